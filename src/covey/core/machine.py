@@ -1,0 +1,88 @@
+"""What this machine and its environment allow: Numba, threads and a folder for machine code.
+
+The variables are read at each call, so a test or a notebook may change them while it runs.
+"""
+
+import functools
+import importlib
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from types import ModuleType
+
+from covey.core.errors import CoveyError
+
+_YES = ("", "1", "true", "yes", "on")
+_NO = ("0", "false", "no", "off")
+
+
+class EnvironmentValueError(CoveyError, ValueError):
+    """A `COVEY_*` variable holds something that it cannot mean."""
+
+
+def compiling() -> bool:
+    """Whether code is to be compiled: `COVEY_COMPILE` allows it and Numba can be imported."""
+    text = os.environ.get("COVEY_COMPILE", "").strip()
+    if text.lower() in _NO:
+        return False
+    if text.lower() not in _YES:
+        raise EnvironmentValueError(
+            f"COVEY_COMPILE is {text!r}. Set it to 0 to run everything as Python, or unset it."
+        )
+    return load_numba() is not None
+
+
+@functools.cache
+def load_numba() -> ModuleType | None:
+    """Import Numba; where that fails, warn once and return None."""
+    try:
+        return importlib.import_module("numba")
+    except Exception as error:  # A broken install raises OSError, AttributeError and more.
+        reason = "".join(str(error).splitlines()[:1])
+        warnings.warn(
+            f"Numba cannot be imported ({type(error).__name__}: {reason}), so compiled systems "
+            "and neighbour searches run as Python: the same results, much more slowly. "
+            "Install it with `pip install numba`, or set COVEY_COMPILE=0 to silence this.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return None
+
+
+def thread_count() -> int:
+    """How many threads parallel work may use: `COVEY_THREADS`, else the cores available."""
+    text = os.environ.get("COVEY_THREADS", "").strip()
+    if not text:
+        return _cores()
+    if not text.isdecimal() or int(text) < 1:
+        raise EnvironmentValueError(
+            f"COVEY_THREADS is {text!r}. Set it to a whole number from 1, or unset it."
+        )
+    return int(text)
+
+
+def _cores() -> int:
+    if sys.platform == "emscripten":
+        return 1
+    if affinity := getattr(os, "sched_getaffinity", None):
+        return len(affinity(0))
+    return os.cpu_count() or 1
+
+
+def cache_folder() -> Path | None:
+    """The folder for machine code, made if need be; None if nothing can be written there."""
+    chosen = os.environ.get("COVEY_CACHE_DIR")
+    if not chosen:
+        import platformdirs
+
+        chosen = platformdirs.user_cache_dir("covey", appauthor=False)
+    folder = Path(os.path.abspath(os.path.expanduser(chosen)))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Permission bits say nothing of a read-only mount or a Windows access list.
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
