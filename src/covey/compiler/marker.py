@@ -1,0 +1,43 @@
+"""The `@compiled` decorator, which only marks a function: compiling waits for a world."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar, overload
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_MARK = "__covey_compiled__"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a function asked to be compiled."""
+
+    parallel: bool = False
+
+
+@overload
+def compiled(fn: F, /) -> F: ...
+@overload
+def compiled(*, parallel: bool = False) -> Callable[[F], F]: ...
+def compiled(fn: F | None = None, /, *, parallel: bool = False) -> F | Callable[[F], F]:
+    """Run this per-entity system as one native loop; with `parallel`, on several threads.
+
+    The function itself is returned, so it can still be called directly, as in a unit test.
+    """
+
+    def mark(function: F) -> F:
+        setattr(getattr(function, "__func__", function), _MARK, Options(bool(parallel)))
+        return function
+
+    return mark if fn is None else mark(fn)
+
+
+def options_of(fn: object) -> Options | None:
+    """Return the options given to `@compiled`, or None if `fn` is not marked."""
+    # A callable object is marked through its `__call__`, and a partial through what it wraps.
+    for holder in (fn, getattr(type(fn), "__call__", None), getattr(fn, "func", None)):  # noqa: B004
+        options = getattr(holder, _MARK, None)
+        if isinstance(options, Options):
+            return options
+    return None
