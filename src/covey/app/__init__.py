@@ -1,0 +1,37 @@
+"""What a program shares with the runner: its window, and input as events.
+
+Importing this package does not import pygame.
+"""
+
+from covey.app.errors import SettingError
+from covey.app.events import (
+    GamepadAxis,
+    GamepadDown,
+    GamepadUp,
+    KeyDown,
+    KeyUp,
+    MouseDown,
+    MouseMove,
+    MouseUp,
+    Quit,
+)
+from covey.app.input import Input, track_input
+from covey.app.translate import from_pygame
+from covey.app.window import Window
+
+__all__ = [
+    "GamepadAxis",
+    "GamepadDown",
+    "GamepadUp",
+    "Input",
+    "KeyDown",
+    "KeyUp",
+    "MouseDown",
+    "MouseMove",
+    "MouseUp",
+    "Quit",
+    "SettingError",
+    "Window",
+    "from_pygame",
+    "track_input",
+]

@@ -1,0 +1,123 @@
+"""The real window, and screenshots. Import this only once `backend` has started pygame."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import replace
+
+import pygame
+
+from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp
+from covey.app.gamepads import Gamepads
+from covey.app.translate import from_pygame
+from covey.app.window import Window
+from covey.core.errors import CoveyValueError
+from covey.world import World
+
+LONGEST_FRAME = 0.25  # seconds; a window that was dragged or a machine that slept does not jump
+BARS = (0, 0, 0)
+
+
+def draw(world: World, canvas: pygame.Surface | None = None) -> pygame.Surface:
+    """Clear the canvas and render the world on it. A new one is made if the size is wrong."""
+    window = world.resources.get(Window) or Window()
+    if canvas is None or canvas.get_size() != tuple(window.size):
+        canvas = pygame.Surface(window.size, depth=32)
+    try:
+        canvas.fill(window.background)
+    except (TypeError, ValueError):
+        raise CoveyValueError(
+            f"The Window's background, {window.background!r}, is not a colour. "
+            'Give one such as (18, 22, 30) or "navy".'
+        ) from None
+    world.render(canvas)
+    return canvas
+
+
+def screenshot(world: World, path: str | os.PathLike[str]) -> None:
+    """Draw the world into an image file."""
+    canvas = draw(world)
+    with open(path, "wb") as file:
+        pygame.image.save(canvas, file, os.path.basename(path).lower())
+
+
+def fit(canvas: tuple[int, int], window: tuple[int, int]) -> pygame.Rect:
+    """Return the largest centred part of the window that has the canvas's shape."""
+    scale = min(window[0] / canvas[0], window[1] / canvas[1])
+    width, height = max(1, round(canvas[0] * scale)), max(1, round(canvas[1] * scale))
+    return pygame.Rect((window[0] - width) // 2, (window[1] - height) // 2, width, height)
+
+
+class Display:
+    """Drives a run from a resizable window: real input, real time, a frame after each step."""
+
+    def __init__(self, world: World, title: str) -> None:
+        self._world = world
+        self._default = Window(title)
+        # Drawn before the window opens, so that loading fonts and images is not game time.
+        self._canvas = draw(world)
+        # The hidden stand-in window goes, or the real one would inherit its place on the desktop.
+        pygame.display.quit()
+        pygame.display.init()
+        self._title = self._window.title
+        pygame.display.set_caption(self._title)
+        size, desktop = self._canvas.get_size(), pygame.display.get_desktop_sizes()[0]
+        if size[0] > desktop[0] or size[1] > desktop[1]:
+            size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10)).size
+        pygame.display.set_mode(size, pygame.RESIZABLE)
+        self._gamepads = Gamepads()
+        self._present()
+        self._last_step = self._frame_due = time.perf_counter()
+
+    @property
+    def _window(self) -> Window:
+        return self._world.resources.get(Window) or self._default
+
+    def poll(self) -> list[InputEvent]:
+        events: list[InputEvent] = []
+        for raw in pygame.event.get():
+            events += self._gamepads.notice(raw)
+            event = from_pygame(raw)
+            if isinstance(event, MouseMove | MouseDown | MouseUp):
+                width, height = self._canvas.get_size()
+                x = (event.x - self._view.x) * width / self._view.width
+                y = (event.y - self._view.y) * height / self._view.height
+                event = replace(event, x=x, y=y)
+            if event is not None:
+                events.append(self._gamepads.renumber(event))
+        return events
+
+    def step(self) -> None:
+        now = time.perf_counter()
+        dt, self._last_step = min(now - self._last_step, LONGEST_FRAME), now
+        self._world.step(dt)
+
+    def show(self) -> None:
+        window = self._window
+        if window.title != self._title:
+            self._title = window.title
+            pygame.display.set_caption(self._title)
+        self._canvas = draw(self._world, self._canvas)
+        self._present()
+        if window.fps:
+            # Not pygame's Clock, whose whole milliseconds turn 60 frames a second into 62.5.
+            now = time.perf_counter()
+            self._frame_due = max(self._frame_due + 1 / window.fps, now)
+            time.sleep(self._frame_due - now)
+
+    def close(self) -> None:
+        """Take the window off the screen."""
+        pygame.display.set_mode((1, 1), pygame.HIDDEN)
+
+    def _present(self) -> None:
+        screen = pygame.display.get_surface()
+        assert screen is not None
+        self._view = fit(self._canvas.get_size(), screen.get_size())
+        if self._view.size != screen.get_size():
+            screen.fill(BARS)
+        picture = self._canvas
+        if self._view.size != picture.get_size():
+            picture = pygame.transform.smoothscale(picture, self._view.size)
+        screen.blit(picture, self._view)
+        pygame.display.flip()

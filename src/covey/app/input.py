@@ -1,0 +1,113 @@
+"""The `Input` resource: what is held down now, worked out from the input events alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar
+
+from covey.app.events import (
+    GamepadAxis,
+    GamepadDown,
+    GamepadUp,
+    InputEvent,
+    KeyDown,
+    KeyUp,
+    MouseDown,
+    MouseMove,
+    MouseUp,
+)
+
+if TYPE_CHECKING:
+    from covey.world import World
+
+T = TypeVar("T")
+
+
+@dataclass
+class Input:
+    """The keys and buttons held down, in the order pressed, and where the pointer is.
+
+    It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Input]` does.
+    """
+
+    # Lists, not sets: a loop over them must go the same way in every process.
+    keys: list[str] = field(default_factory=list)
+    x: float = 0.0
+    y: float = 0.0
+    buttons: list[int] = field(default_factory=list)
+    gamepad_buttons: list[tuple[int, str]] = field(default_factory=list)
+    gamepad_axes: dict[tuple[int, str], float] = field(default_factory=dict)
+
+    @property
+    def pointer(self) -> tuple[float, float]:
+        """The pointer's `(x, y)` on the canvas."""
+        return self.x, self.y
+
+    def held(self, *names: str) -> bool:
+        """Say whether any of these keys is down."""
+        return any(name in self.keys for name in names)
+
+    def gamepad_held(self, button: str, pad: int = 0) -> bool:
+        """Say whether this gamepad button is down."""
+        return (pad, button) in self.gamepad_buttons
+
+    def gamepad_axis(self, axis: str, pad: int = 0) -> float:
+        """Return where a stick or trigger stands; 0 is at rest."""
+        return self.gamepad_axes.get((pad, axis), 0.0)
+
+
+def track_input(world: World) -> None:
+    """Give the world an `Input` resource, and the handlers that keep it up to date.
+
+    The runner does this before `setup`. Call it once yourself in a loop of your own.
+    """
+
+    def current() -> Input:
+        # A file saved by a world that did not track input has no such resource.
+        if world.resources.get(Input) is None:
+            world.resources.add(Input())
+        return world.resources[Input]
+
+    def note(event: InputEvent) -> None:
+        _apply(event, current())
+
+    current()
+    for kind in _TRACKED:
+        world.on(kind, note)
+
+
+_TRACKED: tuple[type[InputEvent], ...] = (
+    KeyDown,
+    KeyUp,
+    MouseMove,
+    MouseDown,
+    MouseUp,
+    GamepadDown,
+    GamepadUp,
+    GamepadAxis,
+)
+
+
+def _apply(event: InputEvent, state: Input) -> None:
+    match event:
+        case KeyDown(name) | KeyUp(name):
+            _hold(state.keys, name, isinstance(event, KeyDown))
+        case MouseMove(x, y):
+            state.x, state.y = x, y
+        case MouseDown(x, y, number) | MouseUp(x, y, number):
+            state.x, state.y = x, y
+            _hold(state.buttons, number, isinstance(event, MouseDown))
+        case GamepadDown(button, pad) | GamepadUp(button, pad):
+            _hold(state.gamepad_buttons, (pad, button), isinstance(event, GamepadDown))
+        case GamepadAxis(axis, value, pad):
+            if value:
+                state.gamepad_axes[pad, axis] = value
+            else:
+                state.gamepad_axes.pop((pad, axis), None)
+
+
+def _hold(held: list[T], item: T, down: bool) -> None:
+    if down and item not in held:
+        held.append(item)
+    elif not down and item in held:
+        held.remove(item)

@@ -1,0 +1,69 @@
+"""Turns pygame's events into Covey's."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from covey.app.events import (
+    GamepadAxis,
+    GamepadDown,
+    GamepadUp,
+    InputEvent,
+    KeyDown,
+    KeyUp,
+    MouseDown,
+    MouseMove,
+    MouseUp,
+    Quit,
+)
+
+if TYPE_CHECKING:
+    import pygame
+
+# Both in the order in which SDL numbers them.
+GAMEPAD_BUTTONS = (
+    *("a", "b", "x", "y", "back", "guide", "start"),
+    *("left stick", "right stick", "left shoulder", "right shoulder"),
+    *("dpad up", "dpad down", "dpad left", "dpad right"),
+)
+GAMEPAD_AXES = ("left x", "left y", "right x", "right y", "left trigger", "right trigger")
+AXIS_RANGE = 32767
+
+
+def from_pygame(event: pygame.event.Event) -> InputEvent | None:
+    """Return Covey's event for one of pygame's, or None if it is not input.
+
+    Positions stay as pygame gives them. Gamepad events come from the pads that are open as
+    `pygame._sdl2.controller.Controller`, and `pad` is pygame's `instance_id`.
+    """
+    import pygame
+
+    match event.type:
+        case pygame.QUIT:
+            return Quit()
+        case pygame.KEYDOWN | pygame.KEYUP:
+            name = pygame.key.name(event.key) or _unnamed_key(event.key)
+            return KeyDown(name) if event.type == pygame.KEYDOWN else KeyUp(name)
+        case pygame.MOUSEMOTION:
+            return MouseMove(float(event.pos[0]), float(event.pos[1]))
+        case pygame.MOUSEBUTTONDOWN | pygame.MOUSEBUTTONUP:
+            click = MouseDown if event.type == pygame.MOUSEBUTTONDOWN else MouseUp
+            return click(float(event.pos[0]), float(event.pos[1]), event.button)
+        case pygame.CONTROLLERBUTTONDOWN | pygame.CONTROLLERBUTTONUP:
+            press = GamepadDown if event.type == pygame.CONTROLLERBUTTONDOWN else GamepadUp
+            return press(_named(GAMEPAD_BUTTONS, event.button, "button"), event.instance_id)
+        case pygame.CONTROLLERAXISMOTION:
+            value = max(event.value / AXIS_RANGE, -1.0)
+            return GamepadAxis(_named(GAMEPAD_AXES, event.axis, "axis"), value, event.instance_id)
+    return None
+
+
+def _named(names: tuple[str, ...], number: int, kind: str) -> str:
+    return names[number] if 0 <= number < len(names) else f"{kind} {number}"
+
+
+def _unnamed_key(code: int) -> str:
+    # The code of a letter is its code point, and pygame has no name for those beyond Latin-1.
+    printable = 0 < code <= sys.maxunicode and chr(code).isprintable()
+    return chr(code) if printable else f"key {code}"

@@ -1,0 +1,49 @@
+"""The `covey` command. Each subcommand is a module with a `register` function."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from covey.app.errors import UsageError
+from covey.cli import demo, run
+from covey.cli.failures import INTERRUPTED, explain
+
+__all__ = ["main"]
+
+COMMANDS = (run, demo)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line. Return 0, or 1 for a failure, 2 for a misuse, 130 if interrupted."""
+    parser = _Parser(prog="covey", description="Run programs made with Covey.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in COMMANDS:
+        command.register(commands)
+    try:
+        options = parser.parse_args(argv)
+        if "execute" not in options:
+            raise UsageError(f"Give a command: {', '.join(commands.choices)}. See covey --help.")
+        status: int = options.execute(options)
+        return status
+    except KeyboardInterrupt:
+        print("covey: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        return explain(error)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.rstrip('.')}. See {self.prog} --help.")
+
+
+class _Version(argparse.Action):
+    """Unlike argparse's own action, looks the version up only when asked."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"covey {version('covey')}")
+        parser.exit()
