@@ -31,7 +31,8 @@ def compiling() -> bool:
         raise EnvironmentValueError(
             f"COVEY_COMPILE is {text!r}. Set it to 0 to run everything as Python, or unset it."
         )
-    return load_numba() is not None
+    numba = load_numba()
+    return numba is not None and not numba.config.DISABLE_JIT
 
 
 @functools.cache

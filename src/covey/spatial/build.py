@@ -1,0 +1,202 @@
+"""Kernels that sort points into the tree of grids described in `layout`."""
+
+import math
+from collections.abc import Sequence
+
+from covey.spatial.layout import (
+    BEGIN,
+    BOTTOM,
+    COLUMNS,
+    CROWD,
+    END,
+    FIRST_CELL,
+    LEFT,
+    ORIGIN_X,
+    ORIGIN_Y,
+    PARENT,
+    PARENT_COLUMN,
+    PARENT_ROW,
+    RECORD,
+    RIGHT,
+    ROWS,
+    SCALE_X,
+    SCALE_Y,
+    TOP,
+    Tables,
+    cell_of,
+)
+
+POINTS_PER_CELL = 2
+# A search pays for each row that it visits and nothing for each column, so cells are tall.
+TALLNESS = 4.5
+SAMPLES = 32
+# Lengths are kept between these, so that no width or scale overflows.
+HUGE, TINY = 1e150, 1e-150
+
+
+def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) -> int:
+    """Index the first `count` loose points, and return how many of them are free of NaN."""
+    tables = header[0]
+    links, starts = tables.links, tables.starts
+    kept = drop_nan(tables, count)
+    links[FIRST_CELL], links[BEGIN], links[END] = 0, 0, kept
+    grid, grids, cells = 0, 1, cell_allowance(kept)
+    while grid < grids:
+        at = grid * RECORD
+        if grid:
+            for place in range(links[at + BEGIN], links[at + END]):
+                tables.loose_points[2 * place] = tables.points[2 * place]
+                tables.loose_points[2 * place + 1] = tables.points[2 * place + 1]
+                tables.loose_order[place] = tables.order[place]
+        fit(tables, at)
+        if distribute(tables, at) > CROWD:
+            first, columns = links[at + FIRST_CELL], links[at + COLUMNS]
+            size = columns * links[at + ROWS]
+            for cell in range(first, first + size):
+                crowd = starts[cell + 1] - starts[cell]
+                if crowd <= CROWD:
+                    continue
+                tables.children[cell] = 0
+                # A grid of one cell holds points that coincide. The room bounds the work, however
+                # the points are nested; a crowd left whole is only slower to search.
+                if size > 1 and grids < grid_room and cells + cell_allowance(crowd) <= cell_room:
+                    tables.children[cell] = grids
+                    child = grids * RECORD
+                    links[child + FIRST_CELL] = cells
+                    links[child + PARENT] = grid
+                    links[child + PARENT_ROW] = (cell - first) // columns
+                    links[child + PARENT_COLUMN] = (cell - first) % columns
+                    links[child + BEGIN] = starts[cell]
+                    links[child + END] = starts[cell + 1]
+                    grids += 1
+                    cells += cell_allowance(crowd)
+        grid += 1
+    return kept
+
+
+def cell_allowance(count: int) -> int:
+    """The most entries of `starts` that a grid of `count` points uses."""
+    return count // POINTS_PER_CELL + 3
+
+
+def drop_nan(tables: Tables, count: int) -> int:
+    points, order = tables.loose_points, tables.loose_order
+    faults = 0
+    for index in range(2 * count):
+        faults += points[index] != points[index]
+    for index in range(count):
+        order[index] = index
+    if not faults:
+        return count
+    kept = 0
+    for index in range(count):
+        x, y = points[2 * index], points[2 * index + 1]
+        if x == x and y == y:
+            points[2 * kept], points[2 * kept + 1], order[kept] = x, y, index
+            kept += 1
+    return kept
+
+
+def fit(tables: Tables, at: int) -> None:
+    """Choose the frame and the numbers of rows and columns of the grid whose record is `at`."""
+    points, frames, links = tables.loose_points, tables.frames, tables.links
+    begin, end = links[at + BEGIN], links[at + END]
+    left = top = math.inf
+    right = bottom = -math.inf
+    for index in range(begin, end):
+        x, y = points[2 * index], points[2 * index + 1]
+        left = left if left < x else x
+        right = right if right > x else x
+        top = top if top < y else y
+        bottom = bottom if bottom > y else y
+    frames[at + LEFT], frames[at + RIGHT] = left, right
+    frames[at + TOP], frames[at + BOTTOM] = top, bottom
+
+    x0, width = span(left, right)
+    y0, height = span(top, bottom)
+    if end - begin > SAMPLES:
+        bulk_x, bulk_width = bulk(tables, 2 * begin, end - begin, left, right)
+        bulk_y, bulk_height = bulk(tables, 2 * begin + 1, end - begin, top, bottom)
+        if bulk_width > 0.0 or bulk_height > 0.0:
+            x0, width, y0, height = bulk_x, bulk_width, bulk_y, bulk_height
+
+    cells = (end - begin) // POINTS_PER_CELL + 1
+    rows = columns = 1
+    if width > 0.0 and height > 0.0:
+        rows = 1 + cell_of(math.sqrt(cells * height / (width * TALLNESS)), 0.5, 1.0, cells - 1.0)
+        columns = cells // rows
+    elif width > 0.0:
+        columns = cells
+    elif height > 0.0:
+        rows = cells
+    links[at + COLUMNS], links[at + ROWS] = columns, rows
+    frames[at + ORIGIN_X], frames[at + ORIGIN_Y] = x0, y0
+    frames[at + SCALE_X] = columns / width if width > 0.0 else 0.0
+    frames[at + SCALE_Y] = rows / height if height > 0.0 else 0.0
+
+
+def span(low: float, high: float) -> tuple[float, float]:
+    """The start and length of an interval, safe to divide by unless the length is 0."""
+    low = low if low > -HUGE else -HUGE
+    high = high if high < HUGE else HUGE
+    return (low, high - low) if high - low > TINY else (0.0, 0.0)
+
+
+def bulk(tables: Tables, offset: int, count: int, low: float, high: float) -> tuple[float, float]:
+    """The span that holds most of one coordinate: that of a sample without its two least and two
+    greatest values, widened by half on each side."""
+    least = low2 = low3 = math.inf
+    most = high2 = high3 = -math.inf
+    for sample in range(SAMPLES):
+        # Steps of the golden ratio, which no lattice of points falls in with.
+        index = ((sample * 40503) & 0xFFFF) * count >> 16
+        value = tables.loose_points[offset + 2 * index]
+        if value < least:
+            least, low2, low3 = value, least, low2
+        elif value < low2:
+            low2, low3 = value, low2
+        elif value < low3:
+            low3 = value
+        if value > most:
+            most, high2, high3 = value, most, high2
+        elif value > high2:
+            high2, high3 = value, high2
+        elif value > high3:
+            high3 = value
+    margin = span(low3, high3)[1] / 2
+    low3, high3 = low3 - margin, high3 + margin
+    return span(low3 if low3 > low else low, high3 if high3 < high else high)
+
+
+def distribute(tables: Tables, at: int) -> int:
+    """Counting-sort a grid's loose points into their places; return the fullest cell's count."""
+    loose, keys, starts = tables.loose_points, tables.keys, tables.starts
+    frames, links = tables.frames, tables.links
+    begin, end, first = links[at + BEGIN], links[at + END], links[at + FIRST_CELL]
+    columns, rows = links[at + COLUMNS], links[at + ROWS]
+    x0, scale_x = frames[at + ORIGIN_X], frames[at + SCALE_X]
+    y0, scale_y = frames[at + ORIGIN_Y], frames[at + SCALE_Y]
+    # Each count is kept one entry late. Summing makes it the cell's start, and filling the cell
+    # moves that on to its end: the start of the next, which is where it belongs.
+    for index in range(begin, end):
+        row = cell_of(loose[2 * index + 1], y0, scale_y, rows - 1.0)
+        column = cell_of(loose[2 * index], x0, scale_x, columns - 1.0)
+        keys[index] = first + 1 + row * columns + column
+    for cell in range(first, first + columns * rows + 1):
+        starts[cell] = 0
+    for index in range(begin, end):
+        starts[keys[index]] += 1
+    total, fullest = begin, 0
+    for cell in range(first, first + columns * rows + 1):
+        count = starts[cell]
+        starts[cell] = total
+        total += count
+        fullest = fullest if fullest > count else count
+    for index in range(begin, end):
+        key = keys[index]
+        place = starts[key]
+        starts[key] = place + 1
+        tables.points[2 * place] = loose[2 * index]
+        tables.points[2 * place + 1] = loose[2 * index + 1]
+        tables.order[place] = tables.loose_order[index]
+    return fullest

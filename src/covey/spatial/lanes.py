@@ -1,0 +1,75 @@
+"""The distance test as vector instructions: `search.scan` for machine code.
+
+Whether a candidate is a hit is close to a coin toss, so a plain loop spends most of its time on
+mispredicted branches. This tests `LANES` points at once and packs the hits through a table. The
+arithmetic is that of the plain loop, and LLVM lowers the vectors for whatever processor it is on.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from covey.spatial.layout import LANES
+
+_GROUP = 8
+_BYTE, _INT, _LONG, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+# For each byte, the numbers of its set bits.
+_SET_BITS = b"".join(
+    bytes(bit for bit in range(_GROUP) if mask >> bit & 1).ljust(_GROUP, b"\0")
+    for mask in range(256)
+)
+
+
+def _lanes(values: Any) -> Any:
+    return ir.Constant(ir.VectorType(_INT, _GROUP), list(values))
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, _GROUP), ir.Undefined)
+    one = builder.insert_element(empty, value, _INT(0))
+    return builder.shuffle_vector(one, empty, _lanes([0] * _GROUP))
+
+
+def _vector_at(builder: Any, pointer: Any, index: Any, element: Any, count: int) -> Any:
+    vector = ir.VectorType(element, count)
+    return builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
+
+
+def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    points, begin, end, disc, out, found = arguments
+    x, y, limit = (_spread(builder, value) for value in cgutils.unpack_tuple(builder, disc))
+    table = context.insert_unique_const(
+        builder.module, "set_bits", cgutils.make_bytearray(_SET_BITS)
+    )
+    table = builder.bitcast(table, _BYTE.as_pointer())
+    for group in range(0, LANES, _GROUP):
+        start = builder.add(begin, _LONG(group))
+        source = _vector_at(builder, points, builder.shl(start, _LONG(1)), _DOUBLE, 2 * _GROUP)
+        both = builder.load(source, align=8)
+        dx = builder.fsub(builder.shuffle_vector(both, both, _lanes(range(0, 2 * _GROUP, 2))), x)
+        dy = builder.fsub(builder.shuffle_vector(both, both, _lanes(range(1, 2 * _GROUP, 2))), y)
+        squared = builder.fadd(builder.fmul(dx, dx), builder.fmul(dy, dy))
+        left = _spread(builder, builder.trunc(builder.sub(end, start), _INT))
+        hits = builder.and_(
+            builder.fcmp_ordered("<=", squared, limit),
+            builder.icmp_signed("<", _lanes(range(_GROUP)), left),
+        )
+        mask = builder.zext(builder.bitcast(hits, _BYTE), _LONG)
+        entry = _vector_at(builder, table, builder.mul(mask, _LONG(_GROUP)), _BYTE, _GROUP)
+        offsets = builder.zext(builder.load(entry, align=1), ir.VectorType(_INT, _GROUP))
+        places = builder.add(offsets, _spread(builder, builder.trunc(start, _INT)))
+        builder.store(places, _vector_at(builder, out, found, _INT, _GROUP), align=4)
+        found = builder.add(found, builder.ctpop(mask))
+    following = builder.add(begin, _LONG(LANES))
+    return context.make_tuple(builder, signature.return_type, (following, found))
+
+
+def _type(_: Any, points: Any, begin: Any, end: Any, disc: Any, out: Any, found: Any) -> Any:
+    whole = types.int64
+    return types.UniTuple(whole, 2)(points, whole, whole, disc, out, whole), _emit
+
+
+scan = intrinsic(_type)

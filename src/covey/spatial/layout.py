@@ -1,0 +1,69 @@
+"""The shape of the neighbour index in memory, shared by the code that builds and searches it.
+
+The index is a tree of grids. A grid is fitted to the bulk of its points, and strays fall into its
+edge cells; a cell that ends up crowded gets a grid of its own. The points are stored sorted by
+cell, row after row, so the cells that a search meets in one row are one run of memory. A point's
+number in that order is its *place*.
+
+The functions here and in `build` and `search` are kernels: `native` compiles them, and they also
+run as they stand, over memoryviews. One text for both is what keeps the order the same.
+"""
+
+from typing import Any, NamedTuple
+
+CROWD = 48
+"""A cell with more points than this is given its own grid."""
+
+LANES = 16
+"""Points tested at once. `points` and every buffer of places have this much slack at the end."""
+
+# A grid's record in `Tables.frames`: the box that holds its points, then where its first cell
+# starts and how many cells there are to a unit of length.
+LEFT, TOP, RIGHT, BOTTOM, ORIGIN_X, ORIGIN_Y, SCALE_X, SCALE_Y = range(8)
+# Its record in `Tables.links`: its cells, the cell of its parent that it divides, and its places.
+COLUMNS, ROWS, FIRST_CELL, PARENT, PARENT_ROW, PARENT_COLUMN, BEGIN, END = range(8)
+RECORD = 8
+
+
+class Tables(NamedTuple):
+    """The index's flat arrays: pointers in machine code, memoryviews in Python."""
+
+    points: Any
+    """x, then y, for each place."""
+    order: Any
+    """For each place, which of the given points is there."""
+    starts: Any
+    """For each cell, its first place; each grid's cells are followed by its end."""
+    children: Any
+    """For each crowded cell, its grid, or 0 if there was no room for one."""
+    frames: Any
+    links: Any
+    ids: Any
+    """For each given point, the entity's id. Only `nearest` reads it."""
+    loose_points: Any
+    """Points that wait to be sorted."""
+    loose_order: Any
+    keys: Any
+    """The cell of each loose point."""
+
+
+ELEMENTS = Tables(
+    points="float64",
+    order="intp",
+    starts="int32",
+    children="int32",
+    frames="float64",
+    links="int32",
+    ids="int64",
+    loose_points="float64",
+    loose_order="intp",
+    keys="int32",
+)
+
+
+def cell_of(value: float, origin: float, scale: float, last: float) -> int:
+    """The row or column of a coordinate. It never falls as `value` rises, which is all that a
+    search relies on: so rounding, infinities and points outside the grid do no harm."""
+    cell = (value - origin) * scale
+    cell = cell if cell > 0.0 else 0.0
+    return int(cell if cell < last else last)

@@ -1,0 +1,152 @@
+"""Turns the index's kernels into C functions, each at its first use, and keeps them on disk.
+
+They are C functions so that Python (through ctypes) and compiled systems (by address) share one
+copy, and so that compiling a system never has to compile the search again.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import marshal
+import os
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+from covey.core import machine
+from covey.spatial import build, layout, search
+
+_FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
+_PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
+    build.build: (_TABLES, _INT, _INT, _INT),
+    search.within: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
+    search.near_box: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
+    search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _INDEXES, _INT),
+    search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
+}
+_KEEP_SECONDS = 30 * 24 * 3600
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+_libraries: list[Any] = []  # The machine code lives as long as these do.
+
+
+@functools.cache
+def function(kernel: Callable[..., int]) -> Callable[..., int]:
+    """The kernel as a ctypes function. Call it only where `machine.compiling()` is true."""
+    kinds = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
+    parameters = [kinds.get(kind, ctypes.c_void_p) for kind in _PARAMETERS[kernel]]
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(address(kernel))
+
+
+@functools.cache
+def address(kernel: Callable[..., int]) -> int:
+    """Where the kernel's machine code starts."""
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+
+    with global_compiler_lock:
+        codegen = cpu_target.target_context.codegen()
+        name = f"{kernel.__name__}_{_fingerprint(codegen)}"
+        folder = machine.cache_folder()
+        path = folder and folder / "spatial" / f"{name}.bin"
+        if stored := path and _read(path):
+            symbol, state = stored
+            library = codegen.unserialize_library(state)
+        else:
+            symbol, library = _compile(kernel, name)
+            if path:
+                _write(path, (symbol, library.serialize_using_object_code()))
+        _libraries.append(library)
+        return int(library.get_pointer_to_function(symbol))
+
+
+def _compile(kernel: Any, name: str) -> tuple[str, Any]:
+    import numba
+    from numba import types
+    from numba.core.ccallback import CFunc
+
+    tables = [types.CPointer(getattr(types, element)) for element in layout.ELEMENTS]
+    kinds = {
+        _FLOAT: types.float64,
+        _INT: types.int64,
+        _TABLES: types.CPointer(types.NamedTuple(tables, layout.Tables)),
+        _PLACES: types.CPointer(types.int32),
+        _INDEXES: types.CPointer(types.intp),
+    }
+    parameters = tuple(kinds[kind] for kind in _PARAMETERS[kernel])
+    entry = _clone(kernel, _namespace(numba), name)
+    compiled = CFunc(entry, (parameters, types.int64), {}, {"error_model": "numpy"})
+    compiled.compile()
+    return compiled.native_name, compiled._library
+
+
+@functools.cache
+def _namespace(numba: Any) -> dict[str, Any]:
+    """The kernels' globals, with each function replaced by one that Numba compiles inline."""
+    from covey.spatial import lanes
+
+    names = {**vars(layout), **vars(build), **vars(search)}
+    inline = numba.njit(
+        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+    for name, value in names.items():
+        if isinstance(value, FunctionType) and value.__module__.startswith(__package__):
+            names[name] = inline(_clone(value, names, name))
+    names["scan"] = lanes.scan
+    return names
+
+
+def _clone(kernel: FunctionType, names: dict[str, Any], name: str) -> FunctionType:
+    clone = FunctionType(kernel.__code__, names, name)
+    clone.__qualname__ = name
+    return clone
+
+
+@functools.cache
+def _fingerprint(codegen: Any) -> str:
+    """A digest of all that the machine code depends on: our code, Numba and the processor."""
+    import numba
+
+    from covey.spatial import lanes
+
+    facts: list[object] = [numba.__version__, codegen.magic_tuple(), layout.ELEMENTS]
+    facts += [_PARAMETERS.values(), _describe(_compile.__code__)]
+    for module in (layout, build, search, lanes):
+        for name, value in vars(module).items():
+            if isinstance(value, FunctionType) and value.__module__ == module.__name__:
+                facts.append((name, _describe(value.__code__)))
+            elif isinstance(value, int | float | bytes):
+                facts.append((name, value))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
+
+
+def _describe(code: CodeType) -> object:
+    constants = [_describe(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants
+
+
+def _read(path: Path) -> Any:
+    """What `_write` stored, or None if the file is missing or damaged."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return None
+    digest, body = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
+    return marshal.loads(body) if hashlib.sha256(body).digest() == digest else None
+
+
+def _write(path: Path, value: Any) -> None:
+    """Store a value if the disk allows, and drop what was compiled long ago."""
+    body = marshal.dumps(value)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
+        draft.write_bytes(hashlib.sha256(body).digest() + body)
+        os.replace(draft, path)
+        for other in (*path.parent.glob("*.bin"), *path.parent.glob("*.tmp")):
+            if other.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                other.unlink()

@@ -1,0 +1,205 @@
+"""Kernels that search the tree of grids described in `layout`.
+
+A search writes places to a buffer in rising order, and stops soon after it has written `room` of
+them. To go on, call it again with `first` just past the last one: it keeps no other state.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from covey.spatial.layout import (
+    BOTTOM,
+    COLUMNS,
+    CROWD,
+    END,
+    FIRST_CELL,
+    LANES,
+    LEFT,
+    ORIGIN_X,
+    ORIGIN_Y,
+    PARENT,
+    PARENT_COLUMN,
+    PARENT_ROW,
+    RECORD,
+    RIGHT,
+    ROWS,
+    SCALE_X,
+    SCALE_Y,
+    TOP,
+    Tables,
+    cell_of,
+)
+
+Box = tuple[float, float, float, float]
+Disc = tuple[float, float, float]
+"""A centre and the square of a radius."""
+
+BATCH = 128
+"""The `room` of the buffer that `pairs` and `nearest` are given to work in."""
+
+
+def within(
+    header: Sequence[Tables], x: float, y: float, radius: float, first: int, out: Any, room: int
+) -> int:
+    """Find the points no farther than `radius` from (x, y); return how many were written."""
+    return walk(header[0], around(x, y, radius), (x, y, radius * radius), first, out, room)
+
+
+def near_box(
+    header: Sequence[Tables],
+    x0: float,
+    y0: float,
+    x1: float,
+    y1: float,
+    first: int,
+    out: Any,
+    room: int,
+) -> int:
+    """Find the points of every cell that touches a box; return how many were written."""
+    return walk(header[0], (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, room)
+
+
+def pairs(
+    header: Sequence[Tables], radius: float, cursor: Any, batch: Any, out: Any, room: int
+) -> int:
+    """Write pairs of given points to `out`, the lesser first, until about `room` are written.
+
+    `cursor` holds the place being paired and the first partner to try, and is moved on.
+    """
+    tables = header[0]
+    points, order = tables.points, tables.order
+    place, first, end = cursor[0], cursor[1], tables.links[END]
+    written = 0
+    while place < end and written < room:
+        x, y = points[2 * place], points[2 * place + 1]
+        found = walk(tables, around(x, y, radius), (x, y, radius * radius), first, batch, BATCH)
+        one = order[place]
+        for hit in range(found):
+            other = order[batch[hit]]
+            out[2 * written] = one if one < other else other
+            out[2 * written + 1] = other if one < other else one
+            written += 1
+        if found >= BATCH:
+            first = batch[found - 1] + 1
+        else:
+            place += 1
+            first = place + 1
+    cursor[0], cursor[1] = place, first
+    return written
+
+
+def nearest(
+    header: Sequence[Tables], x: float, y: float, radius: float, caller: int, batch: Any
+) -> int:
+    """The id of the closest point within `radius`, the lowest among equals, never `caller`; or 0.
+
+    The search widens from the size of a cell, so a generous radius costs little.
+    """
+    tables = header[0]
+    reach, growth = cell_size(tables, x, y), 2.0
+    best, first, least = 0, 0, math.inf
+    while True:
+        reach = reach if reach < radius else radius
+        if not best:
+            least = reach * reach
+        found = walk(tables, around(x, y, reach), (x, y, least), first, batch, BATCH // 4)
+        for hit in range(found):
+            place = batch[hit]
+            dx, dy = tables.points[2 * place] - x, tables.points[2 * place + 1] - y
+            squared = dx * dx + dy * dy
+            if squared <= least:
+                other = tables.ids[tables.order[place]]
+                if other != caller and (squared < least or not best or other < best):
+                    best, least = other, squared
+        if found >= BATCH // 4:
+            first = batch[found - 1] + 1
+            reach = math.sqrt(least) if best else reach
+        elif best or not reach < radius:
+            return best
+        else:
+            first, reach, growth = 0, reach * growth, growth * 1.25
+
+
+def cell_size(tables: Tables, x: float, y: float) -> float:
+    """A length above 0 on the scale of the gaps between the points around (x, y)."""
+    frames, links, starts = tables.frames, tables.links, tables.starts
+    at, size = 0, 1.0
+    while True:
+        scale_x, scale_y = frames[at + SCALE_X], frames[at + SCALE_Y]
+        if scale_x + scale_y > 0.0:
+            size = 2.0 / (scale_x + scale_y)
+        row = cell_of(y, frames[at + ORIGIN_Y], scale_y, links[at + ROWS] - 1.0)
+        column = cell_of(x, frames[at + ORIGIN_X], scale_x, links[at + COLUMNS] - 1.0)
+        cell = links[at + FIRST_CELL] + row * links[at + COLUMNS] + column
+        if starts[cell + 1] - starts[cell] <= CROWD or not tables.children[cell]:
+            return size
+        at = tables.children[cell] * RECORD
+
+
+def around(x: float, y: float, radius: float) -> Box:
+    """A box that holds every point that the distance test passes, rounding and underflow too."""
+    if radius * radius == math.inf:
+        return -math.inf, -math.inf, math.inf, math.inf
+    reach = radius * (1.0 + 1e-12) + 1e-150
+    return x - reach, y - reach, x + reach, y + reach
+
+
+def walk(tables: Tables, box: Box, disc: Disc, first: int, out: Any, room: int) -> int:
+    """Scan the cells that touch `box`, from place `first` on, for the points in `disc`."""
+    frames, links, starts = tables.frames, tables.links, tables.starts
+    x0, y0, x1, y1 = box
+    # A grid knows its cell in its parent, so climbing back needs no stack.
+    at, row, column, found = 0, -1, 0, 0
+    while True:
+        child = 0
+        if (
+            x0 <= frames[at + RIGHT]
+            and x1 >= frames[at + LEFT]
+            and y0 <= frames[at + BOTTOM]
+            and y1 >= frames[at + TOP]
+        ):
+            columns, rows = links[at + COLUMNS], links[at + ROWS]
+            left = cell_of(x0, frames[at + ORIGIN_X], frames[at + SCALE_X], columns - 1.0)
+            right = cell_of(x1, frames[at + ORIGIN_X], frames[at + SCALE_X], columns - 1.0)
+            top = cell_of(y0, frames[at + ORIGIN_Y], frames[at + SCALE_Y], rows - 1.0)
+            bottom = cell_of(y1, frames[at + ORIGIN_Y], frames[at + SCALE_Y], rows - 1.0)
+            if row < 0:
+                row, column = top, left
+            while row <= bottom and not child:
+                row_start = links[at + FIRST_CELL] + row * columns
+                begin, end = starts[row_start + column], starts[row_start + right + 1]
+                if end - begin > CROWD and end > first:
+                    for cell in range(row_start + column, row_start + right + 1):
+                        if starts[cell + 1] - starts[cell] > CROWD and starts[cell + 1] > first:
+                            child = tables.children[cell]
+                            if child:
+                                end = starts[cell]
+                                break
+                begin = begin if begin > first else first
+                while begin < end:
+                    begin, found = scan(tables.points, begin, end, disc, out, found)
+                    if found >= room:
+                        return found
+                row, column = row + 1, left
+        if child:
+            at, row = child * RECORD, -1
+        elif at:
+            row, column = links[at + PARENT_ROW], links[at + PARENT_COLUMN] + 1
+            at = links[at + PARENT] * RECORD
+        else:
+            return found
+
+
+def scan(points: Any, begin: int, end: int, disc: Disc, out: Any, found: int) -> tuple[int, int]:
+    """Test up to `LANES` places from `begin`, and add the hits to `out`; return the next place and
+    the new count. Machine code uses `lanes.scan`, which does the same without a branch."""
+    x, y, limit = disc
+    stop = min(begin + LANES, end)
+    for place in range(begin, stop):
+        dx = points[2 * place] - x
+        dy = points[2 * place + 1] - y
+        if dx * dx + dy * dy <= limit:
+            out[found] = place
+            found += 1
+    return stop, found
