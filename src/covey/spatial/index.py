@@ -72,7 +72,7 @@ class Index:
         if compiling:
             self._header = (ctypes.c_void_p * len(sizes))(*(a.ctypes.data for a in self._arrays))
         else:
-            self._header = [Tables(*map(memoryview, self._arrays))]
+            self._header = [Tables(*(a.data for a in self._arrays))]
 
     def _kernel(self, kernel: Callable[..., int]) -> Callable[..., int]:
         return native.function(kernel) if self._native else kernel
@@ -120,7 +120,7 @@ class Index:
     def _collect(self, kernel: Callable[..., int], *shape: float) -> NDArray[np.int32]:
         run, batch, room = self._kernel(kernel), _Batch(), search.BATCH
         found = run(self._header, *shape, 0, batch, room)
-        parts = [np.frombuffer(batch, np.int32, found)]
+        parts = [np.frombuffer(memoryview(batch), np.int32, found)]
         while found >= room:
             room *= 8
             more = np.empty(room + LANES, np.int32)
@@ -136,13 +136,13 @@ class Index:
     def pairs(self, radius: float) -> NDArray[np.intp]:
         """Each two given points no farther apart than `radius`, once, the lesser first."""
         radius = _checked(radius)
-        run, batch = self._kernel(search.pairs), _Batch()
+        run, batch, marks = self._kernel(search.pairs), _Batch(), _Batch()
         cursor = np.array([0, 1], np.intp)
         out = np.empty((8 * self.count + 2 * len(batch), 2), np.intp)
         written = 0
         while True:
             rest, room = self._pointer(out[written:]), len(out) - written - len(batch)
-            written += run(self._header, radius, self._pointer(cursor), batch, rest, room)
+            written += run(self._header, radius, self._pointer(cursor), batch, marks, rest, room)
             del rest  # Resizing moves the memory, so nothing may still point into it.
             if cursor[0] >= self.count:
                 out.resize((written, 2), refcheck=False)

@@ -25,7 +25,7 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     build.build: (_TABLES, _INT, _INT, _INT),
     search.within: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
     search.near_box: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
-    search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _INDEXES, _INT),
+    search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _PLACES, _INDEXES, _INT),
     search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
 }
 _KEEP_SECONDS = 30 * 24 * 3600
@@ -37,7 +37,7 @@ _libraries: list[Any] = []  # The machine code lives as long as these do.
 @functools.cache
 def function(kernel: Callable[..., int]) -> Callable[..., int]:
     """The kernel as a ctypes function. Call it only where `machine.compiling()` is true."""
-    kinds = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
+    kinds: dict[str, Any] = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
     parameters = [kinds.get(kind, ctypes.c_void_p) for kind in _PARAMETERS[kernel]]
     return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(address(kernel))
 
@@ -79,7 +79,7 @@ def _compile(kernel: Any, name: str) -> tuple[str, Any]:
     }
     parameters = tuple(kinds[kind] for kind in _PARAMETERS[kernel])
     entry = _clone(kernel, _namespace(numba), name)
-    compiled = CFunc(entry, (parameters, types.int64), {}, {"error_model": "numpy"})
+    compiled: Any = CFunc(entry, (parameters, types.int64), {}, {"error_model": "numpy"})
     compiled.compile()
     return compiled.native_name, compiled._library
 

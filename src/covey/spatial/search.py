@@ -43,7 +43,7 @@ def within(
     header: Sequence[Tables], x: float, y: float, radius: float, first: int, out: Any, room: int
 ) -> int:
     """Find the points no farther than `radius` from (x, y); return how many were written."""
-    return walk(header[0], around(x, y, radius), (x, y, radius * radius), first, out, room)
+    return walk(header[0], around(x, y, radius), (x, y, radius * radius), first, out, 0, room)
 
 
 def near_box(
@@ -57,34 +57,44 @@ def near_box(
     room: int,
 ) -> int:
     """Find the points of every cell that touches a box; return how many were written."""
-    return walk(header[0], (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, room)
+    return walk(header[0], (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
 
 
 def pairs(
-    header: Sequence[Tables], radius: float, cursor: Any, batch: Any, out: Any, room: int
+    header: Sequence[Tables], radius: float, cursor: Any, batch: Any, marks: Any, out: Any, room: int
 ) -> int:
     """Write pairs of given points to `out`, the lesser first, until about `room` are written.
 
-    `cursor` holds the place being paired and the first partner to try, and is moved on.
+    `cursor` holds the place being paired and the first partner to try, and is moved on. `marks`
+    is a second buffer like `batch`, all zeros before the first call.
     """
     tables = header[0]
     points, order = tables.points, tables.order
     place, first, end = cursor[0], cursor[1], tables.links[END]
     written = 0
     while place < end and written < room:
-        x, y = points[2 * place], points[2 * place + 1]
-        found = walk(tables, around(x, y, radius), (x, y, radius * radius), first, batch, BATCH)
-        one = order[place]
+        # Many points' partners are collected, then written in one loop: a loop for each point ends
+        # in a mispredicted branch, which took a third of the time. A point marks where its
+        # partners begin; marks left from earlier batches are lower, so none needs clearing.
+        found = 0
+        while place < end and found < BATCH:
+            x, y = points[2 * place], points[2 * place + 1]
+            marks[found] = place
+            disc = x, y, radius * radius
+            found = walk(tables, around(x, y, radius), disc, first, batch, found, BATCH)
+            if found >= BATCH:
+                first = batch[found - 1] + 1
+            else:
+                place += 1
+                first = place + 1
+        owner = 0
         for hit in range(found):
-            other = order[batch[hit]]
+            mark = marks[hit]
+            owner = owner if owner > mark else mark
+            one, other = order[owner], order[batch[hit]]
             out[2 * written] = one if one < other else other
             out[2 * written + 1] = other if one < other else one
             written += 1
-        if found >= BATCH:
-            first = batch[found - 1] + 1
-        else:
-            place += 1
-            first = place + 1
     cursor[0], cursor[1] = place, first
     return written
 
@@ -103,7 +113,7 @@ def nearest(
         reach = reach if reach < radius else radius
         if not best:
             least = reach * reach
-        found = walk(tables, around(x, y, reach), (x, y, least), first, batch, BATCH // 4)
+        found = walk(tables, around(x, y, reach), (x, y, least), first, batch, 0, BATCH // 4)
         for hit in range(found):
             place = batch[hit]
             dx, dy = tables.points[2 * place] - x, tables.points[2 * place + 1] - y
@@ -145,12 +155,13 @@ def around(x: float, y: float, radius: float) -> Box:
     return x - reach, y - reach, x + reach, y + reach
 
 
-def walk(tables: Tables, box: Box, disc: Disc, first: int, out: Any, room: int) -> int:
-    """Scan the cells that touch `box`, from place `first` on, for the points in `disc`."""
+def walk(tables: Tables, box: Box, disc: Disc, first: int, out: Any, found: int, room: int) -> int:
+    """Scan the cells that touch `box`, from place `first` on, and add the points in `disc` to the
+    `found` that `out` holds; return the new count."""
     frames, links, starts = tables.frames, tables.links, tables.starts
     x0, y0, x1, y1 = box
     # A grid knows its cell in its parent, so climbing back needs no stack.
-    at, row, column, found = 0, -1, 0, 0
+    at, row, column = 0, -1, 0
     while True:
         child = 0
         if (
