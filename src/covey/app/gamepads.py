@@ -10,7 +10,7 @@ from covey.app.events import GamepadAxis, GamepadDown, GamepadUp, InputEvent
 
 
 class Gamepads:
-    """SDL gives a pad a new id each time it is plugged in; a player keeps the lowest free number."""
+    """SDL gives a pad a new id each time it is plugged in; here it gets the lowest free number."""
 
     def __init__(self) -> None:
         self._numbers: dict[int, int] = {}
