@@ -1,0 +1,82 @@
+"""Which outside values compiled code may read, and the text that stands for each in a cache key."""
+
+import hashlib
+from enum import Enum
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+_INT64 = range(-(2**63), 2**64)
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def describe(value: Any) -> str | None:
+    """Text that differs whenever the value does; None if it cannot be a compiled constant."""
+    if isinstance(value, Enum):
+        members = describe_class(type(value))
+        return members and f"{members}.{value.name}={value.value!r}"
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.hasobject or value.dtype == np.float16:
+            return None
+        content = hashlib.sha256(value.tobytes()).hexdigest()
+        return f"{type(value).__name__}({value.dtype.descr}, {value.shape}, {content})"
+    if type(value) is int:
+        return repr(value) if value in _INT64 else None
+    if value is None or type(value) in (bool, float, complex, str, bytes):
+        return repr(value)
+    if isinstance(value, tuple):
+        items = [describe(item) for item in value]
+        return None if None in items else f"{describe_class(type(value))}{items}"
+    return None
+
+
+def describe_class(cls: Any) -> str | None:
+    """The same for an enum, a named tuple or one of NumPy's scalar classes."""
+    if issubclass(cls, Enum):
+        values = {name: member.value for name, member in cls.__members__.items()}
+        kinds = {type(value) for value in values.values()}
+        if kinds not in ({int}, {float}, {str}):
+            return None
+        return f"enum {cls.__name__}{issubclass(cls, int), values}"
+    if is_named_tuple(cls):
+        defaults = describe(tuple(cls._field_defaults.values()))
+        return defaults and f"{cls.__name__}{cls._fields, defaults}"
+    return "tuple" if cls is tuple else None
+
+
+def describe_code(code: CodeType) -> str:
+    """The same for bytecode. The file and the first line are left out: moving code keeps it."""
+    return repr(
+        (
+            code.co_code,
+            [_literal(value) for value in code.co_consts],
+            code.co_names,
+            code.co_varnames,
+            code.co_freevars,
+            code.co_cellvars,
+            (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags),
+            code.co_exceptiontable,
+            code.co_linetable,
+        )
+    )
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, CodeType):
+        return describe_code(value)
+    if isinstance(value, frozenset):  # Its own repr follows the hash seed.
+        return repr(sorted(map(repr, value)))
+    return repr(value)
+
+
+def frozen(value: Any) -> Any:
+    """The value as it is now: arrays are copied, so that later writes cannot leak in."""
+    if isinstance(value, np.ndarray):
+        return np.array(value, order="C")
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(frozen, value))
+    return value

@@ -1,0 +1,159 @@
+"""One compilation: clones the functions of a reach with stand-ins for globals, and runs Numba."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+import os
+import sys
+import warnings
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaWarning
+
+from covey.compiler import advice, faults, reach
+from covey.compiler.feeds import Feed
+from covey.compiler.jit import operators, problems  # noqa: F401  (importing registers them)
+from covey.compiler.jit.calls import active
+from covey.compiler.jit.classes import Class, Typed
+from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.pipeline import Pipeline
+from covey.compiler.jit.records import Made, Record
+from covey.compiler.orders import Form
+from covey.compiler.reach import Reach, Unit
+from covey.core.errors import CompileError
+from covey.core.packed import layout_of
+
+_SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
+_CONSTANT = "it is a global, which compiled code reads once. Make it a resource and take Res[...]."
+_HOME = "covey.compiler"  # Loading cached code imports each function's module, so keep it light.
+
+
+class Build:
+    """The types and functions of one system. `key` goes into every name in the machine code.
+
+    Without that, code cached by two processes could have one name and be taken for the same.
+    """
+
+    def __init__(self, found: Reach, key: str, parallel: bool) -> None:
+        self.reach, self.key, self.parallel = found, key[:20], parallel
+        self.forms: list[Form] = []
+        self.stack: list[Unit] = []
+        """The functions being compiled, outermost first."""
+        self._functions: dict[Unit, Any] = {}
+        self._units: dict[FunctionType, Unit] = {}
+
+    def record(self, cls: type, readonly: str = "", kind: type[Record] = Record) -> Any:
+        """The Numba type of a packed class; `readonly` is the reason given for refusing writes."""
+        layout = layout_of(cls)
+        assert layout is not None
+        return kind(layout, self.reach.classes.index(cls), self.key, readonly)
+
+    def member(self, cls: type, name: str) -> Any:
+        return self.reach.members.get((cls, name))
+
+    def form_number(self, form: Form) -> int:
+        if form not in self.forms:
+            self.forms.append(form)
+        return self.forms.index(form)
+
+    def unit_of(self, clone: FunctionType) -> Unit:
+        return self._units[clone]
+
+    def class_value(self, cls: type) -> Any:
+        return Typed(Class(self.record(cls, kind=Made))) if layout_of(cls) else cls
+
+    def value(self, stand: Any) -> Any:
+        """What Numba is shown for one of the reach's stand-ins."""
+        if isinstance(stand, Unit):
+            return self.function(stand)
+        if isinstance(stand, reach.PackedClass):
+            return self.class_value(stand.cls)
+        if isinstance(stand, reach.PackedValue):
+            return Typed(self.record(stand.cls, _CONSTANT), stand)
+        if isinstance(stand, reach.Raisable):
+            return type("Raised", (faults.Raised,), {"index": stand.index, "__module__": _HOME})
+        if isinstance(stand, reach.Namespace):
+            module = ModuleType(f"names_{self.key}")
+            vars(module).update({name: self.value(item) for name, item in stand.items()})
+            return module
+        return stand
+
+    def function(self, unit: Unit) -> Any:
+        """The Numba dispatcher for a unit, which compiles when it is first called."""
+        if unit in self._functions:
+            return self._functions[unit]
+        cells = {name: CellType(None) for name in unit.code.co_freevars}
+        code, defaults = _positional(unit)
+        clone = self._clone(code, {}, f"{unit.code.co_name}_{unit.index}", tuple(cells.values()))
+        clone.__defaults__ = tuple(self.value(stand) for stand in defaults) or None
+        self._units[clone] = unit
+        self._functions[unit] = self._jit(clone, forceinline=True, no_cpython_wrapper=True)
+        clone.__globals__.update({name: self.value(stand) for name, stand in unit.names.items()})
+        for name, stand in unit.cells.items():
+            cells[name].cell_contents = self.value(stand)
+        return self._functions[unit]
+
+    def _clone(self, code: CodeType, scope: dict[str, Any], name: str, cells: Any) -> FunctionType:
+        scope.update(__name__=_HOME, __builtins__=builtins)
+        clone = FunctionType(code, scope, code.co_name, None, cells)
+        clone.__qualname__ = f"{name}_{self.key}"
+        return clone
+
+    def _jit(self, clone: FunctionType, **options: Any) -> Any:
+        options.update(pipeline_class=Pipeline, boundscheck=True, no_cfunc_wrapper=True)
+        return numba.njit(**options)(clone)
+
+    def kernel(self, system: str, inputs: list[Feed], bound: list[str]) -> Any:
+        """Compile the system inside its loop, and return Numba's result."""
+        loop = Loop(self, inputs, {name: f"{name}_bound" for name in bound})
+        for name in bound:
+            loop.scope[f"{name}_bound"] = self.value(self.reach.bound.get(name))
+        loop.scope["system"] = self.function(self.reach.units[0])
+        code = compile(loop.source, f"<loop of {system}>", "exec").co_consts[0]
+        clone = self._clone(code, loop.scope, "kernel", None)
+        self._units[clone] = Unit(len(self.reach.units), code)
+        dispatcher = self._jit(clone, nogil=True)
+        with global_compiler_lock, warnings.catch_warnings():
+            warnings.simplefilter("ignore", NumbaWarning)
+            active.builds.append(self)
+            try:
+                dispatcher.compile(_SIGNATURE)
+            except Exception as error:
+                cause = error if os.environ.get("COVEY_SHOW_CODE") else None
+                raise CompileError(self._report(system, problems.problem_in(error))) from cause
+            finally:
+                active.builds.pop()
+                problems.forget()
+        result = dispatcher.overloads[_SIGNATURE.args]
+        _show(system, loop.source, result.library)
+        return result
+
+    def _report(self, system: str, problem: problems.Problem) -> str:
+        code = self.reach.units[0].code
+        places = [place for place in problem.places if not place[0].startswith("<loop of")]
+        first, *callers = dict.fromkeys(places or [(code.co_filename, code.co_firstlineno)])
+        text = advice.report(*first, system, problem.reason)
+        return text + "".join(f"\nReached from {file}:{line}." for file, line in callers[-1:])
+
+
+def _positional(unit: Unit) -> tuple[CodeType, list[Any]]:
+    """The code and defaults with keyword-only parameters made ordinary, which Numba needs."""
+    code = unit.code
+    if not code.co_flags & inspect.CO_VARARGS:
+        count = code.co_argcount + code.co_kwonlyargcount
+        code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    names = code.co_varnames[: code.co_argcount]
+    first = min((at for at, name in enumerate(names) if name in unit.defaults), default=len(names))
+    return code, [unit.defaults.get(name) for name in names[first:]]
+
+
+def _show(system: str, source: str, library: Any) -> None:
+    wanted = os.environ.get("COVEY_SHOW_CODE", "")
+    if wanted not in ("", "0"):
+        lower = {"llvm": library.get_llvm_str, "asm": library.get_asm_str}.get(wanted)
+        print(f'# system "{system}"\n{source}{lower() if lower else ""}', file=sys.stderr)

@@ -1,0 +1,97 @@
+"""The kinds of callable that Covey adds to Numba, and the build that they belong to."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from numba.core import types
+from numba.core.typing import signature, templates
+from numba.extending import register_model
+
+from covey.compiler.jit.emit import signature_of
+from covey.compiler.jit.problems import refuse
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.build import Build
+
+
+class _Active:
+    """The build under way. Numba's compiler lock lets only one thread have one."""
+
+    def __init__(self) -> None:
+        self.builds: list[Build] = []
+
+    def __call__(self) -> Build:
+        return self.builds[-1]
+
+
+active = _Active()
+
+
+class Native(types.Callable, types.Dummy):  # type: ignore[misc]
+    """A callable written straight in IR: far quicker to compile than a Numba function."""
+
+    def result(self, args: Any, kws: Any) -> Any:
+        """The type returned for these argument types."""
+        raise NotImplementedError
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        """Emit the call. Arguments are (type, value); `brief` says the result cannot escape."""
+        raise NotImplementedError
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return signature(self.result(args, dict(kws)), *args, *dict(kws).values())
+
+    def get_call_signatures(self) -> Any:
+        return (), True
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return self
+
+
+class Method(types.BoundFunction):  # type: ignore[misc]
+    """A method of the user's, bound to a value."""
+
+    def __init__(self, this: Any, name: str, dispatcher: Any) -> None:
+        self.label, self.dispatcher = name, dispatcher
+        key = (name, id(dispatcher))
+        super().__init__(type(name, (templates.AbstractTemplate,), {"key": key}), this)
+
+    def copy(self, this: Any) -> Method:
+        return type(self)(this, self.label, self.dispatcher)
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return signature_of(context, self.dispatcher, (self.this, *args), kws).as_method()
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return types.Dispatcher(self.dispatcher).get_impl_key(sig)
+
+
+class NativeMethod(Method):
+    """A method of `Rng`, `Lookup` or `Commands`.
+
+    Its `dispatcher` is a function that takes the argument types, by Python's own rules, and gives
+    the result's type and `emit(context, builder, *values)`.
+    """
+
+    def plan(self, args: Any, kws: Any) -> tuple[Any, Callable[..., Any], list[Any]]:
+        """Also gives the arguments in the order of the parameters; each is (type, value)."""
+        try:
+            bound = inspect.signature(self.dispatcher).bind((self.this, None), *args, **kws)
+        except TypeError as error:
+            raise refuse(f"{self.label}(...): {error}. Check its arguments.") from None
+        bound.apply_defaults()
+        given = [pair or (None, None) for pair in bound.args]
+        result, emit = self.dispatcher(*(kind for kind, _ in given))
+        return result, emit, [value for _, value in given[1:]]
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        named = {name: (kind, None) for name, kind in dict(kws).items()}
+        result = self.plan([(kind, None) for kind in args], named)[0]
+        return signature(result, *args, *dict(kws).values(), recvr=self.this)
+
+
+for _kind in (Method, NativeMethod):
+    register_model(_kind)(lambda manager, kind: manager[kind.this])

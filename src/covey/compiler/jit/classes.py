@@ -1,0 +1,221 @@
+"""The rest of a class in compiled code: making values, methods and properties.
+
+Enums and named tuples get their methods and properties here too. Members come from the build
+under way, so none of this touches code that others compile with Numba.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.imputils import lower_constant, lower_getattr_generic
+from numba.core.typing import templates
+from numba.extending import register_model, typeof_impl
+
+from covey.compiler import advice
+from covey.compiler.jit import emit, records
+from covey.compiler.jit.calls import Method, Native, active
+from covey.compiler.jit.problems import refuse
+from covey.compiler.jit.records import Made, Record
+from covey.compiler.reach import Member, PackedValue, Refused
+
+
+@dataclasses.dataclass(frozen=True)
+class Typed:
+    """A global of a cloned function that has one of Covey's own Numba types."""
+
+    kind: Any
+    value: PackedValue | None = None
+
+
+@typeof_impl.register(Typed)
+def _typeof(typed: Typed, context: Any) -> Any:
+    return typed.kind
+
+
+@lower_constant(Record)
+def _constant(context: Any, builder: Any, kind: Record, typed: Typed) -> Any:
+    assert typed.value is not None
+    content = np.array([typed.value.values], kind.layout.dtype).tobytes()
+    data = cgutils.global_constant(builder, ".record", cgutils.make_bytearray(content + b"\0"))
+    data.align = 16
+    return builder.bitcast(data, emit.BYTES)
+
+
+class Class(Native):
+    """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
+
+    def __init__(self, record: Made) -> None:
+        self.record = record
+        super().__init__(f"class {record}")
+
+    def result(self, args: Any, kws: Any) -> Any:
+        for name, given in self._bind(args, kws).items():
+            records.check_store(self.record, name, given)
+        return self.record
+
+    def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
+        cls = self.record.layout.cls
+        try:
+            given = dict(inspect.signature(cls).bind(*args, **kws).arguments)
+        except TypeError as error:
+            fields = ", ".join(self.record.fields) or "none"
+            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
+        if set(given) - set(self.record.fields) or (cls, "__init__") in active().reach.members:
+            raise refuse(
+                f"{cls.__name__} has its own __init__, which compiled code cannot run. "
+                "Use __post_init__ or a static method."
+            )
+        return given
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        kind, cls = self.record, self.record.layout.cls
+        size = max(kind.layout.dtype.itemsize, 1)
+        after = active().member(cls, "__post_init__")
+        if brief and after is None:
+            meminfo = None
+            room = cgutils.alloca_once(builder, emit.I64, size=(size + 7) // 8)
+            pointer = builder.bitcast(room, emit.BYTES)
+        else:
+            meminfo = context.nrt.meminfo_alloc(builder, emit.I64(size))
+            pointer = context.nrt.meminfo_data(builder, meminfo)
+        cgutils.memset(builder, pointer, emit.I64(size), 0)  # Padding is part of a checksum.
+        given = self._bind(args, kws)
+        for spec in dataclasses.fields(cls):
+            if spec.name not in given:
+                if spec.default_factory is not dataclasses.MISSING:
+                    raise refuse(
+                        f"compiled code cannot call the default_factory of "
+                        f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
+                    )
+                if spec.default is dataclasses.MISSING:
+                    continue
+                wanted = records.field_type(kind, spec.name)
+                wanted = getattr(wanted, "dtype", wanted)
+                default = np.array(spec.default, kind.fields[spec.name].dtype).item()
+                given[spec.name] = wanted, context.get_constant_generic(builder, wanted, default)
+            records.store(context, builder, kind, pointer, spec.name, *given[spec.name])
+        value = records.made(context, builder, kind, pointer, meminfo)
+        if after is not None:
+            emit.call(context, builder, active().function(after.unit), [kind], [value])
+        return value
+
+
+register_model(Class)(models.OpaqueModel)
+
+
+def class_of(kind: Any) -> Any:
+    """The user's class behind a Numba type, or None."""
+    if isinstance(kind, Class):
+        kind = kind.record
+    if isinstance(kind, Record):
+        return kind.layout.cls
+    return getattr(kind, "instance_class", None)
+
+
+def _member_type(typing: Any, kind: Any, name: str) -> Any:
+    build, cls = active(), class_of(kind)
+    member = build.member(cls, name)
+    if isinstance(member, Refused):
+        raise refuse(member.reason)
+    if not isinstance(member, Member):
+        known = (cls, name) in build.reach.members
+        return typing.resolve_value_type(build.value(member)) if known else None
+    function = build.function(member.unit)
+    on_class = isinstance(kind, Class | types.EnumClass | types.NamedTupleClass)
+    if member.kind == "classmethod":
+        owner = typing.resolve_value_type(build.class_value(cls))
+        return Method(owner, name, function) if on_class else None
+    if member.kind == "staticmethod" or on_class:
+        return types.Dispatcher(function)
+    if member.kind == "property":
+        return emit.signature_of(typing, function, [kind]).return_type
+    return Method(kind, name, function)
+
+
+def lower_member(context: Any, builder: Any, kind: Any, value: Any, name: str) -> Any:
+    """Read an attribute that is a property, a static method or a class constant."""
+    build = active()
+    member = build.member(class_of(kind), name)
+    if isinstance(member, Member) and member.kind == "property":
+        return emit.call(context, builder, build.function(member.unit), [kind], [value])
+    if isinstance(member, Member):
+        return context.get_dummy_value()
+    constant = build.value(member)
+    wanted = context.typing_context.resolve_value_type(constant)
+    return context.get_constant_generic(builder, wanted, constant)
+
+
+def _unknown(kind: Record, name: str) -> Exception:
+    cls = kind.layout.cls
+    has = ", ".join(kind.fields) or "none"
+    known = [*kind.fields, *(other for other in vars(cls) if not other.startswith("_"))]
+    fault = f'{cls.__name__} has no field "{name}" (it has {has})'
+    return refuse(advice.about_unknown(fault, name, known))
+
+
+@templates.infer_getattr
+class _RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = Record
+
+    def generic_resolve(self, kind: Record, name: str) -> Any:
+        if name in kind.fields:
+            return records.field_type(kind, name)
+        found = _member_type(self.context, kind, name)
+        if found is None and not name.startswith("__"):
+            raise _unknown(kind, name)
+        return found
+
+
+@templates.infer_getattr
+class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = Class
+
+    def generic_resolve(self, kind: Class, name: str) -> Any:
+        found = _member_type(self.context, kind, name)
+        if found is None and name in kind.record.fields:
+            label = class_of(kind).__name__
+            raise refuse(
+                f"{label}.{name} reads the class, not an entity's component. "
+                f"Take a parameter of type {label}, and read .{name} from that."
+            )
+        if found is None and not name.startswith("__"):
+            raise _unknown(kind.record, name)
+        return found
+
+
+@lower_getattr_generic(Record)
+def read(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any:
+    if name in kind.fields:
+        return records.load(context, builder, kind, records.pointer_of(builder, kind, value), name)
+    return lower_member(context, builder, kind, value, name)
+
+
+def write(context: Any, builder: Any, kind: Record, value: Any, name: str, given: Any) -> None:
+    """Assign `given`, a (type, value) pair, to a field or a property."""
+    cls = kind.layout.cls
+    if name in kind.fields:
+        if kind.readonly:
+            raise refuse(f"{cls.__name__}.{name} cannot be written here: {kind.readonly}")
+        pointer = records.pointer_of(builder, kind, value)
+        records.store(context, builder, kind, pointer, name, *given)
+        return
+    member = active().member(cls, name)
+    if not isinstance(member, Member) or member.setter is None:
+        raise refuse(f"{cls.__name__}.{name} is not a field and has no setter. Assign to a field.")
+    setter = active().function(member.setter)
+    emit.call(context, builder, setter, [kind, given[0]], [value, given[1]])
+
+
+class _OtherAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        return _member_type(self.context, kind, name) if active.builds else None
+
+
+for _kind in (types.EnumMember, types.EnumClass, types.BaseNamedTuple, types.NamedTupleClass):
+    templates.infer_getattr(type("_Attributes", (_OtherAttributes,), {"key": _kind}))

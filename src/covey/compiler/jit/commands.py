@@ -1,0 +1,102 @@
+"""`Commands` in compiled code: each call appends a row to a buffer laid out as in `orders`."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from numba.core import cgutils, types
+
+from covey.compiler import orders
+from covey.compiler.jit import emit, handles, records
+from covey.compiler.jit.calls import active
+from covey.compiler.jit.classes import Class
+from covey.compiler.jit.emit import I64
+from covey.compiler.jit.problems import refuse
+
+
+def _reserve(context: Any, builder: Any, lane: Any, buffer: int, size: int) -> Any:
+    """Make room for `size` more bytes in one of the lane's buffers; give their address."""
+    start, used, room = (emit.element(builder, lane, 3 * buffer + at) for at in range(3))
+    offset = builder.load(used)
+    end = builder.add(offset, I64(size))
+    with builder.if_then(builder.icmp_signed(">", end, builder.load(room)), likely=False):
+        larger = builder.add(builder.shl(end, I64(1)), I64(1024))
+        old = builder.inttoptr(builder.load(start), emit.BYTES)
+        moved = emit.external(builder, orders.REALLOC, emit.BYTES, [old, larger])
+        text = "there is no memory left for the system's commands"
+        emit.raise_if(context, builder, cgutils.is_null(builder, moved), MemoryError, text)
+        builder.store(builder.ptrtoint(moved, I64), start)
+        builder.store(larger, room)
+    builder.store(end, used)
+    return builder.add(builder.load(start), offset)
+
+
+def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = None) -> Any:
+    convert = handles.entity_id(target) if target is not None else None
+    kinds = [_value(verb, kind) for kind in values]
+    indexes = tuple(kind.index for kind in ([named] if named else kinds))
+    if len(set(indexes)) < len(indexes):
+        raise refuse(f"{verb}(...) is given one class twice. An entity holds one of each class.")
+
+    def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
+        lane = handles.parts(builder, handle)[0]
+        number = active().form_number(orders.Form(verb, indexes))
+        aim = convert(context, builder, args[0]) if convert else I64(0)
+        given = [
+            context.cast(builder, *triple)
+            for triple in zip(args[bool(convert) :], values, kinds, strict=False)
+        ]
+        dtype = orders.row_dtype([kind.layout.dtype for kind in kinds])
+        row = _reserve(context, builder, lane, number + 1, dtype.itemsize)
+        builder.store(aim, emit.element(builder, row, 0))
+        for name, kind, value in zip((dtype.names or ())[1:], kinds, given, strict=True):
+            if size := kind.layout.dtype.itemsize:
+                place = emit.element(builder, row, dtype.fields[name][1], emit.I8)  # type: ignore[index]
+                source = records.pointer_of(builder, kind, value)
+                cgutils.raw_memcpy(builder, place, source, I64(size), 1)
+        builder.store(I64(number), emit.element(builder, _reserve(context, builder, lane, 0, 8), 0))
+        return context.get_dummy_value()
+
+    return types.none, lower
+
+
+def _value(verb: str, kind: Any) -> records.Record:
+    if isinstance(kind, Class):
+        name = kind.record.layout.cls.__name__
+        raise refuse(f"{verb}(...) is given the class {name}, not a value. Write {name}(...).")
+    if not isinstance(record := emit.present(kind), records.Record):
+        raise refuse(
+            f"{verb}(...) takes values of @packed classes in compiled code, "
+            f"and this is {emit.spoken(kind)}. Wrap it in a @packed class."
+        )
+    return record
+
+
+def _aimed(verb: str) -> Callable[..., Any]:
+    return lambda this, id: _command(verb, id)
+
+
+def _about_class(verb: str) -> Callable[..., Any]:
+    def method(this: Any, id: Any, cls: Any) -> Any:
+        if not isinstance(cls, Class):
+            raise refuse(
+                f"{verb}(...) takes an id and a class, and this is {emit.spoken(cls)}. "
+                "Pass the class itself, with no brackets."
+            )
+        return _command(verb, id, named=cls.record)
+
+    return method
+
+
+class CommandsType(handles.Handle):
+    """Its address is the lane's."""
+
+    methods: ClassVar[dict[str, Callable[..., Any]]] = {
+        "spawn": lambda this, *components: _command("spawn", None, components),
+        "despawn": _aimed("despawn"),
+        "die": _aimed("die"),
+        "add": lambda this, id, component: _command("add", id, (component,)),
+        "remove": _about_class("remove"),
+        "enable": _about_class("enable"),
+        "disable": _about_class("disable"),
+        "emit": lambda this, event: _command("emit", None, (event,)),
+    }

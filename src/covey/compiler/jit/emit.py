@@ -1,0 +1,90 @@
+"""Small pieces of LLVM IR that the other modules share: memory by address, calls, failures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from covey.compiler import faults
+
+I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+BYTES = I8.as_pointer()
+
+
+def element(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
+    """A pointer to item `index` of the array of `kind` at `address`."""
+    index = I64(index) if isinstance(index, int) else index
+    return builder.gep(builder.inttoptr(address, kind.as_pointer()), [index], inbounds=True)
+
+
+def fixed(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
+    """Load from memory that cannot change while a kernel runs, so the load can leave loops."""
+    value = builder.load(element(builder, address, index, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attributes: str) -> Any:
+    """Call a C function by name."""
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    for attribute in ("nounwind", *attributes):
+        function.attributes.add(attribute)
+    return builder.call(function, args)
+
+
+def note(builder: Any, unit: int, number: Any) -> None:
+    external(builder, faults.SYMBOL, ir.VoidType(), [I64(unit), number], "cold")
+
+
+def raise_if(context: Any, builder: Any, condition: Any, error: type, text: str) -> None:
+    with builder.if_then(condition, likely=False):
+        context.call_conv.return_user_exc(builder, error, (text,))
+
+
+def fault_if(context: Any, builder: Any, condition: Any, value: Any, *what: object) -> None:
+    """Leave with a `Fault`, from which Python builds the error that plain code would raise."""
+    with builder.if_then(condition, likely=False):
+        note(builder, faults.VALUE, builder.bitcast(value, I64))
+        context.call_conv.return_user_exc(builder, faults.Fault, what)
+
+
+def signature_of(typing: Any, dispatcher: Any, args: Sequence[Any], kws: Any = ()) -> Any:
+    """Compile a helper for these argument types, and give its signature."""
+    return types.Dispatcher(dispatcher).get_call_type(typing, tuple(args), dict(kws))
+
+
+def call(context: Any, builder: Any, dispatcher: Any, kinds: Sequence[Any], args: Any) -> Any:
+    signature = signature_of(context.typing_context, dispatcher, kinds)
+    values = [
+        context.cast(builder, *triple) for triple in zip(args, kinds, signature.args, strict=True)
+    ]
+    return context.get_function(types.Dispatcher(dispatcher), signature)(builder, values)
+
+
+def present(kind: Any) -> Any:
+    """`T` for the type `T | None`."""
+    return kind.type if isinstance(kind, types.Optional) else kind
+
+
+def spoken(kind: Any) -> str:
+    """A Numba type, in the user's words."""
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Optional):
+        return f"{spoken(kind.type)} or None"
+    if isinstance(kind, types.EnumMember):
+        return f"a {kind.instance_class.__name__}"
+    for base, word in (
+        (types.Float, "a float"),
+        (types.Integer, "an int"),
+        (types.Boolean, "a bool"),
+        (types.NoneType, "None"),
+        (types.UnicodeType, "a str"),
+        (types.BaseTuple, "a tuple"),
+        (types.List, "a list"),
+        (types.Array, "an array"),
+    ):
+        if isinstance(kind, base):
+            return word
+    return "a " + str(kind).partition("#")[0]

@@ -1,0 +1,89 @@
+"""Operators on packed values: those that the class defines, truth, and equality by field."""
+
+import operator
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.core.imputils import lower_builtin
+from numba.core.typing import signature, templates
+from numba.extending import overload
+
+from covey.compiler.jit import records
+from covey.compiler.jit.calls import active
+from covey.compiler.jit.classes import class_of, read
+from covey.compiler.jit.records import Record
+from covey.compiler.reach import COMPARISONS, OPERATORS, Member
+
+
+def _special(kind: Any, name: str) -> Any:
+    member = active().member(class_of(kind), name) if isinstance(kind, Record) else None
+    return active().function(member.unit) if isinstance(member, Member) else None
+
+
+def _teach_binary(op: Any, *names: str, mirrored: str) -> None:
+    def choose(a: Any, b: Any) -> Any:
+        for name in names:
+            if method := _special(a, name):
+                return lambda a, b: method(a, b)  # noqa: B023
+        if method := _special(b, mirrored):
+            return lambda a, b: method(b, a)
+        return None
+
+    overload(op)(choose)
+
+
+def _teach_unary(op: Any, name: str) -> None:
+    def choose(a: Any) -> Any:
+        if method := _special(a, name):
+            return lambda a: method(a)
+        return (lambda a: True) if op is bool and isinstance(a, Record) else None
+
+    overload(op)(choose)
+
+
+for _name in OPERATORS:
+    _plain, _mirror = f"__{_name}__", f"__r{_name}__"
+    _teach_binary(getattr(operator, _name), _plain, mirrored=_mirror)
+    _teach_binary(getattr(operator, f"i{_name}"), f"__i{_name}__", _plain, mirrored=_mirror)
+for _name, _mirror in zip(COMPARISONS, ("eq", "ne", "gt", "ge", "lt", "le"), strict=True):
+    _teach_binary(getattr(operator, _name), f"__{_name}__", mirrored=f"__{_mirror}__")
+for _op, _name in ((operator.neg, "__neg__"), (abs, "__abs__"), (bool, "__bool__")):
+    _teach_unary(_op, _name)
+
+
+@overload(bool)
+def _truth_of_optional(a: Any) -> Any:
+    if isinstance(a, types.Optional) and isinstance(a.type, Record):
+        if method := _special(a.type, "__bool__"):
+            return lambda a: a is not None and method(a)
+        return lambda a: a is not None
+    return None
+
+
+class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
+    def generic(self, args: Any, kws: Any) -> Any:
+        if all(isinstance(kind, Record) for kind in args) and not _special(args[0], "__eq__"):
+            return signature(types.boolean, *args)
+        return None
+
+
+def _teach_equality(op: Any) -> None:
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        same = cgutils.true_bit if class_of(sig.args[0]) is class_of(sig.args[1]) else None
+        for name in sig.args[0].fields if same is not None else ():
+            kind = records.field_type(sig.args[0], name)
+            pair = [
+                read(context, builder, *side, name) for side in zip(sig.args, args, strict=True)
+            ]
+            same = builder.and_(
+                same, context.generic_compare(builder, operator.eq, (kind,) * 2, pair)
+            )
+        same = cgutils.false_bit if same is None else same
+        return same if op is operator.eq else builder.not_(same)
+
+    templates.infer_global(op)(type("_Equality", (_Equality,), {}))
+    lower_builtin(op, Record, Record)(lower)
+
+
+_teach_equality(operator.eq)
+_teach_equality(operator.ne)

@@ -1,0 +1,159 @@
+"""Numba's pipeline for the user's functions, with Covey's refusals and its own lowering step."""
+
+from collections import Counter
+from typing import Any
+
+from llvmlite import ir as llvm
+from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
+from numba.core.compiler_machinery import register_pass
+
+from covey.compiler.jit import arithmetic, classes, emit, problems
+from covey.compiler.jit.calls import Method, Native, NativeMethod, active
+from covey.compiler.jit.records import Record
+
+_SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
+_RECURSION = (
+    "{} calls itself, directly or through others, and could overflow the native stack. "
+    "Write it as a loop."
+)
+
+
+class _Lowering(lowering.Lower):  # type: ignore[misc]
+    def lower_inst(self, inst: Any) -> None:
+        unit = active().stack[-1]
+        first, known = self.builder.block, len(self.function.blocks)
+        try:
+            if isinstance(inst, ir.SetAttr) and self._is_record(inst.target):
+                kind, value = self._present(inst.target)
+                given = self._pair(inst.value)
+                classes.write(self.context, self.builder, kind, value, inst.attr, given)
+            else:
+                super().lower_inst(inst)
+        except Exception as error:
+            raise problems.placed(error, unit, inst.loc.line) from error
+        # Each way out by an exception reports this line: see `faults`.
+        for block in (first, *self.function.blocks[known:]):
+            end = block.terminator
+            if (
+                isinstance(end, llvm.Ret)
+                and getattr(end.return_value, "constant", 1) not in _SUCCESS
+            ):
+                builder = llvm.IRBuilder(block)
+                builder.position_before(end)
+                emit.note(builder, unit.index, emit.I64(inst.loc.line - unit.code.co_firstlineno))
+
+    def _is_record(self, var: Any) -> bool:
+        return isinstance(emit.present(self.typeof(var.name)), Record)
+
+    def _pair(self, var: Any) -> tuple[Any, Any]:
+        return self.typeof(var.name), self.loadvar(var.name)
+
+    def _present(self, var: Any) -> tuple[Any, Any]:
+        """The variable as a `T`, raising at run time if it is a `T | None` that is None."""
+        kind, value = self._pair(var)
+        return emit.present(kind), self.context.cast(self.builder, value, kind, emit.present(kind))
+
+    def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op == "getattr" and not isinstance(resty, types.BoundFunction):
+            cls = classes.class_of(emit.present(self.typeof(expr.value.name)))
+            if (cls, expr.attr) in active().reach.members:
+                owner = self._present(expr.value)
+                value = classes.lower_member(self.context, self.builder, *owner, expr.attr)
+                kind = self.context.typing_context.resolve_getattr(owner[0], expr.attr)
+                return self.context.cast(self.builder, value, kind, resty)
+        return super().lower_expr(resty, expr)
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        result, value = self.fndesc.calltypes[expr].return_type, None
+        if op in arithmetic.POWERS:
+            sides = self._present(expr.lhs), self._present(expr.rhs)
+            value = arithmetic.power(self.context, self.builder, result, *sides)
+        elif op in arithmetic.SHIFTS:
+            sides = self._present(expr.lhs), self._present(expr.rhs)
+            value = arithmetic.shift(self.context, self.builder, op, result, *sides)
+        if value is None:
+            return super().lower_binop(resty, expr, op)
+        return self.context.cast(self.builder, value, result, resty)
+
+    def _lower_call_normal(self, fnty: Any, expr: Any, signature: Any) -> Any:
+        context, builder = self.context, self.builder
+        if isinstance(fnty, Native | NativeMethod):
+            args = [self._pair(var) for var in expr.args]
+            if expr.vararg is not None:
+                kinds, values = self._pair(expr.vararg)
+                args += zip(kinds, cgutils.unpack_tuple(builder, values), strict=True)
+            kws = {name: self._pair(var) for name, var in expr.kws}
+            if isinstance(fnty, Native):
+                return fnty.lower(context, builder, args, kws, self._is_brief(expr))
+            _, emit_call, values = fnty.plan(args, kws)
+            return emit_call(context, builder, self.loadvar(expr.func.name), *values)
+        function, value = getattr(fnty, "typing_key", None), None
+        if function is pow and len(expr.args) == 2:
+            sides = map(self._present, expr.args)
+            value = arithmetic.power(context, builder, signature.return_type, *sides)
+        elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
+            kind = self.typeof(expr.args[0].name)
+            if function in (str, repr) and isinstance(kind, types.Float | types.Boolean):
+                value = arithmetic.text_of(context, builder, *self._pair(expr.args[0]))
+            elif isinstance(kind, types.Number):
+                arithmetic.guard(context, builder, function, *self._pair(expr.args[0]))
+        return super()._lower_call_normal(fnty, expr, signature) if value is None else value
+
+    def _is_brief(self, call: Any) -> bool:
+        """Whether a new value goes only to `Commands`, which copies it: it needs no heap."""
+        statements = [
+            statement
+            for block in self.func_ir.blocks.values()
+            for statement in block.body
+            if not isinstance(statement, ir.Del)
+        ]
+        name = next(s.target.name for s in statements if getattr(s, "value", None) is call)
+        uses = Counter(
+            isinstance(value := getattr(statement, "value", None), ir.Expr)
+            and value.op == "call"
+            and isinstance(self.typeof(value.func.name), NativeMethod)
+            for statement in statements
+            if any(var.name == name for var in statement.list_vars())
+        )
+        return uses[False] == 1  # The assignment itself.
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "covey_lowering"
+
+    @property
+    def lowering_class(self) -> type:
+        return _Lowering
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    """Compiles one function of the active build."""
+
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (_LoweringPass if step is typed_passes.NativeLowering else step, description)
+            for step, description in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+    def compile_extra(self, func: Any) -> Any:
+        build = active()
+        unit = build.unit_of(func)
+        if unit in build.stack:
+            raise problems.refuse(_RECURSION.format(unit.code.co_name))
+        if unit.refusal is not None:
+            raise problems.placed(problems.refuse(unit.refusal[1]), unit, unit.refusal[0])
+        for line, callee in unit.calls:
+            if callee is unit or callee in build.stack:
+                reason = _RECURSION.format(callee.code.co_name)
+                raise problems.placed(problems.refuse(reason), unit, line)
+        build.stack.append(unit)
+        try:
+            return super().compile_extra(func)
+        except Exception as error:
+            raise problems.placed(error, unit) from error
+        finally:
+            build.stack.pop()

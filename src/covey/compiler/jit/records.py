@@ -1,0 +1,177 @@
+"""A packed class as a Numba type: a pointer to one record, with its fields read as Python does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.imputils import lower_cast
+from numba.extending import register_model
+from numba.np.numpy_support import from_dtype
+
+from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
+from covey.compiler.jit.problems import refuse
+from covey.core.packed import Layout
+
+
+class Record(types.Type):  # type: ignore[misc]
+    """A record in someone else's memory. `readonly` is the reason to give for refusing a write."""
+
+    def __init__(self, layout: Layout, index: int, key: str, readonly: str = "") -> None:
+        self.layout, self.index, self.build_key, self.readonly = layout, index, key, readonly
+        self.fields = {field.name: field for field in layout.fields}
+        flavour = f"{type(self).__name__}{len(readonly)}"
+        super().__init__(f"{layout.cls.__name__}#{key}_{index}_{flavour}")
+
+    @property
+    def key(self) -> object:
+        return self.name, self.layout.cls, self.readonly
+
+    def unify(self, context: Any, other: Any) -> Record | None:
+        if not isinstance(other, Record) or other.layout.cls is not self.layout.cls:
+            return None
+        kind = Made if Made in (type(self), type(other)) else Record
+        return kind(self.layout, self.index, self.build_key, max(self.readonly, other.readonly))
+
+
+class Made(Record):
+    """A value built in compiled code. It is reference-counted, so helpers may return it."""
+
+
+@register_model(Record)
+class _RecordModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Record) -> None:
+        super().__init__(manager, kind, BYTES)
+
+
+@register_model(Made)
+class _MadeModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Made) -> None:
+        members = [("meminfo", types.MemInfoPointer(types.voidptr)), ("pointer", types.voidptr)]
+        super().__init__(manager, kind, members)
+
+
+def pointer_of(builder: Any, kind: Record, value: Any) -> Any:
+    return builder.extract_value(value, 1) if isinstance(kind, Made) else value
+
+
+def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = None) -> Any:
+    value = cgutils.create_struct_proxy(kind)(context, builder)
+    value.pointer = pointer
+    if meminfo is not None:
+        value.meminfo = meminfo
+    return value._getvalue()
+
+
+@lower_cast(Record, Record)
+def _cast(context: Any, builder: Any, source: Record, target: Record, value: Any) -> Any:
+    if isinstance(target, Made) and not isinstance(source, Made):
+        return made(context, builder, target, value)
+    return value
+
+
+def field_type(kind: Record, name: str) -> Any:
+    """The type of a field once read: widened, as Python would see it."""
+    field = kind.fields[name]
+    if field.enum is not None:
+        return types.IntEnumMember(field.enum, types.int64)
+    if field.dtype.char in "egG" and field.dtype != np.float64:
+        raise refuse(
+            f"{kind.layout.cls.__name__}.{name} is a {field.dtype}, which compiled code cannot "
+            "use. Make it a float or a numpy.float32."
+        )
+    wide = {"b": types.boolean, "f": types.float64, "c": types.complex128}
+    return wide.get(field.dtype.kind, types.int64)
+
+
+def _slot(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> tuple[Any, Any]:
+    """The field's stored type and its address."""
+    dtype, offset = kind.layout.dtype.fields[name][:2]  # type: ignore[index]
+    stored = from_dtype(dtype)
+    address = builder.gep(pointer, [I64(offset)], inbounds=True)
+    return stored, builder.bitcast(address, context.get_data_type(stored).as_pointer())
+
+
+def _tag(builder: Any, access: Any, kind: Record, name: str) -> None:
+    """Tell LLVM that different fields never overlap, which lets it vectorise without checks."""
+    if kind.fields[name].dtype.kind != "c":
+        node = builder.module.add_metadata
+        field = node([f"{kind.index}.{name}", node(["covey"]), I64(0)])
+        access.set_metadata("tbaa", node([field, field, I64(0)]))
+
+
+def load(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> Any:
+    wanted = field_type(kind, name)
+    stored, address = _slot(context, builder, kind, pointer, name)
+    data = builder.load(address)
+    _tag(builder, data, kind, name)
+    value = context.data_model_manager[stored].from_data(builder, data)
+    return context.cast(builder, value, stored, getattr(wanted, "dtype", wanted))
+
+
+def check_store(kind: Record, name: str, given: Any) -> None:
+    """Refuse a value whose type can never be right for the field."""
+    wanted, given = field_type(kind, name), types.unliteral(present(given))
+    label = f"{kind.layout.cls.__name__}.{name}"
+    accepted: tuple[Any, ...] = (types.Integer, types.Boolean, types.IntEnumMember)
+    if isinstance(wanted, types.Float | types.Complex):
+        accepted += (types.Float, type(wanted))
+    elif isinstance(given, types.Float) and wanted == types.int64:
+        raise refuse(
+            f"{label} is an integer field, and this stores a float in it. "
+            "Use int(...), round(...) or //, or make the field a float."
+        )
+    strangers = given != wanted and all(isinstance(t, types.EnumMember) for t in (given, wanted))
+    if strangers or not isinstance(given, accepted):
+        raise refuse(f"{label} holds {spoken(wanted)}, not {spoken(given)}. Store one of those.")
+
+
+def store(
+    context: Any, builder: Any, kind: Record, pointer: Any, name: str, given: Any, value: Any
+) -> None:
+    """Write a field, raising as Python does if the value does not fit."""
+    check_store(kind, name, given)
+    field, wanted, plain = kind.fields[name], field_type(kind, name), present(given)
+    value = context.cast(builder, value, given, plain)
+    number = plain.dtype if isinstance(plain, types.EnumMember) else plain
+    wide = wanted if isinstance(wanted, types.Float | types.Complex) else types.int64
+    value = context.cast(builder, value, number, wide)
+    if plain != wanted or wanted in (types.int64, types.float64):
+        unfit = _unfit(builder, field, value)
+        if unfit is not None:
+            fault_if(context, builder, unfit, value, "unfit", kind.index, name)
+    stored, address = _slot(context, builder, kind, pointer, name)
+    value = context.cast(builder, value, wide, stored)
+    data = context.data_model_manager[stored].as_data(builder, value)
+    _tag(builder, builder.store(data, address), kind, name)
+
+
+def _unfit(builder: Any, field: Any, value: Any) -> Any:
+    """The condition under which `value` does not fit the field; None if it always does."""
+    dtype = field.dtype
+    if field.enum is not None:
+        unfit = cgutils.true_bit
+        for member in field.enum:
+            unfit = builder.and_(unfit, builder.icmp_signed("!=", value, I64(int(member))))
+        return unfit
+    if dtype == np.float32:
+        narrow = builder.fpext(builder.fptrunc(value, ir.FloatType()), F64)
+        return builder.and_(_infinite(builder, narrow), builder.not_(_infinite(builder, value)))
+    if dtype.kind in "fc" or dtype.itemsize == 8:
+        return None
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return builder.icmp_unsigned(">", builder.sub(value, I64(low)), I64(high - low))
+
+
+def _infinite(builder: Any, value: Any) -> Any:
+    size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [F64]), [value])
+    return builder.fcmp_ordered("==", size, F64(float("inf")))
+
+
+def address_in(builder: Any, kind: Record, data: Any, index: Any) -> Any:
+    """A pointer to record `index` of the array at the address `data`."""
+    offset = builder.mul(index, I64(kind.layout.dtype.itemsize), flags=["nsw"])
+    return builder.gep(builder.inttoptr(data, I8.as_pointer()), [offset])

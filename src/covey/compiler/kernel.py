@@ -1,0 +1,105 @@
+"""Gets a system's machine code: from this process, from the disk, or by compiling it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.compiler import cache, faults, orders
+from covey.compiler.feeds import Feed
+from covey.compiler.reach import Reach
+
+
+class Kernel(NamedTuple):
+    run: Callable[[int, int, int, int, float, int], None]
+    """Takes the header's address, a range of its word list, a lane, `dt` and the random key."""
+    forms: list[orders.Form]
+    keep: object
+    """What the machine code needs to stay alive."""
+
+
+_kernels: dict[str, Kernel] = {}
+
+
+def kernel_for(
+    system: str, found: Reach, inputs: list[Feed], bound: list[str], parallel: bool
+) -> Kernel:
+    """Numba must be importable. Raises `CompileError` if the code cannot be compiled."""
+    asked = [feed.identity(found.classes) for feed in inputs]
+    key = hashlib.sha256(repr((_toolchain(), found.facts, asked, parallel)).encode()).hexdigest()
+    if os.environ.get("COVEY_SHOW_CODE", "") not in ("", "0"):
+        kernel = None
+    else:
+        kernel = _kernels.get(key) or _load(key)
+    if kernel is None:
+        from numba.core.serialize import dumps
+
+        from covey.compiler.jit.build import Build
+
+        build = Build(found, key, parallel)
+        result = build.kernel(system, inputs, bound)
+        kernel = Kernel(result.entry_point, build.forms, (build, result))
+        if not result.library.has_dynamic_globals:  # Such as the address of a very large array.
+            cache.write(key, dumps((build.forms, result._reduce())))
+    return _kernels.setdefault(key, kernel)
+
+
+def _load(key: str) -> Kernel | None:
+    if (content := cache.read(key)) is None:
+        return None
+    from numba.core.compiler import CompileResult
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.runtime import rtsys
+
+    # Numba's own loader first imports all its implementations, which doubles the start-up time.
+    with global_compiler_lock:
+        rtsys.initialize(_context())
+        try:
+            forms, reduced = pickle.loads(content)
+            result = CompileResult._rebuild(_context(), *reduced)
+        except Exception:  # Whatever is wrong with the entry, compiling again mends it.
+            return None
+    return Kernel(result.entry_point, forms, result)
+
+
+@functools.cache
+def _context() -> Any:
+    """Numba's target, with the functions that Covey's machine code calls by name."""
+    from llvmlite import binding
+    from numba.core.registry import cpu_target
+
+    for name, function in (
+        (faults.SYMBOL, faults.note),
+        (orders.REALLOC, ctypes.pythonapi.PyMem_RawRealloc),
+    ):
+        binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+    return cpu_target.target_context
+
+
+@functools.cache
+def _toolchain() -> str:
+    """All that shapes machine code apart from the system: versions, the CPU, this compiler."""
+    import llvmlite
+    import numba
+
+    package = Path(__file__).parent.parent
+    sources = [*package.glob("compiler/**/*.py"), *package.glob("spatial/*.py")]
+    sources += package.glob("core/rng.py")
+    digest = hashlib.sha256()
+    for path in sorted(sources):
+        digest.update(path.read_bytes())
+    if not sources:  # A frozen program: its executable holds the compiler.
+        status = os.stat(sys.executable)
+        digest.update(repr((sys.executable, status.st_size, status.st_mtime_ns)).encode())
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
+    return repr((digest.hexdigest(), settings, versions, _context().codegen().magic_tuple()))

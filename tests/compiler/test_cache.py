@@ -1,0 +1,193 @@
+"""The disk cache hits, is never stale, and survives damage, races and a missing folder."""
+
+import os
+import sys
+import types
+
+import pytest
+
+from covey import World
+from covey.compiler import cache, kernel
+
+GAME = """
+    import sys
+    from covey import World, compiled, packed
+    import rules
+
+    @packed
+    class Count:
+        n: int = 1
+
+    class Full(Exception):
+        pass
+
+    def adding(step):
+        @compiled
+        def grow(count: Count):
+            count.n = rules.scaled(count.n) + step
+            if count.n > 1000:
+                raise Full(count.n)
+        return grow
+
+    world = World()
+    entity = world.spawn(Count())
+    for step in {steps}:
+        world.add_system(adding(step))
+    world.step()
+    result = entity[Count].n
+    try:
+        while True:
+            world.step()
+    except Full:
+        print(result, "compiled" if "covey.compiler.jit.build" in sys.modules else "cached")
+"""
+
+
+@pytest.fixture
+def play(launch, tmp_path):
+    (tmp_path / "rules.py").write_text("def scaled(n):\n    return n * 2\n")
+    return lambda *steps, **variables: launch(GAME.format(steps=steps), **variables)
+
+
+def test_a_second_launch_compiles_nothing_until_a_helper_changes(play, tmp_path):
+    assert play(1)()[0] == "3 compiled\n"
+    assert play(1, PYTHONHASHSEED="7")()[0] == "3 cached\n"
+    (tmp_path / "rules.py").write_text("def scaled(n):\n    return n * 3\n")
+    assert play(1)()[0] == "4 compiled\n"
+
+
+def test_closures_cached_by_processes_at_once_keep_their_own_code(play):
+    racing = [play(1), play(1), play(5)]
+    assert [finish()[0].split()[0] for finish in racing] == ["3", "3", "7"]
+    assert play(1, 5)()[0] == "11 cached\n"
+
+
+SOURCE = """
+from enum import IntEnum
+import numpy as np
+from covey import compiled, packed
+import rules
+
+class Size(IntEnum):
+    BIG = 10
+
+@packed
+class Count:
+    pad: np.int8 = 0
+    n: float = 1.0
+    def twice(self):
+        return self.n * 2
+
+@packed
+class Bonus:
+    n: float = 100.0
+
+TABLE = np.array([1000.0])
+
+def extra(scale=10000.0):
+    return scale
+
+@compiled
+def grow(count: Count):
+    count.n = count.twice() + Size.BIG + Bonus().n + TABLE[0] + extra() + rules.BASE
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs source in this process, as a notebook would, with only the disk to remember it."""
+    monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path))
+
+    def run(source=SOURCE, base=0.5):
+        monkeypatch.setattr(kernel, "_kernels", {})
+        rules = types.ModuleType("rules")
+        rules.BASE = base
+        monkeypatch.setitem(sys.modules, "rules", rules)
+        scope = {"__name__": "__main__"}
+        exec(source, scope)
+        world = World()
+        entity = world.spawn(scope["Count"]())
+        world.add_system(scope["grow"])
+        world.step()
+        return entity[scope["Count"]].n
+
+    return run
+
+
+def entries(folder):
+    return sorted((folder / "systems").iterdir())
+
+
+def test_no_edit_is_served_stale(run):
+    assert run() == 11112.5
+    assert run(base=0.25) == 11112.25
+    for old, new, expected in [
+        ("self.n * 2", "self.n * 3", 11113.5),
+        ("BIG = 10", "BIG = 20", 11122.5),
+        ("= 100.0", "= 200.0", 11212.5),
+        ("[1000.0]", "[2000.0]", 12112.5),
+        ("=10000.0", "=20000.0", 21112.5),
+        ("    pad: np.int8 = 0\n", "", 11112.5),
+        ("+ rules", "- rules", 11111.5),
+    ]:
+        assert run(SOURCE.replace(old, new)) == expected
+
+
+def test_moved_code_is_still_cached_and_a_damaged_file_is_replaced(run, tmp_path):
+    run()
+    assert run("\n\n" + SOURCE) == 11112.5
+    (path,) = entries(tmp_path)
+    whole = path.read_bytes()
+    for damaged in (whole[: len(whole) // 2], whole[:999] + bytes(64) + whole[1063:]):
+        path.write_bytes(damaged)
+        assert cache.read(path.stem) is None
+        assert run() == 11112.5
+        assert cache.read(path.stem) is not None
+
+
+def test_it_runs_with_no_writable_folder(run, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    assert run() == 11112.5
+
+
+def test_code_that_holds_an_address_is_not_written_to_disk(run, tmp_path):
+    source = SOURCE.replace("np.array([1000.0])", "np.full(200_000, 1000.0)")
+    assert run(source) == 11112.5
+    assert not list(tmp_path.glob("systems/*"))
+
+
+def test_the_least_recently_used_files_make_room(tmp_path, monkeypatch):
+    monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "MAX_FILES", 3)
+    for age, key in enumerate("abc"):
+        cache.write(key, b"code")
+        os.utime(tmp_path / "systems" / f"{key}.bin", (age, age))
+    assert cache.read("a") == b"code"
+    cache.write("d", b"code")
+    assert [path.stem for path in entries(tmp_path)] == ["a", "c", "d"]
+    monkeypatch.setattr(cache, "MAX_BYTES", 1100)
+    cache.write("e", bytes(1000))
+    assert sum(path.stat().st_size for path in entries(tmp_path)) <= 1100
+
+
+def test_the_generated_loop_can_be_printed(run, monkeypatch, capsys):
+    monkeypatch.setenv("COVEY_SHOW_CODE", "llvm")
+    run()
+    shown = capsys.readouterr().err
+    assert '# system "grow"\ndef kernel(' in shown
+    assert "fadd double" in shown
+
+
+@pytest.mark.parametrize("fault", ["ModuleNotFoundError", "OSError"])
+def test_without_numba_everything_runs_with_one_warning(play, tmp_path, fault):
+    (tmp_path / "numba.py").write_text(f"raise {fault}('no numba today')")
+    out, err = play(1, 5, PYTHONWARNINGS="always")()
+    assert out.startswith("11 ")
+    assert err.count("Warning") == 1
+    assert "no numba today" in err
+
+
+def test_compiling_can_be_turned_off_without_importing_numba(play, tmp_path):
+    (tmp_path / "numba.py").write_text("raise SystemExit('imported')")
+    assert play(1, COVEY_COMPILE="0")() == ("3 cached\n", "")
