@@ -12,14 +12,10 @@ import warnings
 from pathlib import Path
 from types import ModuleType
 
-from covey.core.errors import CoveyError
+from covey.core.errors import CoveyValueError
 
 _YES = ("", "1", "true", "yes", "on")
 _NO = ("0", "false", "no", "off")
-
-
-class EnvironmentValueError(CoveyError, ValueError):
-    """A `COVEY_*` variable holds something that it cannot mean."""
 
 
 def compiling() -> bool:
@@ -28,7 +24,7 @@ def compiling() -> bool:
     if text.lower() in _NO:
         return False
     if text.lower() not in _YES:
-        raise EnvironmentValueError(
+        raise CoveyValueError(
             f"COVEY_COMPILE is {text!r}. Set it to 0 to run everything as Python, or unset it."
         )
     numba = load_numba()
@@ -58,7 +54,7 @@ def thread_count() -> int:
     if not text:
         return _cores()
     if not text.isdecimal() or int(text) < 1:
-        raise EnvironmentValueError(
+        raise CoveyValueError(
             f"COVEY_THREADS is {text!r}. Set it to a whole number from 1, or unset it."
         )
     return int(text)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from covey.spatial.index import Index, SpatialError
+from covey.core.errors import CoveyValueError
+from covey.spatial.index import Index
 
 
 class Grid:
@@ -69,17 +70,17 @@ def _as_points(points: ArrayLike) -> NDArray[Any]:
         if array.dtype == object:
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise SpatialError(f"{wanted}: {error}") from None
+        raise CoveyValueError(f"{wanted}: {error}") from None
     if array.dtype.names:
-        raise SpatialError(
+        raise CoveyValueError(
             f'{wanted}, not a structured array. Pass np.column_stack([pos["x"], pos["y"]]).'
         )
     if array.shape == (0,):
         return np.empty((0, 2))
     if array.dtype.kind not in "fiu":
-        raise SpatialError(f"{wanted}, not values of type {array.dtype}.")
+        raise CoveyValueError(f"{wanted}, not values of type {array.dtype}.")
     if array.ndim != 2 or array.shape[1] != 2:
-        raise SpatialError(
+        raise CoveyValueError(
             f"{wanted}, not one of shape {array.shape}. np.column_stack([xs, ys]) makes one."
         )
     return array

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core import machine
-from covey.core.errors import CoveyError
+from covey.core.errors import CoveyValueError
 from covey.spatial import build, native, search
 from covey.spatial.layout import ELEMENTS, LANES, RECORD, Tables
 
@@ -18,10 +18,6 @@ MOST_POINTS = 500_000_000
 NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
 
 _Batch = ctypes.c_int32 * (search.BATCH + LANES)
-
-
-class SpatialError(CoveyError, ValueError):
-    """Points or a radius that cannot be searched."""
 
 
 class Index:
@@ -52,7 +48,9 @@ class Index:
 
     def _allocate(self, capacity: int, count: int, compiling: bool) -> None:
         if count > MOST_POINTS:
-            raise SpatialError(f"{count:,} points are too many; split them into {MOST_POINTS:,}s.")
+            raise CoveyValueError(
+                f"{count:,} points are too many; split them into {MOST_POINTS:,}s."
+            )
         grids, cells = _room(capacity)
         sizes = Tables(
             points=2 * (capacity + LANES),
@@ -157,5 +155,5 @@ def _room(count: int) -> tuple[int, int]:
 
 def _checked(radius: float) -> float:
     if radius < 0:
-        raise SpatialError(NEGATIVE_RADIUS)
+        raise CoveyValueError(NEGATIVE_RADIUS)
     return float(radius)

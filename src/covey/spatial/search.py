@@ -61,7 +61,13 @@ def near_box(
 
 
 def pairs(
-    header: Sequence[Tables], radius: float, cursor: Any, batch: Any, marks: Any, out: Any, room: int
+    header: Sequence[Tables],
+    radius: float,
+    cursor: Any,
+    batch: Any,
+    marks: Any,
+    out: Any,
+    room: int,
 ) -> int:
     """Write pairs of given points to `out`, the lesser first, until about `room` are written.
 

@@ -1,0 +1,42 @@
+"""Feeds a compiled system's `Near`: captures the neighbours before each run, and says where."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from covey.compiler.feeds import Feed
+from covey.compiler.spec import Parameter
+from covey.spatial import native, search
+from covey.spatial.build import build as build_index
+from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.build import Build
+    from covey.core.store import Store
+
+# The header cells, all addresses: the index, two C functions, then arrays, one for each class last.
+INDEX, WITHIN, NEAREST, ORDER, IDS, RECORDS = range(6)
+
+
+class NearFeed(Feed):
+    every_run = True
+
+    def __init__(self, parameter: Parameter, store: Store) -> None:
+        super().__init__(parameter, store)
+        self.width = RECORDS + len(parameter.classes)
+        self._neighbourhood = Neighbourhood(store, parameter.classes, parameter.filter)
+        # Fetched here, so that world.compile() leaves nothing for the first step to compile.
+        self._functions = native.address(search.within), native.address(search.nearest)
+        native.address(build_index)
+
+    def cells(self) -> Sequence[int]:
+        self._neighbourhood.capture()
+        index = self._neighbourhood.index
+        arrays = (index.order, index.ids, *self._neighbourhood.records)
+        return [index.address, *self._functions, *(array.ctypes.data for array in arrays)]
+
+    def numba_type(self, build: Build) -> Any:
+        from covey.compiler.jit.near import NearType
+
+        return NearType([build.record(cls, readonly=READ_ONLY) for cls in self.parameter.classes])

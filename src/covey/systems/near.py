@@ -1,0 +1,113 @@
+"""`Near`: the entities around a point, as a system written in Python sees them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
+
+from covey.core.errors import CoveyError
+from covey.core.hints import EntityId
+from covey.core.packed import Layout, layout_of
+from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
+
+if TYPE_CHECKING:
+    from covey.compiler.spec import Parameter
+    from covey.core.store import Store
+
+Ts = TypeVarTuple("Ts")
+
+
+class Near(Generic[*Ts]):
+    """A system parameter that finds neighbours: `near: Near[Position, Velocity]`.
+
+    It holds the entities that have all those packed components, as they were when the system
+    began. The first class gives the position, from its fields `x` and `y`. Each run of the system
+    copies and indexes them all.
+    """
+
+    __slots__ = ("_caller", "_index", "_rows")
+
+    def __init__(self, neighbourhood: Neighbourhood) -> None:
+        self._index = neighbourhood.index
+        self._rows = _Rows(neighbourhood)
+        self._caller = 0
+
+    def within(self, x: float, y: float, radius: float) -> Collection[tuple[EntityId, *Ts]]:
+        """Give `(id, *components)` for each entity no farther than `radius`, the caller included.
+
+        The components are read-only and the order is reproducible. The cost follows the number
+        found.
+        """
+        return tuple(map(self._rows.__getitem__, self._index.within(x, y, radius).tolist()))
+
+    def nearest(self, x: float, y: float, radius: float) -> EntityId:
+        """Give the id of the closest entity within `radius` other than the caller, or 0.
+
+        The lowest id wins a tie. The cost follows the distance to it, so `radius` may be infinite.
+        """
+        return self._index.nearest(x, y, radius, self._caller)
+
+    def __repr__(self) -> str:
+        return f"<Near of {self._index.count:,} entities>"
+
+
+def begin(store: Store, parameter: Parameter) -> Near[*tuple[Any, ...]]:
+    """Return the argument for one run of a plain system."""
+    neighbourhood = Neighbourhood(store, parameter.classes, parameter.filter)
+    neighbourhood.capture()
+    return Near(neighbourhood)
+
+
+def aim(near: Near[*tuple[Any, ...]], id: int) -> None:
+    """Say which entity's row is about to run."""
+    near._caller = id
+
+
+class _Rows(dict[int, Any]):
+    """The row at each of the index's places, made when it is first found."""
+
+    def __init__(self, neighbourhood: Neighbourhood) -> None:
+        self._order, self._ids = neighbourhood.index.order, neighbourhood.index.ids
+        self._columns = [
+            (*_frozen(cls), records)
+            for cls, records in zip(neighbourhood.classes, neighbourhood.records, strict=True)
+        ]
+
+    def __missing__(self, place: int) -> tuple[Any, ...]:
+        row = [self._ids.item(self._order.item(place))]
+        for frozen, layout, records in self._columns:
+            value = object.__new__(frozen)
+            if layout.fields:
+                for field, item in zip(layout.fields, records.item(place), strict=True):
+                    object.__setattr__(value, field.name, field.enum(item) if field.enum else item)
+            row.append(value)
+        self[place] = found = tuple(row)
+        return found
+
+
+class ReadOnlyError(CoveyError, AttributeError):
+    """A neighbour's component was written to."""
+
+
+@functools.lru_cache(maxsize=256)
+def _frozen(cls: type) -> tuple[type, Layout]:
+    """A subclass of a packed class that refuses writes, and whose copies are ordinary values."""
+    layout = layout_of(cls)
+    assert layout is not None
+
+    def refuse(value: object, name: str, *_: object) -> NoReturn:
+        raise ReadOnlyError(f"{cls.__name__}.{name} cannot be written here: {READ_ONLY}")
+
+    body = {
+        "__slots__": (),
+        "__module__": cls.__module__,
+        "__qualname__": cls.__qualname__,
+        "__class__": cls,  # So that == takes it for the class itself.
+        "__setattr__": refuse,
+        "__delattr__": refuse,
+        "__copy__": lambda value: layout.copy(value),
+        "__deepcopy__": lambda value, memo: layout.copy(value),
+        "__reduce_ex__": lambda value, protocol: layout.copy(value).__reduce_ex__(protocol),
+    }
+    return type(cls.__name__, (cls,), body, handle=True), layout

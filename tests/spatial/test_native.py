@@ -1,0 +1,69 @@
+"""How the index gets its machine code: each case is a fresh process."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import sys
+import covey.spatial
+assert not sys.modules.get("numba"), "Numba was imported before it was needed"
+{before}
+for _ in range(2):
+    grid = covey.spatial.Grid([(x % 17, x // 17) for x in range(200)])
+    assert grid.within(5, 5, 1).tolist() == [73, 89, 90, 91, 107]
+"""
+NO_COMPILING = "import covey.spatial.native; covey.spatial.native._compile = None"
+
+
+def run(cache, before="", **variables):
+    environment = {**os.environ, "COVEY_COMPILE": "1", "COVEY_CACHE_DIR": str(cache), **variables}
+    command = [sys.executable, "-W", "always", "-c", PROGRAM.format(before=before)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+@pytest.fixture(scope="module")
+def warm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("warm")
+    assert run(folder) == ""
+    return folder
+
+
+@pytest.fixture
+def cache(warm, tmp_path):
+    return shutil.copytree(warm, tmp_path / "cache")
+
+
+def test_the_second_launch_compiles_nothing(cache):
+    assert run(cache, NO_COMPILING) == ""
+
+
+def test_a_damaged_file_is_compiled_anew_and_old_ones_are_dropped(cache):
+    (path,) = cache.glob("spatial/within_*")
+    path.write_bytes(path.read_bytes()[:500])
+    old = path.with_name("within_of_another_version.bin")
+    old.touch()
+    os.utime(old, (0, 0))
+    assert run(cache) == ""
+    assert path.stat().st_size > 500
+    assert not old.exists()
+
+
+def test_it_runs_with_no_writable_folder_and_on_a_processor_without_wide_vectors(tmp_path):
+    (tmp_path / "file").touch()
+    assert run(tmp_path / "file" / "cache", NUMBA_CPU_NAME="generic") == ""
+
+
+def test_a_numba_that_fails_on_import_gives_one_warning(tmp_path):
+    (tmp_path / "numba.py").write_text("raise OSError('no such library')")
+    warnings = run(tmp_path, f"sys.path.insert(0, {str(tmp_path)!r})")
+    assert warnings.count("Numba cannot be imported (OSError: no such library)") == 1
+
+
+def test_switching_compiling_off_needs_no_numba_and_gives_no_warning(tmp_path):
+    assert run(tmp_path, "sys.modules['numba'] = None", COVEY_COMPILE="0") == ""
