@@ -1,0 +1,1 @@
+"""Components with logic of their own, and the gentle despawn. The public names are in `covey`."""

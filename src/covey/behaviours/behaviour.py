@@ -1,0 +1,131 @@
+"""`Behaviour`: a component with a life cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from covey.behaviours.spelling import warn_of_misspellings
+from covey.core.components import Owned, check_class, owner_of
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError
+from covey.core.subscriptions import binding, end_subscriptions
+
+if TYPE_CHECKING:
+    from covey.core.entity import Entity
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_HANDLES = "__covey_handles__"
+_HANDLERS = "__covey_handlers__"
+
+
+def on(cls: Callable[..., object]) -> Callable[[F], F]:
+    """Make a behaviour's method handle the events of this class that are emitted on its entity."""
+    if not isinstance(cls, type):
+        raise CoveyTypeError(f"@on takes the event's class, as in @on(Die), not {cls!r}.")
+    event = check_class(cls, "@on")
+
+    def mark(method: F) -> F:
+        setattr(method, _HANDLES, (event, *getattr(method, _HANDLES, ())))
+        return method
+
+    return mark
+
+
+class Behaviour(Owned):
+    """A component with logic of its own. It may be a dataclass; every method is optional.
+
+    An entity's behaviours run in the order added. One that is switched off rests: it is neither
+    updated nor rendered, and its event and signal handlers are not called.
+    """
+
+    __slots__ = ("_lingers",)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # An override with no @on of its own handles what the method it replaces did.
+        handlers = {
+            name: getattr(member, _HANDLES)
+            for base in reversed(cls.__mro__)
+            for name, member in vars(base).items()
+            if callable(member) and hasattr(member, _HANDLES)
+        }
+        setattr(cls, _HANDLERS, handlers)
+        warn_of_misspellings(cls, Behaviour, set(handlers))
+
+    @property
+    def entity(self) -> Entity:
+        """The entity that this was added to. Still readable after it is removed."""
+        try:
+            return self._owner
+        except AttributeError:
+            raise CoveyRuntimeError(
+                f"This {type(self).__name__} has no entity yet. Use self.entity from on_start on."
+            ) from None
+
+    def remove(self) -> None:
+        """Take this behaviour off its entity. Does nothing if it is on none."""
+        if (entity := owner_of(self)) is not None:
+            entity.remove(type(self))
+
+    def linger(self) -> None:
+        """Stay on the entity when it dies, and so keep it in the world until `self.remove()`."""
+        set_lingering(self)
+
+    def on_start(self) -> None:
+        """Called once, when added, with the components added beside it in place."""
+
+    def on_bind(self) -> None:
+        """Called after `on_start`, and again after a load or restore: connect and subscribe here.
+
+        Subscriptions made during this call end with the behaviour.
+        """
+
+    def on_update(self, dt: float) -> None:
+        """Called in each step, before the systems of the update stage."""
+
+    def on_render(self, canvas: Any) -> None:
+        """Called by `world.render`, before the systems of the render stage."""
+
+    def on_stop(self) -> None:
+        """Called once, just before it is removed or replaced or its entity is despawned."""
+
+    def _arrive(self) -> None:
+        token = binding.set(None)  # This may be a spawn from inside another behaviour's on_bind.
+        try:
+            self.on_start()
+        finally:
+            binding.reset(token)
+        if owner_of(self) is not None:
+            bind(self)
+
+    def _leave(self) -> None:
+        try:
+            self.on_stop()
+        finally:
+            end_subscriptions(self)
+            if lingers(self):
+                object.__delattr__(self, "_lingers")
+
+
+def bind(behaviour: Behaviour) -> None:
+    """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
+    token = binding.set(behaviour)
+    try:
+        for name, events in getattr(behaviour, _HANDLERS, {}).items():
+            for event in events:
+                behaviour.entity.on(event, getattr(behaviour, name))
+        behaviour.on_bind()
+    finally:
+        binding.reset(token)
+        if owner_of(behaviour) is None:  # It left during the call, and may have subscribed since.
+            end_subscriptions(behaviour)
+
+
+def lingers(behaviour: Behaviour) -> bool:
+    """Return whether `linger` was called. This is state, which saves keep."""
+    return hasattr(behaviour, "_lingers")
+
+
+def set_lingering(behaviour: Behaviour) -> None:
+    object.__setattr__(behaviour, "_lingers", True)

@@ -1,0 +1,71 @@
+"""`query.arrays()`: lending packed components out as structured NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from covey.core.bits import Bits
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, names
+from covey.core.packed import layout_of
+from covey.core.selector import Maybe, Selector
+from covey.core.slots import as_index
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+
+@contextmanager
+def lend(store: Store, selector: Selector) -> Iterator[Any]:
+    _check_terms(selector)
+    bits = store.bits(selector)
+    _check_not_lent(store, selector, bits)
+    slots = bits.span()
+    records = {cls: store.pool(cls).gather(slots) for cls in selector.required()}
+    arrays: list[NDArray[Any]] = []
+    for term in selector.terms:
+        if term in records:
+            arrays.append(records[term])
+        else:
+            ids = store.ids[as_index(slots)].copy()  # Ids are collected for use after the block.
+            ids.flags.writeable = False
+            arrays.append(ids)
+    loan = (selector, bits)
+    store.lent.append(loan)
+    try:
+        yield tuple(arrays) if len(arrays) > 1 else arrays[0]
+    finally:
+        store.lent.remove(loan)
+        for cls, array in records.items():
+            if array.base is None:
+                store.pool(cls).scatter(slots, array)
+            array.flags.writeable = False  # A late write would be lost, or land on someone else.
+
+
+def _check_terms(selector: Selector) -> None:
+    for term in selector.terms:
+        if isinstance(term, Maybe):
+            raise CoveyTypeError(
+                f"{selector}.arrays() cannot give an optional term. Use one query with "
+                f"{term.cls.__name__} and one without."
+            )
+    for cls in selector.required():
+        if not layout_of(cls):
+            raise CoveyTypeError(
+                f"{selector}.arrays() needs @packed classes, and {cls.__name__} is not one. "
+                f"To filter by it, write .having({cls.__name__})."
+            )
+
+
+def _check_not_lent(store: Store, selector: Selector, bits: Bits) -> None:
+    for other, other_bits in store.lent:
+        shared = [cls for cls in selector.required() if cls in other.required()]
+        if shared and (bits.mask & other_bits.mask).any():
+            raise CoveyRuntimeError(
+                f"{selector}.arrays() overlaps the open block of {other}: both hold the "
+                f"{names(shared)} of some entity, and one's writes would undo the other's. "
+                "Close the first block before the second."
+            )

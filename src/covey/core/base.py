@@ -1,0 +1,114 @@
+"""The part of a world that needs no systems: entities, queries, resources and events."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from covey.core import changes, spawning
+from covey.core.components import SELF, NeverComponent, by_class
+from covey.core.entity import Entity
+from covey.core.errors import CoveyTypeError
+from covey.core.querying import Querying
+from covey.core.resources import Resources, ResourceTable
+from covey.core.slots import SLOT_MASK
+from covey.core.store import Store
+from covey.core.subscriptions import Subscription
+
+if TYPE_CHECKING:
+    from covey.world import World
+
+T = TypeVar("T")
+
+_new = object.__new__
+
+
+class WorldBase(Querying, NeverComponent):
+    """What the lower layers know `World` by."""
+
+    def __init__(self) -> None:
+        self._store = Store(cast("World", self))
+        self._queries = {}
+        self._resource_table = ResourceTable()
+        self._resources = Resources(self._resource_table)
+
+    @property
+    def resources(self) -> Resources:
+        """One value a class, for the whole world."""
+        return self._resources
+
+    def spawn(
+        self, *components: object, name: str | None = None, parent: Entity | None = None
+    ) -> Entity:
+        """Make an entity with these components.
+
+        Costs one step for each component and each query that it matches.
+        """
+        store = self._store
+        # Inline for object components in a combination seen before: 3 times faster.
+        entity = _new(Entity)
+        parts: dict[Any, Any] = {SELF: entity}
+        for component in components:
+            parts[type(component)] = component
+        edge = store.shapes.quick_spawns.get(tuple(parts))
+        plain = name is None and parent is None and not store.lent
+        if edge is None or not plain or len(parts) <= len(components):
+            return changes.spawn(store, by_class(components), name, parent)
+        entity._store = store
+        entity._id = id = store.take_id()
+        entity._slot = slot = id & SLOT_MASK
+        store.parts[id] = parts
+        store.shape_at[slot] = edge.target
+        for update in edge.updates:
+            update(slot)
+        return entity
+
+    def spawn_many(self, n: int, /, *components: object) -> Sequence[Entity]:
+        """Make `n` entities, each with its own copy of each component; see also `columns`.
+
+        Packed components are filled by NumPy, with no Python step for each entity.
+        """
+        return spawning.spawn_many(self._store, n, components)
+
+    def entity(self, id: int) -> Entity | None:
+        """Return the living entity with this id, or None."""
+        try:
+            id = operator.index(id)
+        except TypeError:
+            raise CoveyTypeError(
+                f"world.entity() takes an id, not {id!r}. For a name, use world.find()."
+            ) from None
+        return self._store.entity(id) if self._store.alive(id) else None
+
+    def find(self, name: str) -> Entity | None:
+        """Return the living entity with this name, or None."""
+        if not isinstance(name, str):
+            raise CoveyTypeError(
+                f"world.find() takes a name, not {name!r}. For an id, use world.entity()."
+            )
+        id = self._store.tree.by_name.get(name)
+        return None if id is None else self._store.entity(id)
+
+    def __len__(self) -> int:
+        return self._store.count
+
+    def __bool__(self) -> bool:
+        return True  # Or `world or World()` would throw an empty world away.
+
+    def on(self, cls: Callable[..., T], handler: Callable[[T], object]) -> Subscription:
+        """Call `handler` with each event of this class or a subclass, wherever it is emitted."""
+        return self._store.bus.subscribe(cls, handler)
+
+    def emit(self, event: object) -> None:
+        """Call the world's handlers now, and keep the event for each system that reads it."""
+        self._store.bus.emit(event)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<World of {len(self):,} entities>"
+
+    def _die(self, entity: Entity) -> None:
+        raise NotImplementedError

@@ -1,0 +1,193 @@
+"""Structural changes to one entity, in full: packed components, hierarchy and hooks.
+
+`Entity` and `world.spawn` do the commonest cases inline and come here for the rest.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from covey.core.components import SELF, Owned, check_unowned, set_owner
+from covey.core.errors import Failures
+from covey.core.shapes import NOBODY, Edge, Op
+from covey.core.slots import SLOT_MASK
+
+if TYPE_CHECKING:
+    from covey.core.entity import Entity
+    from covey.core.hooks import Watch
+    from covey.core.store import Store
+
+Values = dict[type, Any]
+"""Components by class, as `by_class` gives them."""
+
+
+def spawn(store: Store, values: Values, name: str | None, parent: Entity | None) -> Entity:
+    store.check_unlocked()
+    if name is not None:
+        store.tree.check_name(name)
+    if parent is not None:
+        store.tree.check_parent(parent)
+    edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
+    if edge.watched:
+        check_unowned(values, None)
+    elif values and store.all_objects(values):
+        store.shapes.quick_spawns[(SELF, *values)] = edge
+    entity = store.entity(store.take_id())
+    id = entity.id
+    if name is not None:
+        store.tree.name(id, name)
+    if parent is not None:
+        store.tree.link(id, parent.id)
+    _apply(store, entity, edge, values)
+    if edge.watched:
+        failures = Failures()
+        _enter(id, edge.entering, failures)
+        failures.propagate()
+    return entity
+
+
+def add(entity: Entity, values: Values) -> None:
+    store = entity._store
+    store.check_changeable(entity.id)
+    check_unowned(values, entity)
+    change(store, entity, Op.ADD, tuple(values), values)
+
+
+def change(
+    store: Store, entity: Entity, op: Op, classes: tuple[type, ...], values: Values | None = None
+) -> None:
+    """Make one checked change to a living entity, and call the hooks it concerns."""
+    id = entity.id
+    shape = store.shapes.table[store.shape_at[id & SLOT_MASK]]
+    edge = store.shapes.edge(shape.number, op, classes)
+    if edge.watched:
+        failures = Failures()
+        _change_watched(store, entity, op, classes, values, failures)
+        failures.propagate()
+        return
+    if len(classes) == 1 and shape.has_objects and edge.shape.has_objects:
+        quick = {Op.ADD: shape.quick_adds, Op.REMOVE: shape.quick_removes}.get(op)
+        if quick is not None and store.all_objects(classes):
+            quick[classes[0]] = edge
+    _apply(store, entity, edge, values, classes if op is Op.REMOVE else ())
+
+
+def despawn(store: Store, id: int, failures: Failures) -> None:
+    """Despawn an entity and its descendants, children first."""
+    # A work list, not recursion: a rope of 10,000 links is an ordinary hierarchy.
+    tree = store.tree
+    work = [(id, 0)]
+    while work:
+        id, parent = work[-1]
+        # A hook may have despawned it, or saved it by giving it another parent.
+        if not store.alive(id) or (parent and tree.parents.get(id) != parent):
+            work.pop()
+        elif id in tree.children:
+            work.extend((child, id) for child in reversed(tree.children[id]))
+        else:
+            work.pop()
+            _despawn_leaf(store, id, failures)
+
+
+def _despawn_leaf(store: Store, id: int, failures: Failures) -> None:
+    shape = store.shapes.table[store.shape_at[id & SLOT_MASK]]
+    edge = store.shapes.edge(shape.number, Op.DESPAWN)
+    if edge.watched:
+        _change_watched(store, store.entity(id), Op.DESPAWN, (), None, failures)
+        return
+    if not edge.released:
+        shape.quick_despawn = edge
+    _destroy(store, id, edge)
+
+
+def _change_watched(
+    store: Store,
+    entity: Entity,
+    op: Op,
+    classes: tuple[type, ...],
+    values: Values | None,
+    failures: Failures,
+) -> None:
+    id = entity.id
+    begun: list[Watch] = []
+    store.hooks_running += 1
+    try:
+        edge = _leave(store, id, op, classes, begun, failures)
+        if edge is not None and op is Op.DESPAWN:
+            _destroy(store, id, edge)
+        elif edge is not None:
+            _apply(store, entity, edge, values, classes if op is Op.REMOVE else ())
+    finally:
+        store.hooks_running -= 1
+        for watch in begun:
+            del watch.leaving[id]
+    if edge is not None:
+        # A hook may have changed the entity so that it stays in a query it was told to be leaving.
+        stayed = [w for w in begun if w not in edge.entering and w.key(edge.shape) is not None]
+        _enter(id, (*edge.entering, *stayed), failures)
+
+
+def _leave(
+    store: Store, id: int, op: Op, classes: tuple[type, ...], begun: list[Watch], failures: Failures
+) -> Edge | None:
+    """Call exit hooks until none is due. Return the edge to follow; None if the entity died."""
+    told: set[Watch] = set()
+    while store.alive(id):
+        if op is Op.DESPAWN and id in store.tree.children:  # Attached by a hook just now.
+            despawn(store, next(iter(store.tree.children[id])), failures)
+            continue
+        edge = store.shapes.edge(store.shape_at[id & SLOT_MASK], op, classes)
+        watch = next((watch for watch in edge.leaving if watch not in told), None)
+        if watch is None:
+            return edge
+        told.add(watch)
+        if watch.leave(id, failures):
+            begun.append(watch)
+    return None
+
+
+def _enter(id: int, watches: tuple[Watch, ...], failures: Failures) -> None:
+    for watch in watches:
+        watch.owe(id, watch.enters)
+    for watch in watches:
+        watch.pay(id, failures)
+
+
+def _apply(
+    store: Store, entity: Entity, edge: Edge, values: Values | None, removed: tuple[type, ...] = ()
+) -> None:
+    id = entity.id
+    slot = id & SLOT_MASK
+    parts = store.parts.get(id)
+    if parts is None and edge.shape.has_objects:
+        parts = store.parts[id] = {SELF: entity}
+    for cls, value in (values or {}).items():
+        if type(value) is tuple:
+            store.pool(cls).write(slot, value)
+        elif parts is not None:
+            parts[cls] = value
+            if isinstance(value, Owned):
+                set_owner(value, entity)
+    if parts is not None:
+        for cls in removed:
+            parts.pop(cls, None)
+        if not edge.shape.has_objects:
+            del store.parts[id]
+    for pool in edge.released:
+        pool.handles.release(slot)
+    store.shape_at[slot] = edge.target
+    for update in edge.updates:
+        update(slot)
+
+
+def _destroy(store: Store, id: int, edge: Edge) -> None:
+    slot = id & SLOT_MASK
+    for pool in edge.released:
+        pool.handles.release(slot)
+    store.shape_at[slot] = NOBODY
+    for update in edge.updates:
+        update(slot)
+    if id in store.annexed:
+        store.drop_annexes(id)
+    store.give_back(id)
+    store.parts.pop(id, None)

@@ -1,0 +1,191 @@
+"""Deep copies by Covey's rules: entities stay references, signals come unconnected, and
+`Transient` fields are shared."""
+
+from __future__ import annotations
+
+import copyreg
+import dataclasses
+import types
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from covey.core.components import Owned
+from covey.core.errors import CoveyError, CoveyTypeError
+from covey.core.hints import transient_fields
+
+_IMMUTABLE = frozenset(
+    {type(None), bool, int, float, complex, str, bytes, range}
+    | {types.FunctionType, types.BuiltinFunctionType, types.ModuleType, types.EllipsisType}
+)
+_DEEPEST = 60
+"""Below this depth an object is filled in later, so a long chain cannot overflow the stack."""
+_PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
+
+
+def state_slots(cls: type) -> list[str]:
+    """Return the names of the slots of `cls` and its bases that hold state."""
+    return [
+        name
+        for base in reversed(cls.__mro__)
+        if base is not Owned and "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, types.MemberDescriptorType)
+    ]
+
+
+def is_plain(cls: type) -> bool:
+    """Return whether an instance is nothing but its `__dict__` and slots."""
+    if any(
+        isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
+        for base in cls.__mro__[:-1]
+    ):
+        return False  # It extends a built-in or extension type.
+    if dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__"):
+        return True
+    heap_type = 1 << 9
+    return bool(cls.__flags__ & heap_type) and all(
+        getattr(cls, name) is getattr(object, name) for name in _PICKLE_METHODS
+    )
+
+
+class Copier:
+    """Copies values, keeping shared whatever they share, until `forget` is called."""
+
+    def __init__(self) -> None:
+        self.memo: dict[int, Any] = {}
+        """Copies by the id of their original, as in `copy.deepcopy`."""
+        self._originals: list[object] = []  # Kept alive, so that their ids are not reused.
+        self._depth = 0
+        self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
+        self._plans: dict[type, Callable[[Any], Any]] = {
+            list: self._shell(lambda value: [], self._fill_list),
+            dict: self._shell(lambda value: {}, self._fill_dict),
+            set: self._shell(lambda value: set(), self._fill_set),
+            tuple: self._copy_tuple,
+            types.MethodType: lambda m: types.MethodType(m.__func__, self._copy(m.__self__)),
+        }
+
+    def copy(self, value: Any) -> Any:
+        try:
+            result = self._copy(value)
+            while self._unfilled:
+                fill, original, shell = self._unfilled.pop()
+                fill(original, shell)
+        except CoveyError:
+            raise
+        except Exception as error:
+            raise CoveyTypeError(
+                f"A {type(value).__name__} cannot be copied ({error}). "
+                "Annotate the field that holds it as Transient[...], so that copies share it."
+            ) from error
+        return result
+
+    def forget(self) -> None:
+        """Make the next copies share nothing with those before."""
+        self.memo.clear()
+        self._originals.clear()
+
+    def _copy(self, value: Any) -> Any:
+        cls = type(value)
+        if cls in _IMMUTABLE:
+            return value
+        found = self.memo.get(id(value))
+        if found is not None:
+            return found
+        plan = self._plans.get(cls)
+        if plan is None:
+            plan = self._plans[cls] = self._plan(cls)
+        return plan(value)
+
+    def _plan(self, cls: type) -> Callable[[Any], Any]:
+        if issubclass(cls, type | Enum):
+            return lambda value: value
+        if hasattr(cls, "__deepcopy__"):
+            return lambda value: self._remember(value, value.__deepcopy__(self.memo))
+        if is_plain(cls):
+            return self._shell(lambda value: object.__new__(cls), self._filler(cls))
+        return self._copy_reduced
+
+    def _remember(self, original: object, copy: Any) -> Any:
+        self.memo[id(original)] = copy
+        self._originals.append(original)
+        return copy
+
+    def _shell(
+        self, make: Callable[[Any], Any], fill: Callable[[Any, Any], None]
+    ) -> Callable[[Any], Any]:
+        def plan(value: Any) -> Any:
+            shell = self._remember(value, make(value))
+            if self._depth > _DEEPEST:
+                self._unfilled.append((fill, value, shell))
+            else:
+                self._depth += 1
+                fill(value, shell)
+                self._depth -= 1
+            return shell
+
+        return plan
+
+    def _filler(self, cls: type) -> Callable[[Any, Any], None]:
+        shared, slots, copy = transient_fields(cls), state_slots(cls), self._copy
+        has_dict = cls.__dictoffset__ != 0
+        store = object.__setattr__
+
+        def fill(original: Any, shell: Any) -> None:
+            for name in slots:
+                value = getattr(original, name, fill)
+                if value is not fill:
+                    kept = type(value) in _IMMUTABLE or name in shared
+                    store(shell, name, value if kept else copy(value))
+            if has_dict:
+                for name, value in vars(original).items():
+                    kept = type(value) in _IMMUTABLE or name in shared
+                    store(shell, name, value if kept else copy(value))
+
+        return fill
+
+    def _fill_list(self, original: list[Any], shell: list[Any]) -> None:
+        shell.extend(map(self._copy, original))
+
+    def _fill_set(self, original: set[Any], shell: set[Any]) -> None:
+        shell.update(map(self._copy_key, original))
+
+    def _fill_dict(self, original: dict[Any, Any], shell: dict[Any, Any]) -> None:
+        for key, value in original.items():
+            shell[self._copy_key(key)] = self._copy(value)
+
+    def _copy_key(self, key: Any) -> Any:
+        if type(key) in _IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
+            return self._copy(key)
+        return self._copy_now(key)  # Its hash needs its fields.
+
+    def _copy_now(self, value: Any) -> Any:
+        depth, self._depth = self._depth, 0
+        try:
+            return self._copy(value)
+        finally:
+            self._depth = depth
+
+    def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
+        items = tuple(map(self._copy, value))
+        return self.memo.get(id(value)) or self._remember(value, items)
+
+    def _copy_reduced(self, value: Any) -> Any:
+        """Copy by the pickle protocol, as `copy.deepcopy` would, but under these rules."""
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return value
+        padded: tuple[Any, ...] = (*reduced, None, None, None)
+        make, args, state, items, pairs = padded[:5]
+        copy = self._remember(value, make(*map(self._copy_now, args)))
+        if state is not None and hasattr(copy, "__setstate__"):
+            copy.__setstate__(self._copy_now(state))
+        elif state is not None:
+            self._filler(type(value))(value, copy)
+        for item in items or ():
+            copy.append(self._copy(item))
+        for key, item in pairs or ():
+            copy[self._copy_key(key)] = self._copy(item)
+        return copy

@@ -1,0 +1,97 @@
+"""Annotations that mean something to Covey, and reading them in every form they are written."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from enum import Enum
+from typing import Annotated, Any, TypeAlias, TypeVar, Union
+from weakref import WeakKeyDictionary
+
+T = TypeVar("T")
+
+
+class Mark(Enum):
+    """What tells Covey's aliases from the plain types that checkers see."""
+
+    ENTITY_ID = "EntityId"
+    DT = "Dt"
+    RESOURCE = "Res"
+    TRANSIENT = "Transient"
+
+
+EntityId: TypeAlias = Annotated[int, Mark.ENTITY_ID]
+"""An entity's id: a positive int64, or 0 for nobody."""
+
+Dt: TypeAlias = Annotated[float, Mark.DT]
+"""A system parameter that gets the seconds in this step."""
+
+Res: TypeAlias = Annotated[T, Mark.RESOURCE]
+"""A system parameter that gets the world's resource of class T."""
+
+Transient: TypeAlias = Annotated[T, Mark.TRANSIENT]
+"""A field that copies share and saves leave out."""
+
+
+def unwrap(hint: Any) -> tuple[Any, tuple[object, ...], bool]:
+    """Split a hint into its bare type, its `Annotated` extras and whether it allows None."""
+    extras: tuple[object, ...] = ()
+    optional = False
+    while True:
+        origin, args = typing.get_origin(hint), typing.get_args(hint)
+        if origin is Annotated:
+            hint, extras = args[0], extras + args[1:]
+        elif origin in (Union, types.UnionType) and len(args) == 2 and type(None) in args:
+            hint, optional = args[args[0] is type(None)], True
+        elif type(hint).__name__ == "TypeAliasType":
+            hint = hint.__value__
+        else:
+            return hint, extras, optional
+
+
+def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
+    """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
+    holder = types.SimpleNamespace(__annotations__={"hint": hint})
+    return typing.get_type_hints(holder, module, dict(local), include_extras=True)["hint"]
+
+
+def own_annotations(cls: type) -> dict[str, Any]:
+    """Return the annotations written in the body of `cls` itself, unevaluated where need be."""
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    return inspect.get_annotations(cls)
+
+
+def module_names(cls: type) -> dict[str, Any]:
+    """Return the globals of the module that defines `cls`."""
+    return getattr(sys.modules.get(cls.__module__), "__dict__", {})
+
+
+_transient: WeakKeyDictionary[type, frozenset[str]] = WeakKeyDictionary()
+
+
+def transient_fields(cls: type) -> frozenset[str]:
+    """Return the names of the fields annotated `Transient`, inherited ones included."""
+    found = _transient.get(cls)
+    if found is None:
+        marked = {
+            name: _is_transient(hint, base)
+            for base in reversed(cls.__mro__)
+            for name, hint in own_annotations(base).items()
+        }
+        found = _transient[cls] = frozenset(name for name in marked if marked[name])
+    return found
+
+
+def _is_transient(hint: Any, owner: type) -> bool:
+    try:
+        return Mark.TRANSIENT in unwrap(resolve(hint, module_names(owner), {}))[1]
+    except Exception:
+        # Transient[pygame.Surface], with pygame imported only for the type checker.
+        return re.search(r"\bTransient\[", str(hint)) is not None

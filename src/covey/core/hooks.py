@@ -1,0 +1,151 @@
+"""Enter and exit hooks, called so that they alternate even when they change the world.
+
+Two records make that hold. `owed` has the enter hooks not yet called for an entity: if it is about
+to exit, they are called first. `leaving` has the exit hooks not yet called for an entity whose
+change is still to be made: whoever changes it next finishes that list and does not start another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from covey.core.components import Owned
+from covey.core.errors import CoveyTypeError, Failures
+from covey.core.rows import Row, RowReader
+from covey.core.selector import Selector
+from covey.core.shapes import Pick, Picker, Shape
+from covey.core.slots import SLOT_MASK
+from covey.core.subscriptions import Subscription
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+
+class Hook:
+    __slots__ = ("fn", "reset")
+
+    def __init__(self, fn: Callable[..., object], reset: Callable[[], object] | None) -> None:
+        self.fn: Callable[..., object] | None = fn
+        """None once cancelled."""
+        self.reset = reset
+
+
+class Watch:
+    """The hooks of one query, or the start and stop of one class of behaviour."""
+
+    __slots__ = ("_read", "_store", "enters", "exits", "leaving", "owed", "selector")
+
+    def __init__(self, store: Store, selector: Picker, read: Callable[[int], Row]) -> None:
+        self._store = store
+        self.selector = selector
+        self._read = read
+        self.enters: list[Hook] = []
+        self.exits: list[Hook] = []
+        self.owed: dict[int, list[Hook]] = {}
+        self.leaving: dict[int, list[Hook]] = {}
+
+    def key(self, shape: Shape) -> Pick | None:
+        """Return what tells one stay in the query from another; None if the shape is outside."""
+        return shape.pick(self.selector)
+
+    def owe(self, id: int, hooks: list[Hook]) -> None:
+        """Note that an entity has entered. Call `pay` once every such note is made."""
+        if hooks and id not in self.leaving:
+            self.owed.setdefault(id, []).extend(hooks)
+
+    def pay(self, id: int, failures: Failures) -> None:
+        hooks = self.owed.get(id)
+        if hooks is not None:
+            self._drain(id, hooks, failures)
+            if self.owed.get(id) is hooks:
+                del self.owed[id]
+
+    def leave(self, id: int, failures: Failures) -> bool:
+        """Call the exit hooks of an entity that matches.
+
+        Return whether this call began its leaving, and so must end it by clearing `leaving`.
+        """
+        began = id not in self.leaving
+        if began:
+            self.leaving[id] = self.exits[:]
+        self.pay(id, failures)
+        self._drain(id, self.leaving[id], failures)
+        return began
+
+    def announce(self, ids: Iterable[int], hooks: list[Hook], failures: Failures) -> None:
+        """Call enter hooks for entities that match already."""
+        for id in ids:
+            self.owe(id, hooks)
+        for id in ids:
+            self.pay(id, failures)
+
+    def _drain(self, id: int, hooks: list[Hook], failures: Failures) -> None:
+        # A hook that takes the entity out of the query empties this list before it does.
+        while hooks:
+            fn = hooks.pop(0).fn
+            if fn is not None:
+                failures.call(fn, *self._read(id & SLOT_MASK))
+
+
+class _Holding(NamedTuple):
+    """Matches the entities that have exactly this class, switched on or not."""
+
+    cls: type
+
+    def pick(self, shape: Shape) -> Pick | None:
+        return () if self.cls in shape.classes else None
+
+
+def life_cycle_watch(store: Store, cls: type[Owned]) -> Watch:
+    watch = Watch(store, _Holding(cls), lambda slot: (store.parts[store.id_at[slot]][cls],))
+    watch.enters.append(Hook(cls._arrive, None))
+    watch.exits.append(Hook(cls._leave, None))
+    return watch
+
+
+def subscribe(
+    store: Store, selector: Selector, fn: Callable[..., object], *, entering: bool, reset: Any
+) -> Subscription:
+    """Add a hook to a query. An enter hook is called at once for the rows already there."""
+    if reset is not None and not callable(reset):
+        raise CoveyTypeError(f"reset must be callable, but got {reset!r}. Pass it uncalled.")
+    watch = store.watches.get(selector) or Watch(
+        store, selector.decisive(), RowReader(store, selector).read
+    )
+    hook = Hook(fn, reset)
+    hooks = watch.enters if entering else watch.exits
+
+    def remove(subscription: Subscription) -> None:
+        hook.fn = hook.reset = None
+        hooks.remove(hook)
+        if not (watch.enters or watch.exits or watch.owed or watch.leaving):
+            del store.watches[selector]
+            store.shapes.forget_edges()
+
+    subscription = Subscription(fn, remove)
+    hooks.append(hook)
+    if selector not in store.watches:
+        store.watches[selector] = watch
+        store.shapes.forget_edges()
+    if entering:
+        failures = Failures()
+        watch.announce(store.matching_ids(watch.selector), [hook], failures)
+        if failures:
+            subscription.cancel()  # The caller gets an exception, and so no way to cancel it.
+        failures.propagate()
+    return subscription
+
+
+def resettable(store: Store) -> list[tuple[Watch, Hook]]:
+    """Return the enter hooks that have a `reset`."""
+    watches = store.watches.values()
+    return [(watch, hook) for watch in watches for hook in watch.enters if hook.reset]
+
+
+def replay_rows(store: Store, hooks: list[tuple[Watch, Hook]], failures: Failures) -> None:
+    """Call each hook's `reset`, then the hook for every row: the world's contents are new."""
+    for watch, hook in hooks:
+        if hook.reset is not None:
+            failures.call(hook.reset)
+            watch.announce(store.matching_ids(watch.selector), [hook], failures)

@@ -1,0 +1,71 @@
+"""`Property`: a named value that an entity's behaviours share without knowing each other."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from covey.core.copying import Copier
+from covey.core.errors import CoveyTypeError
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+T = TypeVar("T")
+
+
+class Property(Generic[T]):
+    """One value of a fixed type. Get it from `entity.prop(name, default)`."""
+
+    __slots__ = ("_kind", "_name", "_value")
+
+    def __init__(self, name: str, value: T) -> None:
+        self._name = name
+        self._kind: type = value.__class__
+        self._value = value
+
+    @property
+    def value(self) -> T:
+        """Settable, to a value of the first default's type; an int will do for a float."""
+        return self._value
+
+    @value.setter
+    def value(self, value: T) -> None:
+        self._value = value if type(value) is self._kind else self._fit(value, "value")
+
+    def _fit(self, value: Any, role: str) -> Any:
+        kind = self._kind
+        if type(value) is not bool or kind not in (int, float):
+            if isinstance(value, kind):
+                return value
+            if kind is float and isinstance(value, int):
+                return float(value)
+        raise CoveyTypeError(
+            f'Property "{self._name}" holds a {kind.__name__}, so its {role} cannot be the '
+            f"{type(value).__name__} {reprlib.repr(value)}. The first default sets the type."
+        )
+
+    def __repr__(self) -> str:
+        return f"Property({self._name!r}, {self._value!r})"
+
+
+def property_state(prop: Property[Any]) -> tuple[str, type, Any]:
+    """Return a property's name, type and value."""
+    return prop._name, prop._kind, prop._value
+
+
+def set_property_state(prop: Property[Any], name: str, kind: type, value: Any) -> None:
+    prop._name, prop._kind, prop._value = name, kind, value
+
+
+def shared_property(store: Store, id: int, name: str, default: T) -> Property[T]:
+    if not isinstance(name, str):
+        raise CoveyTypeError(f"A property's name is a str, not {name!r}.")
+    found = store.properties.get(id, {}).get(name)
+    if found is None:
+        found = Property(name, Copier().copy(default))
+        store.properties.setdefault(id, {})[name] = found
+        store.annexed.add(id)
+    else:
+        found._fit(default, "default")
+    return found

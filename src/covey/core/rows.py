@@ -1,0 +1,131 @@
+"""The rows of a query as Python tuples: how one is read, and the index that keeps them all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covey.core.components import SELF
+from covey.core.entity import Entity
+from covey.core.hints import Mark
+from covey.core.lineup import Lineup
+from covey.core.packed import layout_of
+from covey.core.selector import Selector
+from covey.core.shapes import Shape
+from covey.core.slots import Slots, as_ints
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+Row = tuple[Any, ...]
+
+MOST_KEPT = 1 << 17
+"""A query that needs no object component keeps its rows up to this count, then streams them:
+a tuple and handles for each of a million entities would be ten times the size of their data."""
+
+
+class RowReader:
+    """Makes the row of a slot that matches."""
+
+    __slots__ = ("_selector", "_store")
+
+    def __init__(self, store: Store, selector: Selector) -> None:
+        self._store = store
+        self._selector = selector
+
+    def read(self, slot: int) -> Row:
+        store = self._store
+        shape = store.shapes.table[store.shape_at[slot]]
+        reader = shape.readers.get(self._selector) or self._plan(shape)
+        return reader(store.id_at[slot])
+
+    def _plan(self, shape: Shape) -> Callable[[int], Row]:
+        chosen = shape.pick(self._selector)
+        assert chosen is not None
+        parts = self._store.parts
+        reader: Callable[[int], Row]
+        in_dict = all(isinstance(cls, type) and not layout_of(cls) for cls in chosen)
+        if in_dict and shape.has_objects and len(chosen) > 1:
+            getter = itemgetter(*(SELF if cls is Entity else cls for cls in chosen))
+
+            def reader(id: int) -> Row:
+                row: Row = getter(parts[id])
+                return row
+        else:
+            fetchers = [self._fetcher(cls) for cls in chosen]
+
+            def reader(id: int) -> Row:
+                return tuple([fetch(id) for fetch in fetchers])
+
+        shape.readers[self._selector] = reader
+        return reader
+
+    def _fetcher(self, chosen: Any) -> Callable[[int], Any]:
+        if chosen is None:
+            return lambda id: None
+        if chosen is Mark.ENTITY_ID:
+            return int
+        if chosen is Entity:
+            return self._store.entity
+        if layout_of(chosen):
+            return self._store.pool(chosen).handles.get
+        parts = self._store.parts
+        return lambda id: parts[id][chosen]
+
+
+class Rows:
+    """The rows that match, in slot order, kept up to date as changes happen."""
+
+    def __init__(self, store: Store, selector: Selector) -> None:
+        self._store = store
+        self.selector = selector
+        self.lineup = Lineup(RowReader(store, selector).read)
+        self.lineup.pending.update(np.flatnonzero(store.shapes.matching(selector)).tolist())
+        # Bound straight to the lineup's own methods: these run at every spawn and despawn.
+        self.enter: Callable[[int], None] = self.lineup.pending.add
+        self.exit: Callable[[int], None] = self.lineup.remove
+
+    def enter_many(self, slots: Slots) -> None:
+        if not self._gives_up(slots):
+            self.lineup.pending.update(as_ints(slots))
+
+    def exit_many(self, slots: Slots) -> None:
+        if not self._gives_up(slots):
+            for slot in as_ints(slots):
+                self.exit(slot)
+
+    def refresher(self) -> Callable[[int], None]:
+        return self.lineup.remake
+
+    def close(self) -> None:
+        self.lineup.clear()
+
+    def _gives_up(self, slots: Slots) -> bool:
+        """Leave a sweeping change unfollowed: the next loop, if one comes, starts afresh."""
+        if len(slots) < max(1024, len(self.lineup) // 2) or self.lineup.in_use():
+            return False
+        self._store.drop_view((Rows, self.selector))
+        return True
+
+
+def loop(store: Store, selector: Selector) -> Iterator[Row]:
+    """Begin a loop over the rows that match now."""
+    rows: Rows | None = store.views.get((Rows, selector))  # type: ignore[assignment]
+    if store.count > MOST_KEPT and not selector.needs_objects():
+        bits = store.bits(selector)
+        if bits.count > MOST_KEPT:
+            if rows is not None and not rows.lineup.in_use():
+                store.drop_view((Rows, selector))
+            return map(RowReader(store, selector).read, bits.walk())
+    if rows is None:
+        rows = store.add_view((Rows, selector), Rows(store, selector))
+    return iter(rows.lineup)
+
+
+def count(store: Store, selector: Selector) -> int:
+    """Return how many rows match, from whichever index is kept already."""
+    rows: Rows | None = store.views.get((Rows, selector))  # type: ignore[assignment]
+    return store.bits(selector).count if rows is None else len(rows.lineup)

@@ -1,0 +1,76 @@
+"""Subscriptions, and how they come to end with the behaviour that made them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from covey.core.components import Owned, owner_of
+from covey.core.errors import CoveyTypeError
+
+binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
+"""The behaviour whose `on_bind` is running. Not on the world, because a Signal knows no world."""
+
+
+class Subscription:
+    """A handler's place in a list of listeners."""
+
+    __slots__ = ("_handler", "_owners", "_remove")
+
+    def __init__(
+        self, handler: Callable[..., object], remove: Callable[[Subscription], object]
+    ) -> None:
+        if not callable(handler):
+            raise CoveyTypeError(
+                f"A handler must be callable, but got {handler!r}. Pass the function, uncalled."
+            )
+        self._handler: Callable[..., object] | None = handler
+        self._remove: Callable[[Subscription], object] | None = remove
+        while isinstance(handler, functools.partial):
+            handler = handler.func
+        receiver, binder = getattr(handler, "__self__", None), binding.get()
+        owners = (receiver,) if receiver is binder else (receiver, binder)
+        self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))
+        for owner in self._owners:
+            if not hasattr(owner, "_subscriptions"):
+                object.__setattr__(owner, "_subscriptions", {})
+            owner._subscriptions[self] = None
+
+    def cancel(self) -> None:
+        """Stop calling the handler, at once, even in the middle of an emit. Harmless to repeat."""
+        remove, self._remove, self._handler = self._remove, None, None
+        if remove is not None:
+            remove(self)
+            for owner in self._owners:
+                del owner._subscriptions[self]
+            self._owners = ()
+
+    def __deepcopy__(self, memo: object) -> Subscription:
+        return self
+
+
+def notify(
+    subscriptions: tuple[Subscription, ...], args: tuple[Any, ...], failures: list[BaseException]
+) -> None:
+    """Call the handlers that are still subscribed, and whose behaviours are not switched off."""
+    for subscription in subscriptions:
+        handler = subscription._handler
+        if handler is None or (subscription._owners and any(map(_rests, subscription._owners))):
+            continue
+        try:
+            handler(*args)
+        except BaseException as error:
+            failures.append(error)
+
+
+def _rests(behaviour: Owned) -> bool:
+    entity = owner_of(behaviour)
+    return entity is not None and not entity.is_enabled(type(behaviour))
+
+
+def end_subscriptions(owner: Owned) -> None:
+    """Cancel every subscription that belongs to a behaviour."""
+    for subscription in list(getattr(owner, "_subscriptions", ())):
+        subscription.cancel()

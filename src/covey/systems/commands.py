@@ -1,0 +1,112 @@
+"""`Commands`: structural changes that wait until their system ends."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from covey.core import changes
+from covey.core.components import by_class
+from covey.core.entity import Entity
+from covey.core.errors import CoveyTypeError
+from covey.core.events import as_event
+from covey.core.packed import layout_of
+from covey.core.selector import component_class
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+Order = tuple[Callable[[Any, Any], object], int | None, Any]
+"""What to call, the id it is aimed at (None for the world), and its argument."""
+
+
+class Commands:
+    """A system parameter that queues changes. They are applied in order when the system ends.
+
+    One aimed at a dead entity is dropped, as is removing or switching an absent component. Packed
+    values are copied when they are queued.
+    """
+
+    __slots__ = ("_orders",)
+
+    def __init__(self) -> None:
+        self._orders: list[Order] = []
+
+    def spawn(self, *components: object) -> None:
+        """Queue the spawn of an entity with these components."""
+        self._orders.append((_spawn, None, by_class(components)))
+
+    def despawn(self, id: int) -> None:
+        """Queue `entity.despawn()`."""
+        self._orders.append((_despawn, _as_id(id), None))
+
+    def die(self, id: int) -> None:
+        """Queue `entity.die()`."""
+        self._orders.append((_die, _as_id(id), None))
+
+    def add(self, id: int, component: object) -> None:
+        """Queue `entity.add(component)`."""
+        self._orders.append((changes.add, _as_id(id), by_class((component,))))
+
+    def remove(self, id: int, cls: Callable[..., object]) -> None:
+        """Queue `entity.discard(cls)`."""
+        self._orders.append((Entity.discard, _as_id(id), component_class(cls, "remove()")))
+
+    def enable(self, id: int, cls: Callable[..., object]) -> None:
+        """Queue `entity.enable(cls)`."""
+        self._orders.append((_enable, _as_id(id), component_class(cls, "enable()")))
+
+    def disable(self, id: int, cls: Callable[..., object]) -> None:
+        """Queue `entity.disable(cls)`."""
+        self._orders.append((_disable, _as_id(id), component_class(cls, "disable()")))
+
+    def emit(self, event: object) -> None:
+        """Queue `world.emit(event)`."""
+        layout = layout_of(type(event))
+        self._orders.append((_emit, None, layout.copy(event) if layout else as_event(event)))
+
+
+def apply(commands: Commands, store: Store) -> None:
+    """Carry out what is queued, and empty the queue. An exception drops the rest."""
+    orders, commands._orders = commands._orders, []
+    if orders:
+        with store.parking():
+            for carry_out, id, argument in orders:
+                if id is None:
+                    carry_out(store, argument)
+                elif store.alive(id):
+                    carry_out(store.entity(id), argument)
+
+
+def _as_id(id: Any) -> int:
+    try:
+        return id.id if isinstance(id, Entity) else operator.index(id)
+    except TypeError:
+        raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
+
+
+def _spawn(store: Store, values: changes.Values) -> None:
+    changes.spawn(store, values, None, None)
+
+
+def _emit(store: Store, event: object) -> None:
+    store.bus.emit(event)
+
+
+def _despawn(entity: Entity, _: None) -> None:
+    entity.despawn()
+
+
+def _die(entity: Entity, _: None) -> None:
+    entity.die()
+
+
+def _enable(entity: Entity, cls: type) -> None:
+    if cls in entity:
+        entity.enable(cls)
+
+
+def _disable(entity: Entity, cls: type) -> None:
+    if cls in entity:
+        entity.disable(cls)

@@ -1,0 +1,142 @@
+"""A world's systems: adding and removing them, and running a stage."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from covey.core import rng
+from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
+from covey.core.resources import ResourceTable
+from covey.systems.ordering import STAGES, in_order
+from covey.systems.signature import default_name
+from covey.systems.system import System, SystemState
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+States = dict[tuple[str, int], SystemState]
+"""By a system's name and its place among namesakes."""
+
+
+class Schedule:
+    def __init__(self, store: Store, resources: ResourceTable, seed: int) -> None:
+        self._store = store
+        self._resources = resources
+        self.seed = seed
+        self.systems: list[System] = []
+        """In the order added."""
+        self.stages = in_order(self.systems)
+        self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
+        """The systems that take Events."""
+        self._unclaimed: States = {}
+
+    def add(
+        self,
+        fn: Callable[..., object],
+        stage: str,
+        before: Iterable[object],
+        after: Iterable[object],
+        when: Callable[[Any], object] | None,
+        name: str | None,
+    ) -> None:
+        if isinstance(fn, type) or not callable(fn):
+            hint = f"Pass an instance, {fn.__name__}()." if isinstance(fn, type) else ""
+            raise SystemDefinitionError(f"A system is a function, not {fn!r}. {hint}".strip())
+        if not isinstance(name, str | None):
+            raise SystemDefinitionError(f"A system's name is a str, not {name!r}.")
+        name = name or default_name(fn)
+        if stage not in STAGES:
+            raise SystemDefinitionError(
+                f'System "{name}" asks for the stage {stage!r}, but the stages are '
+                f"{', '.join(STAGES)}.{suggest(str(stage), STAGES)}"
+            )
+        if when is not None and not callable(when):
+            raise SystemDefinitionError(
+                f'when= of system "{name}" is a function of the world, not {when!r}.'
+            )
+        system = System(fn, name, self._store, self._resources)
+        system.stage, system.when = stage, when
+        system.before, system.after = _references(before, name), _references(after, name)
+        system.place = sum(other.name == name for other in self.systems)
+        self._arrange([*self.systems, system])
+        for mailbox in system.mailboxes.values():
+            self._store.bus.open(mailbox)
+        if stage != "render" and (name, system.place) in self._unclaimed:
+            system.set_state(self._unclaimed.pop((name, system.place)))
+
+    def remove(self, reference: object) -> None:
+        doomed = [system for system in self.systems if system.is_named_by(reference)]
+        if not doomed:
+            shown = reference if isinstance(reference, str) else default_name(reference)
+            labels = [system.label for system in self.systems]
+            raise CoveyValueError(
+                f'"{shown}" is not a system of this world.{suggest(shown, labels)}'
+            )
+        for system in doomed:
+            system.removed = True
+            for mailbox in system.mailboxes.values():
+                self._store.bus.close(mailbox)
+        self._arrange([system for system in self.systems if not system.removed])
+
+    def run(self, stage: str, dt: float) -> None:
+        for system in self.stages[stage]:
+            try:
+                if system.removed:
+                    continue
+                if system.when is not None and not system.when(self._store.world):
+                    system.drop_events()
+                    continue
+                if system.seconds is None:
+                    system.check_terms()
+                start = perf_counter()
+                system.runner.run(dt)
+                system.seconds = perf_counter() - start
+            except BaseException as error:
+                error.add_note(f'In system "{system.label}", stage "{stage}".')
+                raise
+
+    def states(self) -> States:
+        """Return the systems' state, uncopied. What render systems draw and read is not state."""
+        found = {(s.name, s.place): s.state() for s in self.systems if s.stage != "render"}
+        found = {key: state for key, state in found.items() if state.runs or state.unread}
+        return dict(sorted({**self._unclaimed, **found}.items()))
+
+    def set_states(self, seed: int, states: States) -> None:
+        """Put state back. That of a system which is not here waits for it to be added."""
+        self.seed = seed
+        self._unclaimed = dict(states)
+        for system in self.systems:
+            state = self._unclaimed.pop((system.name, system.place), None)
+            system.set_state(state or SystemState())
+        self._name_all()
+
+    def _arrange(self, systems: list[System]) -> None:
+        self.stages = in_order(systems)
+        self.systems = systems
+        for stage, members in self.stages.items():
+            self.readers[stage] = [system for system in members if system.mailboxes]
+        self._name_all()
+
+    def _name_all(self) -> None:
+        namesakes: Counter[str] = Counter()
+        for system in self.systems:
+            system.place = namesakes[system.name]
+            system.key = rng.system_key(self.seed, system.name, system.place)
+            namesakes[system.name] += 1
+
+
+def _references(given: Any, name: str) -> tuple[object, ...]:
+    references = (
+        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
+    )
+    if references is None or not all(
+        callable(each) or isinstance(each, str) for each in references
+    ):
+        raise SystemDefinitionError(
+            f'before= and after= of system "{name}" are lists of systems, not {given!r}. '
+            "Write after=[move]."
+        )
+    return references

@@ -1,0 +1,130 @@
+"""One system in one world: its function, its place, and the little state that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from covey.compiler.marker import options_of
+from covey.compiler.spec import Parameter, Role
+from covey.core import rng
+from covey.core.components import matches
+from covey.core.errors import SystemDefinitionError
+from covey.core.events import Mailbox
+from covey.core.resources import ResourceTable
+from covey.core.selector import Maybe, Selector
+from covey.systems.native import native_runner
+from covey.systems.runner import PlainRunner
+from covey.systems.signature import read_signature
+
+if TYPE_CHECKING:
+    from covey.core.store import Store
+
+
+class Runner(Protocol):
+    def prepare(self) -> None:
+        """Compile now, if there is anything to compile."""
+
+    def run(self, dt: float) -> None:
+        """Run the system once, and apply its commands."""
+
+
+@dataclass
+class SystemState:
+    """What a save keeps of a system."""
+
+    runs: int = 0
+    """How often it has drawn a key for its `Rng`."""
+    unread: dict[str, list[Any]] = field(default_factory=dict)
+    """Events, by the name of the parameter that will get them."""
+
+
+class System:
+    def __init__(
+        self, fn: Callable[..., object], name: str, store: Store, resources: ResourceTable
+    ) -> None:
+        self.fn = fn
+        self.name = name
+        self.store = store
+        self.resources = resources
+        self.signature = read_signature(fn, name)
+        self.mailboxes = {
+            parameter.name: Mailbox(parameter.classes[0])
+            for parameter in self.signature.parameters
+            if parameter.role is Role.EVENTS
+        }
+        self.stage = "update"
+        self.before: tuple[object, ...] = ()
+        self.after: tuple[object, ...] = ()
+        self.when: Callable[[Any], object] | None = None
+        self.place = 0
+        """How many namesakes were added before it."""
+        self.key = 0
+        self.runs = 0
+        self.seconds: float | None = None
+        """How long its last run took; None before the first."""
+        self.removed = False
+        self.check_terms()
+        options = options_of(fn)
+        self.runner: Runner = PlainRunner(self) if options is None else native_runner(self, options)
+
+    @property
+    def label(self) -> str:
+        """The name, made unique in its world."""
+        return f"{self.name}#{self.place + 1}" if self.place else self.name
+
+    def is_named_by(self, reference: object) -> bool:
+        return bool(reference == (self.label if isinstance(reference, str) else self.fn))
+
+    def next_key(self) -> int:
+        """Return the key of this run's `Rng`. Call it once a run, and only if there is one."""
+        self.runs += 1
+        return rng.run_key(self.key, self.runs)
+
+    def resource(self, parameter: Parameter) -> object:
+        found: object = self.resources.find(parameter.classes[0])
+        if found is None and not parameter.optional:
+            raise self.resources.missing(parameter.classes[0])
+        return found
+
+    def take_events(self, parameter: Parameter) -> list[Any]:
+        mailbox = self.mailboxes[parameter.name]
+        events, mailbox.unread, mailbox.stale = mailbox.unread, [], 0
+        return events
+
+    def drop_events(self) -> None:
+        for mailbox in self.mailboxes.values():
+            mailbox.unread, mailbox.stale = [], 0
+
+    def mark_events_stale(self) -> None:
+        for mailbox in self.mailboxes.values():
+            mailbox.stale = len(mailbox.unread)
+
+    def drop_stale_events(self) -> None:
+        for mailbox in self.mailboxes.values():
+            mailbox.unread, mailbox.stale = mailbox.unread[mailbox.stale :], 0
+
+    def state(self) -> SystemState:
+        unread = {name: box.unread for name, box in self.mailboxes.items() if box.unread}
+        return SystemState(self.runs, unread)
+
+    def set_state(self, state: SystemState) -> None:
+        self.runs = state.runs
+        for name, mailbox in self.mailboxes.items():
+            mailbox.unread, mailbox.stale = list(state.unread.get(name, ())), 0
+
+    def check_terms(self) -> None:
+        """Refuse a resource's class asked for as a component, which would match nothing."""
+        for parameter in self.signature.parameters:
+            if parameter.role not in (Role.COMPONENT, Role.QUERY, Role.LOOKUP):
+                continue
+            terms = (term.cls if isinstance(term, Maybe) else term for term in parameter.classes)
+            for cls in Selector(tuple(terms)).required():
+                is_resource = self.resources.find(cls) is not None
+                if is_resource and not any(matches(had, cls) for had in self.store.seen):
+                    raise SystemDefinitionError(
+                        f'Parameter "{parameter.name}" of system "{self.name}" asks for entities '
+                        f"with a {cls.__name__}, but that is a resource, and no entity has had "
+                        f"one. Write {parameter.name}: Res[{cls.__name__}]."
+                    )

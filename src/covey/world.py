@@ -1,0 +1,207 @@
+"""`World`: the facade that joins entities, systems and behaviours, and steps them."""
+
+from __future__ import annotations
+
+import operator
+import random
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from covey.behaviours import dying, roster
+from covey.core.base import WorldBase
+from covey.core.entity import Entity
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
+from covey.core.resources import ResourceTable
+from covey.core.store import Store
+from covey.systems.clock import Clock, Time, checked_amount
+from covey.systems.schedule import Schedule
+
+SystemName = Callable[..., object] | str
+"""A system's function, or its name as `world.timings()` shows it."""
+
+
+class StepObserver(Protocol):
+    def step_begins(self, dt: float) -> None: ...
+    def step_ends(self) -> None:
+        """Called last, after the `after_step` callbacks, also when the step raised."""
+
+
+@dataclass
+class Internals:
+    """What Covey's upper layers need of a world, and programs do not. See `internals`."""
+
+    store: Store
+    resources: ResourceTable
+    schedule: Schedule
+    clock: Clock
+    busy: str = ""
+    """Either "step" or "render", while one is under way."""
+    observers: list[StepObserver] = field(default_factory=list)
+
+    def check_at_rest(self, call: str) -> None:
+        """Refuse a call that needs the world between steps and with no change half made."""
+        if self.busy:
+            raise CoveyRuntimeError(
+                f"{call} cannot run inside a {self.busy}. Put it off until that has ended: "
+                "world.after_step(lambda: ...)."
+            )
+        self.store.check_unlocked()
+
+
+def internals(world: World) -> Internals:
+    if not isinstance(world, World):
+        raise CoveyTypeError(f"Expected a World, but got {world!r}.")
+    return world._internals
+
+
+class World(WorldBase):
+    """Entities, resources and systems, independent of every other world.
+
+    `seed` fixes `world.random` and every system's `Rng`. A world is used from one thread at a time.
+    """
+
+    def __init__(self, seed: int = 0, fixed_dt: float = 1 / 60) -> None:
+        if not hasattr(type(seed), "__index__"):
+            raise CoveyTypeError(f"seed must be a whole number, not {seed!r}.")
+        if checked_amount(fixed_dt, "fixed_dt") == 0:
+            raise CoveyValueError("fixed_dt must be more than 0.")
+        super().__init__()
+        seed = operator.index(seed)
+        self._random = random.Random(seed)
+        self._clock = Clock(float(fixed_dt))
+        self._time = Time(self._clock)
+        self._schedule = Schedule(self._store, self._resource_table, seed)
+        self._internals = Internals(self._store, self._resource_table, self._schedule, self._clock)
+        self._afterwards: deque[Callable[[], object]] = deque()
+        self._dt = 0.0
+
+    @property
+    def time(self) -> Time:
+        """The clock: `tick`, `elapsed`, `alpha`, `fixed_dt` and a settable `scale`."""
+        return self._time
+
+    @property
+    def random(self) -> random.Random:
+        """A seeded generator, whose state is saved with the world."""
+        return self._random
+
+    def add_system(
+        self,
+        fn: Callable[..., object],
+        stage: str = "update",
+        before: Sequence[SystemName] = (),
+        after: Sequence[SystemName] = (),
+        when: Callable[[World], object] | None = None,
+        name: str | None = None,
+    ) -> None:
+        """Run `fn` in a stage: "input", "fixed", "update" or "render".
+
+        Its annotations say what it gets. With a component, `Entity` or `EntityId` parameter it runs
+        for each row that matches, and otherwise once. It is skipped, and its events are dropped,
+        while `when(world)` is false.
+        """
+        self._schedule.add(fn, stage, before, after, when, name)
+
+    def remove_system(self, fn: SystemName) -> None:
+        """Stop running a system, at once, in every place where it was added."""
+        self._schedule.remove(fn)
+
+    def compile(self) -> None:
+        """Compile every `@compiled` system now, and not at its first run."""
+        for system in self._schedule.systems:
+            system.runner.prepare()
+
+    def timings(self) -> dict[str, float]:
+        """Return each system's seconds in its last run, by name, in running order."""
+        stages = self._schedule.stages.values()
+        return {system.label: system.seconds or 0.0 for stage in stages for system in stage}
+
+    def step(self, dt: float | None = None) -> None:
+        """Run the input stage, the fixed stage as often as `dt` needs, behaviours, then update.
+
+        Without `dt` it is one fixed step. An exception ends the step, and the world stays usable.
+        """
+        state, bus = self._internals, self._store.bus
+        if dt is None:
+            dt = self._clock.fixed_dt
+        elif type(dt) is not float or not 0.0 <= dt < 1e300:
+            dt = checked_amount(dt, "dt")
+        if state.busy or self._store.lent:
+            state.check_at_rest("world.step()")
+        for observer in state.observers:
+            observer.step_begins(dt)
+        state.busy = "step"
+        bus.depth += 1
+        try:
+            self._run_stages(dt * self._clock.scale)
+        finally:
+            state.busy = ""
+            try:
+                if self._afterwards:
+                    self._run_afterwards()
+            finally:
+                bus.depth -= 1
+                for observer in state.observers:
+                    observer.step_ends()
+
+    def after_step(self, fn: Callable[[], object]) -> None:
+        """Call `fn()` when the current step or render has ended; at once if there is none."""
+        if not callable(fn):
+            raise CoveyTypeError(f"after_step() takes a function to call later, not {fn!r}.")
+        if self._internals.busy:
+            self._afterwards.append(fn)
+        else:
+            fn()
+
+    def render(self, canvas: object) -> None:
+        """Render the behaviours, then run the render stage, which gets `canvas` as a resource."""
+        state = self._internals
+        state.check_at_rest("world.render()")
+        state.busy = "render"
+        state.resources.canvas = canvas
+        try:
+            if self._store.life_cycles:
+                roster.call_each(self._store, roster.RENDER, canvas)
+            self._schedule.run("render", self._dt)
+        finally:
+            state.busy = ""
+            state.resources.canvas = None
+            self._run_afterwards()
+
+    def _run_stages(self, dt: float) -> None:
+        schedule, clock, store = self._schedule, self._clock, self._store
+        paused = not clock.scale
+        self._dt = dt
+        for system in schedule.readers["render"]:
+            system.drop_stale_events()
+        due = clock.advance(dt)
+        try:
+            if schedule.stages["input"]:
+                schedule.run("input", dt)
+            while due:
+                if schedule.stages["fixed"]:
+                    schedule.run("fixed", clock.fixed_dt)
+                clock.tick += 1
+                due -= 1
+            if store.life_cycles:
+                roster.call_each(store, roster.UPDATE, dt)
+            schedule.run("update", dt)
+            if dying.Dying in store.seen:
+                dying.reap(store)
+        finally:
+            for system in schedule.readers["render"]:
+                system.mark_events_stale()
+            if paused:
+                for system in schedule.readers["fixed"]:
+                    system.drop_events()
+
+    def _run_afterwards(self) -> None:
+        failures = Failures()
+        while self._afterwards:
+            failures.call(self._afterwards.popleft())
+        failures.propagate()
+
+    def _die(self, entity: Entity) -> None:
+        dying.die(self._store, entity)
