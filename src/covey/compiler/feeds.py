@@ -8,7 +8,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -82,9 +82,9 @@ class LookupFeed(Feed):
 
 
 class Shape(NamedTuple):
-    """The type of a resource or of a part of one: "packed", "tuple", "array", "number" or "enum"."""
+    """The type of a resource, or of a part of one."""
 
-    kind: str
+    kind: Literal["none", "packed", "tuple", "array", "number", "enum"]
     of: Any
     """The class, or the dtype."""
     items: tuple[Shape, ...] = ()
@@ -100,6 +100,7 @@ class Unusable(Exception):
     """A resource holds something that compiled code cannot take; the message says what."""
 
 
+_ABSENT = Shape("none", None)
 _BOOL, _INT, _FLOAT = (Shape("number", np.dtype(kind)) for kind in (bool, np.int64, float))
 
 
@@ -112,46 +113,57 @@ class ResourceFeed(Feed):
 
     every_run = True
 
-    def __init__(self, parameter: Parameter, store: Store, table: ResourceTable) -> None:
+    def __init__(
+        self, parameter: Parameter, store: Store, table: ResourceTable, records: dict[type, Any]
+    ) -> None:
+        """`records` is shared by a system's resources, so that two of one class are one."""
         super().__init__(parameter, store)
-        self._table = table
+        self._table, self._cls = table, parameter.classes[0]
         self._value: Any = None
         self._cells: list[int] = []
-        self._layout = layout_of(parameter.classes[0])
-        self.shape = Shape("packed", parameter.classes[0])
+        self._has_arrays = False
+        self._layout = layout_of(self._cls)
+        self.shape = _ABSENT
         if self._layout:
-            self._record = np.zeros(1, self._layout.dtype)
+            self._packed = Shape("packed", self._cls)
+            self._record = records.setdefault(self._cls, np.zeros(1, self._layout.dtype))
             self._cells, self.width = [address(self._record)], 1
 
-    def is_present(self) -> bool:
-        return self._layout is not None or self._table.find(self.parameter.classes[0]) is not None
+    def is_known(self) -> bool:
+        """Whether the resource's types can be told now."""
+        return bool(self._layout) or self._table.find(self._cls) is not None
 
     def inspect(self) -> Shape:
-        """Fetch a `NamedTuple` resource and return its shape, which the kernel is compiled for."""
-        if self._layout is None:
-            value = self._fetch()
-            if value is not self._value or self._has_arrays:  # An array can change its own shape.
-                cells: list[int] = []
-                self.shape = _flatten(value, type(value).__name__, cells)
-                self._value, self._cells, self.width = value, cells, len(cells)
-                self._has_arrays: bool = any(part.kind == "array" for part in self.shape.parts())
+        """Fetch the resource and return its shape, which is what the kernel is compiled for."""
+        value = self._table.find(self._cls)
+        if value is None and self.parameter.optional:
+            self.shape = _ABSENT
+        elif self._layout:
+            self.shape = self._packed
+        elif value is None:
+            raise self._table.missing(self._cls)
+        elif value is not self._value or self._has_arrays:  # An array can change its own shape.
+            cells: list[int] = []
+            self.shape = _flatten(value, type(value).__name__, cells)
+            self._cells, self.width = cells, len(cells)
+            self._has_arrays = any(part.kind == "array" for part in self.shape.parts())
+        if self.shape is _ABSENT and not self._layout:
+            self._cells, self.width = [], 0
+        self._value = value
         return self.shape
 
-    def _fetch(self) -> Any:
-        value = self._table.find(self.parameter.classes[0])
-        if value is None:
-            raise self._table.missing(self.parameter.classes[0])
-        return value
+    def require(self) -> None:
+        if self._value is None and not self.parameter.optional:
+            raise self._table.missing(self._cls)
 
     def cells(self) -> Sequence[int]:
-        if self._layout:
-            self._value = self._fetch()
+        if self._layout and self._value is not None:
             self._record[0] = self._layout.record(self._value)
             self._before = self._record.tobytes()
         return self._cells
 
     def finish(self) -> None:
-        if self._layout and self._record.tobytes() != self._before:
+        if self._layout and self._value is not None and self._record.tobytes() != self._before:
             for field, item in zip(self._layout.fields, self._record.item(0), strict=True):
                 setattr(self._value, field.name, item)
 

@@ -16,6 +16,7 @@ from covey.compiler import advice, constants, faults, threads
 from covey.compiler.feeds import ComponentFeed, Feed, LookupFeed, ResourceFeed, Unusable, address
 from covey.compiler.kernel import Kernel, kernel_for
 from covey.compiler.marker import Options
+from covey.compiler.near import NearFeed
 from covey.compiler.orders import Lanes, Orders, row_dtype
 from covey.compiler.reach import Reach
 from covey.compiler.spec import Parameter, Role
@@ -35,6 +36,7 @@ FEEDS: dict[Role, type[Feed]] = {
     Role.DT: Feed,
     Role.RESOURCE: ResourceFeed,
     Role.LOOKUP: LookupFeed,
+    Role.NEAR: NearFeed,
     Role.RNG: Feed,
     Role.COMMANDS: Feed,
 }
@@ -81,15 +83,18 @@ class Program:
     def compile(self) -> None:
         """Compile now, unless that must wait for a resource whose types are not known yet."""
         self._check()
-        if all(feed.is_present() for feed in self._resources):
+        if all(feed.is_known() for feed in self._resources):
             self._choose_kernel()
 
-    def run(self, dt: float, key: int) -> Orders | None:
-        """Run over every row; return the commands given, if any."""
+    def run(self, dt: float, next_key: Callable[[], int] | None) -> Orders | None:
+        """Run over every row; return the commands given, if any. `next_key` seeds an `Rng`."""
         if self._kernel is None or self._resources:
             self._choose_kernel()
+            for resource in self._resources:
+                resource.require()
         if self._moves != self._store.moves:
             self._point()
+        key = next_key() if next_key else 0
         rows = self._bits.count
         if not rows:
             return None
@@ -151,8 +156,9 @@ class Program:
         for parameter in self._parameters:
             if reason := _objection(parameter):
                 raise self._refusal(reason)
+        records: dict[type, Any] = {}
         self._feeds = [
-            ResourceFeed(parameter, self._store, self._table)
+            ResourceFeed(parameter, self._store, self._table, records)
             if parameter.role is Role.RESOURCE
             else FEEDS[parameter.role](parameter, self._store)
             for parameter in self._parameters

@@ -1,16 +1,68 @@
-"""Running a `@compiled` system."""
+"""Running a `@compiled` system: as machine code, or as Python where that is off or impossible."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, Any
 
 from covey.compiler.marker import Options
+from covey.compiler.spec import Parameter, Role
+from covey.core.machine import compiling
+from covey.core.selector import Selector
+from covey.systems import bulk
+from covey.systems.lookup import Lookup
 from covey.systems.runner import PlainRunner
 
 if TYPE_CHECKING:
+    from covey.compiler.program import Program
     from covey.systems.system import Runner, System
 
 
 def native_runner(system: System, options: Options) -> Runner:
     """Return the runner of a function marked `@compiled`. Called by `add_system`."""
-    return PlainRunner(system)
+    return _NativeRunner(system, options)
+
+
+class _NativeRunner:
+    """Waits for its first use to choose how to run, so that adding a system imports no Numba."""
+
+    def __init__(self, system: System, options: Options) -> None:
+        self._system = system
+        self._options = options
+        self._draws = any(each.role is Role.RNG for each in system.signature.parameters)
+        self._program: Program | None = None
+        self._plain: PlainRunner | None = None
+
+    def prepare(self) -> None:
+        if program := self._program or self._choose():
+            program.compile()
+
+    def run(self, dt: float) -> None:
+        program = self._program or self._choose()
+        if program is None:
+            assert self._plain is not None
+            self._plain.run(dt)
+        elif orders := program.run(dt, self._system.next_key if self._draws else None):
+            bulk.apply(orders, self._system.store)
+
+    def _choose(self) -> Program | None:
+        system = self._system
+        if self._plain is None and compiling() and not sys.modules["numba"].config.DISABLE_JIT:
+            from covey.compiler.program import Program
+
+            self._program = Program(
+                system.fn,
+                system.name,
+                self._options,
+                system.signature.parameters,
+                system.signature.selector,
+                system.store,
+                system.resources,
+                self._look_up,
+            )
+        elif self._plain is None:
+            self._plain = PlainRunner(system)
+        return self._program
+
+    def _look_up(self, parameter: Parameter, id: int) -> Any:
+        return Lookup[Any](self._system.store, Selector(parameter.classes, parameter.filter))[id]

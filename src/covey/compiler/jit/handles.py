@@ -48,6 +48,8 @@ class _HandleAttributes(templates.AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, kind: Handle, name: str) -> Any:
         if name in kind.methods:
             return NativeMethod(kind, name, kind.methods[name])
+        if isinstance(kind, LookupType) and not name.startswith("__"):
+            raise refuse(f'a Lookup has no "{name}". Test `id in lookup`, then read `lookup[id]`.')
         if kind.methods and not name.startswith("__"):
             label, has = kind.name.partition("#")[0], ", ".join(kind.methods)
             fault = f'{label} has no method "{name}" (it has {has})'
@@ -71,26 +73,8 @@ def entity_id(kind: Any) -> Callable[[Any, Any, Any], Any]:
     return integer(kind, "an id")
 
 
-def _get(this: Any, id: Any) -> Any:
-    convert = entity_id(id)
-
-    def lower(context: Any, builder: Any, handle: Any, value: Any) -> Any:
-        cells, wanted = parts(builder, handle)[0], convert(context, builder, value)
-        result = cgutils.alloca_once_value(
-            builder, context.make_optional_none(builder, this.record)
-        )
-        with builder.if_then(_holds(builder, cells, wanted)):
-            record = _record(builder, this, cells, wanted)
-            builder.store(context.make_optional_value(builder, this.record, record), result)
-        return builder.load(result)
-
-    return types.Optional(this.record), lower
-
-
 class LookupType(Handle):
     """Its cells: the ids' address and number, then the addresses of mask, table and data."""
-
-    methods: ClassVar[dict[str, Callable[..., Any]]] = {"get": _get}
 
     def __init__(self, record: records.Record, parameter: str) -> None:
         self.record, self.parameter = record, parameter

@@ -87,6 +87,7 @@ class Loop:
         self._build = build
         self._before: list[str] = []
         self._each_word: list[str] = []
+        self._each_row = ""
         self._looked_up = {
             f.parameter.classes[0] for f in inputs if f.parameter.role is Role.LOOKUP
         }
@@ -100,7 +101,7 @@ class Loop:
             at += feed.width
         code = build.reach.units[0].code
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        call = f"system({', '.join(arguments[name] for name in names)})"
+        call = f"{self._each_row}system({', '.join(arguments[name] for name in names)})"
         self.source = _KERNEL.format(
             before="\n".join(f"    {line}" for line in self._before),
             each_word="\n".join(f"        {line}" for line in self._each_word),
@@ -127,7 +128,10 @@ class Loop:
         if role is Role.COMPONENT:
             return self._component(feed, name, at)
         if role is Role.RNG:
-            return f"{self._step(f'{name}stream', RngType('Rng#'), stream)}(key, {entity})"
+            if "stream" not in self.scope:  # Two Rng parameters draw from one stream.
+                self._step("stream", RngType("Rng#"), stream)
+                self._each_row = f"rng = stream(key, {entity}); "
+            return "rng"
         shared = _SHARED.format(f'"{feed.parameter.name}"') if build.parallel else ""
         if isinstance(feed, feeds.ResourceFeed):
             kind, lower = resources.reader(build, feed.shape, shared)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 def reader(build: Build, shape: Shape, readonly: str) -> tuple[Any, Callable[..., Any]]:
     """The resource's Numba type, and the function that reads it from the address of its cells."""
+    if shape.kind == "none":
+        return types.none, lambda context, b, cells: context.get_dummy_value()
     if shape.kind == "packed":
         record = build.record(shape.of, readonly)
         return record, lambda _, b, cells: b.inttoptr(emit.fixed(b, cells, 0), emit.BYTES)
