@@ -9,6 +9,8 @@ from types import ModuleType
 import numba
 import numpy as np
 
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # The demo imports pygame.
+
 from benchmarks.measure import Result, Skip, in_turn
 from covey import Near, Res, World, columns, compiled, packed
 from covey.demos.swarm.flock import (

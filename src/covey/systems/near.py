@@ -77,7 +77,7 @@ class _Rows(dict[int, Any]):
     def __missing__(self, place: int) -> tuple[Any, ...]:
         row = [self._ids.item(self._order.item(place))]
         for frozen, layout, records in self._columns:
-            value = object.__new__(frozen)
+            value: object = object.__new__(frozen)
             if layout.fields:
                 for field, item in zip(layout.fields, records.item(place), strict=True):
                     object.__setattr__(value, field.name, field.enum(item) if field.enum else item)

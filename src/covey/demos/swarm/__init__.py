@@ -7,11 +7,12 @@ import numpy as np
 from covey import Events, Res, World, columns
 from covey.app import Input, KeyDown, MouseMove, Quit, SettingError, Window
 from covey.demos.swarm import view
-from covey.demos.swarm.flock import SIGHT, Hawk, Heading, Position, Sky, fly
+from covey.demos.swarm.flock import SIGHT, SPEED, Hawk, Heading, Position, Sky, fly
 from covey.spatial import Grid
 
 NEIGHBOURS = 8  # How many a boid sees at the start, on average. The sky is sized to suit.
 HAWK_PIXELS = 60
+CROSSING_SECONDS = 7  # At the least: a small sky is magnified, so its boids fly more slowly.
 
 
 def setup(world: World, boids: int = 100_000) -> None:
@@ -20,7 +21,7 @@ def setup(world: World, boids: int = 100_000) -> None:
     area = max(boids, NEIGHBOURS) * math.pi * SIGHT**2 / NEIGHBOURS
     width = math.sqrt(area * view.SKY_WIDTH / view.SKY_HEIGHT)
     height = area / width
-    world.resources.add(Sky(width, height))
+    world.resources.add(Sky(width, height, speed=min(SPEED, width / CROSSING_SECONDS)))
     world.resources.add(Hawk())
     world.resources.add(Window("Covey: swarm", view.SIZE, view.NIGHT), transient=True)
     world.resources.add(view.Meter(), transient=True)

@@ -31,10 +31,11 @@ class Heading:
 
 @packed
 class Sky:
-    """The space, which wraps at its edges, and the urges that hold in it."""
+    """The space, which wraps at its edges, and how the boids fly in it."""
 
     width: float = 1.0
     height: float = 1.0
+    speed: float = SPEED
     cohesion: bool = True
     separation: bool = True
     alignment: bool = True
@@ -90,8 +91,8 @@ def fly(
     length = math.sqrt(x * x + y * y)
     if length > 0.0:
         heading.x, heading.y = x / length, y / length
-    pos.x = wrap(pos.x + heading.x * SPEED * seconds, sky.width)
-    pos.y = wrap(pos.y + heading.y * SPEED * seconds, sky.height)
+    pos.x = wrap(pos.x + heading.x * sky.speed * seconds, sky.width)
+    pos.y = wrap(pos.y + heading.y * sky.speed * seconds, sky.height)
 
 
 def wrap(value: float, size: float) -> float:
