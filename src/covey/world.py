@@ -39,6 +39,8 @@ class Internals:
     busy: str = ""
     """Either "step" or "render", while one is under way."""
     observers: list[StepObserver] = field(default_factory=list)
+    gate: Callable[[float], float | None] | None = None
+    """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
 
     def check_at_rest(self, call: str) -> None:
         """Refuse a call that needs the world between steps and with no change half made."""
@@ -130,6 +132,8 @@ class World(WorldBase):
             dt = checked_amount(dt, "dt")
         if state.busy or self._store.lent:
             state.check_at_rest("world.step()")
+        if state.gate is not None and (dt := state.gate(dt)) is None:
+            return
         for observer in state.observers:
             observer.step_begins(dt)
         state.busy = "step"
