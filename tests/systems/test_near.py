@@ -175,7 +175,9 @@ def test_each_run_sees_the_world_anew_as_it_grows_and_empties(make):
 
 def test_where_and_switches_narrow_who_is_found(make):
     def count(seen: Seen, near: Annotated[Near[Position], where(having=[Note], without=[Hidden])]):
-        seen.count = len(near.within(0, 0, 1))
+        here, nowhere = near.within(0, 0, 1), near.within(9, 9, 1)
+        if here and not nowhere:
+            seen.count = len(here) + bool(nowhere)
 
     world = World()
     watcher = world.spawn(Seen())
@@ -254,6 +256,19 @@ def test_a_misspelt_method_names_the_two_that_exist(monkeypatch):
     world = World()
     world.add_system(lost)
     with pytest.raises(CompileError, match=r"(?s)within.*nearest"):
+        world.compile()
+
+
+def test_a_loop_over_the_near_itself_points_to_within(monkeypatch):
+    @compiled
+    def lost(pos: Position, near: Near[Position]):
+        for _, other in near:
+            pos.x += other.x
+
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    world = World()
+    world.add_system(lost)
+    with pytest.raises(CompileError, match=r"Loop over near\.within"):
         world.compile()
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from covey.compiler.feeds import Feed
 from covey.compiler.spec import Parameter
 from covey.spatial import native, search
-from covey.spatial.build import build as build_index
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
 if TYPE_CHECKING:
@@ -26,9 +25,8 @@ class NearFeed(Feed):
         super().__init__(parameter, store)
         self.width = RECORDS + len(parameter.classes)
         self._neighbourhood = Neighbourhood(store, parameter.classes, parameter.filter)
-        # Fetched here, so that world.compile() leaves nothing for the first step to compile.
+        native.load_for_near()
         self._functions = native.address(search.within), native.address(search.nearest)
-        native.address(build_index)
 
     def cells(self) -> Sequence[int]:
         self._neighbourhood.capture()

@@ -28,7 +28,7 @@ from covey.spatial.layout import (
 
 POINTS_PER_CELL = 2
 # A search pays for each row that it visits and nothing for each column, so cells are tall.
-TALLNESS = 4.5
+TALLNESS = 3.0
 SAMPLES = 32
 # Lengths are kept between these, so that no width or scale overflows.
 HUGE, TINY = 1e150, 1e-150

@@ -64,6 +64,13 @@ def address(kernel: Callable[..., int]) -> int:
         return int(library.get_pointer_to_function(symbol))
 
 
+def load_for_near() -> None:
+    """Fetch all that a `Near` calls now, so that no step has to wait for it."""
+    if machine.compiling():
+        for kernel in (build.build, search.within, search.nearest):
+            function(kernel)
+
+
 def _compile(kernel: Any, name: str) -> tuple[str, Any]:
     import numba
     from numba import types

@@ -110,16 +110,22 @@ def nearest(
 ) -> int:
     """The id of the closest point within `radius`, the lowest among equals, never `caller`; or 0.
 
-    The search widens from the size of a cell, so a generous radius costs little.
+    The search starts at the edge of the points and widens from the size of a cell, so a generous
+    radius costs little, even from far away.
     """
     tables = header[0]
-    reach, growth = cell_size(tables, x, y), 2.0
+    frames = tables.frames
+    gap_x, gap_y = gap(x, frames[LEFT], frames[RIGHT]), gap(y, frames[TOP], frames[BOTTOM])
+    edge = math.sqrt(gap_x * gap_x + gap_y * gap_y)
+    depth, growth = cell_size(tables, x, y), 2.0
     best, first, least = 0, 0, math.inf
     while True:
-        reach = reach if reach < radius else radius
+        reach = edge + depth if edge + depth < radius else radius
         if not best:
             least = reach * reach
-        found = walk(tables, around(x, y, reach), (x, y, least), first, batch, 0, BATCH // 4)
+        x0, _, x1, _ = around(x, y, half_chord(least, gap_y))
+        _, y0, _, y1 = around(x, y, half_chord(least, gap_x))
+        found = walk(tables, (x0, y0, x1, y1), (x, y, least), first, batch, 0, BATCH // 4)
         for hit in range(found):
             place = batch[hit]
             dx, dy = tables.points[2 * place] - x, tables.points[2 * place + 1] - y
@@ -130,11 +136,23 @@ def nearest(
                     best, least = other, squared
         if found >= BATCH // 4:
             first = batch[found - 1] + 1
-            reach = math.sqrt(least) if best else reach
         elif best or not reach < radius:
             return best
         else:
-            first, reach, growth = 0, reach * growth, growth * 1.25
+            first, depth, growth = 0, depth * growth, growth * 1.25
+
+
+def gap(value: float, low: float, high: float) -> float:
+    """How far a value lies outside an interval."""
+    return low - value if value < low else value - high if value > high else 0.0
+
+
+def half_chord(squared_radius: float, offset: float) -> float:
+    """How far a disc reaches along any line at least `offset` from its centre, rounded up."""
+    if squared_radius == math.inf:
+        return math.inf
+    squared = squared_radius * (1.0 + 1e-12) - offset * offset
+    return math.sqrt(squared) if squared > 0.0 else 0.0
 
 
 def cell_size(tables: Tables, x: float, y: float) -> float:

@@ -44,7 +44,7 @@ class Near(Generic[*Ts]):
     def nearest(self, x: float, y: float, radius: float) -> EntityId:
         """Give the id of the closest entity within `radius` other than the caller, or 0.
 
-        The lowest id wins a tie. The cost follows the distance to it, so `radius` may be infinite.
+        The lowest id wins a tie. The search widens only as needed, so `radius` may be infinite.
         """
         return self._index.nearest(x, y, radius, self._caller)
 
@@ -75,7 +75,7 @@ class _Rows(dict[int, Any]):
         ]
 
     def __missing__(self, place: int) -> tuple[Any, ...]:
-        row = [self._ids.item(self._order.item(place))]
+        row: list[object] = [self._ids.item(self._order.item(place))]
         for frozen, layout, records in self._columns:
             value: object = object.__new__(frozen)
             if layout.fields:

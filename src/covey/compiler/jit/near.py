@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.core.imputils import RefType, iternext_impl, lower_builtin
+from numba.core.typing import signature, templates
 from numba.extending import overload, register_model
 
 from covey.compiler.jit import emit
@@ -173,26 +174,41 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
         result.yield_(context.make_tuple(builder, kind.yield_type, row))
 
 
-def _count(rows: Any) -> int:
-    count = 0
-    for _ in rows:
-        count += 1
-    return count
+@overload(len, strict=False)
+def _len(rows: Any) -> Any:
+    def count(rows: Any) -> int:
+        total = 0
+        for _ in rows:
+            total += 1
+        return total
+
+    return count if isinstance(rows, Neighbours) else None
 
 
-def _any(rows: Any) -> bool:
-    for _ in rows:
-        return True
-    return False
+@lower_builtin(bool, Neighbours)
+def _any(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    search = cgutils.create_struct_proxy(sig.args[0])(context, builder, value=args[0])
+    disc = search.x, search.y, search.radius
+    found = _call(builder, search.cells, WITHIN, *disc, I64(0), _new_batch(builder), I64(1))
+    return builder.icmp_signed(">", found, I64(0))
 
 
-def _for_neighbours(function: Any, implementation: Any) -> None:
-    def choose(rows: Any) -> Any:
-        return implementation if isinstance(rows, Neighbours) else None
+@templates.infer_global(bool)
+@templates.infer_global(operator.not_)
+class _Truth(templates.AbstractTemplate):  # type: ignore[misc]
+    def generic(self, args: Any, kws: Any) -> Any:
+        return signature(types.boolean, *args) if args and isinstance(args[0], Neighbours) else None
 
-    overload(function, strict=False)(choose)
+
+@lower_builtin(operator.not_, Neighbours)
+def _none(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    return builder.not_(_any(context, builder, sig, args))
 
 
-_for_neighbours(len, _count)
-_for_neighbours(bool, _any)
-_for_neighbours(operator.truth, _any)
+@templates.infer
+class _LoopOverNear(templates.AbstractTemplate):  # type: ignore[misc]
+    key = "getiter"
+
+    def generic(self, args: Any, kws: Any) -> None:
+        if isinstance(args[0], NearType):
+            raise refuse("a Near is not a list. Loop over near.within(x, y, radius).")
