@@ -15,6 +15,7 @@ from covey.app.events import (
     MouseUp,
     Quit,
 )
+from covey.app.gamepads import Gamepads
 from covey.app.input import Input, track_input
 from covey.app.translate import from_pygame
 from covey.app.window import Window
@@ -23,6 +24,7 @@ __all__ = [
     "GamepadAxis",
     "GamepadDown",
     "GamepadUp",
+    "Gamepads",
     "Input",
     "KeyDown",
     "KeyUp",

@@ -57,15 +57,16 @@ class Display:
         self._default = Window(title)
         # Drawn before the window opens, so that loading fonts and images is not game time.
         self._canvas = draw(world)
-        # The hidden stand-in window goes, or the real one would inherit its place on the desktop.
-        pygame.display.quit()
-        pygame.display.init()
         self._title = self._window.title
         pygame.display.set_caption(self._title)
         size, desktop = self._canvas.get_size(), pygame.display.get_desktop_sizes()[0]
         if size[0] > desktop[0] or size[1] > desktop[1]:
             size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10)).size
-        pygame.display.set_mode(size, pygame.RESIZABLE)
+        # The hidden stand-in window grows into the real one, so what `setup` chose (an icon, a
+        # hidden pointer) is kept. Only its place on the desktop is wrong.
+        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.HIDDEN)
+        pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
+        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
         self._gamepads = Gamepads()
         self._present()
         self._last_step = self._frame_due = time.perf_counter()

@@ -1,20 +1,28 @@
 """Opens gamepads as they are plugged in, and numbers them from 0."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import count
-
-import pygame
-from pygame._sdl2 import controller
+from typing import TYPE_CHECKING
 
 from covey.app.events import GamepadAxis, GamepadDown, GamepadUp, InputEvent
 
+if TYPE_CHECKING:
+    import pygame
+
 
 class Gamepads:
-    """SDL gives a pad a new id each time it is plugged in; here it gets the lowest free number."""
+    """The gamepads of one pygame loop. Make it after `pygame.init()`.
+
+    SDL gives a pad a new id each time it is plugged in; here it gets the lowest free number.
+    """
 
     def __init__(self) -> None:
+        from pygame._sdl2 import controller
+
         self._numbers: dict[int, int] = {}
-        self._open: dict[int, controller.Controller] = {}
+        self._open: dict[int, object] = {}
         self._releases: dict[GamepadUp | GamepadAxis, None] = {}
         controller.init()
         for index in range(controller.get_count()):
@@ -22,6 +30,8 @@ class Gamepads:
 
     def notice(self, raw: pygame.event.Event) -> list[InputEvent]:
         """Follow pads coming and going. Return the events that let go of an unplugged one."""
+        import pygame
+
         if raw.type == pygame.CONTROLLERDEVICEADDED:
             self._plug_in(raw.device_index)
         elif raw.type == pygame.CONTROLLERDEVICEREMOVED:
@@ -55,6 +65,9 @@ class Gamepads:
         return self._numbers[instance_id]
 
     def _plug_in(self, index: int) -> None:
+        import pygame
+        from pygame._sdl2 import controller
+
         try:
             pad = controller.Controller(index)
             instance_id = pad.as_joystick().get_instance_id()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
@@ -76,7 +77,7 @@ def track_input(world: World) -> None:
         world.on(kind, note)
 
 
-_TRACKED: tuple[type[InputEvent], ...] = (
+_TRACKED: tuple[Callable[..., InputEvent], ...] = (
     KeyDown,
     KeyUp,
     MouseMove,

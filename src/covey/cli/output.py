@@ -85,6 +85,6 @@ def _key(key: object) -> str:
 
 def _readable(value: object) -> str:
     if isinstance(value, float | np.floating):
-        return f"{value:,.2f}" if abs(value) >= 1000 else f"{value:.6g}"
+        return f"{value:,.2f}" if math.fabs(value) >= 1000 else f"{value:.6g}"
     value = plain(value)
     return f"{value:,}" if type(value) is int else str(value)

@@ -6,6 +6,9 @@ sources times receivers, so two things keep the cost in step with the size of th
 - Sources that reach the same receivers take their turns together, as a bank. When a bank has enough
   for all, the order makes no difference, and no path is needed.
 - Otherwise a source looks only as far along the wires as its power lasts.
+
+One case stays quadratic, whenever offers or asks change: a shortage with the sources crowded
+together, where each has to look past all the receivers that the others served.
 """
 
 from collections import defaultdict

@@ -39,10 +39,10 @@ CAPTIONS = {
 def draw(world: World, floor: Res[Floor], canvas: Res[pygame.Surface]) -> None:
     draw_floor(canvas, floor)
     draw_wires(canvas, world, floor)
+    draw_cursor(canvas, world, floor)
     for entity, tile, machine in world.query(Entity, Tile, Machine):
         draw_machine(canvas, entity, machine, square(floor, tile.cell))
     draw_tools(canvas, world.resources[Editor].tool)
-    draw_cursor(canvas, world, floor)
     ledger = world.resources[Ledger]
     figures = {
         "generated": round(ledger.generated),

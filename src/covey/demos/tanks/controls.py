@@ -42,7 +42,8 @@ def lanes_shown(world: World) -> Iterator[Lane]:
         on_page = ((tanks["lane"] >= first) & (tanks["lane"] < first + MOST_LANES)).nonzero()
         page = list(zip(tanks["lane"][on_page].tolist(), ids[on_page].tolist(), strict=True))
     for number, id_ in page:
-        yield Lane(number, world.entity(id_), LANES_TOP + (number - first) * height, height)
+        if (tank := world.entity(id_)) is not None:
+            yield Lane(number, tank, LANES_TOP + (number - first) * height, height)
 
 
 def switch(tank: Entity, part: type) -> None:

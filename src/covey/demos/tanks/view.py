@@ -46,7 +46,7 @@ class Camera(NamedTuple):
 def draw(world: World, race: Res[Race], canvas: Res[pygame.Surface]) -> None:
     lanes = list(lanes_shown(world))
     tanks = len(world.query(Tank))
-    canvas.set_clip(FIELD.left, 0, FIELD.width, FIELD.bottom)
+    canvas.set_clip((FIELD.left, 0, FIELD.width, FIELD.bottom))
     if tanks <= MOST_LANES:
         draw_lanes(canvas, lanes, race)
     else:
@@ -99,10 +99,13 @@ def draw_tank(canvas: pygame.Surface, lane: Lane, nose: int, y: int, distance: f
 
     unit = max(2, round(lane.height / 12.5))
     hull = pygame.Rect(nose - 13 * unit, y - 3 * unit, 13 * unit, 6 * unit)
-    for track, top in ((LeftTrack, hull.top - 2 * unit), (RightTrack, hull.bottom)):
+    for track, speed, top in (
+        (LeftTrack, lane.tank[LeftTrack].speed, hull.top - 2 * unit),
+        (RightTrack, lane.tank[RightTrack].speed, hull.bottom),
+    ):
         box = pygame.Rect(hull.left, top, hull.width, 2 * unit)
         if part(track, (104, 113, 130), box, unit // 2 + 1):
-            roll = int(distance * unit) % (2 * unit) if lane.tank[track].speed else unit
+            roll = int(distance * unit) % (2 * unit) if speed else unit
             for x in range(box.left + roll, box.right - 1, 2 * unit):
                 canvas.fill(GROUND[0], (x, top, max(1, unit // 2), box.height))
     part(Hull, colour_of(lane), hull, unit)

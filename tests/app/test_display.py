@@ -1,0 +1,67 @@
+import pygame
+
+from covey.app.backend import start_unseen
+from covey.app.display import Display
+from covey.app.program import Program
+from covey.app.runner import Run
+from tests.display import desktop  # noqa: F401
+
+PROGRAM = """
+import pygame
+from covey import Dt, Res, World
+from covey.app import Input, KeyDown, MouseDown, Window
+
+SEEN = {"keys": [], "clicks": [], "dts": []}
+
+def retitle(world: World, dt: Dt, held: Res[Input]):
+    SEEN["dts"].append(dt)
+    width = pygame.display.get_window_size()[0]
+    world.resources[Window].title = f"probe {width} wide, {len(SEEN['clicks'])} clicks {held.keys}"
+
+def paint(canvas: Res[pygame.Surface]):
+    SEEN["canvas"] = canvas.get_size()
+    SEEN["pointer shown"] = pygame.mouse.get_visible()
+
+def setup(world):
+    pygame.Surface((4, 4)).convert_alpha()
+    pygame.mouse.set_visible(False)
+    world.resources.add(Window("probe", size=(400, 200)), transient=True)
+    world.on(KeyDown, lambda key: SEEN["keys"].append(key.name))
+    world.on(MouseDown, lambda click: SEEN["clicks"].append([click.x, click.y, click.button]))
+    world.add_system(retitle)
+    world.add_system(paint, stage="render")
+
+def report(world):
+    return SEEN
+"""
+
+
+def test_a_real_window_resizes_and_gives_input_in_canvas_coordinates(desktop, tmp_path):  # noqa: F811
+    (tmp_path / "probe.py").write_text(PROGRAM)
+    game = desktop.launch("run", tmp_path / "probe.py", "--json", title="probe")
+    game.click(100, 50)
+    game.wait_for_title("1 clicks")
+    game.resize(800, 600)  # Twice the size, with bars of 100 above and below.
+    game.wait_for_title("800 wide")
+    game.click(600, 300, button=3)
+    game.key("space")
+    game.xdotool("keydown", "Left")
+    game.wait_for_title("2 clicks.*left")
+    game.interrupt()
+    seen = game.result()["report"]
+    assert seen["clicks"] == [[100, 50, 1], [300, 100, 3]]
+    assert seen["keys"] == ["space", "left"]
+    assert seen["canvas"] == [400, 200]
+    assert not seen["pointer shown"]
+    assert all(0 <= dt <= 0.25 for dt in seen["dts"])
+    assert len(set(seen["dts"])) > 1
+
+
+def test_closing_the_window_ends_the_run_after_one_more_step():
+    start_unseen()
+    run = Run(Program.from_module("covey.demos.power"))
+    display = Display(run.world, "power")
+    run.play(2, display)
+    pygame.event.post(pygame.event.Event(pygame.QUIT))
+    run.play(10, display)
+    assert run.steps == 3
