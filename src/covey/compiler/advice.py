@@ -28,6 +28,10 @@ _NUMBA_SAYS = (
         '"{2}" is {0} in one place and {1} in another. Give each variable one type.',
     ),
     (
+        r"Cannot unify (.+?) and (.+?) for '",
+        "this is {0} in one case and {1} in another. Give it one type.",
+    ),
+    (
         r"Can't unify return type",
         "the function returns different types in different places. Return one type.",
     ),
@@ -162,6 +166,8 @@ def about_value(value: object, label: str, attributes: list[str]) -> str:
             f"compiled code cannot use the {kind} {label}. Take Commands to change the world, "
             "Lookup[T] to read other entities, and Res[T] for a resource."
         )
+    if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, ModuleType):
+        return f"{label} is not available in compiled code. Do without it, {PLAIN}."
     if isinstance(value, MethodType | BuiltinMethodType):
         kind = type(value.__self__).__name__
     elif not attributes:
@@ -185,4 +191,4 @@ def about_numba(text: str) -> str:
             return reason.format(*filter(None, found.groups()))
     lines = [line.strip() for line in text.splitlines()]
     first = next((line for line in lines if line and not line.startswith("Failed in")), "")
-    return f"this cannot be compiled ({first[:160].rstrip('.')}). Write it more simply, {PLAIN}."
+    return f"this cannot be compiled ({first.partition(': %')[0][:160].rstrip('.')}). Write it more simply, {PLAIN}."

@@ -264,6 +264,8 @@ class Program:
         """Do in Python what failed in compiled code, so that it raises in Python's words."""
         if kind == "range":
             Rng().randrange(*values)
+        elif kind == "member":
+            self._reach.classes[about[0]](values[-1])
         elif kind == "missing":
             self._missing(next(p for p in self._parameters if p.name == about[0]), values[-1])
         elif layout := layout_of(self._reach.classes[about[0]]):

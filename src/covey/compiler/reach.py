@@ -54,7 +54,9 @@ class Refused:
 
 
 @dataclass(frozen=True)
-class PackedClass:
+class UserClass:
+    """A packed class, an enum or a named tuple."""
+
     cls: type
 
 
@@ -204,7 +206,7 @@ class Reach:
     def _class(self, cls: type, label: str) -> Any:
         if layout_of(cls):
             self.facts.append(f"class {self._add_class(cls)}")
-            return PackedClass(cls)
+            return UserClass(cls)
         if issubclass(cls, BaseException):
             if cls not in self.exceptions:
                 self.exceptions.append(cls)
@@ -212,7 +214,7 @@ class Reach:
             return Raisable(self.exceptions.index(cls))
         if (text := constants.describe_class(cls)) is not None:
             self.facts.append(f"{text} {self._add_class(cls)}")
-            return cls
+            return UserClass(cls)
         return Refused(advice.about_class(cls, label))
 
     def _add_enums(self, value: Any) -> None:
@@ -263,20 +265,20 @@ class Reach:
 
 
 def _own_attributes(cls: type) -> dict[str, Any]:
-    """What the user wrote in the class body or a mixin, apart from fields and enum members."""
+    """What the user wrote in the class body or a mixin, apart from fields."""
     layout = layout_of(cls)
     fields = {
         *(item.name for item in (layout.fields if layout else ())),
         *getattr(cls, "_fields", ()),
-        *getattr(cls, "__members__", ()),
     }
-    return {
+    own = {
         name: value
         for base in reversed(cls.__mro__)
         if _home(base) not in ("builtins", "enum", "typing")
         for name, value in vars(base).items()
         if name not in fields and not (name.startswith("__") and _is_generated(value))
     }
+    return own | dict(getattr(cls, "__members__", {}))
 
 
 def _is_generated(value: object) -> bool:

@@ -97,16 +97,3 @@ def guard(context: Any, builder: Any, function: Any, kind: Any, value: Any) -> N
             raise_if(context, builder, nan, ValueError, "cannot convert float NaN to integer")
             text = "cannot convert so large a float to a 64-bit integer"
             raise_if(context, builder, cgutils.true_bit, OverflowError, text)
-
-
-def text_of(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    """`str(value)` by Python itself, for messages: Numba would give "<object type:float64>"."""
-    python = context.get_python_api(builder)
-    held = python.gil_ensure()
-    number = python.from_native_value(kind, value)
-    text = python.object_str(number)
-    result = python.to_native_value(types.unicode_type, text).value
-    python.decref(text)
-    python.decref(number)
-    python.gil_release(held)
-    return result

@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 import warnings
+from enum import Enum
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,7 +20,8 @@ from covey.compiler import advice, faults, reach
 from covey.compiler.feeds import Feed
 from covey.compiler.jit import operators, problems  # noqa: F401  (importing registers them)
 from covey.compiler.jit.calls import active
-from covey.compiler.jit.classes import Class, Typed
+from covey.compiler.jit.classes import Typed
+from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import Made, Record
@@ -65,13 +67,16 @@ class Build:
         return self._units[clone]
 
     def class_value(self, cls: type) -> Any:
-        return Typed(Class(self.record(cls, kind=Made))) if layout_of(cls) else cls
+        if layout_of(cls):
+            return Typed(Class(self.record(cls, kind=Made)))
+        kind = EnumClass if issubclass(cls, Enum) else TupleClass
+        return Typed(kind(cls, f"{self.key}_{self.reach.classes.index(cls)}"))
 
     def value(self, stand: Any) -> Any:
         """What Numba is shown for one of the reach's stand-ins."""
         if isinstance(stand, Unit):
             return self.function(stand)
-        if isinstance(stand, reach.PackedClass):
+        if isinstance(stand, reach.UserClass):
             return self.class_value(stand.cls)
         if isinstance(stand, reach.PackedValue):
             return Typed(self.record(stand.cls, _CONSTANT), stand)

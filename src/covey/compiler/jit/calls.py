@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from numba.core import types
+from numba.core.datamodel import models
 from numba.core.typing import signature, templates
 from numba.extending import register_model
 
@@ -32,6 +33,9 @@ active = _Active()
 
 class Native(types.Callable, types.Dummy):  # type: ignore[misc]
     """A callable written straight in IR: far quicker to compile than a Numba function."""
+
+    def __init_subclass__(cls) -> None:
+        register_model(cls)(models.OpaqueModel)
 
     def result(self, args: Any, kws: Any) -> Any:
         """The type returned for these argument types."""

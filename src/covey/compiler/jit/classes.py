@@ -1,4 +1,4 @@
-"""The rest of a class in compiled code: making values, methods and properties.
+"""The rest of a class in compiled code: fields, methods and properties.
 
 Enums and named tuples get their methods and properties here too. Members come from the build
 under way, so none of this touches code that others compile with Numba.
@@ -7,21 +7,20 @@ under way, so none of this touches code that others compile with Numba.
 from __future__ import annotations
 
 import dataclasses
-import inspect
 from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.core.datamodel import models
 from numba.core.imputils import lower_constant, lower_getattr_generic
 from numba.core.typing import templates
-from numba.extending import register_model, typeof_impl
+from numba.extending import typeof_impl
 
 from covey.compiler import advice
 from covey.compiler.jit import emit, records
-from covey.compiler.jit.calls import Method, Native, active
+from covey.compiler.jit.calls import Method, active
+from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
-from covey.compiler.jit.records import Made, Record
+from covey.compiler.jit.records import Record
 from covey.compiler.reach import Member, PackedValue, Refused
 
 
@@ -47,72 +46,8 @@ def _constant(context: Any, builder: Any, kind: Record, typed: Typed) -> Any:
     return builder.bitcast(data, emit.BYTES)
 
 
-class Class(Native):
-    """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
-
-    def __init__(self, record: Made) -> None:
-        self.record = record
-        super().__init__(f"class {record}")
-
-    def result(self, args: Any, kws: Any) -> Any:
-        for name, given in self._bind(args, kws).items():
-            records.check_store(self.record, name, given)
-        return self.record
-
-    def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
-        cls = self.record.layout.cls
-        try:
-            given = dict(inspect.signature(cls).bind(*args, **kws).arguments)
-        except TypeError as error:
-            fields = ", ".join(self.record.fields) or "none"
-            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
-        if set(given) - set(self.record.fields) or (cls, "__init__") in active().reach.members:
-            raise refuse(
-                f"{cls.__name__} has its own __init__, which compiled code cannot run. "
-                "Use __post_init__ or a static method."
-            )
-        return given
-
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
-        kind, cls = self.record, self.record.layout.cls
-        size = max(kind.layout.dtype.itemsize, 1)
-        after = active().member(cls, "__post_init__")
-        if brief and after is None:
-            meminfo = None
-            room = cgutils.alloca_once(builder, emit.I64, size=(size + 7) // 8)
-            pointer = builder.bitcast(room, emit.BYTES)
-        else:
-            meminfo = context.nrt.meminfo_alloc(builder, emit.I64(size))
-            pointer = context.nrt.meminfo_data(builder, meminfo)
-        cgutils.memset(builder, pointer, emit.I64(size), 0)  # Padding is part of a checksum.
-        given = self._bind(args, kws)
-        for spec in dataclasses.fields(cls):
-            if spec.name not in given:
-                if spec.default_factory is not dataclasses.MISSING:
-                    raise refuse(
-                        f"compiled code cannot call the default_factory of "
-                        f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
-                    )
-                if spec.default is dataclasses.MISSING:
-                    continue
-                wanted = records.field_type(kind, spec.name)
-                wanted = getattr(wanted, "dtype", wanted)
-                default = np.array(spec.default, kind.fields[spec.name].dtype).item()
-                given[spec.name] = wanted, context.get_constant_generic(builder, wanted, default)
-            records.store(context, builder, kind, pointer, spec.name, *given[spec.name])
-        value = records.made(context, builder, kind, pointer, meminfo)
-        if after is not None:
-            emit.call(context, builder, active().function(after.unit), [kind], [value])
-        return value
-
-
-register_model(Class)(models.OpaqueModel)
-
-
 def class_of(kind: Any) -> Any:
     """The user's class behind a Numba type, or None."""
-    if isinstance(kind, Class):
-        kind = kind.record
     if isinstance(kind, Record):
         return kind.layout.cls
     return getattr(kind, "instance_class", None)
@@ -127,10 +62,11 @@ def _member_type(typing: Any, kind: Any, name: str) -> Any:
         known = (cls, name) in build.reach.members
         return typing.resolve_value_type(build.value(member)) if known else None
     function = build.function(member.unit)
-    on_class = isinstance(kind, Class | types.EnumClass | types.NamedTupleClass)
+    on_class = isinstance(kind, Constructor)
     if member.kind == "classmethod":
-        owner = typing.resolve_value_type(build.class_value(cls))
-        return Method(owner, name, function) if on_class else None
+        if not on_class:
+            raise refuse(f"{name} is a class method. Call it as {cls.__name__}.{name}(...).")
+        return Method(kind, name, function)
     if member.kind == "staticmethod" or on_class:
         return types.Dispatcher(function)
     if member.kind == "property":
@@ -151,12 +87,13 @@ def lower_member(context: Any, builder: Any, kind: Any, value: Any, name: str) -
     return context.get_constant_generic(builder, wanted, constant)
 
 
-def _unknown(kind: Record, name: str) -> Exception:
-    cls = kind.layout.cls
-    has = ", ".join(kind.fields) or "none"
-    known = [*kind.fields, *(other for other in vars(cls) if not other.startswith("_"))]
-    fault = f'{cls.__name__} has no field "{name}" (it has {has})'
-    return refuse(advice.about_unknown(fault, name, known))
+def _unknown(kind: Any, name: str) -> Exception:
+    cls = class_of(kind)
+    fields = list(kind.fields if isinstance(kind, Record) else getattr(cls, "__members__", ()))
+    known = [*fields, *(other for other in vars(cls) if not other.startswith("_"))]
+    what = "field" if isinstance(kind, Record) else "member"
+    has = f" (it has {', '.join(fields)})" if fields else ""
+    return refuse(advice.about_unknown(f'{cls.__name__} has no {what} "{name}"{has}', name, known))
 
 
 @templates.infer_getattr
@@ -174,18 +111,18 @@ class _RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
 
 @templates.infer_getattr
 class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
-    key = Class
+    key = Constructor
 
-    def generic_resolve(self, kind: Class, name: str) -> Any:
+    def generic_resolve(self, kind: Constructor, name: str) -> Any:
         found = _member_type(self.context, kind, name)
-        if found is None and name in kind.record.fields:
+        if found is None and isinstance(kind, Class) and name in kind.record.fields:
             label = class_of(kind).__name__
             raise refuse(
                 f"{label}.{name} reads the class, not an entity's component. "
                 f"Take a parameter of type {label}, and read .{name} from that."
             )
         if found is None and not name.startswith("__"):
-            raise _unknown(kind.record, name)
+            raise _unknown(kind, name)
         return found
 
 
@@ -217,5 +154,5 @@ class _OtherAttributes(templates.AttributeTemplate):  # type: ignore[misc]
         return _member_type(self.context, kind, name) if active.builds else None
 
 
-for _kind in (types.EnumMember, types.EnumClass, types.BaseNamedTuple, types.NamedTupleClass):
+for _kind in (types.EnumMember, types.BaseNamedTuple):
     templates.infer_getattr(type("_Attributes", (_OtherAttributes,), {"key": _kind}))

@@ -11,8 +11,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from numba.core import cgutils, types
-from numba.core.datamodel import models
-from numba.extending import register_model
 
 from covey.compiler import feeds
 from covey.compiler.jit import emit, records, resources
@@ -75,9 +73,6 @@ class _Step(Native):
     def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
         values = (context.cast(builder, value, kind, types.int64) for kind, value in args)
         return self._lower(context, builder, *values)
-
-
-register_model(_Step)(models.OpaqueModel)
 
 
 class Loop:

@@ -11,6 +11,7 @@ from numba.extending import overload
 from covey.compiler.jit import records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
+from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import Record
 from covey.compiler.reach import COMPARISONS, OPERATORS, Member
 
@@ -29,16 +30,16 @@ def _teach_binary(op: Any, *names: str, mirrored: str) -> None:
             return lambda a, b: method(b, a)
         return None
 
-    overload(op)(choose)
+    overload(op, strict=False)(choose)
 
 
 def _teach_unary(op: Any, name: str) -> None:
     def choose(a: Any) -> Any:
         if method := _special(a, name):
             return lambda a: method(a)
-        return (lambda a: True) if op is bool and isinstance(a, Record) else None
+        return None
 
-    overload(op)(choose)
+    overload(op, strict=False)(choose)
 
 
 for _name in OPERATORS:
@@ -47,17 +48,25 @@ for _name in OPERATORS:
     _teach_binary(getattr(operator, f"i{_name}"), f"__i{_name}__", _plain, mirrored=_mirror)
 for _name, _mirror in zip(COMPARISONS, ("eq", "ne", "gt", "ge", "lt", "le"), strict=True):
     _teach_binary(getattr(operator, _name), f"__{_name}__", mirrored=f"__{_mirror}__")
-for _op, _name in ((operator.neg, "__neg__"), (abs, "__abs__"), (bool, "__bool__")):
+for _op, _name in ((operator.neg, "__neg__"), (abs, "__abs__")):
     _teach_unary(_op, _name)
 
 
-@overload(bool)
-def _truth_of_optional(a: Any) -> Any:
-    if isinstance(a, types.Optional) and isinstance(a.type, Record):
-        if method := _special(a.type, "__bool__"):
-            return lambda a: a is not None and method(a)
-        return lambda a: a is not None
-    return None
+def _truth(a: Any) -> Any:
+    record = present(a)
+    if not isinstance(record, Record):
+        return None
+    if method := _special(record, "__bool__"):
+        return lambda a: a is not None and method(a)
+    return lambda a: a is not None
+
+
+def _falsity(a: Any) -> Any:
+    return (lambda a: not bool(a)) if isinstance(present(a), Record) else None
+
+
+overload(bool, strict=False)(_truth)
+overload(operator.not_, strict=False)(_falsity)
 
 
 class _Equality(templates.AbstractTemplate):  # type: ignore[misc]

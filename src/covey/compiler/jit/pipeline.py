@@ -4,12 +4,13 @@ from collections import Counter
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
+from numba.core import cgutils, compiler, ir, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
 from covey.compiler.jit import arithmetic, classes, emit, problems
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.records import Record
+from covey.compiler.jit.text import TextPass
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _RECURSION = (
@@ -92,11 +93,7 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
             sides = map(self._present, expr.args)
             value = arithmetic.power(context, builder, signature.return_type, *sides)
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
-            kind = self.typeof(expr.args[0].name)
-            if function in (str, repr) and isinstance(kind, types.Float | types.Boolean):
-                value = arithmetic.text_of(context, builder, *self._pair(expr.args[0]))
-            elif isinstance(kind, types.Number):
-                arithmetic.guard(context, builder, function, *self._pair(expr.args[0]))
+            arithmetic.guard(context, builder, function, *self._pair(expr.args[0]))
         return super()._lower_call_normal(fnty, expr, signature) if value is None else value
 
     def _is_brief(self, call: Any) -> bool:
@@ -136,6 +133,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
             (_LoweringPass if step is typed_passes.NativeLowering else step, description)
             for step, description in manager.passes
         ]
+        manager.add_pass_after(TextPass, untyped_passes.InlineClosureLikes)
         manager.finalize()
         return [manager]
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+from enum import Flag
 from typing import Any
 
 import numpy as np
@@ -153,10 +156,7 @@ def _unfit(builder: Any, field: Any, value: Any) -> Any:
     """The condition under which `value` does not fit the field; None if it always does."""
     dtype = field.dtype
     if field.enum is not None:
-        unfit = cgutils.true_bit
-        for member in field.enum:
-            unfit = builder.and_(unfit, builder.icmp_signed("!=", value, I64(int(member))))
-        return unfit
+        return is_no_member(builder, field.enum, value)
     if dtype == np.float32:
         narrow = builder.fpext(builder.fptrunc(value, ir.FloatType()), F64)
         return builder.and_(_infinite(builder, narrow), builder.not_(_infinite(builder, value)))
@@ -164,6 +164,16 @@ def _unfit(builder: Any, field: Any, value: Any) -> Any:
         return None
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return builder.icmp_unsigned(">", builder.sub(value, I64(low)), I64(high - low))
+
+
+def is_no_member(builder: Any, enum: Any, value: Any) -> Any:
+    if issubclass(enum, Flag):  # Any combination of its bits is a member.
+        bits = functools.reduce(operator.or_, (int(m) for m in enum.__members__.values()), 0)
+        return builder.icmp_signed("!=", builder.and_(value, I64(~bits)), I64(0))
+    unknown = cgutils.true_bit
+    for member in enum:
+        unknown = builder.and_(unknown, builder.icmp_signed("!=", value, I64(int(member))))
+    return unknown
 
 
 def _infinite(builder: Any, value: Any) -> Any:

@@ -1,0 +1,142 @@
+"""Calling a class in compiled code: a packed class, an enum or a named tuple."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+import numpy as np
+from numba import typeof
+from numba.core import cgutils, types
+from numba.core.imputils import impl_ret_borrowed, lower_cast
+
+from covey.compiler.jit import emit, handles, records
+from covey.compiler.jit.calls import Native, active
+from covey.compiler.jit.problems import refuse
+from covey.compiler.jit.records import Made
+
+
+class Constructor(Native):
+    """One of the user's classes, as a value."""
+
+    def __init__(self, cls: Any, tag: str) -> None:
+        self.instance_class = cls
+        super().__init__(f"class {cls.__name__}#{tag}")
+
+    @property
+    def key(self) -> object:
+        return self.name, self.instance_class
+
+
+class Class(Constructor):
+    """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
+
+    def __init__(self, record: Made) -> None:
+        self.record = record
+        super().__init__(record.layout.cls, str(record).partition("#")[2])
+
+    def result(self, args: Any, kws: Any) -> Any:
+        for name, given in self._bind(args, kws).items():
+            records.check_store(self.record, name, given)
+        return self.record
+
+    def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
+        cls = self.record.layout.cls
+        try:
+            given = dict(inspect.signature(cls).bind(*args, **kws).arguments)
+        except TypeError as error:
+            fields = ", ".join(self.record.fields) or "none"
+            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
+        if set(given) - set(self.record.fields) or (cls, "__init__") in active().reach.members:
+            raise refuse(
+                f"{cls.__name__} has its own __init__, which compiled code cannot run. "
+                "Use __post_init__ or a static method."
+            )
+        return given
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        kind, cls = self.record, self.record.layout.cls
+        size = max(kind.layout.dtype.itemsize, 1)
+        after = active().member(cls, "__post_init__")
+        if brief and after is None:
+            meminfo = None
+            room = cgutils.alloca_once(builder, emit.I64, size=(size + 7) // 8)
+            pointer = builder.bitcast(room, emit.BYTES)
+        else:
+            meminfo = context.nrt.meminfo_alloc(builder, emit.I64(size))
+            pointer = context.nrt.meminfo_data(builder, meminfo)
+        cgutils.memset(builder, pointer, emit.I64(size), 0)  # Padding is part of a checksum.
+        given = self._bind(args, kws)
+        for spec in dataclasses.fields(cls):
+            if spec.name not in given:
+                if spec.default_factory is not dataclasses.MISSING:
+                    raise refuse(
+                        f"compiled code cannot call the default_factory of "
+                        f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
+                    )
+                if spec.default is dataclasses.MISSING:
+                    continue
+                wanted = records.field_type(kind, spec.name)
+                wanted = getattr(wanted, "dtype", wanted)
+                default = np.array(spec.default, kind.fields[spec.name].dtype).item()
+                given[spec.name] = wanted, context.get_constant_generic(builder, wanted, default)
+            records.store(context, builder, kind, pointer, spec.name, *given[spec.name])
+        value = records.made(context, builder, kind, pointer, meminfo)
+        if after is not None:
+            emit.call(context, builder, active().function(after.unit), [kind], [value])
+        return value
+
+
+class EnumClass(Constructor):
+    """`Mood(1)` finds the member with that value."""
+
+    def result(self, args: Any, kws: Any) -> Any:
+        cls = self.instance_class
+        if len(args) != 1 or kws or not issubclass(cls, int):
+            raise refuse(f"only an IntEnum can be called, with one int. Write {cls.__name__}.NAME.")
+        handles.integer(args[0], f"the value of a {cls.__name__}")
+        return types.IntEnumMember(cls, types.int64)
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        cls = self.instance_class
+        value = context.cast(builder, args[0][1], args[0][0], types.int64)
+        unknown = records.is_no_member(builder, cls, value)
+        emit.fault_if(context, builder, unknown, value, "member", active().reach.classes.index(cls))
+        return value
+
+
+class TupleClass(Constructor):
+    """Numba's own version knows no defaults."""
+
+    def _items(self, args: Any, kws: Any) -> list[Any]:
+        """The fields in order: each a (type, value) pair if given, else a list of its default."""
+        cls = self.instance_class
+        try:
+            given = inspect.signature(cls).bind(*args, **kws).arguments
+        except TypeError as error:
+            fields = ", ".join(cls._fields)
+            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
+        return [given.get(name) or [cls._field_defaults[name]] for name in cls._fields]
+
+    def _type(self, items: list[Any]) -> Any:
+        kinds = [typeof(item[0]) if isinstance(item, list) else item[0] for item in items]
+        return types.BaseTuple.from_types(list(map(types.unliteral, kinds)), self.instance_class)
+
+    def result(self, args: Any, kws: Any) -> Any:
+        named = {name: (kind, None) for name, kind in kws.items()}
+        return self._type(self._items([(kind, None) for kind in args], named))
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        items = self._items(args, kws)
+        kind = self._type(items)
+        values = [
+            context.get_constant_generic(builder, wanted, item[0])
+            if isinstance(item, list)
+            else context.cast(builder, item[1], item[0], wanted)
+            for item, wanted in zip(items, kind, strict=True)
+        ]
+        return impl_ret_borrowed(context, builder, kind, context.make_tuple(builder, kind, values))
+
+
+@lower_cast(types.IntEnumMember, types.Float)
+def _enum_to_float(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return context.cast(builder, value, source.dtype, target)

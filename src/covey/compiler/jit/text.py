@@ -1,0 +1,60 @@
+"""`str`, `repr` and f-strings by Python itself: Numba would write a float as "<object ...>"."""
+
+from typing import Any
+
+from numba.core import ir, ir_utils, types
+from numba.core.compiler_machinery import FunctionPass, register_pass
+
+from covey.compiler.jit import emit
+from covey.compiler.jit.calls import Native
+from covey.compiler.jit.classes import Typed
+from covey.compiler.jit.problems import refuse
+
+_PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember)
+
+
+class _Text(Native):
+    """Named for the C function that it calls."""
+
+    def result(self, args: Any, kws: Any) -> Any:
+        if not isinstance(types.unliteral(args[0]), _PRINTABLE):
+            raise refuse(
+                f"compiled code cannot make text of {emit.spoken(args[0])}. "
+                "Use its numbers one by one."
+            )
+        return types.unicode_type
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+        given, value = args[0]
+        kind = given.dtype if isinstance(given, types.EnumMember) else types.unliteral(given)
+        value = context.cast(builder, value, given, kind)
+        context.nrt.incref(builder, kind, value)  # Boxing takes a reference.
+        python = context.get_python_api(builder)
+        held = python.gil_ensure()
+        boxed = python.from_native_value(kind, value)
+        text = emit.external(builder, self.name, python.pyobj, [boxed])
+        result = python.to_native_value(types.unicode_type, text).value
+        python.decref(text)
+        python.decref(boxed)
+        python.gil_release(held)
+        return result
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class TextPass(FunctionPass):  # type: ignore[misc]
+    """Points the calls at `_Text`. An f-string reaches `str` without looking at the globals."""
+
+    _name = "covey_text"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for call in block.find_exprs("call"):
+                found = ir_utils.guard(ir_utils.get_definition, state.func_ir, call.func)
+                if isinstance(found, ir.Global) and len(call.args) == 1:
+                    for function, name in ((str, "PyObject_Str"), (repr, "PyObject_Repr")):
+                        if found.value is function:
+                            found.value = Typed(_Text(name))
+        return True
