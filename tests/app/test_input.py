@@ -6,8 +6,8 @@ from covey import CoveyError, World
 from covey.app import (
     GamepadAxis,
     GamepadDown,
-    GamepadUp,
     Gamepads,
+    GamepadUp,
     Input,
     KeyDown,
     KeyUp,
