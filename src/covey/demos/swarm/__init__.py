@@ -26,11 +26,13 @@ def setup(world: World, boids: int = 100_000) -> None:
     world.resources.add(Window("Covey: swarm", view.SIZE, view.NIGHT), transient=True)
     world.resources.add(view.Meter(), transient=True)
 
-    xs, ys, turns = np.random.default_rng(world.random.getrandbits(64)).random((3, boids))
+    random = np.random.default_rng(world.random.getrandbits(64))
+    xs, ys = random.random((2, boids))
+    angles = random.permutation(np.linspace(0, math.tau, boids, endpoint=False))
     world.spawn_many(
         boids,
         columns(Position, x=xs * width, y=ys * height),
-        columns(Heading, x=np.cos(turns * math.tau), y=np.sin(turns * math.tau)),
+        columns(Heading, x=np.cos(angles), y=np.sin(angles)),
     )
 
     world.add_system(press_keys, stage="input")
