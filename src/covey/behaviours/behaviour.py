@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.behaviours.spelling import warn_of_misspellings
@@ -17,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 _HANDLES = "__covey_handles__"
 _HANDLERS = "__covey_handlers__"
+_binds = count(1)
 
 
 def on(cls: Callable[..., object]) -> Callable[[F], F]:
@@ -110,6 +112,7 @@ class Behaviour(Owned):
 
 def bind(behaviour: Behaviour) -> None:
     """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
+    object.__setattr__(behaviour, "_bound", next(_binds))
     token = binding.set(behaviour)
     try:
         for name, events in getattr(behaviour, _HANDLERS, {}).items():
@@ -120,6 +123,11 @@ def bind(behaviour: Behaviour) -> None:
         binding.reset(token)
         if owner_of(behaviour) is None:  # It left during the call, and may have subscribed since.
             end_subscriptions(behaviour)
+
+
+def bind_order(behaviour: Behaviour) -> int:
+    """Return a key that sorts behaviours as they were bound, and so as their handlers are called."""
+    return getattr(behaviour, "_bound", 0)
 
 
 def lingers(behaviour: Behaviour) -> bool:

@@ -31,8 +31,9 @@ class Owned:
     These slots are wiring, not state: copies and saves leave them out.
     """
 
-    __slots__ = ("__weakref__", "_owner", "_subscriptions")
+    __slots__ = ("__weakref__", "_bound", "_owner", "_subscriptions")
 
+    _bound: int
     _owner: Entity
     _subscriptions: dict[Subscription, None]
 
@@ -47,6 +48,11 @@ def owner_of(component: Owned) -> Entity | None:
     """Return the entity that holds this very instance now."""
     owner: Entity | None = getattr(component, "_owner", None)
     return owner if owner is not None and owner.get(type(component)) is component else None
+
+
+def last_owner(component: Owned) -> Entity | None:
+    """Return the entity that holds this instance, or that held it last."""
+    return getattr(component, "_owner", None)
 
 
 def set_owner(component: Owned, entity: Entity) -> None:

@@ -28,6 +28,16 @@ def handle_owner(value: object) -> int | None:
     return getattr(value, "_covey_id", None)
 
 
+def handles_of(handle: Any) -> Handles:
+    """Return the `Handles` that made a handle."""
+    handles: Handles = handle._covey_handles
+    return handles
+
+
+def is_live(handle: Any) -> bool:
+    return handle._covey_row is not None
+
+
 class Handles:
     """The handles of one pool, made on demand, at most one for each slot.
 
@@ -56,6 +66,18 @@ class Handles:
             handle._covey_row = self._pool.row(slot)
             handle._covey_id = id
         return handle
+
+    def released(self, id: int) -> Any:
+        """Return a handle whose component is gone, or is yet to come: see `revive`."""
+        handle = _new(self._class or self._make_class())
+        handle._covey_row, handle._covey_id = None, id
+        return handle
+
+    def revive(self, handle: Any) -> None:
+        """Make a released handle that of its entity, which has this pool's class and no handle."""
+        slot = handle._covey_id & SLOT_MASK
+        handle._covey_row = self._pool.row(slot)
+        self._by_slot[slot] = handle
 
     def release(self, slot: int) -> None:
         handle = self._by_slot.pop(slot, None)
@@ -95,6 +117,7 @@ class Handles:
 
         body: dict[str, Any] = {
             "__slots__": ("_covey_row", "_covey_id", "__weakref__"),
+            "_covey_handles": self,
             "__module__": cls.__module__,
             "__qualname__": cls.__qualname__,
             # So that ==, dataclasses.replace and the like take a handle for the class itself.

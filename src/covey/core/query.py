@@ -132,3 +132,8 @@ class Query(Generic[*Ts]):
         query = type(self)(self._store, Selector(terms, old.narrowed(filter_of(**{how: classes}))))
         self._narrower[how, classes] = query
         return query
+
+
+def query_parts(query: Query[*Ts]) -> tuple[Store, Selector]:
+    """Return what a query is made from."""
+    return query._store, query._selector
