@@ -1,0 +1,126 @@
+"""NumPy's types, arrays and scalars as plain values and bytes, with no trace of padding."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.persist.errors import DamageError
+
+_SIMPLE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[SUV]\d{1,9}|[Mm]8(\[\w+\])?)")
+
+
+def simple_dtype(text: str) -> np.dtype[Any]:
+    """Return the type of a text such as "<f8". None of these holds pointers."""
+    if not _SIMPLE.fullmatch(text):
+        raise DamageError(f"{text!r} is no array type")
+    return np.dtype(text)
+
+
+def split_dtype(dtype: np.dtype[Any]) -> tuple[Any, ...]:
+    if dtype.subdtype is not None:
+        return ("repeated", *dtype.subdtype)
+    if dtype.fields is not None:
+        fields = [(name, *dtype.fields[name][:2]) for name in dtype.names or ()]
+        return ("record", dtype.itemsize, dtype.isalignedstruct, *fields)
+    if not _SIMPLE.fullmatch(dtype.str):
+        raise TypeError(f"NumPy's type {dtype} has no form that every platform reads")
+    return (dtype.str,)
+
+
+def join_dtype(text: str, *rest: Any) -> np.dtype[Any]:
+    made: np.dtype[Any]
+    if text == "repeated":
+        made = np.dtype((_checked(rest[0]), tuple(rest[1])))
+    elif text == "record":
+        size, aligned, *fields = rest
+        form = {
+            "names": [field[0] for field in fields],
+            "formats": [_checked(field[1]) for field in fields],
+            "offsets": [field[2] for field in fields],
+            "itemsize": size,
+        }
+        made = np.dtype(form, align=bool(aligned))  # type: ignore[call-overload]
+    else:
+        made = simple_dtype(text)
+    return made
+
+
+def _checked(dtype: object) -> np.dtype[Any]:
+    if not isinstance(dtype, np.dtype):
+        raise DamageError("an array has no type")
+    return dtype
+
+
+def tidied(array: NDArray[Any], *, one_nan: bool) -> NDArray[Any]:
+    """Return an array in C order with zeros for padding; with `one_nan`, every NaN the same.
+
+    The sign and payload of a NaN depend on the processor that made it.
+    """
+    if array.dtype.names is not None:
+        clean = np.zeros(array.shape, array.dtype)
+        _copy_fields(array, clean, one_nan)
+        return clean
+    if one_nan and array.dtype.kind in "fc" and np.isnan(array).any():
+        array = array.copy()
+        for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
+            part[np.isnan(part)] = math.nan
+    return np.asarray(array, order="C")
+
+
+def _copy_fields(source: NDArray[Any], target: NDArray[Any], one_nan: bool) -> None:
+    for name in source.dtype.names or ():
+        column = source[name]
+        if column.dtype.names is not None:
+            _copy_fields(column, target[name], one_nan)
+        else:
+            target[name] = tidied(column, one_nan=True) if one_nan else column
+
+
+def split_array(array: NDArray[Any]) -> tuple[Any, ...]:
+    order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+    data = tidied(array, one_nan=False).tobytes()
+    return (array.dtype, data, order, array.flags.writeable, *array.shape)
+
+
+def join_array(dtype: Any, data: bytes, order: Any, writeable: bool, *shape: int) -> NDArray[Any]:
+    if type(data) is not bytes or any(type(length) is not int or length < 0 for length in shape):
+        raise DamageError("an array has no data or no shape")
+    if len(shape) > 64 or math.prod(shape) * _checked(dtype).itemsize != len(data):
+        raise DamageError("an array's shape does not fit its data")
+    array = np.ndarray(shape, dtype, data).copy(order) if data else np.zeros(shape, dtype)
+    array.flags.writeable = bool(writeable)
+    return array
+
+
+def split_scalar(scalar: np.generic) -> tuple[Any, ...]:
+    return (scalar.dtype, tidied(np.asarray(scalar, scalar.dtype), one_nan=False).tobytes())
+
+
+def join_scalar(dtype: Any, data: bytes) -> Any:
+    if not _checked(dtype).itemsize:
+        return dtype.type()
+    return join_array(dtype, data, "C", True)[()]
+
+
+def join_objects(shape: tuple[int, ...], *items: Any) -> NDArray[Any]:
+    return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+
+def join_generator(state: dict[str, Any]) -> Any:
+    name = state["bit_generator"]
+    if name not in _BIT_GENERATORS:
+        raise DamageError(f"{name!r} is no random generator")
+    # NumPy trusts these positions, and would read outside its memory.
+    if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):
+        raise DamageError("a random generator is out of range")
+    bits = getattr(np.random, name)(0)
+    bits.state = state
+    return np.random.Generator(bits)

@@ -1,0 +1,202 @@
+"""Turning a graph back into values, with today's classes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, Flag
+from typing import Any, NamedTuple
+
+from covey.behaviours.behaviour import Behaviour, set_lingering
+from covey.core.components import set_owner
+from covey.core.entity import Entity
+from covey.core.errors import FormatError, suggest
+from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.classes import CODECS, schema_of
+from covey.persist.errors import DamageError
+from covey.persist.graph import LINGERS, OWNER, Form, Graph, Value
+from covey.persist.kinds import BUILT_IN, KINDS, pygame_class
+from covey.persist.known import KnownClasses
+from covey.persist.ties import Ties
+from covey.persist.upgrading import Upgrade, check_version, migrated
+
+DEEPEST_KEY = 500
+"""Levels of tuples in one key of a dict or set. Python hashes them by unguarded recursion."""
+KEY_WORK = 1 << 24
+"""Parts that may be hashed beyond 64 for each node: a few shared tuples can stand for billions."""
+
+_UNMADE: Any = object()
+
+
+class _Maker(NamedTuple):
+    join: Callable[..., Any]
+    blank: Callable[[], Any] | None = None
+    keys: slice | None = None
+    fields: list[str] | None = None
+
+
+class Decoder:
+    """Makes every node, the parts of each before it, as far as cycles allow.
+
+    Mutable values exist as blanks from the start. One that needs a value which is made whole, such
+    as a tuple, and which is still waiting for its own parts, is filled in when that has been made.
+    """
+
+    def __init__(self, graph: Graph, known: KnownClasses, ties: Ties) -> None:
+        makers: dict[Any, _Maker] = {"class": _Maker(_built_in_class)}
+        makers.update({tag: _Maker(join) for tag, join in ties.joins.items()})
+        makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
+        blueprints: dict[type, Blueprint] = {}
+        for number, form in enumerate(graph.forms):
+            makers[number] = _maker(form, known.get(form.name), blueprints)
+        self._nodes: list[list[Any]] = graph.nodes
+        try:
+            self._makers = [makers[node[0]] for node in graph.nodes]
+        except (KeyError, IndexError):
+            raise DamageError("a value is of no known kind") from None
+        self._made = [_UNMADE if maker.blank is None else maker.blank() for maker in self._makers]
+        self._whole = [False] * len(self._made)
+        self._hashing = [(1, 1)] * len(self._made)  # The parts and the levels that hash() visits.
+        self._key_work = KEY_WORK + 64 * len(self._made)
+        self._waiting: dict[int, list[int]] = {}
+        self._last: list[int] = []
+        self._make_all()
+
+    def value(self, value: Value) -> Any:
+        return self._made[value[0]] if isinstance(value, tuple) else value
+
+    def _make_all(self) -> None:
+        nodes = self._nodes
+        begun = [False] * len(nodes)
+        work = list(reversed(range(len(nodes))))
+        while work:
+            number = work.pop()
+            if number < 0:
+                self._finish(~number)
+            elif not begun[number]:
+                begun[number] = True
+                work.append(~number)
+                work += [part[0] for part in nodes[number] if type(part) is tuple]
+        if self._waiting:
+            raise DamageError("a value is part of itself")
+        for number in self._last:
+            self._join(number)
+
+    def _finish(self, first: int) -> None:
+        made, whole, ready = self._made, self._whole, [first]
+        for number in ready:
+            node, maker = self._nodes[number], self._makers[number]
+            parts = [part[0] for part in node if type(part) is tuple]
+            if not all(whole[part] for part in parts):
+                missing = next((part for part in parts if made[part] is _UNMADE), None)
+                if missing is not None:
+                    self._waiting.setdefault(missing, []).append(number)
+                    self._set_scalars(number)
+                    continue
+                if maker.keys and maker.blank and not all(map(self._has_hash, self._keys(number))):
+                    self._last.append(number)
+                    continue
+            else:
+                whole[number] = True
+            self._join(number)
+            if parts and type(made[number]).__hash__ not in (None, object.__hash__):
+                sizes, depths = zip(*(self._hashing[part] for part in parts), strict=True)
+                depth = 1 + max(depths) if isinstance(made[number], tuple) else 1
+                self._hashing[number] = (min(len(node) + sum(sizes), 1 << 62), depth)
+            if self._waiting:
+                ready += self._waiting.pop(number, ())
+
+    def _set_scalars(self, number: int) -> None:
+        """Let a waiting object be hashed by its id or name, as a frozenset in a cycle needs."""
+        fields, blank = self._makers[number].fields, self._made[number]
+        if fields is not None:
+            for name, part in zip(fields, self._nodes[number][1:], strict=True):
+                if name and type(part) is not tuple:
+                    object.__setattr__(blank, name, part)
+
+    def _keys(self, number: int) -> list[int]:
+        keys = self._nodes[number][1:][self._makers[number].keys or slice(0)]
+        return [key[0] for key in keys if type(key) is tuple]
+
+    def _has_hash(self, number: int) -> bool:
+        return self._whole[number] or type(self._made[number]).__hash__ is object.__hash__
+
+    def _join(self, number: int) -> None:
+        made, maker = self._made, self._makers[number]
+        for key in self._keys(number) if maker.keys else ():
+            size, depth = self._hashing[key]
+            self._key_work -= size
+            if depth > DEEPEST_KEY or self._key_work < 0:
+                raise FormatError("The keys of a dict or set in it are nested beyond the limit.")
+        parts = [made[p[0]] if type(p) is tuple else p for p in self._nodes[number][1:]]
+        if maker.blank is None:
+            made[number] = maker.join(*parts)
+        else:
+            maker.join(made[number], *parts)
+
+
+def _built_in_class(name: str) -> type:
+    is_pygame = name in KINDS and name.startswith("pygame.")
+    found: type = pygame_class(name) if is_pygame else BUILT_IN[name]
+    return found
+
+
+def _maker(form: Form, cls: type, blueprints: dict[type, Blueprint]) -> _Maker:
+    if form.role == "class":
+        return _Maker(lambda: cls)
+    check_version(cls, form.version)
+    if form.role == "enum" and issubclass(cls, Enum):
+        return _Maker(lambda saved: _member(cls, saved))
+    if form.role == "codec" and cls in CODECS:
+        return _Maker(lambda data: _decoded(cls, form.version, data))
+    if form.role == "codec":
+        raise FormatError(
+            f"Its {form.name} was saved through a codec. Call covey.persist.codec({cls.__name__}, "
+            "encode, decode) before loading it."
+        )
+    if form.role != "object" or issubclass(cls, Enum) or not has_fields(cls):
+        raise FormatError(f"Its {form.name} is another sort of class than today's {cls.__name__}.")
+    if cls not in blueprints:
+        blueprints[cls] = Blueprint(cls)
+    return _object_maker(form, blueprints[cls])
+
+
+def _object_maker(form: Form, blueprint: Blueprint) -> _Maker:
+    upgrade = Upgrade(blueprint, form.version, form.declared)
+
+    def fill(blank: Any, *parts: Any) -> Any:
+        fields = dict(zip(form.fields, parts, strict=True))
+        owner, lingers = fields.pop(OWNER, None), fields.pop(LINGERS, False)
+        if isinstance(blank, Behaviour):
+            if isinstance(owner, Entity):
+                set_owner(blank, owner)
+            if lingers is True:
+                set_lingering(blank)
+        return upgrade.fill(blank, fields)
+
+    if blueprint.is_tuple:
+        return _Maker(lambda *parts: fill(None, *parts))
+    current = form.version == schema_of(blueprint.cls).version
+    safe = [
+        name if current and name in blueprint.fields and blueprint.accepts(name) else ""
+        for name in form.fields
+    ]
+    return _Maker(fill, blueprint.blank, None, safe)
+
+
+def _member(cls: type[Enum], saved: Any) -> Enum:
+    if issubclass(cls, Flag) and type(saved) is int:
+        return cls(saved)
+    if type(saved) is not str or saved not in cls.__members__:
+        raise FormatError(
+            f"It holds {cls.__name__}.{saved}, which is no member now."
+            f"{suggest(str(saved), cls.__members__)} Keep the old name in the enum, as an alias."
+        )
+    return cls.__members__[saved]
+
+
+def _decoded(cls: type, version: int, data: Any) -> Any:
+    data = migrated(cls, version, data)
+    try:
+        return CODECS[cls].decode(data)
+    except Exception as error:
+        raise FormatError(f"The codec of {cls.__name__} raised {error!r}.") from error

@@ -1,0 +1,220 @@
+"""Turning values into a graph, and saying where one was found that cannot be."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable
+from enum import Enum, Flag
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covey.behaviours.behaviour import Behaviour, lingers
+from covey.core.components import last_owner
+from covey.core.entity import Entity
+from covey.core.errors import CoveyError
+from covey.persist import ties
+from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
+from covey.persist.errors import UnsavableError
+from covey.persist.graph import LINGERS, OWNER, Form, Graph, Node, Value
+from covey.persist.kinds import KINDS, Kind, built_in_name, kind_of
+from covey.persist.known import own_class
+
+if TYPE_CHECKING:
+    from covey.world import World
+
+_AS_THEY_ARE = frozenset({type(None), bool, float, bytes})
+_WAYS_OUT = (
+    "Annotate the field as Transient[...] if it is not state, or teach Covey its class with "
+    "covey.persist.codec(cls, encode, decode)."
+)
+
+
+class Encoder:
+    """Gathers the values of one world into one graph, in which what was shared is one node."""
+
+    def __init__(self, world: World, *, sort_fields: bool = False) -> None:
+        self.graph = Graph([], [])
+        self._world = world
+        self._sort_fields = sort_fields
+        self._fixtures = ties.fixtures(world)
+        self._numbers: dict[object, tuple[int]] = {}
+        self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
+        self._forms: dict[tuple[Any, ...], int] = {}
+        self._classes: dict[str, type] = {}
+        self._plans: dict[type, Callable[[Any], Node]] = {}
+        self._blueprints: dict[type, Blueprint] = {}
+
+    def encode(self, value: Any, where: Callable[[], str]) -> Value:
+        """Add a value and all that it reaches. `where` names its holder, for an error."""
+        nodes, originals, plans = self.graph.nodes, self._originals, self._plans
+        first = len(nodes)
+        encoded = self._refer(value)
+        try:
+            while len(nodes) < len(originals):
+                value = originals[len(nodes)]
+                if id(value) in self._fixtures:
+                    nodes.append(list(self._fixtures[id(value)]))
+                    continue
+                plan = plans.get(type(value))
+                if plan is None:
+                    plan = plans[type(value)] = self._plan(type(value))
+                nodes.append(plan(value))
+        except Exception as error:
+            reason = str(error)
+            if not isinstance(error, CoveyError):
+                reason = f"It holds a {type(value).__name__} that fails: {error}. {_WAYS_OUT}"
+            raise UnsavableError(
+                f"{self._path(first, len(nodes))} of {where()} cannot be saved. {reason}"
+            ) from (None if isinstance(error, CoveyError) else error)
+        return encoded
+
+    def name(self, cls: type) -> str:
+        """Return the name of a class, having made sure that it will find that class again."""
+        name = name_of(cls)
+        if name not in self._classes and is_own(cls) and own_class(name) is not cls:
+            raise UnsavableError(f"Covey's {cls.__name__} is not state. {_WAYS_OUT}")
+        if self._classes.setdefault(name, cls) is not cls:
+            raise UnsavableError(clash(self._classes[name], cls))
+        return name
+
+    def _refer(self, value: Any) -> Any:
+        cls = type(value)
+        if cls in _AS_THEY_ARE:
+            return value
+        if cls is int and -(1 << 63) <= value < 1 << 63:
+            return value
+        if cls is str and (value.isascii() or _is_unicode(value)):
+            return value
+        key = value if cls is Entity and value.world is self._world else (id(value),)
+        number = self._numbers.get(key)
+        if number is None:
+            number = self._numbers[key] = (len(self._originals),)
+            self._originals.append(value)
+        return number
+
+    def _form(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
+        number = self._forms.get((cls, role, fields))
+        if number is None:
+            declared = self._blueprints[cls].fields if role == "object" else []
+            form = Form(self.name(cls), schema_of(cls).version, role, list(fields), declared)
+            number = self._forms[cls, role, fields] = len(self.graph.forms)
+            self.graph.forms.append(form)
+        return number
+
+    def _plan(self, cls: type) -> Callable[[Any], Node]:
+        refer = self._refer
+        if cls in CODECS:
+            return self._taught
+        if (split := ties.splitter(cls)) is not None:
+
+            def tie(value: Any) -> Node:
+                tag, *parts = split(self._world, value)
+                return [tag, *map(refer, parts)]
+
+            return tie
+        if issubclass(cls, type):
+            return self._class
+        if issubclass(cls, Enum):
+            part = "value" if issubclass(cls, Flag) else "name"
+            return lambda member: [self._form(cls, "enum"), refer(getattr(member, part))]
+        if cls is np.ndarray:
+            plain, objects = KINDS["numpy.array"], KINDS["numpy.objects"]
+            return lambda array: self._split(objects if array.dtype == object else plain, array)
+        if (kind := kind_of(cls)) is not None:
+            if cls in (set, frozenset):
+                return lambda items: [kind.tag, *map(refer, sorted(items, key=self._rank))]
+            return lambda value: self._split(kind, value)
+        if has_fields(cls):
+            self._blueprints[cls] = Blueprint(cls)
+            return self._object
+        return _refuse
+
+    def _split(self, kind: Kind, value: Any) -> Node:
+        return [kind.tag, *map(self._refer, kind.split(value))]
+
+    def _class(self, cls: type) -> Node:
+        name = built_in_name(cls)
+        return [self._form(cls, "class")] if name is None else ["class", name]
+
+    def _object(self, value: Any) -> Node:
+        fields = self._blueprints[type(value)].read(value)
+        if isinstance(value, Behaviour):
+            fields[OWNER] = last_owner(value)
+            fields[LINGERS] = lingers(value)
+        if self._sort_fields:
+            fields = {name: fields[name] for name in sorted(fields)}
+        form = self._form(type(value), "object", tuple(fields))
+        return [form, *map(self._refer, fields.values())]
+
+    def _taught(self, value: Any) -> Node:
+        cls = type(value)
+        data = CODECS[cls].encode(value)
+        inside, seen = [data], set()
+        for item in inside:
+            if item is value or (item is data and type(item) is cls):
+                raise UnsavableError(
+                    f"The codec of {cls.__name__} returns data that holds the {cls.__name__} "
+                    "itself, so it could never be decoded."
+                )
+            if type(item) in (list, tuple, dict) and id(item) not in seen:
+                seen.add(id(item))
+                inside += item.values() if type(item) is dict else item
+        return [self._form(cls, "codec"), self._refer(data)]
+
+    def _rank(self, value: Any, depth: int = 4) -> str:
+        """Return a key that sorts a set's members the same under any hash seed."""
+        cls = type(value)
+        if cls in _AS_THEY_ARE or cls is str or isinstance(value, Enum | type | np.generic):
+            return repr(value)
+        if cls is int or cls is Entity:
+            return f"{cls.__name__}{value if cls is int else value.id:020x}"
+        parts: list[str] = []
+        if depth and isinstance(value, tuple | frozenset):
+            parts = [self._rank(item, depth - 1) for item in value]
+        elif depth and has_fields(cls):
+            if cls not in self._blueprints:
+                self._blueprints[cls] = Blueprint(cls)
+            parts = [self._rank(v, depth - 1) for v in self._blueprints[cls].read(value).values()]
+        elif depth and (kind := kind_of(cls)) is not None and kind.blank is None:
+            parts = [self._rank(item, depth - 1) for item in kind.split(value)]
+        return f"{cls.__name__}({','.join(sorted(parts) if cls is frozenset else parts)})"
+
+    def _path(self, first: int, number: int) -> str:
+        """Return the way from the node `first` to a later one, such as "Bag.items[2].icon"."""
+        nodes, steps = self.graph.nodes, []
+        holders: dict[int, tuple[int, int]] = {}
+        for holder in range(first, number):
+            for place, value in enumerate(nodes[holder]):
+                if type(value) is tuple:
+                    holders.setdefault(value[0], (holder, place))
+        while number > first:
+            number, place = holders[number]
+            head = nodes[number][0]
+            if isinstance(head, int) and self.graph.forms[head].role == "object":
+                steps.append(f".{self.graph.forms[head].fields[place - 1]}")
+            elif head in ("list", "tuple"):
+                steps.append(f"[{place - 1}]")
+            elif head == "dict" and place % 2 == 0:
+                steps.append(f"[{reprlib.repr(list(self._originals[number])[place // 2 - 1])}]")
+        if len(steps) > 12:
+            steps[6:-6] = [" ... "]
+        return type(self._originals[first]).__name__ + "".join(reversed(steps))
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _refuse(value: Any) -> Node:
+    if callable(value) and hasattr(value, "__qualname__"):
+        raise UnsavableError(
+            f"It is the function {value.__qualname__}, and code is not state. Annotate the field "
+            "as Transient[...] and set it again in on_bind, or keep a name or an enum in its place."
+        )
+    raise UnsavableError(f"It is a {type(value).__name__}. {_WAYS_OUT}")

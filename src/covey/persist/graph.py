@@ -1,0 +1,36 @@
+"""Values as a file holds them: a flat table of nodes that refer to each other by number.
+
+Nothing nests, so neither a long chain nor a cycle needs recursion to write or read.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+
+Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=(1 << 63) - 1)]
+Value: TypeAlias = bool | int | float | str | bytes | tuple[Count] | None
+"""A scalar, or the number of a node in a 1-tuple."""
+Node: TypeAlias = list[Any]
+"""A kind's tag or a form's number, then values."""
+
+OWNER, LINGERS = "@entity", "@lingers"
+"""A behaviour's state beside its fields."""
+
+
+class Form(msgspec.Struct, forbid_unknown_fields=True):
+    """How some nodes stand for one class of the user's or of Covey's."""
+
+    name: str
+    version: Count
+    role: Literal["object", "enum", "codec", "class"]
+    fields: list[str] = []
+    """What the values of an "object" node are called."""
+    declared: list[str] = []
+    """The fields that the class had then, which tells a new field from one that was not set."""
+
+
+class Graph(msgspec.Struct, forbid_unknown_fields=True):
+    forms: list[Form]
+    nodes: list[list[Value]]
