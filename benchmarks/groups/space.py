@@ -215,7 +215,7 @@ def bench_boids(scale: int) -> Iterator[Result]:
         stepper(one, 1),
         stepper(two, 2),
         lambda: fly_by_hand(points, headings, side, DT, keys, order, starts, copies),
-        rounds=40,
+        rounds=80,
     )
     assert np.array_equal(state(one), state(two))
     assert np.allclose(state(one), np.hstack([points, headings]), rtol=0, atol=1e-9)

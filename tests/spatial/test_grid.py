@@ -101,7 +101,7 @@ def test_in_box_equals_brute_force(points, either_way):
 def test_nearest_is_the_closest_other_and_the_lowest_id_among_equals(points, either_way):
     ids = np.random.default_rng(1).permutation(len(points)) + 1
     index = Index()
-    index.fill(*points.T, ids)
+    index.fill(points, ids)
     for x, y in centres(points):
         squared = squared_distances(points, x, y)
         caller = int(ids[np.argsort(squared)[0]]) if len(ids) else 0
@@ -116,17 +116,17 @@ def test_order_is_the_same_as_python_and_as_machine_code(points, monkeypatch):
     for compiling in "10":
         monkeypatch.setenv("COVEY_COMPILE", compiling)
         index = Index()
-        index.fill(*points.T)
+        index.fill(points)
         results.append((index.order.tobytes(), index.pairs(0.3).tobytes()))
     assert results[0] == results[1]
 
 
 def test_order_does_not_depend_on_what_the_index_held_before(points):
     fresh, used = Index(), Index()
-    fresh.fill(*points.T)
-    used.fill(*np.tile(POINTS["nested clumps"], (2, 1)).T)
+    fresh.fill(points)
+    used.fill(np.tile(POINTS["nested clumps"], (2, 1)))
     used.within(0, 0, 1)
-    used.fill(*points.T)
+    used.fill(points)
     assert np.array_equal(fresh.order, used.order)
 
 

@@ -146,6 +146,17 @@ def test_plain_compiled_and_threaded_agree_to_the_bit(monkeypatch):
     assert results[0] == results[1] == results[2]
 
 
+def test_a_capture_large_enough_to_share_among_threads_is_the_same(monkeypatch):
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    monkeypatch.setenv("COVEY_THREADS", "3")
+    results = []
+    for system in (compiled(survey), compiled(parallel=True)(survey)):
+        world, _ = world_of(awkward_points(70_000), system)
+        world.step()
+        results.append(seen_in(world).tobytes())
+    assert results[0] == results[1]
+
+
 def test_rows_are_as_they_were_when_the_system_began(make):
     def swap(me: EntityId, pos: Position, mass: Mass, near: Near[Position, Mass]):
         x = pos.x

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from covey.compiler import threads
 from covey.compiler.feeds import Feed
 from covey.compiler.spec import Parameter
+from covey.core.machine import thread_count
 from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
@@ -18,8 +20,14 @@ if TYPE_CHECKING:
 INDEX, WITHIN, NEAREST, ORDER, IDS, RECORDS = range(6)
 
 
+def _share(work: Callable[[int], None], jobs: int) -> None:
+    threads.spread(work, jobs, min(thread_count(), jobs))
+
+
 class NearFeed(Feed):
     every_run = True
+    parallel = False
+    """Whether the system is parallel, so that the capture may use threads too."""
 
     def __init__(self, parameter: Parameter, store: Store) -> None:
         super().__init__(parameter, store)
@@ -29,7 +37,7 @@ class NearFeed(Feed):
         self._functions = native.address(search.within), native.address(search.nearest)
 
     def cells(self) -> Sequence[int]:
-        self._neighbourhood.capture()
+        self._neighbourhood.capture(_share if self.parallel else None, lasting=False)
         index = self._neighbourhood.index
         arrays = (index.order, index.ids, *self._neighbourhood.records)
         return [index.address, *self._functions, *(array.ctypes.data for array in arrays)]

@@ -35,7 +35,10 @@ HUGE, TINY = 1e150, 1e-150
 
 
 def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) -> int:
-    """Index the first `count` loose points, and return how many of them are free of NaN."""
+    """Put `count` given points in `order`, and return how many of them are free of NaN.
+
+    It does not fill `points`: that is most of the memory traffic, and threads can share it.
+    """
     tables = header[0]
     links, starts = tables.links, tables.starts
     kept = drop_nan(tables, count)
@@ -45,9 +48,7 @@ def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) 
         at = grid * RECORD
         if grid:
             for place in range(links[at + BEGIN], links[at + END]):
-                tables.loose_points[2 * place] = tables.points[2 * place]
-                tables.loose_points[2 * place + 1] = tables.points[2 * place + 1]
-                tables.loose_order[place] = tables.order[place]
+                tables.loose[place] = tables.order[place]
         fit(tables, at)
         if distribute(tables, at) > CROWD:
             first, columns = links[at + FIRST_CELL], links[at + COLUMNS]
@@ -80,31 +81,23 @@ def cell_allowance(count: int) -> int:
 
 
 def drop_nan(tables: Tables, count: int) -> int:
-    points, order = tables.loose_points, tables.loose_order
-    faults = 0
-    for index in range(2 * count):
-        faults += points[index] != points[index]
-    for index in range(count):
-        order[index] = index
-    if not faults:
-        return count
     kept = 0
     for index in range(count):
-        x, y = points[2 * index], points[2 * index + 1]
+        x, y = tables.given[2 * index], tables.given[2 * index + 1]
         if x == x and y == y:
-            points[2 * kept], points[2 * kept + 1], order[kept] = x, y, index
+            tables.loose[kept] = index
             kept += 1
     return kept
 
 
 def fit(tables: Tables, at: int) -> None:
     """Choose the frame and the numbers of rows and columns of the grid whose record is `at`."""
-    points, frames, links = tables.loose_points, tables.frames, tables.links
+    given, loose, frames, links = tables.given, tables.loose, tables.frames, tables.links
     begin, end = links[at + BEGIN], links[at + END]
     left = top = math.inf
     right = bottom = -math.inf
     for index in range(begin, end):
-        x, y = points[2 * index], points[2 * index + 1]
+        x, y = given[2 * loose[index]], given[2 * loose[index] + 1]
         left = left if left < x else x
         right = right if right > x else x
         top = top if top < y else y
@@ -115,8 +108,8 @@ def fit(tables: Tables, at: int) -> None:
     x0, width = span(left, right)
     y0, height = span(top, bottom)
     if end - begin > SAMPLES:
-        bulk_x, bulk_width = bulk(tables, 2 * begin, end - begin, left, right)
-        bulk_y, bulk_height = bulk(tables, 2 * begin + 1, end - begin, top, bottom)
+        bulk_x, bulk_width = bulk(tables, begin, end, 0, left, right)
+        bulk_y, bulk_height = bulk(tables, begin, end, 1, top, bottom)
         if bulk_width > 0.0 or bulk_height > 0.0:
             x0, width, y0, height = bulk_x, bulk_width, bulk_y, bulk_height
 
@@ -142,15 +135,17 @@ def span(low: float, high: float) -> tuple[float, float]:
     return (low, high - low) if high - low > TINY else (0.0, 0.0)
 
 
-def bulk(tables: Tables, offset: int, count: int, low: float, high: float) -> tuple[float, float]:
+def bulk(
+    tables: Tables, begin: int, end: int, axis: int, low: float, high: float
+) -> tuple[float, float]:
     """The span that holds most of one coordinate: that of a sample without its two least and two
     greatest values, widened by half on each side."""
     least = low2 = low3 = math.inf
     most = high2 = high3 = -math.inf
     for sample in range(SAMPLES):
         # Steps of the golden ratio, which no lattice of points falls in with.
-        index = ((sample * 40503) & 0xFFFF) * count >> 16
-        value = tables.loose_points[offset + 2 * index]
+        index = begin + (((sample * 40503) & 0xFFFF) * (end - begin) >> 16)
+        value = tables.given[2 * tables.loose[index] + axis]
         if value < least:
             least, low2, low3 = value, least, low2
         elif value < low2:
@@ -170,7 +165,7 @@ def bulk(tables: Tables, offset: int, count: int, low: float, high: float) -> tu
 
 def distribute(tables: Tables, at: int) -> int:
     """Counting-sort a grid's loose points into their places; return the fullest cell's count."""
-    loose, keys, starts = tables.loose_points, tables.keys, tables.starts
+    given, loose, keys, starts = tables.given, tables.loose, tables.keys, tables.starts
     frames, links = tables.frames, tables.links
     begin, end, first = links[at + BEGIN], links[at + END], links[at + FIRST_CELL]
     columns, rows = links[at + COLUMNS], links[at + ROWS]
@@ -179,8 +174,8 @@ def distribute(tables: Tables, at: int) -> int:
     # Each count is kept one entry late. Summing makes it the cell's start, and filling the cell
     # moves that on to its end: the start of the next, which is where it belongs.
     for index in range(begin, end):
-        row = cell_of(loose[2 * index + 1], y0, scale_y, rows - 1.0)
-        column = cell_of(loose[2 * index], x0, scale_x, columns - 1.0)
+        row = cell_of(given[2 * loose[index] + 1], y0, scale_y, rows - 1.0)
+        column = cell_of(given[2 * loose[index]], x0, scale_x, columns - 1.0)
         keys[index] = first + 1 + row * columns + column
     for cell in range(first, first + columns * rows + 1):
         starts[cell] = 0
@@ -196,7 +191,5 @@ def distribute(tables: Tables, at: int) -> int:
         key = keys[index]
         place = starts[key]
         starts[key] = place + 1
-        tables.points[2 * place] = loose[2 * index]
-        tables.points[2 * place + 1] = loose[2 * index + 1]
-        tables.order[place] = tables.loose_order[index]
+        tables.order[place] = loose[index]
     return fullest

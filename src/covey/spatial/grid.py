@@ -21,7 +21,7 @@ class Grid:
         array = _as_points(points)
         self._size = len(array)
         self._index = Index()
-        self._index.fill(array[:, 0], array[:, 1])
+        self._index.fill(array)
 
     def pairs(self, radius: float) -> NDArray[np.intp]:
         """An (m, 2) array of every two points no farther apart than `radius`.

@@ -18,6 +18,8 @@ MOST_POINTS = 500_000_000
 NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
 
 _Batch = ctypes.c_int32 * (search.BATCH + LANES)
+_NO_IDS = np.empty(0, np.int64)
+_GIVEN, _IDS = Tables._fields.index("given"), Tables._fields.index("ids")
 
 
 class Index:
@@ -29,28 +31,37 @@ class Index:
     def __init__(self) -> None:
         self.count = 0
         """How many points there are, leaving out those with a NaN."""
+        self.ids = _NO_IDS
+        """The id of each given point; index them with `order`."""
         self._capacity = -1
         self._native = False
 
-    def fill(self, xs: NDArray[Any], ys: NDArray[Any], ids: NDArray[Any] | None = None) -> None:
-        """Index a copy of these points, in place of the last. Only `nearest` needs `ids`."""
-        count = len(xs)
+    def fill(self, points: NDArray[Any], ids: NDArray[np.int64] = _NO_IDS) -> None:
+        """Index a copy of an (n, 2) array, in place of the last. Only `nearest` needs `ids`."""
+        self.sort(points, ids).take(self.order, axis=0, out=self.points, mode="clip")
+
+    def sort(self, points: NDArray[Any], ids: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The first half of `fill`: work out `order`, and return the points as float64.
+
+        Before any search, copy them to `points` in that order. `ids` is kept, not copied.
+        """
+        count = len(points)
         compiling = machine.compiling()
+        if count > MOST_POINTS:
+            raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
         if not self._capacity // 4 <= count <= self._capacity or compiling != self._native:
-            self._allocate(count if self._capacity < 0 else count + count // 4, count, compiling)
-        arrays = self._arrays
-        arrays.loose_points[0 : 2 * count : 2] = xs
-        arrays.loose_points[1 : 2 * count : 2] = ys
-        if ids is not None:
-            arrays.ids[:count] = ids
+            self._allocate(count if self._capacity < 0 else count + count // 4, compiling)
+        given: NDArray[np.float64] = np.require(points, np.float64, "CAE")
+        self.ids = np.require(ids, np.int64, "CAE")
+        if compiling:
+            self._header[_GIVEN], self._header[_IDS] = given.ctypes.data, self.ids.ctypes.data
+        else:
+            self._header[0] = self._header[0]._replace(given=given.ravel().data, ids=self.ids.data)
         # The room follows from the count, not the capacity: the order must not depend on history.
         self.count = self._kernel(build.build)(self._header, count, *_room(count))
+        return given
 
-    def _allocate(self, capacity: int, count: int, compiling: bool) -> None:
-        if count > MOST_POINTS:
-            raise CoveyValueError(
-                f"{count:,} points are too many; split them into {MOST_POINTS:,}s."
-            )
+    def _allocate(self, capacity: int, compiling: bool) -> None:
         grids, cells = _room(capacity)
         sizes = Tables(
             points=2 * (capacity + LANES),
@@ -59,9 +70,9 @@ class Index:
             children=cells,
             frames=grids * RECORD,
             links=grids * RECORD,
-            ids=capacity,
-            loose_points=2 * capacity,
-            loose_order=capacity,
+            ids=0,
+            given=0,
+            loose=capacity,
             keys=capacity,
         )
         self._arrays = Tables(*map(np.empty, sizes, ELEMENTS))
@@ -94,12 +105,6 @@ class Index:
         """For each place, x and y."""
         points: NDArray[np.float64] = self._arrays.points[: 2 * self.count].reshape(-1, 2)
         return points
-
-    @property
-    def ids(self) -> NDArray[np.int64]:
-        """The ids given to `fill`, in the order given; index them with `order`."""
-        ids: NDArray[np.int64] = self._arrays.ids
-        return ids
 
     def within(self, x: float, y: float, radius: float) -> NDArray[np.int32]:
         """The places no farther than `radius` from (x, y), rising."""

@@ -40,11 +40,12 @@ class Tables(NamedTuple):
     links: Any
     ids: Any
     """For each given point, the entity's id. Only `nearest` reads it."""
-    loose_points: Any
-    """Points that wait to be sorted."""
-    loose_order: Any
+    given: Any
+    """x, then y, for each given point. Only the build reads it."""
+    loose: Any
+    """The part of `order` that is being sorted, as it was before."""
     keys: Any
-    """The cell of each loose point."""
+    """The cell of each entry of `loose`."""
 
 
 ELEMENTS = Tables(
@@ -55,8 +56,8 @@ ELEMENTS = Tables(
     frames="float64",
     links="int32",
     ids="int64",
-    loose_points="float64",
-    loose_order="intp",
+    given="float64",
+    loose="int32",
     keys="int32",
 )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,11 @@ READ_ONLY = (
 )
 
 _POINT = np.dtype([("x", np.float64), ("y", np.float64)], align=True)
+_PART = 30_000
+"""Records that are worth handing to another thread to copy."""
+
+Share = Callable[[Callable[[int], None], int], None]
+"""Calls a function with each number below a count, on any threads, and waits for them all."""
 
 
 class Neighbourhood:
@@ -28,31 +34,54 @@ class Neighbourhood:
         self._store = store
         self.classes = classes
         self._selector = Selector(classes, narrowing)
-        self._buffers: dict[type, NDArray[Any]] = {}
+        self._buffers: dict[int, NDArray[Any]] = {}
         self.index = Index()
         self.records: list[NDArray[Any]] = []
         """For each class, the record at each of the index's places."""
 
-    def capture(self) -> None:
-        """Copy and index what matches now, into the memory of the last capture."""
+    def capture(self, share: Share | None = None, lasting: bool = True) -> None:
+        """Copy and index what matches now, into the memory of the last capture.
+
+        `share` spreads the copying over threads. Without `lasting`, the capture is good only until
+        an entity is spawned or despawned, which saves copying the ids.
+        """
         store, index = self._store, self.index
         slots = store.bits(self._selector).span()
         ids = store.ids[slots.start : slots.stop] if isinstance(slots, range) else store.ids[slots]
-        positions, *others = [store.pool(cls).gather(slots) for cls in self.classes]
-        index.fill(positions["x"], positions["y"], ids)
-        if positions.dtype == _POINT:
-            # The search has just read these very bytes, so the loop finds them in the cache.
-            self.records = [index.points.reshape(-1).view(_POINT)]
+        sources = [store.pool(cls).gather(slots) for cls in self.classes]
+        first = sources[0]
+        is_point = first.dtype == _POINT
+        if is_point:
+            points = first.view(np.float64).reshape(-1, 2)
         else:
-            self.records = [self._sorted(self.classes[0], positions)]
-        self.records += map(self._sorted, self.classes[1:], others)
+            points = np.stack([first["x"], first["y"]], axis=1, dtype=np.float64)
+        copies = [(index.sort(points, ids.copy() if lasting else ids), index.points)]
+        # A search has just read the index's points, so a loop finds those very bytes in the cache.
+        self.records = [index.points.reshape(-1).view(_POINT)] if is_point else []
+        for number, source in list(enumerate(sources))[is_point:]:
+            self.records.append(self._buffer(number, source.dtype))
+            if source.itemsize:
+                # As opaque bytes: NumPy holds the GIL while it copies a structured array.
+                opaque = np.dtype((np.void, source.itemsize))
+                copies.append((source.view(opaque), self.records[-1].view(opaque)))
 
-    def _sorted(self, cls: type, records: NDArray[Any]) -> NDArray[Any]:
-        count = self.index.count
-        if not records.itemsize:
-            return records[:count]
-        buffer = self._buffers.get(cls)
+        order = index.order
+        parts = len(order) // _PART + 1 if share else 1
+
+        def copy(job: int) -> None:
+            (source, target), part = copies[job // parts], job % parts
+            span = slice(len(order) * part // parts, len(order) * (part + 1) // parts)
+            # With the default mode, NumPy would go through a temporary copy.
+            source.take(order[span], axis=0, out=target[span], mode="clip")
+
+        if share and parts > 1:
+            share(copy, len(copies) * parts)
+        else:
+            for job in range(len(copies)):
+                copy(job)
+
+    def _buffer(self, number: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        count, buffer = self.index.count, self._buffers.get(number)
         if buffer is None or not len(buffer) // 4 <= count <= len(buffer):
-            buffer = self._buffers[cls] = np.empty(count + count // 4, records.dtype)
-        # With the default mode, NumPy would go through a temporary copy.
-        return records.take(self.index.order, out=buffer[:count], mode="clip")
+            buffer = self._buffers[number] = np.empty(count + count // 4, dtype)
+        return buffer[:count]
