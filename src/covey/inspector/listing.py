@@ -1,0 +1,82 @@
+"""One page of the entity tree, or of the entities that a search finds."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from covey.core.store import Store
+from covey.inspector.messages import Entities
+from covey.inspector.search import Mask, class_counts, matching, slots_of
+from covey.inspector.text import class_key, clip
+
+PAGE = 50
+MOST_ROWS = 1000
+CHUNK = 1 << 14
+
+
+def page(store: Store, request: Entities) -> dict[str, Any]:
+    """Without a search the page holds roots; with one, matches at any depth. Named ones lead."""
+    mask = matching(store, request)
+    if not (request.text.strip() or request.component):
+        mask[slots_of(store.tree.parents)] = False
+    total = int(np.count_nonzero(mask))
+    offset = _clamped(request.offset, total)
+    named = slots_of(store.tree.names)
+    named = np.sort(named[mask[named]])
+    mask[named] = False
+    slots = named[offset : offset + PAGE].tolist()
+    slots += _set_slots(mask, max(offset - len(named), 0), PAGE - len(slots))
+    counts = sorted(class_counts(store).items(), key=lambda item: item[0].__name__)
+    return {
+        "total": total,
+        "offset": offset,
+        "page": PAGE,
+        "rows": _rows(store, store.ids[slots].tolist(), request.open),
+        "components": [
+            {"key": class_key(cls), "name": clip(cls.__name__), "count": count}
+            for cls, count in counts
+        ],
+    }
+
+
+def _clamped(offset: int, total: int) -> int:
+    """Return the last page for an offset past the end, as happens when entities go."""
+    return min(offset, max(total - 1, 0) // PAGE * PAGE)
+
+
+def _set_slots(mask: Mask, skip: int, count: int) -> list[int]:
+    """Return `np.flatnonzero(mask)[skip : skip + count]`, without listing all the others."""
+    found: list[int] = []
+    for start in range(0, len(mask), CHUNK):
+        if len(found) >= count:
+            break
+        chunk = mask[start : start + CHUNK]
+        size = int(np.count_nonzero(chunk))
+        if skip < size:
+            found += (np.flatnonzero(chunk)[skip : skip + count - len(found)] + start).tolist()
+        skip = max(skip - size, 0)
+    return found
+
+
+def _rows(store: Store, ids: list[int], opened: dict[str, int]) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    ahead = [(id, 0) for id in reversed(ids)]
+    while ahead:
+        id, depth = ahead.pop()
+        shape, children = store.shape(id), store.tree.children.get(id, {})
+        row: dict[str, Any] = {
+            "id": str(id),
+            "depth": depth,
+            "name": clip(store.tree.names.get(id, "")),
+            "components": [(clip(cls.__name__), cls not in shape.off) for cls in shape.classes],
+            "children": len(children),
+        }
+        rows.append(row)
+        if children and str(id) in opened and len(rows) + len(ahead) < MOST_ROWS:
+            first = row["offset"] = _clamped(opened[str(id)], len(children))
+            shown = list(islice(children, first, first + PAGE))
+            ahead += [(child, depth + 1) for child in reversed(shown)]
+    return rows

@@ -1,0 +1,215 @@
+"""What a value holds, and how each part of it is written.
+
+Only stored data is read. A property is never called, since it might change the world.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+import typing
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from itertools import islice
+from operator import setitem
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from covey.core.copying import state_slots
+from covey.core.entity import Entity
+from covey.core.hints import EntityId, module_names, own_annotations, resolve, unwrap
+from covey.core.packed import Layout, layout_of
+from covey.core.properties import Property, property_state
+from covey.core.signals import Signal
+from covey.inspector.text import attempt, describe
+from covey.world import World
+
+MOST = 100
+"""Members shown of one value."""
+PYGAME_FIELDS = {
+    "Vector2": "xy",
+    "Vector3": "xyz",
+    "Rect": "xywh",
+    "FRect": "xywh",
+    "Color": "rgba",
+}
+_WHOLE = (
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    Enum,
+    np.generic,
+    type,
+    ModuleType,
+    Entity,
+    Signal,
+    World,
+)
+
+Put = Callable[[Any], object]
+
+
+@dataclass(frozen=True)
+class Member:
+    key: str
+    """Names it among its siblings, from one step to the next."""
+    label: str
+    value: Any
+    put: Put | None = None
+    """Writes another value in its place; None if that cannot be done."""
+    hint: Any = None
+    problem: str = ""
+    """Why it could not be read."""
+
+
+def members_of(holder: Member) -> tuple[list[Member], int]:
+    """Return the first members of a value, and how many more it has."""
+    value = holder.value
+    found = list(islice(_members(holder), MOST))
+    sized = isinstance(value, list | tuple | deque | dict | set | frozenset | np.ndarray)
+    if len(found) < MOST:
+        return found, 0
+    return found, (len(value) if sized else sum(1 for _ in _members(holder))) - MOST
+
+
+def has_members(holder: Member) -> bool:
+    return next(_members(holder), None) is not None
+
+
+def pygame_fields(value: object) -> str:
+    """Return the one-letter fields of a pygame vector, rect or colour; nothing for other values."""
+    pygame = sys.modules.get("pygame")
+    for name, fields in PYGAME_FIELDS.items():
+        if isinstance(value, getattr(pygame, name, ())):
+            return fields
+    return ""
+
+
+def stored(value: object) -> dict[str, Any]:
+    """Return an object's attributes: those in its slots, then those in its `__dict__`."""
+    found = {}
+    for name in (*_slots(type(value)), "__dict__"):
+        try:
+            found[name] = object.__getattribute__(value, name)
+        except AttributeError:
+            continue
+    found.update(found.pop("__dict__", {}))
+    return found
+
+
+def property_member(key: str, label: str, prop: Property[Any]) -> Member:
+    _, kind, value = property_state(prop)
+    return Member(key, label, value, partial(setattr, prop, "value"), kind)
+
+
+def _members(holder: Member) -> Iterator[Member]:
+    value = holder.value
+    if value is None or isinstance(value, _WHOLE):
+        return
+    if layout := layout_of(type(value)):
+        yield from _packed(value, layout)
+    elif isinstance(value, list | tuple | deque):
+        yield from _items(holder)
+    elif isinstance(value, dict):
+        hint = next(iter(typing.get_args(unwrap(holder.hint)[0])[1:]), None)
+        for place, (key, item) in enumerate(value.items()):
+            label = describe(key)[0]
+            # An edit must not land on another entry, should the dict change meanwhile.
+            name = repr(key) if type(key) is str and len(key) < 100 else f"{place} {label}"
+            yield _member(name, label, item, partial(setitem, value, key), hint)
+    elif isinstance(value, set | frozenset):
+        for place, item in enumerate(value):
+            yield Member(str(place), "·", item)
+    elif isinstance(value, np.ndarray):
+        for place in range(len(value) if value.ndim else 0):
+            put = partial(setitem, value, place) if value.flags.writeable else None
+            # NumPy would cut a string that is too long, in silence.
+            writable = put if value.dtype.kind in "biufcO" else None
+            yield Member(str(place), f"[{place}]", value[place], writable)
+    elif fields := pygame_fields(value):
+        for name in fields:
+            yield Member(name, name, getattr(value, name), partial(setattr, value, name))
+    else:
+        hints = _hints(type(value))
+        for name, item in stored(value).items():
+            if isinstance(name, str) and not name.startswith("__"):
+                yield _member(name, name, item, _attribute_put(holder, name), hints.get(name))
+
+
+def _member(key: str, label: str, value: Any, put: Put | None, hint: Any) -> Member:
+    if isinstance(value, Property):
+        return property_member(key, label, value)
+    return Member(key, label, value, put, hint)
+
+
+def _packed(value: object, layout: Layout) -> Iterator[Member]:
+    for field in layout.fields:
+        item, problem = attempt(partial(getattr, value, field.name))
+        hint: Any = EntityId if field.is_id else field.enum
+        if hint is None and not problem and field.dtype.char not in "?d":
+            item = item if field.dtype == np.int64 else field.dtype.type(item)
+        yield Member(
+            field.name, field.name, item, partial(setattr, value, field.name), hint, problem
+        )
+
+
+def _items(holder: Member) -> Iterator[Member]:
+    value = holder.value
+    names = getattr(type(value), "_fields", ())
+    hints = _hints(type(value)) if names else {}
+    arguments = typing.get_args(unwrap(holder.hint)[0])
+    one_each = isinstance(value, tuple) and len(arguments) == len(value) and ... not in arguments
+
+    def rebuild(put: Put, place: int, item: object) -> None:
+        items = (*value[:place], item, *value[place + 1 :])
+        put(type(value)._make(items) if names else items)
+
+    for place, item in enumerate(value):
+        put: Put | None = None
+        if not isinstance(value, tuple):
+            put = partial(setitem, value, place)
+        elif holder.put and (names or type(value) is tuple):
+            put = partial(rebuild, holder.put, place)
+        if names:
+            yield _member(names[place], names[place], item, put, hints.get(names[place]))
+        else:
+            hint = arguments[place if one_each else 0] if arguments else None
+            yield _member(str(place), f"[{place}]", item, put, hint)
+
+
+def _attribute_put(holder: Member, name: str) -> Put | None:
+    value, put = holder.value, holder.put
+    if not getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
+        return partial(setattr, value, name)
+    if put is None or not any(f.name == name and f.init for f in dataclasses.fields(value)):
+        return None
+    return lambda item: put(dataclasses.replace(value, **{name: item}))
+
+
+_known_hints: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
+_known_slots: WeakKeyDictionary[type, list[str]] = WeakKeyDictionary()
+
+
+def _hints(cls: type) -> dict[str, Any]:
+    """Return the annotations of a class, with None for those that cannot be resolved."""
+    if cls not in _known_hints:
+        _known_hints[cls] = {
+            name: attempt(partial(resolve, hint, module_names(base), {}))[0]
+            for base in reversed(cls.__mro__)
+            for name, hint in own_annotations(base).items()
+        }
+    return _known_hints[cls]
+
+
+def _slots(cls: type) -> list[str]:
+    if cls not in _known_slots:
+        _known_slots[cls] = state_slots(cls)
+    return _known_slots[cls]

@@ -1,0 +1,93 @@
+"""Everything that the page may ask. A request is decoded into one of these, or refused.
+
+Ids travel as decimal strings, since JavaScript's numbers cannot hold every int64.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, Struct
+
+Id = Annotated[str, Meta(pattern=r"\A[0-9]{1,19}\Z")]
+Offset = Annotated[int, Meta(ge=0, le=2**31)]
+Path = tuple[str, ...]
+"""The keys that lead to a value: a component, property or resource, then members within it."""
+
+
+class Message(Struct, tag_field="ask", tag=str.lower, forbid_unknown_fields=True, frozen=True):
+    patience: ClassVar[float] = 2.0
+    """Seconds to wait for the world's thread. The page repeats a question, but not an order."""
+
+
+class Order(Message, frozen=True):
+    patience: ClassVar[float] = 20.0
+
+
+class Status(Message, frozen=True):
+    pass
+
+
+class Search(Message, frozen=True):
+    text: Annotated[str, Meta(max_length=200)] = ""
+    component: str = ""
+
+
+class Entities(Search, frozen=True):
+    offset: Offset = 0
+    open: dict[Id, Offset] = {}
+    """The entities whose children are shown, each with the first child to show."""
+
+
+class Places(Search, frozen=True):
+    source: str = ""
+    box: tuple[float, float, float, float] | None = None
+    selected: Id | None = None
+
+
+class Sheet(Message, frozen=True):
+    id: Id | None = None
+    """An entity, or None for the resources."""
+    flipped: frozenset[Path] = frozenset()
+    """The values that the user has unfolded, or folded."""
+
+
+class Edit(Order, frozen=True):
+    path: Annotated[Path, Meta(min_length=1)]
+    text: str
+    id: Id | None = None
+
+
+class Switch(Order, frozen=True):
+    id: Id
+    component: str
+    on: bool
+
+
+class Despawn(Order, frozen=True):
+    id: Id
+
+
+class Pause(Order, frozen=True):
+    paused: bool
+
+
+class Step(Order, frozen=True):
+    pass
+
+
+class Snapshot(Order, frozen=True):
+    pass
+
+
+class Rewind(Order, frozen=True):
+    number: int
+
+
+class Forget(Order, frozen=True):
+    number: int
+
+
+Question = Status | Entities | Places | Sheet
+Change = Edit | Switch | Despawn | Rewind
+Request = Question | Change | Pause | Step | Snapshot | Forget

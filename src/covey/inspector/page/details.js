@@ -1,0 +1,94 @@
+// The selected entity's components, or the world's resources, as cards of fields.
+
+import { byId, make, mirror, setText } from "./dom.js";
+import { fieldKey, fieldRow } from "./field.js";
+import { counted } from "./format.js";
+import { feed, order } from "./link.js";
+import { change, onChange, shared } from "./shared.js";
+import { complainOfFault, tryOrder } from "./toast.js";
+
+const flipped = new Map(); // the paths that the user has unfolded or folded
+let onEntity = false;
+
+const subject = () => (onEntity ? shared.selected : null);
+
+const refresh = feed({
+  question: () =>
+    onEntity && !shared.selected ? null : { ask: "sheet", id: subject(), flipped: [...flipped.values()] },
+  show,
+  fail: complainOfFault,
+  interval: 150,
+});
+
+byId("entity-tab").onclick = () => turnTo(true);
+byId("resources-tab").onclick = () => turnTo(false);
+onChange("selected", () => turnTo(true));
+onChange("readOnly", refresh);
+
+function turnTo(entity) {
+  onEntity = entity;
+  byId("entity-tab").ariaSelected = entity;
+  byId("resources-tab").ariaSelected = !entity;
+  if (entity && !shared.selected) show({ sections: [] });
+  refresh();
+}
+
+function show(sheet) {
+  const id = subject();
+  byId("subject").hidden = !sheet.alive;
+  if (sheet.alive) showSubject(id, sheet);
+  byId("no-sheet").hidden = sheet.sections.length > 0;
+  setText(byId("no-sheet"), whyEmpty(id, sheet));
+  mirror(byId("sheet"), sheet.sections, ({ key }) => `${id} ${key}`, (section) => card(id, section));
+}
+
+function whyEmpty(id, sheet) {
+  if (!onEntity) return "This world has no resources.";
+  if (!id) return "Pick an entity from the list or the map.";
+  return sheet.alive ? "It has no components." : `Entity ${id} is no longer alive.`;
+}
+
+function showSubject(id, { name, parent, children }) {
+  const facts = [
+    name && `Entity ${id}`,
+    children && counted(children, "child", "children"),
+    parent && "child of",
+  ];
+  setText(byId("subject-name"), name || `Entity ${id}`);
+  setText(byId("subject-facts"), facts.filter(Boolean).join(" · "));
+  setText(byId("parent"), parent?.label ?? "");
+  byId("parent").hidden = !parent;
+  byId("parent").onclick = () => change("selected", parent.id);
+  byId("despawn").disabled = shared.readOnly;
+  byId("despawn").title = children ? "Despawn it, and its descendants" : "";
+  byId("despawn").onclick = () => tryOrder({ ask: "despawn", id });
+}
+
+function card(id, { key, name, kind, transient, on }) {
+  const [fields, toggle] = [make("div", "fields"), make("input", "switch")];
+  const badge = make("span", "badge", transient ? "transient" : kind);
+  const header = make("header", "", make("h4", "clipped", name), badge, toggle);
+  const element = make("section", "card", header, fields);
+  element.ariaLabel = name;
+  Object.assign(toggle, { type: "checkbox", role: "switch", hidden: on === undefined });
+  toggle.ariaLabel = toggle.title = `${name} is switched on`;
+  toggle.onchange = () => tryOrder({ ask: "switch", id, component: key, on: toggle.checked });
+
+  const actions = {
+    edit: (path, text) => order({ ask: "edit", id, path, text }),
+    flip(path) {
+      const name = JSON.stringify(path);
+      if (!flipped.delete(name)) flipped.set(name, path);
+      refresh();
+    },
+  };
+  // A component's paths begin with its class, which is the card itself and no level of indent.
+  const top = key === "properties" ? 1 : 2;
+  const update = (section) => {
+    element.classList.toggle("off", section.on === false);
+    toggle.checked = section.on;
+    toggle.disabled = shared.readOnly;
+    mirror(fields, section.rows, fieldKey, (row) => fieldRow(row, row.path.length - top, actions));
+  };
+  return { element, update };
+}

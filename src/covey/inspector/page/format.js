@@ -1,0 +1,24 @@
+// Numbers and colours, as every panel shows them.
+
+const PALETTE = [
+  "#5ea2f5", "#f6994a", "#48c9c4", "#ee80ba", "#aa86f0", "#70d082", "#e8c04a", "#ef6360",
+];
+
+export const colour = (index) => PALETTE[index % PALETTE.length];
+
+export const whole = (number) => number.toLocaleString("en-US");
+
+export const counted = (number, one, many) => `${whole(number)} ${number === 1 ? one : many}`;
+
+export function duration(milliseconds) {
+  const [size, unit] =
+    milliseconds >= 999.5 ? [1000, "s"] : milliseconds >= 0.9995 ? [1, "ms"] : [0.001, "µs"];
+  const amount = milliseconds / size;
+  return `${amount.toFixed(amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2)} ${unit}`;
+}
+
+// The least of 1, 2 or 5 times a power of ten that is not below `amount`.
+export function roundUp(amount) {
+  const power = 10 ** Math.floor(Math.log10(amount));
+  return [1, 2, 5, 10].find((factor) => factor * power >= amount) * power;
+}

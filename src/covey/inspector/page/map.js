@@ -1,0 +1,167 @@
+// The map of entities that have a position. A click selects, a drag moves, the wheel zooms.
+
+import { Camera } from "./camera.js";
+import { freshPen, onResize } from "./canvas.js";
+import { byId, make, mirror, setOptions, setText } from "./dom.js";
+import { colour, counted, roundUp, whole } from "./format.js";
+import { feed } from "./link.js";
+import { change, onChange, shared } from "./shared.js";
+import { complainOfFault } from "./toast.js";
+
+const REACH = 14; // pixels from a dot within which a click selects it
+const SLIP = 4; // pixels that the pointer may move during a click
+const LEGEND = 6;
+
+const canvas = byId("dots");
+const camera = new Camera();
+const colours = new Map(); // by kind, so that a kind keeps its colour when others come and go
+let source = "";
+let places = { sources: [] };
+let press = null;
+
+const refresh = feed({
+  question: () => ({
+    ask: "places",
+    ...shared.search,
+    source,
+    selected: shared.selected,
+    box: camera.free ? camera.box : null,
+  }),
+  show,
+  fail: complainOfFault,
+  interval: 100,
+});
+
+onResize(canvas, draw);
+onChange("selected", refresh);
+onChange("search", refresh);
+
+byId("fit").onclick = refit;
+byId("source").onchange = () => {
+  source = byId("source").value;
+  refit();
+};
+byId("flip").onclick = () => {
+  camera.down *= -1;
+  byId("flip").ariaPressed = camera.down < 0;
+  draw();
+};
+
+canvas.onpointerdown = (event) => {
+  press = { x: event.offsetX, y: event.offsetY, dragging: false };
+  canvas.setPointerCapture(event.pointerId);
+};
+canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
+  if (!press || (!press.dragging && Math.hypot(x - press.x, y - press.y) < SLIP)) return;
+  camera.move(x - press.x, y - press.y);
+  press = { x, y, dragging: true };
+  draw();
+};
+canvas.onpointerup = () => {
+  if (press && !press.dragging) selectNear(press.x, press.y);
+  press = null;
+  refresh();
+};
+canvas.onpointercancel = () => (press = null);
+canvas.onwheel = (event) => {
+  event.preventDefault();
+  const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+  camera.zoom(event.offsetX, event.offsetY, Math.exp(-pixels / 400));
+  draw();
+};
+
+function refit() {
+  camera.reset();
+  places.bounds = null;
+  refresh();
+}
+
+function selectNear(left, top) {
+  let [nearest, least] = [-1, REACH];
+  places.x?.forEach((x, at) => {
+    const [dotLeft, dotTop] = camera.toScreen(x, places.y[at]);
+    const distance = Math.hypot(dotLeft - left, dotTop - top);
+    if (distance < least) [nearest, least] = [at, distance];
+  });
+  if (nearest >= 0) change("selected", places.ids.split(" ")[nearest]);
+}
+
+function colourOf(kind) {
+  if (!colours.has(kind)) colours.set(kind, colour(colours.size));
+  return colours.get(kind);
+}
+
+function show(reply) {
+  if (reply.source !== places.source) camera.reset();
+  places = reply;
+  const any = reply.sources.length > 0;
+  byId("no-map").hidden = any;
+  for (const id of ["source", "flip", "fit", "legend"]) byId(id).hidden = !any;
+  setOptions(byId("source"), reply.sources.map(({ key, name }) => [key, name]));
+  if (any && byId("source").value !== reply.source) byId("source").value = reply.source;
+  setText(byId("plotted"), any ? summary(reply) : "");
+  mirror(byId("legend"), reply.legend?.slice(0, LEGEND) ?? [], String, (kind) => {
+    const swatch = make("span", "swatch");
+    const element = make("li", "", swatch, make("span", "clipped", kind));
+    swatch.style.background = colourOf(kind);
+    element.title = kind;
+    return { element };
+  });
+  draw();
+}
+
+function summary({ x, total, lost }) {
+  const all = counted(total, "entity", "entities");
+  const shown = x.length < total ? `${whole(x.length)} of ${all}` : all;
+  return lost ? `${shown} · ${whole(lost)} with no finite position` : shown;
+}
+
+function draw() {
+  const { pen, width, height, theme } = freshPen(canvas);
+  if (!places.x) return;
+  Object.assign(camera, { width, height });
+  camera.fit(places.bounds);
+  drawGrid(pen, theme);
+  const radius = Math.min(Math.max(90 / Math.sqrt(places.x.length), 1), 4.5);
+  const fills = places.legend.map(colourOf);
+  let fill = null;
+  places.x.forEach((x, at) => {
+    const [left, top] = camera.toScreen(x, places.y[at]);
+    if (fill !== fills[places.groups[at]]) pen.fillStyle = fill = fills[places.groups[at]];
+    if (radius < 1.5) return pen.fillRect(left - radius, top - radius, 2 * radius, 2 * radius);
+    pen.beginPath();
+    pen.arc(left, top, radius, 0, 2 * Math.PI);
+    pen.fill();
+  });
+  if (!places.selected) return;
+  for (const [name, lineWidth] of [["panel", 6], ["text", 2]]) {
+    Object.assign(pen, { strokeStyle: theme(name), lineWidth });
+    pen.beginPath();
+    pen.arc(...camera.toScreen(...places.selected), radius + 6, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+}
+
+function drawGrid(pen, theme) {
+  const gap = roundUp(70 / camera.scale);
+  const [left, top, right, bottom] = camera.box;
+  const marks = (low, high) => {
+    const first = Math.ceil(low / gap);
+    const length = Math.min(Math.floor(high / gap) - first + 1, 100);
+    return Array.from({ length }, (_, at) => Number(((first + at) * gap).toPrecision(13)));
+  };
+  const rule = (line, text, textLeft, textTop) => {
+    pen.fillStyle = theme("raised");
+    pen.fillRect(...line);
+    pen.fillStyle = theme("muted");
+    pen.fillText(text, textLeft, textTop);
+  };
+  for (const x of marks(left, right)) {
+    const at = Math.round(camera.toScreen(x, 0)[0]);
+    rule([at, 0, 1, camera.height], x, at + 4, camera.height - 6);
+  }
+  for (const y of marks(top, bottom)) {
+    const at = Math.round(camera.toScreen(0, y)[1]);
+    rule([0, at, camera.width, 1], at < camera.height - 20 ? y : "", 6, at - 4);
+  }
+}

@@ -1,0 +1,111 @@
+// The entity tree: searching, paging and unfolding.
+
+import { button, byId, make, mirror, setOptions, setText } from "./dom.js";
+import { counted, whole } from "./format.js";
+import { feed } from "./link.js";
+import { change, onChange, shared } from "./shared.js";
+import { complainOfFault } from "./toast.js";
+
+const open = {}; // by id, the first child shown
+let offset = 0;
+let latest = null;
+
+const refresh = feed({
+  question: () => ({ ask: "entities", ...shared.search, offset, open }),
+  show,
+  fail: complainOfFault,
+  interval: 400,
+});
+
+const pages = pager(turnTo);
+byId("pages").append(pages.element);
+
+byId("search").oninput = byId("component").onchange = () => {
+  change("search", { text: byId("search").value.toWellFormed(), component: byId("component").value });
+  turnTo(0);
+};
+onChange("selected", () => latest && show(latest));
+
+function turnTo(first) {
+  offset = first;
+  byId("entities").scrollTop = 0;
+  refresh();
+}
+
+function show(reply) {
+  latest = reply;
+  const searching = shared.search.text.trim() || shared.search.component;
+  setText(byId("found"), searching ? counted(reply.total, "match", "matches") : "");
+  byId("no-entities").hidden = reply.total > 0;
+  setText(byId("no-entities"), searching ? "No entities match." : "This world has no entities.");
+  pages.update(reply.offset, reply.total);
+  showComponents(reply.components);
+  // A search can show an entity twice: as a match, and as the child of one.
+  mirror(byId("entities"), reply.rows, (row) => `${row.depth} ${row.id}`, entityRow);
+}
+
+function showComponents(components) {
+  const select = byId("component");
+  const options = components.map(({ key, name, count }) => [key, `${name} (${whole(count)})`]);
+  if (select.value && !components.some(({ key }) => key === select.value)) {
+    options.push([select.value, select.selectedOptions[0].text.replace(/[\d,]+\)$/, "0)")]);
+  }
+  setOptions(select, [["", "Any component"], ...options]);
+}
+
+function entityRow({ id, depth }) {
+  const [name, parts, badge] = [make("span"), make("span", "parts clipped"), make("span", "badge")];
+  const entity = button("entity", "", "", () => change("selected", id));
+  const unfold = (first) => {
+    if (first === null) delete open[id];
+    else open[id] = first;
+    refresh();
+  };
+  const fold = button("fold", "", "Children", () => unfold(id in open ? null : 0));
+  const element = make("li", "", make("div", "line", fold, entity));
+  let children = null;
+  entity.append(name, parts, badge);
+  element.style.setProperty("--depth", depth);
+  element.dataset.id = id;
+
+  const update = (row) => {
+    const unfolded = "offset" in row;
+    name.className = row.name ? "name clipped" : "name clipped nameless";
+    setText(name, row.name || `#${id}`);
+    setText(badge, row.children ? whole(row.children) : "");
+    mirror(parts, row.components, String, ([part, on]) => ({
+      element: make("span", on ? "" : "off", part),
+    }));
+    entity.title = `Entity ${id}: ${row.components.map(([part]) => part).join(", ")}`;
+    fold.disabled = !row.children;
+    fold.ariaExpanded = unfolded;
+    element.classList.toggle("selected", id === shared.selected);
+    if (unfolded && !children) element.append((children = pager(unfold)).element);
+    children?.update(row.offset ?? 0, unfolded ? row.children : 0);
+  };
+  return { element, update };
+}
+
+function pager(turn) {
+  let [first, last] = [0, 0];
+  const back = [
+    button("", "«", "First page", () => turn(0)),
+    button("", "‹", "Previous page", () => turn(Math.max(first - latest.page, 0))),
+  ];
+  const forth = [
+    button("", "›", "Next page", () => turn(first + latest.page)),
+    button("", "»", "Last page", () => turn(last)),
+  ];
+  const range = make("span");
+  const element = make("div", "pager", ...back, range, ...forth);
+  element.hidden = true;
+  const update = (start, total) => {
+    const { page } = latest;
+    [first, last] = [start, Math.floor((total - 1) / page) * page];
+    element.hidden = total <= page;
+    setText(range, `${whole(first + 1)}–${whole(Math.min(first + page, total))} of ${whole(total)}`);
+    for (const each of back) each.disabled = first === 0;
+    for (const each of forth) each.disabled = first >= last;
+  };
+  return { element, update };
+}

@@ -1,0 +1,72 @@
+"""The loopback socket, and the thread on which uvicorn serves it."""
+
+from __future__ import annotations
+
+import errno
+import secrets
+import socket
+import threading
+
+import uvicorn
+
+from covey.core.errors import CoveyValueError
+from covey.inspector.desk import Desk
+from covey.inspector.errors import PortError
+from covey.inspector.guard import Guard
+from covey.inspector.routes import application
+
+HOST = "127.0.0.1"
+PATIENCE = 5.0
+"""Seconds to wait for the thread to end."""
+
+
+class Server:
+    def __init__(self, desk: Desk, port: int) -> None:
+        token = secrets.token_urlsafe(24)
+        app = application(desk, token)
+        # Bound here, so that a failure is the caller's, and the address works as soon as printed.
+        listener = _listen(port)
+        port = listener.getsockname()[1]
+        self.url = f"http://{HOST}:{port}/{token}/"
+        config = uvicorn.Config(
+            Guard(app, token, port),
+            # Any other choice of loop or logging would change the whole process's.
+            loop="asyncio",
+            log_config=None,
+            access_log=False,
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(
+            target=self._serve, args=(listener,), name="covey-inspector", daemon=True
+        )
+        self._thread.start()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self._thread.join(PATIENCE)
+
+    def _serve(self, listener: socket.socket) -> None:
+        with listener:
+            self._server.run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    if type(port) is not int or not 0 <= port <= 65535:
+        raise CoveyValueError(f"A port is a whole number up to 65535, or 0 for any, not {port!r}.")
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        busy = error.errno == errno.EADDRINUSE
+        reason = "another program is using it" if busy else error.strerror
+        raise PortError(
+            f"The inspector cannot listen on port {port}: {reason}. "
+            "Choose another port, or give none and a free one is found."
+        ) from None
+    # Inherited by each connection. Without it, every reply waits 40 ms between header and body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

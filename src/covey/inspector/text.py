@@ -1,0 +1,77 @@
+"""Words for any value or error. Nothing here raises, whatever the user's classes do."""
+
+from __future__ import annotations
+
+import reprlib
+from collections import deque
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from covey.core.errors import CoveyError
+
+LONGEST = 200
+
+_brief = reprlib.Repr()
+_brief.maxlevel, _brief.maxother, _brief.maxstring = 2, 60, 60
+
+
+def clip(text: str, longest: int = LONGEST) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def attempt(work: Callable[[], Any]) -> tuple[Any, str]:
+    """Run the user's code. Return its result and "", or None and what it raised."""
+    try:
+        return work(), ""
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return None, explain(error)
+
+
+def explain(error: BaseException) -> str:
+    """Return an error's message; after its class's name, unless the error is Covey's own."""
+    try:
+        message = clip(str(error), 2000)
+    except Exception:
+        message = ""
+    name = type(error).__name__
+    return message if isinstance(error, CoveyError) else f"{name}: {message}".removesuffix(": ")
+
+
+def describe(value: object) -> tuple[str, bool]:
+    """Return one short line for a value, and whether making it failed."""
+    text, problem = attempt(lambda: " ".join(clip(_line(value), 4 * LONGEST).split()))
+    return clip(f"repr() raised {problem}" if problem else text), bool(problem)
+
+
+def class_key(cls: type) -> str:
+    """Return what the page calls a class by. Names will not do: two classes may share one."""
+    return f"{id(cls):x}"
+
+
+def _line(value: Any) -> str:
+    if isinstance(value, Enum):
+        return value.name or repr(value)
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} array, {' × '.join(map(str, value.shape)) or value}"  # noqa: RUF001
+    if isinstance(value, np.generic):
+        return str(value)
+    if isinstance(value, str | bytes | bytearray):
+        return repr(value[:LONGEST])
+    if isinstance(value, list | tuple | dict | set | frozenset | deque):
+        # Counted first: reprlib sorts a whole dict or set to show four of its items.
+        few = len(value) <= 6 and all(
+            map(_is_small, value.items() if type(value) is dict else value)
+        )
+        return _brief.repr(value) if few else f"{len(value):,} item{'s' * (len(value) != 1)}"
+    return repr(value)
+
+
+def _is_small(value: object) -> bool:
+    if type(value) is tuple and len(value) <= 4:
+        return all(item is None or isinstance(item, int | float | str) for item in value)
+    return value is None or isinstance(value, int | float | str)
