@@ -3,47 +3,116 @@
 from __future__ import annotations
 
 import math
+from typing import Any, NamedTuple
 
-from covey import Entity, World
+import numpy as np
+from numpy.typing import NDArray
+
+from covey import Entity, EntityId, Lookup, Res, World, compiled, where
 from covey.kit.pose import Moved, Offset, Position, Rotation, Scale
 
 
-def add_following(world: World) -> None:
-    followers = world.query(Entity, Offset).having(Position)
+class Lineage(NamedTuple):
+    """A transient resource: the ids of the followers, elders first, and of their parents."""
 
-    def follow() -> None:
-        waiting = dict(followers)
-        for entity in list(waiting):
-            line = []
-            link: Entity | None = entity
-            while link is not None and link in waiting:
-                line.append((link, waiting.pop(link)))
-                link = link.parent
-            for child, offset in reversed(line):
-                _place(child, offset)
-
-    followers.on_enter(_place)
-    world.add_system(follow, "fixed", ["kit.collide"], ["kit.move"], name="kit.follow")
+    children: NDArray[np.int64]
+    parents: NDArray[np.int64]
 
 
-def _place(child: Entity, offset: Offset) -> None:
-    parent = child.parent
-    anchor = None if parent is None else parent.get(Position)
-    if parent is None or anchor is None:
+def place(
+    child: int, parent: int, offsets: Any, places: Any, turns: Any, scales: Any, steps: Any
+) -> None:
+    """Put a child at its offset. The last five arguments give components by id."""
+    if child not in offsets or child not in places or parent not in places:
         return
-    rotation, scale, step = parent.get(Rotation), parent.get(Scale), parent.get(Moved) or Moved()
-    angle = rotation.angle if rotation else 0.0
-    x, y = (offset.x * scale.x, offset.y * scale.y) if scale else (offset.x, offset.y)
-    dx, dy = _turned(x, y, angle)
-    pos = child[Position]
-    pos.x, pos.y = anchor.x + dx, anchor.y + dy
-    if own := child.get(Rotation):
-        own.angle = angle + offset.angle
-    if moved := child.get(Moved):
-        old_x, old_y = _turned(x, y, angle - step.angle)
-        moved.x, moved.y, moved.angle = step.x + dx - old_x, step.y + dy - old_y, step.angle
+    offset = offsets[child]
+    x, y = offset.x, offset.y
+    if parent in scales:
+        x *= scales[parent].x
+        y *= scales[parent].y
+    angle = turns[parent].angle if parent in turns else 0.0
+    dx, dy = turned(x, y, angle)
+    places[child].x = places[parent].x + dx
+    places[child].y = places[parent].y + dy
+    if child in turns:
+        turns[child].angle = angle + offset.angle
+    if child in steps:
+        moved = steps[child]
+        moved.x = moved.y = moved.angle = 0.0
+        if parent in steps:
+            lead = steps[parent]
+            old_x, old_y = turned(x, y, angle - lead.angle)
+            moved.x = lead.x + (dx - old_x)
+            moved.y = lead.y + (dy - old_y)
+            moved.angle = lead.angle
 
 
-def _turned(x: float, y: float, angle: float) -> tuple[float, float]:
+def turned(x: float, y: float, angle: float) -> tuple[float, float]:
     cos, sin = math.cos(angle), math.sin(angle)
     return x * cos - y * sin, x * sin + y * cos
+
+
+@compiled
+@where(having=[Offset, Position])
+def follow(
+    id: EntityId,
+    lineage: Res[Lineage],
+    offsets: Lookup[Offset],
+    places: Lookup[Position],
+    turns: Lookup[Rotation],
+    scales: Lookup[Scale],
+    steps: Lookup[Moved],
+) -> None:
+    # Rows come in no useful order, and parents must go first: so one row places them all.
+    if len(lineage.children) and id == lineage.children[0]:
+        for i in range(len(lineage.children)):
+            place(lineage.children[i], lineage.parents[i], offsets, places, turns, scales, steps)
+
+
+def add_following(world: World) -> None:
+    followers = world.query(Entity).having(Offset, Position)
+    known: dict[int, int] = {}
+
+    def trace() -> None:
+        # Nothing tells of a change of parent, so this asks each follower.
+        parents = {child.id: parent.id for child in followers if (parent := child.parent)}
+        if parents != known:
+            known.clear()
+            known.update(parents)
+            world.resources.add(_elders_first(parents), transient=True)
+
+    def any_followers(world: World) -> bool:
+        return bool(len(followers))
+
+    world.resources.add(_elders_first({}), transient=True)
+    followers.on_enter(_place_at_once)
+    world.add_system(trace, "fixed", ["kit.move"], when=any_followers, name="kit.trace")
+    world.add_system(follow, "fixed", after=["kit.move"], when=any_followers, name="kit.follow")
+    world.add_system(
+        follow,
+        "fixed",
+        after=["kit.follow"],
+        when=lambda world: any_followers(world) and "kit.push" in world.timings(),
+        name="kit.catch_up",
+    )
+
+
+def _elders_first(parents: dict[int, int]) -> Lineage:
+    waiting, children = dict(parents), []
+    for link in sorted(parents):
+        line = []
+        while link in waiting:
+            line.append(link)
+            link = waiting.pop(link)
+        children += reversed(line)
+    return Lineage(np.array(children, np.int64), np.array([parents[c] for c in children], np.int64))
+
+
+def _place_at_once(child: Entity) -> None:
+    """Place a new follower, which might otherwise be drawn before the next fixed step."""
+    if (parent := child.parent) is not None:
+        by_id = [
+            {each.id: each[cls] for each in (child, parent) if cls in each and each.is_enabled(cls)}
+            for cls in (Offset, Position, Rotation, Scale, Moved)
+        ]
+        place(child.id, parent.id, *by_id)

@@ -1,0 +1,130 @@
+"""Comparing a step's meetings with the last one's, and emitting what has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey import World
+from covey.core.errors import Failures
+from covey.kit.collision.contacts import CollisionBegan, CollisionEnded, Contacts
+from covey.kit.collision.hits import Hits, joined
+from covey.kit.collision.scene import Scene, taking_part
+from covey.kit.collision.shapes import Flags, Rows, dot, overlap
+
+CLING = 0.01
+"""Solid things that have met stay in contact until this share of their size is between them."""
+
+
+def announce(world: World, scene: Scene, found: list[Hits], dt: float) -> None:
+    """Bring `Contacts` up to date; emit the ends, and then the beginnings from the earliest on."""
+    contacts = world.resources.get(Contacts) or world.resources.add(Contacts())
+    if not found and not len(contacts.pairs):
+        return
+    met = joined(found) if found else None
+    keys = np.empty(0, np.intp) if met is None else _keys(scene, met.a, met.b)
+    old = contacts.pairs
+    old_keys = _old_keys(scene, old)
+    now = _distinct(keys)
+    lasting = _found_in(now, old_keys)
+    parted = (~lasting & (old_keys >= 0)).nonzero()[0]
+    if len(parted) and len(clinging := parted[_cling(scene, old_keys[parted])]):
+        lasting[clinging] = True
+        now = np.sort(np.concatenate([now, old_keys[clinging]]))
+    lower = now // max(scene.count, 1)
+    contacts.pairs = np.column_stack([scene.ids[lower], scene.ids[now - lower * scene.count]])
+
+    failures = Failures()
+    if contacts._told:
+        for a, b in old[~lasting].tolist():
+            for key in ((a, b), (b, a)):
+                other = contacts._told.pop(key, None)
+                if other is not None and (entity := world.entity(key[0])) is not None:
+                    failures.call(entity.emit, CollisionEnded(entity, other))
+    if met is not None:
+        heard = (scene.events[met.a] | scene.events[met.b]).nonzero()[0]
+        fresh = heard[~_found_in(old_keys[lasting], keys[heard])]
+        if len(fresh):
+            fresh = fresh[np.lexsort((keys[fresh], met.time[fresh]))]
+            _begin(world, scene, contacts, _details(scene, met.only(fresh), dt), failures)
+    failures.propagate()
+
+
+Details = tuple[int, int, bool, bool, float, float, float, float, float]
+
+
+def _details(scene: Scene, met: Hits, dt: float) -> Iterator[Details]:
+    a, b, normal = met.a, met.b, met.normal
+    apart = met.apart + met.step * met.time
+    core_a, core_b = (scene.half.take(rows, axis=1) - scene.radius[rows] for rows in (a, b))
+    middle = (np.maximum(apart - core_a, -core_b) + np.minimum(apart + core_a, core_b)) / 2
+    centre = scene.start.take(b, axis=1) + scene.course.take(b, axis=1) * met.time
+    point = centre + np.minimum(np.maximum(middle, -core_b), core_b) + normal * scene.radius[b]
+    speed = np.maximum(-dot(met.step, normal), 0.0) / dt
+    columns = (scene.ids[a], scene.ids[b], scene.events[a], scene.events[b], *normal, *point, speed)
+    return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _begin(
+    world: World, scene: Scene, contacts: Contacts, details: Iterator[Details], failures: Failures
+) -> None:
+    colliding, told, missed = taking_part(world), contacts._told, []
+    for a, b, a_hears, b_hears, nx, ny, x, y, speed in details:
+        if (a, b) in told or (b, a) in told:  # A body may meet one wall twice in a step.
+            continue
+        one, two = world.entity(a), world.entity(b)
+        if one is None or two is None or one not in colliding or two not in colliding:
+            missed.append((min(a, b), max(a, b)))
+            continue
+        # Adding to 0.0 turns a negative zero into a plain one.
+        if a_hears:
+            told[a, b] = two
+            failures.call(one.emit, CollisionBegan(one, two, nx + 0.0, ny + 0.0, x, y, speed))
+        if b_hears and two.alive:
+            told[b, a] = one
+            failures.call(two.emit, CollisionBegan(two, one, 0.0 - nx, 0.0 - ny, x, y, speed))
+    if missed:
+        # A bullet that a handler has stopped never got to these.
+        gone = np.sort(_old_keys(scene, np.array(missed)))
+        contacts.pairs = contacts.pairs[~_found_in(gone, _old_keys(scene, contacts.pairs))]
+
+
+def _keys(scene: Scene, a: Rows, b: Rows) -> Rows:
+    """One number for each pair of rows, which sorts as their ids do."""
+    return np.minimum(a, b) * scene.count + np.maximum(a, b)
+
+
+def _old_keys(scene: Scene, pairs: NDArray[np.int64]) -> Rows:
+    """The keys of pairs of ids, or -1 where one of the two no longer collides."""
+    if not scene.count:
+        return np.full(len(pairs), -1)
+    a, b = (scene.rows_of(ids) for ids in pairs.T)
+    return np.where((a >= 0) & (b >= 0), a * scene.count + b, -1)
+
+
+def _distinct(keys: Rows) -> Rows:
+    keys = np.sort(keys)
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+
+
+def _found_in(rising: Rows, keys: Rows) -> Flags:
+    if not len(rising):
+        return np.zeros(len(keys), bool)
+    found: Flags = rising.take(rising.searchsorted(keys), mode="clip") == keys
+    return found
+
+
+def _cling(scene: Scene, keys: Rows) -> Flags:
+    """Which of these pairs were left touching by push-out, and still are."""
+    a, b = np.divmod(keys, scene.count)
+    solid = (scene.body[a] | scene.body[b]) & ~(scene.sensor[a] | scene.sensor[b])
+    solid &= scene.present[a] & scene.present[b] & scene.agree(a, b)
+    if solid.any():
+        a, b = a[solid], b[solid]
+        half, radius = scene.combined(a, b)
+        depth, _ = overlap(scene.end.take(a, axis=1) - scene.end.take(b, axis=1), half, radius)
+        size = np.minimum(scene.half.take(a, axis=1), scene.half.take(b, axis=1)).max(axis=0)
+        solid[solid] = depth >= -CLING * size - 1e-9
+    return solid
