@@ -1,0 +1,6 @@
+"""Drawing: renderables, the named images and fonts they use, and the one system that draws them.
+
+`renderable` and `pictures` hold the components. A frame goes from `roll` (what there is, in order)
+through `placing` (where) and `gallery` (the surfaces) to `painter`. Nothing imports pygame until
+a frame is drawn.
+"""

@@ -1,0 +1,152 @@
+"""`Assets`: images, animations and fonts by name, each loaded once."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from covey.kit.errors import KitTypeError, KitValueError, MissingFileError, nearest
+
+if TYPE_CHECKING:
+    from pygame import Font, Surface
+
+Image: TypeAlias = "str | os.PathLike[str] | Surface"
+Source: TypeAlias = "Image | Sequence[Image] | Callable[[], Image | Sequence[Image]]"
+
+
+class Strip(NamedTuple):
+    """A loaded image: its frames, all of one size, and how they play."""
+
+    frames: list[Surface]
+    fps: float
+    loop: bool
+
+
+class _Entry(NamedTuple):
+    source: Source
+    frames: int = 1
+    fps: float = 0.0
+    loop: bool = True
+
+
+class Assets:
+    """The transient resource that turns the names in components into surfaces and fonts.
+
+    A name that was never given to `add` is a file in `folder`.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> None:
+        self._folder = Path(folder).absolute()
+        self.smooth = smooth
+        self.edition = 0
+        """Goes up whenever a name that has been drawn gets another meaning."""
+        self._entries: dict[str, _Entry] = {}
+        self._strips: dict[str, Strip] = {}
+        self._fonts: dict[tuple[str, int], Font] = {}
+
+    def add(
+        self, name: str, source: Source, frames: int = 1, fps: float = 12.0, loop: bool = True
+    ) -> None:
+        """Name an image or an animation, in place of any of that name. Nothing is loaded yet.
+
+        `source` is a file, a `Surface`, a list of these (an animation), or a function that returns
+        one of those at first use. `frames` cuts each into that many frames, side by side.
+        """
+        if not isinstance(name, str):
+            raise KitTypeError(f"assets.add() takes the name first, as a string, not {name!r}.")
+        if not isinstance(frames, int) or frames < 1:
+            raise KitValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
+        if not isinstance(fps, int | float) or not 0 <= fps < math.inf:
+            raise KitValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
+        self._entries[name] = _Entry(source, frames, fps, loop)
+        if self._strips.pop(name, None):
+            self.edition += 1
+
+    def image(self, name: str, frame: int = 0) -> Surface:
+        """Return one frame of an image, counting round. It is shared: do not draw on it."""
+        frames = self.strip(name).frames
+        return frames[frame % len(frames)]
+
+    def font(self, name: str = "", size: int = 24) -> Font:
+        """Return the font in a file of `folder`; with no name, pygame's own."""
+        if (name, size) not in self._fonts:
+            import pygame
+
+            path = self._file(name, "font") if name else None
+            pygame.font.init()
+            try:
+                font = pygame.Font(path, size)
+                font.size("a")  # A file that is no font may fail only here.
+            except (pygame.error, OSError, RuntimeError) as error:
+                raise KitValueError(f"{path} is not a font that pygame can read: {error}") from None
+            if not self._fonts:
+                pygame.register_quit(self._fonts.clear)  # A font does not outlive pygame.quit().
+            self._fonts[name, size] = font
+        return self._fonts[name, size]
+
+    def strip(self, name: str) -> Strip:
+        if not isinstance(name, str):
+            raise KitTypeError(
+                f"An image is given by its name, so that it can be saved, not as {name!r}. "
+                'Write assets.add("name", surface), then Sprite("name").'
+            )
+        if name not in self._strips:
+            self._strips[name] = self._load(name, self._entries.get(name) or _Entry(name))
+        return self._strips[name]
+
+    def _load(self, name: str, entry: _Entry) -> Strip:
+        source = entry.source() if callable(entry.source) else entry.source
+        images = (
+            source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+        )
+        frames: list[Surface] = []
+        for image in images:
+            sheet = self._surface(name, image)
+            width, rest = divmod(sheet.width, entry.frames)
+            if rest:
+                raise KitValueError(
+                    f'The image "{name}" is {sheet.width} pixels wide, which cannot be cut into '
+                    f"{entry.frames} equal frames."
+                )
+            for index in range(entry.frames):
+                frames.append(sheet.subsurface(index * width, 0, width, sheet.height).copy())
+        sizes = sorted({frame.size for frame in frames})
+        if len(sizes) != 1:
+            raise KitValueError(
+                f'The image "{name}" needs frames of one size, but has {sizes or "none"}.'
+            )
+        return Strip(frames, entry.fps, entry.loop)
+
+    def _surface(self, name: str, image: object) -> Surface:
+        import pygame
+
+        if isinstance(image, str | os.PathLike):
+            path = self._file(os.fspath(image), "image")
+            try:
+                image = pygame.image.load(path)
+            except (pygame.error, OSError) as error:
+                raise KitValueError(f"{path} is no image that pygame can read: {error}") from None
+        if not isinstance(image, pygame.Surface):
+            raise KitTypeError(f'The image "{name}" must be a file or a Surface, not {image!r}.')
+        # By hand, because convert() needs a window. The usual pixel order blits fastest.
+        clear = image.get_masks()[3] or image.get_colorkey() or image.get_alpha() not in (None, 255)
+        converted = pygame.Surface(image.size, pygame.SRCALPHA if clear else 0, 32)
+        converted.blit(image, (0, 0))
+        return converted
+
+    def _file(self, name: str, kind: str) -> Path:
+        path = self._folder / name
+        if path.is_file():
+            return path
+        beside = os.listdir(path.parent) if path.parent.is_dir() else []
+        known = [(Path(name).parent / file).as_posix() for file in beside]
+        way_out = "Give add_drawing() the folder that holds it"
+        if kind == "image":
+            known += [other for other in self._entries if other != name]
+            way_out += ", or name it with assets.add()"
+        raise MissingFileError(
+            f'There is no {kind} "{name}": {path} is not a file.{nearest(name, known)}\n{way_out}.'
+        )

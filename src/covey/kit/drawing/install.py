@@ -1,0 +1,75 @@
+"""`add_drawing`, and the timing of death animations, which needs no canvas."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Protocol, runtime_checkable
+
+from covey import Die, Dying, Entity, Res, World
+from covey.kit.camera import Camera, aim_camera
+from covey.kit.drawing.assets import Assets
+from covey.kit.drawing.gallery import Gallery
+from covey.kit.drawing.painter import Painter
+from covey.kit.drawing.renderable import Renderable
+
+ROUNDING = 1e-9  # seconds
+
+
+@runtime_checkable
+class PygameSurface(Protocol):
+    """Finds the canvas, without importing pygame to name its class."""
+
+    def fblits(self, blits: Any, /) -> None: ...
+
+
+def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> Assets:
+    """Draw every `Renderable` in the render system "kit.draw", and return the world's `Assets`.
+
+    Image and font files are looked for in `folder`. `smooth=False` keeps pixel art sharp when it
+    is scaled or turned. A second call only returns the same `Assets`.
+    """
+    if "kit.draw" in world.timings():
+        return world.resources[Assets]
+    assets = world.resources.add(Assets(folder, smooth), transient=True)
+    gallery = world.resources.add(Gallery(assets), transient=True)
+    if Camera not in world.resources:
+        world.resources.add(Camera())
+    painter: Painter | None = None
+
+    def draw(canvas: Res[PygameSurface]) -> None:
+        nonlocal painter
+        painter = painter or Painter(world, gallery)  # A world that is never drawn has no hooks.
+        painter.paint(canvas)  # type: ignore[arg-type]
+
+    world.on(Die, _begin_deaths)
+    world.add_system(_end_deaths, name="kit.end_deaths")
+    world.add_system(aim_camera, name="kit.aim_camera")
+    world.add_system(draw, "render", name="kit.draw")
+    return assets
+
+
+def _begin_deaths(event: Die) -> None:
+    entity = event.entity
+    for renderable in entity.all(Renderable) if entity.alive else ():
+        if renderable.death is not None and entity.is_enabled(type(renderable)):
+            renderable.died = entity.world.time.elapsed
+            renderable.linger()
+
+
+def _end_deaths(world: World) -> None:
+    now = world.time.elapsed
+    for entity in world.query(Entity).having(Dying):
+        for renderable in entity.all(Renderable):
+            death, died = renderable.death, renderable.died
+            if death is None:
+                if died is not None or not _has_life_of_its_own(renderable):
+                    renderable.remove()
+            elif died is None:  # It was added by a handler of Die, or later.
+                renderable.died = now
+            elif now - died >= death.seconds - ROUNDING:
+                renderable.remove()
+
+
+def _has_life_of_its_own(renderable: Renderable) -> bool:
+    """Say whether it can be left to remove itself, as a behaviour that lingers does."""
+    return type(renderable).on_update is not Renderable.on_update

@@ -1,0 +1,112 @@
+"""`Sprite`, `Text` and `Shape`: the renderables that are each one picture."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from covey.kit.drawing.gallery import Gallery
+from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
+from covey.kit.drawing.renderable import Pose, Renderable, Stamp
+
+if TYPE_CHECKING:
+    from pygame import Surface
+
+
+@dataclass(kw_only=True)
+class Picture(Renderable):
+    """`anchor` is the point of the picture that lies on the entity: (0, 0) is its top left."""
+
+    anchor: tuple[float, float] = (0.5, 0.5)
+    opacity: float = 1.0
+
+    def draw(self, canvas: Surface, pose: Pose) -> None:
+        """Draw the picture. An override that calls this works, but is not batched."""
+        world = self.entity.world
+        fade = pose.dying if self.death is not None and self.death.fade else 0.0
+        world.resources[Gallery].draw(canvas, self._shown(), pose, world.time.elapsed, fade)
+
+    @abstractmethod
+    def _living(self) -> Stamp: ...
+
+    def _shown(self) -> Stamp:
+        stamp = self._living()
+        last = super()._stamp()
+        if last is None:
+            return stamp
+        look = last.look
+        if isinstance(look, ImageLook) and isinstance(stamp.look, ImageLook):
+            look = look._replace(tint=stamp.look.tint)
+        return stamp._replace(look=look, started=last.started, seconds=last.seconds)
+
+    def _stamp(self) -> Stamp | None:
+        return self._shown() if type(self).draw is Picture.draw else None
+
+
+@dataclass
+class Sprite(Picture):
+    """A named image or animation. Setting `image` to another name plays that from its start.
+
+    `flip` mirrors it left to right, and `tint` multiplies its colours.
+    """
+
+    image: str
+    flip: bool = False
+    tint: Colour | None = None
+    started: float | None = field(default=None, repr=False, kw_only=True)
+    """The `world.time.elapsed` at which the animation began: by default, when it was added."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "image" and getattr(self, "image", value) != value:
+            self._restart()
+        Renderable.__setattr__(self, name, value)
+
+    def on_start(self) -> None:
+        if self.started is None:
+            self._restart()
+
+    def _restart(self) -> None:
+        try:
+            self.started = self.entity.world.time.elapsed
+        except RuntimeError:  # On no entity yet.
+            return
+
+    def _living(self) -> Stamp:
+        look = ImageLook(self.image, None if self.tint is None else hashable(self.tint))
+        return Stamp(look, self.anchor, self.opacity, self.flip, self.started or 0.0)
+
+
+@dataclass
+class Text(Picture):
+    """Words, in one or more lines. `font` is a file; with none, pygame's own font is used."""
+
+    text: str
+    size: int = 24
+    colour: Colour = "white"
+    font: str = ""
+
+    def _living(self) -> Stamp:
+        look = TextLook(str(self.text), self.font, round(self.size), hashable(self.colour))
+        return Stamp(look, self.anchor, self.opacity)
+
+
+@dataclass
+class Shape(Picture):
+    """A box or a circle, `width` across. With an `outline`, only a line that thick is drawn.
+
+    `height` is by default the same as `width`. `corner` rounds a box.
+    """
+
+    width: float
+    height: float | None = None
+    colour: Colour = "white"
+    kind: Literal["box", "circle"] = "box"
+    outline: float = 0.0
+    corner: float = 0.0
+
+    def _living(self) -> Stamp:
+        height = self.width if self.height is None else self.height
+        colour = hashable(self.colour)
+        look = ShapeLook(self.kind, self.width, height, colour, self.outline, self.corner)
+        return Stamp(look, self.anchor, self.opacity)

@@ -1,0 +1,94 @@
+"""Where on the canvas every renderable is in this frame, worked out on arrays."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey import Entity, World
+from covey.kit.camera import camera_of
+from covey.kit.drawing.renderable import Renderable
+from covey.kit.drawing.roll import Roll
+from covey.kit.pose import Moved, Position, Rotation, Scale
+
+
+class Poses(NamedTuple):
+    """The fields of `Pose`: each an array in the roll's order, or one float that holds for all."""
+
+    x: Any
+    y: Any
+    angle: Any
+    scale_x: Any
+    scale_y: Any
+    dying: Any
+
+
+class _Reader:
+    """Reads one packed class for a list of entities, some of which may lack it."""
+
+    def __init__(self, world: World, cls: type, **defaults: float) -> None:
+        self._query = world.query(Entity, cls).having(Renderable)
+        self._defaults = defaults
+        self._wanted = self._ids = np.zeros(0, np.int64)
+        self._places = np.zeros(0, np.intp)
+
+    def read(self, wanted: NDArray[np.int64]) -> list[Any]:
+        if not len(self._query):
+            return list(self._defaults.values())
+        with self._query.arrays() as (ids, values):
+            if wanted is not self._wanted or not np.array_equal(ids, self._ids):
+                order = np.argsort(ids, kind="stable")
+                places = order.take(np.searchsorted(ids[order], wanted), mode="clip")
+                self._places = np.where(ids[places] == wanted, places, len(ids))
+                self._wanted, self._ids = wanted, ids
+            return [
+                np.append(values[name], default).take(self._places)
+                for name, default in self._defaults.items()
+            ]
+
+
+class Placer:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._position = _Reader(world, Position, x=0.0, y=0.0)
+        self._moved = _Reader(world, Moved, x=0.0, y=0.0, angle=0.0)
+        self._rotation = _Reader(world, Rotation, angle=0.0)
+        self._scale = _Reader(world, Scale, x=1.0, y=1.0)
+
+    def place(self, roll: Roll) -> Poses:
+        it, in_use, time = roll.columns, roll.in_use, self._world.time
+        x, y = self._position.read(roll.ids)
+        moved_x, moved_y, turned = self._moved.read(roll.ids)
+        (angle,) = self._rotation.read(roll.ids)
+        scale_x, scale_y = self._scale.read(roll.ids)
+
+        back = 1.0 - time.alpha
+        x, y = x - moved_x * back, y - moved_y * back
+        if np.ndim(angle):
+            angle = np.where(it.upright, 0.0, angle - turned * back)
+        if in_use.offset_x or in_use.offset_y:
+            dx, dy = turned_by(angle, it.offset_x * scale_x, it.offset_y * scale_y)
+            x, y = x + dx, y + dy
+
+        camera = camera_of(self._world)
+        zoom: Any = camera.zoom
+        seen: tuple[Any, Any] = camera.to_canvas(x, y)
+        seen_x, seen_y = seen
+        if in_use.screen:
+            seen_x, seen_y = np.where(it.screen, x, seen_x), np.where(it.screen, y, seen_y)
+            zoom = zoom if zoom == 1 else np.where(it.screen, 1.0, zoom)
+
+        dying: Any = 0.0
+        if in_use.death_rate:
+            dying = np.clip((time.elapsed - it.died) * it.death_rate, 0.0, 1.0)
+            zoom = zoom * (1.0 + it.growth * dying)
+        return Poses(seen_x, seen_y, angle, scale_x * zoom, scale_y * zoom, dying)
+
+
+def turned_by(angle: Any, x: Any, y: Any) -> tuple[Any, Any]:
+    if not np.ndim(angle):  # Nothing has a Rotation.
+        return x, y
+    cos, sin = np.cos(angle), np.sin(angle)
+    return x * cos - y * sin, x * sin + y * cos

@@ -1,0 +1,1 @@
+"""Input, on top of the events of `covey.app`: actions, providers, the cursor and selection."""

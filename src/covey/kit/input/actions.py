@@ -1,0 +1,177 @@
+"""Actions: a rebindable map from keys and buttons to the commands `Pressed` and `Released`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import get_args
+
+from covey import World
+from covey.kit.errors import KitTypeError, KitValueError, nearest
+from covey.kit.input.names import DeviceEvent, check_name, readings
+
+# A stick presses at the first and lets go at the second, so that a trembling thumb presses once.
+PRESS, RELEASE = 0.4, 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Pressed:
+    """An action began. Emit one yourself to play without a device."""
+
+    action: str
+
+
+@dataclass(frozen=True, slots=True)
+class Released:
+    """An action ended: the last of its keys and buttons was let go."""
+
+    action: str
+
+
+@dataclass
+class Actions:
+    """The bindings, and which actions are held.
+
+    It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Actions]` does.
+    """
+
+    bindings: dict[str, list[str]] = field(default_factory=dict)
+    rebinding: str | None = None
+    """The action that the next key or button will be bound to."""
+    _inputs: dict[str, float] = field(default_factory=dict, repr=False)
+    """How far each key, button and stick that is not at rest is pressed."""
+    _muted: list[str] = field(default_factory=list, repr=False)
+    """Inputs taken by `rebind`, which do nothing until they have been let go."""
+    _by_device: list[str] = field(default_factory=list, repr=False)
+    _down: list[str] = field(default_factory=list, repr=False)
+    _unseen: dict[str, int] = field(default_factory=dict, repr=False)
+    """The tick of each press that no fixed step has followed yet."""
+
+    def held(self, action: str) -> bool:
+        """Say whether an action is held. The briefest tap counts until a fixed step has seen it."""
+        self._check(action)
+        return action in self._down or action in self._unseen
+
+    def axis(self, negative: str, positive: str) -> float:
+        """Return a number from -1 to 1 for two opposed actions; a stick gives those between."""
+        return self._strength(positive) - self._strength(negative)
+
+    def bind(self, action: str, *inputs: str) -> None:
+        """Make these the only inputs of an action, which may be a new one."""
+        if not isinstance(action, str):
+            raise KitTypeError(f"An action's name is a string, not {action!r}.")
+        self.bindings[action] = [check_name(name) for name in inputs]
+
+    def rebind(self, action: str) -> None:
+        """Give the next key or button pressed to this action; Escape leaves things as they are.
+
+        It replaces the action's inputs on that device, and other actions lose it.
+        """
+        self._check(action)
+        self.rebinding = action
+
+    def _check(self, action: str) -> None:
+        if action not in self.bindings:
+            raise KitValueError(
+                f'There is no action "{action}" (there are {", ".join(self.bindings) or "none"}).'
+                f"{nearest(str(action), self.bindings)}"
+            )
+
+    def _reading(self, action: str) -> float:
+        names = [name for name in self.bindings.get(action, ()) if name not in self._muted]
+        return max((self._inputs.get(name, 0.0) for name in names), default=0.0)
+
+    def _strength(self, action: str) -> float:
+        held = self.held(action)
+        if held and action not in self._by_device:
+            return 1.0 if action in self._down else self._reading(action) or 1.0
+        return self._reading(action)
+
+    def _notice(self, name: str, amount: float) -> None:
+        fresh = amount >= PRESS > self._inputs.get(name, 0.0)
+        if amount:
+            self._inputs[name] = amount
+        else:
+            self._inputs.pop(name, None)
+            if name in self._muted:
+                self._muted.remove(name)
+        if fresh and self.rebinding is not None:
+            action, self.rebinding = self.rebinding, None
+            self._muted += [name] * (name not in self._muted)
+            if name != "escape":
+                self._take(action, name)
+
+    def _take(self, action: str, name: str) -> None:
+        for other, names in self.bindings.items():
+            self.bindings[other] = [each for each in names if each != name]
+        on_pad = name.startswith("pad")
+        kept = [each for each in self.bindings.get(action, ()) if each.startswith("pad") != on_pad]
+        self.bindings[action] = [*kept, name] if on_pad else [name, *kept]
+
+    def _next_command(self) -> Pressed | Released | None:
+        for action in self._by_device:
+            if self._reading(action) < RELEASE:
+                self._by_device.remove(action)
+                return Released(action)
+        for action in self.bindings:
+            if action not in self._by_device and self._reading(action) >= PRESS:
+                self._by_device.append(action)
+                return Pressed(action)
+        return None
+
+    def _follow(self, command: Pressed | Released, tick: int) -> None:
+        action = command.action
+        if isinstance(command, Pressed):
+            self._check(action)
+            self._unseen[action] = tick
+            self._down += [action] * (action not in self._down)
+        elif action in self._down:
+            self._down.remove(action)
+
+    def _forget_taps(self, before_tick: float) -> None:
+        self._unseen = {name: tick for name, tick in self._unseen.items() if tick >= before_tick}
+
+
+def add_input(world: World, bindings: Mapping[str, str | Iterable[str]]) -> None:
+    """Turn the world's input events into `Pressed` and `Released`, and keep `Actions` up to date.
+
+    `bindings` gives each action its inputs: `{"jump": ["space", "pad a"], "fire": "mouse left"}`.
+    A second call adds to them.
+    """
+    if not isinstance(bindings, Mapping):
+        raise KitTypeError(f'add_input() takes a dict such as {{"jump": "space"}}: {bindings!r}.')
+    given = Actions()
+    for action, inputs in bindings.items():
+        several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
+        given.bind(action, *(inputs if several else [inputs]))
+    if (present := world.resources.get(Actions)) is None:
+        world.resources.add(given)
+    else:
+        present.bindings.update(given.bindings)
+    if "kit.actions" in world.timings():
+        return
+
+    def send_commands() -> None:
+        # One at a time, because a handler may rebind, or press something itself.
+        while command := world.resources[Actions]._next_command():
+            world.resources[Actions]._follow(command, world.time.tick)
+            world.emit(command)
+
+    def on_device(event: DeviceEvent) -> None:
+        for name, amount in readings(event):
+            world.resources[Actions]._notice(name, amount)
+        send_commands()
+
+    def on_command(command: Pressed | Released) -> None:
+        world.resources[Actions]._follow(command, world.time.tick)
+
+    def begin_step() -> None:
+        send_commands()  # The bindings may have changed under a held key.
+        paused = not world.time.scale
+        world.resources[Actions]._forget_taps(world.time.tick + paused)
+
+    for kind in get_args(DeviceEvent):
+        world.on(kind, on_device)
+    world.on(Pressed, on_command)
+    world.on(Released, on_command)
+    world.add_system(begin_step, "input", name="kit.actions")
