@@ -59,6 +59,17 @@ def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     return typing.get_type_hints(holder, module, dict(local), include_extras=True)["hint"]
 
 
+def locals_for(hint: Any, frame: types.FrameType) -> dict[str, Any]:
+    """Return the locals of `frame` that the strings in a hint name."""
+    text = hint if isinstance(hint, str) else " ".join(re.findall(r"\('(.*?)'\)", repr(hint)))
+    code = frame.f_code
+    wanted = set(re.findall(r"\w+", text))
+    if code.co_flags & inspect.CO_OPTIMIZED:
+        # Reading a function's f_locals keeps all their values alive, so do it only if need be.
+        wanted &= {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    return {name: frame.f_locals[name] for name in wanted if name in frame.f_locals}
+
+
 def own_annotations(cls: type) -> dict[str, Any]:
     """Return the annotations written in the body of `cls` itself, unevaluated where need be."""
     if sys.version_info >= (3, 14):

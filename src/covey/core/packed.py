@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
 from covey.core.fields import Field
-from covey.core.hints import own_annotations, resolve
+from covey.core.hints import locals_for, own_annotations, resolve
 
 T = TypeVar("T")
 
@@ -87,7 +87,8 @@ def packed(cls: type[T]) -> type[T]:
     fields = []
     for declared in dataclasses.fields(made):
         try:
-            hint = resolve(hints[declared.name], caller.f_globals, {**caller.f_locals})
+            written = hints[declared.name]
+            hint = resolve(written, caller.f_globals, locals_for(written, caller))
         except Exception as error:
             raise CoveyTypeError(
                 f"The type of {cls.__name__}.{declared.name} cannot be resolved ({error}). "

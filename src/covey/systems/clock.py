@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import numbers
+import reprlib
 from dataclasses import dataclass
 
 from covey.core.errors import CoveyTypeError, CoveyValueError
@@ -11,6 +11,7 @@ from covey.core.errors import CoveyTypeError, CoveyValueError
 MOST_TICKS = 8
 """Fixed steps in one step. Catching up on more would make the next frame later still."""
 
+_ENDLESS = 1e300
 _ROUNDING = 1e-9
 """Of a fixed step: three steps of 1/180 make one of 1/60, though their floats fall short."""
 
@@ -19,8 +20,10 @@ def checked_amount(value: object, name: str) -> float:
     """Return a finite number that is not negative, or raise."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise CoveyTypeError(f"{name} must be a number, not {value!r}.")
-    if not 0 <= float(value) < math.inf:
-        raise CoveyValueError(f"{name} must be finite and not negative, but it is {value}.")
+    if value < 0 or not value < _ENDLESS:
+        raise CoveyValueError(
+            f"{name} must be finite and not negative, but it is {reprlib.repr(value)}."
+        )
     return float(value)
 
 

@@ -11,6 +11,7 @@ from covey.core import rng, rows
 from covey.core.hints import Mark
 from covey.core.query import Query
 from covey.core.selector import Selector
+from covey.spatial.native import load_for_near
 from covey.systems import commands, near
 from covey.systems.inbox import Events
 from covey.systems.lookup import Lookup
@@ -43,7 +44,8 @@ class PlainRunner:
         self._loop = _loop_for(calls, self._aims)
 
     def prepare(self) -> None:
-        """There is nothing to compile."""
+        if any(parameter.role is Role.NEAR for parameter in self._shared):
+            load_for_near()
 
     def run(self, dt: float) -> None:
         system = self._system

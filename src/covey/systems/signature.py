@@ -16,7 +16,7 @@ from covey.compiler.spec import Parameter, Role
 from covey.core.base import WorldBase
 from covey.core.entity import Entity
 from covey.core.errors import CoveyError, SystemDefinitionError
-from covey.core.hints import Mark, resolve, unwrap
+from covey.core.hints import Mark, locals_for, resolve, unwrap
 from covey.core.packed import layout_of
 from covey.core.query import Query
 from covey.core.rng import Rng
@@ -120,7 +120,8 @@ def _read_parameter(declared: inspect.Parameter, function: Any) -> Parameter:
             f"Write {declared.name}: {example}"
         )
     try:
-        hint = resolve(declared.annotation, getattr(function, "__globals__", {}), _scope(function))
+        scope = _scope(declared.annotation, function)
+        hint = resolve(declared.annotation, getattr(function, "__globals__", {}), scope)
     except Exception as error:
         raise SystemDefinitionError(
             f"its annotation {declared.annotation!r} cannot be resolved ({error}). Import or "
@@ -214,7 +215,7 @@ def _is_async(function: Any) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
 
-def _scope(function: Any) -> dict[str, Any]:
+def _scope(hint: Any, function: Any) -> dict[str, Any]:
     """Return the local names that a nested function's string annotations may use."""
     code = getattr(function, "__code__", None)
     if code is None:
@@ -225,7 +226,7 @@ def _scope(function: Any) -> dict[str, Any]:
     while frame is not None and "<locals>" in code.co_qualname:
         inside = code.co_qualname.startswith(f"{frame.f_code.co_qualname}.<locals>.")
         if inside and frame.f_globals is function.__globals__:
-            names = {**frame.f_locals, **names}
+            names = {**locals_for(hint, frame), **names}
         frame = frame.f_back
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # Not yet assigned.
