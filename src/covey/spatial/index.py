@@ -51,8 +51,8 @@ class Index:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
         if not self._capacity // 4 <= count <= self._capacity or compiling != self._native:
             self._allocate(count if self._capacity < 0 else count + count // 4, compiling)
-        given: NDArray[np.float64] = np.require(points, np.float64, "CAE")
-        self.ids = np.require(ids, np.int64, "CAE")
+        given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
+        self.ids = np.require(ids, np.int64, ["C", "A", "E"])
         if compiling:
             self._header[_GIVEN], self._header[_IDS] = given.ctypes.data, self.ids.ctypes.data
         else:
