@@ -94,6 +94,11 @@ def test_despawning_inside_a_handler_ends_that_entitys_handlers_alone(world):
     assert log == ["ship"]
 
 
+def test_signal_cannot_be_a_default_that_instances_would_share():
+    with pytest.raises(ValueError, match="default_factory"):
+        dataclass(type("Gun", (), {"__annotations__": {"fired": Signal}, "fired": Signal()}))
+
+
 def test_slips_are_refused(world):
     with pytest.raises(TypeError, match=r"Write Hit\(\.\.\.\)"):
         world.emit(Hit)

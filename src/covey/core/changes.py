@@ -110,7 +110,6 @@ def _change_watched(
 ) -> None:
     id = entity.id
     begun: list[Watch] = []
-    store.hooks_running += 1
     try:
         edge = _leave(store, id, op, classes, begun, failures)
         if edge is not None and op is Op.DESPAWN:
@@ -118,7 +117,6 @@ def _change_watched(
         elif edge is not None:
             _apply(store, entity, edge, values, classes if op is Op.REMOVE else ())
     finally:
-        store.hooks_running -= 1
         for watch in begun:
             del watch.leaving[id]
     if edge is not None:

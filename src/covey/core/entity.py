@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NO_PARTS: dict[Any, Any] = {}
+_NOTHING = object()
 
 
 class Entity(NeverComponent):
@@ -95,7 +96,7 @@ class Entity(NeverComponent):
         found = [value for key, value in parts.items() if key is not SELF and key in matching]
         return found + [store.component(self._id, key) for key in matching if key not in parts]
 
-    def add(self, *components: object) -> None:
+    def add(self, component: object = _NOTHING, /, *more: object) -> None:
         """Add components, all at once. One of the same exact class is replaced; its switch stays.
 
         Costs one step for each component and each query that the change concerns.
@@ -103,8 +104,8 @@ class Entity(NeverComponent):
         store = self._store
         parts = store.parts.get(self._id)
         # Inline, because each further call would add a third to the cost.
-        if parts is not None and len(components) == 1 and not store.lent:
-            component, slot, shape_at = components[0], self._slot, store.shape_at
+        if parts is not None and not more and not store.lent:
+            slot, shape_at = self._slot, store.shape_at
             edge = store.shapes.table[shape_at[slot]].quick_adds.get(type(component))
             if edge is not None:
                 parts[type(component)] = component
@@ -113,7 +114,7 @@ class Entity(NeverComponent):
                     for update in edge.updates:
                         update(slot)
                 return
-        changes.add(self, by_class(components))
+        changes.add(self, by_class(() if component is _NOTHING else (component, *more)))
 
     def remove(self, cls: Callable[..., T]) -> T:
         """Remove and return what `entity[cls]` gives; for a packed class, a copy."""

@@ -85,7 +85,10 @@ class Watch:
         while hooks:
             fn = hooks.pop(0).fn
             if fn is not None:
-                failures.call(fn, *self._read(id & SLOT_MASK))
+                row = self._read(id & SLOT_MASK)
+                self._store.hooks_running += 1
+                failures.call(fn, *row)
+                self._store.hooks_running -= 1
 
 
 class _Holding(NamedTuple):

@@ -96,7 +96,7 @@ def packed(cls: type[T]) -> type[T]:
             ) from None
         fields.append(Field(cls.__name__, declared.name, hint))
     for name, value in vars(cls).items():
-        if name.islower() and name not in hints and type(value) in (int, float, bool):
+        if name.islower() and name[0] != '_' and name not in hints and type(value) in (int, float, bool):
             raise CoveyTypeError(
                 f"{cls.__name__}.{name} has no type, so it would not be a field. "
                 f"Write {name}: {type(value).__name__} = {value!r}, or use ClassVar for a constant."

@@ -115,7 +115,7 @@ class Pool:
         self.table[len(table) :] = 0
         self.blocks = len(blocks) // WORD
         if len(blocks) > len(self.data):
-            self._move(np.zeros(len(blocks), self.layout.dtype))
+            self._move(grown(self.data[:0], len(blocks)))
         if self.layout.fields:
             self.data.view(np.uint8)[: blocks.nbytes] = blocks.view(np.uint8)
 

@@ -30,17 +30,20 @@ a tuple and handles for each of a million entities would be ten times the size o
 class RowReader:
     """Makes the row of a slot that matches."""
 
-    __slots__ = ("_selector", "_store")
+    __slots__ = ("_reader", "_selector", "_shape", "_store")
 
     def __init__(self, store: Store, selector: Selector) -> None:
         self._store = store
         self._selector = selector
+        self._shape: Shape | None = None
 
     def read(self, slot: int) -> Row:
         store = self._store
         shape = store.shapes.table[store.shape_at[slot]]
-        reader = shape.readers.get(self._selector) or self._plan(shape)
-        return reader(store.id_at[slot])
+        if shape is not self._shape:
+            self._reader = shape.readers.get(self._selector) or self._plan(shape)
+            self._shape = shape
+        return self._reader(store.id_at[slot])
 
     def _plan(self, shape: Shape) -> Callable[[int], Row]:
         chosen = shape.pick(self._selector)
@@ -54,6 +57,11 @@ class RowReader:
             def reader(id: int) -> Row:
                 row: Row = getter(parts[id])
                 return row
+        elif len(chosen) == 1:
+            only = self._fetcher(chosen[0])
+
+            def reader(id: int) -> Row:
+                return (only(id),)
         else:
             fetchers = [self._fetcher(cls) for cls in chosen]
 

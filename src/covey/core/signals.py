@@ -16,6 +16,9 @@ class Signal(Generic[*Ts]):
 
     __slots__ = ("_subscriptions",)
 
+    # Unhashable, so that a dataclass refuses `= Signal()`, which all its instances would share.
+    __hash__ = None  # type: ignore[assignment]
+
     def __init__(self) -> None:
         self._subscriptions: dict[Subscription, None] = {}
 

@@ -39,9 +39,12 @@ def as_ints(slots: Slots) -> list[int] | range:
 
 def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     """Return a copy of `array`, padded with zeros to `length`."""
-    bigger = np.zeros(length, array.dtype)
-    bigger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
-    return bigger
+    # On a cache line: NumPy promises only 16 bytes, and a compiled move was 20% slower for it.
+    size = length * array.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    raw = raw[-raw.ctypes.data % 64 :][:size]
+    raw[: array.nbytes] = array.view(np.uint8)
+    return raw.view(array.dtype)
 
 
 def cells(array: NDArray[Any]) -> Any:
