@@ -170,22 +170,22 @@ def fly_by_hand(points, headings, side, dt, keys, order, starts, copies):
     for place in range(len(points)):
         boid = order[place]
         px, py = copies[place, 0], copies[place, 1]
-        count = 0
-        centre_x = centre_y = crowd_x = crowd_y = flow_x = flow_y = 0.0
+        count = centre_x = centre_y = crowd_x = crowd_y = flow_x = flow_y = 0.0
         for row in range(-1, 2):
             cell = keys[boid] + row * across
             for other in range(np.uint64(starts[cell - 1]), np.uint64(starts[cell + 2])):
                 dx, dy = copies[other, 0] - px, copies[other, 1] - py
                 squared = dx * dx + dy * dy
-                if squared <= SIGHT * SIGHT:
-                    closeness = max(1.0 - squared * (1.0 / (ROOM * ROOM)), 0.0)
-                    count += 1
-                    centre_x += dx
-                    centre_y += dy
-                    crowd_x += dx * closeness
-                    crowd_y += dy * closeness
-                    flow_x += copies[other, 2]
-                    flow_y += copies[other, 3]
+                # A weight of 0 or 1: with an `if` here, the whole step takes half as long again.
+                seen = 1.0 if squared <= SIGHT * SIGHT else 0.0
+                closeness = max(1.0 - squared * (1.0 / (ROOM * ROOM)), 0.0)
+                count += seen
+                centre_x += dx * seen
+                centre_y += dy * seen
+                crowd_x += dx * closeness
+                crowd_y += dy * closeness
+                flow_x += copies[other, 2] * seen
+                flow_y += copies[other, 3] * seen
         gather, follow = COHESION / count, ALIGNMENT / count
         turn_x = gather * centre_x - SEPARATION * crowd_x + follow * flow_x
         turn_y = gather * centre_y - SEPARATION * crowd_y + follow * flow_y

@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from covey.compiler.jit.build import Build
     from covey.core.store import Store
 
-# The header cells, all addresses: the index, two C functions, then arrays, one for each class last.
-INDEX, WITHIN, NEAREST, ORDER, IDS, RECORDS = range(6)
+# The header cells: the index and three C functions; the first class's pool, for looking ahead; and
+# the captured arrays, of which there is one for each class from RECORDS on.
+INDEX, WITHIN, NEAREST, EXPECT, LAST_SLOT, TABLE, DATA, ORDER, IDS, RECORDS = range(10)
+
+_OUTGROWS_CACHE = 20_000
+"""With fewer neighbours than this, looking ahead gains nothing, and a LAST_SLOT of 0 says so."""
 
 
 def _share(work: Callable[[int], None], jobs: int) -> None:
@@ -34,13 +38,20 @@ class NearFeed(Feed):
         self.width = RECORDS + len(parameter.classes)
         self._neighbourhood = Neighbourhood(store, parameter.classes, parameter.filter)
         native.load_for_near()
-        self._functions = native.address(search.within), native.address(search.nearest)
+        self._functions = list(map(native.address, (search.within, search.nearest, search.expect)))
 
     def cells(self) -> Sequence[int]:
         self._neighbourhood.capture(_share if self.parallel else None, lasting=False)
         index = self._neighbourhood.index
-        arrays = (index.order, index.ids, *self._neighbourhood.records)
-        return [index.address, *self._functions, *(array.ctypes.data for array in arrays)]
+        pool = self.store.pool(self.parameter.classes[0])
+        last_slot = len(self.store.ids) - 1 if index.count >= _OUTGROWS_CACHE else 0
+        arrays = (pool.table, pool.data, index.order, index.ids, *self._neighbourhood.records)
+        return [
+            index.address,
+            *self._functions,
+            last_slot,
+            *(array.ctypes.data for array in arrays),
+        ]
 
     def numba_type(self, build: Build) -> Any:
         from covey.compiler.jit.near import NearType

@@ -1,4 +1,4 @@
-"""The distance test as vector instructions: `search.scan` for machine code.
+"""`search.scan` and `search.prefetch` for machine code, written as LLVM instructions.
 
 Whether a candidate is a hit is close to a coin toss, so a plain loop spends most of its time on
 mispredicted branches. This tests `LANES` points at once and packs the hits through a table. The
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from covey.spatial.layout import LANES
 
 _GROUP = 8
+_PREFETCHED = 16 * LANES  # The bytes that one scan reads.
 _BYTE, _INT, _LONG, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 # For each byte, the numbers of its set bits.
 _SET_BITS = b"".join(
@@ -73,3 +74,22 @@ def _type(_: Any, points: Any, begin: Any, end: Any, disc: Any, out: Any, found:
 
 
 scan = intrinsic(_type)
+
+
+def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    memory, offset = arguments
+    pointer = _BYTE.as_pointer()
+    start = (builder.inttoptr if memory.type == _LONG else builder.bitcast)(memory, pointer)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for line in range(0, _PREFETCHED, 64):
+        address = builder.gep(start, [builder.add(offset, _LONG(line))])
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # To read, keep close, data.
+    return context.get_dummy_value()
+
+
+def _type_prefetch(_: Any, memory: Any, offset: Any) -> Any:
+    return types.none(memory, types.int64), _emit_prefetch
+
+
+prefetch = intrinsic(_type_prefetch)

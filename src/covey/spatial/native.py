@@ -24,6 +24,7 @@ _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "
 _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     build.build: (_TABLES, _INT, _INT, _INT),
     search.within: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
+    search.expect: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _INT),
     search.near_box: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
     search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _PLACES, _INDEXES, _INT),
     search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
@@ -67,7 +68,7 @@ def address(kernel: Callable[..., int]) -> int:
 def load_for_near() -> None:
     """Fetch all that a `Near` calls now, so that no step has to wait for it."""
     if machine.compiling():
-        for kernel in (build.build, search.within, search.nearest):
+        for kernel in (build.build, search.within, search.nearest, search.expect):
             function(kernel)
 
 
@@ -103,7 +104,7 @@ def _namespace(numba: Any) -> dict[str, Any]:
     for name, value in names.items():
         if isinstance(value, FunctionType) and value.__module__.startswith(__package__):
             names[name] = inline(_clone(value, names, name))
-    names["scan"] = lanes.scan
+    names["scan"], names["prefetch"] = lanes.scan, lanes.prefetch
     return names
 
 

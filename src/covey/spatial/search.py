@@ -46,6 +46,26 @@ def within(
     return walk(header[0], around(x, y, radius), (x, y, radius * radius), first, out, 0, room)
 
 
+def expect(
+    header: Sequence[Tables], x: float, y: float, radius: float, records: int, size: int
+) -> int:
+    """Start to fetch the memory that `within` will need for this search, and the `size`-byte
+    records at those places of the array at the address `records`. It changes no result."""
+    tables = header[0]
+    frames, columns, last = tables.frames, tables.links[COLUMNS], tables.links[ROWS] - 1.0
+    left = cell_of(x - radius, frames[ORIGIN_X], frames[SCALE_X], columns - 1.0)
+    for side in (-radius, 0.0, radius):
+        row = cell_of(y + side, frames[ORIGIN_Y], frames[SCALE_Y], last)
+        place = tables.starts[row * columns + left]
+        prefetch(tables.points, 16 * place)
+        prefetch(records, size * place)
+    return 0
+
+
+def prefetch(memory: Any, offset: int) -> None:
+    """Machine code uses `lanes.prefetch`; Python has nothing to gain."""
+
+
 def near_box(
     header: Sequence[Tables],
     x0: float,
