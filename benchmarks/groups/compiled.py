@@ -80,6 +80,14 @@ def pointer(array):
     return ctypes.c_void_p(array.ctypes.data)
 
 
+def aligned(array):
+    """A copy that starts on a cache line, as Covey's own arrays do."""
+    room = np.empty(array.nbytes + 64, np.uint8)
+    copy = room[-room.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
+
+
 def library(compiler, source, *flags):
     if not shutil.which(compiler):
         raise Skip(f"there is no {compiler} on the path")
@@ -118,7 +126,7 @@ def esper_positions():
 def bench_move_against_c(scale) -> Iterator[Result]:
     peer, speeds = library("cc", "move.c"), velocities(1_000_000 * scale)
     world, _ = world_of(speeds)
-    places = np.zeros_like(speeds)
+    places, speeds = aligned(np.zeros_like(speeds)), aligned(speeds)
     args = pointer(places), pointer(speeds), ctypes.c_size_t(len(speeds)), ctypes.c_double(DT)
     ours, theirs = in_turn(lambda: world.step(DT), lambda: peer.move(*args), rounds=40, repeat=5)
     assert np.array_equal(positions(world), places)

@@ -56,6 +56,27 @@ def test_a_second_launch_compiles_nothing_until_a_helper_changes(play, tmp_path)
     assert play(1)()[0] == "4 compiled\n"
 
 
+def test_cached_code_finds_the_symbols_that_numba_defines_late(launch):
+    source = """
+        from covey import World, compiled, packed
+
+        @packed
+        class Count:
+            n: int = 1
+
+        @compiled
+        def look(count: Count):
+            count.n = {"1": 5, "2": 6}[str(count.n)]
+
+        world = World()
+        entity = world.spawn(Count())
+        world.add_system(look)
+        world.step()
+        print(entity[Count].n)
+    """
+    assert [launch(source)()[0] for _ in range(2)] == ["5\n", "5\n"]
+
+
 def test_closures_cached_by_processes_at_once_keep_their_own_code(play):
     racing = [play(1), play(1), play(5)]
     assert [finish()[0].split()[0] for finish in racing] == ["3", "3", "7"]

@@ -186,14 +186,33 @@ def sized_fields(n: Narrow, s: Sample):
     s.a = n.single * 3.0 + n.gait.noise + n.gait * 2 + (n.gait == Gait.RUN)
 
 
+def enums_as_ints(n: Narrow, s: Sample):
+    match Gait.RUN if s.a > 0 else n.gait:
+        case Gait.WALK:
+            s.i = int(n.gait) + len(Gait) + (n.gait | 2)
+        case _:
+            s.a = float(n.gait) + WEIGHTS[n.gait] + STEPS[n.gait][0]
+    if n.gait and n.gait in (Gait.WALK, Gait.RUN):
+        limit = 20.0
+    s.b = np.clip(s.b, -limit, limit)
+
+
 def constants_and_helpers(s: Sample, v: Vector, id: EntityId):
     def twice(value):
         return value * 2
 
     near = [s.a * dx + s.b * dy for dx, dy in STEPS]
     near.append(twice(WEIGHTS[id % 3]))
-    s.a = UNIT.clamp(sum(near) / 100) * SETTINGS.gain - Tuning.DRAG + Span(low=s.b).high
+    s.a = (
+        UNIT.clamp((max(near) + near[-1]) / 100) * SETTINGS.gain - Tuning.DRAG + Span(low=s.b).high
+    )
     v.x, v.y, s.b = colorsys.rgb_to_yiq(s.a, s.b, math.pi)
+
+
+def more_math(s: Sample, v: Vector):
+    s.i = math.isclose(math.dist((s.a, 0), (0.0, s.b)), math.hypot(s.a, 0, s.b))
+    s.j = math.isclose(s.a, s.b, abs_tol=20.0) + round(math.log(abs(s.j), 3))
+    v.x = math.fmod(s.a, 7)
 
 
 def chance(s: Sample, v: Vector, rng: Rng):
@@ -203,7 +222,8 @@ def chance(s: Sample, v: Vector, rng: Rng):
 
 
 @pytest.mark.parametrize(
-    "system", [arithmetic, classes, sized_fields, constants_and_helpers, chance]
+    "system",
+    [arithmetic, classes, sized_fields, enums_as_ints, constants_and_helpers, more_math, chance],
 )
 def test_compiled_code_gives_pythons_bits(system, monkeypatch):
     results = []
@@ -267,6 +287,31 @@ def test_resources_are_read_afresh_and_written_back(either_way):
         world.step()
         assert entity[Vector].x == expected
     assert (total.i, visits[0]) == (6, 6)
+
+
+def test_an_optional_resource_may_come_and_go(either_way):
+    @compiled
+    def read(
+        v: Vector, span: Res[Span] | None, first: Res[Sample] | None, same: Res[Sample] | None
+    ):
+        v.x = -1.0 if span is None else span.low
+        if first and same:
+            first.a += 1
+            v.y = same.a
+
+    world = World()
+    entity = world.spawn(Vector())
+    world.add_system(read)
+    world.step()
+    assert entity[Vector] == Vector(-1.0, 0.0)
+    world.resources.add(Span(3.0))
+    world.resources.add(Sample(a=4.0))
+    world.step()
+    assert entity[Vector] == Vector(3.0, 5.0)
+    world.resources.remove(Span)
+    world.resources.remove(Sample)
+    world.step()
+    assert entity[Vector] == Vector(-1.0, 5.0)
 
 
 def test_a_resource_that_holds_a_list_is_refused():

@@ -1,14 +1,11 @@
-"""A newcomer's slips. Each gets a short error with the file, the line marked `# here`, and a way out."""
+"""A newcomer's slips. Each gets a short error with the line marked `# here`, and a way out."""
 
 import inspect
 import math
 import random
 import time
 import traceback
-from dataclasses import dataclass
-from enum import IntEnum
 from random import uniform
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -18,68 +15,22 @@ from covey import (
     CompileError,
     Dt,
     Entity,
-    EntityId,
     Lookup,
     Res,
     Rng,
     World,
     compiled,
-    packed,
 )
-
-
-class Mood(IntEnum):
-    CALM = 0
-    ANGRY = 1
-
-
-@packed
-class Position:
-    x: float = 0.0
-    y: float = 0.0
-
-    def spiral(self):
-        return self.spiral() + 1.0  # here
-
-
-@packed
-class Health:
-    points: int = 10
-    armour: np.uint8 = 250
-    mood: Mood = Mood.CALM
-    foe: EntityId = 0
-
-
-@packed
-class Half:
-    value: np.float16 = 0.0
-
-
-@packed
-class Shield:
-    strength: float = 1.0
-
-
-@packed
-class Score:
-    total: int = 0
-
-
-@dataclass
-class Sprite:
-    frame: int = 0
-
-    def advance(self):
-        self.frame += 1
-
-
-class Terrain(NamedTuple):
-    heights: np.ndarray
-
-
-class Overheated(Exception):
-    pass
-
+from tests.compiler.newcomer import (
+    Half,
+    Health,
+    Position,
+    Score,
+    Sprite,
+    Terrain,
+    marked_line,
+    step_with,
+)
 
 SEEN = []
 SPEEDS = {"walk": 1.0}
@@ -257,6 +208,42 @@ def file_access(pos: Position):
     open("log.txt")  # here  # noqa: SIM115
 
 
+def unchecked_index(pos: Position):
+    pos.x = TABLE.flat[10**9]  # here
+
+
+def parallel_whole_array_write(health: Health, terrain: Res[Terrain]):
+    heights = terrain.heights
+    heights += 1.0  # here
+
+
+def runs_once(dt: Dt):  # here
+    print(dt)
+
+
+def printed_component(pos: Position):
+    print(pos)  # here
+
+
+def too_few_names(pos: Position):
+    pos.x, pos.y = divmod(pos.x, 2.0) + (1.0,)  # here  # noqa: RUF005
+
+
+def keyword_in_raise(pos: Position):
+    raise ImportError("no", name="this")  # here
+
+
+def specific_except(pos: Position):
+    try:
+        pos.x = 1 / pos.y
+    except ZeroDivisionError:  # here
+        pos.x = 0.0
+
+
+def generator(pos: Position):
+    pos.x = sum(n for n in range(3))  # here
+
+
 def parallel_lookup_write(health: Health, places: Lookup[Position]):
     places[health.foe].x = 1.0  # here
 
@@ -311,6 +298,14 @@ REFUSED = [
     (missing_argument, "missing a required argument"),
     (local_import, "top of the file"),
     (file_access, "remove @compiled"),
+    (unchecked_index, ".ravel()"),
+    (parallel_whole_array_write, "read-only"),
+    (runs_once, "per-entity"),
+    (printed_component, "Print its numbers"),
+    (too_few_names, "3 values are unpacked into 2 names"),
+    (keyword_in_raise, "by position"),
+    (specific_except, "with `if` first"),
+    (generator, "[brackets]"),
     (parallel_lookup_write, "Use Commands"),
     (parallel_resource_write, "Use Commands"),
     (parallel_array_write, "parallel=True"),
@@ -318,100 +313,17 @@ REFUSED = [
 ]
 
 
-def wrong_index(pos: Position, terrain: Res[Terrain]):
-    pos.y = terrain.heights[int(pos.x) + 3]  # here
-
-
-def missing_lookup(health: Health, places: Lookup[Position]):
-    health.points = int(places[health.foe].x)  # here
-
-
-def division_by_zero(pos: Position):
-    pos.x = inverse(pos.y)
-
-
-def unchecked_optional(pos: Position, shield: Shield | None):
-    pos.x = shield.strength  # here
-
-
-def narrow_overflow(health: Health):
-    health.armour += 10  # here
-
-
-def no_such_member(health: Health):
-    health.mood = health.points  # here
-
-
-def negative_root(pos: Position):
-    pos.x = math.sqrt(pos.y - 1)  # here
-
-
-def nan_to_int(health: Health, pos: Position):
-    health.points = int(math.inf * pos.x)  # here
-
-
-def empty_range(health: Health, rng: Rng):
-    health.points = rng.randrange(3, 3)  # here
-
-
-def own_exception(pos: Position, health: Health):
-    raise Overheated(f"{health.points} points at {pos.x + 0.5}")  # here
-
-
-RAISED = [
-    (wrong_index, IndexError, False),
-    (missing_lookup, KeyError, True),
-    (division_by_zero, ZeroDivisionError, False, inverse),
-    (unchecked_optional, AttributeError, False),
-    (narrow_overflow, Exception, True),
-    (no_such_member, Exception, True),
-    (negative_root, ValueError, False),
-    (nan_to_int, ValueError, True),
-    (empty_range, ValueError, True),
-    (own_exception, Overheated, True),
-]
-
-
-def marked_line(fn):
-    lines, first = inspect.getsourcelines(fn)
-    return next(first + at for at, text in enumerate(lines) if "# here" in text)
-
-
-def step_with(system):
-    world = World()
-    world.spawn(Position(), Health(), Half(), Sprite())
-    for resource in (Terrain(np.zeros(3)), Score(), Sprite()):
-        world.resources.add(resource)
-    world.add_system(compiled(parallel=system.__name__.startswith("parallel"))(system))
-    world.step()
-
-
 @pytest.mark.parametrize("case", REFUSED, ids=lambda case: case[0].__name__)
 def test_what_cannot_compile_is_refused_with_its_line_and_a_way_out(case):
     system, advice, culprit = (*case, case[0])[:3]
     with pytest.raises(CompileError) as caught:
         step_with(system)
-    text = str(caught.value)
-    assert text.startswith(f'{__file__}:{marked_line(culprit)} in system "{system.__name__}": ')
+    text, place = str(caught.value), f"{inspect.getfile(culprit)}:{marked_line(culprit)}"
+    assert text.startswith(f'{place} in system "{system.__name__}": ')
     assert advice in text
     assert "# here" in text
     assert len(text.splitlines()) <= 3
     assert "numba" not in "".join(traceback.format_exception(caught.value)).lower()
-
-
-@pytest.mark.parametrize("case", RAISED, ids=lambda case: case[0].__name__)
-def test_a_failure_at_run_time_is_pythons_exception_with_the_users_line(case, monkeypatch):
-    system, kind, same_words, culprit = (*case, case[0])[:4]
-    with pytest.raises(kind) as native:
-        step_with(system)
-    monkeypatch.setenv("COVEY_COMPILE", "0")
-    with pytest.raises(kind) as plain:
-        step_with(system)
-    assert type(native.value) is type(plain.value)
-    assert not same_words or str(native.value) == str(plain.value)
-    last = traceback.extract_tb(native.tb)[-1]
-    assert (last.filename, last.lineno) == (__file__, marked_line(culprit))
-    assert last.name == culprit.__name__
 
 
 def test_a_refused_system_is_refused_again_and_can_be_removed():

@@ -10,6 +10,11 @@ from covey.core.packed import layout_of
 
 PLAIN = "or remove @compiled to run the system as Python"
 
+READ_ONLY_ARRAY = (
+    "this array is read-only: it is a global, or the Res of a parallel system. "
+    "Write to the system's own row, or take the array in a Res without parallel=True."
+)
+
 _STATEMENTS = {
     "STORE_GLOBAL": 'compiled code cannot assign the global "{}". '
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
@@ -17,7 +22,7 @@ _STATEMENTS = {
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
     "IMPORT_NAME": 'compiled code cannot import "{}". Move the import to the top of the file.',
     "BEFORE_WITH": f"compiled code has no `with` statement. Do without it, {PLAIN}.",
-    "YIELD_VALUE": "compiled code has no generators. Write a `for` loop.",
+    "YIELD_VALUE": "compiled code has no generators. Write a `for` loop, or a list in [brackets].",
     "LOAD_BUILD_CLASS": "compiled code cannot define a class. Define it at the top of the file.",
     "BUILD_SET": "compiled code has no sets, whose order would differ from Python's. Use a tuple.",
 }
@@ -41,12 +46,16 @@ _NUMBA_SAYS = (
     ),
     (
         r"setitem\(readonly|Cannot modify readonly",
-        "this array is read-only: it is a global, or the Res of a parallel system. "
-        "Write to the system's own row, or take the array in a Res without parallel=True.",
+        READ_ONLY_ARRAY,
     ),
     (
         r"[gs]etitem\([^\n]*, float\d+[,)]",
         "an index must be an integer, and this is a float. Use int(...) or //.",
+    ),
+    (
+        r"InplaceArrayOperator",
+        "this array cannot be changed in place: it is read-only (a global, or the Res of a "
+        "parallel system), or the result has another type. Write a = a + b to make a new one.",
     ),
     (
         r"setitem\(\w*Tuple",
@@ -61,12 +70,33 @@ _NUMBA_SAYS = (
         "the index is beyond the end of the tuple. Indexes run from 0 to its length less one.",
     ),
     (
-        r"Unknown attribute '(\w+)' of type (\w+)",
+        r"Unknown attribute '(\w+)' of type Module",
+        "{0} is not available in compiled code. Write it with loops and math, " + PLAIN + ".",
+    ),
+    (
+        r"Unknown attribute '(\w+)' of type (?:readonly )?(\w+)",
         '{1} has no attribute "{0}" in compiled code. Check the spelling, ' + PLAIN + ".",
     ),
     (
         r"Untyped global name '(\w+)'|Use of unsupported NumPy function '([\w.]+)'",
         "{0} is not available in compiled code. Write it with loops and math, " + PLAIN + ".",
+    ),
+    (
+        r"wrong tuple length.*expected (\d+), got (\d+)",
+        "{1} values are unpacked into {0} names. Give each value a name "
+        "(a row of near.within is the id, then each component).",
+    ),
+    (
+        r"exception_match|Exception matching is limited",
+        "compiled code cannot catch one class of exception. Test for the case with `if` first.",
+    ),
+    (
+        r"Invalid use of getiter with parameters \((\w+)",
+        "compiled code cannot loop over a {0}. Loop over a range, tuple, array or near.within().",
+    ),
+    (
+        r"Cannot convert native (\w+)",
+        "a {0} cannot leave compiled code in an exception. Pass its numbers.",
     ),
     (
         r"format spec",
@@ -137,6 +167,8 @@ def about_impure(value: object, label: str) -> str | None:
 
 
 def about_class(cls: type, label: str) -> str:
+    if cls.__module__.startswith(("covey.core", "covey.systems", "covey.world")):
+        return f"compiled code cannot make a {cls.__name__}. Ask for what it needs as a parameter."
     return (
         f"{label} is an ordinary class, and compiled code can use only packed ones. "
         f"Mark {cls.__name__} @packed, {PLAIN}."
@@ -191,4 +223,5 @@ def about_numba(text: str) -> str:
             return reason.format(*filter(None, found.groups()))
     lines = [line.strip() for line in text.splitlines()]
     first = next((line for line in lines if line and not line.startswith("Failed in")), "")
-    return f"this cannot be compiled ({first.partition(': %')[0][:160].rstrip('.')}). Write it more simply, {PLAIN}."
+    first = first.partition(": %")[0][:160].rstrip(".")  # Some end in a line of LLVM's IR.
+    return f"this cannot be compiled ({first}). Write it more simply, {PLAIN}."

@@ -34,12 +34,14 @@ class _Notes(threading.local):
 _notes = _Notes()
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
-def note(unit: int, number: int) -> None:
+def _note(unit: int, number: int) -> None:
     if unit == VALUE:
         _notes.values.append(number)
     else:
         _notes.trail.append((unit, number))
+
+
+note = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(_note)
 
 
 def take_notes() -> tuple[list[int], list[tuple[int, int]]]:

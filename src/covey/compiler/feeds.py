@@ -78,7 +78,8 @@ class LookupFeed(Feed):
     def cells(self) -> Sequence[int]:
         store, asked = self.store, self.parameter
         pool, bits = store.pool(asked.classes[0]), store.bits(Selector(asked.classes, asked.filter))
-        return address(store.ids), len(store.ids), *map(address, (bits.mask, pool.table, pool.data))
+        places = address(bits.mask), address(pool.table), address(pool.data)
+        return address(store.ids), len(store.ids), *places
 
 
 class Shape(NamedTuple):
@@ -125,7 +126,7 @@ class ResourceFeed(Feed):
         self._layout = layout_of(self._cls)
         self.shape = _ABSENT
         if self._layout:
-            self._packed = Shape("packed", self._cls)
+            self.shape = Shape("packed", self._cls)
             self._record = records.setdefault(self._cls, np.zeros(1, self._layout.dtype))
             self._cells, self.width = [address(self._record)], 1
 
@@ -136,19 +137,18 @@ class ResourceFeed(Feed):
     def inspect(self) -> Shape:
         """Fetch the resource and return its shape, which is what the kernel is compiled for."""
         value = self._table.find(self._cls)
-        if value is None and self.parameter.optional:
-            self.shape = _ABSENT
-        elif self._layout:
-            self.shape = self._packed
-        elif value is None:
-            raise self._table.missing(self._cls)
+        if self._layout:
+            self._value = value
+            return self.shape
+        if value is None:
+            if not self.parameter.optional:
+                raise self._table.missing(self._cls)
+            self.shape, self._cells, self.width = _ABSENT, [], 0
         elif value is not self._value or self._has_arrays:  # An array can change its own shape.
             cells: list[int] = []
             self.shape = _flatten(value, type(value).__name__, cells)
             self._cells, self.width = cells, len(cells)
             self._has_arrays = any(part.kind == "array" for part in self.shape.parts())
-        if self.shape is _ABSENT and not self._layout:
-            self._cells, self.width = [], 0
         self._value = value
         return self.shape
 
@@ -157,7 +157,9 @@ class ResourceFeed(Feed):
             raise self._table.missing(self._cls)
 
     def cells(self) -> Sequence[int]:
-        if self._layout and self._value is not None:
+        if self._layout:
+            if self._value is None:
+                return (0,)
             self._record[0] = self._layout.record(self._value)
             self._before = self._record.tobytes()
         return self._cells

@@ -30,16 +30,19 @@ class Kernel(NamedTuple):
 _kernels: dict[str, Kernel] = {}
 
 
+def code_to_show() -> str:
+    """What `COVEY_SHOW_CODE` asks to have printed; empty for nothing."""
+    wanted = os.environ.get("COVEY_SHOW_CODE", "")
+    return "" if wanted == "0" else wanted
+
+
 def kernel_for(
     system: str, found: Reach, inputs: list[Feed], bound: list[str], parallel: bool
 ) -> Kernel:
     """Numba must be importable. Raises `CompileError` if the code cannot be compiled."""
     asked = [feed.identity(found.classes) for feed in inputs]
     key = hashlib.sha256(repr((_toolchain(), found.facts, asked, parallel)).encode()).hexdigest()
-    if os.environ.get("COVEY_SHOW_CODE", "") not in ("", "0"):
-        kernel = None
-    else:
-        kernel = _kernels.get(key) or _load(key)
+    kernel = None if code_to_show() else _kernels.get(key) or _load(key)
     if kernel is None:
         from numba.core.serialize import dumps
 
@@ -49,8 +52,22 @@ def kernel_for(
         result = build.kernel(system, inputs, bound)
         kernel = Kernel(result.entry_point, build.forms, (build, result))
         if not result.library.has_dynamic_globals:  # Such as the address of a very large array.
-            cache.write(key, dumps((build.forms, result._reduce())))
+            cache.write(key, dumps((build.forms, _imports(result.library), result._reduce())))
     return _kernels.setdefault(key, kernel)
+
+
+def _imports(library: Any) -> list[str]:
+    """The symbols that the machine code expects to find when it is loaded."""
+    module = library._final_module
+    named = (*module.functions, *module.global_variables)
+    return [s.name for s in named if s.is_declaration and not s.name.startswith("llvm.")]
+
+
+def _is_defined(symbol: str) -> bool:
+    from llvmlite import binding
+
+    engine = _context().codegen()._engine
+    return bool(binding.address_of_symbol(symbol) or engine.is_symbol_defined(symbol))
 
 
 def _load(key: str) -> Kernel | None:
@@ -60,11 +77,14 @@ def _load(key: str) -> Kernel | None:
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.runtime import rtsys
 
-    # Numba's own loader first imports all its implementations, which doubles the start-up time.
+    # Numba's own loader always imports all its implementations, which doubles the start-up time.
+    # They are needed only where one defines a symbol, as hashing does.
     with global_compiler_lock:
         rtsys.initialize(_context())
         try:
-            forms, reduced = pickle.loads(content)
+            forms, imports, reduced = pickle.loads(content)
+            if not all(map(_is_defined, imports)):
+                _context().refresh()
             result = CompileResult._rebuild(_context(), *reduced)
         except Exception:  # Whatever is wrong with the entry, compiling again mends it.
             return None

@@ -70,7 +70,7 @@ class Lanes:
         self._used[:] = 0
 
     def take(self) -> Orders | None:
-        """Copy out what was written, and empty the lanes; None if nothing was."""
+        """Copy out what was written since `clear`; None if nothing was."""
         if not self._used.any():
             return None
         batches = []
@@ -81,7 +81,6 @@ class Lanes:
         orders = Orders(batches, self._joined(0, np.dtype(np.int64)))
         if self._cells[:, :, 2].sum() > 16 * self._used.sum() + _KEPT_BYTES:
             _free(self._cells)  # One burst of commands should not hold its memory for good.
-        self.clear()
         return orders
 
     def _joined(self, buffer: int, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -284,7 +284,7 @@ def _own_attributes(cls: type) -> dict[str, Any]:
 def _is_generated(value: object) -> bool:
     if not isinstance(value, FunctionType):
         return True
-    return "__class__" in value.__code__.co_names or value.__module__.startswith("covey.core")
+    return "__class__" in value.__code__.co_names or str(value.__module__).startswith("covey.core")
 
 
 def _closure(fn: FunctionType) -> dict[str, Any]:
@@ -311,5 +311,5 @@ def _is_namespace(value: object) -> bool:
     if isinstance(value, type):
         return not (layout_of(value) or constants.describe_class(value) or _is_known(value))
     if dataclasses.is_dataclass(value) and not layout_of(type(value)):
-        return bool(value.__dataclass_params__.frozen)  # type: ignore[attr-defined]
+        return bool(value.__dataclass_params__.frozen)  # type: ignore[union-attr]
     return isinstance(value, ModuleType)

@@ -99,7 +99,7 @@ def _replay(orders: Orders, store: Store) -> None:
 
 
 def _apply_at_once(orders: Orders, store: Store) -> None:
-    """With no hook to watch, only commands for the same class of the same entity are in an order."""
+    """With no hook to watch, order matters only within one class of one entity."""
     batches = {number: batch for number, batch in enumerate(orders.batches) if len(batch.ids)}
     spawns = {number: batch for number, batch in batches.items() if batch.verb == "spawn"}
     aimed = [batch for batch in batches.values() if batch.verb not in ("spawn", "emit")]

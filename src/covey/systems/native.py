@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.marker import Options
-from covey.compiler.spec import Parameter, Role
+from covey.compiler.spec import Role
 from covey.core.machine import compiling
 from covey.core.selector import Selector
 from covey.systems import bulk
@@ -64,5 +64,6 @@ class _NativeRunner:
             self._plain = PlainRunner(system)
         return self._program
 
-    def _look_up(self, parameter: Parameter, id: int) -> Any:
+    def _look_up(self, name: str, id: int) -> Any:
+        parameter = next(each for each in self._system.signature.parameters if each.name == name)
         return Lookup[Any](self._system.store, Selector(parameter.classes, parameter.filter))[id]

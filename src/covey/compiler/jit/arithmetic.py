@@ -34,17 +34,15 @@ def power(context: Any, builder: Any, result: Any, base: Any, exponent: Any) -> 
     x, y = (context.cast(builder, value, kind, types.float64) for kind, value in (base, exponent))
     # LLVM would turn pow(x, 2) into x * x, which differs from libm in the last bit now and then.
     value = external(builder, "pow", F64, [x, y], "nobuiltin", "readnone")
-    with builder.if_then(builder.not_(_finite(builder, value)), likely=False):
-        with builder.if_then(builder.and_(_finite(builder, x), _finite(builder, y))):
-            text = "0.0 cannot be raised to a negative power"
-            raise_if(
-                context, builder, builder.fcmp_ordered("==", x, F64(0)), ZeroDivisionError, text
-            )
-            text = "a negative number to a fractional power is not a float"
-            raise_if(
-                context, builder, builder.fcmp_unordered("uno", value, value), ValueError, text
-            )
-            raise_if(context, builder, cgutils.true_bit, OverflowError, "the power is too large")
+    with (
+        builder.if_then(builder.not_(_finite(builder, value)), likely=False),
+        builder.if_then(builder.and_(_finite(builder, x), _finite(builder, y))),
+    ):
+        text = "0.0 cannot be raised to a negative power"
+        raise_if(context, builder, builder.fcmp_ordered("==", x, F64(0)), ZeroDivisionError, text)
+        text = "a negative number to a fractional power is not a float"
+        raise_if(context, builder, builder.fcmp_unordered("uno", value, value), ValueError, text)
+        raise_if(context, builder, cgutils.true_bit, OverflowError, "the power is too large")
     return context.cast(builder, value, types.float64, result)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import inspect
-import os
 import sys
 import warnings
 from enum import Enum
@@ -18,13 +17,14 @@ from numba.core.errors import NumbaWarning
 
 from covey.compiler import advice, faults, reach
 from covey.compiler.feeds import Feed
-from covey.compiler.jit import operators, problems  # noqa: F401  (importing registers them)
+from covey.compiler.jit import maths, operators, problems  # noqa: F401  (these register types)
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import Made, Record
+from covey.compiler.kernel import code_to_show
 from covey.compiler.orders import Form
 from covey.compiler.reach import Reach, Unit
 from covey.core.errors import CompileError
@@ -129,8 +129,9 @@ class Build:
             try:
                 dispatcher.compile(_SIGNATURE)
             except Exception as error:
-                cause = error if os.environ.get("COVEY_SHOW_CODE") else None
-                raise CompileError(self._report(system, problems.problem_in(error))) from cause
+                problem = problems.problem_in(error)
+                cause = problem.cause if code_to_show() else None
+                raise CompileError(self._report(system, problem)) from cause
             finally:
                 active.builds.pop()
                 problems.forget()
@@ -158,7 +159,6 @@ def _positional(unit: Unit) -> tuple[CodeType, list[Any]]:
 
 
 def _show(system: str, source: str, library: Any) -> None:
-    wanted = os.environ.get("COVEY_SHOW_CODE", "")
-    if wanted not in ("", "0"):
+    if wanted := code_to_show():
         lower = {"llvm": library.get_llvm_str, "asm": library.get_asm_str}.get(wanted)
         print(f'# system "{system}"\n{source}{lower() if lower else ""}', file=sys.stderr)

@@ -32,12 +32,12 @@ class Typed:
     value: PackedValue | None = None
 
 
-@typeof_impl.register(Typed)
+@typeof_impl.register(Typed)  # type: ignore[untyped-decorator]
 def _typeof(typed: Typed, context: Any) -> Any:
     return typed.kind
 
 
-@lower_constant(Record)
+@lower_constant(Record)  # type: ignore[untyped-decorator]
 def _constant(context: Any, builder: Any, kind: Record, typed: Typed) -> Any:
     assert typed.value is not None
     content = np.array([typed.value.values], kind.layout.dtype).tobytes()
@@ -126,7 +126,7 @@ class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
         return found
 
 
-@lower_getattr_generic(Record)
+@lower_getattr_generic(Record)  # type: ignore[untyped-decorator]
 def read(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any:
     if name in kind.fields:
         return records.load(context, builder, kind, records.pointer_of(builder, kind, value), name)

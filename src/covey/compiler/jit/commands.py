@@ -71,6 +71,18 @@ def _value(verb: str, kind: Any) -> records.Record:
     return record
 
 
+def _spawn(this: Any, *components: Any) -> Any:
+    return _command("spawn", None, components)
+
+
+def _add(this: Any, id: Any, component: Any) -> Any:
+    return _command("add", id, (component,))
+
+
+def _emit(this: Any, event: Any) -> Any:
+    return _command("emit", None, (event,))
+
+
 def _aimed(verb: str) -> Callable[..., Any]:
     return lambda this, id: _command(verb, id)
 
@@ -91,12 +103,12 @@ class CommandsType(handles.Handle):
     """Its address is the lane's."""
 
     methods: ClassVar[dict[str, Callable[..., Any]]] = {
-        "spawn": lambda this, *components: _command("spawn", None, components),
+        "spawn": _spawn,
         "despawn": _aimed("despawn"),
         "die": _aimed("die"),
-        "add": lambda this, id, component: _command("add", id, (component,)),
+        "add": _add,
         "remove": _about_class("remove"),
         "enable": _about_class("enable"),
         "disable": _about_class("disable"),
-        "emit": lambda this, event: _command("emit", None, (event,)),
+        "emit": _emit,
     }

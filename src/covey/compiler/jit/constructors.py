@@ -137,6 +137,6 @@ class TupleClass(Constructor):
         return impl_ret_borrowed(context, builder, kind, context.make_tuple(builder, kind, values))
 
 
-@lower_cast(types.IntEnumMember, types.Float)
+@lower_cast(types.IntEnumMember, types.Float)  # type: ignore[untyped-decorator]
 def _enum_to_float(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     return context.cast(builder, value, source.dtype, target)

@@ -84,6 +84,8 @@ def spoken(kind: Any) -> str:
         (types.BaseTuple, "a tuple"),
         (types.List, "a list"),
         (types.Array, "an array"),
+        (types.BoundFunction, "a method that was not called"),
+        (types.Dispatcher, "a function that was not called"),
     ):
         if isinstance(kind, base):
             return word

@@ -119,12 +119,12 @@ class _GetItem(templates.AbstractTemplate):  # type: ignore[misc]
         return None
 
 
-@lower_builtin(operator.contains, LookupType, types.int64)
+@lower_builtin(operator.contains, LookupType, types.int64)  # type: ignore[untyped-decorator]
 def _contains(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return _holds(builder, parts(builder, args[0])[0], args[1])
 
 
-@lower_builtin(operator.getitem, LookupType, types.int64)
+@lower_builtin(operator.getitem, LookupType, types.int64)  # type: ignore[untyped-decorator]
 def _getitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     kind, cells, wanted = sig.args[0], parts(builder, args[0])[0], args[1]
     absent = builder.not_(_holds(builder, cells, wanted))

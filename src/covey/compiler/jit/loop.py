@@ -129,7 +129,7 @@ class Loop:
             return "rng"
         shared = _SHARED.format(f'"{feed.parameter.name}"') if build.parallel else ""
         if isinstance(feed, feeds.ResourceFeed):
-            kind, lower = resources.reader(build, feed.shape, shared)
+            kind, lower = resources.reader(build, feed, shared)
             reader = self._step(f"{name}read", kind, lower)
             self._before.append(f"{name}value = {reader}(header + {8 * at})")
             return f"{name}value"

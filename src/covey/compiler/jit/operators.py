@@ -1,4 +1,4 @@
-"""Operators on packed values: those that the class defines, truth, and equality by field."""
+"""Operators and built-ins that Numba lacks for packed values and enums."""
 
 import operator
 from typing import Any
@@ -11,6 +11,7 @@ from numba.extending import overload
 from covey.compiler.jit import records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
+from covey.compiler.jit.constructors import EnumClass
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import Record
 from covey.compiler.reach import COMPARISONS, OPERATORS, Member
@@ -25,7 +26,7 @@ def _teach_binary(op: Any, *names: str, mirrored: str) -> None:
     def choose(a: Any, b: Any) -> Any:
         for name in names:
             if method := _special(a, name):
-                return lambda a, b: method(a, b)  # noqa: B023
+                return lambda a, b: method(a, b)
         if method := _special(b, mirrored):
             return lambda a, b: method(b, a)
         return None
@@ -96,3 +97,37 @@ def _teach_equality(op: Any) -> None:
 
 _teach_equality(operator.eq)
 _teach_equality(operator.ne)
+
+
+class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
+    """An `IntEnum` is an int wherever Numba has no rule of its own for it."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        plain = tuple(a.dtype if isinstance(a, types.IntEnumMember) else a for a in args)
+        if active.builds and plain != tuple(args):
+            return self.context.resolve_function_type(self.key, plain, kws)
+        return None
+
+
+for _name in ("and_", "or_", "xor", "iand", "ior", "ixor", "invert", "not_", "getitem", "setitem"):
+    templates.infer_global(getattr(operator, _name))(type("_AsInteger", (_AsInteger,), {}))
+templates.infer_global(bool)(type("_AsInteger", (_AsInteger,), {}))
+
+
+def _teach_conversion(kind: Any) -> None:
+    def choose(a: Any) -> Any:
+        return (lambda a: kind(a.value)) if isinstance(a, types.IntEnumMember) else None
+
+    overload(kind, strict=False)(choose)
+
+
+_teach_conversion(int)
+_teach_conversion(float)
+
+
+def _length(cls: Any) -> Any:
+    count = len(cls.instance_class) if isinstance(cls, EnumClass) else None
+    return None if count is None else lambda cls: count
+
+
+overload(len, strict=False)(_length)

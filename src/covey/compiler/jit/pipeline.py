@@ -9,8 +9,10 @@ from numba.core.compiler_machinery import register_pass
 
 from covey.compiler.jit import arithmetic, classes, emit, problems
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
+from covey.compiler.jit.handles import Handle
 from covey.compiler.jit.records import Record
-from covey.compiler.jit.text import TextPass
+from covey.compiler.jit.rewrite import RewritePass
+from covey.compiler.jit.safety import SafetyPass
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _RECURSION = (
@@ -42,6 +44,14 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
                 builder = llvm.IRBuilder(block)
                 builder.position_before(end)
                 emit.note(builder, unit.index, emit.I64(inst.loc.line - unit.code.co_firstlineno))
+
+    def lower_print(self, inst: Any) -> None:
+        for var in inst.args:
+            kind = emit.present(self.typeof(var.name))
+            if isinstance(kind, Record | Handle | types.Callable):
+                reason = f"compiled code cannot print {emit.spoken(kind)}. Print its numbers."
+                raise problems.refuse(reason)
+        super().lower_print(inst)
 
     def _is_record(self, var: Any) -> bool:
         return isinstance(emit.present(self.typeof(var.name)), Record)
@@ -133,7 +143,8 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
             (_LoweringPass if step is typed_passes.NativeLowering else step, description)
             for step, description in manager.passes
         ]
-        manager.add_pass_after(TextPass, untyped_passes.InlineClosureLikes)
+        manager.add_pass_after(RewritePass, untyped_passes.InlineClosureLikes)
+        manager.add_pass_after(SafetyPass, typed_passes.NopythonTypeInference)
         manager.finalize()
         return [manager]
 

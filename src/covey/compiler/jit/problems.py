@@ -4,6 +4,7 @@ Numba wraps an error in more text at each level of calls, so a cause travels as 
 """
 
 import re
+import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,8 @@ class Problem:
     reason: str
     places: list[tuple[str, int]] = field(default_factory=list)
     """File and line, innermost first."""
+    cause: Exception | None = None
+    """Numba's own error, where the refusal is not Covey's."""
 
 
 _problems: list[Problem] = []
@@ -37,22 +40,32 @@ def refuse(reason: str) -> Exception:
 def problem_in(error: Exception) -> Problem:
     if found := re.search(r"\[covey problem (\d+)\]", str(error)):
         return _problems[int(found[1])]
-    text = str(error) if isinstance(error, NumbaError) else f"{type(error).__name__}: {error}"
-    return Problem(advice.about_numba(text))
+    text = str(error)
+    if not isinstance(error, NumbaError):  # Numba tripped over it; where it did is the only clue.
+        text = f"{type(error).__name__}: {text}\n{[type(part).__name__ for part in _actors(error)]}"
+    return Problem(advice.about_numba(text), cause=error)
+
+
+def _actors(error: Exception) -> list[Any]:
+    """The objects whose methods were running when `error` arose, innermost first."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return [frame.f_locals.get("self") for frame in reversed(frames)]
 
 
 def placed(error: Exception, unit: Unit, line: int | None = None) -> Exception:
     """`error` again, with the line of `unit` at which it arose."""
     problem = problem_in(error)
     place = (unit.code.co_filename, line or _line_of(error, unit))
-    return _marked(Problem(problem.reason, [*problem.places, place]))
+    return _marked(Problem(problem.reason, [*problem.places, place], problem.cause))
 
 
 def _line_of(error: Any, unit: Unit) -> int:
     code = unit.code
     last = max(line or 0 for _, _, line in code.co_lines())
     quoted = re.findall(r'(?:\(|", line |line:? )(\d+)', str(error))
-    for line in (getattr(getattr(error, "loc", None), "line", None), *map(int, quoted)):
+    holders = [error] if isinstance(error, NumbaError) else _actors(error)
+    located = [getattr(getattr(holder, "loc", None), "line", None) for holder in holders]
+    for line in (*located, *map(int, quoted)):
         if line is not None and code.co_firstlineno <= line <= last:
             return line
     return code.co_firstlineno

@@ -69,7 +69,7 @@ def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = No
     return value._getvalue()
 
 
-@lower_cast(Record, Record)
+@lower_cast(Record, Record)  # type: ignore[untyped-decorator]
 def _cast(context: Any, builder: Any, source: Record, target: Record, value: Any) -> Any:
     if isinstance(target, Made) and not isinstance(source, Made):
         return made(context, builder, target, value)

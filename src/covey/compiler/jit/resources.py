@@ -6,24 +6,35 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from numba.core import types
+from numba.core import cgutils, types
 from numba.np import arrayobj
 from numba.np.numpy_support import from_dtype
 
-from covey.compiler.feeds import Shape
+from covey.compiler.feeds import ResourceFeed, Shape
 from covey.compiler.jit import emit
 
 if TYPE_CHECKING:
     from covey.compiler.jit.build import Build
 
 
-def reader(build: Build, shape: Shape, readonly: str) -> tuple[Any, Callable[..., Any]]:
+def reader(build: Build, feed: ResourceFeed, readonly: str) -> tuple[Any, Callable[..., Any]]:
     """The resource's Numba type, and the function that reads it from the address of its cells."""
+    shape = feed.shape
     if shape.kind == "none":
         return types.none, lambda context, b, cells: context.get_dummy_value()
     if shape.kind == "packed":
         record = build.record(shape.of, readonly)
-        return record, lambda _, b, cells: b.inttoptr(emit.fixed(b, cells, 0), emit.BYTES)
+
+        def pointer(context: Any, builder: Any, cells: Any) -> Any:
+            return builder.inttoptr(emit.fixed(builder, cells, 0), emit.BYTES)
+
+        def maybe(context: Any, builder: Any, cells: Any) -> Any:
+            value = context.make_helper(builder, types.Optional(record))
+            value.data = pointer(context, builder, cells)
+            value.valid = cgutils.is_not_null(builder, value.data)
+            return value._getvalue()
+
+        return (types.Optional(record), maybe) if feed.parameter.optional else (record, pointer)
     kind = _type(shape, bool(readonly))
     return kind, lambda context, b, cells: _read(context, b, kind, cells, itertools.count())
 

@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from numba.core import ir, ir_utils, types
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Native
-from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.problems import refuse
 
 _PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember)
 
 
-class _Text(Native):
+class Text(Native):
     """Named for the C function that it calls."""
 
     def result(self, args: Any, kws: Any) -> Any:
@@ -38,23 +36,3 @@ class _Text(Native):
         python.decref(boxed)
         python.gil_release(held)
         return result
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class TextPass(FunctionPass):  # type: ignore[misc]
-    """Points the calls at `_Text`. An f-string reaches `str` without looking at the globals."""
-
-    _name = "covey_text"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for call in block.find_exprs("call"):
-                found = ir_utils.guard(ir_utils.get_definition, state.func_ir, call.func)
-                if isinstance(found, ir.Global) and len(call.args) == 1:
-                    for function, name in ((str, "PyObject_Str"), (repr, "PyObject_Repr")):
-                        if found.value is function:
-                            found.value = Typed(_Text(name))
-        return True

@@ -1,0 +1,52 @@
+"""Turns what machine code raised into the exception that the same code raises in Python."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from covey.compiler import advice, faults
+from covey.compiler.reach import Reach
+from covey.core.errors import CoveyValueError
+from covey.core.packed import layout_of
+from covey.core.rng import Rng
+
+LookUp = Callable[[str, int], object]
+"""Does `lookup[id]` in Python, for the `Lookup` parameter of this name."""
+
+
+def translated(error: BaseException, reach: Reach, look_up: LookUp) -> BaseException:
+    """Call it on the thread that ran the kernel. The result has the user's frames and no others."""
+    values, trail = faults.take_notes()
+    try:
+        if isinstance(error, faults.Raised):
+            error = reach.exceptions[error.index](*error.args)
+        elif isinstance(error, faults.Fault):
+            _repeat(reach, look_up, values, *error.args)
+            error = CoveyValueError(f"{values[-1]} is not a member that the enum declares.")
+        elif type(error) is TypeError and str(error).endswith(", got None"):
+            error = advice.none_used(str(error))
+    except Exception as real:
+        error = real
+        error.__suppress_context__ = True
+    if type(error) is IndexError:
+        error.add_note("An index runs from 0 to the length less one. Check it against len().")
+    codes = [(reach.units[index].code, at) for index, at in trail if index < len(reach.units)]
+    places = [(code, code.co_firstlineno + offset) for code, offset in codes]
+    return error.with_traceback(faults.traceback_through(places))
+
+
+def _repeat(reach: Reach, look_up: LookUp, values: list[int], kind: str, *about: Any) -> None:
+    """Do in Python what failed, so that it raises in Python's words.
+
+    Only an enum that makes members on demand lets this return.
+    """
+    if kind == "range":
+        Rng().randrange(*values)
+    elif kind == "member":
+        reach.classes[about[0]](values[-1])
+    elif kind == "missing":
+        look_up(about[0], values[-1])
+    elif layout := layout_of(reach.classes[about[0]]):
+        field = next(field for field in layout.fields if field.name == about[1])
+        as_float = struct.unpack("d", struct.pack("q", values[-1]))[0]
+        field.fit(as_float if field.dtype.kind == "f" else values[-1])
