@@ -126,7 +126,7 @@ def bind(behaviour: Behaviour) -> None:
 
 
 def bind_order(behaviour: Behaviour) -> int:
-    """Return a key that sorts behaviours as they were bound, and so as their handlers are called."""
+    """Return a key that sorts behaviours as they were bound, as their handlers are."""
     return getattr(behaviour, "_bound", 0)
 
 

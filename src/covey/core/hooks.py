@@ -114,7 +114,7 @@ def subscribe(
     if reset is not None and not callable(reset):
         raise CoveyTypeError(f"reset must be callable, but got {reset!r}. Pass it uncalled.")
     watch = store.watches.get(selector) or Watch(
-        store, selector.decisive(), RowReader(store, selector).read
+        store, selector.decisive(), RowReader(store, selector).arguments
     )
     hook = Hook(fn, reset)
     hooks = watch.enters if entering else watch.exits

@@ -8,146 +8,160 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 from typing import Any
 
+_MOST_INSERTS = 128
+"""An insert moves pointers; a rebuild touches every row, and costs about this many inserts."""
+
+
+class _Sheet:
+    """Three lists of one length: sorted keys, their rows, and whether each is still here."""
+
+    __slots__ = ("here", "keys", "lease", "rows")
+
+    def __init__(self, keys: list[int], rows: list[Any], here: list[bool]) -> None:
+        self.keys = keys
+        self.rows = rows
+        self.here = here
+        self.lease: Callable[[], _Lease | None] = lambda: None
+        """Gives None unless a loop over this sheet is running."""
+
 
 class _Lease:
-    """Held by each loop over one list, so that it is known when the last has ended."""
+    """Held by each loop over one sheet, so that it is known when the last has ended."""
 
     __slots__ = ("__weakref__",)
 
 
-class _Loop(filter):  # type: ignore[type-arg]
-    """`filter(None, rows)`, stepped wholly in C, carrying a lease."""
+class _Loop(compress):  # type: ignore[type-arg]
+    """`compress(rows, here)`, stepped wholly in C, carrying a lease."""
 
     __slots__ = ("lease",)
     lease: _Lease
 
 
-def _no_lease() -> None:
-    return None
-
-
 class Lineup:
-    """Rows in the order of their integer keys. A row is any true value.
+    """Rows in the order of their integer keys.
 
-    One that leaves becomes a None, which loops skip. One that arrives waits in `pending`, and is
+    One that leaves becomes a gap, which loops skip. One that arrives waits in `pending`, and is
     made and put in its place when the next loop begins. If an earlier loop is still running then,
-    it keeps the old list, which goes on learning of departures and of nothing else.
+    it keeps the old sheet, which goes on learning of departures and replacements only.
     """
 
-    __slots__ = ("_gaps", "_keys", "_lease", "_make", "_retired", "_rows", "pending")
+    __slots__ = ("_gaps", "_make", "_retired", "_sheet", "pending")
 
     def __init__(self, make: Callable[[int], Any]) -> None:
         self._make = make
-        self._keys: list[int] = []
-        self._rows: list[Any] = []
+        self._sheet = _Sheet([], [], [])
         self._gaps = 0
+        self._retired: list[_Sheet] = []
         self.pending: set[int] = set()
         """Add a key here to make its row arrive."""
-        self._lease: Callable[[], _Lease | None] = _no_lease
-        self._retired: list[tuple[Callable[[], object], list[int], list[Any]]] = []
 
     def __len__(self) -> int:
-        return len(self._rows) - self._gaps + len(self.pending)
+        return len(self._sheet.keys) - self._gaps + len(self.pending)
 
     def __iter__(self) -> Iterator[Any]:
-        if self.pending or self._gaps > 8 + len(self._rows) // 2:
+        if self.pending or self._gaps > 8 + len(self._sheet.keys) // 2:
             self._settle()
-        lease = self._lease()
+        sheet = self._sheet
+        lease = sheet.lease()
         if lease is None:
             lease = _Lease()
-            self._lease = weakref.ref(lease)
-        loop = _Loop(None, self._rows)
+            sheet.lease = weakref.ref(lease)
+        loop = _Loop(sheet.rows, sheet.here)
         loop.lease = lease
         return loop
 
     def in_use(self) -> bool:
         """Return whether a loop may still be running."""
-        return self._lease() is not None or any(lease() for lease, _, _ in self._retired)
+        return any(sheet.lease() for sheet in (self._sheet, *self._retired))
 
     def remove(self, key: int) -> None:
         if key in self.pending:
             self.pending.remove(key)
             return
-        self._rows[bisect_left(self._keys, key)] = None
+        sheet = self._sheet
+        place = bisect_left(sheet.keys, key)
+        sheet.here[place] = False
+        sheet.rows[place] = None
         self._gaps += 1
         if self._retired:
-            self._tell_retired(key, None)
+            self._tell_retired(key, None, False)
 
     def remake(self, key: int) -> None:
         """Make a row anew, in its place."""
         if key not in self.pending:
-            row = self._rows[bisect_left(self._keys, key)] = self._make(key)
+            row = self._sheet.rows[bisect_left(self._sheet.keys, key)] = self._make(key)
             if self._retired:
-                self._tell_retired(key, row)
+                self._tell_retired(key, row, True)
 
     def clear(self) -> None:
-        for _, _, rows in self._retired:
-            rows.clear()
-        for part in (self._retired, self._rows, self._keys, self.pending):
-            part.clear()
-        self._keys, self._rows, self._gaps, self._lease = [], [], 0, _no_lease
+        for sheet in (self._sheet, *self._retired):
+            sheet.rows.clear()
+        self.pending.clear()
+        self._sheet, self._gaps, self._retired = _Sheet([], [], []), 0, []
 
-    def _tell_retired(self, key: int, row: Any) -> None:
-        self._retired = [entry for entry in self._retired if entry[0]() is not None]
-        for _, keys, rows in self._retired:
-            place = bisect_left(keys, key)
-            if place < len(keys) and keys[place] == key and rows[place] is not None:
-                rows[place] = row
+    def _tell_retired(self, key: int, row: Any, here: bool) -> None:
+        self._retired = [sheet for sheet in self._retired if sheet.lease()]
+        for sheet in self._retired:
+            place = bisect_left(sheet.keys, key)
+            if place < len(sheet.keys) and sheet.keys[place] == key and sheet.here[place]:
+                sheet.rows[place], sheet.here[place] = row, here
 
     def _settle(self) -> None:
-        if self._lease() is not None:
-            self._retired = [entry for entry in self._retired if entry[0]() is not None]
-            self._retired.append((self._lease, self._keys, self._rows))
-            self._keys, self._rows, self._lease = self._keys[:], self._rows[:], _no_lease
+        sheet = self._sheet
+        if sheet.lease():
+            self._retired = [sheet, *(older for older in self._retired if older.lease())]
+            sheet = self._sheet = _Sheet(sheet.keys[:], sheet.rows[:], sheet.here[:])
+        if self._gaps == len(sheet.keys):
+            sheet.keys, sheet.rows, sheet.here, self._gaps = [], [], [], 0
         arrivals = sorted(self.pending)
         self.pending.clear()
-        keys = self._keys
-        inside = bisect_left(arrivals, keys[-1] + 1) if keys else 0
+        inside = bisect_left(arrivals, sheet.keys[-1] + 1) if sheet.keys else 0
         if crowded_out := self._fill_gaps(arrivals[:inside]):
             self._splice(crowded_out)
-        self._keys += arrivals[inside:]
-        self._rows += map(self._make, arrivals[inside:])
-        if self._gaps > 8 + len(self._rows) // 4:
-            self._keys = list(compress(self._keys, self._rows))
-            self._rows = list(filter(None, self._rows))
+        sheet.keys += arrivals[inside:]
+        sheet.rows += map(self._make, arrivals[inside:])
+        sheet.here += [True] * (len(arrivals) - inside)
+        if self._gaps > 8 + len(sheet.keys) // 4:
+            sheet.keys = list(compress(sheet.keys, sheet.here))
+            sheet.rows = list(compress(sheet.rows, sheet.here))
+            sheet.here = [True] * len(sheet.keys)
             self._gaps = 0
 
     def _fill_gaps(self, arrivals: list[int]) -> list[int]:
         """Put each arrival in a gap at its place if there is one; return the others."""
-        keys, rows, make = self._keys, self._rows, self._make
+        keys, rows, here, make = self._sheet.keys, self._sheet.rows, self._sheet.here, self._make
         others: list[int] = []
         for key in arrivals:
             place = bisect_left(keys, key)
-            if place == len(keys):
-                others.append(key)
-                continue
-            if rows[place] is not None:
+            if place == len(keys) or here[place]:
                 place -= 1
-                if place < 0 or rows[place] is not None:
+                if place < 0 or here[place]:
                     others.append(key)
                     continue
             keys[place] = key
             rows[place] = make(key)
+            here[place] = True
         self._gaps -= len(arrivals) - len(others)
         return others
 
     def _splice(self, arrivals: list[int]) -> None:
-        keys, rows = self._keys, self._rows
-        # An insert moves pointers; a rebuild touches every row, which costs about 128 inserts.
-        if len(arrivals) <= 128:
-            for key in arrivals:
-                place = bisect_left(keys, key)
-                keys.insert(place, key)
-                rows.insert(place, self._make(key))
-            return
-        self._keys, self._rows = [], []
-        done = 0
-        for key in arrivals:
-            place = bisect_left(keys, key, done)
-            self._keys += keys[done:place]
-            self._keys.append(key)
-            self._rows += rows[done:place]
-            self._rows.append(self._make(key))
-            done = place
-        self._keys += keys[done:]
-        self._rows += rows[done:]
+        sheet = self._sheet
+        places = [bisect_left(sheet.keys, key) for key in arrivals]
+        sheet.keys = _inserted(sheet.keys, places, arrivals)
+        sheet.rows = _inserted(sheet.rows, places, list(map(self._make, arrivals)))
+        sheet.here = _inserted(sheet.here, places, [True] * len(arrivals))
+
+
+def _inserted(old: list[Any], places: list[int], items: list[Any]) -> list[Any]:
+    if len(items) <= _MOST_INSERTS:
+        for place, item in zip(reversed(places), reversed(items), strict=True):
+            old.insert(place, item)
+        return old
+    new: list[Any] = []
+    done = 0
+    for place, item in zip(places, items, strict=True):
+        new += old[done:place]
+        new.append(item)
+        done = place
+    return new + old[done:]

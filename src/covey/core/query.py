@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, TypeVarTuple, overload
 
 from covey.core import arrays, bulk, hooks, rows
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
-
-_only = itemgetter(0)
 
 
 class Query(Generic[*Ts]):
@@ -53,8 +50,7 @@ class Query(Generic[*Ts]):
     @overload
     def __iter__(self) -> Iterator[tuple[*Ts]]: ...  # type: ignore[overload-cannot-match]
     def __iter__(self) -> Iterator[Any]:
-        loop = rows.loop(self._store, self._selector)
-        return loop if len(self._selector.terms) > 1 else map(_only, loop)
+        return rows.loop(self._store, self._selector)
 
     def __len__(self) -> int:
         return rows.count(self._store, self._selector)

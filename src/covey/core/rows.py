@@ -28,7 +28,7 @@ a tuple and handles for each of a million entities would be ten times the size o
 
 
 class RowReader:
-    """Makes the row of a slot that matches."""
+    """Makes the row of a slot that matches: a tuple, or with one term the bare value."""
 
     __slots__ = ("_reader", "_selector", "_shape", "_store")
 
@@ -37,39 +37,31 @@ class RowReader:
         self._selector = selector
         self._shape: Shape | None = None
 
-    def read(self, slot: int) -> Row:
+    def read(self, slot: int) -> Any:
         store = self._store
         shape = store.shapes.table[store.shape_at[slot]]
         if shape is not self._shape:
-            self._reader = shape.readers.get(self._selector) or self._plan(shape)
-            self._shape = shape
+            if self._selector not in shape.readers:
+                shape.readers[self._selector] = self._plan(shape)
+            self._shape, self._reader = shape, shape.readers[self._selector]
         return self._reader(store.id_at[slot])
 
-    def _plan(self, shape: Shape) -> Callable[[int], Row]:
+    def arguments(self, slot: int) -> Row:
+        """Return the row as a tuple, whatever its length."""
+        row: Row = self.read(slot)
+        return row if len(self._selector.terms) > 1 else (row,)
+
+    def _plan(self, shape: Shape) -> Callable[[int], Any]:
         chosen = shape.pick(self._selector)
         assert chosen is not None
-        parts = self._store.parts
-        reader: Callable[[int], Row]
-        in_dict = all(isinstance(cls, type) and not layout_of(cls) for cls in chosen)
-        if in_dict and shape.has_objects and len(chosen) > 1:
+        if len(chosen) == 1:
+            return self._fetcher(chosen[0])
+        if shape.has_objects and all(isinstance(c, type) and not layout_of(c) for c in chosen):
+            parts = self._store.parts
             getter = itemgetter(*(SELF if cls is Entity else cls for cls in chosen))
-
-            def reader(id: int) -> Row:
-                row: Row = getter(parts[id])
-                return row
-        elif len(chosen) == 1:
-            only = self._fetcher(chosen[0])
-
-            def reader(id: int) -> Row:
-                return (only(id),)
-        else:
-            fetchers = [self._fetcher(cls) for cls in chosen]
-
-            def reader(id: int) -> Row:
-                return tuple([fetch(id) for fetch in fetchers])
-
-        shape.readers[self._selector] = reader
-        return reader
+            return lambda id: getter(parts[id])
+        fetchers = [self._fetcher(cls) for cls in chosen]
+        return lambda id: tuple([fetch(id) for fetch in fetchers])
 
     def _fetcher(self, chosen: Any) -> Callable[[int], Any]:
         if chosen is None:
@@ -119,7 +111,7 @@ class Rows:
         return True
 
 
-def loop(store: Store, selector: Selector) -> Iterator[Row]:
+def loop(store: Store, selector: Selector) -> Iterator[Any]:
     """Begin a loop over the rows that match now."""
     rows: Rows | None = store.views.get((Rows, selector))  # type: ignore[assignment]
     if store.count > MOST_KEPT and not selector.needs_objects():

@@ -88,7 +88,7 @@ class Shape:
         self._found: dict[type, tuple[type, ...]] = {}
         self._picks: dict[Picker, Pick | None] = {}
         self.edges: dict[tuple[Op, tuple[type, ...]], Edge] = {}
-        self.readers: dict[object, Callable[[int], tuple[Any, ...]]] = {}
+        self.readers: dict[object, Callable[[int], Any]] = {}
         # Edges that touch one object component and no hook, which Entity follows inline.
         self.quick_adds: dict[object, Edge] = {}
         self.quick_removes: dict[object, Edge] = {}

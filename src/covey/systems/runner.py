@@ -109,13 +109,13 @@ class _Run:
 @functools.lru_cache(maxsize=512)
 def _loop_for(calls: tuple[tuple[str, bool, bool], ...], aims: bool) -> Callable[..., None]:
     """Write out the loop for one signature: `fn(*row, *rest)` would take twice as long."""
-    row = [f"a{place}," for place, (_, in_row, _) in enumerate(calls) if in_row]
+    row = [f"a{place}" for place, (_, in_row, _) in enumerate(calls) if in_row]
     shared = [f"a{place}" for place, (_, in_row, _) in enumerate(calls) if not in_row]
     passed = [f"{name}=a{i}" if keyword else f"a{i}" for i, (name, _, keyword) in enumerate(calls)]
     body = f"fn({', '.join(passed)})"
     if row:
-        head = f"{' '.join(row)} id in rows: aim(id);" if aims else f"{' '.join(row)} in rows:"
-        body = f"for {head} {body}"
+        head = ", id in rows: aim(id);" if aims else " in rows:"
+        body = f"for {', '.join(row)}{head} {body}"
     made: dict[str, Any] = {"__name__": __name__}
     exec(compile(f"def run(fn, rows, aim, {', '.join(shared)}):\n {body}", "<covey>", "exec"), made)
     run: Callable[..., None] = made["run"]
