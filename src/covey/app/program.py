@@ -58,9 +58,14 @@ class Program:
             raise UsageError(f"There is no file {given}.{nearest}") from None
         except OSError as error:
             raise UsageError(f"Cannot read {given}: {error.strerror}.") from None
+        return cls.from_source(path, source, given.name)
+
+    @classmethod
+    def from_source(cls, path: Path, source: bytes, name: str | None = None) -> Program:
+        """As `from_file`, for a file that was read earlier or on another machine."""
         with pygame_on_demand():
             module = _execute(path, source)
-        return cls(module, given.name)
+        return cls(module, name or path.name)
 
     def build(self, settings: Mapping[str, object] | None = None, seed: int = 0) -> World:
         """Return a new world that tracks input and that `setup` has filled."""

@@ -39,6 +39,9 @@ class Settings:
         }
         self._others = next((p for p in parameters if p.kind is p.VAR_KEYWORD), None)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._named or self._others is not None
+
     def parse(self, texts: Mapping[str, str]) -> dict[str, object]:
         """Return keyword arguments for `setup`, or raise `SettingError`."""
         values = {name: self.convert(name, text) for name, text in texts.items()}

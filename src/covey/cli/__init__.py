@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from covey.app.errors import UsageError
-from covey.cli import demo, run
+from covey.cli import demo, run, sweep
 from covey.cli.failures import INTERRUPTED, explain
 
 __all__ = ["main"]
 
-COMMANDS = (run, demo)
+COMMANDS = (run, demo, sweep)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,19 +1,17 @@
 """Printing a run's result, for a person or as strict JSON."""
 
 import atexit
-import dataclasses
 import json
 import math
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from covey import Entity
+from covey.app.plain import plain
 
 STDOUT, STDERR = 1, 2
 
@@ -50,37 +48,6 @@ def print_summary(result: Mapping[str, Any]) -> None:
     for name, value in rows:
         line = f"{name:<{width}}  {_readable(value)}"
         print(line.encode(encoding, "backslashreplace").decode(encoding))
-
-
-def plain(value: object) -> object:
-    """Return the value in JSON's own types. NaN and the infinities become None."""
-    if isinstance(value, np.floating):
-        return plain(float(value))
-    if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if value is None or isinstance(value, int | str):
-        return value
-    if isinstance(value, Entity):
-        return value.id
-    if isinstance(value, Mapping):
-        return {_key(key): plain(item) for key, item in value.items()}
-    if isinstance(value, set | frozenset):
-        items: list[Any] = [plain(item) for item in value]
-        return sorted(items, key=lambda x: (0, x) if isinstance(x, int | float) else (1, str(x)))
-    if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    return str(value)
-
-
-def _key(key: object) -> str:
-    value = plain(key)
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _readable(value: object) -> str:

@@ -24,6 +24,10 @@ class ProgressBar:
 
     def advance(self) -> None:
         self._done += 1
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Redraw if it is time to. Call it while waiting for a long piece of work."""
         if time.monotonic() >= self._due:
             self._draw()
             self._due = time.monotonic() + INTERVAL

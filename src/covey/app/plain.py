@@ -1,0 +1,43 @@
+"""Turns what a program reports into the types that JSON has."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from covey.core.entity import Entity
+
+
+def plain(value: object) -> object:
+    """Return the value in JSON's own types. NaN and the infinities become None."""
+    if isinstance(value, np.floating):
+        return plain(float(value))
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, Entity):
+        return value.id
+    if isinstance(value, Mapping):
+        return {_key(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        items: list[Any] = [plain(item) for item in value]
+        return sorted(items, key=lambda x: (0, x) if isinstance(x, int | float) else (1, str(x)))
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return str(value)
+
+
+def _key(key: object) -> str:
+    value = plain(key)
+    return value if isinstance(value, str) else json.dumps(value)

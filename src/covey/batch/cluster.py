@@ -1,0 +1,70 @@
+"""Connecting to an existing Dask cluster, as an executor."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from covey.app.errors import MissingExtraError, UsageError
+from covey.batch.job import describe
+from covey.batch.processes import dismiss
+from covey.core.errors import CoveyRuntimeError
+
+PARTING_SECONDS = 5
+
+
+class ClusterError(CoveyRuntimeError):
+    """The cluster cannot be reached, or cannot run a sweep."""
+
+
+@contextmanager
+def connect(address: str, sweep: str, notify: Callable[[str], None]) -> Iterator[Executor]:
+    """Give an executor on the cluster. On the way out, stop what is left of the sweep there."""
+    try:
+        import distributed
+        from distributed.comm import get_address_host_port
+    except ImportError:
+        raise MissingExtraError("--dask", '"dask[distributed]"') from None
+    try:
+        get_address_host_port(address)
+    except ValueError:
+        raise UsageError(
+            f'--dask takes a scheduler\'s address, such as tcp://HOST:8786, not "{address}".'
+        ) from None
+    # The client logs with a traceback what is reported here in a line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, TypeError) as error:
+        raise ClusterError(f"No Dask scheduler answers at {address} ({describe(error)}).") from None
+    try:
+        _check_versions(client)
+        if not client.nthreads():
+            notify(f"the cluster at {address} has no workers yet; waiting for one.")
+        yield client.get_executor(pure=False)
+    finally:
+        if client.status == "running":
+            with suppress(Exception):
+                client.run(dismiss, sweep, on_error="ignore")
+        with suppress(Exception):
+            client.close(timeout=PARTING_SECONDS)
+
+
+def _check_versions(client: Any) -> None:
+    version = importlib.metadata.version
+    ours = version("covey")
+    found = client.run(version, "covey", on_error="return")
+    try:
+        found["scheduler"] = client.run_on_scheduler(version, "covey")
+    except ImportError as error:
+        found["scheduler"] = error
+    for place, theirs in found.items():
+        # Any other exception is from a worker on its way out.
+        if isinstance(theirs, str | ImportError) and theirs != ours:
+            who = "The scheduler" if place == "scheduler" else f"The worker at {place}"
+            has = f"Covey {theirs}" if isinstance(theirs, str) else "no Covey"
+            raise ClusterError(f"{who} has {has}. Install Covey {ours} on the whole cluster.")

@@ -1,0 +1,101 @@
+"""Hands jobs to an executor, and takes their outcomes as they come."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from queue import Empty, SimpleQueue
+
+from covey.batch.job import Job, Outcome, describe
+from covey.batch.processes import dismiss, perform
+from covey.core.errors import CoveyRuntimeError
+from covey.core.machine import thread_count
+
+MOST_SUBMITTED = 10_000  # More than a cluster has cores, and few enough to hold in memory.
+PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into an endless wait.
+
+
+class ExecutorStoppedError(CoveyRuntimeError):
+    """The executor will do no more runs. Those it did not finish get no row."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"The executor stopped before the sweep was done ({reason}).")
+
+
+class Dispatch:
+    """One pass over some runs. Without an executor, they go to `workers` local processes."""
+
+    def __init__(
+        self, sweep: str, runs: Iterable[int], executor: Executor | None, workers: int | None
+    ) -> None:
+        self._sweep = sweep
+        self._waiting = deque(runs)
+        self._submitted: dict[Future[Outcome], int] = {}
+        self._finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+        self._workers = max(1, min(workers or thread_count(), len(self._waiting)))
+        self._local = ThreadPoolExecutor(self._workers, thread_name_prefix="covey-sweep")
+        self._executor = executor or self._local
+        # Someone else's executor is taken to have a worker for each core.
+        self._threads = 1 if executor else max(1, thread_count() // self._workers)
+
+    def run(
+        self,
+        job: Callable[[int], Job],
+        finished: Callable[[int, Outcome], None],
+        waiting: Callable[[], None],
+    ) -> None:
+        """Call `finished` for each run, and `waiting` now and then, on the caller's thread."""
+        try:
+            while self._waiting or self._submitted:
+                room = self._waiting and len(self._submitted) < MOST_SUBMITTED
+                if room:
+                    self._submit(job)
+                try:
+                    future = self._finished.get(block=not room, timeout=PATIENCE)
+                except Empty:
+                    waiting()
+                else:
+                    self._collect(future, finished)
+        except (KeyboardInterrupt, ExecutorStoppedError):
+            # A failure at this moment may be the interruption's doing, so it gets no row.
+            for future, run in list(self._submitted.items()):
+                ended = future.done() and not future.cancelled() and not future.exception()
+                if ended and future.result().error is None:
+                    finished(run, future.result())
+            raise
+        finally:
+            for future in self._submitted:
+                future.cancel()
+            dismiss(self._sweep)
+            self._local.shutdown(cancel_futures=True)
+
+    def _submit(self, job: Callable[[int], Job]) -> None:
+        run = self._waiting.popleft()
+        try:
+            future = self._executor.submit(perform, self._sweep, self._threads, job(run))
+        except BrokenProcessPool:
+            self._take_over(run)
+        except Exception as error:
+            raise ExecutorStoppedError(describe(error)) from error
+        else:
+            self._submitted[future] = run
+            future.add_done_callback(self._finished.put)
+
+    def _collect(self, future: Future[Outcome], finished: Callable[[int, Outcome], None]) -> None:
+        run = self._submitted.pop(future)
+        if future.cancelled():
+            raise ExecutorStoppedError("it cancelled a run")
+        error = future.exception()
+        if isinstance(error, BrokenProcessPool):
+            self._take_over(run)
+        elif isinstance(error, BrokenExecutor | KeyboardInterrupt):
+            raise ExecutorStoppedError(describe(error)) from error
+        else:
+            finished(run, Outcome(error=describe(error)) if error else future.result())
+
+    def _take_over(self, run: int) -> None:
+        """A process pool that loses one worker fails all its runs, and cannot be restarted."""
+        self._executor = self._local
+        self._waiting.append(run)

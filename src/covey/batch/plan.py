@@ -1,0 +1,126 @@
+"""The runs of a sweep: each combination of settings with each seed, numbered in that order."""
+
+from __future__ import annotations
+
+import math
+import operator
+import pickle
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any
+
+from covey.app.errors import SettingError, UsageError
+from covey.batch.cells import figure, text_of
+
+SEED, CHECKSUM, ERROR = "seed", "checksum", "error"
+RESERVED = (SEED, CHECKSUM, ERROR)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A setting, or the seed, with the values that it takes."""
+
+    name: str
+    column: str
+    values: list[Any]
+    texts: list[str]
+
+
+class Plan:
+    def __init__(self, settings: Mapping[str, object], seeds: int | Iterable[int]) -> None:
+        self.settings = [
+            _axis(name, f"setting.{name}" if name in RESERVED else name, _listed(values))
+            for name, values in settings.items()
+        ]
+        self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
+        self.columns = [axis.column for axis in self.axes]
+        self._pickled = [[_pickled(axis.name, v) for v in axis.values] for axis in self.settings]
+
+    def __len__(self) -> int:
+        return math.prod(len(axis.values) for axis in self.axes)
+
+    def number(self, places: Iterable[int]) -> int:
+        """Return the run that has, on each axis, the value at this place."""
+        run = 0
+        for axis, place in zip(self.axes, places, strict=True):
+            run = run * len(axis.values) + place
+        return run
+
+    def values(self, run: int) -> dict[str, Any]:
+        return {axis.column: axis.values[place] for axis, place in self._places(run)}
+
+    def texts(self, run: int) -> dict[str, str]:
+        return {axis.column: axis.texts[place] for axis, place in self._places(run)}
+
+    def pickled_settings(self, run: int) -> dict[str, bytes]:
+        places = zip(self._places(run), self._pickled, strict=False)
+        return {axis.name: pickled[place] for (axis, place), pickled in places}
+
+    def report_columns(self, report: Mapping[str, object]) -> dict[str, object]:
+        """Return a report by column: a key that another column has taken becomes `report.KEY`."""
+        taken = {*self.columns, *RESERVED}
+        columns = {}
+        for key, value in report.items():
+            column = key
+            while column in taken or not column or (column != key and column in report):
+                column = f"report.{column}"
+            columns[column] = value
+        return columns
+
+    def _places(self, run: int) -> list[tuple[Axis, int]]:
+        places = []
+        for axis in reversed(self.axes):
+            run, place = divmod(run, len(axis.values))
+            places.append((axis, place))
+        return places[::-1]
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """Return an argument as an int, or say what is wrong with it."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise UsageError(f"{name} takes a whole number, {least} or more, not {value!r}.")
+    return operator.index(value)
+
+
+def _listed(values: object) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        return [values]
+    return sorted(values, key=str) if isinstance(values, Set) else list(values)
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds, 1)))
+    return [whole_number("A seed", seed, -(2**63)) for seed in _listed(seeds)]
+
+
+def _axis(name: str, column: str, values: list[Any]) -> Axis:
+    what = "seeds" if column == SEED else f'The setting "{name}"'
+    if not values:
+        raise SettingError(f"{what} has no values, so there would be no runs.")
+    texts = [_text(value) for value in values]
+    seen = set()
+    for text in texts:
+        if text in seen:
+            raise SettingError(f'{what} has the value "{text}" twice. Give each value once.')
+        seen.add(text)
+    return Axis(name, column, values, texts)
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "none"
+    # A function's own text holds its address, which a later process would not recognise.
+    if callable(value) and hasattr(value, "__qualname__"):
+        return str(value.__qualname__)
+    return text_of(figure(value))
+
+
+def _pickled(name: str, value: object) -> bytes:
+    try:
+        return pickle.dumps(value)
+    except Exception as error:
+        raise SettingError(
+            f'The setting "{name}" has a value that cannot be sent to a worker ({error}). '
+            "Pass a name or a number, and make the object in setup."
+        ) from None

@@ -1,0 +1,198 @@
+"""The processes in which runs take place.
+
+An executor's worker, of whatever kind, hands each run to a child process and waits. So a run that
+crashes takes no worker, pool or other run with it, a worker's threads do not share one interpreter
+lock, and thread limits are set before NumPy loads. `multiprocessing` is not used: it would import
+the caller's script again, and Dask's workers, being daemons, may not use it.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from covey.batch.job import Job, Outcome, carry_out
+
+IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
+PARTING_SECONDS = 2.0
+#: Always one thread each: a sum in these libraries depends on how it is split.
+LIBRARY_THREADS = (
+    "BLIS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+# Ctrl-C reaches every process of a terminal, and is the parent's to handle.
+START = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.path += [entry for entry in sys.argv[1:] if entry not in sys.path]
+del sys.argv[1:]
+from {__name__} import serve
+serve()
+"""
+
+
+class Child:
+    """A process that does one sweep's jobs, one at a time."""
+
+    def __init__(self, sweep: str, threads: int) -> None:
+        self.sweep = sweep
+        self.resting: threading.Timer | None = None
+        fixed = dict.fromkeys(LIBRARY_THREADS, "1")
+        fixed |= dict.fromkeys(("COVEY_THREADS", "NUMBA_NUM_THREADS"), str(threads))
+        fixed["PYTHONHASHSEED"] = "0"  # So that a set of strings has one order in every worker.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", START, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | fixed,
+        )
+
+    def ask(self, job: Job) -> Outcome | None:
+        """Return the job's outcome, or None if the process has died."""
+        assert self.process.stdin and self.process.stdout
+        try:
+            pickle.dump(job, self.process.stdin)
+            self.process.stdin.flush()
+            outcome: Outcome = pickle.load(self.process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        return outcome
+
+    def close(self) -> int:
+        """End a process that has no job, and return its exit status."""
+        assert self.process.stdin and self.process.stdout
+        with suppress(OSError):
+            self.process.stdin.close()
+        try:
+            self.process.wait(PARTING_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+        self.process.stdout.close()
+        return self.process.wait()
+
+
+class Children:
+    """The children of this process, which its threads share."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[Child] = []
+        self._busy: list[Child] = []
+        self._ended: set[str] = set()
+
+    def perform(self, sweep: str, threads: int, job: Job) -> Outcome:
+        if (child := self._hire(sweep, threads)) is None:
+            return Outcome(error="The sweep was stopped.")
+        outcome = None
+        try:
+            outcome = child.ask(job)
+        finally:
+            with self._lock:
+                self._busy.remove(child)
+                if keep := outcome is not None and sweep not in self._ended:
+                    child.resting = threading.Timer(IDLE_SECONDS, self._retire, [child])
+                    child.resting.daemon = True
+                    child.resting.start()
+                    self._idle.append(child)
+            status = 0 if keep else child.close()
+        return outcome or Outcome(error=_death(status))
+
+    def dismiss(self, sweep: str) -> None:
+        with self._lock:
+            self._ended.add(sweep)
+            for child in self._busy:
+                if child.sweep == sweep:
+                    child.process.kill()
+            idle = [child for child in self._idle if child.sweep == sweep]
+        for child in idle:
+            self._retire(child)
+
+    def _hire(self, sweep: str, threads: int) -> Child | None:
+        with self._lock:
+            if sweep in self._ended:
+                return None
+            for child in self._idle:
+                if child.sweep == sweep and child.process.poll() is None:
+                    self._wake(child)
+                    break
+            else:
+                child = Child(sweep, threads)
+            self._busy.append(child)
+            return child
+
+    def _wake(self, child: Child) -> None:
+        assert child.resting
+        child.resting.cancel()
+        self._idle.remove(child)
+
+    def _retire(self, child: Child) -> None:
+        with self._lock:
+            if child not in self._idle:
+                return
+            self._wake(child)
+        child.close()
+
+
+_children = Children()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_children.forget)
+
+
+def perform(sweep: str, threads: int, job: Job) -> Outcome:
+    """Do a job in a child of this process. This is what an executor is given to call."""
+    return _children.perform(sweep, threads, job)
+
+
+def dismiss(sweep: str) -> None:
+    """End the children that this process has for a sweep, in mid-run if need be."""
+    _children.dismiss(sweep)
+
+
+def _death(status: int) -> str:
+    if status >= 0:
+        return f"The run's process died with exit status {status}."
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    hint = ", perhaps for lack of memory" if name == "SIGKILL" else ""
+    return f"The run's process died: it was killed by {name}{hint}."
+
+
+def serve() -> None:
+    """Be a child: answer each job on standard input, until the parent closes it or dies."""
+    # The pipes are moved out of the program's reach. What it prints goes to standard error.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    jobs: SimpleQueue[Job] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+    while True:
+        outcome = carry_out(jobs.get())
+        sys.stderr.flush()
+        try:
+            pickle.dump(outcome, replies)
+            replies.flush()
+        except OSError:
+            os._exit(0)
+
+
+def _listen(requests: BinaryIO, jobs: SimpleQueue[Job]) -> None:
+    """Listens during a run too, so that a parent that is killed leaves nothing running."""
+    try:
+        while True:
+            jobs.put(pickle.load(requests))
+    finally:
+        os._exit(0)

@@ -1,0 +1,206 @@
+"""Finds which of a plan's runs a results file has already."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+
+from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, Axis, Plan
+from covey.batch.sheet import Record, Sheet, decimal_mark, decode, read_sheet, readings
+from covey.batch.table import ResultsError, Table
+from covey.core.errors import FormatError
+
+# A spreadsheet saves a fraction as it shows it: 0.333333333, or 3.33333E-07.
+SHOWN_PLACES, SHOWN_DIGITS = 9, 5
+MOST_LISTED = 8
+
+
+def resume(table: Table, plan: Plan, is_setting: Callable[[str], bool]) -> None:
+    """Fill the table with the runs that its file has as done. A refused file is not changed."""
+    try:
+        text = decode(table.path.read_bytes())
+    except OSError as error:
+        raise ResultsError(f"Cannot read {table.path}: {error.strerror}.") from error
+    start = ",".join(plan.columns) + ","
+    if not text.strip() or (len(text.splitlines()) == 1 and start.startswith(text[: len(start)])):
+        table.adopt([])  # No more than a header, which may itself be cut short.
+        return
+    sheet = read_sheet(text, table.path.name)
+    earlier = _Earlier(sheet, plan, table.path.name)
+    earlier.check_columns(is_setting)
+    table.rows = earlier.rows()
+    table.titles = sheet.titles
+    table.adopt([column for column in earlier.columns if column])
+
+
+class _Earlier:
+    def __init__(self, sheet: Sheet, plan: Plan, name: str) -> None:
+        self._sheet, self._plan, self._name = sheet, plan, name
+        self.columns = _column_names(sheet, [*plan.columns, *RESERVED])
+        self._places = {
+            axis.column: {text: place for place, text in enumerate(axis.texts)}
+            for axis in plan.axes
+        }
+        self._mark: str | None = None
+
+    def check_columns(self, is_setting: Callable[[str], bool]) -> None:
+        for at, column in enumerate(self.columns):
+            if column and column in self.columns[:at]:
+                raise FormatError(f'{self._name} has two columns "{column}". Remove one.')
+        ours = self._plan.columns[:-1]
+        theirs = [
+            column
+            for at, column in enumerate(self.columns)
+            if column in ours
+            or (at < self.columns.index(SEED) and column not in RESERVED and is_setting(column))
+        ]
+        if set(theirs) != set(ours):
+            raise FormatError(
+                f"{self._name} is from a sweep that set {', '.join(theirs) or 'nothing'}, and "
+                f"this one sets {', '.join(ours) or 'nothing'}. Give the same settings as before, "
+                "or name another file."
+            )
+
+    def rows(self) -> dict[int, dict[str, str]]:
+        """Return the rows of the runs that ended well. The others are to be done again."""
+        rows = self._whole_rows()
+        numeric = self._foreign_columns([row for _, row in rows])
+        cells = [row[column] for _, row in rows for column in numeric]
+        self._mark = decimal_mark(cells)
+        if self._sheet.delimiter == ";" and not self._mark and not any("." in c for c in cells):
+            self._mark = ","  # Which is why a spreadsheet would use semicolons.
+        done: dict[int, dict[str, str]] = {}
+        lines: dict[int, int] = {}
+        for line, row in rows:
+            run = self._plan.number(self._place(a, row[a.column], line) for a in self._plan.axes)
+            if row[ERROR].strip():
+                continue
+            for column in numeric - set(self._plan.columns):
+                row[column] = self._number(row[column], column, line) or row[column]
+            row |= self._plan.texts(run)
+            row[ERROR] = ""
+            if done.setdefault(run, row) != row:
+                raise FormatError(
+                    f"{self._name} has different results for one run, on lines {lines[run]} and "
+                    f"{line}. Remove one of them."
+                )
+            lines[run] = line
+        return done
+
+    def _whole_rows(self) -> list[tuple[int, dict[str, str]]]:
+        rows = []
+        for record in self._sheet.records:
+            if record.cells == self._sheet.header:
+                continue  # Files that were joined end to end.
+            cells = record.cells + [""] * (len(self.columns) - len(record.cells))
+            row = {
+                column: cell for column, cell in zip(self.columns, cells, strict=False) if column
+            }
+            if any(cell.strip() for cell in cells[len(self.columns) :]):
+                raise FormatError(
+                    f"{self._name}, line {record.line}: there are more cells than columns. "
+                    "Mend or remove the line."
+                )
+            if not self._is_cut(record, row):
+                rows.append((record.line, row))
+        return rows
+
+    def _is_cut(self, record: Record, row: dict[str, str]) -> bool:
+        if record is self._sheet.records[-1] and self._sheet.ends_in_mid_line:
+            # Either a kill or an editor has left off the line's end. Only a checksum that is
+            # followed by its delimiter shows that nothing else went with it.
+            return len(record.cells) < len(self.columns) or not row[CHECKSUM]
+        if len(record.cells) > self.columns.index(CHECKSUM):
+            return False
+        if record is self._sheet.records[-1]:
+            return True
+        raise FormatError(
+            f"{self._name}, line {record.line}: there are {len(record.cells)} cells for "
+            f"{len(self.columns)} columns. Mend or remove the line."
+        )
+
+    def _foreign_columns(self, rows: list[dict[str, str]]) -> set[str]:
+        """The columns of numbers, if something else has saved the file and may have respelt them.
+
+        In a file as a sweep wrote it, "1,5" is text, and is left alone.
+        """
+        respelt = any(row[c] not in places for c, places in self._places.items() for row in rows)
+        if self._sheet.delimiter == "," and not respelt:
+            return set()
+        absent = ("", "nan", "inf", "-inf", "none")
+        return {
+            column
+            for column in self.columns
+            if column not in ("", CHECKSUM, ERROR)
+            and all(row[column].strip() in absent or readings(row[column]) for row in rows)
+        }
+
+    def _number(self, cell: str, column: str, line: int) -> str | None:
+        found = readings(cell)
+        if len(set(found.values())) < 2:
+            return next(iter(found.values()), None)
+        if self._mark or "." in cell:
+            return found[self._mark or "."]
+        if self._sheet.delimiter == ",":
+            return found["."]
+        raise FormatError(
+            f'{self._name}, line {line}: {column} is "{cell}", which may be {found["."]} or '
+            f"{found[',']}. Save the file with decimal points and no thousands separators."
+        )
+
+    def _place(self, axis: Axis, cell: str, line: int) -> int:
+        """Return which of an axis's values a cell holds."""
+        places = self._places[axis.column]
+        if cell not in places:
+            number = self._number(cell, axis.column, line)
+            alike = [at for at, text in enumerate(axis.texts) if _alike(text, cell, number)]
+            if len(alike) != 1:
+                raise self._stranger(axis, cell, line, [axis.texts[at] for at in alike])
+            places[cell] = alike[0]
+        return places[cell]
+
+    def _stranger(self, axis: Axis, cell: str, line: int, alike: list[str]) -> FormatError:
+        where = f'{self._name}, line {line}: {axis.column} is "{cell}"'
+        if alike:
+            return FormatError(f"{where}, which may be {' or '.join(alike)}. Write it in full.")
+        texts = axis.texts
+        if len(texts) > MOST_LISTED:
+            texts = [*texts[: MOST_LISTED - 2], "...", texts[-1]]
+        return FormatError(
+            f"{where}, which is not in this sweep (it has {', '.join(texts)}). A resumed sweep "
+            "may add values but not drop them: include it, remove the line, or name another file."
+        )
+
+
+def _column_names(sheet: Sheet, known: list[str]) -> list[str]:
+    """The header, with known names as they were first spelt. An empty column has no name."""
+    spellings = {_folded(name): name for name in known if name not in sheet.header}
+    names = []
+    for at, cell in enumerate(sheet.header):
+        name = cell if cell in known else spellings.get(_folded(cell), cell.strip())
+        if not name and any("".join(r.cells[at : at + 1]).strip() for r in sheet.records):
+            name = f"column {at + 1}"
+        names.append(name)
+    return names
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def _alike(text: str, cell: str, number: str | None) -> bool:
+    """Whether a spreadsheet could have made this cell, which reads as `number`, of this text."""
+    if text.strip().casefold() == cell.strip().casefold():
+        return True
+    if number is not None:
+        with suppress(ArithmeticError):
+            ours, theirs = Decimal(text), Decimal(number)
+            if ours == theirs or ours == ours.to_integral_value():
+                return ours == theirs
+            leading_zeros = max(-ours.adjusted() - 1, 0)
+            fewest = max(SHOWN_PLACES - leading_zeros, SHOWN_DIGITS)
+            digits = max(len(theirs.as_tuple().digits), fewest)
+            return Decimal(f"{ours:.{digits}g}") == theirs
+    return False

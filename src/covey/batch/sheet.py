@@ -1,0 +1,97 @@
+"""Reads a results file as a kill, a spreadsheet or an editor may have left it."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from covey.batch.cells import unguard
+from covey.batch.plan import RESERVED
+from covey.core.errors import FormatError
+
+DELIMITERS = ",;\t|"
+_GAP = "[ '\u00a0\u202f\u2019]"
+#: A number whose decimal mark is the key, perhaps with its thousands grouped.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(\d+|[1-9]\d{{0,2}}(({_GAP}|[{other}])\d{{3}})+)([{mark}]\d+)?([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+@dataclass
+class Record:
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Sheet:
+    titles: list[list[str]]
+    header: list[str]
+    records: list[Record]
+    delimiter: str
+    ends_in_mid_line: bool
+
+
+def decode(content: bytes) -> str:
+    """Return a file's text, less any character that was cut in two at its end."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = codecs.getincrementaldecoder("utf-8-sig")().decode(content)
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    # A power cut can leave zeros where the last write was to go.
+    return text.rstrip("\0\x1a")
+
+
+def read_sheet(text: str, name: str) -> Sheet:
+    """Find the header, whatever the delimiter, and return it with the records under it."""
+    for delimiter in DELIMITERS:
+        records = _records(text, delimiter)
+        for at, record in enumerate(records):
+            if {cell.strip().casefold() for cell in record.cells} >= set(RESERVED):
+                titles = [r.cells for r in records[:at] if not r.cells[0].startswith("sep=")]
+                unended = not text.endswith(("\n", "\r"))
+                return Sheet(titles, record.cells, records[at + 1 :], delimiter, unended)
+    raise FormatError(
+        f"{name} is not a sweep's results in CSV: no line has the columns seed, checksum and "
+        "error. Name another file."
+    )
+
+
+def _records(text: str, delimiter: str) -> list[Record]:
+    limit = csv.field_size_limit(min(max(len(text), 1), 2**31 - 1))
+    try:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        return [
+            Record(reader.line_num, [unguard(cell) for cell in cells])
+            for cells in reader
+            if any(cell.strip() for cell in cells)
+        ]
+    finally:
+        csv.field_size_limit(limit)
+
+
+def readings(cell: str) -> dict[str, str]:
+    """Return the cell as Python writes a number, for each decimal mark that makes it one."""
+    cell = cell.strip().replace("\u2212", "-")
+    return {
+        mark: re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, ".")
+        for mark, pattern in _NUMBERS.items()
+        if pattern.fullmatch(cell)
+    }
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of these cells, unless they show none, or both."""
+    marks = {mark for found in map(readings, set(cells)) if len(found) == 1 for mark in found}
+    return marks.pop() if len(marks) == 1 else None

@@ -1,0 +1,106 @@
+"""The results file, which is whole and readable after every row."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from covey.batch.cells import guard
+from covey.batch.plan import CHECKSUM, ERROR
+from covey.core.errors import CoveyError
+
+
+class ResultsError(CoveyError, OSError):
+    """The results file cannot be read or written."""
+
+
+class ResultsExistError(ResultsError, FileExistsError):
+    """The results file is there already, and the sweep was not told to resume."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(
+            f"{path} exists already. Add --resume (in Python, resume=True) to do only the runs "
+            "that it lacks, or name another file."
+        )
+
+
+class Table:
+    """Rows of text by run number. A row is appended; a new column has the file replaced."""
+
+    def __init__(self, path: Path, leading: Sequence[str]) -> None:
+        self.path = path
+        self.rows: dict[int, dict[str, str]] = {}
+        #: Lines that someone has put above the header.
+        self.titles: list[list[str]] = []
+        self._leading = list(leading)
+        self._inherited: list[str] = []
+        self._columns = self._header()
+
+    def create(self) -> None:
+        """Start a new file."""
+        with self._writing(), self.path.open("xb") as file:
+            file.write(_lines([self._columns]))
+
+    def adopt(self, columns: Sequence[str]) -> None:
+        """Replace an existing file by the rows that were taken from it."""
+        self._inherited = list(columns)
+        self._replace()
+
+    def add(self, run: int, row: dict[str, str]) -> None:
+        self.rows[run] = row
+        if row.keys() - self._columns or not self.path.exists():
+            self._replace()
+        else:
+            with self._writing(), self.path.open("ab") as file:
+                file.write(_lines([[row.get(column, "") for column in self._columns]]))
+
+    def sort(self) -> None:
+        """Put the rows in the plan's order, so that the file does not depend on who was first."""
+        if list(self.rows) != sorted(self.rows):
+            self.rows = dict(sorted(self.rows.items()))
+            with suppress(ResultsError):  # Windows refuses while a reader has it open.
+                self._replace()
+
+    def _header(self) -> list[str]:
+        names = dict.fromkeys([*self._leading, *self._inherited])
+        for row in self.rows.values():
+            names |= dict.fromkeys(row)
+        return [*(name for name in names if name not in (CHECKSUM, ERROR)), CHECKSUM, ERROR]
+
+    def _replace(self) -> None:
+        columns = self._header()
+        rows = ([row.get(column, "") for column in columns] for row in self.rows.values())
+        with self._writing():
+            handle, draft = tempfile.mkstemp(".part", f".{self.path.name}.", self.path.parent)
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    file.write(_lines([*self.titles, columns, *rows]))
+                    file.flush()
+                    os.fsync(file.fileno())
+                with suppress(OSError):
+                    shutil.copymode(self.path, draft)
+                os.replace(draft, self.path)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+        self._columns = columns
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except FileExistsError:
+            raise ResultsExistError(self.path) from None
+        except OSError as error:
+            raise ResultsError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+def _lines(rows: Iterable[Iterable[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(guard, row) for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")

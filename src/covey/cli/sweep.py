@@ -1,0 +1,147 @@
+"""`covey sweep FILE.py`: runs a program over a grid of settings and seeds, into a CSV file."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+from covey.app.errors import SettingError, UsageError
+from covey.app.runner import HEADLESS_STEPS
+from covey.app.settings import split_settings
+from covey.cli.arguments import count, output_file
+from covey.cli.failures import FAILED, INTERRUPTED
+from covey.cli.progress import ProgressBar
+from covey.core.errors import FormatError
+
+if TYPE_CHECKING:
+    from covey.batch.sweeping import Row, Sweep
+
+MOST_SHOWN = 5  # failures; the file has them all
+
+
+def register(commands: argparse._SubParsersAction[Any]) -> None:
+    summary = "Run a program over a grid of settings and seeds, into a CSV file."
+    parser = commands.add_parser("sweep", help=summary, description=summary)
+    add = parser.add_argument
+    add("file", metavar="FILE.py", help="the program")
+    add("--set", action="append", default=[], metavar="NAME=A,B,C", help="a setting's values")
+    add("--seeds", type=_positive, default=1, metavar="N", help="use seeds 0 to N-1 (default: 1)")
+    steps = f"steps in each run (default: {HEADLESS_STEPS})"
+    add("--steps", type=count, default=HEADLESS_STEPS, metavar="N", help=steps)
+    add(
+        "--out", type=output_file, required=True, metavar="FILE.csv", help="gets a row for each run"
+    )
+    add(
+        "--resume",
+        action="store_true",
+        help="do only the runs that FILE.csv lacks or has as failed",
+    )
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=_positive, metavar="N", help="local processes (default: one a core)")
+    where("--dask", metavar="ADDRESS", help="run on the Dask cluster whose scheduler is here")
+    # No abbreviations: --seed 7, as `covey run` takes it, would mean seven seeds.
+    parser.allow_abbrev = False
+    parser.set_defaults(execute=execute)
+
+
+def execute(options: argparse.Namespace) -> int:
+    # Imported here to keep the other commands' start quick.
+    from covey.batch.cluster import ClusterError, connect
+    from covey.batch.dispatch import ExecutorStoppedError
+    from covey.batch.table import ResultsError, ResultsExistError
+
+    work = _prepare(options)
+    tally = None
+    try:
+        if options.out.exists() and not options.resume:
+            raise ResultsExistError(options.out.name)
+        with ExitStack() as stack:
+            executor = None
+            if options.dask is not None:
+                executor = stack.enter_context(connect(options.dask, work.id, _say))
+            work.write_to(options.out, options.resume)
+            tally = stack.enter_context(closing(_Tally(work, options.out.name)))
+            work.run(executor, options.workers, tally.add, tally.bar.refresh)
+    except (ResultsExistError, FormatError) as error:
+        raise UsageError(str(error)) from None
+    except (KeyboardInterrupt, ClusterError, ExecutorStoppedError, ResultsError) as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        kept = f" {tally.summary()} Add --resume to go on." if tally else ""
+        _say(f"{'interrupted.' if interrupted else error}{kept}")
+        return INTERRUPTED if interrupted else FAILED
+    if work.unsaveable:
+        _say(work.unsaveable)
+    print(tally.summary())
+    return FAILED if tally.failed else 0
+
+
+def _prepare(options: argparse.Namespace) -> Sweep:
+    from covey.batch.bundle import visiting
+    from covey.batch.plan import Plan
+    from covey.batch.sweeping import Sweep
+
+    texts = _split(options.set)
+    with visiting(options.file) as program:
+        convert = program.settings.convert
+        grid = {name: [convert(name, text) for text in texts[name]] for name in texts}
+        return Sweep(program, Plan(grid, options.seeds), options.steps)
+
+
+def _split(assignments: Iterable[str]) -> dict[str, list[str]]:
+    """Return each setting's texts. One that holds a comma is in double quotes, as in CSV."""
+    texts: dict[str, list[str]] = {}
+    for assignment in assignments:
+        [(name, text)] = split_settings([assignment]).items()
+        if name in texts:
+            raise SettingError(f'"{name}" is set twice. List its values once: --set {name}=A,B,C.')
+        try:
+            texts[name] = next(csv.reader([text], skipinitialspace=True, strict=True)) or [""]
+        except csv.Error:
+            raise SettingError(
+                f'The values of "{name}" cannot be told apart: {text!r}. Put double quotes around '
+                "the whole of one that holds a comma or a line break."
+            ) from None
+    return texts
+
+
+def _positive(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'takes a whole number, 1 or more, not "{text}"')
+    return int(text)
+
+
+def _say(message: str) -> None:
+    print(f"covey: {message}", file=sys.stderr)
+
+
+class _Tally:
+    """Counts rows under a progress bar, and shows the first failures as they happen."""
+
+    def __init__(self, work: Sweep, out: str) -> None:
+        self._plan, self._out = work.plan, out
+        left = len(work.left)
+        self._earlier = self._done = len(work.plan) - left
+        self.failed = 0
+        self.bar = ProgressBar(out, left, "runs")
+
+    def add(self, row: Row) -> None:
+        self._done += 1
+        if row["error"] is not None:
+            self.failed += 1
+            if self.failed <= MOST_SHOWN:
+                run = " ".join(f"{column}={row[column]}" for column in self._plan.columns)
+                _say(f"{run} failed: {row['error']}")
+        self.bar.advance()
+
+    def close(self) -> None:
+        self.bar.close()
+
+    def summary(self) -> str:
+        notes = [f"{self._earlier:,} from before"] if self._earlier else []
+        notes += [f"{self.failed:,} failed: see the error column"] if self.failed else []
+        aside = f" ({'; '.join(notes)})" if notes else ""
+        return f"{self._out} has {self._done:,} of {len(self._plan):,} runs{aside}."
