@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pygame
 
-from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp
+from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp, Quit
 from covey.app.gamepads import Gamepads
 from covey.app.translate import from_pygame
 from covey.app.window import Window
@@ -70,13 +70,15 @@ class Display:
         self._gamepads = Gamepads()
         self._present()
         self._last_step = self._frame_due = time.perf_counter()
+        self._idled = False
+        self._held: list[InputEvent] = []
 
     @property
     def _window(self) -> Window:
         return self._world.resources.get(Window) or self._default
 
     def poll(self) -> list[InputEvent]:
-        events: list[InputEvent] = []
+        events, self._held = self._held, []
         for raw in pygame.event.get():
             events += self._gamepads.notice(raw)
             event = from_pygame(raw)
@@ -92,7 +94,21 @@ class Display:
     def step(self) -> None:
         now = time.perf_counter()
         dt, self._last_step = min(now - self._last_step, LONGEST_FRAME), now
-        self._world.step(dt)
+        idled, self._idled = self._idled, False
+        self._world.step(None if idled else dt)
+
+    def idle(self) -> bool:
+        """Show a frame with no step; return whether the window has been asked to close.
+
+        Input is kept for the next step, and that is one fixed step, however long the pause.
+        """
+        for event in self.poll():
+            if isinstance(event, MouseMove) and self._held and type(self._held[-1]) is MouseMove:
+                self._held.pop()
+            self._held.append(event)
+        self._idled = True
+        self.show()
+        return any(isinstance(event, Quit) for event in self._held)
 
     def show(self) -> None:
         window = self._window

@@ -25,6 +25,10 @@ class MissingExtraError(CoveyError, ImportError):
         return f"{purpose} needs a package that is not installed: pip install {packages}"
 
 
+class PortError(CoveyError, OSError):
+    """A port is taken, or is not this user's to take. The command line exits with status 1."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence, after a space, that names the nearest known name; or nothing."""
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)

@@ -27,6 +27,13 @@ def seed(text: str) -> int:
     raise ArgumentTypeError(f'takes a whole number that fits in 64 bits, not "{text}"')
 
 
+def port(text: str) -> int:
+    """A TCP port."""
+    if not (text.isascii() and text.isdigit() and int(text) <= 65535):
+        raise ArgumentTypeError(f'takes a port number, up to 65535, not "{text}"')
+    return int(text)
+
+
 def output_file(text: str) -> Path:
     """A file that can be written. It is made absolute, since a program may change folder."""
     path = Path(text).expanduser().absolute()

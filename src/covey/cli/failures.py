@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 from traceback import FrameSummary, StackSummary, TracebackException
 
-from covey.app.errors import MissingExtraError, UsageError
+from covey.app.errors import MissingExtraError, PortError, UsageError
 from covey.core.errors import CoveyError
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
@@ -26,7 +26,7 @@ def explain(error: Exception) -> int:
     """Print the error on standard error, and return the exit status for it."""
     if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
         error = MissingExtraError("This program", EXTRAS[error.name])
-    if isinstance(error, UsageError | MissingExtraError):
+    if isinstance(error, UsageError | MissingExtraError | PortError):
         print(f"covey: {error}", file=sys.stderr)
         return MISUSED if isinstance(error, UsageError) else FAILED
     print(user_traceback(error), end="", file=sys.stderr)

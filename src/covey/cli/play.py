@@ -11,6 +11,7 @@ from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS, Driver, Headless, Run
 from covey.app.settings import split_settings
 from covey.cli.arguments import count, image_file, seed
+from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
 from covey.cli.profile import Profiled
 from covey.cli.progress import ProgressBar
@@ -25,6 +26,7 @@ def add_play_options(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the result as JSON, alone on standard output")
     add("--profile", action="store_true", help="print the time that each system took")
     add("--screenshot", type=image_file, metavar="OUT.png", help="draw the last frame to a file")
+    add_inspect_options(parser)
 
 
 def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
@@ -59,11 +61,12 @@ def _load(load: Callable[[], Program], options: argparse.Namespace) -> tuple[Pro
 def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
     limit = options.steps
     driver: Driver
+    display = None
     with ExitStack() as stack:
         if windowed:
             from covey.app.display import Display
 
-            driver = stack.enter_context(closing(Display(run.world, run.program.name)))
+            driver = display = stack.enter_context(closing(Display(run.world, run.program.name)))
         else:
             limit = HEADLESS_STEPS if limit is None else limit
             if not options.headless:
@@ -73,7 +76,8 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             run.between_steps.append(bar.advance)
         if options.profile:
             driver = Profiled(driver, run.world)
-        run.play(limit, driver)
+        with inspected(run, display, options):
+            run.play(limit, driver)
     if isinstance(driver, Profiled):
         driver.print_table()
 

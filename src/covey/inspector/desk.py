@@ -25,7 +25,6 @@ class Desk:
         self.paused = paused
         self.read_only = ""
         """Why the world may only be looked at, if that is so."""
-        self.rewinds = 0
         self._world = world
         self._state = internals(world)
         self._title = title
@@ -98,7 +97,6 @@ class Desk:
                 self._snapshots.take()
             case messages.Rewind():
                 self._snapshots.rewind(request.number)
-                self.rewinds += 1
                 self.pause(True)
             case messages.Forget():
                 self._snapshots.forget(request.number)

@@ -69,8 +69,8 @@ def _sample(mask: Mask, most: int) -> Int64s:
     stretches = np.arange(-(-len(mask) // stride), dtype=np.uint64)
     scrambled = stretches * np.uint64(0x9E3779B97F4A7C15)
     scrambled = (scrambled ^ scrambled >> 29) * np.uint64(0xBF58476D1CE4E5B9) >> 32
-    slots: Int64s = (stretches * stride + scrambled % stride).astype(np.int64)
-    slots = slots[slots < len(mask)]
+    chosen = (stretches * stride + scrambled % stride).astype(np.int64)
+    slots: Int64s = chosen[chosen < len(mask)].astype(np.int64)
     return slots[mask[slots]]
 
 

@@ -9,9 +9,9 @@ import threading
 
 import uvicorn
 
+from covey.app.errors import PortError
 from covey.core.errors import CoveyValueError
 from covey.inspector.desk import Desk
-from covey.inspector.errors import PortError
 from covey.inspector.guard import Guard
 from covey.inspector.routes import application
 

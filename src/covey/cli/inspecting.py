@@ -1,0 +1,47 @@
+"""`--inspect` and its companions, for `covey run` and `covey demo`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from covey.app.runner import HEADLESS_STEPS, Run
+from covey.cli.arguments import port
+
+if TYPE_CHECKING:
+    from covey.app.display import Display
+
+REPLAYING = "This run is a replay, and a change made from here would lead it astray."
+
+
+def add_inspect_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--inspect", action="store_true", help="serve a page that shows the world, on this machine")
+    add("--inspect-paused", action="store_true", help="the same, and wait before the first step")
+    add("--inspect-port", type=port, metavar="N", help="the same, on this port (default: any)")
+
+
+def inspected(
+    run: Run, display: Display | None, options: argparse.Namespace
+) -> AbstractContextManager[None]:
+    """Return a block in which the run is inspected, if the options ask for that."""
+    if not (options.inspect or options.inspect_paused or options.inspect_port is not None):
+        return nullcontext()
+    from covey.inspector.running import inspecting
+
+    replaying = bool(getattr(options, "replay", None))
+    if display is None and options.steps is None and not (options.inspect_paused or replaying):
+        print(
+            f"covey: this run ends after {HEADLESS_STEPS} steps. "
+            "For time to look, use --inspect-paused or more --steps.",
+            file=sys.stderr,
+        )
+    return inspecting(
+        run,
+        display,
+        port=options.inspect_port or 0,
+        paused=options.inspect_paused,
+        read_only=REPLAYING if replaying else "",
+    )
