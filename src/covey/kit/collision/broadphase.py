@@ -73,34 +73,39 @@ def _across(ours: Floats, a: Rows, theirs: Floats, b: Rows) -> tuple[Rows, Rows]
     large, small = ours.take(a, axis=1), theirs.take(b, axis=1)
     if len(b) <= HANDFUL:
         j, i = _all_with_all(small, large)
-    elif len(a) <= HANDFUL:
+    elif len(a) <= HANDFUL or len(a) * len(b) <= FEW * FEW:
         i, j = _all_with_all(large, small)
+    elif len(a) > 4 * len(b):  # Searches cost more than sorting, so the few do the searching.
+        j, i = _by_bands(small, large)
     else:
         i, j = _by_bands(large, small)
     return a[i], b[j]
 
 
-def _by_bands(large: Floats, small: Floats) -> tuple[Rows, Rows]:
-    """Sort the small by band and then along it; each large one covers a run in up to three bands.
+def _by_bands(ours: Floats, theirs: Floats) -> tuple[Rows, Rows]:
+    """Sort theirs by band and then along it; each of ours covers a run in up to three bands.
 
     `Grid.in_box` does the same for one box, but a call for each of many would take far longer.
     """
-    low = large[:2] - (small[2:] - small[:2]).max(axis=1, keepdims=True)
-    cell = np.maximum((large[2:] - low).max(axis=1, keepdims=True) / [[16.0], [1.99]], 1e-100)
+    low = ours[:2] - (theirs[2:] - theirs[:2]).max(axis=1, keepdims=True)
+    cell = np.maximum((ours[2:] - low).max(axis=1, keepdims=True) / [[16.0], [1.99]], 1e-100)
 
     def cells(points: Floats) -> Rows:
-        return np.floor(points / cell).clip(1 - _CELLS, _CELLS - 1).astype(np.int64)
+        numbers: Rows = np.floor(points / cell).clip(1 - _CELLS, _CELLS - 1).astype(np.int64)
+        return numbers
 
-    x, y = cells(small[:2])
+    x, y = cells(theirs[:2])
     keys = y * (2 * _CELLS) + x
     order = keys.argsort()
     keys = keys[order]
-    (left, top), (right, bottom) = cells(low), cells(large[2:])
+    (left, top), (right, bottom) = cells(low), cells(ours[2:])
     i, band = _runs(top, bottom - top + 1)
+    rising = (band * (2 * _CELLS) + left[i]).argsort()  # It makes the searches four times as quick.
+    i, band = i[rising], band[rising]
     first = keys.searchsorted(band * (2 * _CELLS) + left[i])
     run, place = _runs(first, keys.searchsorted(band * (2 * _CELLS) + right[i], "right") - first)
     i, j = i[run], order[place]
-    keep = _overlapping(large.take(i, axis=1), small.take(j, axis=1))
+    keep = _overlapping(ours.take(i, axis=1), theirs.take(j, axis=1))
     return i[keep], j[keep]
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from covey import World
-from covey.core.errors import Failures
+from covey import Entity, World
 from covey.kit.collision.contacts import CollisionBegan, CollisionEnded, Contacts
 from covey.kit.collision.hits import Hits, joined
 from covey.kit.collision.scene import Scene, taking_part
@@ -36,20 +35,29 @@ def announce(world: World, scene: Scene, found: list[Hits], dt: float) -> None:
     lower = now // max(scene.count, 1)
     contacts.pairs = np.column_stack([scene.ids[lower], scene.ids[now - lower * scene.count]])
 
-    failures = Failures()
+    failures: list[Exception] = []
     if contacts._told:
         for a, b in old[~lasting].tolist():
             for key in ((a, b), (b, a)):
                 other = contacts._told.pop(key, None)
                 if other is not None and (entity := world.entity(key[0])) is not None:
-                    failures.call(entity.emit, CollisionEnded(entity, other))
+                    _tell(entity, failures, CollisionEnded(entity, other))
     if met is not None:
         heard = (scene.events[met.a] | scene.events[met.b]).nonzero()[0]
         fresh = heard[~_found_in(old_keys[lasting], keys[heard])]
         if len(fresh):
             fresh = fresh[np.lexsort((keys[fresh], met.time[fresh]))]
             _begin(world, scene, contacts, _details(scene, met.only(fresh), dt), failures)
-    failures.propagate()
+    if failures:
+        raise failures[0]
+
+
+def _tell(entity: Entity, failures: list[Exception], event: object) -> None:
+    """Emit an event, which comes only once: so a bad handler must not cost the others theirs."""
+    try:
+        entity.emit(event)
+    except Exception as error:
+        failures.append(error)
 
 
 Details = tuple[int, int, bool, bool, float, float, float, float, float]
@@ -68,7 +76,11 @@ def _details(scene: Scene, met: Hits, dt: float) -> Iterator[Details]:
 
 
 def _begin(
-    world: World, scene: Scene, contacts: Contacts, details: Iterator[Details], failures: Failures
+    world: World,
+    scene: Scene,
+    contacts: Contacts,
+    details: Iterator[Details],
+    failures: list[Exception],
 ) -> None:
     colliding, told, missed = taking_part(world), contacts._told, []
     for a, b, a_hears, b_hears, nx, ny, x, y, speed in details:
@@ -81,10 +93,10 @@ def _begin(
         # Adding to 0.0 turns a negative zero into a plain one.
         if a_hears:
             told[a, b] = two
-            failures.call(one.emit, CollisionBegan(one, two, nx + 0.0, ny + 0.0, x, y, speed))
+            _tell(one, failures, CollisionBegan(one, two, nx + 0.0, ny + 0.0, x, y, speed))
         if b_hears and two.alive:
             told[b, a] = one
-            failures.call(two.emit, CollisionBegan(two, one, 0.0 - nx, 0.0 - ny, x, y, speed))
+            _tell(two, failures, CollisionBegan(two, one, 0.0 - nx, 0.0 - ny, x, y, speed))
     if missed:
         # A bullet that a handler has stopped never got to these.
         gone = np.sort(_old_keys(scene, np.array(missed)))
@@ -93,7 +105,8 @@ def _begin(
 
 def _keys(scene: Scene, a: Rows, b: Rows) -> Rows:
     """One number for each pair of rows, which sorts as their ids do."""
-    return np.minimum(a, b) * scene.count + np.maximum(a, b)
+    keys: Rows = np.minimum(a, b) * scene.count + np.maximum(a, b)
+    return keys
 
 
 def _old_keys(scene: Scene, pairs: NDArray[np.int64]) -> Rows:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import Dying, Entity, Query, World
-from covey.core.errors import CoveyValueError
 from covey.kit.collision.parts import Body, Collider, body_problem, collider_problem
 from covey.kit.collision.shapes import SKIN, Flags, Floats, Rows
+from covey.kit.errors import KitValueError
 from covey.kit.motion import Gravity, Velocity
 from covey.kit.pose import Moved, Offset, Position
 
@@ -30,10 +30,10 @@ class Scene:
     def __init__(self, world: World) -> None:
         self._world = world
         with taking_part(world, Collider, Position).arrays() as (ids, colliders, places):
-            self._lent_ids = ids
             order = ids.argsort()
-            self._rank = np.empty_like(order)
-            self._rank[order] = np.arange(len(order))
+            rows = np.empty_like(order)
+            rows[order] = np.arange(len(order))
+            self._joins: list[tuple[NDArray[np.int64], Rows]] = [(ids, rows)]
             self.ids: NDArray[np.int64] = ids[order]
             shapes, self.end = colliders.take(order), _vectors(places).take(order, axis=1)
         self.count = len(order)
@@ -102,11 +102,13 @@ class Scene:
         """Give the bodies their new places, velocities and footing."""
         self.step = self.end - self.start
         self.step[np.abs(self.step) < SKIN] = 0.0  # Rounding must not make a resting body shiver.
-        for cls, vectors in ((Position, self.end), (Moved, self.step), (Velocity, self.velocity)):
+        with taking_part(self._world, Position, Body).arrays() as (ids, places, bodies):
+            rows = self._rows(ids)
+            places["x"], places["y"] = self.end.take(rows, axis=1)
+            bodies["grounded"] = self.grounded[rows]
+        for cls, vectors in ((Moved, self.step), (Velocity, self.velocity)):
             with taking_part(self._world, cls).having(Body).arrays() as (ids, records):
                 records["x"], records["y"] = vectors.take(self._rows(ids), axis=1)
-        with taking_part(self._world, Body).arrays() as (ids, bodies):
-            bodies["grounded"] = self.grounded[self._rows(ids)]
 
     def reread_followers(self) -> None:
         """Take in where children have gone, now that their parents have been pushed."""
@@ -121,9 +123,15 @@ class Scene:
         self.start[:, rows], self.step[:, rows], self.end[:, rows] = end - step, step, end
 
     def _rows(self, ids: NDArray[np.int64]) -> Rows:
-        if len(ids) == self.count and (ids == self._lent_ids).all():
-            return self._rank
-        return self.ids.searchsorted(ids)
+        """The rows of ids that are all here. Most queries give the same, so answers are kept."""
+        for known, rows in self._joins:
+            if len(ids) == len(known) and (ids == known).all():
+                return rows
+        order = ids.argsort()  # Searching in rising order is four times as quick.
+        rows = np.empty_like(order)
+        rows[order] = self.ids.searchsorted(ids[order])
+        self._joins.append((ids, rows))
+        return rows
 
     def _read_vectors(self, cls: type) -> Floats:
         vectors = np.zeros((2, self.count))
@@ -151,7 +159,7 @@ class Scene:
 
     def _check(self, sound: Flags, cls: type, problem: Any) -> None:
         if not sound.all() and (entity := self._world.entity(self.ids[sound.argmin()])):
-            raise CoveyValueError(f"{entity} cannot collide: {problem(entity[cls])}")
+            raise KitValueError(f"{entity} cannot collide: {problem(entity[cls])}")
 
 
 def _follows(entity: Entity) -> bool:
