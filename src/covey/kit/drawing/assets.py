@@ -118,7 +118,7 @@ class Assets:
             raise KitValueError(
                 f'The image "{name}" needs frames of one size, but has {sizes or "none"}.'
             )
-        return Strip(frames, entry.fps, entry.loop)
+        return Strip(frames, entry.fps if len(frames) > 1 else 0.0, entry.loop)
 
     def _surface(self, name: str, image: object) -> Surface:
         import pygame

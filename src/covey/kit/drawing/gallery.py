@@ -72,6 +72,8 @@ class Gallery:
 
     def __init__(self, assets: Assets) -> None:
         self.assets = assets
+        self.era = 0
+        """Goes up whenever the pictures' numbers are given out anew."""
         self._looks: dict[Look, tuple[int, Extent]] = {}
         self._pictures: list[tuple[Look, int]] = []
         # Two generations: what was not used since the last change-over goes at the next.
@@ -84,6 +86,7 @@ class Gallery:
 
     def clear(self) -> None:
         """Forget every look, and so every picture's number."""
+        self.era += 1
         self._looks, self._pictures = {}, []
         self._recent, self._older, self._bytes = {}, {}, 0
 

@@ -32,12 +32,23 @@ class _Batch(NamedTuple):
     """The places of those that are drawn one by one."""
 
 
+class _Chosen(NamedTuple):
+    """The surface for each key of a frame, kept because the next frame's are often the same."""
+
+    keys: NDArray[np.int64]
+    era: int
+    surfaces: list[Surface]
+    half_width: Any
+    half_height: Any
+
+
 class Painter:
     def __init__(self, world: World, gallery: Gallery) -> None:
         self._world = world
         self._gallery = gallery
         self._roll = Roll(world, gallery)
         self._placer = Placer(world)
+        self._chosen = self._choose(np.zeros(0, np.int64))
 
     def paint(self, canvas: Surface) -> None:
         roll = self._roll
@@ -87,14 +98,20 @@ class Painter:
             picture = picture + gallery.frame_of(age, pick(it.fps), pick(it.frames), pick(it.loop))
         turn = gallery.turn_of(pick(poses.angle), width, height) if np.ndim(poses.angle) else 0.0
         keys = gallery.keys_of(picture, width, height, turn, pick(shade))
+        if not np.array_equal(keys, self._chosen.keys) or self._chosen.era != self._gallery.era:
+            self._chosen = self._choose(keys)
+        _, _, each, half_width, half_height = self._chosen
+        lefts = np.floor(pick(x) - half_width).astype(np.int64).tolist()
+        tops = np.floor(pick(y) - half_height).astype(np.int64).tolist()
+        blits = zip(each, zip(lefts, tops, strict=True), strict=True)
+        return _Batch(places, blits, np.flatnonzero(single))
+
+    def _choose(self, keys: NDArray[np.int64]) -> _Chosen:
         distinct, which = np.unique(keys, return_inverse=True)
         surfaces = self._gallery.surfaces(distinct.tolist())
         halves = np.array([surface.size for surface in surfaces], float).reshape(-1, 2).T / 2 - 0.5
-        lefts = np.floor(pick(x) - halves[0].take(which)).astype(np.int64).tolist()
-        tops = np.floor(pick(y) - halves[1].take(which)).astype(np.int64).tolist()
         each = np.fromiter(surfaces, object, len(surfaces)).take(which).tolist()
-        blits = zip(each, zip(lefts, tops, strict=True), strict=True)
-        return _Batch(places, blits, np.flatnonzero(single))
+        return _Chosen(keys, self._gallery.era, each, halves[0].take(which), halves[1].take(which))
 
     def _draw_one(self, canvas: Surface, it: Renderable, pose: Pose, large: bool) -> None:
         try:

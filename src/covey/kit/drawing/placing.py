@@ -33,6 +33,7 @@ class _Reader:
         self._defaults = defaults
         self._wanted = self._ids = np.zeros(0, np.int64)
         self._places = np.zeros(0, np.intp)
+        self._in_step = False
 
     def read(self, wanted: NDArray[np.int64]) -> list[Any]:
         if not len(self._query):
@@ -43,6 +44,9 @@ class _Reader:
                 places = order.take(np.searchsorted(ids[order], wanted), mode="clip")
                 self._places = np.where(ids[places] == wanted, places, len(ids))
                 self._wanted, self._ids = wanted, ids
+                self._in_step = np.array_equal(wanted, ids)
+            if self._in_step:
+                return [values[name].copy() for name in self._defaults]
             return [
                 np.append(values[name], default).take(self._places)
                 for name, default in self._defaults.items()
@@ -74,8 +78,8 @@ class Placer:
 
         camera = camera_of(self._world)
         zoom: Any = camera.zoom
-        seen: tuple[Any, Any] = camera.to_canvas(x, y)
-        seen_x, seen_y = seen
+        seen_x = (x - camera.x) * zoom + camera.anchor[0]
+        seen_y = (y - camera.y) * zoom + camera.anchor[1]
         if in_use.screen:
             seen_x, seen_y = np.where(it.screen, x, seen_x), np.where(it.screen, y, seen_y)
             zoom = zoom if zoom == 1 else np.where(it.screen, 1.0, zoom)

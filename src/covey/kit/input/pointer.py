@@ -106,7 +106,7 @@ def _release(world: World, event: MouseUp) -> None:
     selection.start = selection.box = None
     if box is None and len(ids):
         ids = ids[[distances.argmin()]]
-    chosen = [world.entity(id) for id in ids.tolist()]
+    chosen = [entity for entity in map(world.entity, ids.tolist()) if entity is not None]
     if not world.resources[Input].held("left shift", "right shift"):
         kept = set(chosen)
         for entity in world.query(Entity).having(Selected):
