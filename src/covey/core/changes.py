@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from covey.core.components import SELF, Owned, check_unowned, set_owner
 from covey.core.errors import Failures
 from covey.core.shapes import NOBODY, Edge, Op
-from covey.core.slots import SLOT_MASK
+from covey.core.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 
 if TYPE_CHECKING:
     from covey.core.entity import Entity
@@ -30,10 +30,8 @@ def spawn(store: Store, values: Values, name: str | None, parent: Entity | None)
     edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
     if edge.watched:
         check_unowned(values, None)
-    elif values and store.all_objects(values):
-        store.shapes.quick_spawns[(SELF, *values)] = edge
     entity = store.entity(store.take_id())
-    id = entity.id
+    id = entity._id
     if name is not None:
         store.tree.name(id, name)
     if parent is not None:
@@ -48,7 +46,7 @@ def spawn(store: Store, values: Values, name: str | None, parent: Entity | None)
 
 def add(entity: Entity, values: Values) -> None:
     store = entity._store
-    store.check_changeable(entity.id)
+    store.check_changeable(entity._id)
     check_unowned(values, entity)
     change(store, entity, Op.ADD, tuple(values), values)
 
@@ -57,19 +55,13 @@ def change(
     store: Store, entity: Entity, op: Op, classes: tuple[type, ...], values: Values | None = None
 ) -> None:
     """Make one checked change to a living entity, and call the hooks it concerns."""
-    id = entity.id
-    shape = store.shapes.table[store.shape_at[id & SLOT_MASK]]
-    edge = store.shapes.edge(shape.number, op, classes)
+    edge = store.shapes.edge(store.shape_at[entity._slot], op, classes)
     if edge.watched:
         failures = Failures()
         _change_watched(store, entity, op, classes, values, failures)
         failures.propagate()
-        return
-    if len(classes) == 1 and shape.has_objects and edge.shape.has_objects:
-        quick = {Op.ADD: shape.quick_adds, Op.REMOVE: shape.quick_removes}.get(op)
-        if quick is not None and store.all_objects(classes):
-            quick[classes[0]] = edge
-    _apply(store, entity, edge, values, classes if op is Op.REMOVE else ())
+    else:
+        _apply(store, entity, edge, values)
 
 
 def despawn(store: Store, id: int, failures: Failures) -> None:
@@ -90,14 +82,11 @@ def despawn(store: Store, id: int, failures: Failures) -> None:
 
 
 def _despawn_leaf(store: Store, id: int, failures: Failures) -> None:
-    shape = store.shapes.table[store.shape_at[id & SLOT_MASK]]
-    edge = store.shapes.edge(shape.number, Op.DESPAWN)
+    edge = store.shapes.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
     if edge.watched:
         _change_watched(store, store.entity(id), Op.DESPAWN, (), None, failures)
-        return
-    if not edge.released:
-        shape.quick_despawn = edge
-    _destroy(store, id, edge)
+    else:
+        destroy(store, id, edge)
 
 
 def _change_watched(
@@ -108,18 +97,18 @@ def _change_watched(
     values: Values | None,
     failures: Failures,
 ) -> None:
-    id = entity.id
+    id = entity._id
     begun: list[Watch] = []
     try:
         edge = _leave(store, id, op, classes, begun, failures)
         if edge is not None and op is Op.DESPAWN:
-            _destroy(store, id, edge)
+            destroy(store, id, edge)
         elif edge is not None:
-            _apply(store, entity, edge, values, classes if op is Op.REMOVE else ())
+            _apply(store, entity, edge, values)
     finally:
         for watch in begun:
             del watch.leaving[id]
-    if edge is not None:
+    if edge is not None and op is not Op.DESPAWN:
         # A hook may have changed the entity so that it stays in a query it was told to be leaving.
         stayed = [w for w in begun if w not in edge.entering and w.key(edge.shape) is not None]
         _enter(id, (*edge.entering, *stayed), failures)
@@ -135,8 +124,10 @@ def _leave(
             despawn(store, next(iter(store.tree.children[id])), failures)
             continue
         edge = store.shapes.edge(store.shape_at[id & SLOT_MASK], op, classes)
-        watch = next((watch for watch in edge.leaving if watch not in told), None)
-        if watch is None:
+        for watch in edge.leaving:
+            if watch not in told:
+                break
+        else:
             return edge
         told.add(watch)
         if watch.leave(id, failures):
@@ -151,11 +142,8 @@ def _enter(id: int, watches: tuple[Watch, ...], failures: Failures) -> None:
         watch.pay(id, failures)
 
 
-def _apply(
-    store: Store, entity: Entity, edge: Edge, values: Values | None, removed: tuple[type, ...] = ()
-) -> None:
-    id = entity.id
-    slot = id & SLOT_MASK
+def _apply(store: Store, entity: Entity, edge: Edge, values: Values | None) -> None:
+    id, slot = entity._id, entity._slot
     parts = store.parts.get(id)
     if parts is None and edge.shape.has_objects:
         parts = store.parts[id] = {SELF: entity}
@@ -167,7 +155,7 @@ def _apply(
             if isinstance(value, Owned):
                 set_owner(value, entity)
     if parts is not None:
-        for cls in removed:
+        for cls in edge.lost:
             parts.pop(cls, None)
         if not edge.shape.has_objects:
             del store.parts[id]
@@ -178,7 +166,8 @@ def _apply(
         update(slot)
 
 
-def _destroy(store: Store, id: int, edge: Edge) -> None:
+def destroy(store: Store, id: int, edge: Edge) -> None:
+    """Follow a despawn's edge for an entity that has no children, and no hook still to call."""
     slot = id & SLOT_MASK
     for pool in edge.released:
         pool.handles.release(slot)
@@ -187,5 +176,8 @@ def _destroy(store: Store, id: int, edge: Edge) -> None:
         update(slot)
     if id in store.annexed:
         store.drop_annexes(id)
-    store.give_back(id)
+    store.id_at[slot] = 0
+    store.count -= 1
+    if id < LAST_GENERATION:
+        store.freed.append(id + GENERATION)
     store.parts.pop(id, None)

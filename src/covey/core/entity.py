@@ -10,7 +10,7 @@ from covey.core.components import SELF, NeverComponent, by_class, check_class
 from covey.core.errors import CoveyTypeError, Failures, MissingComponentError, names
 from covey.core.packed import layout_of
 from covey.core.properties import Property, shared_property
-from covey.core.shapes import NOBODY, Op
+from covey.core.shapes import Op
 
 if TYPE_CHECKING:
     from covey.core.store import Store
@@ -72,7 +72,9 @@ class Entity(NeverComponent):
         except TypeError:
             found = None
         if found is None:
-            found = self._store.component(self._id, self._exact(cls, "entity[...]"))
+            matching = self._matching(cls, "entity[...]")
+            exact = matching[0] if matching else self._exact(cls, "entity[...]")
+            found = self._store.component(self._id, exact)
         return found
 
     def get(self, cls: Callable[..., T]) -> T | None:
@@ -102,12 +104,14 @@ class Entity(NeverComponent):
         Costs one step for each component and each query that the change concerns.
         """
         store = self._store
-        parts = store.parts.get(self._id)
         # Inline, because each further call would add a third to the cost.
-        if parts is not None and not more and not store.lent:
-            slot, shape_at = self._slot, store.shape_at
-            edge = store.shapes.table[shape_at[slot]].quick_adds.get(type(component))
-            if edge is not None:
+        if not more and not store.lent:
+            try:
+                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                edge = store.shapes.table[shape_at[slot]].quick_adds[type(component)]
+            except KeyError:
+                pass
+            else:
                 parts[type(component)] = component
                 shape_at[slot] = edge.target
                 if edge.updates:
@@ -119,15 +123,14 @@ class Entity(NeverComponent):
     def remove(self, cls: Callable[..., T]) -> T:
         """Remove and return what `entity[cls]` gives; for a packed class, a copy."""
         store = self._store
-        parts = store.parts.get(self._id)
         component: T
-        if parts is not None and not store.lent:
-            slot, shape_at = self._slot, store.shape_at
+        if not store.lent:
             try:
-                edge = store.shapes.table[shape_at[slot]].quick_removes.get(cls)
-            except TypeError:
-                edge = None
-            if edge is not None:
+                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                edge = store.shapes.table[shape_at[slot]].quick_removes[cls]
+            except (KeyError, TypeError):
+                pass
+            else:
                 component = parts.pop(cls)
                 shape_at[slot] = edge.target
                 if edge.updates:
@@ -184,18 +187,12 @@ class Entity(NeverComponent):
         Costs one step for each component and each query that matched it.
         """
         store, id = self._store, self._id
-        if id in store.parts and id not in store.annexed and not store.lent:
-            slot = self._slot
-            edge = store.shapes.table[store.shape_at[slot]].quick_despawn
-            if edge is not None:
-                store.shape_at[slot] = NOBODY
-                for update in edge.updates:
-                    update(slot)
-                store.give_back(id)
-                del store.parts[id]
-                return True
-        if not store.alive(id):
+        if id not in store.parts and not store.alive(id):
             return False
+        edge = store.shapes.table[store.shape_at[self._slot]].quick_despawn
+        if edge is not None and id not in store.annexed and not store.lent:
+            changes.destroy(store, id, edge)
+            return True
         store.check_unlocked()
         failures = Failures()
         changes.despawn(store, id, failures)

@@ -22,7 +22,7 @@ _SIZED = {np.dtype(code).type for code in "?bBhHiIlLqQefdFD"}
 class Field:
     """One field of a packed class."""
 
-    __slots__ = ("_range", "dtype", "enum", "is_id", "label", "name")
+    __slots__ = ("_from_int", "_native", "_range", "dtype", "enum", "is_id", "label", "name")
 
     def __init__(self, owner: str, name: str, hint: Any) -> None:
         bare, extras, optional = unwrap(hint)
@@ -41,13 +41,21 @@ class Field:
                 "@dataclass."
             )
         self.dtype: np.dtype[Any] = np.dtype(scalar)
-        limits = np.iinfo(self.dtype) if self.dtype.kind in "iu" else None
-        self._range = (limits.min, limits.max) if limits else (0, 1)
+        limits = np.iinfo(self.dtype if self.dtype.kind in "iu" else np.int64)
+        self._range = (0, 1) if self.dtype.kind == "b" else (limits.min, limits.max)
+        # The common cases, which need no NumPy: a type that fits as it is, and what an int becomes.
+        self._native = self.enum or {"d": float, "?": bool}.get(self.dtype.char)
+        whole = self.dtype.kind in "iu" and not is_enum
+        self._from_int = int if whole else float if self.dtype.char == "d" else None
         for member in self.enum or ():
             self._fit_whole(member)
 
     def fit(self, value: Any) -> Any:
         """Return `value` as this field would give it back, or raise if it does not fit."""
+        if type(value) is int and self._from_int and self._range[0] <= value <= self._range[1]:
+            return self._from_int(value)
+        if type(value) is self._native:
+            return value
         if self.dtype.kind in "fc":
             return self._fit_fraction(value)
         number = self._fit_whole(value)
@@ -94,6 +102,8 @@ class Field:
         return int(number)
 
     def _fit_fraction(self, value: Any) -> Any:
+        if isinstance(value, float) and self._native is float:
+            return float(value)
         kind = numbers.Real if self.dtype.kind == "f" else numbers.Complex
         if not isinstance(value, kind | np.bool_):
             raise self._misfit(CoveyTypeError, value)

@@ -6,6 +6,7 @@ import dataclasses
 import operator
 import sys
 import typing
+import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
@@ -19,6 +20,8 @@ from covey.core.hints import locals_for, own_annotations, resolve
 T = TypeVar("T")
 
 _LAYOUT = "__covey_layout__"
+_packed_ids: set[int] = set()
+"""Asked first, because a getattr that fails on a class costs ten times as much."""
 
 
 class Layout:
@@ -36,8 +39,9 @@ class Layout:
     def value(self, record: tuple[Any, ...]) -> Any:
         """Return a free-standing instance with these fields."""
         value: Any = object.__new__(self.cls)
-        for field, item in zip(self.fields, record, strict=True):
-            object.__setattr__(value, field.name, field.enum(item) if field.enum else item)
+        for place, field in enumerate(self.fields):
+            item = record[place]
+            object.__setattr__(value, field.name, item if field.enum is None else field.enum(item))
         return value
 
     def copy(self, component: object) -> Any:
@@ -58,13 +62,21 @@ class Layout:
 def _reader(fields: list[str]) -> Callable[[object], tuple[Any, ...]]:
     if len(fields) > 1:
         return operator.attrgetter(*fields)
-    return lambda value: tuple([getattr(value, name) for name in fields])
+    if fields:
+        only = operator.attrgetter(*fields)
+        return lambda value: (only(value),)
+    return lambda value: ()
 
 
 def layout_of(cls: object) -> Layout | None:
     """Return the layout of a packed class or of its handles' class; None for anything else."""
-    layout: Layout | None = getattr(cls, _LAYOUT, None)
+    layout: Layout | None = getattr(cls, _LAYOUT) if id(cls) in _packed_ids else None
     return layout
+
+
+def _enrol(cls: type) -> None:
+    _packed_ids.add(id(cls))
+    weakref.finalize(cls, _packed_ids.discard, id(cls)).atexit = False
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))
@@ -96,7 +108,12 @@ def packed(cls: type[T]) -> type[T]:
             ) from None
         fields.append(Field(cls.__name__, declared.name, hint))
     for name, value in vars(cls).items():
-        if name.islower() and name[0] != '_' and name not in hints and type(value) in (int, float, bool):
+        if (
+            name.islower()
+            and name[0] != "_"
+            and name not in hints
+            and type(value) in (int, float, bool)
+        ):
             raise CoveyTypeError(
                 f"{cls.__name__}.{name} has no type, so it would not be a field. "
                 f"Write {name}: {type(value).__name__} = {value!r}, or use ClassVar for a constant."
@@ -104,8 +121,9 @@ def packed(cls: type[T]) -> type[T]:
     layout = Layout(made, tuple(fields))
     layout.defaults()  # Refuses a default that does not fit, at the class and not at first use.
     setattr(made, _LAYOUT, layout)
+    _enrol(made)
     made.__setattr__ = _checked_setattr(fields)
-    made.__init_subclass__ = classmethod(_refuse_subclass)
+    made.__init_subclass__ = classmethod(_allow_only_handles)
     return typing.cast("type[T]", made)
 
 
@@ -122,12 +140,13 @@ def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
     return __setattr__
 
 
-def _refuse_subclass(cls: type, *, handle: bool = False) -> None:
+def _allow_only_handles(cls: type, *, handle: bool = False) -> None:
     if not handle:
         raise CoveyTypeError(
             f"{cls.__name__} cannot inherit from the packed class {names(cls.__bases__)}. "
             "Put the extra fields in a second component."
         )
+    _enrol(cls)
 
 
 class Columns:

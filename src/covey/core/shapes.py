@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components import Owned, matches
+from covey.core.components import SELF, Owned, matches
 from covey.core.packed import layout_of
 from covey.core.slots import Slots
 
@@ -139,6 +139,7 @@ class Edge:
         "entering",
         "exited",
         "leaving",
+        "lost",
         "refreshers",
         "released",
         "shape",
@@ -150,7 +151,7 @@ class Edge:
     def __init__(self, store: Store, old: Shape, new: Shape, replaced: set[type]) -> None:
         self.shape = new
         self.target = new.number
-        lost = [cls for cls in old.classes if cls not in new.classes]
+        self.lost = lost = [cls for cls in old.classes if cls not in new.classes]
         self.released: tuple[Pool, ...] = tuple(store.pool(c) for c in lost if layout_of(c))
 
         self.entered: list[View] = []
@@ -231,6 +232,8 @@ class Shapes:
             replaced = set(classes).intersection(old.classes) if op is Op.ADD else set()
             edge = Edge(self._store, old, self._after(old, op, classes), replaced)
             old.edges[op, classes] = edge
+            if not edge.watched:
+                self._offer_inline(old, op, classes, edge)
         return edge
 
     def forget_edges(self) -> None:
@@ -245,6 +248,19 @@ class Shapes:
         hits = np.array([shape.pick(selector) is not None for shape in self.table])
         shape_of = self._store.shape_of
         return hits.take(shape_of, mode="clip") if hits.any() else np.zeros(len(shape_of), bool)
+
+    def _offer_inline(self, old: Shape, op: Op, classes: tuple[type, ...], edge: Edge) -> None:
+        """File an edge where `Entity` and `world.spawn` look first, if it only edits a dict."""
+        if op is Op.DESPAWN:
+            old.quick_despawn = edge
+        elif any(map(layout_of, classes)) or not edge.shape.has_objects:
+            return
+        elif old.number == NOBODY:
+            self.quick_spawns[(SELF, *classes)] = edge
+        elif len(classes) == 1 and op is Op.ADD:
+            old.quick_adds[classes[0]] = edge
+        elif len(classes) == 1 and op is Op.REMOVE and classes[0] in old.classes:
+            old.quick_removes[classes[0]] = edge
 
     def _after(self, old: Shape, op: Op, classes: tuple[type, ...]) -> Shape:
         if op is Op.DESPAWN:

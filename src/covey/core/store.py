@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +20,7 @@ from covey.core.packed import layout_of
 from covey.core.pool import Pool
 from covey.core.selector import Selector
 from covey.core.shapes import Picker, Shape, Shapes, View
-from covey.core.slots import GENERATION, LAST_GENERATION, MAX_SLOTS, SLOT_MASK, WORD, cells, grown
+from covey.core.slots import MAX_SLOTS, SLOT_MASK, WORD, cells, grown
 from covey.core.tree import Tree
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Store:
 
     def alive(self, id: int) -> bool:
         slot = id & SLOT_MASK
-        return slot < self.size and bool(self.id_at[slot] == id)
+        return slot < self.size and self.id_at[slot] == id
 
     def entity(self, id: int) -> Entity:
         """Return an `Entity` for an id, alive or not."""
@@ -107,10 +107,6 @@ class Store:
             pool = self.pools[cls] = Pool(self, layout)
         return pool
 
-    @staticmethod
-    def all_objects(classes: Iterable[type]) -> bool:
-        return not any(map(layout_of, classes))
-
     def label(self, id: int) -> str:
         name = self.tree.names.get(id)
         return f"Entity {id}" if name is None else f'Entity {id} "{name}"'
@@ -129,8 +125,9 @@ class Store:
             )
 
     def check_changeable(self, id: int) -> None:
-        self.check_alive(id)
-        self.check_unlocked()
+        if self.lent or not self.alive(id):
+            self.check_alive(id)
+            self.check_unlocked()
 
     def bits(self, selector: Selector) -> Bits:
         """Return the bitset of the slots that match. Ask again after `moves` has changed."""
@@ -197,12 +194,6 @@ class Store:
         self.id_at[id & SLOT_MASK] = id
         self.count += 1
         return id
-
-    def give_back(self, id: int) -> None:
-        self.id_at[id & SLOT_MASK] = 0
-        self.count -= 1
-        if id < LAST_GENERATION:
-            self.freed.append(id + GENERATION)
 
     @contextmanager
     def parking(self) -> Iterator[None]:
