@@ -166,7 +166,7 @@ def _place(builder: Any, cursor: Any, index: Any) -> Any:
     return builder.zext(builder.load(builder.gep(cursor.batch, [index])), I64)
 
 
-@lower_builtin("getiter", Neighbours)
+@lower_builtin("getiter", Neighbours)  # type: ignore[untyped-decorator]
 def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     search = cgutils.create_struct_proxy(sig.args[0])(context, builder, value=args[0])
     cursor = cgutils.create_struct_proxy(sig.return_type)(context, builder)
@@ -179,8 +179,8 @@ def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return cursor._getvalue()
 
 
-@lower_builtin("iternext", _Cursor)
-@iternext_impl(RefType.UNTRACKED)
+@lower_builtin("iternext", _Cursor)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
     kind = sig.args[0]
     cursor = cgutils.create_struct_proxy(kind)(context, builder, value=args[0])
@@ -208,7 +208,7 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
         result.yield_(context.make_tuple(builder, kind.yield_type, row))
 
 
-@overload(len, strict=False)
+@overload(len, strict=False)  # type: ignore[untyped-decorator]
 def _len(rows: Any) -> Any:
     def count(rows: Any) -> int:
         total = 0
@@ -219,7 +219,7 @@ def _len(rows: Any) -> Any:
     return count if isinstance(rows, Neighbours) else None
 
 
-@lower_builtin(bool, Neighbours)
+@lower_builtin(bool, Neighbours)  # type: ignore[untyped-decorator]
 def _any(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     search = cgutils.create_struct_proxy(sig.args[0])(context, builder, value=args[0])
     disc = search.x, search.y, search.radius
@@ -234,7 +234,7 @@ class _Truth(templates.AbstractTemplate):  # type: ignore[misc]
         return signature(types.boolean, *args) if args and isinstance(args[0], Neighbours) else None
 
 
-@lower_builtin(operator.not_, Neighbours)
+@lower_builtin(operator.not_, Neighbours)  # type: ignore[untyped-decorator]
 def _none(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return builder.not_(_any(context, builder, sig, args))
 
