@@ -13,8 +13,6 @@ from covey.cli.arguments import port
 if TYPE_CHECKING:
     from covey.app.display import Display
 
-REPLAYING = "This run is a replay, and a change made from here would lead it astray."
-
 
 def add_inspect_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -38,10 +36,4 @@ def inspected(
             "For time to look, use --inspect-paused or more --steps.",
             file=sys.stderr,
         )
-    return inspecting(
-        run,
-        display,
-        port=options.inspect_port or 0,
-        paused=options.inspect_paused,
-        read_only=REPLAYING if replaying else "",
-    )
+    return inspecting(run, display, port=options.inspect_port or 0, paused=options.inspect_paused)

@@ -10,11 +10,14 @@ from covey.inspector import listing, messages, places, sheets
 from covey.inspector.errands import Errands
 from covey.inspector.snapshots import Snapshots
 from covey.inspector.timings import Timings
+from covey.persist.recording import Recorder
+from covey.persist.state import journal_of
 from covey.world import World, internals
 
 ATTENTION = 5.0
 """Seconds after its last request that a page is taken to be closed."""
-RECORDING = "This run is being recorded, and its replay would lack a change made from here."
+RECORDING = "This run is being recorded, and its replay would lack an edit made from here."
+REPLAYING = "This run is a replay, and a change made from here would lead it astray."
 
 
 class Desk:
@@ -23,8 +26,6 @@ class Desk:
     def __init__(self, world: World, *, paused: bool = False, title: str = "") -> None:
         self.errands = Errands()
         self.paused = paused
-        self.read_only = ""
-        """Why the world may only be looked at, if that is so."""
         self._world = world
         self._state = internals(world)
         self._title = title
@@ -68,6 +69,8 @@ class Desk:
         start = perf_counter()
         if isinstance(request, messages.Change) and (reason := self._why_read_only()):
             raise CoveyRuntimeError(reason)
+        if isinstance(request, messages.Rewind) and self._why_read_only() == REPLAYING:
+            raise CoveyRuntimeError(REPLAYING)
         reply = self._carry_out(request) or {}
         return {**reply, "cost": (perf_counter() - start) * 1000}
 
@@ -105,8 +108,11 @@ class Desk:
         return None
 
     def _why_read_only(self) -> str:
-        # A recording holds steps and outside events, which it hears through the tap. Nothing else.
-        return self.read_only or (RECORDING if self._state.store.bus.tap is not None else "")
+        """A recording holds steps, input and restores: so a rewind is in it, and an edit is not."""
+        journal = journal_of(self._world)
+        if journal is None:
+            return ""
+        return RECORDING if isinstance(journal, Recorder) else REPLAYING
 
     def _status(self) -> dict[str, Any]:
         clock = self._state.clock
@@ -118,6 +124,7 @@ class Desk:
             "scale": clock.scale,
             "paused": self.paused,
             "readOnly": self._why_read_only(),
+            "canRewind": self._why_read_only() != REPLAYING,
             "systems": self._timings.table(),
             "snapshots": self._snapshots.table(),
         }

@@ -89,5 +89,5 @@ class Forget(Order, frozen=True):
 
 
 Question = Status | Entities | Places | Sheet
-Change = Edit | Switch | Despawn | Rewind
-Request = Question | Change | Pause | Step | Snapshot | Forget
+Change = Edit | Switch | Despawn
+Request = Question | Change | Pause | Step | Snapshot | Rewind | Forget

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
+from covey.core.errors import names
 from covey.core.slots import SLOT_MASK, Int64s
 from covey.core.store import Store
 from covey.inspector.messages import Places
@@ -67,10 +69,10 @@ def _sample(mask: Mask, most: int) -> Int64s:
     # One slot from each stretch, at a scrambled place: a plain stride would draw stripes on a grid.
     stride = -(-count // most)
     stretches = np.arange(-(-len(mask) // stride), dtype=np.uint64)
-    scrambled = stretches * np.uint64(0x9E3779B97F4A7C15)
-    scrambled = (scrambled ^ scrambled >> 29) * np.uint64(0xBF58476D1CE4E5B9) >> 32
-    chosen = (stretches * stride + scrambled % stride).astype(np.int64)
-    slots: Int64s = chosen[chosen < len(mask)].astype(np.int64)
+    mixed = stretches * np.uint64(0x9E3779B97F4A7C15)
+    scrambled = (mixed ^ mixed >> 29) * np.uint64(0xBF58476D1CE4E5B9) >> 32
+    slots = (stretches * stride + scrambled % stride).astype(np.int64)
+    slots = slots[slots < len(mask)]
     return slots[mask[slots]]
 
 
@@ -83,16 +85,25 @@ def _span(values: Floats) -> tuple[float, float]:
 
 
 def _groups(store: Store, slots: Int64s) -> tuple[list[int], list[str]]:
-    """Sort dots into kinds by their components, and name each kind by what sets it apart."""
+    """Sort dots into kinds by their components. Return each dot's kind, and the kinds' names."""
     numbers, places = np.unique(store.shape_of[slots], return_inverse=True)
     classes = [store.shapes.table[number].classes for number in numbers.tolist()]
     kinds = {kind: place for place, kind in enumerate(dict.fromkeys(classes))}
-    common = set.intersection(*map(set, kinds)) if len(kinds) > 1 else set()
-    legend = [
-        clip(", ".join(cls.__name__ for cls in [c for c in kind if c not in common] or kind))
-        for kind in kinds
+    return np.array([kinds[kind] for kind in classes], int)[places].tolist(), _legend(list(kinds))
+
+
+def _legend(kinds: list[tuple[type, ...]]) -> list[str]:
+    """Name each kind by its rarest classes, and in full where that would not tell two apart."""
+    spread = Counter(cls for kind in kinds for cls in kind)
+    brief = []
+    for kind in kinds:
+        least = min((spread[cls] for cls in kind), default=0)
+        brief.append(names(cls for cls in kind if spread[cls] == least))
+    uses = Counter(brief)
+    return [
+        clip(name if uses[name] == 1 else names(kind)) or "no components"
+        for name, kind in zip(brief, kinds, strict=True)
     ]
-    return np.array([kinds[kind] for kind in classes], int)[places].tolist(), legend
 
 
 def _selected(store: Store, source: Source, holders: Mask, id: str | None) -> list[float] | None:

@@ -20,7 +20,7 @@ class Idler(Protocol):
 
 @contextmanager
 def inspecting(
-    run: Run, window: Idler | None, *, port: int = 0, paused: bool = False, read_only: str = ""
+    run: Run, window: Idler | None, *, port: int = 0, paused: bool = False
 ) -> Iterator[None]:
     """Serve the page while a run is played in this block. If `paused`, entering waits.
 
@@ -28,7 +28,6 @@ def inspecting(
     know nothing of it.
     """
     desk = Desk(run.world, paused=paused, title=run.program.name)
-    desk.read_only = read_only
 
     def attend() -> None:
         desk.attend()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import errno
 import secrets
 import socket
 import threading
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 
 import uvicorn
 
@@ -18,6 +21,17 @@ from covey.inspector.routes import application
 HOST = "127.0.0.1"
 PATIENCE = 5.0
 """Seconds to wait for the thread to end."""
+
+
+class _Sleeper(uvicorn.Server):
+    """Sleeps until stopped. uvicorn's own loop wakes ten times a second, for 0.6% of a core."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopped: Future[None] = Future()
+
+    async def main_loop(self) -> None:
+        await asyncio.wrap_future(self.stopped)
 
 
 class Server:
@@ -40,14 +54,15 @@ class Server:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Sleeper(config)
         self._thread = threading.Thread(
             target=self._serve, args=(listener,), name="covey-inspector", daemon=True
         )
         self._thread.start()
 
     def close(self) -> None:
-        self._server.should_exit = True
+        with suppress(InvalidStateError):
+            self._server.stopped.set_result(None)
         self._thread.join(PATIENCE)
 
     def _serve(self, listener: socket.socket) -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
-import covey
 from covey.core.errors import CoveyKeyError, CoveyRuntimeError
 from covey.inspector.text import explain
+from covey.persist.snapshots import Snapshot, restore, snapshot
 from covey.world import World
 
 MOST = 12
@@ -17,7 +16,7 @@ MOST = 12
 
 @dataclass(frozen=True)
 class _Kept:
-    state: Any
+    state: Snapshot
     tick: int
     entities: int
 
@@ -33,7 +32,7 @@ class Snapshots:
         if len(self._kept) >= MOST:
             raise CoveyRuntimeError(f"There is room for {MOST} snapshots. Delete one first.")
         try:
-            state = covey.snapshot(world)
+            state = snapshot(world)
         except Exception as error:
             raise CoveyRuntimeError(
                 f"This world cannot be snapshotted, so it cannot be rewound. {explain(error)}"
@@ -43,7 +42,7 @@ class Snapshots:
     def rewind(self, number: int) -> None:
         if number not in self._kept:
             raise CoveyKeyError(f"There is no snapshot {number}. It may have been deleted.")
-        covey.restore(self._world, self._kept[number].state)
+        restore(self._world, self._kept[number].state)
 
     def forget(self, number: int) -> None:
         self._kept.pop(number, None)

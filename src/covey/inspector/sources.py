@@ -7,6 +7,7 @@ import numbers
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ AXES = (("x", "y"), ("column", "row"), ("col", "row"))
 LIKELY = re.compile(r"pos|transform|locat|place|body|cell|tile|cent(er|re)|rect", re.IGNORECASE)
 UNLIKELY = re.compile(r"vel|accel|heading|direction|force|size|scale|speed", re.IGNORECASE)
 NOWHERE = (math.nan, math.nan)
+GLANCE = 1000
+"""Entities whose properties are looked through for a position."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ def sources(store: Store) -> list[Source]:
             example = store.parts[int(store.ids[having(store, (cls,)).argmax()])][cls]
             fields = attempt(partial(_point_fields, example))[0] or []
         counts |= {Source(cls, field): count for field in fields}
-    for held in list(store.properties.values())[:1000]:
+    for held in islice(store.properties.values(), GLANCE):
         for name, prop in held.items():
             if LIKELY.search(name) and attempt(partial(_point, prop.value))[0]:
                 counts[Source(None, name)] = counts.get(Source(None, name), 0) + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import reprlib
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from covey.core.errors import CoveyError
+from covey.core.packed import layout_of
 
 LONGEST = 200
 
@@ -68,6 +70,11 @@ def _line(value: Any) -> str:
             map(_is_small, value.items() if type(value) is dict else value)
         )
         return _brief.repr(value) if few else f"{len(value):,} item{'s' * (len(value) != 1)}"
+    if dataclasses.is_dataclass(type(value)) and not layout_of(type(value)):
+        # Its repr would spell out all that it holds, which may be a whole level.
+        fields = [(f.name, getattr(value, f.name, None)) for f in dataclasses.fields(value)[:6]]
+        shown = (f"{name}={_brief.repr(item) if _is_small(item) else '…'}" for name, item in fields)
+        return f"{type(value).__name__}({', '.join(shown)})"
     return repr(value)
 
 

@@ -7,6 +7,7 @@ import { change, shared } from "./shared.js";
 import { tryOrder } from "./toast.js";
 
 let paused = false;
+let canRewind = true;
 
 const togglePause = () => tryOrder({ ask: "pause", paused: !paused });
 const step = () => tryOrder({ ask: "step" });
@@ -28,7 +29,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 export function showStatus(status) {
-  paused = status.paused;
+  ({ paused, canRewind } = status);
   setPaused(paused);
   if (shared.readOnly !== Boolean(status.readOnly)) change("readOnly", !shared.readOnly);
   document.title = status.title ? `${status.title} · Covey inspector` : "Covey inspector";
@@ -38,7 +39,7 @@ export function showStatus(status) {
   setText(byId("tick"), whole(status.tick));
   const speed = status.scale === 1 ? "" : ` ×${status.scale}`;
   setText(byId("elapsed"), `${status.elapsed.toFixed(2)} s${speed}`);
-  showState(paused ? "Paused" : "Running", status.readOnly && `Read-only. ${status.readOnly}`);
+  showState(paused ? "Paused" : "Running", status.readOnly && `Editing is off. ${status.readOnly}`);
   mirror(byId("snapshots"), status.snapshots, ({ number }) => number, snapshotChip);
 }
 
@@ -57,5 +58,5 @@ function snapshotChip({ number, tick, entities }) {
   const rewind = button("link", `Rewind to ${whole(tick)}`, "", () => tryOrder({ ask: "rewind", number }));
   rewind.title = `Tick ${whole(tick)}, with ${counted(entities, "entity", "entities")}`;
   const forget = button("bare", "×", "Delete this snapshot", () => tryOrder({ ask: "forget", number }));
-  return { element: make("li", "", rewind, forget), update: () => (rewind.disabled = shared.readOnly) };
+  return { element: make("li", "", rewind, forget), update: () => (rewind.disabled = !canRewind) };
 }

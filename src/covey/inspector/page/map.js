@@ -10,7 +10,7 @@ import { complainOfFault } from "./toast.js";
 
 const REACH = 14; // pixels from a dot within which a click selects it
 const SLIP = 4; // pixels that the pointer may move during a click
-const LEGEND = 6;
+const LEGEND = 8;
 
 const canvas = byId("dots");
 const camera = new Camera();
@@ -18,6 +18,7 @@ const colours = new Map(); // by kind, so that a kind keeps its colour when othe
 let source = "";
 let places = { sources: [] };
 let press = null;
+let swapped = false;
 
 const refresh = feed({
   question: () => ({
@@ -25,7 +26,7 @@ const refresh = feed({
     ...shared.search,
     source,
     selected: shared.selected,
-    box: camera.free ? camera.box : null,
+    box: camera.free ? askedBox() : null,
   }),
   show,
   fail: complainOfFault,
@@ -39,6 +40,10 @@ onChange("search", refresh);
 byId("fit").onclick = refit;
 byId("source").onchange = () => {
   source = byId("source").value;
+  refit();
+};
+byId("swap").onclick = () => {
+  byId("swap").ariaPressed = swapped = !swapped;
   refit();
 };
 byId("flip").onclick = () => {
@@ -70,6 +75,16 @@ canvas.onwheel = (event) => {
   draw();
 };
 
+function askedBox() {
+  const [left, top, right, bottom] = camera.box;
+  return swapped ? [top, left, bottom, right] : [left, top, right, bottom];
+}
+
+function withAxesSwapped({ x, y, bounds, selected, ...rest }) {
+  const turned = bounds && [...bounds.slice(2), ...bounds.slice(0, 2)];
+  return { ...rest, x: y, y: x, bounds: turned, selected: selected?.toReversed() };
+}
+
 function refit() {
   camera.reset();
   places.bounds = null;
@@ -93,10 +108,10 @@ function colourOf(kind) {
 
 function show(reply) {
   if (reply.source !== places.source) camera.reset();
-  places = reply;
+  places = swapped ? withAxesSwapped(reply) : reply;
   const any = reply.sources.length > 0;
   byId("no-map").hidden = any;
-  for (const id of ["source", "flip", "fit", "legend"]) byId(id).hidden = !any;
+  for (const id of ["source", "swap", "flip", "fit", "legend"]) byId(id).hidden = !any;
   setOptions(byId("source"), reply.sources.map(({ key, name }) => [key, name]));
   if (any && byId("source").value !== reply.source) byId("source").value = reply.source;
   setText(byId("plotted"), any ? summary(reply) : "");

@@ -1,0 +1,76 @@
+"""Stand-ins for the page, which send what it sends."""
+
+import json
+import time
+
+import msgspec
+
+from covey.inspector.desk import Desk
+from covey.inspector.messages import Request
+
+
+def eventually(check, seconds=30):
+    """Return the first true result of `check()`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.005)
+    return result
+
+
+class Client:
+    def sheet(self, entity=None, flipped=()):
+        """Return an entity's sections, or the resources', by name."""
+        reply = self.ask("sheet", id=entity and str(entity.id), flipped=list(flipped))
+        return {section["name"]: section for section in reply["sections"]}
+
+    def row(self, entity, name):
+        """Return the row called, say, "Body.size.[0]", unfolding what lies above it."""
+        section, *labels = name.split(".")
+        flipped, above = [], []
+        for label in labels:
+            rows = self.sheet(entity, flipped)[section]["rows"]
+            rows = [row for row in rows if not above or row["path"][:-1] == above]
+            row = next(row for row in rows if row["label"] == label)
+            above = row["path"]
+            if row.get("open") is False:
+                flipped.append(above)
+        return row
+
+    def edit(self, entity, name, text):
+        path = self.row(entity, name)["path"]
+        self.ask("edit", id=entity and str(entity.id), path=path, text=text)
+
+    def ids(self, **search):
+        return [int(row["id"]) for row in self.ask("entities", **search)["rows"]]
+
+    def component(self, name):
+        return next(c["key"] for c in self.ask("entities")["components"] if c["name"] == name)
+
+
+class Direct(Client):
+    """Answered on the caller's thread, through strict JSON both ways. A refusal is raised."""
+
+    def __init__(self, world):
+        self.desk = Desk(world)
+
+    def ask(self, ask, **fields):
+        request = msgspec.json.decode(json.dumps({"ask": ask, **fields}), type=Request)
+        return json.loads(json.dumps(self.desk.answer(request), allow_nan=False))
+
+
+class Remote(Client):
+    def __init__(self, url, http):
+        self.url, self.http = url, http
+
+    def post(self, ask, **fields):
+        return self.http.post(self.url + "ask", json={"ask": ask, **fields})
+
+    def ask(self, ask, **fields):
+        response = eventually(lambda: (r := self.post(ask, **fields)).status_code != 503 and r)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    @property
+    def tick(self):
+        return self.ask("status")["tick"]

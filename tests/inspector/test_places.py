@@ -1,0 +1,101 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pygame
+import pytest
+
+from covey import columns
+from tests.inspector.parts import Box, Frozen, Health, Position, Velocity
+
+
+@dataclass
+class Spot:
+    x: float
+    y: float
+
+
+@dataclass(slots=True)
+class Body:
+    position: object
+
+
+def dots(reply):
+    points = zip(reply["x"], reply["y"], strict=True)
+    return dict(zip(map(int, reply["ids"].split()), points, strict=True))
+
+
+def test_a_world_with_no_positions_has_no_map(world, page):
+    world.spawn(Health(), Box((1, 2)), Frozen())
+    assert page.ask("places")["sources"] == []
+
+
+@pytest.mark.parametrize(
+    "component",
+    [
+        Position(3, 4),
+        Spot(3, 4),
+        Body((3, 4)),
+        Body([3.0, 4.0, 9.0]),
+        Body(np.array([3, 4], np.float32)),
+        Body(pygame.Vector2(3, 4)),
+        Body(pygame.Rect(2, 2, 2, 4)),
+        Body(Spot(3, 4)),
+        Body(Position(3, 4)),
+    ],
+    ids=repr,
+)
+def test_a_position_is_found_however_it_is_kept(world, page, component):
+    entity = world.spawn(component)
+    assert dots(page.ask("places")) == {entity.id: (3, 4)}
+
+
+def test_a_position_may_be_a_property(world, page):
+    entity = world.spawn()
+    entity.prop("position", pygame.Vector2(3, 4))
+    assert dots(page.ask("places")) == {entity.id: (3, 4)}
+
+
+def test_a_position_is_preferred_to_a_velocity_which_can_be_chosen(world, page):
+    world.spawn_many(5, Velocity(1, 1))
+    world.spawn(Position())
+    sources = page.ask("places")["sources"]
+    assert [source["name"] for source in sources] == ["Position", "Velocity"]
+    assert page.ask("places", source=sources[1]["key"])["x"] == [1.0] * 5
+
+
+@pytest.mark.parametrize("kind", [Position, Spot])
+def test_what_is_not_finite_is_counted_and_left_out(world, page, kind):
+    sound = world.spawn(kind(1.0, 2.0))
+    lost = [world.spawn(kind(x, 0.0)) for x in (math.nan, math.inf, -math.inf, 1e308)]
+    reply = page.ask("places", selected=str(lost[0].id))
+    assert (dots(reply), reply["lost"], reply["selected"]) == ({sound.id: (1, 2)}, 4, None)
+    sound.despawn()
+    assert page.ask("places")["bounds"] is None
+
+
+def test_one_far_outlier_does_not_shrink_the_rest_to_a_dot(world, page):
+    world.spawn_many(500, columns(Position, x=np.arange(500), y=np.arange(500)))
+    world.spawn(Position(1e12, 0))
+    assert page.ask("places")["bounds"] == [0, 499, 0, 499]
+
+
+def test_the_sample_is_steady_and_even_and_zooming_uncovers_all(world, page):
+    y, x = np.divmod(np.arange(160_000), 400)
+    crowd = world.spawn_many(len(x), columns(Position, x=x, y=y))
+    first = page.ask("places")
+    assert first["ids"] == page.ask("places")["ids"]
+    assert len(set(first["x"])) == len(set(first["y"])) == 400
+    assert len(page.ask("places", box=[10, 10, 19, 19])["x"]) == 100
+    unsampled = next(entity for entity in crowd if entity.id not in dots(first))
+    marked = page.ask("places", selected=str(unsampled.id))["selected"]
+    assert marked == [unsampled[Position].x, unsampled[Position].y]
+
+
+def test_the_map_follows_the_search_and_tells_kinds_apart(world, page):
+    world.spawn(Position(), Health())
+    rock = world.spawn(Position(5, 5), Frozen())
+    reply = page.ask("places")
+    assert [reply["legend"][group] for group in reply["groups"]] == ["Health", "Frozen"]
+    assert dots(page.ask("places", text="frozen")) == {rock.id: (5, 5)}
+    assert dots(page.ask("places", text="nothing")) == {}

@@ -1,0 +1,143 @@
+"""`--inspect`, through the real command."""
+
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from tests.display import desktop  # noqa: F401
+from tests.inspector.clients import Remote, eventually
+
+PROGRAM = """
+from dataclasses import dataclass, field
+from covey import Dt, Events, Res
+from covey.app import KeyDown, Window
+
+@dataclass
+class Log:
+    mark: int = 0
+    keys: list[str] = field(default_factory=list)
+    dts: list[float] = field(default_factory=list)
+
+def note(log: Res[Log], dt: Dt, presses: Events[KeyDown]) -> None:
+    log.dts.append(dt)
+    log.keys += [press.name for press in presses]
+
+def retitle(log: Res[Log], window: Res[Window]) -> None:
+    window.title = f"marked {log.mark}"
+
+def setup(world):
+    world.resources.add(Log())
+    world.resources.add(Window("marked 0", (200, 100)), transient=True)
+    world.add_system(note)
+    world.add_system(retitle, stage="render")
+
+def report(world):
+    return vars(world.resources[Log])
+"""
+
+
+@pytest.fixture
+def program(tmp_path):
+    (tmp_path / "game.py").write_text(PROGRAM)
+    return tmp_path / "game.py"
+
+
+@pytest.fixture
+def http():
+    with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
+        yield client
+
+
+def page_of(process, http):
+    for line in process.stderr:
+        if found := re.search(r"http://127\.0\.0\.1:\S+", line):
+            return Remote(found[0], http)
+    raise AssertionError("No address was printed.")
+
+
+@pytest.fixture
+def launch(program):
+    with ExitStack() as stack:
+
+        def start(*options):
+            command = [sys.executable, "-m", "covey", "run", program, "--headless", "--json"]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            process = stack.enter_context(subprocess.Popen([*command, *options], **pipes))
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+def result(process):
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 0, err
+    return json.loads(out)
+
+
+def test_a_paused_run_is_stepped_edited_and_resumed(launch, http):
+    process = launch("--inspect-paused", "--steps", "5")
+    page = page_of(process, http)
+    assert (page.tick, page.ask("status")["title"]) == (0, "game.py")
+    page.ask("step")
+    eventually(lambda: page.tick == 1)
+    page.edit(None, "Log.mark", "7")
+    page.ask("pause", paused=False)
+    ended = result(process)
+    assert (ended["steps"], ended["report"]["mark"], len(ended["report"]["dts"])) == (5, 7, 5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_a_paused_run_with_its_result(launch, http):
+    process = launch("--inspect-paused")
+    assert page_of(process, http).tick == 0
+    process.send_signal(signal.SIGINT)
+    assert result(process)["steps"] == 0
+
+
+def test_a_busy_port_is_one_line(launch):
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        process = launch("--steps", "1", "--inspect-port", str(holder.getsockname()[1]))
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, out, len(err.splitlines())) == (1, "", 1)
+    assert "another program is using it" in err
+
+
+def test_an_inspected_recording_and_its_replay_refuse_edits_and_agree(launch, http, tmp_path):
+    endings = []
+    for options, word in ((["--steps", "4", "--record"], "recorded"), (["--replay"], "a replay")):
+        process = launch("--inspect-paused", *options, tmp_path / "run.covey")
+        page = page_of(process, http)
+        page.ask("step")
+        refusal = page.post("edit", path=page.row(None, "Log.mark")["path"], text="7")
+        assert word in refusal.json()["error"]
+        page.ask("pause", paused=False)
+        endings.append(result(process))
+    assert endings[0] == endings[1]
+    assert endings[0]["checksum"]
+
+
+def test_a_paused_window_is_drawn_keeps_its_input_and_loses_no_time(desktop, program, http):  # noqa: F811
+    game = desktop.launch("run", program, "--inspect-paused", "--json", title="marked 0")
+    page = page_of(game.process, http)
+    page.edit(None, "Log.mark", "7")
+    game.wait_for_title("marked 7")
+    game.key("a")
+    time.sleep(0.3)
+    assert (page.tick, page.row(None, "Log.keys")["text"]) == (0, "[]")
+    page.ask("step")
+    eventually(lambda: page.tick == 1)
+    time.sleep(0.1)
+    page.ask("pause", paused=False)
+    eventually(lambda: page.tick > 3)
+    game.interrupt()
+    report = game.result()["report"]
+    assert (report["keys"], report["dts"][:2]) == (["a"], [1 / 60, 1 / 60])
