@@ -175,6 +175,21 @@ def classes(v: Vector, s: Sample):
     s.a, s.i = chosen.y, (v == chosen) + 2 * (v != ORIGIN)
 
 
+def unshared_values(v: Vector, s: Sample):
+    steps = [Vector.up(), 2.0 * v]
+    best = None
+    for step in steps:
+        if best is None or step.length < best.length:
+            best = step + v
+    s.a, s.i = best.x + best.y, steps[1] == v + v
+
+
+def value_or_row(v: Vector, s: Sample):
+    chosen = v if s.i > 0 else Vector.up()
+    v.y = 7.0
+    s.a = chosen.y
+
+
 def sized_fields(n: Narrow, s: Sample):
     made = Narrow(small=s.i % 100, gait=Gait.RUN)
     n.flag = not n.flag and s.a > 0
@@ -182,7 +197,8 @@ def sized_fields(n: Narrow, s: Sample):
     n.wide = made.wide * 500_000_000 - n.small
     n.single = n.single * s.a + 0.1
     n.wave *= 2
-    n.gait = n.gait.other() if n.flag else 4 if s.b > 0 else Gait(1)
+    n.gait = 4 if s.b > 0 else 1
+    n.gait = n.gait.other() if n.flag else Gait(4)
     s.a = n.single * 3.0 + n.gait.noise + n.gait * 2 + (n.gait == Gait.RUN)
 
 
@@ -223,7 +239,17 @@ def chance(s: Sample, v: Vector, rng: Rng):
 
 @pytest.mark.parametrize(
     "system",
-    [arithmetic, classes, sized_fields, enums_as_ints, constants_and_helpers, more_math, chance],
+    [
+        arithmetic,
+        classes,
+        unshared_values,
+        value_or_row,
+        sized_fields,
+        enums_as_ints,
+        constants_and_helpers,
+        more_math,
+        chance,
+    ],
 )
 def test_compiled_code_gives_pythons_bits(system, monkeypatch):
     results = []

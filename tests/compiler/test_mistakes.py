@@ -217,6 +217,11 @@ def parallel_whole_array_write(health: Health, terrain: Res[Terrain]):
     heights += 1.0  # here
 
 
+def identity(pos: Position, health: Health, places: Lookup[Position]):
+    if places[health.foe] is not pos:  # here
+        pos.x = 1.0
+
+
 def runs_once(dt: Dt):  # here
     print(dt)
 
@@ -300,6 +305,7 @@ REFUSED = [
     (file_access, "remove @compiled"),
     (unchecked_index, ".ravel()"),
     (parallel_whole_array_write, "read-only"),
+    (identity, "Compare ids"),
     (runs_once, "per-entity"),
     (printed_component, "Print its numbers"),
     (too_few_names, "3 values are unpacked into 2 names"),

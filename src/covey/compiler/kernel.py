@@ -46,10 +46,9 @@ def kernel_for(
     if kernel is None:
         from numba.core.serialize import dumps
 
-        from covey.compiler.jit.build import Build
+        from covey.compiler.jit.build import build_kernel
 
-        build = Build(found, key, parallel)
-        result = build.kernel(system, inputs, bound)
+        build, result = build_kernel(system, found, inputs, bound, parallel, key)
         kernel = Kernel(result.entry_point, build.forms, (build, result))
         if not result.library.has_dynamic_globals:  # Such as the address of a very large array.
             cache.write(key, dumps((build.forms, _imports(result.library), result._reduce())))

@@ -23,7 +23,7 @@ from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
-from covey.compiler.jit.records import Made, Record
+from covey.compiler.jit.records import Made, Record, Value
 from covey.compiler.kernel import code_to_show
 from covey.compiler.orders import Form
 from covey.compiler.reach import Reach, Unit
@@ -35,14 +35,32 @@ _CONSTANT = "it is a global, which compiled code reads once. Make it a resource 
 _HOME = "covey.compiler"  # Loading cached code imports each function's module, so keep it light.
 
 
+def build_kernel(
+    system: str, found: Reach, inputs: list[Feed], bound: list[str], parallel: bool, key: str
+) -> tuple[Build, Any]:
+    """Compile a system inside its loop; return the build and Numba's result."""
+    shared: set[type] = set()
+    while True:
+        build = Build(found, key, parallel, shared)
+        try:
+            return build, build.kernel(system, inputs, bound)
+        except CompileError:
+            if build.shared == shared:
+                raise
+            shared = build.shared
+
+
 class Build:
     """The types and functions of one system. `key` goes into every name in the machine code.
 
     Without that, code cached by two processes could have one name and be taken for the same.
     """
 
-    def __init__(self, found: Reach, key: str, parallel: bool) -> None:
-        self.reach, self.key, self.parallel = found, key[:20], parallel
+    def __init__(self, found: Reach, key: str, parallel: bool, shared: set[type]) -> None:
+        self.reach, self.key, self.parallel = found, f"{key[:20]}_{len(shared)}", parallel
+        self.shared = set(shared)
+        """The classes whose new values need the heap. Finding one more ends the build."""
+        self._on_heap = shared
         self.forms: list[Form] = []
         self.stack: list[Unit] = []
         """The functions being compiled, outermost first."""
@@ -68,7 +86,7 @@ class Build:
 
     def class_value(self, cls: type) -> Any:
         if layout_of(cls):
-            return Typed(Class(self.record(cls, kind=Made)))
+            return Typed(Class(self.record(cls, kind=Made if cls in self._on_heap else Value)))
         kind = EnumClass if issubclass(cls, Enum) else TupleClass
         return Typed(kind(cls, f"{self.key}_{self.reach.classes.index(cls)}"))
 
@@ -114,7 +132,6 @@ class Build:
         return numba.njit(**options)(clone)
 
     def kernel(self, system: str, inputs: list[Feed], bound: list[str]) -> Any:
-        """Compile the system inside its loop, and return Numba's result."""
         loop = Loop(self, inputs, {name: f"{name}_bound" for name in bound})
         for name in bound:
             loop.scope[f"{name}_bound"] = self.value(self.reach.bound.get(name))

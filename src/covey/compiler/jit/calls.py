@@ -41,8 +41,8 @@ class Native(types.Callable, types.Dummy):  # type: ignore[misc]
         """The type returned for these argument types."""
         raise NotImplementedError
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
-        """Emit the call. Arguments are (type, value); `brief` says the result cannot escape."""
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        """Emit the call. Arguments are (type, value)."""
         raise NotImplementedError
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:

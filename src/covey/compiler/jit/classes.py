@@ -139,6 +139,8 @@ def write(context: Any, builder: Any, kind: Record, value: Any, name: str, given
     if name in kind.fields:
         if kind.readonly:
             raise refuse(f"{cls.__name__}.{name} cannot be written here: {kind.readonly}")
+        if isinstance(kind, records.Value):
+            raise records.must_share(kind)
         pointer = records.pointer_of(builder, kind, value)
         records.store(context, builder, kind, pointer, name, *given)
         return

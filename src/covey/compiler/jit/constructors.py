@@ -30,7 +30,7 @@ class Constructor(Native):
 class Class(Constructor):
     """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
 
-    def __init__(self, record: Made) -> None:
+    def __init__(self, record: records.Record) -> None:
         self.record = record
         super().__init__(record.layout.cls, str(record).partition("#")[2])
 
@@ -53,18 +53,16 @@ class Class(Constructor):
             )
         return given
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         kind, cls = self.record, self.record.layout.cls
-        size = max(kind.layout.dtype.itemsize, 1)
-        after = active().member(cls, "__post_init__")
-        if brief and after is None:
-            meminfo = None
-            room = cgutils.alloca_once(builder, emit.I64, size=(size + 7) // 8)
-            pointer = builder.bitcast(room, emit.BYTES)
+        words = records.words_of(kind)
+        if isinstance(kind, Made):
+            meminfo = context.nrt.meminfo_alloc(builder, emit.I64(8 * words.count))
+            room = builder.bitcast(context.nrt.meminfo_data(builder, meminfo), words.as_pointer())
         else:
-            meminfo = context.nrt.meminfo_alloc(builder, emit.I64(size))
-            pointer = context.nrt.meminfo_data(builder, meminfo)
-        cgutils.memset(builder, pointer, emit.I64(size), 0)  # Padding is part of a checksum.
+            room = cgutils.alloca_once(builder, words)
+        builder.store(words(None), room)  # Padding is part of a checksum.
+        pointer = builder.bitcast(room, emit.BYTES)
         given = self._bind(args, kws)
         for spec in dataclasses.fields(cls):
             if spec.name not in given:
@@ -80,8 +78,11 @@ class Class(Constructor):
                 default = np.array(spec.default, kind.fields[spec.name].dtype).item()
                 given[spec.name] = wanted, context.get_constant_generic(builder, wanted, default)
             records.store(context, builder, kind, pointer, spec.name, *given[spec.name])
-        value = records.made(context, builder, kind, pointer, meminfo)
-        if after is not None:
+        if isinstance(kind, Made):
+            value = records.made(context, builder, kind, pointer, meminfo)
+        else:
+            value = builder.load(room)
+        if (after := active().member(cls, "__post_init__")) is not None:
             emit.call(context, builder, active().function(after.unit), [kind], [value])
         return value
 
@@ -96,7 +97,7 @@ class EnumClass(Constructor):
         handles.integer(args[0], f"the value of a {cls.__name__}")
         return types.IntEnumMember(cls, types.int64)
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         cls = self.instance_class
         value = context.cast(builder, args[0][1], args[0][0], types.int64)
         unknown = records.is_no_member(builder, cls, value)
@@ -125,7 +126,7 @@ class TupleClass(Constructor):
         named = {name: (kind, None) for name, kind in kws.items()}
         return self._type(self._items([(kind, None) for kind in args], named))
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         items = self._items(args, kws)
         kind = self._type(items)
         values = [

@@ -70,7 +70,7 @@ class _Step(Native):
     def result(self, args: Any, kws: Any) -> Any:
         return self._kind
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         values = (context.cast(builder, value, kind, types.int64) for kind, value in args)
         return self._lower(context, builder, *values)
 

@@ -1,6 +1,5 @@
 """Numba's pipeline for the user's functions, with Covey's refusals and its own lowering step."""
 
-from collections import Counter
 from typing import Any
 
 from llvmlite import ir as llvm
@@ -95,7 +94,7 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
                 args += zip(kinds, cgutils.unpack_tuple(builder, values), strict=True)
             kws = {name: self._pair(var) for name, var in expr.kws}
             if isinstance(fnty, Native):
-                return fnty.lower(context, builder, args, kws, self._is_brief(expr))
+                return fnty.lower(context, builder, args, kws)
             _, emit_call, values = fnty.plan(args, kws)
             return emit_call(context, builder, self.loadvar(expr.func.name), *values)
         function, value = getattr(fnty, "typing_key", None), None
@@ -105,24 +104,6 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
             arithmetic.guard(context, builder, function, *self._pair(expr.args[0]))
         return super()._lower_call_normal(fnty, expr, signature) if value is None else value
-
-    def _is_brief(self, call: Any) -> bool:
-        """Whether a new value goes only to `Commands`, which copies it: it needs no heap."""
-        statements = [
-            statement
-            for block in self.func_ir.blocks.values()
-            for statement in block.body
-            if not isinstance(statement, ir.Del)
-        ]
-        name = next(s.target.name for s in statements if getattr(s, "value", None) is call)
-        uses = Counter(
-            isinstance(value := getattr(statement, "value", None), ir.Expr)
-            and value.op == "call"
-            and isinstance(self.typeof(value.func.name), NativeMethod)
-            for statement in statements
-            if any(var.name == name for var in statement.list_vars())
-        )
-        return uses[False] == 1  # The assignment itself.
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

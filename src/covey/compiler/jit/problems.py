@@ -6,6 +6,7 @@ Numba wraps an error in more text at each level of calls, so a cause travels as 
 import re
 import traceback
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 from numba.core.errors import NumbaError, TypingError
@@ -42,14 +43,14 @@ def problem_in(error: Exception) -> Problem:
         return _problems[int(found[1])]
     text = str(error)
     if not isinstance(error, NumbaError):  # Numba tripped over it; where it did is the only clue.
-        text = f"{type(error).__name__}: {text}\n{[type(part).__name__ for part in _actors(error)]}"
+        inside = [frame.f_code.co_qualname for frame in _frames(error)]
+        text = f"{type(error).__name__}: {text}\n{inside}"
     return Problem(advice.about_numba(text), cause=error)
 
 
-def _actors(error: Exception) -> list[Any]:
-    """The objects whose methods were running when `error` arose, innermost first."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return [frame.f_locals.get("self") for frame in reversed(frames)]
+def _frames(error: Exception) -> list[FrameType]:
+    """Innermost first."""
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
 
 
 def placed(error: Exception, unit: Unit, line: int | None = None) -> Exception:
@@ -63,7 +64,11 @@ def _line_of(error: Any, unit: Unit) -> int:
     code = unit.code
     last = max(line or 0 for _, _, line in code.co_lines())
     quoted = re.findall(r'(?:\(|", line |line:? )(\d+)', str(error))
-    holders = [error] if isinstance(error, NumbaError) else _actors(error)
+    holders = (
+        [error]
+        if isinstance(error, NumbaError)
+        else [f.f_locals.get("self") for f in _frames(error)]
+    )
     located = [getattr(getattr(holder, "loc", None), "line", None) for holder in holders]
     for line in (*located, *map(int, quoted)):
         if line is not None and code.co_firstlineno <= line <= last:

@@ -15,6 +15,7 @@ from numba.core.imputils import lower_cast
 from numba.extending import register_model
 from numba.np.numpy_support import from_dtype
 
+from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
 from covey.compiler.jit.problems import refuse
 from covey.core.packed import Layout
@@ -36,18 +37,42 @@ class Record(types.Type):  # type: ignore[misc]
     def unify(self, context: Any, other: Any) -> Record | None:
         if not isinstance(other, Record) or other.layout.cls is not self.layout.cls:
             return None
-        kind = Made if Made in (type(self), type(other)) else Record
+        kind = next(k for k in (Made, Value, Record) if k in (type(self), type(other)))
         return kind(self.layout, self.index, self.build_key, max(self.readonly, other.readonly))
 
 
+class Value(Record):
+    """A value built in compiled code and passed as a copy, so that it can live in registers.
+
+    That equals Python's sharing only while nobody writes to it. If somebody does, `must_share`
+    ends the build, and the next attempt makes that class's values `Made`.
+    """
+
+
 class Made(Record):
-    """A value built in compiled code. It is reference-counted, so helpers may return it."""
+    """A value built in compiled code, on the heap and reference-counted."""
+
+
+def must_share(kind: Record) -> Exception:
+    active().shared.add(kind.layout.cls)
+    return refuse(f"{kind.layout.cls.__name__} is written to after it is built.")
+
+
+def words_of(kind: Record) -> Any:
+    """The LLVM type of room for one record."""
+    return ir.ArrayType(I64, max((kind.layout.dtype.itemsize + 7) // 8, 1))
 
 
 @register_model(Record)
 class _RecordModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Record) -> None:
         super().__init__(manager, kind, BYTES)
+
+
+@register_model(Value)
+class _ValueModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Value) -> None:
+        super().__init__(manager, kind, words_of(kind))
 
 
 @register_model(Made)
@@ -58,6 +83,8 @@ class _MadeModel(models.StructModel):  # type: ignore[misc]
 
 
 def pointer_of(builder: Any, kind: Record, value: Any) -> Any:
+    if isinstance(kind, Value):
+        return builder.bitcast(cgutils.alloca_once_value(builder, value), BYTES)
     return builder.extract_value(value, 1) if isinstance(kind, Made) else value
 
 
@@ -71,6 +98,8 @@ def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = No
 
 @lower_cast(Record, Record)  # type: ignore[untyped-decorator]
 def _cast(context: Any, builder: Any, source: Record, target: Record, value: Any) -> Any:
+    if isinstance(target, Value) and not isinstance(source, Value):
+        raise must_share(target)  # A copy of a row's record would miss later writes to the row.
     if isinstance(target, Made) and not isinstance(source, Made):
         return made(context, builder, target, value)
     return value

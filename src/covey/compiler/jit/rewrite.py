@@ -56,7 +56,7 @@ class _Assigned(Native):
     def result(self, args: Any, kws: Any) -> Any:
         return types.none
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         unassigned = builder.not_(context.cast(builder, args[0][1], args[0][0], types.boolean))
         text = f'"{self.name}" is read before it is assigned. Give it a value on every path.'
         emit.raise_if(context, builder, unassigned, UnboundLocalError, text)

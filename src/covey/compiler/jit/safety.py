@@ -1,5 +1,6 @@
-"""Refuses the uses of arrays for which Numba checks neither bounds nor the right to write."""
+"""Refuses, once types are known, what Numba would let crash or answer wrongly."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numba.core.compiler_machinery import AnalysisPass, register_pass
 from covey.compiler import advice
 from covey.compiler.jit import problems
 from covey.compiler.jit.calls import active
+from covey.compiler.jit.emit import present
+from covey.compiler.jit.records import Record
 
 _WRITERS = (np.fill_diagonal, np.put, np.putmask, np.copyto)
 
@@ -42,6 +45,9 @@ def _objection(statement: Any, kinds: Any) -> str | None:
     if expr.op == "getattr" and expr.attr in ("flat", "ctypes"):
         unchecked = isinstance(kinds[expr.value.name], types.Array)
         return f".{expr.attr} has no bounds checks. Use .ravel()." if unchecked else None
+    if expr.op == "binop" and expr.fn in (operator.is_, operator.is_not):
+        both = all(isinstance(present(kinds[v.name]), Record) for v in (expr.lhs, expr.rhs))
+        return "compiled code cannot compare components with `is`. Compare ids." if both else None
     if expr.op == "call" and expr.args and is_locked(expr.args[0]):
         function = getattr(kinds[expr.func.name], "typing_key", None)
         return advice.READ_ONLY_ARRAY if function in _WRITERS else None

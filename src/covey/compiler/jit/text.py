@@ -22,7 +22,7 @@ class Text(Native):
             )
         return types.unicode_type
 
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any, brief: bool) -> Any:
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         given, value = args[0]
         kind = given.dtype if isinstance(given, types.EnumMember) else types.unliteral(given)
         value = context.cast(builder, value, given, kind)
