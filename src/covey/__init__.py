@@ -1,5 +1,8 @@
 """Covey: an entity-component-system library for games and simulations."""
 
+import importlib
+import typing
+
 from covey.behaviours.behaviour import Behaviour, on
 from covey.behaviours.dying import Die, Dying
 from covey.compiler.marker import compiled
@@ -27,6 +30,35 @@ from covey.systems.near import Near
 from covey.systems.where import where
 from covey.world import World
 
+if typing.TYPE_CHECKING:
+    from covey import persist as persist
+    from covey.persist.checksums import checksum
+    from covey.persist.saves import load, save
+    from covey.persist.snapshots import restore, snapshot
+    from covey.persist.state import Restored
+else:
+    # Imported at first use: a program that never saves does not wait for msgspec and the codec.
+    _SAVING = {
+        "Restored": "state",
+        "checksum": "checksums",
+        "load": "saves",
+        "restore": "snapshots",
+        "save": "saves",
+        "snapshot": "snapshots",
+    }
+
+    def __getattr__(name):
+        if name == "persist":
+            return importlib.import_module("covey.persist")
+        if name not in _SAVING:
+            raise AttributeError(f"module 'covey' has no attribute {name!r}")
+        module = importlib.import_module(f"covey.persist.{_SAVING[name]}")
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__():
+        return sorted({*globals(), *_SAVING})
+
+
 __all__ = [
     "Behaviour",
     "Commands",
@@ -46,16 +78,22 @@ __all__ = [
     "Property",
     "Query",
     "Res",
+    "Restored",
     "Rng",
     "Signal",
     "Subscription",
     "SystemDefinitionError",
     "Transient",
     "World",
+    "checksum",
     "columns",
     "compiled",
+    "load",
     "on",
     "optional",
     "packed",
+    "restore",
+    "save",
+    "snapshot",
     "where",
 ]

@@ -95,19 +95,20 @@ class Copier:
             return found
         plan = self._plans.get(cls)
         if plan is None:
-            plan = self._plans[cls] = self._plan(cls)
+            plan = self._plans[cls] = self.plan(cls)
         return plan(value)
 
-    def _plan(self, cls: type) -> Callable[[Any], Any]:
+    def plan(self, cls: type) -> Callable[[Any], Any]:
+        """Return what copies an instance of this class. A subclass may know better for some."""
         if issubclass(cls, type | Enum):
             return lambda value: value
         if hasattr(cls, "__deepcopy__"):
-            return lambda value: self._remember(value, value.__deepcopy__(self.memo))
+            return lambda value: self.remember(value, value.__deepcopy__(self.memo))
         if is_plain(cls):
             return self._shell(lambda value: object.__new__(cls), self._filler(cls))
         return self._copy_reduced
 
-    def _remember(self, original: object, copy: Any) -> Any:
+    def remember(self, original: object, copy: Any) -> Any:
         self.memo[id(original)] = copy
         self._originals.append(original)
         return copy
@@ -116,7 +117,7 @@ class Copier:
         self, make: Callable[[Any], Any], fill: Callable[[Any, Any], None]
     ) -> Callable[[Any], Any]:
         def plan(value: Any) -> Any:
-            shell = self._remember(value, make(value))
+            shell = self.remember(value, make(value))
             if self._depth > _DEEPEST:
                 self._unfilled.append((fill, value, shell))
             else:
@@ -158,9 +159,10 @@ class Copier:
     def _copy_key(self, key: Any) -> Any:
         if type(key) in _IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
             return self._copy(key)
-        return self._copy_now(key)  # Its hash needs its fields.
+        return self.copy_whole(key)  # Its hash needs its fields.
 
-    def _copy_now(self, value: Any) -> Any:
+    def copy_whole(self, value: Any) -> Any:
+        """Copy a part of the value in hand, and fill it in now: a hash or constructor needs it."""
         depth, self._depth = self._depth, 0
         try:
             return self._copy(value)
@@ -169,7 +171,7 @@ class Copier:
 
     def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
         items = tuple(map(self._copy, value))
-        return self.memo.get(id(value)) or self._remember(value, items)
+        return self.memo.get(id(value)) or self.remember(value, items)
 
     def _copy_reduced(self, value: Any) -> Any:
         """Copy by the pickle protocol, as `copy.deepcopy` would, but under these rules."""
@@ -179,9 +181,9 @@ class Copier:
             return value
         padded: tuple[Any, ...] = (*reduced, None, None, None)
         make, args, state, items, pairs = padded[:5]
-        copy = self._remember(value, make(*map(self._copy_now, args)))
+        copy = self.remember(value, make(*map(self.copy_whole, args)))
         if state is not None and hasattr(copy, "__setstate__"):
-            copy.__setstate__(self._copy_now(state))
+            copy.__setstate__(self.copy_whole(state))
         elif state is not None:
             self._filler(type(value))(value, copy)
         for item in items or ():

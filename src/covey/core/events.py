@@ -10,7 +10,7 @@ from covey.core.components import check_class, matches
 from covey.core.errors import CoveyTypeError, Failures
 from covey.core.handles import handle_owner
 from covey.core.packed import layout_of
-from covey.core.subscriptions import Subscription, binding, notify
+from covey.core.subscriptions import Subscription, binding, is_owned, notify
 
 if TYPE_CHECKING:
     from covey.core.store import Store
@@ -46,6 +46,25 @@ class Listeners:
                     found.update(subscriptions)
             route = self._routes[cls] = tuple(sorted(found, key=found.__getitem__))
         return route
+
+    def places(self) -> list[int]:
+        """Return, for each handler that is no behaviour's, how many that are come before it."""
+        others = [n for n, (_, each) in enumerate(self._in_order()) if not is_owned(each)]
+        return [place - number for number, place in enumerate(others)]
+
+    def arrange(self, places: list[int]) -> None:
+        """Put the handlers back as `places` found them, after behaviours have subscribed anew."""
+        every = self._in_order()
+        order = [pair for pair in every if is_owned(pair[1])]
+        for number, pair in enumerate(pair for pair in every if not is_owned(pair[1])):
+            order.insert(places[number] + number if number < len(places) else len(order), pair)
+        for cls, subscription in order:
+            self._by_class[cls][subscription] = next(self._serial)
+        self._routes.clear()
+
+    def _in_order(self) -> list[tuple[type, Subscription]]:
+        found = {n: (cls, s) for cls, each in self._by_class.items() for s, n in each.items()}
+        return [found[serial] for serial in sorted(found)]
 
     def cancel_all(self) -> None:
         for subscriptions in self._by_class.values():

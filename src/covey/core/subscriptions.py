@@ -76,6 +76,11 @@ def end_subscriptions(owner: Owned) -> None:
         subscription.cancel()
 
 
+def is_owned(subscription: Subscription) -> bool:
+    """Return whether it ends with a behaviour."""
+    return bool(subscription._owners)
+
+
 def outlives_contents(subscription: Subscription) -> bool:
     """Return whether it stays through a load: it is running, no behaviour's and no signal's."""
     remove = subscription._remove

@@ -62,6 +62,11 @@ def tidied(array: NDArray[Any], *, one_nan: bool) -> NDArray[Any]:
     The sign and payload of a NaN depend on the processor that made it.
     """
     if array.dtype.names is not None:
+        kinds = [array.dtype[name] for name in array.dtype.names]
+        alike = len(set(kinds)) == 1 and kinds[0].kind in "iuf"
+        if alike and kinds[0].itemsize * len(kinds) == array.itemsize:  # One pass will do.
+            flat = np.ascontiguousarray(array).reshape(-1).view(kinds[0])
+            return tidied(flat, one_nan=one_nan).view(array.dtype).reshape(array.shape)
         clean = np.zeros(array.shape, array.dtype)
         _copy_fields(array, clean, one_nan)
         return clean

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import Enum, Flag
 from typing import Any, NamedTuple
 
+from msgspec.msgpack import Ext
+
 from covey.behaviours.behaviour import Behaviour, set_lingering
 from covey.core.components import set_owner
 from covey.core.entity import Entity
@@ -25,6 +27,7 @@ KEY_WORK = 1 << 24
 """Parts that may be hashed beyond 64 for each node: a few shared tuples can stand for billions."""
 
 _UNMADE: Any = object()
+_WRAPPED = frozenset({tuple, Ext})
 
 
 class _Maker(NamedTuple):
@@ -62,7 +65,9 @@ class Decoder:
         self._make_all()
 
     def value(self, value: Value) -> Any:
-        return self._made[value[0]] if isinstance(value, tuple) else value
+        if type(value) is tuple:
+            return self._made[value[0]]
+        return bytes(value.data) if type(value) is Ext else value
 
     def _make_all(self) -> None:
         nodes = self._nodes
@@ -98,7 +103,7 @@ class Decoder:
             else:
                 whole[number] = True
             self._join(number)
-            if parts and type(made[number]).__hash__ not in (None, object.__hash__):
+            if parts and _hashed_by_value(made[number]):
                 sizes, depths = zip(*(self._hashing[part] for part in parts), strict=True)
                 depth = 1 + max(depths) if isinstance(made[number], tuple) else 1
                 self._hashing[number] = (min(len(node) + sum(sizes), 1 << 62), depth)
@@ -110,7 +115,7 @@ class Decoder:
         fields, blank = self._makers[number].fields, self._made[number]
         if fields is not None:
             for name, part in zip(fields, self._nodes[number][1:], strict=True):
-                if name and type(part) is not tuple:
+                if name and type(part) not in _WRAPPED:
                     object.__setattr__(blank, name, part)
 
     def _keys(self, number: int) -> list[int]:
@@ -118,7 +123,7 @@ class Decoder:
         return [key[0] for key in keys if type(key) is tuple]
 
     def _has_hash(self, number: int) -> bool:
-        return self._whole[number] or type(self._made[number]).__hash__ is object.__hash__
+        return self._whole[number] or not _hashed_by_value(self._made[number])
 
     def _join(self, number: int) -> None:
         made, maker = self._made, self._makers[number]
@@ -127,11 +132,16 @@ class Decoder:
             self._key_work -= size
             if depth > DEEPEST_KEY or self._key_work < 0:
                 raise FormatError("The keys of a dict or set in it are nested beyond the limit.")
-        parts = [made[p[0]] if type(p) is tuple else p for p in self._nodes[number][1:]]
+        parts = [self.value(p) if type(p) in _WRAPPED else p for p in self._nodes[number][1:]]
         if maker.blank is None:
             made[number] = maker.join(*parts)
         else:
             maker.join(made[number], *parts)
+
+
+def _hashed_by_value(value: object) -> bool:
+    method: object = type(value).__hash__
+    return method is not None and method is not object.__hash__
 
 
 def _built_in_class(name: str) -> type:

@@ -8,12 +8,14 @@ from enum import Enum, Flag
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, lingers
 from covey.core.components import last_owner
 from covey.core.entity import Entity
 from covey.core.errors import CoveyError
 from covey.persist import ties
+from covey.persist.arrays import tidied
 from covey.persist.blueprints import Blueprint, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
 from covey.persist.errors import UnsavableError
@@ -24,7 +26,7 @@ from covey.persist.known import own_class
 if TYPE_CHECKING:
     from covey.world import World
 
-_AS_THEY_ARE = frozenset({type(None), bool, float, bytes})
+_AS_THEY_ARE = frozenset({type(None), bool, float})
 _WAYS_OUT = (
     "Annotate the field as Transient[...] if it is not state, or teach Covey its class with "
     "covey.persist.codec(cls, encode, decode)."
@@ -34,10 +36,11 @@ _WAYS_OUT = (
 class Encoder:
     """Gathers the values of one world into one graph, in which what was shared is one node."""
 
-    def __init__(self, world: World, *, sort_fields: bool = False) -> None:
+    def __init__(self, world: World, *, canonical: bool = False) -> None:
+        """A `canonical` graph is for a checksum: it hides what differs between equal states."""
         self.graph = Graph([], [])
         self._world = world
-        self._sort_fields = sort_fields
+        self._canonical = canonical
         self._fixtures = ties.fixtures(world)
         self._numbers: dict[object, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
@@ -50,7 +53,7 @@ class Encoder:
         """Add a value and all that it reaches. `where` names its holder, for an error."""
         nodes, originals, plans = self.graph.nodes, self._originals, self._plans
         first = len(nodes)
-        encoded = self._refer(value)
+        encoded: Value = self._refer(value)
         try:
             while len(nodes) < len(originals):
                 value = originals[len(nodes)]
@@ -87,6 +90,8 @@ class Encoder:
             return value
         if cls is str and (value.isascii() or _is_unicode(value)):
             return value
+        if cls is bytes:
+            return Ext(0, value)
         key = value if cls is Entity and value.world is self._world else (id(value),)
         number = self._numbers.get(key)
         if number is None:
@@ -120,11 +125,12 @@ class Encoder:
             part = "value" if issubclass(cls, Flag) else "name"
             return lambda member: [self._form(cls, "enum"), refer(getattr(member, part))]
         if cls is np.ndarray:
-            plain, objects = KINDS["numpy.array"], KINDS["numpy.objects"]
-            return lambda array: self._split(objects if array.dtype == object else plain, array)
+            return self._array
         if (kind := kind_of(cls)) is not None:
             if cls in (set, frozenset):
                 return lambda items: [kind.tag, *map(refer, sorted(items, key=self._rank))]
+            if self._canonical and issubclass(cls, np.inexact | np.void):
+                return lambda value: self._split(kind, tidied(np.asarray(value), one_nan=True)[()])
             return lambda value: self._split(kind, value)
         if has_fields(cls):
             self._blueprints[cls] = Blueprint(cls)
@@ -133,6 +139,14 @@ class Encoder:
 
     def _split(self, kind: Kind, value: Any) -> Node:
         return [kind.tag, *map(self._refer, kind.split(value))]
+
+    def _array(self, array: Any) -> Node:
+        if array.dtype == object:
+            return self._split(KINDS["numpy.objects"], array)
+        if self._canonical:
+            array = tidied(array, one_nan=True).view()
+            array.flags.writeable = False
+        return self._split(KINDS["numpy.array"], array)
 
     def _class(self, cls: type) -> Node:
         name = built_in_name(cls)
@@ -143,7 +157,7 @@ class Encoder:
         if isinstance(value, Behaviour):
             fields[OWNER] = last_owner(value)
             fields[LINGERS] = lingers(value)
-        if self._sort_fields:
+        if self._canonical:
             fields = {name: fields[name] for name in sorted(fields)}
         form = self._form(type(value), "object", tuple(fields))
         return [form, *map(self._refer, fields.values())]
@@ -166,7 +180,11 @@ class Encoder:
     def _rank(self, value: Any, depth: int = 4) -> str:
         """Return a key that sorts a set's members the same under any hash seed."""
         cls = type(value)
-        if cls in _AS_THEY_ARE or cls is str or isinstance(value, Enum | type | np.generic):
+        if (
+            cls in _AS_THEY_ARE
+            or cls in (str, bytes)
+            or isinstance(value, Enum | type | np.generic)
+        ):
             return repr(value)
         if cls is int or cls is Entity:
             return f"{cls.__name__}{value if cls is int else value.id:020x}"

@@ -1,6 +1,6 @@
 """The errors of saving and replay that have a kind of their own."""
 
-from covey.core.errors import FormatError
+from covey.core.errors import CoveyError, FormatError
 
 
 class UnsavableError(FormatError, TypeError):
@@ -13,3 +13,26 @@ class DivergenceError(FormatError, RuntimeError):
 
 class DamageError(Exception):
     """What was read breaks the format. The reader that knows the file's name reports it."""
+
+
+class FileError(CoveyError, OSError):
+    """The system would not read or write a file."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    pass
+
+
+class FolderError(FileError, IsADirectoryError):
+    pass
+
+
+def file_error(error: OSError, path: str) -> FileError:
+    """Return Covey's error for the system's, of the same built-in kind, about this path."""
+    kinds = (MissingFileError, ForbiddenFileError, FolderError)
+    kind = next((each for each in kinds if isinstance(error, each.__bases__[1])), FileError)
+    return kind(error.errno, error.strerror or str(error), path)

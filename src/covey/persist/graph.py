@@ -8,10 +8,12 @@ from __future__ import annotations
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
+from msgspec.msgpack import Ext
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=(1 << 63) - 1)]
-Value: TypeAlias = bool | int | float | str | bytes | tuple[Count] | None
-"""A scalar, or the number of a node in a 1-tuple."""
+Value: TypeAlias = bool | int | float | str | Ext | tuple[Count] | None
+"""A scalar, or the number of a node in a 1-tuple. Bytes are an extension of code 0, since msgspec
+cannot check a union of str and bytes."""
 Node: TypeAlias = list[Any]
 """A kind's tag or a form's number, then values."""
 

@@ -163,7 +163,7 @@ KINDS = {
             types.SimpleNamespace,
             _EVEN,
         ),
-        # An int beyond 64 bits, and a str with a lone surrogate: the others are written as they are.
+        # An int beyond 64 bits, and a str with a lone surrogate: others are written as they are.
         Kind(
             "int",
             int,

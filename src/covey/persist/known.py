@@ -131,11 +131,12 @@ def _held_by(module: ModuleType) -> list[type]:
         for holder in (module, *inner)
         for member in list(getattr(holder, "__dict__", {}).values())
         if issubclass(type(member), type)
-        and (member.__module__.partition(".")[0] == home or not _is_library(member.__module__))
+        and (member.__module__.partition(".")[0] == home or not is_library(member.__module__))
     ]
 
 
-def _is_library(module: str) -> bool:
+def is_library(module: str) -> bool:
+    """Return whether the module of this name comes with Python or was installed as a package."""
     if module.partition(".")[0] in sys.stdlib_module_names:
         return True
     path = str(getattr(sys.modules.get(module), "__file__", ""))

@@ -1,0 +1,141 @@
+"""`checksum`: one string for a world's state.
+
+Recordings hold these, so the way in which they are worked out is kept for good.
+
+Whether two fields hold one object or two equal ones does not count. A constant that a module shares
+among components is a copy after a load, while later components get the module's again; were that
+counted, no resumed game would agree with its original.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from covey.persist.arrays import tidied
+from covey.persist.describing import describe
+from covey.persist.graph import Graph, Value
+from covey.persist.image import Image, raw
+from covey.persist.state import check_at_rest, uncollected
+from covey.world import World
+
+_pack = msgspec.msgpack.Encoder().encode
+_UNORDERED = ("set", "frozenset")
+_ROUNDS = 4
+"""How many references deep the members of a set are told apart, where they lie on a cycle."""
+
+
+def checksum(world: World) -> str:
+    """Return 32 hex digits that are equal for equal state, in any process and on any platform.
+
+    Costs about as much as a save, and raises for a world that cannot be saved.
+    """
+    check_at_rest(world, "checksum()")
+    return digest(describe(world, canonical=True)).hex()
+
+
+def digest(image: Image) -> bytes:
+    """Return the checksum of a canonical image."""
+    it = image.description
+    roots = [
+        *(value for entry in it.objects for value in entry.components),
+        *(name for _, name in it.names),
+        *(value for _, values in it.properties for value in values),
+        *it.resources,
+        *(event for entry in it.systems for events in entry.unread.values() for event in events),
+        it.seed,
+    ]
+    outline = [
+        it.slots,
+        [(table.name, [(c.name, c.type) for c in table.columns]) for table in it.tables],
+        it.combinations,
+        [(entry.id, len(entry.components), entry.off) for entry in it.objects],
+        [id for id, _ in it.names],
+        it.children,
+        [(id, len(values)) for id, values in it.properties],
+        len(it.resources),
+        [(s.name, s.place, s.runs, {n: len(e) for n, e in s.unread.items()}) for s in it.systems],
+        it.clock,
+        it.random,
+        (len(image.generations), len(image.free)),
+    ]
+    total = hashlib.sha256(_pack(outline))
+    with uncollected():
+        total.update(_graph_digest(it.graph, roots))
+    for array in (image.combination_of, image.generations, image.free):
+        total.update(raw(array).data)
+    for rows in image.rows:
+        total.update(raw(tidied(rows, one_nan=True)).data)
+    return total.digest()[:16]
+
+
+def _hash(value: object) -> bytes:
+    return hashlib.blake2b(_pack(value), digest_size=16).digest()
+
+
+def _graph_digest(graph: Graph, roots: list[Value]) -> bytes:
+    """Hash each node from its parts' hashes. Nodes that reach a cycle are numbered instead."""
+    nodes: list[list[Any]] = graph.nodes
+    forms = [_hash((form.name, form.role, form.fields)) for form in graph.forms]
+    marks: list[Any] = [None] * len(nodes)
+
+    def node_hash(node: list[Any]) -> bytes:
+        parts = [(marks[p[0]],) if type(p) is tuple else p if p == p else math.nan for p in node]
+        if type(node[0]) is int:
+            parts[0] = forms[node[0]]
+        elif node[0] in _UNORDERED:
+            parts[1:] = sorted(map(_pack, parts[1:]))
+        return _hash(parts)
+
+    below = [[part[0] for part in node if type(part) is tuple] for node in nodes]
+    tangled = _mark_acyclic(below, marks, lambda number: node_hash(nodes[number]))
+    # Not through sets, whose order means nothing.
+    reached = [root[0] for root in roots if isinstance(root, tuple)] if tangled else []
+    for place, number in enumerate(_first_visits(reached, marks, below, nodes)):
+        marks[number] = place
+    in_sets = [number for number in tangled if marks[number] is None]
+    for _ in range(_ROUNDS if in_sets else 0):
+        for number, mark in [(number, node_hash(nodes[number])) for number in in_sets]:
+            marks[number] = mark
+    tangle = sorted(_hash((marks[number], node_hash(nodes[number]))) for number in tangled)
+    return _hash((node_hash(["roots", *roots]), tangle))
+
+
+def _mark_acyclic(
+    below: list[list[int]], marks: list[Any], mark: Callable[[int], bytes]
+) -> list[int]:
+    """Mark the nodes from which no cycle is reached, parts first, and return the others."""
+    for number, parts in enumerate(below):
+        if not parts:
+            marks[number] = mark(number)
+    begun = [each is not None for each in marks]
+    work = [number for number, done in enumerate(begun) if not done]
+    tangled = []
+    while work:
+        number = work.pop()
+        if number < 0:
+            if all(map(marks.__getitem__, below[~number])):
+                marks[~number] = mark(~number)
+            else:
+                tangled.append(~number)
+        elif not begun[number]:
+            begun[number] = True
+            work.append(~number)
+            work += below[number]
+    return tangled
+
+
+def _first_visits(
+    reached: list[int], marks: list[Any], below: list[list[int]], nodes: list[list[Any]]
+) -> dict[int, None]:
+    visited: dict[int, None] = {}
+    for number in reached:
+        if marks[number] is None and number not in visited:
+            visited[number] = None
+            if nodes[number][0] not in _UNORDERED:
+                reached += below[number]
+    return visited

@@ -1,0 +1,146 @@
+"""Making the image of a world: the same for the same state, whatever its history in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Flag
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.fields import Field
+from covey.core.packed import layout_of
+from covey.core.slots import GENERATION, SLOT_MASK
+from covey.core.store import Store
+from covey.persist.classes import name_of, schema_of
+from covey.persist.encoding import Encoder
+from covey.persist.graph import Value
+from covey.persist.image import (
+    Column,
+    Combination,
+    Description,
+    Image,
+    Objects,
+    SystemEntry,
+    Table,
+    index_type,
+    slots_having,
+)
+from covey.persist.kinds import split_random
+from covey.persist.state import Restored, Wiring, resources_of, uncollected, wiring_of
+from covey.world import World, internals
+
+
+def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = False) -> Image:
+    """Return the world's image, whose arrays may be views of the world's own.
+
+    `wiring` is that of behaviours which are not yet bound. A `canonical` image is for a checksum.
+    """
+    with uncollected():
+        return _describe(world, wiring, canonical)
+
+
+def _describe(world: World, wiring: Wiring | None, canonical: bool) -> Image:
+    parts = internals(world)
+    store, clock, tree = parts.store, parts.clock, parts.store.tree
+    encoder = Encoder(world, canonical=canonical)
+    classes, combinations, combination_of = _combinations(store, encoder)
+
+    def encoded(values: Iterable[Any], where: str) -> list[Value]:
+        return [encoder.encode(value, where.__str__) for value in values]
+
+    objects = []
+    for id in _by_slot(store.parts):
+        _, *components = store.parts[id].values()
+        off, where = store.shape(id).off, partial(store.label, id)
+        places = [n for n, each in enumerate(components) if type(each) in off] if off else []
+        objects.append(Objects(id, [encoder.encode(each, where) for each in components], places))
+    properties = []
+    for id in _by_slot(store.properties):
+        named = sorted(store.properties[id].items())
+        wheres = (f'{store.label(id)} (its property "{name}")' for name, _ in named)
+        values = [encoded([prop], at)[0] for (_, prop), at in zip(named, wheres, strict=True)]
+        properties.append((id, values))
+    systems = []
+    for (name, place), system in parts.schedule.states().items():
+        unread = {}
+        for parameter, events in sorted(system.unread.items()):
+            # A checksum is the same just after a load as it was at the save.
+            if kept := [each for each in events if not (canonical and type(each) is Restored)]:
+                unread[parameter] = encoded(kept, f'the unread events of system "{name}"')
+        if unread or system.runs:
+            systems.append(SystemEntry(name, place, system.runs, unread))
+    wiring = Wiring([], {}) if canonical else wiring or wiring_of(store)
+
+    description = Description(
+        slots=store.size,
+        tables=[_table(cls) for cls in classes],
+        combinations=combinations,
+        graph=encoder.graph,
+        objects=objects,
+        names=[(id, encoded([str(tree.names[id])], "")[0]) for id in _by_slot(tree.names)],
+        children=[(id, list(tree.children[id])) for id in _by_slot(tree.children)],
+        properties=properties,
+        resources=encoded(resources_of(world), "the world's resources"),
+        systems=systems,
+        seed=encoded([parts.schedule.seed], "")[0],
+        clock=(clock.fixed_dt, clock.scale, clock.tick, clock.elapsed, clock.lost, clock.backlog),
+        random=split_random(world.random),
+        bound=encoded(wiring.behaviours, ""),
+        places=list(wiring.places.items()),
+    )
+    having = slots_having(description, combination_of)
+    rows = [
+        store.pool(cls).gather(slots).astype(table.dtype(), copy=False)
+        for cls, table, slots in zip(classes, description.tables, having, strict=True)
+    ]
+    ids = store.ids[: store.size]
+    generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
+    generations[:1] = 0
+    free = np.array(store.free, "<i8")
+    return Image(description, combination_of, generations.astype("<u4"), free, rows)
+
+
+def _by_slot(ids: Iterable[int]) -> list[int]:
+    return sorted(ids, key=SLOT_MASK.__and__)
+
+
+def _combinations(
+    store: Store, encoder: Encoder
+) -> tuple[list[type], list[Combination], NDArray[Any]]:
+    """Return the packed classes in use by name, their combinations in order, and each slot's."""
+    shape_of, shapes = store.shape_of[: store.size], store.shapes.table
+    # Neighbours mostly share a shape, so the work is done for each run of slots and not each slot.
+    starts = np.concatenate([[0], np.flatnonzero(shape_of[1:] != shape_of[:-1]) + 1])
+    runs = shape_of[starts]
+    used = [number for number in np.flatnonzero(np.bincount(runs)).tolist() if number]
+    packed = {cls: None for number in used for cls in shapes[number].classes if layout_of(cls)}
+    classes = sorted(packed, key=encoder.name)
+    tables = {cls: table for table, cls in enumerate(classes)}
+
+    def as_tables(some: Iterable[type]) -> tuple[int, ...]:
+        return tuple(sorted(tables[cls] for cls in some if cls in tables))
+
+    keys = {n: (as_tables(shapes[n].classes), as_tables(shapes[n].off)) for n in used}
+    order = {key: place for place, key in enumerate(sorted(set(keys.values())), 1)}
+    renumbered = np.zeros(len(shapes), index_type(len(order)))
+    renumbered[used] = [order[keys[number]] for number in used]
+    combination_of = renumbered[runs].repeat(np.diff(starts, append=store.size))
+    return classes, [Combination(list(has), list(off)) for has, off in order], combination_of
+
+
+def _table(cls: type) -> Table:
+    layout = layout_of(cls)
+    assert layout is not None
+    return Table(name_of(cls), schema_of(cls).version, list(map(column_of, layout.fields)))
+
+
+def column_of(field: Field) -> Column:
+    column = Column(field.name, field.dtype.newbyteorder("<").str)
+    if field.enum is not None:
+        column.enum = name_of(field.enum)
+        if not issubclass(field.enum, Flag):
+            column.members = {member.name: int(member.value) for member in field.enum}
+    return column

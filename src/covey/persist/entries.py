@@ -1,0 +1,72 @@
+"""What a recording says happened, in order. Like the image, this is kept for good."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from covey.persist.graph import Count, Graph, Value
+
+CHECK_BYTES = 8
+"""How much of a checksum a recording keeps."""
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    pass
+
+
+class Start(_Entry, tag=0):
+    """The first entry: the world is in the recording's first state."""
+
+    check: bytes
+
+
+class Step(_Entry, tag=1):
+    dt: float
+
+
+class Stepped(_Entry, tag=2):
+    """The step has ended, perhaps by an exception. `check` is empty if none was taken."""
+
+    raised: bool
+    check: bytes
+
+
+class Emit(_Entry, tag=3):
+    """An event from outside, on an entity or, for id 0, on the world."""
+
+    graph: Graph
+    event: Value
+    id: Count
+    bubble: bool
+
+
+class Replace(_Entry, tag=4):
+    """A load or restore: from outside, or by the game during the step or event before it."""
+
+    by_game: bool
+    state: Count | None
+    """Which of the recording's states. None for a snapshot that the game takes in a replay too."""
+    check: bytes
+
+
+class Refused(_Entry, tag=5):
+    """A load by the game that raised."""
+
+    error: Literal["format", "file"]
+    code: int
+    message: str
+
+
+class Finish(_Entry, tag=6):
+    """The last entry."""
+
+    check: bytes
+
+
+class Scripted(_Entry, tag=7):
+    """The program's `script` has changed the world, so a replay has to let it do so too."""
+
+
+Entry: TypeAlias = Start | Step | Stepped | Emit | Replace | Refused | Finish | Scripted

@@ -1,0 +1,229 @@
+"""Making state from a file's chunks, with every rule of a world checked before it is used."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.behaviours.behaviour import Behaviour
+from covey.core.components import class_of
+from covey.core.contents import Blocks, Contents, Records
+from covey.core.errors import FormatError
+from covey.core.packed import layout_of
+from covey.core.properties import Property, property_state
+from covey.core.shapes import NOBODY, Shape
+from covey.core.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
+from covey.persist import tables
+from covey.persist.chunks import memory_limit
+from covey.persist.decoding import Decoder
+from covey.persist.errors import DamageError
+from covey.persist.image import Description, index_type, slots_having
+from covey.persist.kinds import join_random
+from covey.persist.known import KnownClasses
+from covey.persist.state import State, Wiring, uncollected
+from covey.persist.ties import Ties
+from covey.systems.clock import MOST_TICKS, Clock
+from covey.systems.system import SystemState
+from covey.world import World
+
+Chunks = Sequence[tuple[bytes, NDArray[np.uint8]]]
+
+_read_description = msgspec.msgpack.Decoder(Description).decode
+_OBJECT_BYTES = 400
+
+
+def _require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise DamageError(otherwise)
+
+
+def description_of(chunks: Chunks) -> Description:
+    tags = [tag for tag, _ in chunks]
+    _require(tags[:4] == [b"DESC", b"SHAP", b"GENS", b"FREE"], "its parts are out of order")
+    description = _read_description(chunks[0][1].data)
+    _require(tags[4:] == [b"ROWS"] * len(description.tables), "its parts are out of order")
+    return description
+
+
+def rebuild(world: World, chunks: Chunks, known: KnownClasses) -> State:
+    """Return the state in these chunks, tied to `world`, which is left as it is."""
+    with uncollected():
+        it = description_of(chunks)
+        entities = _Entities(it, [data for _, data in chunks[1:]], known)
+        ties = Ties(world, in_place=False)
+        value = Decoder(it.graph, known, ties).value
+        for entry in it.objects:
+            entities.give(entry.id, list(map(value, entry.components)), entry.off)
+        contents = entities.contents()
+
+    for id, name in it.names:
+        contents.names[entities.living(id)] = value(name)
+    names = contents.names.values()
+    _require(all(type(n) is str for n in names) and len({*names}) == len(it.names), "names clash")
+    for id, children in it.children:
+        contents.children[entities.living(id)] = list(map(entities.living, children))
+    _check_hierarchy(contents.children)
+    for id, saved in it.properties:
+        held = list(map(value, saved))
+        _require(all(type(each) is Property for each in held), "a property is something else")
+        contents.properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
+    for cls, id in ties.handles:
+        shape = contents.shapes[contents.shape_of[entities.living(id) & SLOT_MASK]]
+        _require(cls in shape.classes, "a handle has no component")
+
+    resources = list(map(value, it.resources))
+    for resource in resources:
+        _require(class_of(resource, "resource") is type(resource), "a resource is a handle")
+    systems = {
+        (s.name, s.place): SystemState(s.runs, {n: [*map(value, e)] for n, e in s.unread.items()})
+        for s in it.systems
+    }
+    clock, seed = Clock(*it.clock), value(it.seed)
+    _require(type(seed) is int and seed.bit_length() < 14_000, "the seed is no number")
+    in_range = 0 < clock.fixed_dt < math.inf and 0 <= clock.scale < math.inf
+    _require(in_range and -1 < clock.backlog <= MOST_TICKS + 1, "the clock is out of range")
+    _require(all(n < 1 << 32 for _, each in it.places for n in each), "a handler has no place")
+    wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
+    random = join_random(*it.random).getstate()
+    return State(
+        contents, resources, seed, systems, clock, random, wiring, [*ties.handles.values()]
+    )
+
+
+class _Entities:
+    """The slots of a file, as they gain their components."""
+
+    def __init__(self, it: Description, arrays: list[NDArray[Any]], known: KnownClasses) -> None:
+        combination_of, generations, free, *rows = arrays
+        index = np.dtype(index_type(len(it.combinations)))
+        fits = 0 < it.slots <= MAX_SLOTS and len(combination_of) == it.slots * index.itemsize
+        _require(fits and len(generations) in (0, 4 * it.slots), "its slots do not add up")
+        self._combination_of = combination_of = combination_of.view(index)
+        highest = combination_of.max()
+        _require(highest <= len(it.combinations) and not combination_of[0], "a slot has no shape")
+        classes = [known.get(table.name) for table in it.tables]
+        _require(len(set(classes)) == len(classes), "a class has two tables")
+        having = slots_having(it, combination_of)
+        _check_size(it.slots, classes, having)
+
+        self._ids = _ids(combination_of, generations.view("<u4"))
+        self._free = free.view("<i8").astype(np.int64)
+        self._check_free()
+        self._shapes = [Shape(NOBODY, (), frozenset())]
+        for each in it.combinations:
+            fits = len(set(each.tables)) == len(each.tables) and set(each.off) <= set(each.tables)
+            _require(fits, "a combination of classes makes no sense")
+            has, off = (tuple(classes[n] for n in numbers) for numbers in (each.tables, each.off))
+            self._shapes.append(Shape(len(self._shapes), has, frozenset(off)))
+        self._numbers: dict[tuple[Any, ...], int] = {}
+        self._reshaped: dict[int, int] = {}
+        self._objects: dict[int, list[Any]] = {}
+        self._newly_packed: dict[type, dict[int, Any]] = {}
+        self._unpacked: list[tuple[Slots, list[Any]]] = []
+        self._pools: dict[type, Blocks | Records] = {}
+        for cls, table, slots, data in zip(classes, it.tables, having, rows, strict=True):
+            records = tables.fitted(cls, table, tables.saved_rows(table, data, len(slots)), known)
+            if isinstance(records, list):
+                self._unpacked.append((slots, records))
+            else:
+                self._pools[cls] = Records(slots, records)
+
+    def living(self, id: int) -> int:
+        slot = id & SLOT_MASK
+        _require(slot < len(self._ids) and id and self._ids.item(slot) == id, "an entity is absent")
+        return id
+
+    def give(self, id: int, components: list[Any], off: list[int]) -> None:
+        """Give an entity the components that were objects when they were saved."""
+        slot = self.living(id) & SLOT_MASK
+        _require(slot not in self._reshaped, "an entity is listed twice")
+        classes = tuple(map(type, components))
+        key: tuple[Any, ...] = (self._combination_of.item(slot), classes, *off)
+        if key not in self._numbers:
+            base = self._shapes[key[0]]
+            every = (*base.classes, *map(class_of, components))
+            _require(len(set(every)) == len(every), "an entity has a class twice")
+            _require(every[len(base.classes) :] == classes, "a component is a handle")
+            switched = base.off.union(classes[place] for place in off)
+            self._numbers[key] = len(self._shapes)
+            self._shapes.append(Shape(len(self._shapes), every, switched))
+        self._reshaped[slot] = self._numbers[key]
+        for cls, component in zip(classes, components, strict=True):
+            if layout_of(cls):
+                _require(cls not in self._pools, "a class is both packed and not")
+                self._newly_packed.setdefault(cls, {})[slot] = component
+            else:
+                self._objects.setdefault(id, []).append(component)
+
+    def contents(self) -> Contents:
+        shape_of = self._combination_of
+        if self._reshaped:
+            shape_of = shape_of.astype(np.int32)
+            shape_of[list(self._reshaped)] = list(self._reshaped.values())
+        for cls, values in self._newly_packed.items():
+            layout = layout_of(cls)
+            assert layout is not None
+            records = tables.as_records(layout, list(values.values()))
+            self._pools[cls] = Records(np.array(list(values), np.int64), records)
+        # Ahead of the others, as in their shapes.
+        for slots, made in reversed(self._unpacked):
+            for id, component in zip(self._ids[as_index(slots)].tolist(), made, strict=True):
+                self._objects.setdefault(id, []).insert(0, component)
+        count = int(np.count_nonzero(self._combination_of))
+        free, pools, objects = self._free.tobytes(), self._pools, self._objects
+        return Contents(self._ids, count, free, shape_of, self._shapes, pools, objects, {}, {}, {})
+
+    def _check_free(self) -> None:
+        slots = self._free & SLOT_MASK
+        if len(slots):
+            in_range = self._free.min() > 0 and slots.min() > 0 and slots.max() < len(self._ids)
+            _require(in_range, "a free slot is out of range")
+            distinct = np.bincount(slots).max() == 1
+            _require(distinct and not self._combination_of[slots].any(), "a free slot is in use")
+
+
+def _ids(combination_of: NDArray[Any], generations: NDArray[Any]) -> Int64s:
+    ids = np.arange(len(combination_of), dtype=np.int64)
+    if len(generations):
+        _require(generations.max() < 1 << 31, "an id is out of range")
+        ids |= generations.astype(np.int64) << 32
+    ids[combination_of == 0] = 0
+    ids[0] = -1
+    return ids
+
+
+def _check_size(slots: int, classes: list[type], having: list[Slots]) -> None:
+    size = 24 * slots
+    for cls, held in zip(classes, having, strict=True):
+        layout = layout_of(cls)
+        if layout is None:
+            size += len(held) * _OBJECT_BYTES
+            continue
+        together = isinstance(held, range)
+        blocks = len(held) // WORD if together else np.count_nonzero(np.diff(as_array(held) >> 6))
+        size += slots // 16 + (int(blocks) + 2) * WORD * layout.dtype.itemsize
+    if size > memory_limit():
+        raise FormatError(f"It would unpack to {size:,} bytes, which is beyond the limit.")
+
+
+def _check_hierarchy(children: dict[int, list[int]]) -> None:
+    below = [child for each in children.values() for child in each]
+    _require(len(set(below)) == len(below), "an entity has two parents")
+    reached = list(children.keys() - below)
+    roots = len(reached)
+    for id in reached:
+        reached += children.get(id, ())
+    _require(len(reached) == roots + len(below), "its hierarchy has a cycle")
+
+
+def _in_bind_order(contents: Contents, bound: Iterable[Any]) -> list[Behaviour]:
+    """Return the behaviours as listed, then those whose class has become a behaviour since."""
+    places = {id(behaviour): place for place, behaviour in enumerate(bound)}
+    found = [c for each in contents.objects.values() for c in each if isinstance(c, Behaviour)]
+    _require(len(set(map(id, found))) == len(found), "a behaviour is on two entities")
+    return sorted(found, key=lambda behaviour: places.get(id(behaviour), len(places)))

@@ -1,0 +1,49 @@
+"""`save` and `load`: a world's state in a file."""
+
+from __future__ import annotations
+
+from covey.persist.chunks import END, SAVE, ChunkWriter, read_chunks
+from covey.persist.describing import describe
+from covey.persist.files import PathLike, Replacement, checked_path, naming, reading
+from covey.persist.known import KnownClasses, Types
+from covey.persist.rebuilding import rebuild
+from covey.persist.state import State, check_at_rest, journal_of, replace
+from covey.world import World
+
+
+def save(world: World, path: PathLike) -> None:
+    """Write the world's state to a file. Whatever goes wrong, an older file there stays whole.
+
+    A value that cannot be saved raises, naming its entity and field. The saves that a game makes
+    while it is being replayed write nothing, so that they do not replace the player's.
+    """
+    check_at_rest(world, "save()")
+    path = checked_path(path)
+    chunks = describe(world).chunks()
+    if (journal := journal_of(world)) is not None and not journal.allows_saving():
+        return
+    replacement = Replacement(path)
+    try:
+        with naming(path):
+            writer = ChunkWriter(replacement.file, SAVE)
+            for tag, data in (*chunks, (END, b"")):
+                writer.write(tag, data)
+        replacement.commit()
+    finally:
+        replacement.discard()
+
+
+def load(world: World, path: PathLike, types: Types = ()) -> None:
+    """Replace the world's contents with a save's. Systems, handlers and hooks stay.
+
+    `types` lists your classes, or modules that hold them: the file can name no others but Covey's.
+    One that is damaged or does not fit raises `FormatError`, and the world is left as it was.
+    """
+    check_at_rest(world, "load()")
+    name, known = checked_path(path), KnownClasses(types)
+
+    def produce() -> State:
+        with reading(name, SAVE), open(name, "rb") as file:
+            return rebuild(world, read_chunks(file, SAVE), known)
+
+    replace(world, produce)

@@ -1,0 +1,180 @@
+"""`snapshot` and `restore`: a world's state kept in memory."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from covey.behaviours.behaviour import Behaviour
+from covey.core import contents
+from covey.core.components import last_owner, set_owner
+from covey.core.copying import Copier
+from covey.core.entity import Entity
+from covey.core.errors import CoveyTypeError
+from covey.core.handles import handle_owner, handles_of, is_live
+from covey.core.packed import layout_of
+from covey.core.query import Query, query_parts
+from covey.core.subscriptions import Subscription, ended_subscription
+from covey.persist.classes import CODECS
+from covey.persist.kinds import kind_of
+from covey.persist.state import (
+    State,
+    Wiring,
+    check_at_rest,
+    journal_of,
+    replace,
+    resources_of,
+    uncollected,
+    wiring_of,
+)
+from covey.persist.ties import Ties, fixed_parts
+from covey.systems.system import SystemState
+from covey.world import World, internals
+
+
+class Snapshot:
+    """A world's state at one moment, from `snapshot`. It never changes, and has no public parts."""
+
+    __slots__ = ("__weakref__", "_fixed", "_state", "_world")
+
+    def __init__(self, world: World, state: State) -> None:
+        self._world = world
+        self._fixed = fixed_parts(world)
+        self._state = state
+
+    def __deepcopy__(self, memo: object) -> Snapshot:
+        return self
+
+    def __repr__(self) -> str:
+        state = self._state
+        return f"<Snapshot of {state.contents.count:,} entities at tick {state.clock.tick}>"
+
+
+def snapshot(world: World) -> Snapshot:
+    """Return a copy of the world's state, for `restore`.
+
+    Costs one copy of the packed bytes, and a deep copy of the object components and resources.
+    """
+    check_at_rest(world, "snapshot()")
+    parts = internals(world)
+    with uncollected():
+        live = State(
+            contents.copy_out(parts.store),
+            resources_of(world),
+            parts.schedule.seed,
+            parts.schedule.states(),
+            dataclasses.replace(parts.clock),
+            world.random.getstate(),
+            wiring_of(parts.store),
+            [],
+        )
+        taken = Snapshot(world, _StateCopier(world, world, fixed_parts(world)).state(live))
+    if (journal := journal_of(world)) is not None:
+        journal.snapshot_taken(taken)
+    return taken
+
+
+def restore(world: World, snap: Snapshot) -> None:
+    """Replace the world's contents with a snapshot's, which may be another world's.
+
+    A snapshot can be restored any number of times. Components and resources that are held outside
+    the world must be fetched again.
+    """
+    check_at_rest(world, "restore()")
+    if not isinstance(snap, Snapshot):
+        raise CoveyTypeError(
+            f"restore() takes what snapshot() returned, not {snap!r}. For a file, use load()."
+        )
+
+    def produce() -> State:
+        with uncollected():
+            return _StateCopier(snap._world, world, snap._fixed).state(snap._state)
+
+    replace(world, produce, snap)
+
+
+class ValueCopier(Copier):
+    """Copies as `Copier` does, and a class that was taught through its codec."""
+
+    def plan(self, cls: type) -> Callable[[Any], Any]:
+        if cls in CODECS:
+            encode, decode = CODECS[cls]
+            return lambda value: self.remember(value, decode(self.copy_whole(encode(value))))
+        if (kind := kind_of(cls)) is not None and kind.tag.startswith("pygame."):
+            return lambda value: self.remember(value, cls(value))
+        return super().plan(cls)
+
+
+class _StateCopier(ValueCopier):
+    """Copies one world's state so that it is tied to another world, or to the same one."""
+
+    def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
+        super().__init__()
+        self._source, self._target = internals(source).store, internals(target).store
+        self._ties = Ties(target, in_place=False)
+        self._to_revive: set[int] = set()
+        theirs = fixed_parts(target)
+        for name, part in fixed.items():
+            self.remember(part, theirs.get(name, part))
+
+    def state(self, state: State) -> State:
+        self._to_revive = set(map(id, state.handles))
+        copy, old = self.copy, state.contents
+        objects, properties = {}, {}
+        holder = 0
+        try:
+            for holder, components in old.objects.items():
+                objects[holder] = list(map(copy, components))
+            for holder, named in old.properties.items():
+                properties[holder] = {name: copy(prop) for name, prop in named.items()}
+        except CoveyTypeError as error:
+            raise CoveyTypeError(f"On {self._source.label(holder)}: {error}") from error.__cause__
+        systems = {
+            key: SystemState(each.runs, {n: list(map(copy, e)) for n, e in each.unread.items()})
+            for key, each in state.systems.items()
+        }
+        return dataclasses.replace(
+            state,
+            contents=dataclasses.replace(old, objects=objects, properties=properties),
+            resources=list(map(copy, state.resources)),
+            systems=systems,
+            wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
+            handles=list(self._ties.handles.values()),
+        )
+
+    def plan(self, cls: type) -> Callable[[Any], Any]:
+        if (layout := layout_of(cls)) is not None and layout.cls is not cls:
+            return self._handle
+        moving = self._source is not self._target
+        if cls is Entity:
+            return self._entity if moving else lambda entity: entity
+        if cls is Query and moving:
+            return self._query
+        if cls is Subscription and moving:
+            return lambda subscription: ended_subscription()
+        usual = super().plan(cls)
+        if not issubclass(cls, Behaviour):
+            return usual
+
+        def with_owner(behaviour: Behaviour) -> Any:
+            made = usual(behaviour)
+            if (owner := last_owner(behaviour)) is not None:
+                set_owner(made, self._entity(owner) if moving else owner)
+            return made
+
+        return with_owner
+
+    def _entity(self, entity: Entity) -> Entity:
+        return self._target.entity(entity.id) if entity.world is self._source.world else entity
+
+    def _query(self, query: Query[Any]) -> Query[Any]:
+        store, selector = query_parts(query)
+        return Query(self._target, selector) if store is self._source else query
+
+    def _handle(self, handle: Any) -> Any:
+        pool, owner = self._source.pools.get(handle.__class__), handle_owner(handle)
+        if pool is None or owner is None or pool.handles is not handles_of(handle):
+            return handle
+        live = is_live(handle) or id(handle) in self._to_revive
+        return self.remember(handle, self._ties.handle(handle.__class__, owner, live))

@@ -1,0 +1,97 @@
+"""Fitting the saved records of a packed class to the class as it is today."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.errors import FormatError
+from covey.core.packed import Layout, layout_of
+from covey.persist.arrays import simple_dtype
+from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.describing import column_of
+from covey.persist.errors import DamageError
+from covey.persist.image import Column, Table
+from covey.persist.known import KnownClasses
+from covey.persist.upgrading import Upgrade, migrates
+
+
+def saved_rows(table: Table, data: NDArray[np.uint8], count: int) -> NDArray[Any]:
+    """Return a chunk's bytes as records."""
+    for column in table.columns:
+        if simple_dtype(column.type).kind not in "biufc" or not column.name.isidentifier():
+            raise DamageError("a packed field is no number")
+    dtype = table.dtype()
+    if len(data) != count * dtype.itemsize:
+        raise DamageError(f"the records of {table.name} do not fit its entities")
+    return data.view(dtype) if len(data) else np.zeros(count, dtype)
+
+
+def fitted(
+    cls: type, table: Table, rows: NDArray[Any], known: KnownClasses
+) -> NDArray[Any] | list[Any]:
+    """Return records in the class's layout; or instances, if it is no longer packed."""
+    if issubclass(cls, Enum) or not has_fields(cls):
+        raise FormatError(f"Its {table.name} is another sort of class than today's.")
+    layout, blueprint = layout_of(cls), Blueprint(cls)
+    names = tuple(column.name for column in table.columns)
+    upgrade = Upgrade(blueprint, table.version, list(names))
+    if layout is not None and not migrates(cls, table.version):
+        return _by_column(layout, table, rows, upgrade.defaulted(names), blueprint)
+    enums = {field.name: field.enum for field in layout.fields} if layout else {}
+    columns = []
+    for column in table.columns:
+        enum = enums.get(column.name) or (known.find(column.enum) if column.enum else None)
+        values = rows[column.name]
+        if column.enum and enum is not None and issubclass(enum, Enum):
+            columns.append(list(map(enum, _renumbered(column, values, enum).tolist())))
+        else:
+            columns.append(values.tolist())
+    records = zip(*columns, strict=True) if columns else [()] * len(rows)
+    made = [upgrade.fill(blueprint.blank(), dict(zip(names, r, strict=True))) for r in records]
+    return made if layout is None else as_records(layout, made)
+
+
+def as_records(layout: Layout, values: list[Any]) -> NDArray[Any]:
+    return np.array(list(map(layout.record, values)), layout.dtype)
+
+
+def _by_column(
+    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], blueprint: Blueprint
+) -> NDArray[Any]:
+    if table.columns == list(map(column_of, layout.fields)):
+        return rows.astype(layout.dtype, copy=False)
+    saved = {column.name: column for column in table.columns}
+    records = np.zeros(len(rows), layout.dtype)
+    for field in layout.fields:
+        if field.name in defaulted:
+            records[field.name] = field.fit(blueprint.default(field.name, None))
+            continue
+        values = rows[field.name]
+        if field.enum is not None:
+            values = _renumbered(saved[field.name], values, field.enum)
+        try:
+            records[field.name] = field.fit_column(values)
+        except (TypeError, ValueError) as error:
+            raise FormatError(
+                f"{error} Convert it with @covey.persist.schema(version=..., migrate=...)."
+            ) from None
+    return records
+
+
+def _renumbered(column: Column, values: NDArray[Any], enum: type[Enum]) -> NDArray[Any]:
+    """Return today's numbers of the members of these names. A renamed member keeps its number."""
+    renumbered = values.copy()
+    taken = {enum[name].value for name in column.members if name in enum.__members__}
+    for name, number in column.members.items():
+        if name in enum.__members__:
+            renumbered[values == number] = enum[name].value
+        elif number in taken and (values == number).any():
+            raise FormatError(
+                f"It holds {enum.__name__}.{name}, which is no member now. "
+                "Keep the old name in the enum, as an alias."
+            )
+    return renumbered
