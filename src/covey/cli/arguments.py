@@ -34,6 +34,18 @@ def port(text: str) -> int:
     return int(text)
 
 
+def input_file(text: str) -> Path:
+    """A file that can be read. It is made absolute, since a program may change folder."""
+    path = Path(text).expanduser().absolute()
+    if os.path.isdir(path):
+        raise ArgumentTypeError(f"{text} is a folder, not a file")
+    if not os.path.exists(path):
+        raise ArgumentTypeError(f"there is no file {text}")
+    if not os.access(path, os.R_OK):
+        raise ArgumentTypeError(f"{text} cannot be read: permission denied")
+    return path
+
+
 def output_file(text: str) -> Path:
     """A file that can be written. It is made absolute, since a program may change folder."""
     path = Path(text).expanduser().absolute()

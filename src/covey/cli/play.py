@@ -10,6 +10,7 @@ from covey.app import backend
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS, Driver, Headless, Run
 from covey.app.settings import split_settings
+from covey.cli import saving
 from covey.cli.arguments import count, image_file, seed
 from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
@@ -26,20 +27,24 @@ def add_play_options(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the result as JSON, alone on standard output")
     add("--profile", action="store_true", help="print the time that each system took")
     add("--screenshot", type=image_file, metavar="OUT.png", help="draw the last frame to a file")
+    saving.add_saving_options(parser)
     add_inspect_options(parser)
 
 
 def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
     """Load a program, run it as the options say, and print the result."""
     with stdout_to_stderr() if options.json else nullcontext():
+        saving.check_saving_options(options)
         texts = split_settings(options.set)
         program, windowed = _load(load, options)
         run = Run(program, program.settings.parse(texts), options.seed)
+        saving.load_start(run, options, windowed)
         with run.stopping_on_ctrl_c():
             _take_steps(run, windowed, options)
+            state = saving.finish(run.world, options)
             if options.screenshot:
                 _screenshot(run, options.screenshot)
-            result = _result(run)
+            result = _result(run) | state
     (print_json if options.json else print_summary)(result)
     return 0
 
@@ -68,10 +73,14 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
 
             driver = display = stack.enter_context(closing(Display(run.world, run.program.name)))
         else:
+            driver = Headless(run.program, run.world)
+        driver, most = stack.enter_context(saving.journaled(run, driver, options, windowed))
+        if most is not None:
+            limit = most if limit is None else min(limit, most)
+        if not windowed:
             limit = HEADLESS_STEPS if limit is None else limit
             if not options.headless:
                 print(f"covey: no display, so running {limit:,} steps headless.", file=sys.stderr)
-            driver = Headless(run.program, run.world)
             bar = stack.enter_context(closing(ProgressBar(run.program.name, limit, "steps")))
             run.between_steps.append(bar.advance)
         if options.profile:

@@ -1,0 +1,141 @@
+"""`--save`, `--load`, `--record` and `--replay`, and the checksum in `--json`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+import covey
+from covey.app.errors import UsageError
+from covey.app.events import GamepadAxis, GamepadUp, KeyUp, MouseUp, Quit
+from covey.app.input import Input
+from covey.app.runner import Driver, Run
+from covey.cli.arguments import input_file, output_file
+from covey.persist.errors import UnsavableError
+from covey.persist.known import is_library
+from covey.persist.recording import Recorder, recording
+from covey.persist.replaying import Playback
+from covey.world import World, internals
+
+
+def add_saving_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--save", type=output_file, metavar="FILE", help="save the world when the run ends")
+    add("--load", type=input_file, metavar="FILE", help="after setup(), go on from a save")
+    add("--record", type=output_file, metavar="FILE", help="record the run")
+    add("--replay", type=input_file, metavar="FILE", help="play a recording, in place of input")
+
+
+def check_saving_options(options: argparse.Namespace) -> None:
+    if options.replay and (options.load or options.record):
+        other = "--load" if options.load else "--record"
+        raise UsageError(f"--replay cannot go with {other}, as it has its own start and input.")
+    recorded, saves = options.record or options.replay, filter(None, (options.save, options.load))
+    if recorded and os.path.realpath(recorded) in map(os.path.realpath, saves):
+        raise UsageError(f"{recorded.name} cannot be both a recording and a save.")
+
+
+def load_start(run: Run, options: argparse.Namespace, windowed: bool) -> None:
+    """Carry out `--load`."""
+    if options.load:
+        covey.load(run.world, options.load, _own_types(run))
+        if windowed:
+            _let_go(run.world)
+
+
+@contextmanager
+def journaled(
+    run: Run, driver: Driver, options: argparse.Namespace, windowed: bool
+) -> Iterator[tuple[Driver, int | None]]:
+    """Record or replay the block as the options say. Give its driver, and a replay's steps."""
+    if options.replay:
+        with Playback(run.world, options.replay, _own_types(run)) as playback:
+            yield _Replaying(run, playback, driver, windowed), playback.steps
+    elif options.record:
+        with recording(run.world, options.record) as recorder:
+            scripted = not windowed and hasattr(run.program.module, "script")
+            yield _Scripted(driver, recorder) if scripted else driver, None
+    else:
+        yield driver, None
+
+
+def finish(world: World, options: argparse.Namespace) -> dict[str, object]:
+    """Carry out `--save`, and return what `--json` says of the state."""
+    if options.save:
+        covey.save(world, options.save)
+    if not options.json:
+        return {}
+    try:
+        return {"checksum": covey.checksum(world)}
+    except UnsavableError as error:
+        print(f"covey: warning: the checksum is null. {error}", file=sys.stderr)
+        return {"checksum": None}
+
+
+class _Replaying:
+    """Takes input and time from a recording. Of a window's input, only closing it counts."""
+
+    def __init__(self, run: Run, playback: Playback, driver: Driver, windowed: bool) -> None:
+        self._run, self._playback, self._driver, self._windowed = run, playback, driver, windowed
+
+    def poll(self) -> Iterable[object]:
+        if self._windowed and any(isinstance(event, Quit) for event in self._driver.poll()):
+            self._run.stop()
+        if self._playback.script_has_state:
+            self._run.program.script(self._run.world)  # Its events are in the recording.
+        return ()
+
+    def step(self) -> None:
+        self._playback.step()
+
+    def show(self) -> None:
+        self._driver.show()
+
+
+class _Scripted:
+    """Lets the recorder see whether the program's `script` keeps state in the world."""
+
+    def __init__(self, driver: Driver, recorder: Recorder) -> None:
+        self._driver, self._recorder = driver, recorder
+
+    def poll(self) -> Iterable[object]:
+        events = self._driver.poll()
+        self._recorder.script_has_run()
+        return events
+
+    def step(self) -> None:
+        self._driver.step()
+
+    def show(self) -> None:
+        self._driver.show()
+
+
+def _let_go(world: World) -> None:
+    """Release what the player was holding at the save, and is not holding now."""
+    held = world.resources.get(Input) or Input()
+    for event in [
+        *map(KeyUp, held.keys),
+        *(MouseUp(held.x, held.y, button) for button in held.buttons),
+        *(GamepadUp(button, pad) for pad, button in held.gamepad_buttons),
+        *(GamepadAxis(axis, 0.0, pad) for pad, axis in held.gamepad_axes),
+    ]:
+        world.emit(event)
+
+
+def _own_types(run: Run) -> list[type | ModuleType]:
+    """Return the program's modules, and the classes in its world that a function has defined."""
+    main = run.program.module
+    folder = Path(main.__file__ or "").parent
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if Path(str(getattr(module, "__dict__", {}).get("__file__"))).is_relative_to(folder)
+        and not is_library(name)
+        and name.partition(".")[0] not in ("covey", "__main__")
+    ]
+    parts = internals(run.world)
+    in_use = parts.store.seen | (parts.resources.values.keys() - parts.resources.transient)
+    return [main, *modules, *(cls for cls in in_use if "<locals>" in cls.__qualname__)]
