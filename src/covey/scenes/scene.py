@@ -1,0 +1,101 @@
+"""`read`, and the `Scene` and `Prefab` that it gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from covey.core.components import NeverComponent, by_class
+from covey.core.entity import Entity
+from covey.core.errors import CoveyKeyError, CoveyTypeError, FormatError
+from covey.persist.known import KnownClasses, Types
+from covey.scenes import document, spawning
+from covey.scenes.place import Place
+from covey.scenes.templates import Outline, Template, same_form
+from covey.scenes.values import Reader
+from covey.world import World, internals
+
+
+def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
+    """Read a .toml or .json scene, or raise `FormatError` with the place that is wrong.
+
+    `types` lists your classes, or modules that hold them. The file can name those and Covey's own.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise CoveyTypeError(f"read() takes the path of a scene file first, not {path!r}.")
+    reader = Reader(KnownClasses(types))
+    place = Place(os.fspath(path))
+    return Scene(Outline(document.load(Path(path), place), place, reader), place)
+
+
+class Prefab(NeverComponent):
+    """An entity and its children, to spawn any number of times. Get one from `scene.prefabs`."""
+
+    def __init__(self, template: Template) -> None:
+        self._template = template
+
+    def spawn(
+        self,
+        world: World,
+        *overrides: object,
+        name: str | None = None,
+        parent: Entity | None = None,
+    ) -> Entity:
+        """Spawn it with values of its own, and return the top entity.
+
+        Each override replaces the top entity's component of the same class, or is added.
+        A refused spawn changes nothing.
+        """
+        root = spawning.Root(by_class(overrides), name, parent)
+        return spawning.spawn(internals(world).store, (self._template,), root)[0]
+
+    def __repr__(self) -> str:
+        return f"<Prefab {self._template.place.step!r}>"
+
+
+class Scene(NeverComponent):
+    """What one file describes. It belongs to no world, and never changes. Get one from `read`."""
+
+    def __init__(self, outline: Outline, place: Place) -> None:
+        self._entities = outline.entities
+        self._prefabs = _Prefabs({k: Prefab(v) for k, v in outline.prefabs.items()}, place)
+        self._file = place.step
+
+    @property
+    def prefabs(self) -> Mapping[str, Prefab]:
+        """The prefabs by name, in the file's order."""
+        return self._prefabs
+
+    def spawn(self, world: World) -> list[Entity]:
+        """Spawn the file's entities, and return them in its order, without their children.
+
+        Hooks and `on_start` run once all are in place. A refused spawn changes nothing.
+        """
+        return spawning.spawn(internals(world).store, self._entities)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self._prefabs):,} prefabs, {len(self._entities):,} entities"
+        return f"<Scene {self._file!r}: {counts}>"
+
+
+class _UnknownPrefabError(CoveyKeyError, FormatError):
+    """The file has no prefab of that name."""
+
+
+class _Prefabs(Mapping[str, Prefab]):
+    def __init__(self, prefabs: dict[str, Prefab], place: Place) -> None:
+        self._by_name = prefabs
+        self._place = place
+
+    def __getitem__(self, name: str) -> Prefab:
+        found = self._by_name.get(name) or self._by_name.get(same_form(str(name)))
+        if found is None:
+            raise _UnknownPrefabError(str(self._place.unknown("prefab", str(name), self._by_name)))
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)

@@ -1,0 +1,166 @@
+"""Spawning templates: every value is made first, then every entity, and only then do hooks run.
+
+So a refusal leaves the world as it was, and an `on_start` finds the whole scene in place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from covey.core import changes
+from covey.core.changes import Values
+from covey.core.components import SELF, Owned, check_unowned, set_owner
+from covey.core.entity import Entity
+from covey.core.errors import Failures
+from covey.core.hooks import Watch
+from covey.core.packed import layout_of
+from covey.core.shapes import NOBODY, Op
+from covey.core.slots import SLOT_MASK
+from covey.core.store import Store
+from covey.scenes.place import Place, quote
+from covey.scenes.recipes import Find
+from covey.scenes.templates import Template, check_complete, same_form
+
+_OUTSIDE = -1
+
+
+class Root(NamedTuple):
+    """What the caller adds to a prefab's top entity."""
+
+    overrides: Values
+    name: str | None
+    parent: Entity | None
+
+
+class _Member(NamedTuple):
+    template: Template
+    name: str | None
+    parent: int
+    """An index among the members, or `_OUTSIDE`."""
+
+
+def spawn(store: Store, templates: Sequence[Template], root: Root | None = None) -> list[Entity]:
+    """Spawn templates and their descendants, each parent first. Return the top entities."""
+    store.check_unlocked()
+    members = _expand(templates, root.name if root else None)
+    overrides = root.overrides if root else {}
+    if root is not None:
+        if root.name is not None:
+            store.tree.check_name(root.name)
+        if root.parent is not None:
+            store.tree.check_parent(root.parent)
+        check_unowned(overrides, None)
+    find = _finder(store, members)
+    values = [
+        _values(member.template, {} if index else overrides, find)
+        for index, member in enumerate(members)
+    ]
+    parent = root.parent if root else None
+    if len(members) == 1 and not members[0].template.disabled:
+        return [changes.spawn(store, values[0], members[0].name, parent)]
+    entities = _place_all(store, members, values, parent)
+    return [e for e, member in zip(entities, members, strict=True) if member.parent == _OUTSIDE]
+
+
+def _expand(templates: Sequence[Template], name: str | None) -> list[_Member]:
+    members: list[_Member] = []
+    work = [_Member(top, top.name if name is None else name, _OUTSIDE) for top in templates[::-1]]
+    while work:
+        member = work.pop()
+        if member.template.broods:
+            children = [_Member(c, c.name, len(members)) for c in member.template.children()]
+            work += reversed(children)
+        members.append(member)
+    return members
+
+
+def _finder(store: Store, members: list[_Member]) -> Find:
+    """Check the names, and return what finds an entity among those to come or those there."""
+    coming: dict[str, int] = {}
+    for index, (template, name, _) in enumerate(members):
+        if name is None:
+            continue
+        if name in store.tree.by_name or name in coming:
+            holder = store.tree.by_name.get(name)
+            raise template.place.error(
+                f"The name {quote(name)} is taken by "
+                f"{store.label(holder) if holder else 'another entity of this spawn'}. Names are "
+                "unique: despawn that one first, or leave the name out."
+            )
+        # The id that it will get: spawns take the free ids from the end, and then new slots.
+        spare = len(store.free)
+        coming[name] = store.free[~index] if index < spare else store.size + index - spare
+
+    def find(name: str, place: Place) -> Entity:
+        for spelling in (name, same_form(name)):
+            if id := coming.get(spelling) or store.tree.by_name.get(spelling):
+                return store.entity(id)
+        hint = " No entity of this spawn or of the world has that name."
+        raise place.unknown("entity", name, [*coming, *store.tree.by_name], hint)
+
+    return find
+
+
+def _values(template: Template, overrides: Values, find: Find) -> Values:
+    values: Values = {}
+    for cls, recipe in template.components.items():
+        if cls in overrides:
+            values[cls] = overrides[cls]
+        elif cls in template.records:
+            values[cls] = template.records[cls]
+        else:
+            if recipe.lack is not None:
+                check_complete(template, {cls: recipe})
+            made, layout = recipe.make(find), layout_of(cls)
+            values[cls] = layout.record(made) if layout else made
+    return values | overrides if overrides else values
+
+
+def _place_all(
+    store: Store, members: list[_Member], values: list[Values], outside: Entity | None
+) -> list[Entity]:
+    entities: list[Entity] = []
+    due: list[tuple[int, list[Watch]]] = []
+    for (template, name, parent), components in zip(members, values, strict=True):
+        entity = store.entity(store.take_id())
+        if name is not None:
+            store.tree.name(entity.id, name)
+        above = outside if parent == _OUTSIDE else entities[parent]
+        if above is not None:
+            store.tree.link(entity.id, above.id)
+        entities.append(entity)
+        if watches := _place(store, entity, components, template.disabled):
+            due.append((entity.id, watches))
+    for id, watches in due:
+        for watch in watches:
+            watch.owe(id, watch.enters)
+    failures = Failures()
+    for id, watches in due:
+        for watch in watches:
+            watch.pay(id, failures)
+    failures.propagate()
+    return entities
+
+
+def _place(store: Store, entity: Entity, values: Values, off: tuple[type, ...]) -> list[Watch]:
+    """Give a new entity its components and switches. Return the hooks that it has entered."""
+    slot = entity.id & SLOT_MASK
+    for cls, value in values.items():
+        if type(value) is tuple:
+            store.pool(cls).write(slot, value)
+        else:
+            store.parts.setdefault(entity.id, {SELF: entity})[cls] = value
+            if isinstance(value, Owned):
+                set_owner(value, entity)
+    watches: list[Watch] = []
+    number = NOBODY
+    for op, classes in ((Op.ADD, tuple(values)), (Op.DISABLE, off)):
+        if classes or op is Op.ADD:
+            edge = store.shapes.edge(number, op, classes)
+            number = store.shape_at[slot] = edge.target
+            for update in edge.updates:
+                update(slot)
+            watches = [watch for watch in watches if watch not in edge.leaving]
+            watches += edge.entering
+    return watches

@@ -1,0 +1,241 @@
+"""A scene's structure: prefabs and entities, with what each inherits merged in."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from covey.core.packed import layout_of
+from covey.scenes import limits
+from covey.scenes.place import Place, quote
+from covey.scenes.recipes import Recipe, Record, no_entities
+from covey.scenes.values import Reader
+
+VERSION = 1
+
+_TOP_KEYS = ("version", "prefabs", "entities")
+_PREFAB_KEYS = ("extends", "components", "children", "disabled")
+_ENTITY_KEYS = ("name", "prefab", "components", "children", "disabled")
+
+
+@dataclass(slots=True)
+class Template:
+    """One entity to be, with its descendants. Prefabs are shared here and expanded by a spawn."""
+
+    place: Place
+    name: str | None = None
+    components: dict[type, Recipe] = field(default_factory=dict)
+    records: dict[type, tuple[Any, ...]] = field(default_factory=dict)
+    """The packed components that are the same in every spawn, ready to store."""
+    disabled: tuple[type, ...] = ()
+    broods: tuple[list[Template], ...] = ()
+    """The children: those of each prefab that it extends, then its own."""
+    descendants: int = 0
+    weight_below: int = 0
+    depth: int = 0
+    """The longest chain of prefabs and children that it is made of."""
+
+    @property
+    def weight(self) -> int:
+        return self.weight_below + sum(recipe.weight for recipe in self.components.values())
+
+    def children(self) -> Iterator[Template]:
+        for brood in self.broods:
+            yield from brood
+
+
+class Outline:
+    """Reads the prefabs and entities of one document."""
+
+    def __init__(self, document: Any, place: Place, reader: Reader) -> None:
+        self._reader = reader
+        top = place.table(document, 'a table with "prefabs" and "entities"')
+        _check_version(top.get("version", VERSION), place.at("version"))
+        _check_keys(top, _TOP_KEYS, place)
+        self._place = place.at("prefabs")
+        written = self._place.table(_given(top, "prefabs", {}), "a table of prefabs by name")
+        self._written = {same_form(name): entry for name, entry in written.items()}
+        if len(self._written) < len(written):
+            raise self._place.error("Two prefabs have names that differ only in Unicode form.")
+        self._read: dict[str, Template] = {}
+        self._reading: list[str] = []
+        self._level = 0
+        self.prefabs = {name: self._prefab(name, self._place) for name in self._written}
+        self.entities = self._entities(_given(top, "entities", []), place.at("entities"))
+        everything = Template(place.at("entities"))
+        _adopt(everything, self.entities)
+        for template in (*self.prefabs.values(), everything):
+            _check_size(template, template is not everything)
+        for template in self.entities:
+            check_complete(template, template.components)
+        _check_names(self.entities)
+
+    def _prefab(self, name: str, used_at: Place) -> Template:
+        name = same_form(name)
+        if name in self._reading:
+            cycle = " -> ".join(map(quote, [*self._reading[self._reading.index(name) :], name]))
+            raise used_at.error(f"These prefabs form a cycle: {cycle}.")
+        if name not in self._written:
+            raise used_at.unknown("prefab", name, self._written)
+        if name not in self._read:
+            self._reading.append(name)
+            self._read[name] = self._template(self._written[name], self._place.at(name), "extends")
+            self._reading.pop()
+        return self._read[name]
+
+    def _entities(self, entries: Any, place: Place) -> list[Template]:
+        entries = place.items(entries, "a list of entities ([[double brackets]] in TOML)")
+        if len(entries) > limits.ENTITIES:
+            raise _too_many(place, len(entries))
+        return [self._template(entry, place.at(i), "prefab") for i, entry in enumerate(entries)]
+
+    def _template(self, entry: Any, place: Place, base_key: str) -> Template:
+        is_prefab = base_key == "extends"
+        entry = place.table(entry, "a prefab, as a table" if is_prefab else "an entity, as a table")
+        name = None if is_prefab else entry.get("name")
+        if name is not None:
+            if not isinstance(name, str) or not name:
+                raise place.at("name").mismatch(name, "a name in quotes")
+            name = same_form(name)
+            place = place._replace(name=name)
+        _check_keys(entry, _PREFAB_KEYS if is_prefab else _ENTITY_KEYS, place)
+        self._level += 1
+        if self._level > limits.NESTING:
+            raise _too_deep(place)
+        made = Template(place, name)
+        if entry.get(base_key) is not None:
+            at = place.at(base_key)
+            _inherit(made, self._prefab(at.text(entry[base_key], "one prefab's name"), at))
+        self._components(made, _given(entry, "components", {}), place.at("components"))
+        if entry.get("disabled") is not None:
+            made.disabled = self._disabled(made, entry["disabled"], place.at("disabled"))
+        if entry.get("children") is not None:
+            children = self._entities(entry["children"], place.at("children"))
+            _adopt(made, children)
+            for child in children:
+                check_complete(child, child.components)
+        self._level -= 1
+        if made.depth >= limits.NESTING:
+            raise _too_deep(place)
+        return made
+
+    def _components(self, made: Template, written: Any, place: Place) -> None:
+        names: dict[type, str] = {}
+        for name, value in place.table(written, "a table of components by class").items():
+            at = place.at(name)
+            cls = self._reader.component_class(name, place)
+            if names.setdefault(cls, name) != name:
+                raise at.error(f"That is the same class as {quote(names[cls])}. Keep one.")
+            recipe = self._reader.read(value, cls, at)
+            if isinstance(recipe, Record):
+                if recipe.form.cls is not cls:
+                    raise at.error(f"Write {recipe.form.cls.__name__} as a component of its own.")
+                recipe = recipe.over(made.components.get(cls))
+            made.components[cls] = recipe
+            made.records.pop(cls, None)
+            if not recipe.refers and recipe.lack is None:
+                trial = recipe.make(no_entities)  # What the class refuses shows now, not in play.
+                if layout := layout_of(cls):
+                    made.records[cls] = layout.record(trial)
+
+    def _disabled(self, made: Template, written: Any, place: Place) -> tuple[type, ...]:
+        classes = {}
+        for index, name in enumerate(place.items(written, "a list of class names")):
+            at = place.at(index)
+            cls = self._reader.component_class(at.text(name, "a class name in quotes"), at)
+            if cls not in made.components:
+                has = ", ".join(each.__name__ for each in made.components) or "no components"
+                raise at.error(f"There is no {name} here to switch off (it has {has}).")
+            classes[cls] = name
+        return tuple(classes)
+
+
+def same_form(name: str) -> str:
+    """Return a name with its accents composed: editors differ, and it looks the same."""
+    return unicodedata.normalize("NFC", name)
+
+
+def check_complete(template: Template, components: dict[type, Recipe]) -> None:
+    for recipe in components.values():
+        if recipe.lack is not None:
+            place, name = recipe.lack
+            inherited = not place.path.startswith(template.place.path + ".")
+            raise (template.place if inherited else place).error(
+                f"{name} has no default, so it needs a value."
+            )
+
+
+def _given(table: dict[str, Any], key: str, default: Any) -> Any:
+    return default if table.get(key) is None else table[key]
+
+
+def _inherit(made: Template, base: Template) -> None:
+    made.components, made.records = dict(base.components), dict(base.records)
+    made.disabled, made.broods, made.depth = base.disabled, base.broods, base.depth + 1
+    made.descendants, made.weight_below = base.descendants, base.weight_below
+
+
+def _adopt(parent: Template, children: list[Template]) -> None:
+    parent.broods += (children,) if children else ()
+    for child in children:
+        parent.descendants += 1 + child.descendants
+        parent.weight_below += child.weight
+        parent.depth = max(parent.depth, child.depth + 1)
+
+
+def _check_version(version: Any, place: Place) -> None:
+    if type(version) not in (int, float) or version % 1 or not version >= 1:
+        raise place.mismatch(version, f"the scene format's version, {VERSION}")
+    if version > VERSION:
+        raise place.error(
+            f"It is in scene format {quote(version)}, and this Covey reads up to {VERSION}. "
+            "Upgrade Covey."
+        )
+
+
+def _check_keys(table: dict[str, Any], known: tuple[str, ...], place: Place) -> None:
+    for key in table:
+        if key not in known:
+            hint = ""
+            if {key, *known} >= {"prefab", "extends"}:
+                hint = ' A prefab "extends" another, and an entity names its "prefab".'
+            elif key[:1].isupper() and "components" in known:
+                hint = ' A component goes under "components".'
+            raise place.unknown("key", key, known, hint)
+
+
+def _check_size(template: Template, counts_itself: bool) -> None:
+    if template.descendants + counts_itself > limits.ENTITIES:
+        raise _too_many(template.place, template.descendants + counts_itself)
+    if template.weight > limits.VALUES:
+        raise template.place.error(
+            f"It expands to {template.weight:,} values, and one spawn may make {limits.VALUES:,}."
+        )
+
+
+def _check_names(entities: list[Template]) -> None:
+    """Refuse a name used twice. One inside a prefab is used each time that the prefab is."""
+    seen: dict[str, Place] = {}
+    work = entities[::-1]
+    while work:
+        template = work.pop()
+        if template.name in seen:
+            first = seen[template.name]
+            by = "an earlier use of this prefab" if first is template.place else first.path
+            raise template.place.error(f"The name is taken by {by}. Names are unique.")
+        if template.name is not None:
+            seen[template.name] = template.place
+        if template.broods:
+            work += reversed(list(template.children()))
+
+
+def _too_many(place: Place, count: int) -> Exception:
+    return place.error(
+        f"It expands to {count:,} entities, and one spawn may make {limits.ENTITIES:,}."
+    )
+
+
+def _too_deep(place: Place) -> Exception:
+    return place.error(f"Prefabs and children nest more than {limits.NESTING} deep here.")

@@ -1,0 +1,275 @@
+"""Reading a plain value as the type of its field says, into a recipe."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import pathlib
+import types
+import typing
+from collections import abc
+from collections.abc import Callable
+from typing import Any
+
+from covey.core.components import matches
+from covey.core.entity import Entity
+from covey.core.errors import FormatError
+from covey.core.hints import Mark, module_names, resolve, unwrap
+from covey.core.signals import Signal
+from covey.persist.blueprints import has_fields, is_named_tuple
+from covey.persist.classes import CODECS, OWN
+from covey.persist.kinds import KINDS, kind_of
+from covey.persist.known import KnownClasses
+from covey.scenes import leaves
+from covey.scenes.forms import Form
+from covey.scenes.place import Place, quote
+from covey.scenes.recipes import Constant, Joined, Recipe, Record, Reference
+
+_COLLECTIONS: dict[object, Callable[[list[Any]], Any]] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
+    **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
+    frozenset: frozenset,
+    tuple: tuple,
+    collections.deque: collections.deque,
+}
+_MAPPINGS: dict[object, Callable[[dict[Any, Any]], Any]] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    collections.OrderedDict: collections.OrderedDict,
+    collections.Counter: collections.Counter,
+}
+
+
+class Reader:
+    """Reads the values of one file."""
+
+    def __init__(self, known: KnownClasses) -> None:
+        self._known = known
+        self._classes: dict[str, type | None] = {}
+        self._forms: dict[type, Form] = {}
+        self._tried: dict[tuple[int, int], tuple[Any, Any, Recipe | FormatError]] = {}
+
+    def component_class(self, name: str, place: Place) -> type:
+        """Return the class that a file names: the user's if there is one, or else Covey's."""
+        try:
+            cls = self._find(name)
+        except FormatError as clash:
+            raise place.error(str(clash)) from None
+        if cls is None:
+            names = self._known.names()
+            names = names if name.startswith(OWN) else [each.removeprefix(OWN) for each in names]
+            raise place.unknown("class", name, names, " List it, or its module, in types=[...].")
+        if cls not in CODECS and (issubclass(cls, enum.Enum) or not has_fields(cls)):
+            raise place.error(f"{cls.__name__} cannot be a component in a scene.")
+        return cls
+
+    def read(self, value: Any, hint: Any, place: Place) -> Recipe:
+        hint, extras, optional = unwrap(hint)
+        if value is None and optional:
+            return Constant(None)
+        if Mark.ENTITY_ID in extras or hint is Entity:
+            return reference(value, place, as_id=hint is not Entity, optional=optional)
+        origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if origin in (typing.Union, types.UnionType):
+            return self._either(value, arguments, place)
+        if origin is typing.Literal:
+            return _literal(value, arguments, place)
+        if origin is typing.Final or isinstance(hint, typing.NewType):
+            inner = getattr(hint, "__supertype__", arguments[0] if arguments else Any)
+            return self.read(value, inner, place)
+        if origin in (Any, object) or isinstance(hint, typing.TypeVar):
+            return self._untyped(value, place)
+        if type(origin).__name__ == "TypeAliasType":  # A generic alias, such as NDArray[...].
+            aliased = origin.__value__
+            return self.read(value, aliased[arguments] if arguments else aliased, place)
+        if origin in _COLLECTIONS:
+            return self._collection(value, origin, arguments, place)
+        if origin in _MAPPINGS:
+            return self._mapping(value, origin, arguments, place)
+        recipe = self._instance(value, origin, hint, place) if isinstance(origin, type) else None
+        if recipe is None:
+            shown = getattr(origin, "__name__", hint)
+            advice = "Connect it in on_bind." if origin is Signal else _TEACH
+            raise place.error(f"A scene cannot give a {shown}. {advice}")
+        return recipe
+
+    def _find(self, name: str) -> type | None:
+        if name not in self._classes:
+            self._classes[name] = self._known.find(name, bare=True)
+        return self._classes[name]
+
+    def _instance(self, value: Any, cls: type, hint: Any, place: Place) -> Recipe | None:
+        if leaves.is_scalar(cls):
+            return Constant(leaves.scalar(value, cls, place))
+        if codec := CODECS.get(cls):
+            plain = [self._untyped(value, place)]
+            return Joined(lambda parts: codec.decode(*parts), plain, cls.__name__, place)
+        if issubclass(cls, enum.Enum):
+            return Constant(leaves.member(value, cls, place))
+        if typing.is_typeddict(cls):
+            return self._typed_dict(value, cls, place)
+        if kind := KINDS["Path"] if cls is pathlib.Path else kind_of(cls):
+            return leaves.of_kind(value, kind, hint, place)
+        if has_fields(cls) and cls.__module__ != "collections.abc":
+            return self._record(value, cls, place)
+        return None
+
+    def _record(self, value: Any, cls: type, place: Place) -> Recipe:
+        form = self._forms.get(cls)
+        if form is None:
+            form = self._forms[cls] = Form(cls, self._find)
+        if isinstance(value, list) and is_named_tuple(cls) and len(value) <= len(form.names):
+            value = dict(zip(form.names, value, strict=False))
+        if not isinstance(value, dict):
+            fields = f"its fields ({', '.join(form.names)})" if form.names else "no fields, {}"
+            raise place.mismatch(value, f"a {cls.__name__}, as a table of {fields}")
+        recipes: dict[str, Recipe] = {}
+        for name, item in value.items():
+            if name in form.names:
+                recipes[name] = self._field(item, form, name, place.at(name))
+            elif name in form.transient:
+                raise place.at(name).error("That field is Transient, so no file holds it.")
+            elif len(value) == 1 and (heir := self._heir(name, cls, place)):
+                return self.read(item, heir, place.at(name))
+            else:
+                raise place.unknown(f"{cls.__name__} field", name, form.names)
+        return Record(form, recipes, place)
+
+    def _heir(self, name: str, base: type, place: Place) -> type | None:
+        """Return the class in `{ Circle = {...} }`, given for a field that takes any Shape."""
+        try:
+            cls = base if name == base.__name__ else self._find(name)
+        except FormatError as clash:
+            raise place.error(str(clash)) from None
+        return cls if cls is not None and matches(cls, base) else None
+
+    def _field(self, value: Any, form: Form, name: str, place: Place) -> Recipe:
+        if field := form.packed.get(name):
+            if field.is_id:
+                return reference(value, place, as_id=True, optional=False)
+            return Constant(leaves.packed_field(value, field, place))
+        try:
+            hint = form.hint(name)
+        except Exception as error:
+            raise place.error(
+                f"The type of {form.cls.__name__}.{name} cannot be resolved ({error}). "
+                "Import it in that class's module, or list it in types=[...]."
+            ) from None
+        return self.read(value, hint, place)
+
+    def _either(self, value: Any, options: tuple[Any, ...], place: Place) -> Recipe:
+        if leaves.is_scalar(type(value)) and type(value) in options:
+            return Constant(value)
+        refusals: list[FormatError] = []
+        partial = None
+        for option in options:
+            outcome = self._attempt(value, option, place)
+            if isinstance(outcome, FormatError):
+                refusals += [] if option is type(None) else [outcome]
+            elif outcome.lack is None:
+                return outcome
+            else:
+                partial = partial or outcome
+        if partial is not None:
+            return partial
+        # An option that got inside the value, or knew a near name, has the more useful message.
+        here = str(place.error("Expected"))
+        if telling := [error for error in refusals if not str(error).startswith(here)]:
+            raise telling[0]
+        shown = (getattr(unwrap(option)[0], "__name__", str(option)) for option in options)
+        raise place.mismatch(value, "one of " + ", ".join(shown).replace("NoneType", "null"))
+
+    def _attempt(self, value: Any, hint: Any, place: Place) -> Recipe | FormatError:
+        # Remembered, or unions nested in unions would be tried an exponential number of times.
+        key = (id(value), id(hint))
+        if key in self._tried:
+            return self._tried[key][2]
+        try:
+            outcome: Recipe | FormatError = self.read(value, hint, place)
+        except FormatError as error:
+            outcome = error
+        if isinstance(value, dict | list):
+            self._tried[key] = (value, hint, outcome)
+        return outcome
+
+    def _untyped(self, value: Any, place: Place) -> Recipe:
+        if isinstance(value, list):
+            return self._collection(value, list, (), place)
+        return self._mapping(value, dict, (), place) if isinstance(value, dict) else Constant(value)
+
+    def _collection(self, value: Any, origin: Any, hints: tuple[Any, ...], place: Place) -> Recipe:
+        items = place.items(value, "a list")
+        if origin is not tuple or not hints or hints[-1] is ...:
+            hints = (hints[:1] or (Any,)) * len(items)
+        elif len(hints) != len(items):
+            raise place.mismatch(value, f"a list of {len(hints)}")
+        parts = [self.read(item, hints[i], place.at(i)) for i, item in enumerate(items)]
+        return Joined(_COLLECTIONS[origin], parts, origin.__name__, place)
+
+    def _mapping(self, value: Any, origin: Any, hints: tuple[Any, ...], place: Place) -> Recipe:
+        key_hint, item_hint = (*hints, int)[:2] if hints else (Any, Any)
+        parts: list[Recipe] = []
+        for key, item in place.table(value, "a table").items():
+            at = place.at(key)
+            parts += self._key(key, key_hint, at), self.read(item, item_hint, at)
+        return Joined(lambda made: _MAPPINGS[origin](_paired(made)), parts, origin.__name__, place)
+
+    def _key(self, key: str, hint: Any, place: Place) -> Recipe:
+        """Both formats write every key as text: "3" for an int, "1, 2" for a tuple."""
+        outcome = self._attempt(key, hint, place)
+        if isinstance(outcome, Recipe):
+            return outcome
+        parts = [_spelled(part.strip()) for part in key.strip("()[]").split(",")]
+        bare = unwrap(hint)[0]
+        cls = typing.get_origin(bare) or bare
+        several = isinstance(cls, type) and issubclass(cls, tuple)
+        return self.read(parts if several else _spelled(key), hint, place)
+
+    def _typed_dict(self, value: Any, cls: Any, place: Place) -> Recipe:
+        hints, parts = cls.__annotations__, list[Recipe]()
+        for key, item in place.table(value, f"a {cls.__name__}, as a table").items():
+            if key not in hints:
+                raise place.unknown(f"{cls.__name__} key", key, hints)
+            hint = resolve(hints[key], module_names(cls), {})
+            if typing.get_origin(hint) in (typing.Required, typing.NotRequired):
+                (hint,) = typing.get_args(hint)
+            parts += Constant(key), self.read(item, hint, place.at(key))
+        return Joined(_paired, parts, cls.__name__, place)
+
+
+_TEACH = "Set it in code, or teach its class with covey.persist.codec()."
+
+
+def reference(value: Any, place: Place, *, as_id: bool, optional: bool) -> Recipe:
+    if isinstance(value, str) and value:
+        return Reference(value, place, as_id=as_id)
+    if optional and value == "":  # TOML has no null.
+        return Constant(None)
+    if as_id and (value in ("", None) or (type(value) is int and value == 0)):
+        return Constant(0)
+    raise place.mismatch(value, "an entity's name" + (', or "" for nobody' * (as_id or optional)))
+
+
+def _literal(value: Any, options: tuple[Any, ...], place: Place) -> Recipe:
+    written = [option.name if isinstance(option, enum.Enum) else option for option in options]
+    for option, spelling in zip(options, written, strict=True):
+        if type(spelling) is type(value) and spelling == value:
+            return Constant(option)
+    if isinstance(value, str) and all(isinstance(each, str) for each in written):
+        raise place.unknown("choice", value, written)
+    raise place.mismatch(value, "one of " + ", ".join(map(quote, written)))
+
+
+def _paired(parts: list[Any]) -> dict[Any, Any]:
+    made = dict(zip(parts[::2], parts[1::2], strict=True))
+    if 2 * len(made) < len(parts):
+        raise ValueError("two of its keys mean the same")
+    return made
+
+
+def _spelled(text: str) -> Any:
+    for read in (int, float):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text, text)
