@@ -125,11 +125,17 @@ def esper_positions():
 
 def bench_move_against_c(scale) -> Iterator[Result]:
     peer, speeds = library("cc", "move.c"), velocities(1_000_000 * scale)
-    world, _ = world_of(speeds)
-    places, speeds = aligned(np.zeros_like(speeds)), aligned(speeds)
-    args = pointer(places), pointer(speeds), ctypes.c_size_t(len(speeds)), ctypes.c_double(DT)
-    ours, theirs = in_turn(lambda: world.step(DT), lambda: peer.move(*args), rounds=40, repeat=5)
-    assert np.array_equal(positions(world), places)
+
+    def trial():
+        world, _ = world_of(speeds)
+        places, copy = aligned(np.zeros_like(speeds)), aligned(speeds)
+        args = pointer(places), pointer(copy), ctypes.c_size_t(len(copy)), ctypes.c_double(DT)
+        times = in_turn(lambda: world.step(DT), lambda: peer.move(*args), rounds=100)
+        assert np.array_equal(positions(world), places)
+        return times
+
+    # Where the pages happen to lie moves either side by a tenth, so each gets its best of five.
+    ours, theirs = np.min([trial() for _ in range(5)], axis=0)
     work = f"Move, {len(speeds):,}, one thread, a whole step"
     yield Result(work, "the same loop in C", ours, theirs, "time", 1.1)
 
@@ -174,7 +180,7 @@ def bench_half_switched_off(scale) -> Iterator[Result]:
     on = np.random.default_rng(1).random(len(speeds)) < 0.5
     for index in np.flatnonzero(~on).tolist():
         entities[index].disable(Velocity)
-    ours, theirs = in_turn(lambda: half.step(DT), lambda: dense.step(DT), rounds=40, repeat=5)
+    ours, theirs = in_turn(lambda: half.step(DT), lambda: dense.step(DT), rounds=200)
     assert np.array_equal(positions(half), positions(dense)[on])
     work = f"Move, {len(speeds):,} with a random half switched off"
     each = ours / on.sum(), theirs / len(speeds)
