@@ -45,9 +45,10 @@ def bench_no_page_open(scale: int) -> Iterator[Result]:
     # Two swarm steps differ by more than 1% from noise alone, and the best of many would hide a
     # thread that wakes now and then. So the inspector's two costs are also measured by themselves.
     empty, bare = World(), World()
+    idle_before = idle_share()  # pygame's sound thread, for one.
     with serve_quietly(empty):
         gated, plain = in_turn(empty.step, bare.step, repeat=2000)
-        share = (gated - plain) / without + idle_share()
+        share = (gated - plain) / without + max(idle_share() - idle_before, 0.0)
     work = "Its share of that step: the check before a step, and the idle server's thread"
     yield Result(work, "", 100 * share, 0.0, "size", target=1.0, unit="%")
 

@@ -50,6 +50,13 @@ def test_a_position_is_found_however_it_is_kept(world, page, component):
     assert dots(page.ask("places")) == {entity.id: (3, 4)}
 
 
+def test_positions_of_mixed_kinds_are_read_each_in_its_own_way(world, page):
+    held = [(1, 2), pygame.Vector2(3, 4), None, ("a", "b"), (1,)]
+    first, second, *_ = [world.spawn(Body(value)) for value in held]
+    reply = page.ask("places")
+    assert (dots(reply), reply["lost"]) == ({first.id: (1, 2), second.id: (3, 4)}, 3)
+
+
 def test_a_position_may_be_a_property(world, page):
     entity = world.spawn()
     entity.prop("position", pygame.Vector2(3, 4))

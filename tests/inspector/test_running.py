@@ -32,6 +32,9 @@ def note(log: Res[Log], dt: Dt, presses: Events[KeyDown]) -> None:
 
 def retitle(log: Res[Log], window: Res[Window]) -> None:
     window.title = f"marked {log.mark}"
+    if log.mark < 0:
+        import pygame
+        pygame.event.post(pygame.event.Event(pygame.QUIT))
 
 def setup(world):
     world.resources.add(Log())
@@ -138,6 +141,7 @@ def test_a_paused_window_is_drawn_keeps_its_input_and_loses_no_time(desktop, pro
     time.sleep(0.1)
     page.ask("pause", paused=False)
     eventually(lambda: page.tick > 3)
-    game.interrupt()
+    page.ask("pause", paused=True)
+    page.edit(None, "Log.mark", "-1")  # The program then closes its window, as it draws.
     report = game.result()["report"]
     assert (report["keys"], report["dts"][:2]) == (["a"], [1 / 60, 1 / 60])

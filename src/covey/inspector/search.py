@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 def census(store: Store) -> Int64s:
     """Return how many entities have each shape."""
     shape_of = store.shape_of[: store.size]
-    # Neighbours mostly share a shape, and counting runs was 5 times faster than counting slots.
+    # Neighbours mostly share a shape, so there are far fewer runs to count than slots.
     starts = np.flatnonzero(shape_of[1:] != shape_of[:-1]) + 1
     lengths = np.diff(starts, append=len(shape_of))
     counts = np.bincount(shape_of[starts], lengths, len(store.shapes.table)).astype(np.int64)

@@ -24,7 +24,7 @@ PATIENCE = 5.0
 
 
 class _Sleeper(uvicorn.Server):
-    """Sleeps until stopped. uvicorn's own loop wakes ten times a second, for 0.6% of a core."""
+    """Sleeps until stopped. uvicorn's own loop wakes ten times a second, for 0.2% of a core."""
 
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
@@ -82,6 +82,6 @@ def _listen(port: int) -> socket.socket:
             f"The inspector cannot listen on port {port}: {reason}. "
             "Choose another port, or give none and a free one is found."
         ) from None
-    # Inherited by each connection. Without it, every reply waits 40 ms between header and body.
+    # Inherited by each connection. Without it, a body can wait for the ACK of its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

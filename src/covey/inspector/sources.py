@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 import numbers
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -66,15 +68,14 @@ class Source:
             where = pool.locate(range(slots[0], slots[-1] + 1) if together else slots)
             x, y = (pool.data[axis][where] for axis in _packed_axes(self.cls))
             return np.asarray(x, np.float64), np.asarray(y, np.float64)
-        points = [attempt(partial(self._point, store, id))[0] for id in store.ids[slots].tolist()]
-        table = np.array([point or NOWHERE for point in points], np.float64).reshape(-1, 2)
+        table = _points(self._values(store, store.ids[slots].tolist()))
         return table[:, 0], table[:, 1]
 
-    def _point(self, store: Store, id: int) -> tuple[float, float] | None:
+    def _values(self, store: Store, ids: list[int]) -> list[Any]:
         if self.cls is None:
-            return _point(store.properties[id][self.field].value)
-        value = store.parts[id][self.cls]
-        return _point(object.__getattribute__(value, self.field) if self.field else value)
+            return [store.properties[id][self.field].value for id in ids]
+        values = [store.parts[id][self.cls] for id in ids]
+        return [getattr(value, self.field, None) for value in values] if self.field else values
 
 
 def sources(store: Store) -> list[Source]:
@@ -117,20 +118,33 @@ def _is_place(name: str, value: object) -> bool:
     return bool(telling and attempt(partial(_point, value))[0])
 
 
+def _points(values: list[Any]) -> Floats:
+    """Return an (n, 2) array, with NaN for a value that is no point."""
+    if len(set(map(type, values))) == 1:
+        # Working out how a value is read costs far more than reading it, so that is done once.
+        table = attempt(lambda: np.array(list(map(_reader(values[0]), values)), np.float64))[0]
+        if isinstance(table, np.ndarray) and table.shape == (len(values), 2):
+            return table
+    points = [attempt(partial(_point, value))[0] or NOWHERE for value in values]
+    return np.array(points, np.float64).reshape(-1, 2)
+
+
 def _point(value: Any) -> tuple[float, float] | None:
-    if isinstance(value, tuple | list | np.ndarray):
-        x, y = value[:2] if len(value) in (2, 3) else (None, None)
-    elif layout_of(type(value)):
-        x, y = [getattr(value, axis) for axis in _packed_axes(type(value))] or (None, None)
-    elif fields := pygame_fields(value):
-        x, y = value.center if "w" in fields else value[:2] if "x" in fields else (None, None)
+    x, y = _reader(value)(value)
+    real = isinstance(x, numbers.Real) and isinstance(y, numbers.Real)
+    return (float(x), float(y)) if real else None
+
+
+def _reader(example: Any) -> Callable[[Any], tuple[Any, Any]]:
+    """Return what takes the x and y of values like this one."""
+    axes: tuple[str, ...] = ()
+    if isinstance(example, tuple | list | np.ndarray):
+        if len(example) in (2, 3):
+            return itemgetter(0, 1)
+    elif layout_of(type(example)):
+        axes = _packed_axes(type(example))
+    elif fields := pygame_fields(example):
+        axes = ("centerx", "centery") if "w" in fields else ("x", "y") if "x" in fields else ()
     else:
-        held = stored(value)
-        x, y = next(((held[a], held[b]) for a, b in AXES if a in held and b in held), (None, None))
-    if type(x) is float and type(y) is float:
-        return x, y
-    return (
-        (float(x), float(y))
-        if isinstance(x, numbers.Real) and isinstance(y, numbers.Real)
-        else None
-    )
+        axes = next(filter(set(stored(example)).issuperset, AXES), ())
+    return attrgetter(axes[0], axes[1]) if axes else lambda value: (None, None)

@@ -24,6 +24,7 @@ export function fieldRow(first, depth, { edit, flip }) {
   const complain = (message) => {
     setText(problem, message);
     control.ariaInvalid = Boolean(message);
+    if (message) problem.scrollIntoView({ block: "nearest" });
   };
   const commit = async () => {
     drafting = true;

@@ -42,7 +42,9 @@ function systemRow({ name, stage, compiled }) {
 function drawChart() {
   const { pen, width, height, theme } = freshPen(byId("chart"));
   const steps = totals();
-  const highest = Math.max(0, ...steps);
+  // One slow step must not flatten the rest. It runs off the top, and the table has its figure.
+  const usual = steps.toSorted((a, b) => a - b)[Math.floor(steps.length * 0.85)];
+  const highest = Math.min(Math.max(0, ...steps), 1.5 * usual || Infinity);
   if (!highest) return;
   const gap = roundUp(highest / 4);
   const lines = Math.ceil(highest / gap);
