@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib.abc
 import importlib.util
+import io
 import linecache
 import os
 import sys
@@ -59,13 +60,17 @@ class Bundle:
         """Run the sources afresh, so that nothing is left in their globals by an earlier run."""
         finder = _Importer(self.siblings)
         sys.meta_path.insert(0, finder)
+        modules = []
         try:
             _show_in_tracebacks(self.main)
-            yield Program.from_source(Path(self.main.path), self.main.text)
+            program = Program.from_source(Path(self.main.path), self.main.text)
+            modules.append(program.module)
+            yield program
         finally:
             sys.meta_path.remove(finder)
-            for name in self.siblings:
-                sys.modules.pop(name, None)
+            modules += [sys.modules.pop(name) for name in self.siblings if name in sys.modules]
+            for module in modules:
+                _flush_files(module)
 
 
 @contextmanager
@@ -83,6 +88,14 @@ def visiting(file: str | os.PathLike[str]) -> Iterator[Program]:
             elif str(getattr(sys.modules[name], "__file__", None) or ".py").endswith(".py"):
                 del sys.modules[name]
         sys.path[:] = path
+
+
+def _flush_files(module: ModuleType) -> None:
+    """The garbage collector may close a dropped module's files without writing their buffers."""
+    for value in vars(module).values():
+        if isinstance(value, io.IOBase):
+            with suppress(OSError, ValueError):
+                value.flush()
 
 
 def _loaded_from(folder: Path) -> set[str]:

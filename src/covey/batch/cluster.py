@@ -54,9 +54,13 @@ def connect(address: str, sweep: str, notify: Callable[[str], None]) -> Iterator
             client.close(timeout=PARTING_SECONDS)
 
 
+def _own_version() -> str:
+    return importlib.metadata.version("covey")
+
+
 def _check_versions(client: Any) -> None:
     version = importlib.metadata.version
-    ours = version("covey")
+    ours = _own_version()
     found = client.run(version, "covey", on_error="return")
     try:
         found["scheduler"] = client.run_on_scheduler(version, "covey")

@@ -16,7 +16,7 @@ from covey.app.plain import plain
 from covey.app.runner import Run
 from covey.batch.bundle import Bundle
 from covey.batch.cells import figure
-from covey.core.errors import CoveyError
+from covey.persist.errors import UnsavableError
 
 LONGEST_ERROR = 2000
 
@@ -37,7 +37,7 @@ class Outcome:
     report: dict[str, object] = field(default_factory=dict)
     checksum: str | None = None
     error: str | None = None
-    unsaveable: str | None = None
+    unsavable: str | None = None
     """Why a run that ended well has no checksum."""
 
 
@@ -55,8 +55,8 @@ def carry_out(job: Job) -> Outcome:
             report = {str(plain(k)): figure(v) for k, v in program.report(run.world).items()}
             try:
                 return Outcome(report, covey.checksum(run.world))
-            except CoveyError as error:
-                return Outcome(report, unsaveable=str(error))
+            except UnsavableError as error:
+                return Outcome(report, unsavable=str(error))
     except BaseException as error:
         return Outcome(error=describe(error) + _place(error, job.bundle))
     finally:

@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import BinaryIO
@@ -21,7 +22,7 @@ from typing import BinaryIO
 from covey.batch.job import Job, Outcome, carry_out
 
 IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
-PARTING_SECONDS = 2.0
+PARTING_SECONDS = 1.0  # For the program's exit handlers.
 #: Always one thread each: a sum in these libraries depends on how it is split.
 LIBRARY_THREADS = (
     "BLIS_NUM_THREADS",
@@ -69,13 +70,18 @@ class Child:
             return None
         return outcome
 
-    def close(self) -> int:
-        """End a process that has no job, and return its exit status."""
-        assert self.process.stdin and self.process.stdout
+    def hang_up(self) -> None:
+        """Tell the process that no more jobs will come."""
+        assert self.process.stdin
         with suppress(OSError):
             self.process.stdin.close()
+
+    def close(self) -> int:
+        """Wait for the process to end, and return its exit status."""
+        assert self.process.stdout
+        self.hang_up()
         try:
-            self.process.wait(PARTING_SECONDS)
+            self.process.wait(2 * PARTING_SECONDS)
         except subprocess.TimeoutExpired:
             self.process.kill()
         self.process.stdout.close()
@@ -118,8 +124,11 @@ class Children:
                 if child.sweep == sweep:
                     child.process.kill()
             idle = [child for child in self._idle if child.sweep == sweep]
+            for child in idle:
+                self._wake(child)
+                child.hang_up()
         for child in idle:
-            self._retire(child)
+            child.close()
 
     def _hire(self, sweep: str, threads: int) -> Child | None:
         with self._lock:
@@ -176,12 +185,11 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    jobs: SimpleQueue[Job] = SimpleQueue()
+    sys.stdout = sys.stderr  # Which is flushed at each line.
+    jobs: SimpleQueue[Job | None] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
-    while True:
-        outcome = carry_out(jobs.get())
-        sys.stderr.flush()
+    while job := jobs.get():
+        outcome = carry_out(job)
         try:
             pickle.dump(outcome, replies)
             replies.flush()
@@ -189,10 +197,11 @@ def serve() -> None:
             os._exit(0)
 
 
-def _listen(requests: BinaryIO, jobs: SimpleQueue[Job]) -> None:
+def _listen(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
     """Listens during a run too, so that a parent that is killed leaves nothing running."""
-    try:
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
         while True:
             jobs.put(pickle.load(requests))
-    finally:
-        os._exit(0)
+    jobs.put(None)
+    time.sleep(PARTING_SECONDS)
+    os._exit(0)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -162,7 +164,8 @@ class _Earlier:
         return places[cell]
 
     def _stranger(self, axis: Axis, cell: str, line: int, alike: list[str]) -> FormatError:
-        where = f'{self._name}, line {line}: {axis.column} is "{cell}"'
+        quoted = json.dumps(cell, ensure_ascii=False)
+        where = f"{self._name}, line {line}: {axis.column} is {quoted}"
         if alike:
             return FormatError(f"{where}, which may be {' or '.join(alike)}. Write it in full.")
         texts = axis.texts
@@ -187,12 +190,16 @@ def _column_names(sheet: Sheet, known: list[str]) -> list[str]:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", _loosely(name))
+
+
+def _loosely(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _alike(text: str, cell: str, number: str | None) -> bool:
     """Whether a spreadsheet could have made this cell, which reads as `number`, of this text."""
-    if text.strip().casefold() == cell.strip().casefold():
+    if _loosely(text) == _loosely(cell):
         return True
     if number is not None:
         with suppress(ArithmeticError):

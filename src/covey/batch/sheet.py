@@ -59,19 +59,22 @@ def read_sheet(text: str, name: str) -> Sheet:
         records = _records(text, delimiter)
         for at, record in enumerate(records):
             if {cell.strip().casefold() for cell in record.cells} >= set(RESERVED):
+                if all(cell.startswith(" ") for cell in record.cells[1:]):
+                    records = _records(text, delimiter, spaced=True)
                 titles = [r.cells for r in records[:at] if not r.cells[0].startswith("sep=")]
                 unended = not text.endswith(("\n", "\r"))
-                return Sheet(titles, record.cells, records[at + 1 :], delimiter, unended)
+                return Sheet(titles, records[at].cells, records[at + 1 :], delimiter, unended)
     raise FormatError(
         f"{name} is not a sweep's results in CSV: no line has the columns seed, checksum and "
         "error. Name another file."
     )
 
 
-def _records(text: str, delimiter: str) -> list[Record]:
+def _records(text: str, delimiter: str, spaced: bool = False) -> list[Record]:
     limit = csv.field_size_limit(min(max(len(text), 1), 2**31 - 1))
     try:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
         return [
             Record(reader.line_num, [unguard(cell) for cell in cells])
             for cells in reader

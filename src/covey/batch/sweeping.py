@@ -73,8 +73,8 @@ def sweep(
     if out is not None:
         work.write_to(Path(out), resume)
     rows = work.run(executor, workers, on_row or (lambda row: None))
-    if work.unsaveable:
-        warnings.warn(work.unsaveable, RuntimeWarning, stacklevel=2)
+    if work.unsavable:
+        warnings.warn(work.unsavable, RuntimeWarning, stacklevel=2)
     return rows
 
 
@@ -102,7 +102,7 @@ class Sweep:
         self.id = uuid.uuid4().hex
         self.plan = plan
         #: A warning, once a run has ended in a world that has no checksum.
-        self.unsaveable: str | None = None
+        self.unsavable: str | None = None
         self._settings = program.settings
         self._bundle = Bundle.gather(program)
         self._steps = steps
@@ -141,8 +141,8 @@ class Sweep:
             if self._table:
                 texts = {column: text_of(value) for column, value in results.items()}
                 self._table.add(run, self.plan.texts(run) | texts)
-            if outcome.unsaveable and not self.unsaveable:
-                self.unsaveable = f"Some runs have no checksum. {outcome.unsaveable}"
+            if outcome.unsavable and not self.unsavable:
+                self.unsavable = f"Some runs have no checksum. {outcome.unsavable}"
             rows[run] = self.plan.values(run) | results
             on_row(rows[run])
 

@@ -73,8 +73,8 @@ def execute(options: argparse.Namespace) -> int:
         kept = f" {tally.summary()} Add --resume to go on." if tally else ""
         _say(f"{'interrupted.' if interrupted else error}{kept}")
         return INTERRUPTED if interrupted else FAILED
-    if work.unsaveable:
-        _say(work.unsaveable)
+    if work.unsavable:
+        _say(work.unsavable)
     print(tally.summary())
     return FAILED if tally.failed else 0
 
