@@ -181,6 +181,15 @@ def test_rebind_takes_the_next_key_without_acting_on_it(world, commands):
     assert (actions.bindings["jump"], actions.rebinding) == (["a", "pad a"], None)
 
 
+def test_rebinding_to_the_same_button_leaves_it_shared(world):
+    actions = world.resources[Actions]
+    actions.bind("choose", "pad a")
+    actions.rebind("jump")
+    world.emit(GamepadDown("a"))
+    assert actions.bindings["choose"] == ["pad a"]
+    assert actions.bindings["jump"] == BINDINGS["jump"]
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

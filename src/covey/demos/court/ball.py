@@ -63,7 +63,7 @@ class Ball(Behaviour):
         self.trail += dt
         if self.burning and self.trail >= TRAIL_EVERY:
             self.trail = 0.0
-            puff(ball, pos.x, pos.y, 30, arena.FLAME, arena.PEOPLE)
+            puff(ball, pos.x, pos.y, 30, arena.FLAME, arena.PROPS)
         if self.held:
             return
         self.loose_for += dt

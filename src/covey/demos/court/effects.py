@@ -11,8 +11,8 @@ def burst(parent: Entity, x: float, y: float, count: int, *colours: str) -> None
     world, dice = parent.world, parent.world.random
     for _ in range(count):
         angle, speed = dice.uniform(0, math.tau), dice.uniform(90, 380)
-        death = Death(dice.uniform(0.5, 1.0), grow=0.3)
-        spark = Shape(9, colour=dice.choice(colours), kind="circle", layer=SPARKS, death=death)
+        death = Death(dice.uniform(0.7, 1.3), fade=False, grow=0.0)
+        spark = Shape(12, colour=dice.choice(colours), kind="circle", layer=SPARKS, death=death)
         # Rounded, because the last bit of a cosine differs between machines.
         push = Velocity(round(math.cos(angle) * speed), round(math.sin(angle) * speed) - 160)
         world.spawn(Position(x, y), push, Gravity(0, 700), spark, parent=parent).die()

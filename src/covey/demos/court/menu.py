@@ -15,6 +15,7 @@ PATIENCE = 5.0  # seconds
 LABELS = ("Play", "Change keys", "Quit")
 BUTTON_SIZE, BUTTON_ROW, BUTTON_GAP = (210, 64), 400, 240
 SETTLING = 12  # The share of the way home that a button would go in a second, at its first speed.
+TIRED = 350  # A button that leaves the floor slower than this is tossed up again.
 REBINDABLE = ("left", "right", "jump", "drop", "shoot")
 
 
@@ -25,7 +26,7 @@ class Button(Behaviour):
     index: int
 
     def on_start(self) -> None:
-        label = Text(LABELS[self.index], 38, layer=WORDS, offset=(0, -1))
+        label = Text(LABELS[self.index], 38, layer=WORDS, offset=(0, 2))
         self.entity.add(Position(*self.home), Sprite("button", layer=WORDS), label)
 
     def on_update(self, dt: float) -> None:
@@ -88,8 +89,11 @@ class Menu(Behaviour):
                     Velocity(world.random.uniform(-160, 160), world.random.uniform(-520, -120)),
                     Gravity(),
                     Collider(*BUTTON_SIZE, 16, arena.BUTTON, arena.WALL | arena.BUTTON),
-                    Body(bounce=1.0),
+                    Body(bounce=0.9),
                 )
+        for vel, body in world.query(Velocity, Body).having(Button):
+            if body.grounded and abs(vel.y) < TIRED:
+                vel.x, vel.y = world.random.uniform(-160, 160), world.random.uniform(-900, -600)
 
     def wake(self, _: object) -> None:
         self.idle = 0.0

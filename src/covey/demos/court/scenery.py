@@ -121,6 +121,7 @@ def _skyline(
     surface: Surface, dice: random.Random, wall: str, lamp: str, highest: int, lowest: int
 ) -> None:
     left = -20
+    draw.rect(surface, wall, (0, lowest, WIDTH, FLOOR - lowest))
     while left < WIDTH:
         width, top = dice.randrange(50, 110), dice.randrange(highest, lowest)
         draw.rect(surface, wall, (left, top, width, FLOOR - top))
@@ -129,7 +130,7 @@ def _skyline(
             for y in range(top + 10, COURT_TOP, 17):
                 if dice.random() < 0.2:
                     draw.rect(surface, lamp, (x, y, 5, 7))
-        left += width + dice.randrange(-6, 14)
+        left += width + dice.randrange(-8, 3)
 
 
 def _floor(surface: Surface) -> None:
@@ -200,7 +201,7 @@ def _star(turn: float) -> Surface:
     surface, points = _sheet(72, 72, ICE), []
     for index in range(10):
         angle, radius = index * math.tau / 10, 9 if index % 2 else 20
-        across = math.sin(angle) * radius * max(abs(math.cos(turn)), 0.15)
+        across = math.sin(angle) * radius * max(abs(math.cos(turn)), 0.45)
         points.append(_fine(36 + across, 36 - math.cos(angle) * radius))
     surface.blit(_halo(surface.size, ICE, 90), (0, 0))
     draw.polygon(surface, "#d9f8ff", points)

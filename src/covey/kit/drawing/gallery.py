@@ -131,7 +131,7 @@ class Gallery:
         cos, sin = _direction(turn)
         spread = abs(width * cos) + abs(height * sin), abs(width * sin) + abs(height * cos)
         if spread[0] * spread[1] <= LARGEST_KEPT and max(spread) <= 4096:
-            surface = self._recent.get(variant) or self._kept(variant, variant)
+            surface = self._surface(variant)
         else:
             surface = self._painted(variant, pygame.Rect(seen))
             across = (seen[0] + seen[2] / 2 - abs(width) / 2) * math.copysign(1, width)
@@ -139,6 +139,9 @@ class Gallery:
             x, y = x + across * cos - down * sin, y + across * sin + down * cos
         left, top = x - surface.width / 2, y - surface.height / 2
         canvas.blit(surface, (math.floor(left + 0.5), math.floor(top + 0.5)))
+
+    def _surface(self, variant: Variant) -> Surface:
+        return self._recent.get(variant) or self._kept(variant, variant)
 
     def _kept(self, key: object, variant: Variant) -> Surface:
         surface = self._older.pop(key, None) or self._painted(variant)
@@ -152,20 +155,32 @@ class Gallery:
         import pygame
 
         picture, width, height, turn, shade = variant
+        if shade < SHADES:
+            # From the solid one, which is kept: turning and scaling cost far more than fading.
+            solid = variant._replace(shade=SHADES)
+            whole = self._surface(solid) if part is None else self._painted(solid, part)
+            faded = _with_alpha(whole)
+            faded.fill((255, 255, 255, 255 * shade // SHADES), None, pygame.BLEND_RGBA_MULT)
+            return faded
         look, frame = self._pictures[picture]
         size = abs(width), abs(height)
         surface = look.paint(self.assets, frame, size, part or pygame.Rect((0, 0), size))
         if width < 0 or height < 0:
             surface = pygame.transform.flip(surface, width < 0, height < 0)
-        if turn or shade < SHADES:
-            faded = pygame.Surface(surface.size, pygame.SRCALPHA, 32)
-            faded.blit(surface, (0, 0))
-            if shade < SHADES:
-                faded.fill((255, 255, 255, 255 * shade // SHADES), None, pygame.BLEND_RGBA_MULT)
-            surface = faded
-        if turn and self.assets.smooth and turn % (TURNS // 4):
-            return _turned_smoothly(surface, -360 * turn / TURNS)
-        return pygame.transform.rotate(surface, -360 * turn / TURNS) if turn else surface
+        if not turn:
+            return surface
+        smooth = self.assets.smooth and turn % (TURNS // 4)
+        rotate = _turned_smoothly if smooth else pygame.transform.rotate
+        return rotate(_with_alpha(surface), -360 * turn / TURNS)
+
+
+def _with_alpha(surface: Surface) -> Surface:
+    """Return a copy that has an alpha channel."""
+    import pygame
+
+    copy = pygame.Surface(surface.size, pygame.SRCALPHA, 32)
+    copy.blit(surface, (0, 0))
+    return copy
 
 
 def _turned_smoothly(surface: Surface, degrees: float) -> Surface:

@@ -65,7 +65,8 @@ class Actions:
     def rebind(self, action: str) -> None:
         """Give the next key or button pressed to this action; Escape leaves things as they are.
 
-        It replaces the action's inputs on that device, and other actions lose it.
+        It replaces the action's gamepad inputs, or else all its others. If it is new to the
+        action, the other actions lose it.
         """
         self._check(action)
         self.rebinding = action
@@ -102,8 +103,9 @@ class Actions:
                 self._take(action, name)
 
     def _take(self, action: str, name: str) -> None:
-        for other, names in self.bindings.items():
-            self.bindings[other] = [each for each in names if each != name]
+        if name not in self.bindings.get(action, ()):  # Or else it is shared on purpose.
+            for other, names in self.bindings.items():
+                self.bindings[other] = [each for each in names if each != name]
         on_pad = name.startswith("pad")
         kept = [each for each in self.bindings.get(action, ()) if each.startswith("pad") != on_pad]
         self.bindings[action] = [*kept, name] if on_pad else [name, *kept]
