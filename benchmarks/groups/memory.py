@@ -3,6 +3,7 @@
 import gc
 import random
 import statistics
+import sys
 import time
 import tracemalloc
 from collections import deque
@@ -43,6 +44,8 @@ def move(pos: Position, vel: Velocity, dt: Dt) -> None:
 
 
 def held() -> int:
+    # Python keeps up to 4,096 attribute names that were looked up, and fills that table slowly.
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     gc.collect()
     return tracemalloc.get_traced_memory()[0]
 

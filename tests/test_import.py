@@ -1,0 +1,10 @@
+import subprocess
+import sys
+
+
+def test_importing_covey_loads_nothing_heavy():
+    listed = subprocess.check_output(
+        [sys.executable, "-c", "import sys, covey, covey.app, covey.kit; print(*sys.modules)"],
+        text=True,
+    )
+    assert not {"numba", "pygame", "rich", "starlette", "dask"} & set(listed.split())
