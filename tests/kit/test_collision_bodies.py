@@ -184,6 +184,26 @@ def test_a_fast_body_strikes_only_the_first_of_a_row_of_bodies(world):
     assert world.resources[Contacts].of(bullet) == [crates[1]]
 
 
+@pytest.mark.parametrize("hidden_first", [False, True])
+def test_a_fast_body_does_not_strike_what_hides_behind_a_wall(world, hidden_first):
+    wall = world.spawn(Position(50.5, 0), Collider(1, 100))
+    pair = [world.spawn(Velocity(), Collider(radius=5), Body()) for _ in range(2)]
+    hidden, bullet = pair if hidden_first else pair[::-1]
+    hidden.add(Position(56, 0))
+    bullet.add(Position(), Velocity(60_000, 0))
+    world.step()
+    assert place(hidden) == (56, 0) and hidden[Velocity] == Velocity()
+    assert world.resources[Contacts].of(bullet) == [wall]
+
+
+def test_a_fast_slide_along_the_floor_still_strikes_a_body(world):
+    lay_floor(world)
+    puck, crate = drop(world, 0, -10), drop(world, 100, -10)
+    puck[Velocity].x = 12_000
+    world.step()
+    assert crate[Velocity].x == approx(6000) and puck[Position].x < crate[Position].x
+
+
 @pytest.mark.parametrize("way", [(90, 0), (0, -90), (-60, 60)])
 def test_a_moving_platform_carries_its_rider(world, way):
     lift = world.spawn(Position(0, 5), Velocity(*way), Collider(100, 10))

@@ -49,8 +49,7 @@ FENCE = [
 
 def build(world: World) -> None:
     world.spawn(Position(MIDDLE_X, MIDDLE_Y), Sprite("arena", layer=-9))
-    for x, y, *shape in BLOCKS + FENCE:
-        width, height, radius = shape
+    for x, y, width, height, radius in BLOCKS + FENCE:
         world.spawn(Position(x, y), Collider(width, height, radius, layer=WALLS, events=False))
 
 

@@ -15,7 +15,7 @@ from covey.kit import Assets
 FINE = 4
 """Pictures are drawn this many times too large, and shrunk for smooth edges."""
 PAINTS: dict[str, Colour] = {"blue": BLUE, "red": RED, "purple": PURPLE, "grey": (196, 160, 130)}
-EARTH, STONE, STEEL, WOOD = (58, 62, 54), (128, 134, 142), (52, 56, 64), (186, 136, 78)
+EARTH, STONE, STEEL, WOOD = (84, 88, 68), (150, 156, 164), (52, 56, 64), (186, 136, 78)
 GULLET = (96, 16, 34)
 Paint = tuple[int, ...]
 
@@ -61,7 +61,7 @@ def name_images(assets: Assets) -> None:
         "red shell": partial(streak, (255, 150, 80), 26, 12),
         "spark": partial(streak, YELLOW, 12, 4),
         "flash": partial(glow, (255, 240, 170), 26, 255),
-        "fire": partial(glow, ORANGE, 36, 255),
+        "fire": partial(glow, mix(ORANGE, YELLOW, 0.3), 36, 255),
         "smoke": partial(glow, (28, 28, 30), 40, 200),
         "wisp": partial(glow, (190, 190, 190), 16, 120),
         "scorch": partial(glow, (14, 13, 12), 110, 190),
@@ -106,8 +106,10 @@ def ground() -> pygame.Surface:
             dx, dy = (along, 0) if w > h else (0, along)
             sheet.box(mix(STONE, BLACK, dice.uniform(0, 0.18)), x + dx, y + dy - 1.5, 25, 23, 3)
     for x, y, w, h, _ in walls[len(arena.BLOCKS) :]:
-        sheet.box(mix(STONE, BLACK, 0.45), x, y, w, h)
-    return sheet.done()
+        sheet.box(mix(STONE, BLACK, 0.6), x, y, w, h)
+    opaque = pygame.Surface(sheet.size)  # It is drawn several times as fast without an alpha.
+    opaque.blit(sheet.done())
+    return opaque
 
 
 def hull(paint: Colour) -> pygame.Surface:

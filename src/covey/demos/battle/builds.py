@@ -35,13 +35,13 @@ def player(world: World) -> Entity:
 
 
 def tank(world: World, x: float, y: float) -> Entity:
-    turret = Turret(reload=2.6, shell_speed=290, turn_speed=1.8, wait=2)
+    turret = Turret(reload=2.6, shell_speed=290, turn_speed=1.8, wait=1.5)
     return _machine(world, x, y, "red", 3, LeftTrack(95), RightTrack(95), turret)
 
 
 def bunker(world: World, x: float, y: float) -> Entity:
     """A tank with no tracks."""
-    turret = Turret(reload=1.6, shell_speed=360, turn_speed=1.2, wait=2)
+    turret = Turret(reload=1.6, shell_speed=360, turn_speed=1.2, wait=1.2)
     return _machine(world, x, y, "grey", 4, turret, Body(mass=1000))
 
 
@@ -72,7 +72,7 @@ def mimic(world: World, x: float, y: float) -> Entity:
 
 def shell(world: World, x: float, y: float, team: Team, turret: Turret) -> Entity:
     cos, sin, foe = math.cos(turret.angle), math.sin(turret.angle), Team(1 - team)
-    # It starts at the hull's centre, so a barrel pushed into a wall does not shoot through it.
+    # It starts inside the hull, so a barrel pushed into a wall does not shoot through it.
     return world.spawn(
         Shell(team, ricochets=1 if team is Team.BLUE else 0),
         Position(x + cos * HULL_RADIUS / 2, y + sin * HULL_RADIUS / 2),

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from covey import Dying, Entity, Res, World, where
 from covey.demos.battle.parts import (
-    MENDING_SECONDS,
     Bite,
     Hull,
     LeftTrack,
@@ -34,6 +33,7 @@ TONES = {
     "bad": (255, 120, 110),
     "gold": (250, 212, 96),
 }
+LAYERS = {"scorch": -6, "ruts": -5, "smoke": 5}
 BURNT = (84, 78, 76)
 PUFF_EVERY = 9  # ticks
 
@@ -62,7 +62,7 @@ class Gauge(Renderable):
         colour = (120, 190, 255) if hull.team is Team.BLUE else TONES["bad"]
         for plate in range(hull.armour):
             canvas.fill(colour, (left + 1 + plate * 7, top + 1, 6, 4))
-        canvas.fill(TONES["gold"], (left, top + 7, width * hull.mending / MENDING_SECONDS, 2))
+        canvas.fill(TONES["gold"], (left, top + 7, width * hull.mending, 2))
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Shake:
 def burst(
     world: World, x: float, y: float, image: str, seconds: float, *more: object, grow: float = 1.0
 ) -> None:
-    layer = -5 if image in ("ruts", "scorch") else 6
+    layer = LAYERS.get(image, 6)
     sprite = Sprite(image, layer=layer, death=Death(seconds, grow=grow))
     world.spawn(Position(x, y), sprite, *more).die()
 
@@ -101,8 +101,10 @@ def explode(world: World, x: float, y: float) -> None:
 
 def shout(entity: Entity, words: str, tone: str) -> None:
     pos, text = entity[Position], Text(words, 22, TONES[tone], layer=9, death=Death(1.5))
-    above = 28 if tone == "gold" else 50
-    entity.world.spawn(Position(pos.x, pos.y - above), Velocity(0, -22), text).die()
+    y, others = pos.y - 54, entity.world.query(Position).having(Text)
+    while any(abs(other.x - pos.x) < 100 and abs(other.y - y) < 16 for other in others):
+        y -= 8
+    entity.world.spawn(Position(pos.x, max(y, 80)), Velocity(0, -22), text).die()
 
 
 @where(any_of=[Hull, Loot], without=[Dying])

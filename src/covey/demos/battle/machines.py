@@ -7,7 +7,6 @@ from covey.demos.battle import builds
 from covey.demos.battle.arena import in_sight
 from covey.demos.battle.effects import burst, shout
 from covey.demos.battle.parts import (
-    MENDING_SECONDS,
     Bite,
     Hull,
     LeftTrack,
@@ -15,6 +14,7 @@ from covey.demos.battle.parts import (
     Loot,
     Player,
     RightTrack,
+    Team,
     Totals,
     Turret,
     broken_parts,
@@ -24,7 +24,8 @@ from covey.kit import Offset, Position, Rotation, Velocity
 GRIP = 9.0
 """How quickly a velocity comes round to the one wanted, in shares a second."""
 TURN_SPEED = 3.2
-POUNCE_RANGE, POUNCE_SPEED = 115, 135
+MENDING_SECONDS = {Team.BLUE: 4.0, Team.RED: 7.0}
+POUNCE_RANGE, POUNCE_SPEED = 115.0, 135.0
 
 
 def turn_to(wanted: float, angle: float) -> float:
@@ -72,16 +73,16 @@ def aim_and_fire(
         builds.shell(entity.world, pos.x, pos.y, entity[Hull].team, turret)
         dx, dy = builds.BARREL * math.cos(turret.angle), builds.BARREL * math.sin(turret.angle)
         burst(entity.world, pos.x + dx, pos.y + dy, "flash", 0.12, grow=1.6)
-    gun, kick = entity.children[0][Offset], -6 * (turret.wait / turret.reload) ** 8
+    gun, kick = entity.children[0][Offset], -6 * min(turret.wait / turret.reload, 1) ** 8
     gun.angle = turret.angle - entity[Rotation].angle - entity[Velocity].spin * dt
-    gun.x, gun.y = (max(kick, -6) * way(gun.angle) for way in (math.cos, math.sin))
+    gun.x, gun.y = kick * math.cos(gun.angle), kick * math.sin(gun.angle)
 
 
 @where(having=[Loot])
 def pounce(pos: Position, vel: Velocity, bite: Bite | None, world: World, dt: Dt) -> None:
     """Loot slides to a halt, unless it can bite and has a hull in reach."""
     x = y = 0.0
-    nearest = POUNCE_RANGE + 0.0
+    nearest = POUNCE_RANGE
     for prey in world.query(Position).having(Hull).without(Dying) if bite else ():
         distance = math.hypot(prey.x - pos.x, prey.y - pos.y)
         if 0 < distance < nearest and in_sight(pos.x, pos.y, prey.x, prey.y):
@@ -94,8 +95,8 @@ def mend(entity: Entity, hull: Hull, dt: Dt) -> None:
     """The crew gets parts going again, slowly and one at a time."""
     hull.shield = max(hull.shield - dt, 0.0)
     broken = broken_parts(entity)
-    hull.mending = hull.mending + dt if broken else 0.0
-    if hull.mending >= MENDING_SECONDS:
+    hull.mending = hull.mending + dt / MENDING_SECONDS[hull.team] if broken else 0.0
+    if hull.mending >= 1:
         hull.mending = 0.0
         entity.enable(broken[0])
         if Player in entity:

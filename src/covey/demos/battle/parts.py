@@ -25,7 +25,7 @@ class Hull:
     shield: float = 0.0
     """Seconds for which hits do no harm."""
     mending: float = 0.0
-    """Seconds that the crew has spent on a broken part."""
+    """How far the crew has got with a broken part, from 0 to 1."""
 
 
 @packed
@@ -87,7 +87,6 @@ class Robot:
 
 PARTS: tuple[type, ...] = (LeftTrack, RightTrack, Turret, Bite)
 """What a hit can knock out."""
-MENDING_SECONDS = 6.0
 
 
 def broken_parts(entity: Entity) -> list[type]:

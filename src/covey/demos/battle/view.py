@@ -41,7 +41,7 @@ def draw_bars(
 
 def _notice(canvas: pygame.Surface, title: str, words: str) -> None:
     panel = pygame.Surface((max(hud.label(words, 24).width + 60, 420), 92), pygame.SRCALPHA)
-    pygame.draw.rect(panel, (*hud.BACKGROUND, 215), panel.get_rect(), border_radius=10)
+    pygame.draw.rect(panel, (*hud.BACKGROUND, 150), panel.get_rect(), border_radius=10)
     hud.text(panel, title, 48, center=(panel.width / 2, 32))
-    hud.text(panel, words, 24, hud.MUTED, center=(panel.width / 2, 68))
+    hud.text(panel, words, 24, center=(panel.width / 2, 68))
     canvas.blit(panel, panel.get_rect(midtop=(canvas.width // 2, 76)))

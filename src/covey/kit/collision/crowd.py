@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from covey.kit.collision import hits, response
+from covey.kit.collision import hits, response, walls
 from covey.kit.collision.hits import Hits
 from covey.kit.collision.scene import Scene
-from covey.kit.collision.shapes import Floats, Rows, dot, length
+from covey.kit.collision.shapes import Flags, Floats, Rows, dot, length
 
 ROUNDS = 3
 """Passes over the pairs. What overlap is left in a crush goes in the next steps."""
@@ -16,13 +16,17 @@ ROUNDS = 3
 def push_apart(scene: Scene, dt: float) -> list[Hits]:
     """Change the bodies' ends and velocities, and return their meetings."""
     found = hits.among(scene, scene.body.nonzero()[0])
-    if not found or not len(found[0].a):
+    if not found:
         return []
-    met = _first_for_the_fast(scene, found[0])
+    met = found[0]
+    fast = dot(scene.step, scene.step) > np.minimum(scene.half[0], scene.half[1]) ** 2
+    if fast.any():
+        met = _first_for_the_fast(scene, _in_plain_sight(scene, met, fast), fast)
+    if not len(met.a):
+        return []
     a, b, normal = met.a, met.b, met.normal
     _scatter_twins(scene, met)
-    share = scene.mass[b] / (scene.mass[a] + scene.mass[b])
-    """How much of the parting falls to a."""
+    share = scene.mass[b] / (scene.mass[a] + scene.mass[b])  # How much of the parting falls to a.
     pressing = np.zeros(len(a))
     if scene.gravity.any():
         pull_a, pull_b = scene.gravity.take(a, axis=1), scene.gravity.take(b, axis=1)
@@ -65,11 +69,20 @@ def push_apart(scene: Scene, dt: float) -> list[Hits]:
     return [met]
 
 
-def _first_for_the_fast(scene: Scene, met: Hits) -> Hits:
+def _in_plain_sight(scene: Scene, met: Hits, fast: Flags) -> Hits:
+    """Drop the meetings that a fast body could get to only through a wall."""
+    clear = np.ones(len(met.a), bool)
+    for rows, outward in ((met.a, met.normal), (met.b, -met.normal)):
+        if len(entries := (fast[rows] & (met.time > 0)).nonzero()[0]):
+            body = rows[entries]
+            front = -outward[:, entries] * scene.half[:, body]
+            way = scene.step[:, body] * met.time[entries] + front
+            clear[entries[walls.blocked(scene, body, way)]] = False
+    return met.only(clear.nonzero()[0])
+
+
+def _first_for_the_fast(scene: Scene, met: Hits, fast: Flags) -> Hits:
     """Drop the meetings of a fast body after its first, which stops it from getting there."""
-    fast = dot(scene.step, scene.step) > np.minimum(scene.half[0], scene.half[1]) ** 2
-    if not fast.any():
-        return met
     # Only a pair that is closing stops anything.
     stops = np.where(dot(met.step, met.normal) < 0, met.time, np.inf)
     first = np.full(scene.count, np.inf)

@@ -36,6 +36,23 @@ def slide(scene: Scene, dt: float) -> list[Hits]:
     return found
 
 
+def blocked(scene: Scene, bodies: Rows, way: Floats) -> Rows:
+    """Which of these bodies have a wall on the line that goes this way from where they start."""
+    start, walls = scene.start[:, bodies], _walls(scene)
+    lines = np.concatenate([start + np.minimum(way, 0.0), start + np.maximum(way, 0.0)])
+    line, wall = broadphase.between(lines, scene.swept(walls))
+    solid = scene.agree(bodies[line], walls[wall])
+    line, wall = line[solid], walls[wall[solid]]
+    apart = start[:, line] - scene.start[:, wall]
+    time, _, _ = meet(apart, way[:, line], scene.half[:, wall], scene.radius[wall])
+    found: Rows = line[time <= 1]
+    return found
+
+
+def _walls(scene: Scene) -> Rows:
+    return (scene.present & ~scene.body & ~scene.sensor).nonzero()[0]
+
+
 def _first_of_each(scene: Scene, met: Hits) -> Hits:
     """Each body's earliest wall. Of those that it starts in, the deepest, and then the broadest:
     leaving that one often clears the others.
@@ -50,8 +67,7 @@ def _first_of_each(scene: Scene, met: Hits) -> Hits:
 
 
 def _within_reach(scene: Scene) -> tuple[Rows, Rows]:
-    bodies = scene.body.nonzero()[0]
-    walls = (scene.present & ~scene.body & ~scene.sensor).nonzero()[0]
+    bodies, walls = scene.body.nonzero()[0], _walls(scene)
     if not (len(bodies) and len(walls)):
         return bodies[:0], walls[:0]
     start, half = scene.start.take(bodies, axis=1), scene.half.take(bodies, axis=1)
