@@ -17,11 +17,11 @@ def bench_sprites(scale):
         import pygame
     except ImportError:
         raise Skip("needs pygame-ce") from None
-    for side, target in ((16, 2.0), (32, 2.0)):
-        yield sprites(pygame, 5_000 * scale, side, target)
+    for side in (16, 32):
+        yield sprites(pygame, 5_000 * scale, side)
 
 
-def sprites(pygame, count, side, target):
+def sprites(pygame, count, side):
     """Time whole frames, after a step each, against blitting a list that is made beforehand."""
     world = World()
     add_motion(world)
@@ -54,4 +54,4 @@ def sprites(pygame, count, side, target):
     )
     assert ours.get_buffer().raw == theirs.get_buffer().raw
     work = f"Drawing {count:,} moving sprites, {side} pixels a side"
-    return Result(work, "a bare `Surface.fblits` from a list", kit, bare, "time", target)
+    return Result(work, "a bare `Surface.fblits` from a list", kit, bare, "time", 2.0)

@@ -79,7 +79,7 @@ def test_buttons_bounce_after_five_idle_seconds_and_settle_on_input():
     assert court.report(play(world, 1, scripted=True))["bouncing_buttons"] == 3
     heights = [play(world, 5).query(Position).having(Button).first().y for _ in range(60)]
     assert max(heights[30:]) - min(heights[30:]) > 100
-    assert max(heights) < FLOOR
+    assert 0 < min(heights) < max(heights) < FLOOR
     world.emit(MouseMove(1, 1))
     assert court.report(world)["bouncing_buttons"] == 0
     for pos, button in play(world, 60).query(Position, Button):

@@ -8,9 +8,7 @@ import numpy as np
 import pygame
 import pytest
 
-from covey import CoveyError, Die, World
 from covey.kit import (
-    Assets,
     Camera,
     Death,
     Moved,
@@ -21,68 +19,25 @@ from covey.kit import (
     Shape,
     Sprite,
     Text,
-    add_drawing,
 )
-
-BLACK, WHITE = (0, 0, 0), (255, 255, 255)
-RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
-
-
-def block(colour, size=(10, 10)):
-    surface = pygame.Surface(size)
-    surface.fill(colour)
-    return surface
-
-
-def halves():
-    surface = block(RED, (20, 10))
-    surface.fill(BLUE, (10, 0, 10, 10))
-    return surface
-
-
-def new_world():
-    world = World()
-    assets = add_drawing(world)
-    for name, colour in {"red": RED, "green": GREEN, "blue": BLUE, "white": WHITE}.items():
-        assets.add(name, block(colour))
-    assets.add("halves", halves)
-    assets.add("cycle", [block(RED), block(GREEN), block(BLUE)], fps=10)
-    assets.add("once", [block(RED), block(GREEN), block(BLUE)], fps=10, loop=False)
-    return world
+from tests.kit.canvas import (
+    BLACK,
+    BLUE,
+    GREEN,
+    RED,
+    WHITE,
+    Dot,
+    at,
+    frame,
+    inked,
+    new_world,
+    pixels,
+)
 
 
 @pytest.fixture
 def world():
     return new_world()
-
-
-def frame(world):
-    canvas = pygame.Surface((100, 100), depth=32)
-    world.render(canvas)
-    return canvas
-
-
-def at(world, x=50, y=50):
-    return tuple(frame(world).get_at((x, y)))[:3]
-
-
-def inked(world):
-    """Return the rectangle round all that is drawn."""
-    canvas = frame(world)
-    canvas.set_colorkey(BLACK)
-    return tuple(canvas.get_bounding_rect())
-
-
-def pixels(world):
-    return pygame.surfarray.array3d(frame(world))
-
-
-@dataclass
-class Dot(Renderable):
-    colour: tuple = GREEN
-
-    def draw(self, canvas, pose):
-        canvas.fill(self.colour, (pose.x - 2, pose.y - 2, 4, 4))
 
 
 class Overlay(Sprite):
@@ -299,53 +254,6 @@ def test_batches_show_what_calling_draw_on_each_shows(seed):
     assert np.array_equal(fast.frames, slow.frames)
 
 
-def test_a_death_animation_delays_the_despawn_until_it_ends(world):
-    entity = world.spawn(Position(50, 50), Sprite("white", death=Death(0.3, "cycle", fade=False)))
-    entity.add(Dot(layer=1))
-    assert at(world) == GREEN
-    entity.die()
-    assert Dot not in entity
-    seen = []
-    while entity.alive:
-        seen.append(at(world))
-        world.step(0.1)
-    assert seen == [RED, GREEN, BLUE]
-
-
-def test_a_death_fades_and_grows_and_each_renderable_removes_itself(world):
-    entity = world.spawn(Position(50, 50), Sprite("red", death=Death(1.0, grow=3)))
-    entity.add(Dot(death=Death(0.25)))
-    entity.die()
-    world.step(0.5)
-    assert Dot not in entity
-    assert inked(world) == (40, 40, 20, 20)
-    assert at(world)[0] == pytest.approx(128, abs=6)
-
-
-def test_a_users_subclass_is_told_how_far_its_death_has_played(world):
-    seen = []
-
-    class Ghost(Renderable):
-        def draw(self, canvas, pose):
-            seen.append(pose.dying)
-
-    world.spawn(Ghost(death=Death(0.5))).die()
-    for _ in range(3):
-        frame(world)
-        world.step(0.25)
-    assert seen == [0, 0.5]
-
-
-@pytest.mark.parametrize("death", [None, Death(0.05)])
-def test_a_renderable_added_on_die_does_not_keep_the_entity_for_ever(world, death):
-    entity = world.spawn(Position())
-    entity.on(Die, lambda _: entity.add(Sprite("red", death=death)))
-    entity.die()
-    for _ in range(5):
-        world.step()
-    assert not entity.alive
-
-
 def test_a_renderable_costs_no_call_in_a_step_or_an_unchanged_frame(world):
     def calls():
         frame(world)
@@ -374,68 +282,6 @@ def test_ever_changing_text_does_not_pile_up(world, monkeypatch):
         text.text = str(score)
         assert at(world, 5, 5) == RED
     assert len(world.resources[gallery.Gallery]) < 30
-
-
-def test_files_are_loaded_once_and_cut_into_frames(tmp_path):
-    pygame.image.save(halves(), tmp_path / "sheet.png")
-    world = World()
-    assets = add_drawing(world, tmp_path)
-    assets.add("walk", "sheet.png", frames=2, fps=1)
-    world.spawn(Position(50, 50), Sprite("walk"))
-    world.spawn(Position(50, 20), Sprite("sheet.png"))
-    assert (at(world), at(world, 55, 20)) == (RED, BLUE)
-    (tmp_path / "sheet.png").unlink()
-    world.step(1.0)
-    assert at(world) == BLUE
-    assets.add("walk", block(GREEN))
-    assert at(world) == GREEN
-    assert add_drawing(world) is assets is world.resources[Assets]
-
-
-def test_a_colour_key_stays_clear(world):
-    image = halves()
-    image.set_colorkey(RED)
-    world.resources[Assets].add("keyed", image)
-    world.spawn(Position(50, 50), Sprite("keyed"))
-    assert inked(world) == (50, 45, 10, 10)
-
-
-def test_a_missing_file_names_itself_the_entity_and_the_way_out(tmp_path):
-    pygame.image.save(block(RED), tmp_path / "hero.png")
-    world = World()
-    add_drawing(world, tmp_path)
-    sprite = world.spawn(Position(50, 50), Sprite("heor.png"), name="hero")[Sprite]
-    for _ in range(2):
-        with pytest.raises(FileNotFoundError, match=r'Did you mean "hero.png"\?\nGive') as caught:
-            frame(world)
-    assert isinstance(caught.value, CoveyError)
-    assert caught.value.__notes__[0] == 'In the Sprite of Entity 1 "hero".'
-    sprite.image = "hero.png"
-    assert at(world) == RED
-
-
-@pytest.mark.parametrize(
-    ("renderable", "message"),
-    [
-        (lambda: Sprite(block(RED)), "given by its name"),
-        (lambda: Sprite("junk"), "no image that pygame can read"),
-        (lambda: Sprite("uneven"), "cannot be cut into 3"),
-        (lambda: Text("a", font="lost.ttf"), 'no font "lost.ttf"'),
-        (lambda: Text("a", font="junk"), "not a font"),
-        (lambda: Text("a", colour="oragne"), 'not a colour. Did you mean "orange"'),
-        (lambda: Shape(5, kind="star"), '"box" or "circle"'),
-        (lambda: Shape(5, layer="top"), "Cannot draw the Shape of Entity 1"),
-        (lambda: Shape(5, death=0.5), "Death"),
-        (lambda: Shape(5, death=Death(0)), "more than 0 seconds"),
-    ],
-)
-def test_a_slip_gets_a_clear_error(tmp_path, renderable, message):
-    (tmp_path / "junk").write_text("junk")
-    world = World()
-    add_drawing(world, tmp_path).add("uneven", block(RED), frames=3)
-    with pytest.raises(CoveyError, match=message):
-        world.spawn(renderable())
-        frame(world)
 
 
 def test_a_headless_world_needs_no_pygame():

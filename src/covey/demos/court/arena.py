@@ -106,6 +106,7 @@ def build_arena(world: World) -> None:
         (WIDTH + 100, 0, 200, 6 * HEIGHT),
     ):
         world.spawn(Position(x, y), Collider(width, height, layer=WALL, events=False))
+    world.spawn(Position(MIDDLE, -100), Collider(2 * WIDTH, 200, layer=WALL, mask=BUTTON))
     for x, facing in zip(HOOPS, (1, -1), strict=True):
         world.spawn(Position(x, RIM_HEIGHT + 22), Hoop(facing))
 

@@ -15,7 +15,7 @@ PATIENCE = 5.0  # seconds
 LABELS = ("Play", "Change keys", "Quit")
 BUTTON_SIZE, BUTTON_ROW, BUTTON_GAP = (210, 64), 400, 240
 SETTLING = 12  # The share of the way home that a button would go in a second, at its first speed.
-TIRED = 350  # A button that leaves the floor slower than this is tossed up again.
+TIRED = 520  # A button that leaves the floor slower than this is tossed up again.
 REBINDABLE = ("left", "right", "jump", "drop", "shoot")
 
 
