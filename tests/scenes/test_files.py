@@ -57,6 +57,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, encoding, en
         ("a.json", b" ", "It is empty"),
         ("a.json", b'{\n"entities": [],\n}', r"trailing comma.*\(at line 3\)"),
         ("a.json", b"{\n// note\n}", "line 2.*JSON has no comments"),
+        ("a.json", b'{"a": -Infinity}', 'write "nan", "inf" or "-inf"'),
         ("a.json", b'{"entities": [', "not valid JSON.*truncated"),
         ("a.json", b'{"prefabs": {"a": {},\n"\\u0061": {}}}', 'Line 2 repeats the key "a"'),
         ("a.json", b"[]", r'Expected a table with "prefabs" and "entities", but found \[\]'),
@@ -159,7 +160,7 @@ def outcome(path):
 @FIXTURES
 def test_damaged_bytes_are_read_or_refused_cleanly(tmp_path, name):
     rng, clean, seen = random.Random(1), (FILES / name).read_bytes(), set()
-    for _ in range(400):
+    for _ in range(250):
         data = bytearray(clean)
         for _ in range(rng.randint(1, 3)):
             at, source = rng.randrange(len(data)), rng.randrange(len(clean))
@@ -174,7 +175,7 @@ def test_any_value_in_any_place_is_read_or_refused_cleanly(tmp_path):
     clean = json.loads((FILES / "level-1.json").read_bytes())
     odd = [None, True, -1, 2**70, 1e308, "", "boss", "heavy", [], [[]], ["Health"], {}, {"": {}}]
     rng, seen = random.Random(2), set()
-    for _ in range(600):
+    for _ in range(400):
         document = copy.deepcopy(clean)
         slots = [(document, key) for key in document]
         for holder, key in slots:

@@ -138,6 +138,8 @@ def _malformed(format: str, reason: str, text: str, line: int, place: Place) -> 
                 message += f" {advice}"
         if format == "JSON" and re.search(r"(^|\s)(//|/\*|#)", written):
             message += " JSON has no comments; TOML has."
+        if format == "JSON" and re.search(r"[\s:,\[]-?(NaN|Infinity)\b", written):
+            message += ' JSON has no such number: write "nan", "inf" or "-inf", in quotes.'
         if len(written) <= 200:
             shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in written.strip())
             message += f"\n    {shown}"
