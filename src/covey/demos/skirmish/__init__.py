@@ -1,0 +1,76 @@
+"""Two armies from a scene file: compiled systems for the crowd, behaviours for the heroes."""
+
+from collections.abc import Callable
+from functools import partial
+
+from covey import Die, Dying, Entity, World
+from covey.app import MouseDown, SettingError, Window
+from covey.demos.skirmish import art, controls, fighting, general, moving, view
+from covey.demos.skirmish.controls import script
+from covey.demos.skirmish.muster import muster
+from covey.demos.skirmish.parts import Battle, Experience, Pike, Shield, Unit
+from covey.kit import (
+    Camera,
+    Selected,
+    Selection,
+    add_collision,
+    add_drawing,
+    add_input,
+    add_motion,
+    add_pointer,
+)
+
+__all__ = ["report", "script", "setup"]
+
+LOOK_TICKS = 6
+COMMAND_TICKS = 90
+
+
+def setup(world: World, units: int = 2000) -> None:
+    if units < 2:
+        raise SettingError(f'The setting "units" takes 2 or more, for the heroes, not {units}.')
+    world.resources.add(Window("Covey: skirmish", view.SIZE, art.GRASS), transient=True)
+    world.resources.add(Battle(units))
+    world.resources.add(Camera(anchor=view.VIEW.center))
+    world.resources.add(Selection(area=(*view.VIEW.topleft, *view.VIEW.size)))
+
+    add_input(world, controls.BINDINGS)
+    add_pointer(world)
+    world.on(MouseDown, partial(controls.give_order, world))
+    world.add_system(controls.obey, "input")
+    world.add_system(controls.pan, "input")
+
+    world.add_system(general.command, "fixed", when=every(COMMAND_TICKS))
+    world.add_system(moving.look, "fixed", when=every(LOOK_TICKS))
+    world.add_system(moving.march, "fixed")
+    world.add_system(moving.fly, "fixed")
+    world.add_system(fighting.attack, "fixed")
+    add_motion(world)
+    add_collision(world)
+    world.add_system(fighting.land, "fixed")
+    world.add_system(fighting.fall_or_rise, "fixed")
+    world.on(Die, fighting.mourn)
+    for upgrade in (Shield, Pike):
+        world.query(Entity).having(Experience, upgrade).on_enter(fighting.dress)
+
+    art.add_art(add_drawing(world))
+    world.add_system(view.draw_hud, "render")
+
+    muster(world)
+    controls.zoom(world, 0.0)
+
+
+def every(ticks: int) -> Callable[[World], bool]:
+    return lambda world: world.time.tick % ticks == 0
+
+
+def report(world: World) -> dict[str, object]:
+    """`dead` counts the units that are gone, and `dying` those whose animation still plays."""
+    battle, dying = world.resources[Battle], len(world.query(Unit).having(Dying))
+    return {
+        "alive": len(world.query(Unit).without(Dying)),
+        "dying": dying,
+        "dead": battle.fallen - dying,
+        "selected": len(world.query(Selected)),
+        "upgrades": battle.upgrades,
+    }
