@@ -1,0 +1,24 @@
+site_name: Covey
+site_description: An entity-component-system library for Python games and simulations
+theme:
+  name: readthedocs
+  highlightjs: false
+markdown_extensions:
+  - pymdownx.highlight:
+      noclasses: true
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md]
+  - The world: [components.md, queries.md, systems.md, objects.md]
+  - Speed: [speed.md, compiled.md, space.md, performance.md]
+  - State: [saving.md, scenes.md]
+  - Games: [programs.md, own-loop.md, physics.md, drawing.md, input.md]
+  - Tools: [inspector.md, sweeps.md]
+  - Reference: [rules.md, reference.md, limits.md, formats.md]
+  - The project: [architecture.md, contributing.md]
