@@ -263,6 +263,53 @@ def test_a_heavy_body_stands_still_on_a_light_one(world):
     assert hero[Body].grounded and place(crate) == (0, -10)
 
 
+def test_a_stack_of_crates_stands_still(world):
+    lay_floor(world)
+    stack = [drop(world, 0, -10 - 21 * level) for level in range(5)]
+    run(world, 60)
+    for _ in range(5):
+        world.step()
+        assert [crate[Position].y for crate in stack] == approx([-10, -30, -50, -70, -90])
+        assert [crate[Velocity].y for crate in stack] == approx([0] * 5, abs=1e-6)
+
+
+@pytest.mark.parametrize("speed", [120, 133, 47.3, 151])
+def test_running_over_loose_crates_never_snags(world, speed):
+    lay_floor(world)
+    crates, hero = [drop(world, 20 * i, -10) for i in range(7)], drop(world, 0, -31)
+    run(world, 10)
+    hero[Velocity].x = speed
+    run(world, 45)
+    assert place(hero) == approx((speed * 0.75, -30), abs=1e-3)
+    assert [crate[Position].x for crate in crates] == list(range(0, 140, 20))
+
+
+def test_bodies_that_bounce_on_each_other_gain_no_energy(world):
+    lay_floor(world)
+    for x in (-600, 600):
+        world.spawn(Position(x, 0), Collider(200, 40_000))
+    for i in range(3):
+        button = drop(world, 240 * (i - 1), -212, Collider(210, 64, 16), bounce=1)
+        button.add(Velocity(100 - 90 * i, -150 * i))
+
+    def energy():
+        return sum((v.x**2 + v.y**2) / 2 - 1200 * p.y for p, v in world.query(Position, Velocity))
+
+    at_first = energy()
+    for _ in range(20):
+        run(world, 30)
+        assert energy() < 1.05 * at_first
+
+
+def test_a_press_does_not_force_a_body_through_a_thin_floor(world):
+    world.spawn(Position(0, 1), Collider(400, 2))
+    world.spawn(Position(0, -35), Velocity(0, 60), Collider(100, 20))
+    hero = drop(world, 0, -10)
+    for _ in range(70):
+        world.step()
+        assert hero[Position].y <= -10
+
+
 def test_a_child_keeps_up_with_its_pushed_parent_and_does_not_meet_it(world):
     lay_floor(world)
     hero = drop(world, 0, -11)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from covey.kit.collision import hits, response, walls
+from covey.kit.collision import broadphase, hits, response, walls
 from covey.kit.collision.hits import Hits
 from covey.kit.collision.scene import Scene
-from covey.kit.collision.shapes import Flags, Floats, Rows, dot, length
+from covey.kit.collision.shapes import SKIN, Flags, Floats, Rows, dot, length
 
 ROUNDS = 3
 """Passes over the pairs. What overlap is left in a crush goes in the next steps."""
@@ -15,26 +15,33 @@ ROUNDS = 3
 
 def push_apart(scene: Scene, dt: float) -> list[Hits]:
     """Change the bodies' ends and velocities, and return their meetings."""
-    found = hits.among(scene, scene.body.nonzero()[0])
-    if not found:
-        return []
-    met = found[0]
-    fast = dot(scene.step, scene.step) > np.minimum(scene.half[0], scene.half[1]) ** 2
-    if fast.any():
-        met = _first_for_the_fast(scene, _in_plain_sight(scene, met, fast), fast)
-    if not len(met.a):
+    if scene.stood.any():  # One that has just bounced or jumped holds nothing up.
+        rising = np.abs(dot(scene.velocity, scene.gravity))
+        scene.stood &= rising <= response.SETTLING_STEPS * dot(scene.gravity, scene.gravity) * dt
+    met = _meetings(scene, dt)
+    if met is None or not len(met.a):
         return []
     a, b, normal = met.a, met.b, met.normal
     _scatter_twins(scene, met)
+    velocity = scene.velocity.take(a, axis=1) - scene.velocity.take(b, axis=1)
     share = scene.mass[b] / (scene.mass[a] + scene.mass[b])  # How much of the parting falls to a.
+    # Pairs that share a body would overshoot together, so each does only its part.
+    partners = np.bincount(a, minlength=scene.count) + np.bincount(b, minlength=scene.count)
+    part = 1.0 / np.maximum(partners[a], partners[b])
     pressing = np.zeros(len(a))
+    a_counts: Flags | bool = True
+    b_counts: Flags | bool = True
     if scene.gravity.any():
+        velocity += _held_up(scene, a, b) * dt
         pull_a, pull_b = scene.gravity.take(a, axis=1), scene.gravity.take(b, axis=1)
         a_on_top, b_on_top = response.is_ground(normal, pull_a), response.is_ground(-normal, pull_b)
         pressing = np.maximum(-dot(pull_a, normal), dot(pull_b, normal)) * dt
         # What stands on the ground does not give way to a load, or the load would sink into it.
-        share[a_on_top & scene.stood[b] & (pressing > 0)] = 1.0
-        share[b_on_top & scene.stood[a] & (pressing > 0)] = 0.0
+        a_rests = a_on_top & scene.stood[b] & (pressing > 0)
+        rests = a_rests | (b_on_top & scene.stood[a] & (pressing > 0))
+        loads = np.where(a_rests, a, b)[rests]
+        share[rests], part[rests] = a_rests[rests], 1.0 / np.bincount(loads)[loads]
+        a_counts, b_counts = a_rests | ~rests, ~a_rests  # A support's push is allowed for already.
     else:
         a_on_top, b_on_top = (up * normal[1] > response.STEEPEST_GROUND for up in (-1, 1))
     scene.grounded[a[a_on_top]] = scene.grounded[b[b_on_top]] = True
@@ -46,27 +53,61 @@ def push_apart(scene: Scene, dt: float) -> list[Hits]:
         n = scene.count
         return np.array([np.bincount(a, ours[k], n) + np.bincount(b, theirs[k], n) for k in (0, 1)])
 
-    # Pairs that share a body would overshoot together, so each does only its part.
-    partners = np.bincount(a, minlength=scene.count) + np.bincount(b, minlength=scene.count)
-    part = 1.0 / np.maximum(partners[a], partners[b])
-
-    velocity = scene.velocity.take(a, axis=1) - scene.velocity.take(b, axis=1)
     closing = np.maximum(-dot(velocity, normal), 0.0)
     bounce = response.rebound(np.maximum(scene.bounce[a], scene.bounce[b]), closing, pressing)
     friction = np.maximum(scene.friction[a], scene.friction[b])
-    scene.velocity += spread(
-        response.kick(velocity, normal, closing * (1 + bounce) * part, friction)
-    )
+    change = closing * (1 + bounce) * part
+    scene.velocity += spread(response.kick(velocity, normal, change, friction))
 
     depth = np.maximum(met.depth, 0.0) - dot(met.step, normal) * (1 - met.time)
-    eagerness = np.minimum(1.5 * part, 1.0)
-    for _ in range(ROUNDS):
+    eagerness = np.where(a_counts & b_counts, np.minimum(1.5 * part, 1.0), part)
+    for _ in range(ROUNDS if partners.max() > 1 else 1):
         push = spread(normal * (np.maximum(depth, 0.0) * eagerness))
         scene.end += push
-        if part.min() == 1:
-            break
-        depth -= dot(push.take(a, axis=1) - push.take(b, axis=1), normal)
+        depth -= dot(push.take(a, axis=1) * a_counts - push.take(b, axis=1) * b_counts, normal)
     return [met]
+
+
+def _meetings(scene: Scene, dt: float) -> Hits | None:
+    bodies = scene.body.nonzero()[0]
+    if len(bodies) < 2:
+        return None
+    a, b = broadphase.among(scene.swept(bodies))
+    a, b = scene.may_meet(bodies[a], bodies[b])
+    if not len(a):
+        return None
+    if scene.stood.any() and scene.gravity.any():
+        met = hits.along_paths(scene, a, b, _held_up(scene, a, b) * (dt * dt))
+        _step_across(scene, met, dt)
+    else:
+        met = hits.along_paths(scene, a, b)
+    fast = dot(scene.step, scene.step) > np.minimum(scene.half[0], scene.half[1]) ** 2
+    if fast.any():
+        met = _first_for_the_fast(scene, _in_plain_sight(scene, met, fast), fast)
+    return met
+
+
+def _step_across(scene: Scene, met: Hits, dt: float) -> None:
+    """Let a walker land on the next crate, where one step's fall would trip it on the side."""
+    half, _ = scene.combined(met.a, met.b)
+    for walker, side in ((met.a, -1.0), (met.b, 1.0)):
+        gravity = scene.gravity[:, walker]
+        strength = length(gravity)
+        normal = side * gravity / np.where(strength, strength, 1.0)
+        depth = dot(half, np.abs(normal)) - dot(met.apart + met.step, normal)
+        trips = (depth > 0) & (depth <= strength * dt * dt + 4 * SKIN) & scene.stood[walker]
+        trips &= dot(normal, met.normal) < 0.5
+        met.normal[:, trips], met.time[trips], met.depth[trips] = normal[:, trips], 1, depth[trips]
+
+
+def _held_up(scene: Scene, a: Rows, b: Rows) -> Floats:
+    """What to add to a's acceleration as seen from b, where the lower of the two is on the ground.
+
+    Motion has let that one fall too, but its ground is about to undo the fall.
+    """
+    apart = scene.start.take(a, axis=1) - scene.start.take(b, axis=1)
+    pull_a, pull_b = (scene.gravity.take(rows, axis=1) * scene.stood[rows] for rows in (a, b))
+    return pull_b * (dot(apart, pull_b) < 0) - pull_a * (dot(apart, pull_a) > 0)
 
 
 def _in_plain_sight(scene: Scene, met: Hits, fast: Flags) -> Hits:

@@ -37,11 +37,10 @@ def joined(parts: list[Hits]) -> Hits:
     return Hits._make(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
 
 
-def along_paths(scene: Scene, a: Rows, b: Rows) -> Hits:
-    """Those of these pairs that meet, each collider going straight from its start to its end."""
-    a, b = scene.may_meet(a, b)
+def along_paths(scene: Scene, a: Rows, b: Rows, extra: Floats | float = 0.0) -> Hits:
+    """Those pairs that meet, each going straight from start to end, and a by `extra` more."""
     apart = scene.start.take(a, axis=1) - scene.start.take(b, axis=1)
-    step = scene.step.take(a, axis=1) - scene.step.take(b, axis=1)
+    step = scene.step.take(a, axis=1) - scene.step.take(b, axis=1) + extra
     time, normal, depth = meet(apart, step, *scene.combined(a, b))
     return Hits(a, b, time, normal, step, apart, depth).only((time <= 1).nonzero()[0])
 
@@ -51,7 +50,7 @@ def among(scene: Scene, rows: Rows) -> list[Hits]:
     if len(rows) < 2:
         return []
     a, b = broadphase.among(scene.swept(rows))
-    return [along_paths(scene, rows[a], rows[b])] if len(a) else []
+    return [along_paths(scene, *scene.may_meet(rows[a], rows[b]))] if len(a) else []
 
 
 def between(scene: Scene, ours: Rows, theirs: Rows) -> list[Hits]:
@@ -59,4 +58,4 @@ def between(scene: Scene, ours: Rows, theirs: Rows) -> list[Hits]:
     if not (len(ours) and len(theirs)):
         return []
     a, b = broadphase.between(scene.swept(ours), scene.swept(theirs))
-    return [along_paths(scene, ours[a], theirs[b])] if len(a) else []
+    return [along_paths(scene, *scene.may_meet(ours[a], theirs[b]))] if len(a) else []

@@ -18,7 +18,19 @@ MOST_SLIDES = 5
 
 def slide(scene: Scene, dt: float) -> list[Hits]:
     """Change the bodies' ends, velocities and footing, and return their meetings with walls."""
-    a, b = _within_reach(scene)
+    walls = _walls(scene)
+    found = _slide(scene, scene.body.nonzero()[0], walls, dt)
+    moving = (scene.step[0] != 0) | (scene.step[1] != 0)
+    if found and moving[walls].any():
+        # A moving wall that crushes a body must not force it through one that stands still.
+        crushed = [met.a[moving[met.b] & (met.depth > SKIN)] for met in found]
+        crushed += [met.a for met in found[MOST_SLIDES - 1 :]]
+        found += _slide(scene, np.unique(np.concatenate(crushed)), walls[~moving[walls]], dt)
+    return found
+
+
+def _slide(scene: Scene, bodies: Rows, walls: Rows, dt: float) -> list[Hits]:
+    a, b = _within_reach(scene, bodies, walls)
     if not len(a):
         return []
     paths, found = _Paths(scene, dt), []
@@ -66,8 +78,7 @@ def _first_of_each(scene: Scene, met: Hits) -> Hits:
     return met.only(order[leads])
 
 
-def _within_reach(scene: Scene) -> tuple[Rows, Rows]:
-    bodies, walls = scene.body.nonzero()[0], _walls(scene)
+def _within_reach(scene: Scene, bodies: Rows, walls: Rows) -> tuple[Rows, Rows]:
     if not (len(bodies) and len(walls)):
         return bodies[:0], walls[:0]
     start, half = scene.start.take(bodies, axis=1), scene.half.take(bodies, axis=1)
