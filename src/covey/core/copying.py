@@ -5,9 +5,11 @@ from __future__ import annotations
 
 import copyreg
 import dataclasses
+import struct
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from covey.core.components import Owned
@@ -20,6 +22,7 @@ _IMMUTABLE = frozenset(
 )
 _DEEPEST = 60
 """Below this depth an object is filled in later, so a long chain cannot overflow the stack."""
+_NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 
 
@@ -41,11 +44,30 @@ def is_plain(cls: type) -> bool:
         for base in cls.__mro__[:-1]
     ):
         return False  # It extends a built-in or extension type.
+    if cls.__flags__ & _NO_INSTANCES or cls.__basicsize__ > _size_if_plain(cls):
+        return False  # It is such a type, as a lock is, with state that Python cannot see.
     if dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__"):
         return True
-    heap_type = 1 << 9
-    return bool(cls.__flags__ & heap_type) and all(
+    return bool(cls.__flags__ & _HEAP_TYPE) and all(
         getattr(cls, name) is getattr(object, name) for name in _PICKLE_METHODS
+    )
+
+
+def _size_if_plain(cls: type) -> int:
+    slots = sum(
+        isinstance(member, types.MemberDescriptorType)
+        for base in cls.__mro__
+        if "__slots__" in vars(base)
+        for member in vars(base).values()
+    )
+    pointers = slots + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
+    return object.__basicsize__ + pointers * struct.calcsize("P")
+
+
+def _is_tuple(cls: type) -> bool:
+    """Return whether an instance is nothing but its items: a tuple or a named tuple."""
+    return cls is tuple or (
+        issubclass(cls, tuple) and hasattr(cls, "_fields") and not cls.__dictoffset__
     )
 
 
@@ -59,10 +81,9 @@ class Copier:
         self._depth = 0
         self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
         self._plans: dict[type, Callable[[Any], Any]] = {
-            list: self._shell(lambda value: [], self._fill_list),
-            dict: self._shell(lambda value: {}, self._fill_dict),
-            set: self._shell(lambda value: set(), self._fill_set),
-            tuple: self._copy_tuple,
+            list: self._shell(list, self._fill_list),
+            dict: self._shell(dict, self._fill_dict),
+            set: self._shell(set, self._fill_set),
             types.MethodType: lambda m: types.MethodType(m.__func__, self._copy(m.__self__)),
         }
 
@@ -104,8 +125,10 @@ class Copier:
             return lambda value: value
         if hasattr(cls, "__deepcopy__"):
             return lambda value: self.remember(value, value.__deepcopy__(self.memo))
+        if _is_tuple(cls):
+            return self._copy_tuple
         if is_plain(cls):
-            return self._shell(lambda value: object.__new__(cls), self._filler(cls))
+            return self._shell(partial(object.__new__, cls), self._filler(cls))
         return self._copy_reduced
 
     def remember(self, original: object, copy: Any) -> Any:
@@ -114,10 +137,14 @@ class Copier:
         return copy
 
     def _shell(
-        self, make: Callable[[Any], Any], fill: Callable[[Any, Any], None]
+        self, make: Callable[[], Any], fill: Callable[[Any, Any], None]
     ) -> Callable[[Any], Any]:
+        memo, keep = self.memo, self._originals.append
+
         def plan(value: Any) -> Any:
-            shell = self.remember(value, make(value))
+            # `remember` and `_fill`, inline: this runs for every component of a snapshot.
+            shell = memo[id(value)] = make()
+            keep(value)
             if self._depth > _DEEPEST:
                 self._unfilled.append((fill, value, shell))
             else:
@@ -128,10 +155,20 @@ class Copier:
 
         return plan
 
+    def _fill(self, fill: Callable[[Any, Any], None], source: Any, shell: Any) -> None:
+        if self._depth > _DEEPEST:
+            self._unfilled.append((fill, source, shell))
+        else:
+            self._depth += 1
+            fill(source, shell)
+            self._depth -= 1
+
     def _filler(self, cls: type) -> Callable[[Any, Any], None]:
         shared, slots, copy = transient_fields(cls), state_slots(cls), self._copy
         has_dict = cls.__dictoffset__ != 0
-        store = object.__setattr__
+        # The same where the class has no __setattr__ of its own, and twice as fast.
+        usual: object = cls.__setattr__
+        store: Any = setattr if usual is object.__setattr__ else object.__setattr__
 
         def fill(original: Any, shell: Any) -> None:
             for name in slots:
@@ -147,14 +184,14 @@ class Copier:
         return fill
 
     def _fill_list(self, original: list[Any], shell: list[Any]) -> None:
-        shell.extend(map(self._copy, original))
+        flat = _IMMUTABLE.issuperset(map(type, original))
+        shell.extend(original if flat else map(self._copy, original))
 
     def _fill_set(self, original: set[Any], shell: set[Any]) -> None:
         shell.update(map(self._copy_key, original))
 
     def _fill_dict(self, original: dict[Any, Any], shell: dict[Any, Any]) -> None:
-        for key, value in original.items():
-            shell[self._copy_key(key)] = self._copy(value)
+        self._set_each(original.items(), shell)
 
     def _copy_key(self, key: Any) -> Any:
         if type(key) in _IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
@@ -170,8 +207,28 @@ class Copier:
             self._depth = depth
 
     def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
-        items = tuple(map(self._copy, value))
+        if _IMMUTABLE.issuperset(map(type, value)):
+            return value
+        if self._depth > _DEEPEST:
+            self._copy_inner_tuples(value)
+        return self._join_tuple(value)
+
+    def _join_tuple(self, value: tuple[Any, ...]) -> Any:
+        self._depth += 1
+        items = tuple.__new__(type(value), [*map(self._copy, value)])
+        self._depth -= 1
         return self.memo.get(id(value)) or self.remember(value, items)
+
+    def _copy_inner_tuples(self, value: tuple[Any, ...]) -> None:
+        """Copy the innermost first, with no recursion: a tuple cannot be filled in later."""
+        work = [(value, iter(value))]
+        while work:
+            outer, items = work[-1]
+            inner = next((i for i in items if _is_tuple(type(i)) and id(i) not in self.memo), None)
+            if inner is not None:
+                work.append((inner, iter(inner)))
+            elif work.pop() and work:
+                self._join_tuple(outer)
 
     def _copy_reduced(self, value: Any) -> Any:
         """Copy by the pickle protocol, as `copy.deepcopy` would, but under these rules."""
@@ -185,9 +242,17 @@ class Copier:
         if state is not None and hasattr(copy, "__setstate__"):
             copy.__setstate__(self.copy_whole(state))
         elif state is not None:
-            self._filler(type(value))(value, copy)
-        for item in items or ():
-            copy.append(self._copy(item))
-        for key, item in pairs or ():
-            copy[self._copy_key(key)] = self._copy(item)
+            self._fill(self._filler(type(value)), value, copy)
+        if items is not None:
+            self._fill(self._append_each, items, copy)
+        if pairs is not None:
+            self._fill(self._set_each, pairs, copy)
         return copy
+
+    def _append_each(self, items: Iterable[Any], shell: Any) -> None:
+        for item in items:
+            shell.append(self._copy(item))
+
+    def _set_each(self, pairs: Iterable[tuple[Any, Any]], shell: Any) -> None:
+        for key, value in pairs:
+            shell[self._copy_key(key)] = self._copy(value)

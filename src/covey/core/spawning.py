@@ -53,6 +53,14 @@ class Spawned(Sequence[Entity]):
     def __repr__(self) -> str:
         return f"<{len(self):,} spawned entities>"
 
+    def __deepcopy__(self, memo: object) -> Spawned:
+        return self
+
+
+def spawned_parts(spawned: Spawned) -> tuple[Store, Slots]:
+    """Return the store and the ids that a `Spawned` is made from."""
+    return spawned._store, spawned._ids
+
 
 def spawn_many(store: Store, count: int, components: tuple[object, ...]) -> Spawned:
     store.check_unlocked()

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from covey.persist.errors import DamageError
 
+DEEPEST_RECORD, MOST_FIELDS = 32, 10_000
+
 _SIMPLE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[SUV]\d{1,9}|[Mm]8(\[\w+\])?)")
 
 
@@ -22,6 +24,7 @@ def simple_dtype(text: str) -> np.dtype[Any]:
 
 
 def split_dtype(dtype: np.dtype[Any]) -> tuple[Any, ...]:
+    _check_size(dtype)
     if dtype.subdtype is not None:
         return ("repeated", *dtype.subdtype)
     if dtype.fields is not None:
@@ -47,7 +50,17 @@ def join_dtype(text: str, *rest: Any) -> np.dtype[Any]:
         made = np.dtype(form, align=bool(aligned))  # type: ignore[call-overload]
     else:
         made = simple_dtype(text)
+    _check_size(made)
     return made
+
+
+def _check_size(dtype: np.dtype[Any]) -> None:
+    """NumPy walks records by recursion, and a few that share their parts can stand for billions."""
+    found = [(dtype.base, 0)]
+    for each, depth in found:
+        found += [(each[name].base, depth + 1) for name in each.names or ()]
+        if depth > DEEPEST_RECORD or len(found) > MOST_FIELDS:
+            raise ValueError("an array's records are nested beyond the limit")
 
 
 def _checked(dtype: object) -> np.dtype[Any]:
@@ -97,6 +110,8 @@ def join_array(dtype: Any, data: bytes, order: Any, writeable: bool, *shape: int
         raise DamageError("an array has no data or no shape")
     if len(shape) > 64 or math.prod(shape) * _checked(dtype).itemsize != len(data):
         raise DamageError("an array's shape does not fit its data")
+    if not dtype.itemsize and 0 not in shape and dtype.names is None:
+        raise DamageError("an array's items have no size")
     array = np.ndarray(shape, dtype, data).copy(order) if data else np.zeros(shape, dtype)
     array.flags.writeable = bool(writeable)
     return array

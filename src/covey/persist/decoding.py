@@ -58,9 +58,11 @@ class Decoder:
             raise DamageError("a value is of no known kind") from None
         self._made = [_UNMADE if maker.blank is None else maker.blank() for maker in self._makers]
         self._whole = [False] * len(self._made)
+        self._visited = [False] * len(self._made)
         self._hashing = [(1, 1)] * len(self._made)  # The parts and the levels that hash() visits.
         self._key_work = KEY_WORK + 64 * len(self._made)
         self._waiting: dict[int, list[int]] = {}
+        self._awaited: dict[int, int] = {}
         self._last: list[int] = []
         self._make_all()
 
@@ -87,36 +89,42 @@ class Decoder:
             self._join(number)
 
     def _finish(self, first: int) -> None:
-        made, whole, ready = self._made, self._whole, [first]
+        """Join a node whose parts have been visited, or make it wait; then those it held up."""
+        whole, parts = self._whole, [p[0] for p in self._nodes[first] if type(p) is tuple]
+        whole[first] = all(map(whole.__getitem__, parts))
+        ready = [first] if whole[first] or not self._must_wait(first, parts) else []
+        self._visited[first] = True
+        if not ready and self._made[first] is not _UNMADE:
+            ready = self._release(first)
         for number in ready:
-            node, maker = self._nodes[number], self._makers[number]
-            parts = [part[0] for part in node if type(part) is tuple]
-            if not all(whole[part] for part in parts):
-                missing = next((part for part in parts if made[part] is _UNMADE), None)
-                if missing is not None:
-                    self._waiting.setdefault(missing, []).append(number)
-                    self._set_scalars(number)
-                    continue
-                if maker.keys and maker.blank and not all(map(self._has_hash, self._keys(number))):
-                    self._last.append(number)
-                    continue
+            maker = self._makers[number]
+            if maker.keys and maker.blank and not all(map(self._has_hash, self._keys(number))):
+                self._last.append(number)
             else:
-                whole[number] = True
-            self._join(number)
-            if parts and _hashed_by_value(made[number]):
-                sizes, depths = zip(*(self._hashing[part] for part in parts), strict=True)
-                depth = 1 + max(depths) if isinstance(made[number], tuple) else 1
-                self._hashing[number] = (min(len(node) + sum(sizes), 1 << 62), depth)
+                self._join(number)
             if self._waiting:
-                ready += self._waiting.pop(number, ())
+                ready += self._release(number)
 
-    def _set_scalars(self, number: int) -> None:
-        """Let a waiting object be hashed by its id or name, as a frozenset in a cycle needs."""
-        fields, blank = self._makers[number].fields, self._made[number]
-        if fields is not None:
-            for name, part in zip(fields, self._nodes[number][1:], strict=True):
-                if name and type(part) not in _WRAPPED:
-                    object.__setattr__(blank, name, part)
+    def _must_wait(self, number: int, parts: list[int]) -> bool:
+        made, maker = self._made, self._makers[number]
+        missing = {part for part in parts if made[part] is _UNMADE}
+        if maker.blank is None:  # A frozenset needs its members' hashes, and so their fields.
+            keys = self._keys(number)
+            missing.update(k for k in keys if not self._visited[k] and not self._has_hash(k))
+        for part in missing:
+            self._waiting.setdefault(part, []).append(number)
+        self._awaited[number] = len(missing)
+        if missing and maker.fields is not None:
+            for name, part in zip(maker.fields, self._nodes[number][1:], strict=True):
+                if name and (value := self.value(part)) is not _UNMADE:
+                    object.__setattr__(made[number], name, value)
+        return bool(missing)
+
+    def _release(self, number: int) -> list[int]:
+        waiters = self._waiting.pop(number, [])
+        for waiter in waiters:
+            self._awaited[waiter] -= 1
+        return [waiter for waiter in waiters if not self._awaited[waiter]]
 
     def _keys(self, number: int) -> list[int]:
         keys = self._nodes[number][1:][self._makers[number].keys or slice(0)]
@@ -137,6 +145,12 @@ class Decoder:
             made[number] = maker.join(*parts)
         else:
             maker.join(made[number], *parts)
+        if _hashed_by_value(made[number]):
+            inner = [self._hashing[p[0]] for p in self._nodes[number] if type(p) is tuple]
+            size = len(parts) + sum(size for size, _ in inner)
+            nests = inner and isinstance(made[number], tuple | slice)
+            depth = 1 + max(depth for _, depth in inner) if nests else 1
+            self._hashing[number] = (min(size, 1 << 62), depth)
 
 
 def _hashed_by_value(value: object) -> bool:

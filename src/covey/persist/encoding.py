@@ -201,7 +201,8 @@ class Encoder:
 
     def _path(self, first: int, number: int) -> str:
         """Return the way from the node `first` to a later one, such as "Bag.items[2].icon"."""
-        nodes, steps = self.graph.nodes, []
+        nodes = self.graph.nodes
+        steps: list[str] = []
         holders: dict[int, tuple[int, int]] = {}
         for holder in range(first, number):
             for place, value in enumerate(nodes[holder]):
@@ -210,6 +211,8 @@ class Encoder:
         while number > first:
             number, place = holders[number]
             head = nodes[number][0]
+            if head == "numpy.dtype":
+                steps.clear()
             if isinstance(head, int) and self.graph.forms[head].role == "object":
                 steps.append(f".{self.graph.forms[head].fields[place - 1]}")
             elif head in ("list", "tuple"):

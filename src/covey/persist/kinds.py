@@ -5,6 +5,7 @@ Each kind has a tag, which files use for good, and is split into simpler values.
 
 from __future__ import annotations
 
+import array
 import collections
 import datetime
 import decimal
@@ -177,6 +178,7 @@ KINDS = {
             _typed(lambda data: data.decode("utf-8", "surrogatepass"), bytes),
         ),
         Kind("bytearray", bytearray, lambda data: (bytes(data),), _typed(bytearray, bytes)),
+        Kind("array", array.array, lambda it: (it.typecode, *it), lambda c, *i: array.array(c, i)),
         Kind("complex", complex, _attributes("real", "imag"), _typed(complex, float, float)),
         Kind("range", range, _attributes("start", "stop", "step"), range),
         Kind("slice", slice, _attributes("start", "stop", "step"), slice),
@@ -201,7 +203,7 @@ KINDS = {
         Kind("Random", random.Random, split_random, join_random),
         Kind("numpy.dtype", None, arrays.split_dtype, arrays.join_dtype),
         Kind("numpy.array", np.ndarray, arrays.split_array, arrays.join_array),
-        Kind("numpy.objects", None, lambda array: (array.shape, *array.flat), arrays.join_objects),
+        Kind("numpy.objects", None, lambda it: (it.shape, *it.flat), arrays.join_objects),
         Kind("numpy.scalar", None, arrays.split_scalar, arrays.join_scalar),
         Kind("numpy.Generator", None, lambda it: (it.bit_generator.state,), arrays.join_generator),
         _pygame("Vector2", float, float),

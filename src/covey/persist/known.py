@@ -18,6 +18,7 @@ Types: TypeAlias = Iterable[type | ModuleType]
 
 _PACKAGES = ("covey", "covey.app", "covey.kit")
 """All that a file can cause to be imported, besides pygame for pygame's values."""
+_own: dict[str, type] = {}
 
 
 class KnownClasses:
@@ -84,6 +85,12 @@ class KnownClasses:
 
 def own_class(name: str) -> type | None:
     """Return the class called "covey.Name": a public one, or a data class of app or kit."""
+    if name not in _own and (found := _search_own(name)) is not None:
+        _own[name] = found
+    return _own.get(name)
+
+
+def _search_own(name: str) -> type | None:
     bare = name.removeprefix(OWN)
     for package in _own_packages():
         if bare in package.__all__:

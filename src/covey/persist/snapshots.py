@@ -15,6 +15,7 @@ from covey.core.errors import CoveyTypeError
 from covey.core.handles import handle_owner, handles_of, is_live
 from covey.core.packed import layout_of
 from covey.core.query import Query, query_parts
+from covey.core.spawning import Spawned, spawned_parts
 from covey.core.subscriptions import Subscription, ended_subscription
 from covey.persist.classes import CODECS
 from covey.persist.kinds import kind_of
@@ -99,11 +100,18 @@ class ValueCopier(Copier):
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         if cls in CODECS:
-            encode, decode = CODECS[cls]
-            return lambda value: self.remember(value, decode(self.copy_whole(encode(value))))
+            return self._taught
         if (kind := kind_of(cls)) is not None and kind.tag.startswith("pygame."):
             return lambda value: self.remember(value, cls(value))
         return super().plan(cls)
+
+    def _taught(self, value: Any) -> Any:
+        encode, decode = CODECS[type(value)]
+        data = self.copy_whole(encode(value))
+        # On a cycle, copying the data has come round to this value and made it already.
+        return (
+            self.memo[id(value)] if id(value) in self.memo else self.remember(value, decode(data))
+        )
 
 
 class _StateCopier(ValueCopier):
@@ -151,6 +159,8 @@ class _StateCopier(ValueCopier):
             return self._entity if moving else lambda entity: entity
         if cls is Query and moving:
             return self._query
+        if cls is Spawned and moving:
+            return self._spawned
         if cls is Subscription and moving:
             return lambda subscription: ended_subscription()
         usual = super().plan(cls)
@@ -171,6 +181,10 @@ class _StateCopier(ValueCopier):
     def _query(self, query: Query[Any]) -> Query[Any]:
         store, selector = query_parts(query)
         return Query(self._target, selector) if store is self._source else query
+
+    def _spawned(self, spawned: Spawned) -> Spawned:
+        store, ids = spawned_parts(spawned)
+        return Spawned(self._target, ids) if store is self._source else spawned
 
     def _handle(self, handle: Any) -> Any:
         pool, owner = self._source.pools.get(handle.__class__), handle_owner(handle)

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from covey.core.entity import Entity
 from covey.core.errors import FormatError
 from covey.core.handles import handle_owner, handles_of, is_live
@@ -15,6 +17,7 @@ from covey.core.hints import Mark
 from covey.core.packed import layout_of
 from covey.core.query import Query, query_parts
 from covey.core.selector import Filter, Maybe, Selector, component_class
+from covey.core.spawning import Spawned, spawned_parts
 from covey.core.subscriptions import Subscription, ended_subscription, outlives_contents
 from covey.persist.classes import name_of
 from covey.persist.errors import DamageError, UnsavableError
@@ -77,6 +80,11 @@ def _split_query(world: World, query: Query[Any]) -> tuple[Any, ...]:
     return "query", terms, *selector.filter
 
 
+def _split_spawned(world: World, spawned: Spawned) -> tuple[Any, ...]:
+    store, ids = spawned_parts(spawned)
+    return ("spawned", ids) if store.world is world else _foreign(world, spawned)
+
+
 def _split_subscription(world: World, subscription: Subscription) -> tuple[Any, ...]:
     if outlives_contents(subscription):
         raise UnsavableError(
@@ -89,6 +97,7 @@ def _split_subscription(world: World, subscription: Subscription) -> tuple[Any, 
 _SPLITTERS: dict[type, Splitter] = {
     Entity: _split_entity,
     Query: _split_query,
+    Spawned: _split_spawned,
     Subscription: _split_subscription,
 }
 
@@ -106,6 +115,7 @@ class Ties:
             "entity": lambda id: self._store.entity(_checked_id(id)),
             "handle": self.handle,
             "query": self._query,
+            "spawned": self._spawned,
             "subscription": ended_subscription,
             "world": lambda part: self._fixed["world", part],
             "transient": self._transient,
@@ -135,6 +145,12 @@ class Ties:
             raise DamageError("a query has the wrong parts")
         narrowed = Filter(classes(having), classes(without), tuple(map(classes, any_of)))
         return Query(self._store, Selector(tuple(map(term, terms)), narrowed))
+
+    def _spawned(self, ids: Any) -> Spawned:
+        is_array = isinstance(ids, np.ndarray) and ids.dtype == np.int64 and ids.ndim == 1
+        if not (is_array or type(ids) is range):
+            raise DamageError("some entities have no ids")
+        return Spawned(self._store, ids)
 
     def _transient(self, name: str) -> Any:
         if type(name) is not str or ("transient", name) not in self._fixed:
