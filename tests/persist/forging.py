@@ -1,0 +1,30 @@
+"""Rewriting a file with its checksums made right again, so that the reader's other checks run."""
+
+import msgspec
+
+from covey.persist.chunks import END, RECORDING, SAVE, ChunkWriter, read_chunks
+
+
+def kind_of(path):
+    return SAVE if path.read_bytes().startswith(SAVE.magic) else RECORDING
+
+
+def chunks_of(path):
+    with open(path, "rb") as file:
+        return [[tag, data.tobytes()] for tag, data in read_chunks(file, kind_of(path))]
+
+
+def write(path, chunks, kind=SAVE):
+    with open(path, "wb") as file:
+        writer = ChunkWriter(file, kind)
+        for tag, data in (*chunks, (END, b"")):
+            writer.write(tag, data)
+
+
+def edit(path, change):
+    """Call `change` with a save's description as plain dicts and lists, and write it back."""
+    chunks = chunks_of(path)
+    description = msgspec.msgpack.decode(chunks[0][1])
+    change(description)
+    chunks[0][1] = msgspec.msgpack.encode(description)
+    write(path, chunks)

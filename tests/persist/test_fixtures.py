@@ -1,0 +1,180 @@
+"""Files of each format version, which every later release must open.
+
+Never rewrite one, and never change the classes here. For a new version, add files beside them:
+python -m tests.persist.test_fixtures NUMBER
+"""
+
+import collections
+import datetime
+import decimal
+import enum
+import fractions
+import math
+import random
+import sys
+import types
+import uuid
+from array import array
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pygame
+
+from covey import (
+    Behaviour,
+    Dying,
+    Entity,
+    EntityId,
+    Events,
+    Res,
+    Rng,
+    Signal,
+    World,
+    checksum,
+    load,
+    optional,
+    packed,
+    restore,
+    save,
+    snapshot,
+)
+from covey.app import Input, KeyDown, track_input
+from covey.persist import codec, record, replay
+from covey.persist.kinds import KINDS
+from tests.persist import forging
+
+FOLDER = Path(__file__).with_name("fixtures")
+
+
+class Side(enum.IntEnum):
+    RED = 1
+    BLUE = 2
+
+
+@packed
+class Unit:
+    ready: bool = True
+    x: float = 0.0
+    side: Side = Side.RED
+    foe: EntityId = 0
+    fuel: np.float32 = 0.5
+
+
+class Tile(NamedTuple):
+    column: int
+    row: int
+
+
+@dataclass
+class Chest:
+    things: Any = None
+
+
+@dataclass
+class Guard(Behaviour):
+    alarm: Signal = field(default_factory=Signal)
+
+
+class Ticket:
+    def __init__(self, number):
+        self.number = number
+
+
+codec(Ticket, lambda ticket: ticket.number, Ticket)
+TYPES = [Side, Unit, Tile, Chest, Guard]
+
+
+def plain_things():
+    return [
+        *(None, True, -3, 2**70, math.inf, math.nan, "żółć 🐦", "\ud800", b"\0", bytearray(b"a")),
+        *({(1, 2): [Side.BLUE]}, {3}, frozenset({4}), Tile(1, 2), 1j, range(3), slice(2), Chest),
+        *(collections.deque([1], 2), collections.OrderedDict(a=1), collections.Counter("a")),
+        *(collections.defaultdict(int, a=1), types.SimpleNamespace(a=1), array("d", [1])),
+        *(fractions.Fraction(1, 3), decimal.Decimal("0.1"), uuid.UUID(int=1), Path("a/b")),
+        *(datetime.date(2000, 1, 2), datetime.time(3), datetime.datetime(2000, 1, 2, 3)),
+        *(datetime.timedelta(1), np.arange(4, dtype="<i2").reshape(2, 2), np.float32(2)),
+        *(np.ones(1, [("a", "u1"), ("b", "<f8", (2,))]), np.array([None, 1], object)),
+        *(pygame.Vector2(1, 2), pygame.Vector3(1, 2, 3), pygame.Color(1, 2, 3)),
+        *(pygame.Rect(1, 2, 3, 4), pygame.FRect(1, 2, 3, 4.5), Unit(x=2)),
+    ]
+
+
+def march(unit: Unit, rng: Rng) -> None:
+    unit.x += rng.random()
+
+
+def note(keys: Events[KeyDown], chest: Res[Chest]) -> None:
+    chest.things += [key.name for key in keys]
+
+
+def game():
+    world = World(seed=7)
+    track_input(world)
+    world.resources.add(Chest([]))
+    world.add_system(march)
+    world.add_system(note, stage="fixed")
+    return world
+
+
+def write_fixtures(version):
+    world = game()
+    world.spawn().despawn()
+    boss = world.spawn(Unit(side=Side.BLUE), Guard(), name="boss")
+    gone = world.spawn(Unit())
+    world.spawn(Unit(foe=boss.id), Chest(plain_things()), name="things", parent=boss).disable(Unit)
+    query = world.query(Entity, optional(Unit)).without(Dying)
+    generators = [random.Random(1), np.random.default_rng(1)]
+    tied = [boss, gone, boss[Unit], boss[Guard], boss.prop("hp", 5), query, world, Ticket(8)]
+    world.spawn(Chest([*tied, *generators]), name="tied").disable(Chest)
+    gone.despawn()
+    world.step(0.04)
+    world.emit(KeyDown("a"))
+    save(world, FOLDER / f"{version}.save")
+    print("save", checksum(world))
+    with record(world, FOLDER / f"{version}.recording"):
+        world.step()
+        snap = snapshot(world)
+        boss.emit(KeyDown("b"), bubble=True)
+        world.step(0.03)
+        restore(world, snap)
+        world.emit(KeyDown("c"))
+        world.step(0.02)
+    print("recording", checksum(world))
+
+
+def test_a_save_of_version_1_opens():
+    world = game()
+    load(world, FOLDER / "1.save", types=TYPES)
+    assert checksum(world) == "28732993fc89ae2ac83e9bb0c623aaa3"
+    boss, things = world.find("boss"), world.find("things")
+    assert (boss.id, boss.children, world.time.tick) == (2**32 + 1, [things], 2)
+    assert things[Unit] == Unit(foe=boss.id) and not things.is_enabled(Unit)
+    assert repr(things[Chest].things) == repr(plain_things())
+    held, gone, unit, guard, hp, query, itself, ticket, *generators = world.find("tied")[
+        Chest
+    ].things
+    assert (held, gone.alive, unit.side, len(query), ticket.number) == (boss, False, 2, 3, 8)
+    assert guard is boss[Guard] and hp is boss.prop("hp", 0) and itself is world
+    assert generators[0].random() == random.Random(1).random()
+    world.step()
+    assert world.resources[Chest].things == world.resources[Input].keys == ["a"]
+
+
+def test_a_recording_of_version_1_replays():
+    world = game()
+    replay(world, FOLDER / "1.recording", types=TYPES)
+    assert checksum(world) == "4129866c599826161a50bb7e5afac08c"
+    assert world.resources[Chest].things == ["a", "c"]
+
+
+def test_the_fixtures_hold_every_kind_of_value():
+    descriptions = b"".join(forging.chunks_of(path)[0][1] for path in FOLDER.glob("*.save"))
+    assert [
+        tag for tag in KINDS if bytes([0xA0 + len(tag)]) + tag.encode() not in descriptions
+    ] == []
+
+
+if __name__ == "__main__":
+    write_fixtures(int(sys.argv[1]))
