@@ -121,6 +121,17 @@ def test_the_runs_of_a_broken_pool_still_finish(write):
     assert [(row["seed"], row["error"]) for row in rows] == [(seed, None) for seed in range(60)]
 
 
+def test_a_run_that_the_executor_gives_up_on_is_a_row_with_its_reason(walk):
+    class GivingUp(Executor):
+        def submit(self, fn, /, *args):
+            future = Future()
+            future.set_exception(OSError("three workers died"))
+            return future
+
+    [row] = sweep(walk, executor=GivingUp())
+    assert row == {"seed": 0, "checksum": None, "error": "OSError: three workers died"}
+
+
 def test_an_executor_that_is_shut_down_stops_the_sweep_and_makes_no_rows(walk, read):
     with ThreadPoolExecutor(1) as executor:
         pass

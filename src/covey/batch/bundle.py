@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib.abc
 import importlib.util
+import inspect
 import io
 import linecache
 import os
@@ -102,8 +103,7 @@ def _loaded_from(folder: Path) -> set[str]:
     """The top-level modules and packages that have been imported from this folder."""
     names = set()
     for name, module in list(sys.modules.items()):
-        # Not getattr, which would wake a lazy module.
-        spec = object.__getattribute__(module, "__dict__").get("__spec__") if module else None
+        spec = inspect.getattr_static(module, "__spec__", None)  # So as to wake no lazy module.
         if isinstance(spec, ModuleSpec) and "." not in name and not name.startswith("__"):
             places = spec.submodule_search_locations or [spec.origin or ""]
             if any(os.path.dirname(place) == str(folder) for place in places):

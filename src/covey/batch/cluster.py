@@ -6,7 +6,7 @@ import importlib.metadata
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from covey.app.errors import MissingExtraError, UsageError
@@ -35,23 +35,29 @@ def connect(address: str, sweep: str, notify: Callable[[str], None]) -> Iterator
         raise UsageError(
             f'--dask takes a scheduler\'s address, such as tcp://HOST:8786, not "{address}".'
         ) from None
-    # The client logs with a traceback what is reported here in a line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = distributed.Client(address, set_as_default=False)
-    except (OSError, TypeError) as error:
-        raise ClusterError(f"No Dask scheduler answers at {address} ({describe(error)}).") from None
-    try:
+    with ExitStack() as stack:
+        # The client logs, in pages of tracebacks, what is reported here in a line.
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
+        try:
+            client = distributed.Client(address, set_as_default=False)
+        except (OSError, TypeError) as error:
+            reason = describe(error)
+            raise ClusterError(f"No Dask scheduler answers at {address} ({reason}).") from None
+        stack.callback(_leave, client, sweep)
         _check_versions(client)
         if not client.nthreads():
             notify(f"the cluster at {address} has no workers yet; waiting for one.")
         yield client.get_executor(pure=False)
-    finally:
+
+
+def _leave(client: Any, sweep: str) -> None:
+    """The rows are all written by now, so a cluster that has gone is no cause for an error."""
+    with suppress(Exception):
         if client.status == "running":
-            with suppress(Exception):
-                client.run(dismiss, sweep, on_error="ignore")
-        with suppress(Exception):
-            client.close(timeout=PARTING_SECONDS)
+            client.run(dismiss, sweep, on_error="ignore")
+    with suppress(Exception):
+        client.close(timeout=PARTING_SECONDS)
 
 
 def _own_version() -> str:

@@ -86,7 +86,7 @@ class Dispatch:
     def _collect(self, future: Future[Outcome], finished: Callable[[int, Outcome], None]) -> None:
         run = self._submitted.pop(future)
         if future.cancelled():
-            raise ExecutorStoppedError("it cancelled a run")
+            raise ExecutorStoppedError("it was shut down, or lost its scheduler")
         error = future.exception()
         if isinstance(error, BrokenProcessPool):
             self._take_over(run)
