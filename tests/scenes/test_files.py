@@ -123,7 +123,14 @@ def chain(order):
     return json.dumps({"prefabs": prefabs})
 
 
+def heirs():
+    prefabs = {"p": {"components": {"Cargo": {"items": ["x"] * 10_000}}}}
+    heir = {"prefab": "p", "components": {"Cargo": {"label": "mine"}}}
+    return json.dumps({"prefabs": prefabs, "entities": [heir] * 5000})
+
+
 TOO_MUCH = {
+    "heirs.json": (heirs, "entities: It expands to 50,015,000 values"),
     "size.toml": (lambda: "#" * (limits.FILE_BYTES + 1), "larger than a scene may be"),
     "lists.json": (lambda: "[" * 1_000_000, "nest more than 64"),
     "lists.toml": (lambda: "a = " + "[" * 1_000_000, "nest more than 64"),

@@ -15,6 +15,8 @@ from covey.scenes.values import Reader
 
 VERSION = 1
 
+_TRIAL_VALUES = 2_000_000
+"""Past this, no more trial instances: many heirs of one huge component would take hours."""
 _TOP_KEYS = ("version", "prefabs", "entities")
 _PREFAB_KEYS = ("extends", "components", "children", "disabled")
 _ENTITY_KEYS = ("name", "prefab", "components", "children", "disabled")
@@ -62,6 +64,7 @@ class Outline:
         self._read: dict[str, Template] = {}
         self._reading: list[str] = []
         self._level = 0
+        self._trials_left = _TRIAL_VALUES
         self.prefabs = {name: self._prefab(name, self._place) for name in self._written}
         self.entities = self._entities(_given(top, "entities", []), place.at("entities"))
         everything = Template(place.at("entities"))
@@ -135,7 +138,8 @@ class Outline:
                 recipe = recipe.over(made.components.get(cls))
             made.components[cls] = recipe
             made.records.pop(cls, None)
-            if not recipe.refers and recipe.lack is None:
+            self._trials_left -= recipe.weight
+            if not recipe.refers and recipe.lack is None and self._trials_left > 0:
                 trial = recipe.make(no_entities)  # What the class refuses shows now, not in play.
                 if layout := layout_of(cls):
                     made.records[cls] = layout.record(trial)
