@@ -82,5 +82,5 @@ def _landscape(world: World, field: Field, boulders: int) -> None:
             turf = prefabs["turf"].spawn(world, Position(x, y))
             turf[Sprite].image = f"turf {random.randrange(TURF_KINDS)}"
     for index in range(boulders):
-        x_share, y_share = random.uniform(0.38, 0.62), (index + random.random()) / boulders
+        x_share, y_share = random.uniform(0.41, 0.59), (index + random.random()) / boulders
         prefabs["boulder"].spawn(world, Position(x_share * field.width, y_share * field.height))

@@ -47,7 +47,7 @@ def draw_hud(world: World, canvas: Res[pygame.Surface], battle: Res[Battle]) -> 
         announce(canvas, "Defeat", "Your hero has fallen. Press R to try again.")
     elif not world.time.scale:
         announce(canvas, "Paused", "You can still select units and give orders.")
-    elif world.time.elapsed - battle.began < BRIEFING_SECONDS:
+    elif world.time.elapsed - battle.began < BRIEFING_SECONDS and not figures["selected"]:
         advice = "Spears beat bows, bows beat jets, jets beat spears. Keep your own hero alive."
         announce(canvas, "Bring down the red hero", advice)
 
