@@ -284,3 +284,15 @@ def test_dropped_world_is_collected():
     gc.collect()
     gc.collect()
     assert ref() is None
+
+
+@pytest.mark.parametrize("reused", [0, 3])
+def test_a_bulk_spawn_knows_the_index_of_each_entity(world, reused):
+    for entity in world.spawn_many(reused):
+        entity.despawn()
+    spawned = world.spawn_many(6)
+    assert [spawned.index(entity) for entity in spawned] == list(range(6))
+    assert spawned[::-2].index(spawned[3]) == 1
+    for arguments in [(world.spawn(),), (spawned[1], 2), (spawned[5], 0, -1), (None,)]:
+        with pytest.raises(ValueError, match="not among"):
+            spawned.index(*arguments)

@@ -106,3 +106,13 @@ def test_slips_are_refused(world):
         world.on(Hit(), print)
     with pytest.raises(TypeError, match="callable"):
         world.on(Hit, None)
+
+
+def test_an_interrupt_is_not_hidden_by_an_earlier_handlers_error(world):
+    def interrupt(event):
+        raise KeyboardInterrupt
+
+    world.on(str, lambda event: 1 / 0)
+    world.on(str, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        world.emit("go")

@@ -197,3 +197,22 @@ def test_arrays_refuses_what_it_cannot_lend(world):
             assert len(disjoint) == 0
         with pytest.raises(RuntimeError, match="overlaps"), query.arrays():
             pass
+
+
+@both
+def test_first_follows_rows_that_leave_and_return_at_the_front(world, k):
+    entities = list(world.spawn_many(100, k.Health()))
+    query = world.query(Entity).having(k.Health)
+    order = list(query)
+    for place, entity in enumerate(order):
+        assert query.first() == entity
+        assert list(query) == order[place:]
+        entity.disable(k.Health)
+        if place % 7 == 3:
+            for back in (order[place], order[place // 2], order[0]):
+                back.enable(k.Health)
+                assert query.first() == back
+                back.disable(k.Health)
+    assert query.first() is None
+    entities[50].enable(k.Health)
+    assert list(query) == [entities[50]]

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from covey.behaviours.spelling import warn_of_misspellings
-from covey.core.components import Owned, check_class, owner_of
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError
+from covey.behaviours.spelling import refuse_coroutines, warn_of_misspellings
+from covey.core.components import Owned, check_class, class_behind, matches, owner_of, wiring
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
 from covey.core.subscriptions import binding, end_subscriptions
 
 if TYPE_CHECKING:
@@ -19,16 +19,20 @@ F = TypeVar("F", bound=Callable[..., object])
 _HANDLES = "__covey_handles__"
 _HANDLERS = "__covey_handlers__"
 _binds = count(1)
+_read_slot = object.__getattribute__
 
 
 def on(cls: Callable[..., object]) -> Callable[[F], F]:
     """Make a behaviour's method handle the events of this class that are emitted on its entity."""
-    if not isinstance(cls, type):
+    if class_behind(cls) is None:
         raise CoveyTypeError(f"@on takes the event's class, as in @on(Die), not {cls!r}.")
     event = check_class(cls, "@on")
 
     def mark(method: F) -> F:
-        setattr(method, _HANDLES, (event, *getattr(method, _HANDLES, ())))
+        # With @on(Base) and @on(Sub) together, a Sub must not be handled twice.
+        others = [each for each in getattr(method, _HANDLES, ()) if not matches(each, event)]
+        covered = any(matches(event, each) for each in others)
+        setattr(method, _HANDLES, tuple(others) if covered else (event, *others))
         return method
 
     return mark
@@ -50,20 +54,22 @@ class Behaviour(Owned):
             name: getattr(member, _HANDLES)
             for base in reversed(cls.__mro__)
             for name, member in vars(base).items()
-            if callable(member) and hasattr(member, _HANDLES)
+            if callable(member) and _HANDLES in getattr(member, "__dict__", ())
         }
         setattr(cls, _HANDLERS, handlers)
+        refuse_coroutines(cls, set(handlers))
         warn_of_misspellings(cls, Behaviour, set(handlers))
 
     @property
     def entity(self) -> Entity:
         """The entity that this was added to. Still readable after it is removed."""
         try:
-            return self._owner
+            owner: Entity = _read_slot(self, "_covey_owner")
         except AttributeError:
             raise CoveyRuntimeError(
                 f"This {type(self).__name__} has no entity yet. Use self.entity from on_start on."
             ) from None
+        return owner
 
     def remove(self) -> None:
         """Take this behaviour off its entity. Does nothing if it is on none."""
@@ -92,16 +98,18 @@ class Behaviour(Owned):
     def on_stop(self) -> None:
         """Called once, just before it is removed or replaced or its entity is despawned."""
 
-    def _arrive(self) -> None:
+    def _covey_arrive(self) -> None:
+        failures, bound = Failures(), bind_order(self)
         token = binding.set(None)  # This may be a spawn from inside another behaviour's on_bind.
-        try:
-            self.on_start()
-        finally:
-            binding.reset(token)
-        if owner_of(self) is not None:
-            bind(self)
+        failures.call(self.on_start)
+        binding.reset(token)
+        if owner_of(self) is None:  # It left during the call, and may have subscribed since.
+            end_subscriptions(self)
+        elif bind_order(self) == bound:  # Else it moved to another entity, and was bound there.
+            failures.call(bind, self)
+        failures.propagate()
 
-    def _leave(self) -> None:
+    def _covey_leave(self) -> None:
         try:
             self.on_stop()
         finally:
@@ -112,10 +120,10 @@ class Behaviour(Owned):
 
 def bind(behaviour: Behaviour) -> None:
     """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
-    object.__setattr__(behaviour, "_bound", next(_binds))
+    object.__setattr__(behaviour, "_covey_bound", next(_binds))
     token = binding.set(behaviour)
     try:
-        for name, events in getattr(behaviour, _HANDLERS, {}).items():
+        for name, events in getattr(type(behaviour), _HANDLERS, {}).items():
             for event in events:
                 behaviour.entity.on(event, getattr(behaviour, name))
         behaviour.on_bind()
@@ -127,12 +135,12 @@ def bind(behaviour: Behaviour) -> None:
 
 def bind_order(behaviour: Behaviour) -> int:
     """Return a key that sorts behaviours as they were bound, as their handlers are."""
-    return getattr(behaviour, "_bound", 0)
+    return wiring(behaviour, "_covey_bound") or 0
 
 
 def lingers(behaviour: Behaviour) -> bool:
     """Return whether `linger` was called. This is state, which saves keep."""
-    return hasattr(behaviour, "_lingers")
+    return wiring(behaviour, "_lingers") is not None
 
 
 def set_lingering(behaviour: Behaviour) -> None:

@@ -37,7 +37,7 @@ def die(store: Store, entity: Entity) -> None:
     if not entity.alive or Dying in entity:
         return
     store.check_unlocked()
-    family = [store.entity(id) for id in store.tree.family(entity.id)]
+    family = [store.entity(id) for id in store.tree.families([entity.id])]
     # Listed before any handler runs, so that behaviours added by one are spared.
     doomed = {member: member.all(Behaviour) for member in family if Dying not in member}
     failures = Failures()
@@ -73,12 +73,8 @@ def reap(store: Store) -> None:
 
 def _waiting_on_descendants(store: Store, ids: list[int]) -> set[int]:
     tree = store.tree
-    members = [id for id in ids if id in tree.children]
+    members = tree.families(id for id in ids if id in tree.children)
     known = set(members)
-    for member in members:
-        fresh = [child for child in tree.children.get(member, ()) if child not in known]
-        known.update(fresh)
-        members += fresh
     waiting: set[int] = set()
     for member in members:
         if store.shape(member).find(Behaviour):

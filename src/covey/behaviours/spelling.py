@@ -1,4 +1,4 @@
-"""Noticing a life-cycle method with the wrong name, which would otherwise never be called."""
+"""Noticing a life-cycle method that would never run: one with the wrong name, or a coroutine."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import difflib
 import inspect
 import warnings
 from types import FunctionType
+
+from covey.core.errors import CoveyTypeError
+from covey.core.hints import is_coroutine
 
 _ARGUMENTS = {"on_start": 1, "on_bind": 1, "on_update": 2, "on_render": 2, "on_stop": 1}
 _OTHER_ENGINES = {
@@ -17,6 +20,15 @@ _OTHER_ENGINES = {
     "draw": "on_render",
     "destroy": "on_stop",
 }
+
+
+def refuse_coroutines(cls: type, handlers: set[str]) -> None:
+    for name in (*_ARGUMENTS, *sorted(handlers)):
+        if is_coroutine(getattr(cls, name)):
+            raise CoveyTypeError(
+                f"{cls.__name__}.{name} is a generator or async, so calling it would run none of "
+                "its body. Make it a plain method, and keep its progress in a field."
+            )
 
 
 def warn_of_misspellings(cls: type, base: type, handlers: set[str]) -> None:

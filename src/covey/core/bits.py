@@ -70,9 +70,6 @@ class Bits:
         stop = int(words[-1]) * WORD + high.bit_length()
         return range(start, stop) if stop - start == self.count else self.slots()
 
-    def has(self, slot: int) -> bool:
-        return bool(self._bytes[slot >> 3] >> (slot & 7) & 1)
-
     def walk(self) -> Iterator[int]:
         """Yield the slots that match now, but not those that stop matching before their turn."""
         departures = _Departures()

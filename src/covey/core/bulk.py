@@ -1,8 +1,7 @@
 """Structural changes to many entities at once, with NumPy and no Python step for each.
 
 Each leaves the world just as the same changes made one by one would. Only `announce` and
-`despawn_all` call hooks;
-ask `watched` before the others, and go one by one if it says so.
+`despawn_all` call hooks; ask `watched` before the others, and go one by one if it says so.
 """
 
 from __future__ import annotations
@@ -51,12 +50,7 @@ def watched(store: Store, op: Op, classes: tuple[type, ...], ids: Int64s | None 
     assert ids is not None
     ids = ids[living(store, ids)]
     if store.tree.children:
-        members = list(store.tree.children.keys() & ids.tolist())
-        known = set(members)
-        for member in members:
-            fresh = [child for child in store.tree.children.get(member, ()) if child not in known]
-            known.update(fresh)
-            members += fresh
+        members = store.tree.families(store.tree.children.keys() & ids.tolist())
         ids = np.concatenate([ids, np.array(members, np.int64)])
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
     return any(store.shapes.edge(number, op).watched for number in numbers)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import reprlib
+import typing
 from abc import ABCMeta
 from collections.abc import Iterable
+from types import UnionType
 from typing import TYPE_CHECKING, Any
 
 from covey.core.errors import CoveyTypeError, CoveyValueError
@@ -12,7 +14,9 @@ from covey.core.packed import Columns, layout_of
 
 if TYPE_CHECKING:
     from covey.core.entity import Entity
-    from covey.core.subscriptions import Subscription
+
+_HEAP_TYPE = 1 << 9
+_CLASSES = (type, type(typing.SupportsAbs[int]))
 
 
 class SELF:
@@ -28,35 +32,41 @@ class NeverComponent:
 class Owned:
     """A component that belongs to one entity, and is told when it arrives and leaves.
 
-    These slots are wiring, not state: copies and saves leave them out.
+    These slots are wiring, not state: copies and saves leave them out. Their prefix keeps them
+    clear of a subclass's own `_owner` or `_subscriptions`.
     """
 
-    __slots__ = ("__weakref__", "_bound", "_owner", "_subscriptions")
+    __slots__ = ("__weakref__", "_covey_bound", "_covey_owner", "_covey_subscriptions")
 
-    _bound: int
-    _owner: Entity
-    _subscriptions: dict[Subscription, None]
-
-    def _arrive(self) -> None:
+    def _covey_arrive(self) -> None:
         raise NotImplementedError
 
-    def _leave(self) -> None:
+    def _covey_leave(self) -> None:
         raise NotImplementedError
+
+
+def wiring(component: Owned, slot: str) -> Any:
+    """Return what one of Covey's slots holds, or None, asking no `__getattr__` of the user's."""
+    try:
+        return object.__getattribute__(component, slot)
+    except AttributeError:
+        return None
 
 
 def owner_of(component: Owned) -> Entity | None:
     """Return the entity that holds this very instance now."""
-    owner: Entity | None = getattr(component, "_owner", None)
+    owner: Entity | None = wiring(component, "_covey_owner")
     return owner if owner is not None and owner.get(type(component)) is component else None
 
 
 def last_owner(component: Owned) -> Entity | None:
     """Return the entity that holds this instance, or that held it last."""
-    return getattr(component, "_owner", None)
+    owner: Entity | None = wiring(component, "_covey_owner")
+    return owner
 
 
 def set_owner(component: Owned, entity: Entity) -> None:
-    object.__setattr__(component, "_owner", entity)  # It may be a frozen dataclass.
+    object.__setattr__(component, "_covey_owner", entity)  # It may be a frozen dataclass.
 
 
 def matches(cls: type, base: type) -> bool:
@@ -69,13 +79,46 @@ def matches(cls: type, base: type) -> bool:
         return False
 
 
+def matches_nothing(base: type) -> bool:
+    """Return whether `base` is a Protocol that can match only its subclasses, and has none."""
+    try:
+        issubclass(SELF, base)
+    except TypeError:
+        return not type.__subclasses__(base)
+    return False
+
+
+def is_built_in(cls: type) -> bool:
+    """Return whether a class is Python's own. One defined by `exec` may claim the same module."""
+    return cls.__module__ == "builtins" and not cls.__flags__ & _HEAP_TYPE
+
+
+def class_behind(hint: object) -> type | None:
+    """Return a class itself, `Box` for `Box[int]`, and None for any other annotation or value."""
+    origin = typing.get_origin(hint)
+    cls = hint if origin is None else origin
+    if not isinstance(cls, type) or cls.__module__ == "typing" or cls is UnionType:
+        return None
+    return cls
+
+
 def check_class(cls: object, call: str) -> type:
     """Return the component class that `cls` stands for, or raise if it is no class."""
-    if not isinstance(cls, type):
-        hint = f" Write {type(cls).__name__}." if type(cls).__module__ != "builtins" else ""
+    found = class_behind(cls)
+    if found is None:
+        kind = type(cls)
+        is_value = not is_built_in(kind) and class_behind(kind) and not isinstance(cls, type)
+        hint = f" Write {kind.__name__}." if is_value else ""
         raise CoveyTypeError(f"{call} takes a class, not {reprlib.repr(cls)}.{hint}")
-    layout = layout_of(cls)
-    return cls if layout is None else layout.cls
+    layout = layout_of(found)
+    return found if layout is None else layout.cls
+
+
+def check_instance(value: Any, role: str) -> None:
+    """Refuse a class, or a generic one with its arguments, where an instance is due."""
+    if isinstance(value, _CLASSES):
+        name = value.__name__
+        raise CoveyTypeError(f"{name} is a class, but {role} is an instance. Write {name}(...).")
 
 
 def class_of(component: object, role: str = "component") -> type:
@@ -83,10 +126,8 @@ def class_of(component: object, role: str = "component") -> type:
     cls = type(component)
     if layout := layout_of(cls):
         return layout.cls
-    if isinstance(component, type):
-        name = component.__name__
-        raise CoveyTypeError(f"{name} is a class, but a {role} is an instance. Write {name}(...).")
-    if cls.__module__ == "builtins":
+    check_instance(component, f"a {role}")
+    if is_built_in(cls):
         way_out = "Wrap it in a class of your own."
         if isinstance(component, list | tuple) and role == "component":
             way_out = "To pass several components, unpack it with *."

@@ -75,11 +75,11 @@ class Failures(list[BaseException]):
             self.append(error)
 
     def propagate(self) -> None:
-        """Raise the first exception, if any, with a note of those that followed."""
+        """Raise the first exception, if any, with a note of the others. Ctrl-C or an exit wins."""
         if not self:
             return
-        first, *others = self
+        first, *others = sorted(self, key=lambda error: isinstance(error, Exception))
         self.clear()
         if others:
-            first.add_note(f"{len(others)} more raised after it, starting with {others[0]!r}")
+            first.add_note(f"{len(others)} more raised with it, starting with {others[0]!r}")
         raise first

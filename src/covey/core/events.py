@@ -6,8 +6,8 @@ from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from covey.core.components import check_class, matches
-from covey.core.errors import CoveyTypeError, Failures
+from covey.core.components import check_class, check_instance, matches
+from covey.core.errors import Failures
 from covey.core.handles import handle_owner
 from covey.core.packed import layout_of
 from covey.core.subscriptions import Subscription, binding, is_owned, notify
@@ -90,9 +90,7 @@ class Mailbox:
 
 def as_event(event: object) -> object:
     """Return the object to deliver, or raise if `event` is a slip."""
-    if isinstance(event, type):
-        name = event.__name__
-        raise CoveyTypeError(f"{name} is a class, but an event is an instance. Write {name}(...).")
+    check_instance(event, "an event")
     layout = layout_of(type(event))
     return layout.copy(event) if layout and handle_owner(event) is not None else event
 
@@ -107,7 +105,7 @@ class Bus:
         self._mailboxes: list[Mailbox] = []
         self._routes: dict[type, list[Mailbox]] = {}
         self.depth = 0
-        """How many emits, steps and renders are under way: 0 means that a caller is outside."""
+        """How many emits and steps are under way: 0 means that a caller is outside."""
         self.tap: Callable[[object, int, bool], None] | None = None
         """Called with the event, entity id (or 0) and `bubble` before each emit from outside."""
 

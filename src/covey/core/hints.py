@@ -53,6 +53,12 @@ def unwrap(hint: Any) -> tuple[Any, tuple[object, ...], bool]:
             return hint, extras, optional
 
 
+def is_coroutine(fn: object) -> bool:
+    """Return whether calling `fn` only makes a generator or an awaitable."""
+    kinds = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    return any(is_kind(fn) for is_kind in kinds)
+
+
 def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
@@ -77,6 +83,11 @@ def own_annotations(cls: type) -> dict[str, Any]:
 
         return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
     return inspect.get_annotations(cls)
+
+
+def nested_classes(cls: type) -> dict[str, type]:
+    """Return the classes named in the body of `cls`, which its string annotations may use."""
+    return {name: member for name, member in vars(cls).items() if isinstance(member, type)}
 
 
 def module_names(cls: type) -> dict[str, Any]:

@@ -7,7 +7,7 @@ change is still to be made: whoever changes it next finishes that list and does 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from covey.core.components import Owned
@@ -23,12 +23,14 @@ if TYPE_CHECKING:
 
 
 class Hook:
-    __slots__ = ("fn", "reset")
+    __slots__ = ("fn", "reset", "subscription")
 
     def __init__(self, fn: Callable[..., object], reset: Callable[[], object] | None) -> None:
         self.fn: Callable[..., object] | None = fn
         """None once cancelled."""
         self.reset = reset
+        self.subscription: Subscription | None = None
+        """Kept alive here, since the behaviour that it ends with holds it weakly."""
 
 
 class Watch:
@@ -40,8 +42,8 @@ class Watch:
         self._store = store
         self.selector = selector
         self._read = read
-        self.enters: list[Hook] = []
-        self.exits: list[Hook] = []
+        self.enters: dict[Hook, None] = {}
+        self.exits: dict[Hook, None] = {}
         self.owed: dict[int, list[Hook]] = {}
         self.leaving: dict[int, list[Hook]] = {}
 
@@ -49,7 +51,7 @@ class Watch:
         """Return what tells one stay in the query from another; None if the shape is outside."""
         return shape.pick(self.selector)
 
-    def owe(self, id: int, hooks: list[Hook]) -> None:
+    def owe(self, id: int, hooks: Collection[Hook]) -> None:
         """Note that an entity has entered. Call `pay` once every such note is made."""
         if hooks and id not in self.leaving:
             self.owed.setdefault(id, []).extend(hooks)
@@ -68,7 +70,7 @@ class Watch:
         """
         began = id not in self.leaving
         if began:
-            self.leaving[id] = self.exits[:]
+            self.leaving[id] = list(self.exits)
         self.pay(id, failures)
         self._drain(id, self.leaving[id], failures)
         return began
@@ -102,8 +104,8 @@ class _Holding(NamedTuple):
 
 def life_cycle_watch(store: Store, cls: type[Owned]) -> Watch:
     watch = Watch(store, _Holding(cls), lambda slot: (store.parts[store.id_at[slot]][cls],))
-    watch.enters.append(Hook(cls._arrive, None))
-    watch.exits.append(Hook(cls._leave, None))
+    watch.enters[Hook(cls._covey_arrive, None)] = None
+    watch.exits[Hook(cls._covey_leave, None)] = None
     return watch
 
 
@@ -120,14 +122,14 @@ def subscribe(
     hooks = watch.enters if entering else watch.exits
 
     def remove(subscription: Subscription) -> None:
-        hook.fn = hook.reset = None
-        hooks.remove(hook)
+        hook.fn = hook.reset = hook.subscription = None
+        del hooks[hook]
         if not (watch.enters or watch.exits or watch.owed or watch.leaving):
             del store.watches[selector]
             store.shapes.forget_edges()
 
-    subscription = Subscription(fn, remove)
-    hooks.append(hook)
+    hook.subscription = subscription = Subscription(fn, remove)
+    hooks[hook] = None
     if selector not in store.watches:
         store.watches[selector] = watch
         store.shapes.forget_edges()
@@ -143,7 +145,7 @@ def subscribe(
 def resettable(store: Store) -> list[tuple[Watch, Hook]]:
     """Return the enter hooks that have a `reset`."""
     watches = store.watches.values()
-    return [(watch, hook) for watch in watches for hook in watch.enters if hook.reset]
+    return [(watch, hook) for watch in watches for hook in watch.enters if hook.reset is not None]
 
 
 def replay_rows(store: Store, hooks: list[tuple[Watch, Hook]], failures: Failures) -> None:

@@ -15,14 +15,27 @@ _MOST_INSERTS = 128
 class _Sheet:
     """Three lists of one length: sorted keys, their rows, and whether each is still here."""
 
-    __slots__ = ("here", "keys", "lease", "rows")
+    __slots__ = ("here", "keys", "lease", "rows", "start")
 
     def __init__(self, keys: list[int], rows: list[Any], here: list[bool]) -> None:
         self.keys = keys
         self.rows = rows
         self.here = here
+        self.start = 0
+        """Every place before this one is a gap."""
         self.lease: Callable[[], _Lease | None] = lambda: None
         """Gives None unless a loop over this sheet is running."""
+
+    def past_leading_gaps(self) -> tuple[Iterator[Any], Iterator[bool]]:
+        """Iterate rows and flags from the first row on, or draining by `first()` is quadratic."""
+        try:
+            self.start = self.here.index(True, self.start)
+        except ValueError:
+            self.start = len(self.here)
+        both: Any = iter(self.rows), iter(self.here)
+        for iterator in both:
+            iterator.__setstate__(self.start)
+        return both[0], both[1]
 
 
 class _Lease:
@@ -67,7 +80,10 @@ class Lineup:
         if lease is None:
             lease = _Lease()
             sheet.lease = weakref.ref(lease)
-        loop = _Loop(sheet.rows, sheet.here)
+        if self._gaps and not sheet.here[0]:
+            loop = _Loop(*sheet.past_leading_gaps())
+        else:
+            loop = _Loop(sheet.rows, sheet.here)
         loop.lease = lease
         return loop
 
@@ -113,9 +129,12 @@ class Lineup:
             self._retired = [sheet, *(older for older in self._retired if older.lease())]
             sheet = self._sheet = _Sheet(sheet.keys[:], sheet.rows[:], sheet.here[:])
         if self._gaps == len(sheet.keys):
-            sheet.keys, sheet.rows, sheet.here, self._gaps = [], [], [], 0
+            sheet.keys, sheet.rows, sheet.here = [], [], []
+            sheet.start = self._gaps = 0
         arrivals = sorted(self.pending)
         self.pending.clear()
+        if arrivals:
+            sheet.start = min(sheet.start, max(bisect_left(sheet.keys, arrivals[0]) - 1, 0))
         inside = bisect_left(arrivals, sheet.keys[-1] + 1) if sheet.keys else 0
         if crowded_out := self._fill_gaps(arrivals[:inside]):
             self._splice(crowded_out)
@@ -126,7 +145,7 @@ class Lineup:
             sheet.keys = list(compress(sheet.keys, sheet.here))
             sheet.rows = list(compress(sheet.rows, sheet.here))
             sheet.here = [True] * len(sheet.keys)
-            self._gaps = 0
+            sheet.start = self._gaps = 0
 
     def _fill_gaps(self, arrivals: list[int]) -> list[int]:
         """Put each arrival in a gap at its place if there is one; return the others."""

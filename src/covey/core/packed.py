@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
 from covey.core.fields import Field
-from covey.core.hints import locals_for, own_annotations, resolve
+from covey.core.hints import locals_for, nested_classes, own_annotations, resolve
 
 T = TypeVar("T")
 
@@ -100,7 +100,8 @@ def packed(cls: type[T]) -> type[T]:
     for declared in dataclasses.fields(made):
         try:
             written = hints[declared.name]
-            hint = resolve(written, caller.f_globals, locals_for(written, caller))
+            scope = locals_for(written, caller) | nested_classes(cls)
+            hint = resolve(written, caller.f_globals, scope)
         except Exception as error:
             raise CoveyTypeError(
                 f"The type of {cls.__name__}.{declared.name} cannot be resolved ({error}). "

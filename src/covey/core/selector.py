@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar, cast
 
-from covey.core.components import check_class
+from covey.core.components import NeverComponent, check_class, is_built_in, matches
 from covey.core.entity import Entity
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.hints import Mark, unwrap
@@ -33,7 +33,7 @@ def optional(cls: Callable[..., T]) -> Callable[..., T | None]:
 def component_class(cls: object, call: str) -> type:
     """Return `cls` if entities can have it, or raise."""
     checked = check_class(cls, call)
-    if checked is Entity or (checked.__module__ == "builtins" and checked is not object):
+    if NeverComponent in checked.__mro__ or (is_built_in(checked) and checked is not object):
         raise CoveyTypeError(f"{call} takes a component class, and {checked.__name__} is not one.")
     return checked
 
@@ -87,13 +87,6 @@ class Selector(NamedTuple):
 
     def pick(self, shape: Shape) -> Pick | None:
         active = shape.active
-        having, without, any_of = self.filter
-        if any(active(cls) is None for cls in having):
-            return None
-        if any(active(cls) is not None for cls in without):
-            return None
-        if any(all(active(cls) is None for cls in group) for group in any_of):
-            return None
         chosen: list[object] = []
         for term in self.terms:
             if isinstance(term, Maybe):
@@ -104,7 +97,22 @@ class Selector(NamedTuple):
                 chosen.append(cls)
             else:
                 return None
+        having, without, any_of = self.filter
+        if any(active(cls) is None for cls in having):
+            return None
+        if any(active(cls) is not None for cls in without):
+            return None
+        if any(all(active(cls) is None for cls in group) for group in any_of):
+            return None
         return tuple(chosen)
+
+    def contradiction(self) -> tuple[type, ...]:
+        """Return classes of which a row needs one while `without` bars them all, if there are."""
+        having, without, any_of = self.filter
+        for group in (*((cls,) for cls in self.required() + having), *any_of):
+            if all(any(matches(cls, barred) for barred in without) for cls in group):
+                return group
+        return ()
 
     def required(self) -> tuple[type, ...]:
         """Return the component classes among the terms that a row cannot lack."""

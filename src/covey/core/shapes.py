@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from enum import IntEnum
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -98,8 +99,12 @@ class Shape:
         """Return the classes here that match `base`: itself first, then in the order added."""
         found = self._found.get(base)
         if found is None:
-            related = (cls for cls in self.classes if matches(cls, base))
-            found = self._found[base] = tuple(sorted(related, key=lambda cls: cls is not base))
+            layout = layout_of(base)  # It may be `type(handle)`.
+            meant = base if layout is None else layout.cls
+            related = [cls for cls in self.classes if matches(cls, meant)]
+            if len(related) > 1:
+                related.sort(key=lambda cls: cls is not meant)
+            found = self._found[base] = tuple(related)
         return found
 
     def active(self, base: type) -> type | None:
@@ -125,10 +130,18 @@ def canonical(classes: tuple[type, ...]) -> tuple[type, ...]:
 
     Were it kept for all, eight tags that come and go would make 100,000 shapes and not 256.
     """
-    derived = [cls for cls in classes if len(cls.__mro__) > 2]
-    plain = [cls for cls in classes if len(cls.__mro__) <= 2]
+    ordered = {cls: None for cls in classes if _may_share_a_base(cls)}
+    plain = [cls for cls in classes if cls not in ordered]
     plain.sort(key=lambda cls: (cls.__qualname__, cls.__module__))
-    return (*plain, *derived)
+    return (*plain, *ordered)
+
+
+def _may_share_a_base(cls: type) -> bool:
+    """Return whether a class has a base, or the public methods that a Protocol matches by."""
+    if len(cls.__mro__) > 2:
+        return True
+    public = (member for name, member in vars(cls).items() if not name.startswith("_"))
+    return not layout_of(cls) and any(isinstance(member, FunctionType) for member in public)
 
 
 class Edge:
@@ -151,7 +164,8 @@ class Edge:
     def __init__(self, store: Store, old: Shape, new: Shape, replaced: set[type]) -> None:
         self.shape = new
         self.target = new.number
-        self.lost = lost = [cls for cls in old.classes if cls not in new.classes]
+        had, has = set(old.classes), set(new.classes)
+        self.lost = lost = [cls for cls in old.classes if cls not in has]
         self.released: tuple[Pool, ...] = tuple(store.pool(c) for c in lost if layout_of(c))
 
         self.entered: list[View] = []
@@ -180,8 +194,8 @@ class Edge:
             if not watch.key(old) == watch.key(between) == watch.key(new)
         ]
         # Behaviours start before query hooks see them, and stop after.
-        stops = [c for c in old.classes if c in replaced or c in lost]
-        starts = [c for c in new.classes if c in replaced or c not in old.classes]
+        stops = [c for c in old.classes if c in replaced or c not in has]
+        starts = [c for c in new.classes if c in replaced or c not in had]
         self.leaving: tuple[Watch, ...] = (
             *(watch for watch in hooks if watch.key(old) is not None),
             *(store.life_cycle(cls) for cls in stops if issubclass(cls, Owned)),

@@ -50,6 +50,17 @@ class Spawned(Sequence[Entity]):
         ours = isinstance(entity, Entity) and entity._store is self._store
         return ours and entity.id in self._ids  # type: ignore[attr-defined]
 
+    def index(self, entity: object, start: int = 0, stop: int | None = None) -> int:
+        if isinstance(entity, Entity) and entity._store is self._store:
+            ids, id = self._ids, entity.id
+            if isinstance(ids, range):
+                places = [ids.index(id)] if id in ids else []
+            else:
+                places = (ids == id).nonzero()[0].tolist()
+            if places and places[0] in range(len(ids))[start:stop]:
+                return places[0]
+        raise CoveyValueError(f"{entity!r} is not among these {len(self):,} spawned entities.")
+
     def __repr__(self) -> str:
         return f"<{len(self):,} spawned entities>"
 

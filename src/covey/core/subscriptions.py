@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from covey.core.components import Owned, owner_of
+from covey.core.components import Owned, owner_of, wiring
 from covey.core.errors import CoveyTypeError
 
 binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
@@ -15,9 +16,9 @@ binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
 
 
 class Subscription:
-    """A handler's place in a list of listeners."""
+    """A handler's place in a list of listeners. That list must hold it: its owners do not."""
 
-    __slots__ = ("_handler", "_owners", "_remove")
+    __slots__ = ("__weakref__", "_handler", "_owners", "_remove")
 
     def __init__(
         self, handler: Callable[..., object], remove: Callable[[Subscription], object]
@@ -34,9 +35,8 @@ class Subscription:
         owners = (receiver,) if receiver is binder else (receiver, binder)
         self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))
         for owner in self._owners:
-            if not hasattr(owner, "_subscriptions"):
-                object.__setattr__(owner, "_subscriptions", {})
-            owner._subscriptions[self] = None
+            held = _held_by(owner)
+            held[weakref.ref(self, functools.partial(_forget, held))] = None
 
     def cancel(self) -> None:
         """Stop calling the handler, at once, even in the middle of an emit. Harmless to repeat."""
@@ -44,11 +44,28 @@ class Subscription:
         if remove is not None:
             remove(self)
             for owner in self._owners:
-                del owner._subscriptions[self]
+                del _held_by(owner)[weakref.ref(self)]
             self._owners = ()
 
     def __deepcopy__(self, memo: object) -> Subscription:
         return self
+
+
+_Held = dict[weakref.ref[Subscription], None]
+
+
+def _forget(held: _Held, ref: weakref.ref[Subscription]) -> None:
+    held.pop(ref, None)
+
+
+def _held_by(owner: Owned) -> _Held:
+    """Return a behaviour's subscriptions. Weakly, so that those of a dropped Signal go with it."""
+    kept = wiring(owner, "_covey_subscriptions")
+    if kept is None or kept[0] != id(owner):  # The `copy` module gives a copy its original's.
+        kept = (id(owner), {})
+        object.__setattr__(owner, "_covey_subscriptions", kept)
+    held: _Held = kept[1]
+    return held
 
 
 def notify(
@@ -72,8 +89,10 @@ def _rests(behaviour: Owned) -> bool:
 
 def end_subscriptions(owner: Owned) -> None:
     """Cancel every subscription that belongs to a behaviour."""
-    for subscription in list(getattr(owner, "_subscriptions", ())):
-        subscription.cancel()
+    if wiring(owner, "_covey_subscriptions") is not None:
+        for ref in list(_held_by(owner)):
+            if (subscription := ref()) is not None:
+                subscription.cancel()
 
 
 def is_owned(subscription: Subscription) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from covey.core.entity import Entity
@@ -72,11 +73,13 @@ class Tree:
         for table in (self.names, self.by_name, self.parents, self.children):
             table.clear()
 
-    def family(self, id: int) -> list[int]:
-        """Return an entity and its descendants, each parent before its children."""
-        members = [id]
+    def families(self, ids: Iterable[int]) -> list[int]:
+        """Return these entities, then their descendants level by level, each once."""
+        members = list(ids)
+        given = set(members)
         for member in members:
-            members.extend(self.children.get(member, ()))
+            if member in self.children:
+                members += [child for child in self.children[member] if child not in given]
         return members
 
     def ancestors(self, id: int) -> list[int]:

@@ -14,6 +14,12 @@ STAGES = ("input", "fixed", "update", "render")
 
 def in_order(systems: Sequence[System]) -> dict[str, tuple[System, ...]]:
     """Return each stage's systems. Ties keep the order added; absent systems are no constraint."""
+    if any(system.before or system.after for system in systems):
+        systems = _sorted(systems)
+    return {stage: tuple(each for each in systems if each.stage == stage) for stage in STAGES}
+
+
+def _sorted(systems: Sequence[System]) -> list[System]:
     sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
     for index, system in enumerate(systems):
         sorter.add(index)
@@ -38,7 +44,7 @@ def in_order(systems: Sequence[System]) -> dict[str, tuple[System, ...]]:
         index = heapq.heappop(ready)
         ordered.append(systems[index])
         sorter.done(index)
-    return {stage: tuple(each for each in ordered if each.stage == stage) for stage in STAGES}
+    return ordered
 
 
 def _named(systems: Sequence[System], references: tuple[object, ...]) -> list[int]:

@@ -61,6 +61,7 @@ class Schedule:
         system.stage, system.when = stage, when
         system.before, system.after = _references(before, name), _references(after, name)
         system.place = sum(other.name == name for other in self.systems)
+        system.key = rng.system_key(self.seed, name, system.place)
         self._arrange([*self.systems, system])
         for mailbox in system.mailboxes.values():
             self._store.bus.open(mailbox)
@@ -80,6 +81,7 @@ class Schedule:
             for mailbox in system.mailboxes.values():
                 self._store.bus.close(mailbox)
         self._arrange([system for system in self.systems if not system.removed])
+        self._name_all()
 
     def run(self, stage: str, dt: float) -> None:
         for system in self.stages[stage]:
@@ -90,7 +92,7 @@ class Schedule:
                     system.drop_events()
                     continue
                 if system.seconds is None:
-                    system.check_terms()
+                    system.check_terms(running=True)
                 start = perf_counter()
                 system.runner.run(dt)
                 system.seconds = perf_counter() - start
@@ -118,7 +120,6 @@ class Schedule:
         self.systems = systems
         for stage, members in self.stages.items():
             self.readers[stage] = [system for system in members if system.mailboxes]
-        self._name_all()
 
     def _name_all(self) -> None:
         namesakes: Counter[str] = Counter()

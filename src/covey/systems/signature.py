@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import random
 import sys
 import typing
 from collections.abc import Callable
@@ -14,13 +15,16 @@ from typing import Any
 
 from covey.compiler.spec import Parameter, Role
 from covey.core.base import WorldBase
+from covey.core.components import class_behind, is_built_in
 from covey.core.entity import Entity
 from covey.core.errors import CoveyError, SystemDefinitionError
-from covey.core.hints import Mark, locals_for, resolve, unwrap
+from covey.core.hints import Mark, is_coroutine, locals_for, nested_classes, resolve, unwrap
 from covey.core.packed import layout_of
 from covey.core.query import Query
+from covey.core.resources import Resources
 from covey.core.rng import Rng
 from covey.core.selector import Filter, Maybe, Selector, Term, as_term, component_class
+from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.inbox import Events
 from covey.systems.lookup import Lookup
@@ -33,6 +37,11 @@ _GENERIC: dict[object, Role] = {
     Events: Role.EVENTS,
     Lookup: Role.LOOKUP,
     Near: Role.NEAR,
+}
+_OF_THE_WORLD: dict[type, str] = {
+    Time: "world.time",
+    Resources: "world.resources",
+    random.Random: "world.random; or take rng: Rng",
 }
 IN_ROW = (Role.COMPONENT, Role.ENTITY, Role.ENTITY_ID)
 
@@ -48,14 +57,14 @@ class Signature:
 def default_name(fn: object) -> str:
     while isinstance(fn, functools.partial):
         fn = fn.func
-    name: str = getattr(fn, "__qualname__", type(fn).__qualname__)
-    return name
+    name = getattr(fn, "__qualname__", None)
+    return name if isinstance(name, str) else type(fn).__qualname__
 
 
 def read_signature(fn: Callable[..., object], name: str) -> Signature:
     """Return what a system asks for, or raise `SystemDefinitionError`."""
     function = _function_behind(fn)
-    if inspect.isgeneratorfunction(function) or _is_async(function):
+    if is_coroutine(function):
         raise SystemDefinitionError(
             f'System "{name}" is a generator or async, so calling it would run none of its body. '
             "Make it a plain function, and keep its progress in a component or resource."
@@ -65,11 +74,12 @@ def read_signature(fn: Callable[..., object], name: str) -> Signature:
     except (TypeError, ValueError) as error:
         raise SystemDefinitionError(f'System "{name}" has no signature to read: {error}') from None
     bound = fn.keywords if isinstance(fn, functools.partial) else {}
+    outer = _class_scope(fn, function)
     parameters = []
     for each in declared:
         if each.name not in bound:
             try:
-                parameters.append(_read_parameter(each, function))
+                parameters.append(_read_parameter(each, function, outer))
             except CoveyError as error:
                 raise SystemDefinitionError(
                     f'Parameter "{each.name}" of system "{name}": {error}'
@@ -84,6 +94,14 @@ def read_signature(fn: Callable[..., object], name: str) -> Signature:
 def _check_whole(
     name: str, parameters: list[Parameter], selector: Selector | None, narrowing: Filter | None
 ) -> None:
+    reading = (Role.QUERY, Role.LOOKUP, Role.NEAR)
+    selectors = [Selector(each.classes, each.filter) for each in parameters if each.role in reading]
+    for each in selectors if selector is None else (selector, *selectors):
+        if barred := each.contradiction():
+            raise SystemDefinitionError(
+                f'System "{name}" needs {" or ".join(cls.__name__ for cls in barred)} and is also '
+                f"without it, so it would never run over a row of {each}. Drop one of the two."
+            )
     if selector is None:
         if narrowing is not None:
             raise SystemDefinitionError(
@@ -96,12 +114,6 @@ def _check_whole(
             f'System "{name}" runs for each entity, so it cannot take Events: with no rows they '
             "would be lost. Read them in a system that runs once, and give it a Query or Lookup."
         )
-    for cls in selector.required() + selector.filter.having:
-        if cls in selector.filter.without:
-            raise SystemDefinitionError(
-                f'System "{name}" needs {cls.__name__} and is also without it, so it would never '
-                "run. Drop one of the two."
-            )
 
 
 def _term(parameter: Parameter) -> Term:
@@ -110,7 +122,9 @@ def _term(parameter: Parameter) -> Term:
     return Entity if parameter.role is Role.ENTITY else Mark.ENTITY_ID
 
 
-def _read_parameter(declared: inspect.Parameter, function: Any) -> Parameter:
+def _read_parameter(
+    declared: inspect.Parameter, function: Any, outer: dict[str, type]
+) -> Parameter:
     if declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
         raise SystemDefinitionError("a system cannot take *args or **kwargs. Name each parameter.")
     if declared.annotation is declared.empty:
@@ -120,7 +134,7 @@ def _read_parameter(declared: inspect.Parameter, function: Any) -> Parameter:
             f"Write {declared.name}: {example}"
         )
     try:
-        scope = _scope(declared.annotation, function)
+        scope = _scope(declared.annotation, function) | outer
         hint = resolve(declared.annotation, getattr(function, "__globals__", {}), scope)
     except Exception as error:
         raise SystemDefinitionError(
@@ -145,15 +159,19 @@ def _read_parameter(declared: inspect.Parameter, function: Any) -> Parameter:
 
 
 def _read_hint(bare: Any, extras: tuple[object, ...]) -> tuple[Role, tuple[Any, ...]]:
-    cls, args = typing.get_origin(bare) or bare, typing.get_args(bare)
+    cls, args = class_behind(bare), typing.get_args(bare)
     if Mark.DT in extras:
         return Role.DT, ()
     if Mark.ENTITY_ID in extras:
         return Role.ENTITY_ID, ()
     if Mark.RESOURCE in extras:
         return Role.RESOURCE, (_one_class("Res", (bare,)),)
-    if not isinstance(cls, type) or cls.__module__ in ("builtins", "types", "typing"):
+    if cls is None or is_built_in(cls) or (args and cls.__module__ == "collections.abc"):
         raise SystemDefinitionError(_not_a_component(bare))
+    if cls in _OF_THE_WORLD:
+        raise SystemDefinitionError(
+            f"{cls.__name__} is not a component. Take world: World, and use {_OF_THE_WORLD[cls]}."
+        )
     if issubclass(cls, WorldBase):
         return Role.WORLD, ()
     if cls in _BARE:
@@ -172,8 +190,8 @@ def _read_hint(bare: Any, extras: tuple[object, ...]) -> tuple[Role, tuple[Any, 
 
 
 def _one_class(holder: str, args: tuple[Any, ...]) -> type:
-    cls = typing.get_origin(args[0]) or args[0]
-    if len(args) != 1 or not isinstance(cls, type) or cls.__module__ in ("types", "typing"):
+    cls = class_behind(args[0])
+    if len(args) != 1 or cls is None:
         raise SystemDefinitionError(f"{holder} takes one class, as in {holder}[SomeClass].")
     return cls
 
@@ -207,12 +225,20 @@ def _not_a_component(hint: Any) -> str:
 def _function_behind(fn: Any) -> Any:
     while isinstance(fn, functools.partial):
         fn = fn.func
+    if not inspect.isroutine(fn) and "__wrapped__" not in getattr(fn, "__dict__", ()):
+        fn = type(fn).__call__
     fn = inspect.unwrap(fn)
     return getattr(fn, "__func__", fn) if inspect.isroutine(fn) else type(fn).__call__
 
 
-def _is_async(function: Any) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+def _class_scope(fn: Any, function: Any) -> dict[str, type]:
+    """Return the classes nested beside a method, which its string annotations may use."""
+    while isinstance(fn, functools.partial):
+        fn = fn.func
+    receiver = fn.__self__ if inspect.ismethod(fn) else fn
+    home = getattr(function, "__qualname__", "").rpartition(".")[0]
+    bases = (receiver if isinstance(receiver, type) else type(receiver)).__mro__
+    return next((nested_classes(base) for base in bases if base.__qualname__ == home), {})
 
 
 def _scope(hint: Any, function: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from covey.compiler.marker import options_of
 from covey.compiler.spec import Parameter, Role
 from covey.core import rng
-from covey.core.components import matches
+from covey.core.components import matches, matches_nothing
 from covey.core.errors import SystemDefinitionError
 from covey.core.events import Mailbox
 from covey.core.resources import ResourceTable
@@ -17,6 +17,7 @@ from covey.core.selector import Maybe, Selector
 from covey.systems.native import native_runner
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
+from covey.systems.where import stands_for
 
 if TYPE_CHECKING:
     from covey.core.store import Store
@@ -65,7 +66,7 @@ class System:
         self.seconds: float | None = None
         """How long its last run took; None before the first."""
         self.removed = False
-        self.check_terms()
+        self.check_terms(running=False)
         options = options_of(fn)
         self.runner: Runner = PlainRunner(self) if options is None else native_runner(self, options)
 
@@ -75,7 +76,9 @@ class System:
         return f"{self.name}#{self.place + 1}" if self.place else self.name
 
     def is_named_by(self, reference: object) -> bool:
-        return bool(reference == (self.label if isinstance(reference, str) else self.fn))
+        if isinstance(reference, str):
+            return reference == self.label
+        return stands_for(self.fn, reference)
 
     def next_key(self) -> int:
         """Return the key of this run's `Rng`. Call it once a run, and only if there is one."""
@@ -114,17 +117,33 @@ class System:
         for name, mailbox in self.mailboxes.items():
             mailbox.unread, mailbox.stale = list(state.unread.get(name, ())), 0
 
-    def check_terms(self) -> None:
-        """Refuse a resource's class asked for as a component, which would match nothing."""
+    def check_terms(self, *, running: bool) -> None:
+        """Refuse a class that would match nothing: a resource's, or a Protocol that none names.
+
+        What a later spawn or class may yet put right is left until the system is `running`.
+        """
         for parameter in self.signature.parameters:
-            if parameter.role not in (Role.COMPONENT, Role.QUERY, Role.LOOKUP):
+            if parameter.role not in (Role.COMPONENT, Role.QUERY, Role.LOOKUP, Role.NEAR):
                 continue
             terms = (term.cls if isinstance(term, Maybe) else term for term in parameter.classes)
             for cls in Selector(tuple(terms)).required():
-                is_resource = self.resources.find(cls) is not None
-                if is_resource and not any(matches(had, cls) for had in self.store.seen):
+                if problem := self._problem_with(cls, parameter.name, running):
                     raise SystemDefinitionError(
                         f'Parameter "{parameter.name}" of system "{self.name}" asks for entities '
-                        f"with a {cls.__name__}, but that is a resource, and no entity has had "
-                        f"one. Write {parameter.name}: Res[{cls.__name__}]."
+                        f"with a {cls.__name__}, but {problem}"
                     )
+
+    def _problem_with(self, cls: type, parameter: str, running: bool) -> str:
+        if running and matches_nothing(cls):
+            return (
+                "no class inherits from that Protocol. Inherit from it, or give it only methods "
+                "and make it @runtime_checkable."
+            )
+        resources = self.resources
+        is_resource = resources.find(cls) is not None if running else cls in resources.values
+        if is_resource and not any(matches(had, cls) for had in self.store.seen):
+            return (
+                "that is a resource, and no entity has had one. "
+                f"Write {parameter}: Res[{cls.__name__}]."
+            )
+        return ""

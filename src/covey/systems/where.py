@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from types import FunctionType, MethodType
+from typing import Any, TypeVar, cast
 
 from covey.core.errors import SystemDefinitionError
 from covey.core.selector import Filter, filter_of
@@ -13,6 +14,8 @@ F = TypeVar("F", bound=Callable[..., object])
 Classes = Iterable[Callable[..., object]]
 
 _MARK = "__covey_where__"
+_SOURCES = "__covey_narrows__"
+_METHODS = (MethodType, staticmethod, classmethod)
 
 
 class Where:
@@ -24,9 +27,38 @@ class Where:
         self.filter = filter
 
     def __call__(self, fn: F) -> F:
-        target = getattr(fn, "__func__", fn)
-        setattr(target, _MARK, getattr(target, _MARK, Filter()).narrowed(self.filter))
-        return fn
+        # On a copy where possible, or narrowing one function in two ways would add up.
+        narrowed: Any = fn
+        target: Any = fn.__func__ if isinstance(fn, _METHODS) else fn
+        if isinstance(target, FunctionType):
+            narrowed = target = _clone(target)
+            if isinstance(fn, _METHODS):
+                receiver = (fn.__self__,) if isinstance(fn, MethodType) else ()
+                narrowed = cast("Any", type(fn))(target, *receiver)
+        setattr(target, _MARK, (_mark_on(target) or Filter()).narrowed(self.filter))
+        return cast("F", narrowed)
+
+
+def _clone(fn: FunctionType) -> FunctionType:
+    clone = FunctionType(fn.__code__, fn.__globals__, fn.__name__, fn.__defaults__, fn.__closure__)
+    for name in (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__"):
+        setattr(clone, name, getattr(fn, name))
+    vars(clone).update(vars(fn))
+    vars(clone)[_SOURCES] = (fn, *vars(fn).get(_SOURCES, ()))
+    return clone
+
+
+def _mark_on(holder: object) -> Filter | None:
+    found = getattr(holder, _MARK, None)
+    return found if isinstance(found, Filter) else None
+
+
+def stands_for(fn: object, reference: object) -> bool:
+    """Return whether `fn` is `reference`, or is what `where` made of it. No `__eq__` is asked."""
+    if isinstance(fn, MethodType) and isinstance(reference, MethodType):
+        return fn.__self__ is reference.__self__ and stands_for(fn.__func__, reference.__func__)
+    sources = vars(fn).get(_SOURCES, ()) if isinstance(fn, FunctionType) else ()
+    return fn is reference or any(source is reference for source in sources)
 
 
 def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) -> Where:
@@ -46,5 +78,5 @@ def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) 
 def filter_on(fn: object) -> Filter | None:
     """Return what `@where` put on a function, on a partial's function or on a `__call__`."""
     inner = filter_on(fn.func) if isinstance(fn, functools.partial) else None
-    own: Filter | None = getattr(fn, _MARK, None) or getattr(type(fn).__call__, _MARK, None)
+    own = _mark_on(fn) or _mark_on(type(fn).__call__)
     return inner.narrowed(own) if inner and own else inner or own
