@@ -58,11 +58,14 @@ class Reader:
             names = self._known.names()
             names = names if name.startswith(OWN) else [each.removeprefix(OWN) for each in names]
             raise place.unknown("class", name, names, " List it, or its module, in types=[...].")
-        if cls not in CODECS and (issubclass(cls, enum.Enum) or not has_fields(cls)):
+        usable = cls in self._forms or cls in CODECS or has_fields(cls)
+        if not usable or issubclass(cls, enum.Enum):
             raise place.error(f"{cls.__name__} cannot be a component in a scene.")
         return cls
 
     def read(self, value: Any, hint: Any, place: Place) -> Recipe:
+        if type(hint) is type and hint in self._forms:  # Most values; it halves a large read.
+            return self._record(value, hint, place)
         hint, extras, optional = unwrap(hint)
         if value is None and optional:
             return Constant(None)
