@@ -182,6 +182,18 @@ def test_the_banner_falls_with_its_hero_and_the_next_army_is_tougher():
     assert red > blue
 
 
+def test_slow_frames_slow_the_battle_and_a_pause_holds(field):
+    for _ in range(21):
+        field.step(0.1)
+    assert field.time.tick in (45, 46)  # Six in the first frame, and then two in each.
+    assert play(field, 1).time.scale == 1
+    press(field, "space")
+    tick = field.time.tick
+    assert play(field, 5).time.tick == tick
+    press(field, "space")
+    assert play(field, 5).time.tick == tick + 5
+
+
 def test_real_input_replays_exactly(desktop, tmp_path, capsys):  # noqa: F811
     demo, recording = ("demo", "skirmish", "--set", "units=100", "--json"), tmp_path / "play.rec"
     game = desktop.launch(*demo, "--record", recording, title="skirmish")

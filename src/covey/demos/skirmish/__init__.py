@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from covey import Die, Dying, Entity, World
+from covey import Die, Dt, Dying, Entity, World
 from covey.app import MouseDown, SettingError, Window
 from covey.demos.skirmish import art, controls, fighting, general, moving, view
 from covey.demos.skirmish.controls import script
@@ -24,6 +24,7 @@ __all__ = ["report", "script", "setup"]
 
 LOOK_TICKS = 6
 COMMAND_TICKS = 90
+LONGEST_FRAME = 1 / 30  # seconds of battle
 
 
 def setup(world: World, units: int = 2000) -> None:
@@ -37,6 +38,7 @@ def setup(world: World, units: int = 2000) -> None:
     add_input(world, controls.BINDINGS)
     add_pointer(world)
     world.on(MouseDown, partial(controls.give_order, world))
+    world.add_system(keep_up, "input")
     world.add_system(controls.obey, "input")
     world.add_system(controls.pan, "input")
 
@@ -58,6 +60,12 @@ def setup(world: World, units: int = 2000) -> None:
 
     muster(world)
     controls.zoom(world, 0.0)
+
+
+def keep_up(world: World, dt: Dt) -> None:
+    """On a machine that cannot keep up, slow the battle: catching up would slow each frame more."""
+    if dt:
+        world.time.scale = min(world.time.scale * LONGEST_FRAME / dt, 1.0)
 
 
 def every(ticks: int) -> Callable[[World], bool]:
