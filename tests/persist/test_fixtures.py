@@ -77,13 +77,17 @@ class Guard(Behaviour):
     alarm: Signal = field(default_factory=Signal)
 
 
+class Route(list):
+    pass
+
+
 class Ticket:
     def __init__(self, number):
         self.number = number
 
 
 codec(Ticket, lambda ticket: ticket.number, Ticket)
-TYPES = [Side, Unit, Tile, Chest, Guard]
+TYPES = [Side, Unit, Tile, Chest, Guard, Route]
 
 
 def plain_things():
@@ -96,6 +100,7 @@ def plain_things():
         *(datetime.date(2000, 1, 2), datetime.time(3), datetime.datetime(2000, 1, 2, 3)),
         *(datetime.timedelta(1), np.arange(4, dtype="<i2").reshape(2, 2), np.float32(2)),
         *(np.ones(1, [("a", "u1"), ("b", "<f8", (2,))]), np.array([None, 1], object)),
+        Route([1]),
         *(pygame.Vector2(1, 2), pygame.Vector3(1, 2, 3), pygame.Color(1, 2, 3)),
         *(pygame.Rect(1, 2, 3, 4), pygame.FRect(1, 2, 3, 4.5), Unit(x=2)),
     ]
@@ -128,6 +133,7 @@ def write_fixtures(version):
     generators = [random.Random(1), np.random.default_rng(1)]
     tied = [boss, gone, boss[Unit], boss[Guard], boss.prop("hp", 5), query, world, Ticket(8)]
     world.spawn(Chest([*tied, *generators]), name="tied").disable(Chest)
+    world.spawn(Chest([world.spawn_many(1), world.spawn_many(0)]))
     gone.despawn()
     world.step(0.04)
     world.emit(KeyDown("a"))
@@ -147,7 +153,7 @@ def write_fixtures(version):
 def test_a_save_of_version_1_opens():
     world = game()
     load(world, FOLDER / "1.save", types=TYPES)
-    assert checksum(world) == "28732993fc89ae2ac83e9bb0c623aaa3"
+    assert checksum(world) == "fcd8aa384e11bf1fd1ed6fa751783879"
     boss, things = world.find("boss"), world.find("things")
     assert (boss.id, boss.children, world.time.tick) == (2**32 + 1, [things], 2)
     assert things[Unit] == Unit(foe=boss.id) and not things.is_enabled(Unit)
@@ -155,7 +161,7 @@ def test_a_save_of_version_1_opens():
     held, gone, unit, guard, hp, query, itself, ticket, *generators = world.find("tied")[
         Chest
     ].things
-    assert (held, gone.alive, unit.side, len(query), ticket.number) == (boss, False, 2, 3, 8)
+    assert (held, gone.alive, unit.side, len(query), ticket.number) == (boss, False, 2, 5, 8)
     assert guard is boss[Guard] and hp is boss.prop("hp", 0) and itself is world
     assert generators[0].random() == random.Random(1).random()
     world.step()
@@ -165,7 +171,7 @@ def test_a_save_of_version_1_opens():
 def test_a_recording_of_version_1_replays():
     world = game()
     replay(world, FOLDER / "1.recording", types=TYPES)
-    assert checksum(world) == "4129866c599826161a50bb7e5afac08c"
+    assert checksum(world) == "3f1810aa028b5c5bcdb68a36b971733e"
     assert world.resources[Chest].things == ["a", "c"]
 
 

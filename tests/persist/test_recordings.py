@@ -192,6 +192,17 @@ def test_a_replay_that_diverges_says_at_which_step(tape, every, words):
         fresh.step()
 
 
+def test_a_large_world_is_checked_less_often_but_always_at_the_end(tape):
+    world = World()
+    world.spawn_many(3000, Box())
+    with record(world, tape):
+        world.step()
+        world.spawn()
+        world.step()
+    with pytest.raises(FormatError, match=r"at step 2 or before.*agreed at step 0"):
+        replay(World(), tape, types=TYPES)
+
+
 def test_a_change_after_the_last_step_is_a_divergence_too(tape):
     world = game()
     with record(world, tape):

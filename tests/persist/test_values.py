@@ -123,6 +123,37 @@ def test_values_come_back_equal_and_of_the_same_type(again):
             assert (found.dtype, found.flags.writeable) == (value.dtype, True)
 
 
+@pytest.mark.parametrize(
+    ("base", "parts"),
+    [
+        (list, [Ping(1), (2,)]),
+        (dict, {Ping(1): [2]}),
+        (pygame.Vector2, (1, 2.5)),
+        (pygame.Rect, (1, 2, 3, 4)),
+        (pygame.Color, (1, 2, 3, 4)),
+    ],
+)
+def test_a_subclass_of_a_list_a_dict_or_a_pygame_value_keeps_both_halves(again, base, parts):
+    class Extended(base):
+        pass
+
+    value = Extended(parts)
+    value.notes = [value]
+    found = back(again, value, Extended)
+    assert type(found) is Extended and found == value and found is not value
+    assert found.notes[0] is found
+
+
+def test_a_bulk_spawn_copies_the_attributes_of_a_subclass_of_a_vector():
+    class Place(pygame.Vector2):
+        pass
+
+    place = Place(1, 2)
+    place.notes = []
+    first, second = (entity[Place] for entity in World().spawn_many(2, place))
+    assert first == place and first.notes == [] and first.notes is not second.notes
+
+
 def test_random_generators_go_on_where_they_were(again):
     generators = [random.Random(1), np.random.default_rng(2), Rng(3)]
     generators.append(np.random.Generator(np.random.MT19937(4)))
@@ -272,22 +303,22 @@ def test_a_codec_teaches_saves_and_snapshots_a_class_that_need_not_be_listed(aga
     assert first.lock is not guarded.lock
 
 
-class Stack(list):
+class Stack(set):
     pass
 
 
 @pytest.mark.parametrize(
     ("value", "words"),
     [
-        (threading.Lock(), "It is a lock. Annotate the field as Transient"),
+        (threading.Lock(), "Its class is lock. Annotate the field as Transient"),
         (lambda: 0, "code is not state"),
-        (Stack(), "It is a Stack"),
+        (Stack(), "Its class is Stack"),
         (World().spawn(), "from another world"),
         (World(), "from another world"),
         (World().on(Ping, print), "Subscription"),
         (np.ones(1, [("a", object)]), "no form that every platform reads"),
-        (pygame.Surface((1, 1)), "It is a Surface"),
-        (snapshot(World()), "It is a Snapshot"),
+        (pygame.Surface((1, 1)), "Its class is Surface"),
+        (snapshot(World()), "Its class is Snapshot"),
     ],
 )
 def test_anything_else_fails_the_save_naming_the_entity_and_the_field(path, value, words):

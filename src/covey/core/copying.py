@@ -71,6 +71,13 @@ def _is_tuple(cls: type) -> bool:
     )
 
 
+def _extends_native_reduce(cls: type) -> bool:
+    """Return whether a class adds attributes that its base, such as a pygame vector, leaves out."""
+    reduce: object = cls.__reduce__
+    native = isinstance(reduce, types.MethodDescriptorType) and reduce is not object.__reduce__
+    return native and "__reduce__" not in vars(cls)
+
+
 class Copier:
     """Copies values, keeping shared whatever they share, until `forget` is called."""
 
@@ -166,9 +173,9 @@ class Copier:
     def _filler(self, cls: type) -> Callable[[Any, Any], None]:
         shared, slots, copy = transient_fields(cls), state_slots(cls), self._copy
         has_dict = cls.__dictoffset__ != 0
-        # The same where the class has no __setattr__ of its own, and twice as fast.
-        usual: object = cls.__setattr__
-        store: Any = setattr if usual is object.__setattr__ else object.__setattr__
+        # Where no __setattr__ in Python is in the way, setattr is twice as fast.
+        native = isinstance(cls.__setattr__, types.WrapperDescriptorType)
+        store: Any = setattr if native else object.__setattr__
 
         def fill(original: Any, shell: Any) -> None:
             for name in slots:
@@ -241,13 +248,17 @@ class Copier:
         copy = self.remember(value, make(*map(self.copy_whole, args)))
         if state is not None and hasattr(copy, "__setstate__"):
             copy.__setstate__(self.copy_whole(state))
-        elif state is not None:
-            self._fill(self._filler(type(value)), value, copy)
+        elif state is not None or _extends_native_reduce(type(value)):
+            self.copy_attributes(value, copy)
         if items is not None:
             self._fill(self._append_each, items, copy)
         if pairs is not None:
             self._fill(self._set_each, pairs, copy)
         return copy
+
+    def copy_attributes(self, original: Any, shell: Any) -> None:
+        """Give a copy the `__dict__` and slots of its original."""
+        self._fill(self._filler(type(original)), original, shell)
 
     def _append_each(self, items: Iterable[Any], shell: Any) -> None:
         for item in items:

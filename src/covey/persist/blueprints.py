@@ -16,6 +16,7 @@ from covey.core.errors import FormatError
 from covey.core.hints import transient_fields
 from covey.core.packed import layout_of
 from covey.persist.classes import is_own
+from covey.persist.kinds import extended
 
 Default = Callable[[Any], Any]
 """Makes a field's default, given the instance so far."""
@@ -53,10 +54,11 @@ class Blueprint:
         self.fields = [name for name in self.defaults if name not in self.transient]
         """Those that are saved. An instance may lack some, and may have others."""
         self.is_open = cls.__dictoffset__ != 0 and not self.is_tuple
+        found = extended(cls)
+        base: Any = object if found is None else found[0]
+        self._base = base
         # A packed class's own __setattr__ checks the value; any other is the user's, or frozen.
-        self.set: Callable[[Any, str, Any], None] = (
-            setattr if layout_of(cls) else object.__setattr__
-        )
+        self.set: Callable[[Any, str, Any], None] = setattr if layout_of(cls) else base.__setattr__
 
     def read(self, value: Any) -> dict[str, Any]:
         """Return all of an instance's state by name, declared or not, but no transient field."""
@@ -90,7 +92,7 @@ class Blueprint:
 
     def blank(self) -> Any:
         """Return an instance with no field set; None for a named tuple, which is made whole."""
-        return None if self.is_tuple else object.__new__(self.cls)
+        return None if self.is_tuple else self._base.__new__(self.cls)
 
     def fill(self, blank: Any, fields: dict[str, Any], defaulted: list[str]) -> Any:
         """Give a blank these fields, and the defaults of those named. Return the instance."""

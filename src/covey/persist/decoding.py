@@ -16,7 +16,7 @@ from covey.persist.blueprints import Blueprint, has_fields
 from covey.persist.classes import CODECS, schema_of
 from covey.persist.errors import DamageError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Value
-from covey.persist.kinds import BUILT_IN, KINDS, pygame_class
+from covey.persist.kinds import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.known import KnownClasses
 from covey.persist.ties import Ties
 from covey.persist.upgrading import Upgrade, check_version, migrated
@@ -177,11 +177,26 @@ def _maker(form: Form, cls: type, blueprints: dict[type, Blueprint]) -> _Maker:
             f"Its {form.name} was saved through a codec. Call covey.persist.codec({cls.__name__}, "
             "encode, decode) before loading it."
         )
-    if form.role != "object" or issubclass(cls, Enum) or not has_fields(cls):
+    found = extended(cls)
+    fits = has_fields(cls) if form.base is None else found and found[1].tag == form.base
+    if form.role != "object" or issubclass(cls, Enum) or not fits:
         raise FormatError(f"Its {form.name} is another sort of class than today's {cls.__name__}.")
     if cls not in blueprints:
         blueprints[cls] = Blueprint(cls)
-    return _object_maker(form, blueprints[cls])
+    maker = _object_maker(form, blueprints[cls])
+    return maker if found is None else _extending(maker, len(form.fields), *found)
+
+
+def _extending(maker: _Maker, fields: int, base: Any, kind: Kind) -> _Maker:
+    def fill(blank: Any, *parts: Any) -> None:
+        inner = parts[fields:]
+        if base is dict:
+            dict.update(blank, zip(inner[::2], inner[1::2], strict=True))
+        else:
+            base.__init__(blank, inner if base is list else kind.join(*inner))
+        maker.join(blank, *parts[:fields])
+
+    return _Maker(fill, maker.blank, slice(fields, None, 2) if base is dict else None)
 
 
 def _object_maker(form: Form, blueprint: Blueprint) -> _Maker:

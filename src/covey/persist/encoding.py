@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, Flag
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from covey.persist.blueprints import Blueprint, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
 from covey.persist.errors import UnsavableError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Node, Value
-from covey.persist.kinds import KINDS, Kind, built_in_name, kind_of
+from covey.persist.kinds import KINDS, Kind, built_in_name, extended, kind_of
 from covey.persist.known import own_class
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Encoder:
         except Exception as error:
             reason = str(error)
             if not isinstance(error, CoveyError):
-                reason = f"It holds a {type(value).__name__} that fails: {error}. {_WAYS_OUT}"
+                reason = f"Its {type(value).__name__} fails: {error}. {_WAYS_OUT}"
             raise UnsavableError(
                 f"{self._path(first, len(nodes))} of {where()} cannot be saved. {reason}"
             ) from (None if isinstance(error, CoveyError) else error)
@@ -104,6 +105,8 @@ class Encoder:
         if number is None:
             declared = self._blueprints[cls].fields if role == "object" else []
             form = Form(self.name(cls), schema_of(cls).version, role, list(fields), declared)
+            if role == "object" and (found := extended(cls)) is not None:
+                form.base = found[1].tag
             number = self._forms[cls, role, fields] = len(self.graph.forms)
             self.graph.forms.append(form)
         return number
@@ -112,10 +115,10 @@ class Encoder:
         refer = self._refer
         if cls in CODECS:
             return self._taught
-        if (split := ties.splitter(cls)) is not None:
+        if (untie := ties.splitter(cls)) is not None:
 
             def tie(value: Any) -> Node:
-                tag, *parts = split(self._world, value)
+                tag, *parts = untie(self._world, value)
                 return [tag, *map(refer, parts)]
 
             return tie
@@ -135,6 +138,16 @@ class Encoder:
         if has_fields(cls):
             self._blueprints[cls] = Blueprint(cls)
             return self._object
+        if (found := extended(cls)) is not None:
+            self._blueprints[cls] = Blueprint(cls)
+            base: Any = found[0]
+
+            def split(value: Any) -> Iterable[Any]:
+                # Through the base's own methods, whatever the subclass has made of them.
+                is_dict = base is dict
+                return chain.from_iterable(dict.items(value)) if is_dict else base.__iter__(value)
+
+            return lambda value: [*self._object(value), *map(refer, split(value))]
         return _refuse
 
     def _split(self, kind: Kind, value: Any) -> Node:
@@ -157,10 +170,9 @@ class Encoder:
         if isinstance(value, Behaviour):
             fields[OWNER] = last_owner(value)
             fields[LINGERS] = lingers(value)
-        if self._canonical:
-            fields = {name: fields[name] for name in sorted(fields)}
-        form = self._form(type(value), "object", tuple(fields))
-        return [form, *map(self._refer, fields.values())]
+        names = tuple(sorted(fields) if self._canonical else fields)
+        form = self._form(type(value), "object", names)
+        return [form, *map(self._refer, map(fields.__getitem__, names))]
 
     def _taught(self, value: Any) -> Node:
         cls = type(value)
@@ -214,7 +226,8 @@ class Encoder:
             if head == "numpy.dtype":
                 steps.clear()
             if isinstance(head, int) and self.graph.forms[head].role == "object":
-                steps.append(f".{self.graph.forms[head].fields[place - 1]}")
+                named = self.graph.forms[head].fields[place - 1 : place]
+                steps.append(f".{named[0]}" if named else "[...]")
             elif head in ("list", "tuple"):
                 steps.append(f"[{place - 1}]")
             elif head == "dict" and place % 2 == 0:
@@ -238,4 +251,4 @@ def _refuse(value: Any) -> Node:
             f"It is the function {value.__qualname__}, and code is not state. Annotate the field "
             "as Transient[...] and set it again in on_bind, or keep a name or an enum in its place."
         )
-    raise UnsavableError(f"It is a {type(value).__name__}. {_WAYS_OUT}")
+    raise UnsavableError(f"Its class is {type(value).__name__}. {_WAYS_OUT}")

@@ -31,6 +31,8 @@ class Form(msgspec.Struct, forbid_unknown_fields=True):
     """What the values of an "object" node are called."""
     declared: list[str] = []
     """The fields that the class had then, which tells a new field from one that was not set."""
+    base: str | None = None
+    """The tag of the kind that the class extends, whose parts follow the fields."""
 
 
 class Graph(msgspec.Struct, forbid_unknown_fields=True):

@@ -241,6 +241,17 @@ def kind_of(cls: type) -> Kind | None:
     return None
 
 
+def extended(cls: type) -> tuple[type, Kind] | None:
+    """Return the base and its kind, if this is a subclass of list, dict or a pygame value."""
+    for base in cls.__mro__:
+        if (kind := kind_of(base)) is not None:
+            fits = kind.tag in ("list", "dict") or kind.tag.startswith("pygame.")
+            return (base, kind) if fits and base is not cls else None
+        if isinstance(vars(base).get("__new__"), types.BuiltinFunctionType):
+            break
+    return None
+
+
 def built_in_name(cls: type) -> str | None:
     """Return what a file calls a class that needs no listing, where the class is itself a value."""
     if cls in _SCALARS:

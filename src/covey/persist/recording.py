@@ -24,9 +24,10 @@ from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_o
 from covey.world import World, internals
 
 _BATCH = 4096
-_WORK_A_STEP = 400
-"""Nodes to hash in a step, on average: 2 ms or so. So many packed bytes count as one node:"""
+_WORK_A_STEP = 500
+"""Nodes that can be hashed in every step, in a few milliseconds."""
 _BYTES_A_NODE = 2500
+"""Packed bytes that take as long to hash as one node."""
 
 
 @contextmanager
@@ -168,7 +169,9 @@ class Recorder(Journal):
         nodes: list[Node] = image.description.graph.nodes
         size += sum(len(n[2].data) if n[0] == "numpy.array" else 100 * len(n) for n in nodes)
         work = len(nodes) + size // _BYTES_A_NODE
-        self._steps_to_check = self._every or 1 + work // _WORK_A_STEP
+        # Squared, because a checksum that takes several frames shows as a stutter, however rare.
+        steps = 1 + work // _WORK_A_STEP
+        self._steps_to_check = self._every or (steps if steps <= 4 else min(steps**2, 3600))
         return digest(image)[:CHECK_BYTES]
 
     def _write_state(self, wiring: Wiring | None) -> int:

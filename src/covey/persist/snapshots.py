@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
@@ -18,7 +19,7 @@ from covey.core.query import Query, query_parts
 from covey.core.spawning import Spawned, spawned_parts
 from covey.core.subscriptions import Subscription, ended_subscription
 from covey.persist.classes import CODECS
-from covey.persist.kinds import kind_of
+from covey.persist.kinds import extended, kind_of
 from covey.persist.state import (
     State,
     Wiring,
@@ -103,7 +104,15 @@ class ValueCopier(Copier):
             return self._taught
         if (kind := kind_of(cls)) is not None and kind.tag.startswith("pygame."):
             return lambda value: self.remember(value, cls(value))
+        if (found := extended(cls)) is not None and found[1].tag.startswith("pygame."):
+            return partial(self._extending, found[0])
         return super().plan(cls)
+
+    def _extending(self, base: Any, value: Any) -> Any:
+        made = self.remember(value, base.__new__(type(value)))
+        base.__init__(made, value)
+        self.copy_attributes(value, made)
+        return made
 
     def _taught(self, value: Any) -> Any:
         encode, decode = CODECS[type(value)]
