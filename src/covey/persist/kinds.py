@@ -113,7 +113,7 @@ def pygame_class(tag: str) -> Any:
     try:
         return getattr(importlib.import_module("pygame"), tag.removeprefix("pygame."))
     except ImportError:
-        raise FormatError(f'It holds a {tag}. Install pygame: pip install "covey[game]".') from None
+        raise FormatError(f"It holds a {tag}. Install pygame: pip install pygame-ce.") from None
 
 
 def _pygame(name: str, *wanted: type) -> Kind:

@@ -69,7 +69,7 @@ class KnownClasses:
         if name.startswith(OWN):
             raise FormatError(
                 f'It names the class "{name}", which this Covey lacks. It may need a later '
-                'release, or pygame: pip install "covey[game]".'
+                "release, or pygame: pip install pygame-ce."
             )
         raise FormatError(
             f'It names the class "{name}", which is not in types=[...].'
