@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 import random
 from collections import deque
@@ -13,6 +14,7 @@ from covey.behaviours import dying, roster
 from covey.core.base import WorldBase
 from covey.core.entity import Entity
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
+from covey.core.hints import is_coroutine
 from covey.core.resources import ResourceTable
 from covey.core.store import Store
 from covey.systems.clock import Clock, Time, checked_amount
@@ -65,7 +67,7 @@ class World(WorldBase):
     """
 
     def __init__(self, seed: int = 0, fixed_dt: float = 1 / 60) -> None:
-        if not hasattr(type(seed), "__index__"):
+        if not issubclass(type(seed), numbers.Integral):
             raise CoveyTypeError(f"seed must be a whole number, not {seed!r}.")
         if checked_amount(fixed_dt, "fixed_dt") == 0:
             raise CoveyValueError("fixed_dt must be more than 0.")
@@ -154,6 +156,8 @@ class World(WorldBase):
         """Call `fn()` when the current step or render has ended; at once if there is none."""
         if not callable(fn):
             raise CoveyTypeError(f"after_step() takes a function to call later, not {fn!r}.")
+        if is_coroutine(fn):
+            raise CoveyTypeError(f"after_step() takes a plain function; {fn!r} would only suspend.")
         if self._internals.busy:
             self._afterwards.append(fn)
         else:

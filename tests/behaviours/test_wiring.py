@@ -140,3 +140,12 @@ def test_a_life_cycle_method_or_handler_cannot_be_a_coroutine():
     for body in ({"on_update": generator}, {"hear": on(Hit)(awaitable)}):
         with pytest.raises(CoveyError, match=r"Script\.\w+ is a generator or async"):
             type("Script", (Behaviour,), body)
+
+
+def test_a_field_named_entity_does_not_misdirect_handlers(world):
+    class Follower(Counter):
+        entity = None
+
+    entity = world.spawn(Follower())
+    entity.emit(Hit())
+    assert entity[Follower].hits == 1

@@ -116,3 +116,16 @@ def test_an_interrupt_is_not_hidden_by_an_earlier_handlers_error(world):
     world.on(str, interrupt)
     with pytest.raises(KeyboardInterrupt):
         world.emit("go")
+
+
+def test_a_callback_that_would_only_suspend_is_refused(world):
+    def generator(*row):
+        yield
+
+    async def awaitable(*row): ...
+
+    takers = [Signal().connect, world.query(object).on_exit, world.after_step]
+    for take in (*takers, lambda handler: world.on(str, handler)):
+        for handler in (generator, awaitable):
+            with pytest.raises(TypeError, match="plain function"):
+                take(handler)

@@ -5,9 +5,22 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+import numpy as np
 import pytest
 
-from covey import Commands, CoveyError, Entity, EntityId, Events, Lookup, Res, World, packed
+from covey import (
+    Commands,
+    CoveyError,
+    Entity,
+    EntityId,
+    Events,
+    Lookup,
+    Res,
+    World,
+    optional,
+    packed,
+    where,
+)
 from tests.kinds import both
 
 T = TypeVar("T")
@@ -157,3 +170,14 @@ def test_a_packed_field_may_name_an_enum_nested_in_its_class(world):
         state: "State" = State.OPEN
 
     assert world.spawn(Door())[Door].state is Door.State.OPEN
+
+
+def test_near_misses_get_coveys_own_errors(world):
+    for call, words in [
+        (lambda: world.spawn_many(np.arange(2), Frozen()), "whole count"),
+        (lambda: World(seed=np.arange(2)), "whole number"),
+        (lambda: world.query(Box).having(optional(Frozen)), "Write Frozen"),
+        (lambda: where(having=None), "lists of classes"),
+    ]:
+        with pytest.raises(CoveyError, match=words):
+            call()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 
@@ -22,3 +23,13 @@ def test_property_keeps_its_type_and_takes_an_int_for_a_float(world):
     with pytest.raises(TypeError):
         entity.prop("lives", 3).value = 2.5
     assert speed.value == 3
+
+
+def test_numpy_numbers_count_as_the_python_ones(world):
+    entity = world.spawn()
+    speed, count = entity.prop("speed", np.float64(1)), entity.prop("count", 0)
+    speed.value = 2.5
+    count.value = speed.value = np.int64(3)
+    assert (type(count.value), type(speed.value)) == (int, float)
+    with pytest.raises(TypeError, match="holds an int"):
+        count.value = np.float64(1)

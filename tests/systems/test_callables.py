@@ -10,7 +10,7 @@ from typing import Annotated, Protocol
 
 import pytest
 
-from covey import Entity, Query, SystemDefinitionError, where
+from covey import Commands, Entity, Query, Res, SystemDefinitionError, World, where
 
 
 class Shape: ...
@@ -156,3 +156,41 @@ def random_for_rng(rng: random.Random): ...
 def test_a_system_that_could_never_match_is_refused(world, system, words):
     with pytest.raises(SystemDefinitionError, match=words):
         world.add_system(system)
+
+
+def test_a_resource_is_no_term_of_a_query(world):
+    def system(query: Query[Res[Circle]]): ...
+
+    with pytest.raises(SystemDefinitionError, match="a Res is not one"):
+        world.add_system(system)
+
+
+def test_commands_refuse_an_entity_of_another_world(world):
+    ours, foreign = world.spawn(), World().spawn()
+
+    def system(commands: Commands):
+        commands.despawn(foreign)
+
+    world.add_system(system)
+    with pytest.raises(ValueError, match="another world"):
+        world.step()
+    assert ours.alive
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_commands_kept_past_their_run_are_refused_and_not_lost(world, fails):
+    kept = []
+
+    def system(commands: Commands):
+        kept.append(commands)
+        commands.emit(Square())
+        if fails:
+            raise OSError
+
+    world.on(Square, lambda event: kept[0].spawn(Circle()))
+    world.add_system(system)
+    with contextlib.suppress(OSError):
+        world.step()
+    assert len(world) == (0 if fails else 1)
+    with pytest.raises(RuntimeError, match="has ended"):
+        kept[0].spawn(Circle())

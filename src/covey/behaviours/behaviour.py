@@ -121,11 +121,12 @@ class Behaviour(Owned):
 def bind(behaviour: Behaviour) -> None:
     """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
     object.__setattr__(behaviour, "_covey_bound", next(_binds))
+    entity: Entity = _read_slot(behaviour, "_covey_owner")  # A field may be named `entity`.
     token = binding.set(behaviour)
     try:
         for name, events in getattr(type(behaviour), _HANDLERS, {}).items():
             for event in events:
-                behaviour.entity.on(event, getattr(behaviour, name))
+                entity.on(event, getattr(behaviour, name))
         behaviour.on_bind()
     finally:
         binding.reset(token)

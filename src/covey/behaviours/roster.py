@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
+from covey.core.components import last_owner
 from covey.core.lineup import Lineup
 from covey.core.shapes import Pick, Shape
 from covey.core.slots import SLOT_MASK, Slots, as_ints
@@ -100,5 +101,5 @@ def call_each(store: Store, which: Defining, argument: object) -> None:
             behaviour = getattr(method, "__self__", None)
             if isinstance(behaviour, Behaviour):
                 name = type(behaviour).__name__
-                error.add_note(f"In {name}.{which.method} of {behaviour.entity}.")
+                error.add_note(f"In {name}.{which.method} of {last_owner(behaviour)}.")
             raise

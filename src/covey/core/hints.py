@@ -14,6 +14,8 @@ from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
 
 class Mark(Enum):
     """What tells Covey's aliases from the plain types that checkers see."""
@@ -55,8 +57,8 @@ def unwrap(hint: Any) -> tuple[Any, tuple[object, ...], bool]:
 
 def is_coroutine(fn: object) -> bool:
     """Return whether calling `fn` only makes a generator or an awaitable."""
-    kinds = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
-    return any(is_kind(fn) for is_kind in kinds)
+    code = getattr(fn, "__code__", None)
+    return isinstance(code, types.CodeType) and bool(code.co_flags & _SUSPENDS)
 
 
 def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:

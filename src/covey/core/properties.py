@@ -5,6 +5,8 @@ from __future__ import annotations
 import reprlib
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
+
 from covey.core.copying import Copier
 from covey.core.errors import CoveyTypeError
 
@@ -21,7 +23,7 @@ class Property(Generic[T]):
 
     def __init__(self, name: str, value: T) -> None:
         self._name = name
-        self._kind: type = value.__class__
+        self._kind: type = float if type(value) is np.float64 else value.__class__
         self._value = value
 
     @property
@@ -38,11 +40,12 @@ class Property(Generic[T]):
         if type(value) is not bool or kind not in (int, float):
             if isinstance(value, kind):
                 return value
-            if kind is float and isinstance(value, int):
-                return float(value)
+            if kind in (int, float) and isinstance(value, int | np.integer):
+                return kind(value)
+        article = "an" if kind.__name__[0] in "aeioAEIO" else "a"
         raise CoveyTypeError(
-            f'Property "{self._name}" holds a {kind.__name__}, so its {role} cannot be the '
-            f"{type(value).__name__} {reprlib.repr(value)}. The first default sets the type."
+            f'Property "{self._name}" holds {article} {kind.__name__}, so its {role} cannot be '
+            f"the {type(value).__name__} {reprlib.repr(value)}. The first default sets the type."
         )
 
     def __repr__(self) -> str:

@@ -32,6 +32,9 @@ def optional(cls: Callable[..., T]) -> Callable[..., T | None]:
 
 def component_class(cls: object, call: str) -> type:
     """Return `cls` if entities can have it, or raise."""
+    if isinstance(cls, Maybe):
+        name = cls.cls.__name__
+        raise CoveyTypeError(f"{call} takes a class, not optional({name}). Write {name}.")
     checked = check_class(cls, call)
     if NeverComponent in checked.__mro__ or (is_built_in(checked) and checked is not object):
         raise CoveyTypeError(f"{call} takes a component class, and {checked.__name__} is not one.")
@@ -45,6 +48,8 @@ def as_term(written: object, call: str = "query()") -> Term:
     bare, extras, is_optional = unwrap(written)
     if Mark.ENTITY_ID in extras:
         return Mark.ENTITY_ID
+    if Mark.RESOURCE in extras:
+        raise CoveyTypeError(f"{call} takes components, and a Res is not one. Ask for it apart.")
     if bare is Entity:
         return Entity
     cls = component_class(bare, call)

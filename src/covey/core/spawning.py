@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 import os
 from collections.abc import Iterator, Sequence
@@ -90,7 +91,7 @@ def spawn_many(store: Store, count: int, components: tuple[object, ...]) -> Spaw
 
 
 def _checked_count(store: Store, count: Any, values: dict[type, Any]) -> int:
-    if isinstance(count, bool) or not hasattr(type(count), "__index__"):
+    if isinstance(count, bool) or not isinstance(count, numbers.Integral):
         raise CoveyTypeError(f"spawn_many() takes a whole count first, not {count!r}.")
     number = operator.index(count)
     room = MAX_SLOTS - store.size + len(store.free)

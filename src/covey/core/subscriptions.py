@@ -10,14 +10,16 @@ from typing import Any
 
 from covey.core.components import Owned, owner_of, wiring
 from covey.core.errors import CoveyTypeError
+from covey.core.hints import is_coroutine
 
 binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
 """The behaviour whose `on_bind` is running. Not on the world, because a Signal knows no world."""
 
 
 class Subscription:
-    """A handler's place in a list of listeners. That list must hold it: its owners do not."""
+    """A handler's place in a list of listeners."""
 
+    # That list must hold the subscription itself: the behaviours that it ends with do so weakly.
     __slots__ = ("__weakref__", "_handler", "_owners", "_remove")
 
     def __init__(
@@ -31,6 +33,11 @@ class Subscription:
         self._remove: Callable[[Subscription], object] | None = remove
         while isinstance(handler, functools.partial):
             handler = handler.func
+        if is_coroutine(handler):
+            raise CoveyTypeError(
+                f"The handler {handler!r} is a generator or async, so calling it would run none "
+                "of its body. Make it a plain function."
+            )
         receiver, binder = getattr(handler, "__self__", None), binding.get()
         owners = (receiver,) if receiver is binder else (receiver, binder)
         self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))

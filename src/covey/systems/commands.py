@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from covey.core import changes
 from covey.core.components import by_class
 from covey.core.entity import Entity
-from covey.core.errors import CoveyTypeError
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
 from covey.core.events import as_event
 from covey.core.packed import layout_of
 from covey.core.selector import component_class
@@ -21,6 +21,16 @@ Order = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""
 
 
+class _Closed(list[Order]):
+    """The queue of a run that has ended, where a command would be lost."""
+
+    def append(self, order: Order) -> None:
+        raise CoveyRuntimeError(
+            "These Commands belong to a run of a system that has ended, so nothing would apply "
+            "them. Outside the system, change the world directly."
+        )
+
+
 class Commands:
     """A system parameter that queues changes. They are applied in order when the system ends.
 
@@ -28,9 +38,10 @@ class Commands:
     values are copied when they are queued.
     """
 
-    __slots__ = ("_orders",)
+    __slots__ = ("_orders", "_store")
 
     def __init__(self) -> None:
+        self._store: Store | None = None
         self._orders: list[Order] = []
 
     def spawn(self, *components: object) -> None:
@@ -39,51 +50,68 @@ class Commands:
 
     def despawn(self, id: int) -> None:
         """Queue `entity.despawn()`."""
-        self._orders.append((_despawn, _as_id(id), None))
+        self._orders.append((_despawn, self._aim(id), None))
 
     def die(self, id: int) -> None:
         """Queue `entity.die()`."""
-        self._orders.append((_die, _as_id(id), None))
+        self._orders.append((_die, self._aim(id), None))
 
     def add(self, id: int, component: object) -> None:
         """Queue `entity.add(component)`."""
-        self._orders.append((changes.add, _as_id(id), by_class((component,))))
+        self._orders.append((changes.add, self._aim(id), by_class((component,))))
 
     def remove(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.discard(cls)`."""
-        self._orders.append((Entity.discard, _as_id(id), component_class(cls, "remove()")))
+        self._orders.append((Entity.discard, self._aim(id), component_class(cls, "remove()")))
 
     def enable(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.enable(cls)`."""
-        self._orders.append((_enable, _as_id(id), component_class(cls, "enable()")))
+        self._orders.append((_enable, self._aim(id), component_class(cls, "enable()")))
 
     def disable(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.disable(cls)`."""
-        self._orders.append((_disable, _as_id(id), component_class(cls, "disable()")))
+        self._orders.append((_disable, self._aim(id), component_class(cls, "disable()")))
 
     def emit(self, event: object) -> None:
         """Queue `world.emit(event)`."""
         layout = layout_of(type(event))
         self._orders.append((_emit, None, layout.copy(event) if layout else as_event(event)))
 
+    def _aim(self, id: Any) -> int:
+        if isinstance(id, Entity):
+            if self._store is not None and id.world is not self._store.world:
+                raise CoveyValueError(f"{id} is in another world, which commands cannot reach.")
+            return id.id
+        try:
+            return operator.index(id)
+        except TypeError:
+            raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
+
+
+def begin(store: Store) -> Commands:
+    """Return the empty queue of one run."""
+    commands = Commands()
+    commands._store = store
+    return commands
+
 
 def apply(commands: Commands, store: Store) -> None:
-    """Carry out what is queued, and empty the queue. An exception drops the rest."""
-    orders, commands._orders = commands._orders, []
-    if orders:
-        with store.parking():
-            for carry_out, id, argument in orders:
-                if id is None:
-                    carry_out(store, argument)
-                elif store.alive(id):
-                    carry_out(store.entity(id), argument)
-
-
-def _as_id(id: Any) -> int:
+    """Carry out what is queued, then refuse more. An exception drops the rest."""
     try:
-        return id.id if isinstance(id, Entity) else operator.index(id)
-    except TypeError:
-        raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
+        if commands._orders:
+            with store.parking():
+                for carry_out, id, argument in commands._orders:  # A handler may queue more.
+                    if id is None:
+                        carry_out(store, argument)
+                    elif store.alive(id):
+                        carry_out(store.entity(id), argument)
+    finally:
+        close(commands)
+
+
+def close(commands: Commands) -> None:
+    """Drop what is queued, and refuse more."""
+    commands._orders = _Closed()
 
 
 def _spawn(store: Store, values: changes.Values) -> None:

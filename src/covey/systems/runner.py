@@ -52,7 +52,12 @@ class PlainRunner:
         made = _Run(system)
         arguments = [self.argument(parameter, dt, made) for parameter in self._shared]
         loop = None if self._selector is None else rows.loop(system.store, self._selector)
-        self._loop(system.fn, loop, made.aim, *arguments)
+        try:
+            self._loop(system.fn, loop, made.aim, *arguments)
+        except BaseException:
+            if made.commands is not None:
+                commands.close(made.commands)
+            raise
         if made.commands is not None:
             commands.apply(made.commands, system.store)
 
@@ -78,7 +83,7 @@ class PlainRunner:
             case Role.RNG:
                 return run.random()
             case _:
-                run.commands = run.commands or commands.Commands()
+                run.commands = run.commands or commands.begin(system.store)
                 return run.commands
 
 

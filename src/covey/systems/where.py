@@ -72,6 +72,8 @@ def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) 
             raise SystemDefinitionError(
                 f"where() takes lists of classes. Write {keyword}=[{classes.__name__}]."
             )
+        if not isinstance(classes, Iterable):
+            raise SystemDefinitionError(f"where() takes lists of classes, not {keyword}={classes}.")
     return Where(filter_of(having, without, tuple(any_of) or None))
 
 
