@@ -143,10 +143,11 @@ def test_ground_is_what_opposes_the_bodys_own_gravity(world):
 def test_bounces_die_away_and_the_ball_settles(world, bounce):
     lay_floor(world)
     ball, speeds = drop(world, 0, -60, SHAPES["circle"], bounce=bounce), []
-    ball.on(CollisionBegan, lambda hit: speeds.append(hit.speed))
+    ball.on(CollisionBegan, lambda hit: speeds.append((hit.speed, -ball[Velocity].y)))
     run(world, 330)
-    assert speeds[1] == approx(speeds[0] * bounce, abs=25)
-    assert all(later < earlier for earlier, later in itertools.pairwise(speeds))
+    arriving, leaving = zip(*speeds, strict=True)
+    assert arriving[1] == approx(arriving[0] * bounce, abs=25)
+    assert all(later < earlier for earlier, later in itertools.pairwise(leaving))
     assert place(ball) == (0, -10) and ball[Velocity].y == 0
 
 
@@ -299,6 +300,45 @@ def test_bodies_that_bounce_on_each_other_gain_no_energy(world):
     for _ in range(20):
         run(world, 30)
         assert energy() < 1.05 * at_first
+
+
+@pytest.mark.parametrize("ceiling", [False, True])
+@pytest.mark.parametrize(("height", "speed"), [(13, 0), (50, 0), (37, 900)])
+def test_a_perfect_bounce_under_gravity_keeps_its_energy(world, height, speed, ceiling):
+    lay_floor(world)
+    world.spawn(Position(0, -120 if ceiling else -9000), Collider(100, 10))
+    ball = drop(world, 0, -10 - height, SHAPES["circle"], bounce=1)
+    ball[Velocity].y = speed
+
+    def energy():  # A velocity is that of the last step's middle.
+        return (ball[Velocity].y + 1200 / 120) ** 2 / 2 - 1200 * ball[Position].y
+
+    at_first = energy()
+    run(world, 120)
+    assert energy() == approx(at_first, rel=1e-4)
+
+
+def test_a_deep_heap_of_balls_comes_nearly_to_rest(world):
+    lay_floor(world)
+    for x in (-150, 150):
+        world.spawn(Position(x, 0), Collider(100, 10_000))
+    for i in range(50):
+        drop(world, 45 * (i % 4) - 72 + i * 7 % 9, -30 - 42 * (i // 4), Collider(radius=20))
+    run(world, 300)
+    for _ in range(10):
+        world.step()
+        assert max(math.hypot(moved.x, moved.y) for moved in world.query(Moved)) < 1
+
+
+@pytest.mark.parametrize("leave", [lambda e: e.disable(Collider), lambda e: e.remove(Collider)])
+def test_a_body_that_stops_colliding_is_not_grounded(world, leave):
+    lay_floor(world)
+    ghost, hero = drop(world, 0, -10), drop(world, 50, -10)
+    world.step()
+    assert ghost[Body].grounded
+    leave(ghost)
+    world.step()
+    assert hero[Body].grounded and not ghost[Body].grounded
 
 
 def test_a_press_does_not_force_a_body_through_a_thin_floor(world):

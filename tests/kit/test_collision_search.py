@@ -22,6 +22,7 @@ from covey.kit import (
     add_motion,
 )
 from covey.kit.collision import broadphase
+from covey.spatial import native
 
 
 def physical_world():
@@ -195,3 +196,14 @@ def test_a_huge_floor_holds_thousands_of_small_bodies_without_comparing_all_with
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most < 2000 * count  # One byte for each pair would be 5,000 for each body.
+
+
+def test_no_step_waits_for_the_index_to_be_compiled():
+    native.function.cache_clear()
+    world = physical_world()
+    fetched = native.function.cache_info().misses
+    count = 2 * broadphase.FEW
+    world.spawn_many(count, columns(Position, x=np.arange(count) * 1.5), Collider(radius=1), Body())
+    world.step()
+    assert len(world.resources[Contacts].pairs) == count - 1
+    assert native.function.cache_info().misses == fetched

@@ -21,6 +21,11 @@ _NONE: Rows = np.empty(0, np.intp)
 _CELLS = 2**30
 
 
+def prepare() -> None:
+    """Fetch the index's machine code, or the step that first has many colliders would wait."""
+    Grid(np.eye(2)).pairs(1.0)
+
+
 def among(bounds: Floats) -> tuple[Rows, Rows]:
     """Every two bounds that overlap, lower index first, in rising order."""
     count = bounds.shape[1]

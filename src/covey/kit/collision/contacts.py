@@ -41,7 +41,7 @@ class Contacts:
 
     pairs: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """An (m, 2) array of ids, the lower first, in rising order."""
-    _told: dict[tuple[int, int], Entity] = field(default_factory=dict, repr=False)
+    _told: dict[tuple[int, int], Entity] = field(default_factory=dict, init=False, repr=False)
     """For each `CollisionBegan` that has not ended: its `other`, by the two ids."""
 
     def of(self, entity: Entity) -> list[Entity]:

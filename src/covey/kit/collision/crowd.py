@@ -68,6 +68,22 @@ def push_apart(scene: Scene, dt: float) -> list[Hits]:
     return [met]
 
 
+def calm(scene: Scene, met: Hits, dt: float) -> None:
+    """Take from each body wedged in a heap the speed that it could not use.
+
+    Push-out holds such a body up while gravity adds to its velocity, until the heap boils over.
+    """
+    if not scene.gravity.any():
+        return
+    pressed = met.depth > SKIN
+    partners = np.bincount(np.concatenate([met.a[pressed], met.b[pressed]]), minlength=scene.count)
+    rows = ((partners > 1) & scene.gravity.any(axis=0)).nonzero()[0]
+    velocity = scene.velocity.take(rows, axis=1)
+    wanted = dot(velocity, velocity) * dt
+    made = dot(velocity, scene.end.take(rows, axis=1) - scene.start.take(rows, axis=1))
+    scene.velocity[:, rows] = velocity * (made / np.where(wanted, wanted, 1.0)).clip(0.0, 1.0)
+
+
 def _meetings(scene: Scene, dt: float) -> Hits | None:
     bodies = scene.body.nonzero()[0]
     if len(bodies) < 2:

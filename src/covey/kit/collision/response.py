@@ -24,6 +24,21 @@ def rebound(bounce: Floats, closing: Floats, pressing: Floats) -> Floats:
     return np.where(closing > SETTLING_STEPS * pressing, bounce, 0.0)
 
 
+def leaving_speed(
+    bounce: Floats, closing: Floats, pressing: Floats, beyond: Floats, clear: Floats
+) -> Floats:
+    """The speed after a bounce under gravity, such that a perfect one keeps its energy.
+
+    `closing` is the speed for the whole step, which would have ended `beyond` the wall and now ends
+    `clear` of it. Both of those are distances divided by the step's time.
+    """
+    # Motion adds gravity before it moves, so a velocity is the true one of half a step earlier.
+    at_the_wall = (closing + pressing / 2) ** 2 - 2 * pressing * beyond
+    at_the_end = bounce * bounce * at_the_wall - 2 * pressing * clear
+    speed: Floats = np.maximum(np.sqrt(np.maximum(at_the_end, 0.0)) + pressing / 2, 0.0)
+    return speed
+
+
 def kick(velocity: Floats, normal: Floats, change: Floats, friction: Floats) -> Floats:
     """The change in a velocity: `change` along the normal, and the friction that goes with it."""
     total = normal * change

@@ -24,6 +24,16 @@ def taking_part(world: World, *terms: Any) -> Query[*tuple[Any, ...]]:
     return query.having(Collider, Position).without(Dying)
 
 
+def unground_the_absent(world: World) -> None:
+    """A body that has stopped colliding stands on nothing, or it could jump in mid-air."""
+    bodies = world.query(Body)
+    if len(bodies) != len(taking_part(world, Body)):
+        for absent in (bodies.without(Collider), bodies.without(Position), bodies.having(Dying)):
+            if len(absent):
+                with absent.arrays() as records:
+                    records["grounded"] = False
+
+
 class Scene:
     """One row for each collider, by rising id. A vector column has the shape (2, n)."""
 

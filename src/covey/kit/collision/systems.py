@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from covey import Dt, World
-from covey.kit.collision import crowd, hits, walls
+from covey.kit.collision import broadphase, crowd, hits, walls
 from covey.kit.collision.contacts import Contacts
 from covey.kit.collision.news import announce
-from covey.kit.collision.scene import Scene
+from covey.kit.collision.scene import Scene, unground_the_absent
 
 
 def add_collision(world: World) -> None:
@@ -19,6 +19,7 @@ def add_collision(world: World) -> None:
     """
     if "kit.collide" in world.timings():
         return
+    broadphase.prepare()
     if Contacts not in world.resources:
         world.resources.add(Contacts())
     # Two systems, so that children can catch up with their pushed parents in between.
@@ -26,9 +27,13 @@ def add_collision(world: World) -> None:
 
     @np.errstate(invalid="ignore", over="ignore")  # A collider at infinity is simply left out.
     def push(dt: Dt) -> None:
+        unground_the_absent(world)
         scene, found = Scene(world), []
         if scene.has_bodies:
-            found = crowd.push_apart(scene, dt) + walls.slide(scene, dt)
+            shoves = crowd.push_apart(scene, dt)
+            found = shoves + walls.slide(scene, dt)
+            for met in shoves:
+                crowd.calm(scene, met, dt)
             scene.write_back()
         handed_on[:] = [(scene, found)]
 

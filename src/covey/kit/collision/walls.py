@@ -123,11 +123,17 @@ class _Paths:
         closing = np.maximum(dot(wall_step / self.dt - velocity, normal), 0.0)
         pressing = -dot(gravity, normal) * self.dt
         bounce = response.rebound(scene.bounce[a], closing, pressing)
-        velocity += response.kick(velocity, normal, closing * (1 + bounce), scene.friction[a])
-
         # Under gravity, a bounce that began within the step could gain height and never settle.
         back = np.where(pressing > 0, 1.0, 1 + bounce)
-        step += normal * (np.maximum(-dot(met.step, normal), 0.0) * back)
+        inward = np.maximum(-dot(met.step, normal), 0.0)
+        step += normal * (inward * back)
+        leaving = closing * bounce
+        if (weighed := (bounce > 0) & (pressing != 0) & (closing > 0)).any():
+            beyond = inward * (1 - met.time) / self.dt
+            exact = response.leaving_speed(bounce, closing, pressing, beyond, beyond * (back - 1))
+            leaving = np.where(weighed, exact, leaving)
+        velocity += response.kick(velocity, normal, closing + leaving, scene.friction[a])
+
         on_ground = response.is_ground(normal, gravity)
         scene.grounded[a] |= on_ground
         if wall_step.any():
