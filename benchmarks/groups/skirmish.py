@@ -58,7 +58,7 @@ def bench_frame(scale: int) -> Iterator[Result]:
     skirmish = program()
     import pygame
 
-    from covey.demos.skirmish.view import SIZE
+    from covey.demos._screen import SIZE
 
     world, canvas = skirmish.build({"units": 2_000 * scale}), pygame.Surface(SIZE)
 

@@ -10,7 +10,8 @@ from covey.app import KeyDown, KeyUp, MouseDown, MouseMove, MouseUp, SettingErro
 from covey.app.program import Program
 from covey.cli import main
 from covey.demos import skirmish
-from covey.demos.skirmish import fighting, heroes, view
+from covey.demos._screen import SIZE
+from covey.demos.skirmish import fighting, heroes
 from covey.demos.skirmish.muster import armies
 from covey.demos.skirmish.parts import (
     Battle,
@@ -73,7 +74,7 @@ def test_the_armies_are_even_and_stand_on_the_field(units):
 
 
 def test_too_few_units_are_refused():
-    with pytest.raises(SettingError, match="2 or more"):
+    with pytest.raises(SettingError, match="from 2"):
         SKIRMISH.build({"units": 1})
 
 
@@ -85,7 +86,7 @@ def test_the_script_fights_and_a_save_in_the_thick_of_it_resumes_exactly(tmp_pat
     save(world, tmp_path / "battle.covey")
     resumed = SKIRMISH.build({"units": 2}, seed=9)
     load(resumed, tmp_path / "battle.covey", types=[skirmish])
-    resumed.render(pygame.Surface(view.SIZE))  # Drawing changes nothing.
+    resumed.render(pygame.Surface(SIZE))  # Drawing changes nothing.
     for each in (world, resumed):
         play(each, 130, scripted=True)
         each.find("red hero")[Wounds].points = 1e6

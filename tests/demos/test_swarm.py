@@ -2,9 +2,9 @@ import numpy as np
 import pygame
 import pytest
 
-from covey.app import KeyDown, MouseMove, SettingError
+from covey.app import KeyDown, MouseMove
 from covey.app.program import Program
-from covey.demos.swarm import view
+from covey.demos._screen import SIZE, VIEW_HEIGHT, VIEW_TOP
 from covey.demos.swarm.flock import Hawk, Heading, Position, Sky
 
 SWARM = Program.from_module("covey.demos.swarm")
@@ -81,15 +81,10 @@ def test_keys_pause_and_switch_an_urge_off():
 def test_drawing_shows_the_boids_and_changes_nothing(boids):
     world = play(SWARM.build({"boids": boids}), 2)
     before = state(world)
-    canvas = pygame.Surface(view.SIZE)
+    canvas = pygame.Surface(SIZE)
     world.render(canvas)
     world.render(canvas)
-    sky = pygame.surfarray.array3d(canvas)[:, view.SKY_TOP : view.SKY_TOP + view.SKY_HEIGHT]
+    sky = pygame.surfarray.array3d(canvas)[:, VIEW_TOP : VIEW_TOP + VIEW_HEIGHT]
     assert (sky.max(axis=2) == 255).sum() >= 0.9 * boids
     assert np.array_equal(state(world), before)
     assert SWARM.report(world)["boids"] == boids
-
-
-def test_a_negative_number_of_boids_is_refused():
-    with pytest.raises(SettingError, match="0 or more"):
-        SWARM.build({"boids": -1})

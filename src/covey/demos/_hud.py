@@ -8,6 +8,8 @@ from functools import cache, lru_cache
 
 import pygame
 
+from covey.demos._screen import KEYS_HEIGHT, TITLE_HEIGHT
+
 Colour = tuple[int, int, int]
 
 BACKGROUND: Colour = (18, 22, 30)
@@ -26,8 +28,6 @@ PURPLE: Colour = (170, 134, 240)
 PINK: Colour = (238, 128, 186)
 ACCENTS = (RED, ORANGE, YELLOW, GREEN, TEAL, BLUE, PURPLE, PINK)
 
-TITLE_HEIGHT = 48
-KEYS_HEIGHT = 40
 MARGIN = 16
 
 

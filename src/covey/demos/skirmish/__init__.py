@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 
 from covey import Die, Dt, Dying, Entity, World
 from covey.app import MouseDown, SettingError, Window
-from covey.demos.skirmish import art, controls, fighting, general, moving, view
+from covey.demos._screen import SIZE, VIEW_HEIGHT, VIEW_TOP, VIEW_WIDTH
+from covey.demos.skirmish import controls, fighting, general, moving
 from covey.demos.skirmish.controls import script
 from covey.demos.skirmish.muster import muster
-from covey.demos.skirmish.parts import Battle, Experience, Pike, Shield, Unit
+from covey.demos.skirmish.parts import GRASS, Battle, Experience, Pike, Shield, Unit
 from covey.kit import (
     Camera,
     Selected,
@@ -22,18 +24,21 @@ from covey.kit import (
 
 __all__ = ["report", "script", "setup"]
 
+MOST_UNITS = 1_000_000
 LOOK_TICKS = 6
 COMMAND_TICKS = 90
 LONGEST_FRAME = 1 / 30  # seconds of battle
 
 
 def setup(world: World, units: int = 2000) -> None:
-    if units < 2:
-        raise SettingError(f'The setting "units" takes 2 or more, for the heroes, not {units}.')
-    world.resources.add(Window("Covey: skirmish", view.SIZE, art.GRASS), transient=True)
+    if not 2 <= units <= MOST_UNITS:
+        raise SettingError(
+            f'The setting "units" runs from 2, the heroes, to {MOST_UNITS:,}, not {units:,}.'
+        )
+    world.resources.add(Window("Covey: skirmish", SIZE, GRASS), transient=True)
     world.resources.add(Battle(units))
-    world.resources.add(Camera(anchor=view.VIEW.center))
-    world.resources.add(Selection(area=(*view.VIEW.topleft, *view.VIEW.size)))
+    world.resources.add(Camera(anchor=(VIEW_WIDTH // 2, VIEW_TOP + VIEW_HEIGHT // 2)))
+    world.resources.add(Selection(area=(0, VIEW_TOP, VIEW_WIDTH, VIEW_HEIGHT)))
 
     add_input(world, controls.BINDINGS)
     add_pointer(world)
@@ -55,8 +60,12 @@ def setup(world: World, units: int = 2000) -> None:
     for upgrade in (Shield, Pike):
         world.query(Entity).having(Experience, upgrade).on_enter(fighting.dress)
 
-    art.add_art(add_drawing(world))
-    world.add_system(view.draw_hud, "render")
+    assets = add_drawing(world)
+    if find_spec("pygame"):  # A headless battle needs no pygame.
+        from covey.demos.skirmish import art, view
+
+        art.add_art(assets)
+        world.add_system(view.draw_hud, "render")
 
     muster(world)
     controls.zoom(world, 0.0)

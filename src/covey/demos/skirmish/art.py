@@ -9,16 +9,14 @@ import pygame
 
 from covey.demos import _hud as hud
 from covey.demos._hud import Colour
+from covey.demos.skirmish.parts import GRASS, TURF_KINDS, TURF_SIZE
 from covey.kit import Assets
 
 COLOURS = {"blue": (74, 152, 255), "red": (245, 84, 72)}
-GRASS = (47, 68, 50)
 STEEL = (214, 222, 232)
 WOOD = (196, 160, 110)
 GOLD = (255, 208, 80)
 SHADOW = (0, 0, 0, 70)
-TURF_SIZE = 256
-TURF_KINDS = 5
 FINE = 8  # Pixels to a pace while drawing. The finished picture has 2.
 
 Point = tuple[float, float]

@@ -6,10 +6,10 @@ import numpy as np
 
 from covey import Dt, Dying, Entity, Events, Res, World
 from covey.app import Input, KeyDown, KeyUp, MouseDown, MouseMove, MouseUp, Quit
+from covey.demos._screen import VIEW_HEIGHT, VIEW_TOP, VIEW_WIDTH
 from covey.demos.skirmish.heroes import Roar
 from covey.demos.skirmish.muster import SPACING, armies, muster
 from covey.demos.skirmish.parts import Battle, Field, Kind, Order, Unit
-from covey.demos.skirmish.view import VIEW
 from covey.kit import Actions, Camera, Position, Pressed, Selectable, Selected
 
 BINDINGS = {
@@ -96,7 +96,7 @@ def zoom(world: World, factor: float) -> None:
     camera, field = world.resources[Camera], world.resources[Field]
     pointer = world.resources[Input].pointer
     x, y = camera.to_world(*pointer)
-    whole = min(VIEW.width / field.width, VIEW.height / field.height)
+    whole = min(VIEW_WIDTH / field.width, VIEW_HEIGHT / field.height)
     camera.zoom = max(min(camera.zoom * factor, CLOSEST), whole)
     now_x, now_y = camera.to_world(*pointer)
     move_camera(camera, field, x - now_x, y - now_y)
@@ -109,8 +109,8 @@ def pan(actions: Res[Actions], camera: Res[Camera], field: Res[Field], dt: Dt) -
 
 
 def move_camera(camera: Camera, field: Field, dx: float, dy: float) -> None:
-    half_width = min(VIEW.width / camera.zoom, field.width) / 2
-    half_height = min(VIEW.height / camera.zoom, field.height) / 2
+    half_width = min(VIEW_WIDTH / camera.zoom, field.width) / 2
+    half_height = min(VIEW_HEIGHT / camera.zoom, field.height) / 2
     camera.x = min(max(camera.x + dx, half_width), field.width - half_width)
     camera.y = min(max(camera.y + dy, half_height), field.height - half_height)
 
@@ -118,7 +118,7 @@ def move_camera(camera: Camera, field: Field, dx: float, dy: float) -> None:
 def script(world: World) -> list[object]:
     """Drag a box over one half of the field and send it forward; next time, the other half."""
     turn, step = divmod(world.time.tick, SCRIPT_ROUND)
-    left, top, width, height = VIEW
+    left, top, width, height = 0, VIEW_TOP, VIEW_WIDTH, VIEW_HEIGHT
     start = left + 1, top + height * (turn % 2) // 2
     end = left + width - 1, start[1] + height // 2 - 1
     goal = round(left + width * min(0.5 + 0.05 * turn, 0.9)), start[1] + height // 4

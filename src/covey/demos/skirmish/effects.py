@@ -1,95 +1,41 @@
-"""Renderables with a `draw` of their own. Two draw a whole crowd each, from its arrays."""
+"""Renderables with a `draw` of their own.
 
-from functools import lru_cache
+They are state, which a headless battle has too. So they import `overlays`, and with it pygame, only
+when they are drawn.
+"""
 
-import numpy as np
-import pygame
-from numpy.typing import NDArray
+from __future__ import annotations
 
-from covey import World
-from covey.demos import _hud as hud
-from covey.demos.skirmish.art import COLOURS
-from covey.demos.skirmish.fighting import BLAST_SECONDS
-from covey.demos.skirmish.heroes import FULL_HEALTH, health_of
-from covey.demos.skirmish.parts import Missile, Shot, side_of
-from covey.kit import Camera, Moved, Pose, Position, Renderable, Selectable, Selected, Velocity
+from typing import TYPE_CHECKING
 
-STREAKS = {  # colour, length, width
-    Missile.THRUST: ((255, 255, 255), 5.0, 1.0),
-    Missile.ARROW: ((240, 226, 180), 9.0, 0.8),
-    Missile.ROCKET: ((255, 190, 80), 12.0, 2.4),
-}
-RING = (190, 255, 200)
-BLAST_FRAMES = 10
+from covey.kit import Pose, Renderable
 
-
-def on_canvas(world: World, pos: NDArray[np.void], moved: NDArray[np.void]) -> NDArray[np.float64]:
-    """Return where the kit would draw these entities, as an (n, 2) array."""
-    camera, back = world.resources[Camera], 1.0 - world.time.alpha
-    points = np.column_stack([pos["x"] - moved["x"] * back, pos["y"] - moved["y"] * back])
-    return np.asarray((points - (camera.x, camera.y)) * camera.zoom + camera.anchor)
+if TYPE_CHECKING:
+    from pygame import Surface
 
 
 class Rings(Renderable):
     """A ring under each selected unit."""
 
-    def draw(self, canvas: pygame.Surface, pose: Pose) -> None:
-        world = self.entity.world
-        with world.query(Position, Moved, Selectable).having(Selected).arrays() as (pos, moved, it):
-            points, radii = on_canvas(world, pos, moved), np.rint(it["radius"] * pose.scale_x)
-        for radius in np.unique(radii).tolist():
-            picture = ring(radius)
-            corners = np.rint(points[radii == radius] - picture.width / 2).tolist()
-            canvas.fblits([(picture, corner) for corner in corners])
+    def draw(self, canvas: Surface, pose: Pose) -> None:
+        from covey.demos.skirmish.overlays import draw_rings
+
+        draw_rings(self.entity.world, canvas, pose)
 
 
 class Volleys(Renderable):
     """Every shot in flight, and every blast."""
 
-    def draw(self, canvas: pygame.Surface, pose: Pose) -> None:
-        world, zoom = self.entity.world, pose.scale_x
-        with world.query(Shot, Position, Moved, Velocity).arrays() as (shots, pos, moved, vel):
-            heads, shots = on_canvas(world, pos, moved), shots.copy()
-            ways = np.column_stack([vel["x"], vel["y"]])
-        ways /= np.maximum(np.hypot(*ways.T), 1e-9)[:, None]
-        for missile, (colour, length, width) in STREAKS.items():
-            flying = (shots["missile"] == missile) & ~shots["landed"]
-            tails, thick = heads[flying] - ways[flying] * length * zoom, max(round(width * zoom), 1)
-            for head, tail in zip(heads[flying].tolist(), tails.tolist(), strict=True):
-                pygame.draw.line(canvas, colour, head, tail, thick)
-        landed = shots["landed"]
-        for (x, y), shot in zip(heads[landed].tolist(), shots[landed], strict=True):
-            frame = int((1 - shot["seconds"] / BLAST_SECONDS) * BLAST_FRAMES)
-            fiery = bool(shot["missile"] == Missile.ROCKET)
-            picture = blast(round(shot["blast"] * zoom), frame, fiery)
-            canvas.blit(picture, picture.get_rect(center=(x, y)))
+    def draw(self, canvas: Surface, pose: Pose) -> None:
+        from covey.demos.skirmish.overlays import draw_volleys
+
+        draw_volleys(self.entity.world, canvas, pose)
 
 
 class HeroBar(Renderable):
     """Shows the hero's `health` property, under it."""
 
-    def draw(self, canvas: pygame.Surface, pose: Pose) -> None:
-        bar = pygame.Rect(0, 0, 44, 7)
-        bar.midtop = round(pose.x), round(pose.y + 36 * pose.scale_y)
-        canvas.fill(hud.BLACK, bar)
-        left = bar.inflate(-2, -2)
-        left.width = round(left.width * health_of(self.entity).value / FULL_HEALTH)
-        pygame.draw.rect(canvas, COLOURS[side_of(self.entity)], left)
+    def draw(self, canvas: Surface, pose: Pose) -> None:
+        from covey.demos.skirmish.overlays import draw_health
 
-
-@lru_cache(maxsize=64)
-def ring(radius: float) -> pygame.Surface:
-    picture = pygame.Surface((2 * radius + 4, 2 * radius + 4), pygame.SRCALPHA)
-    pygame.draw.aacircle(picture, RING, picture.get_rect().center, max(radius, 1), 1)
-    return picture
-
-
-@lru_cache(maxsize=128)
-def blast(radius: int, frame: int, fiery: bool) -> pygame.Surface:
-    age = min(frame / BLAST_FRAMES, 1.0)
-    picture = pygame.Surface((2 * radius + 2, 2 * radius + 2), pygame.SRCALPHA)
-    centre, size = (radius + 1, radius + 1), radius * (0.35 + 0.65 * age**0.5)
-    colour = hud.mix((255, 240, 170), (220, 80, 30), age * 1.5) if fiery else (235, 245, 255)
-    pygame.draw.circle(picture, (*colour, round((210 if fiery else 110) * (1 - age))), centre, size)
-    pygame.draw.circle(picture, (*colour, round(255 * (1 - age))), centre, size, 1 + radius // 16)
-    return picture
+        draw_health(self.entity, canvas, pose)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from covey import Entity, World, scenes
 from covey.demos.skirmish import effects, heroes, parts
-from covey.demos.skirmish.art import TURF_KINDS, TURF_SIZE
-from covey.demos.skirmish.parts import Battle, Field, Health, Order
+from covey.demos.skirmish.parts import TURF_KINDS, TURF_SIZE, Battle, Field, Health, Order
 from covey.kit import Position, Rotation, Sprite
 
 ROOM = 900.0  # square paces for each unit

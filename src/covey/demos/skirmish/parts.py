@@ -5,6 +5,9 @@ from enum import IntEnum
 
 from covey import Entity, EntityId, packed
 
+GRASS = (47, 68, 50)
+TURF_SIZE, TURF_KINDS = 256, 5
+
 
 class Kind(IntEnum):
     SPEARMAN = 0

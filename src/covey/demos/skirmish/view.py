@@ -4,13 +4,12 @@ import pygame
 
 from covey import Dying, Res, World
 from covey.demos import _hud as hud
+from covey.demos._screen import TITLE_HEIGHT, VIEW_TOP, VIEW_WIDTH
 from covey.demos.skirmish.art import COLOURS
 from covey.demos.skirmish.heroes import Shockwave
 from covey.demos.skirmish.parts import SIDES, Battle, Unit
 from covey.kit import Selected
 
-SIZE = (1280, 720)
-VIEW = pygame.Rect(0, hud.TITLE_HEIGHT, SIZE[0], SIZE[1] - hud.TITLE_HEIGHT - hud.KEYS_HEIGHT)
 KEYS = [
     ("Drag", "select"),
     ("1-4", "spears, bows, jets, hero"),
@@ -54,7 +53,7 @@ def draw_hud(world: World, canvas: Res[pygame.Surface], battle: Res[Battle]) -> 
 
 def draw_strength(canvas: pygame.Surface, count: int, battle: Battle, way: int) -> None:
     """Draw one army's bar, which shrinks towards the middle."""
-    middle, y, colour = 520, hud.TITLE_HEIGHT // 2, COLOURS["blue" if way < 0 else "red"]
+    middle, y, colour = 520, TITLE_HEIGHT // 2, COLOURS["blue" if way < 0 else "red"]
     for share, fill in ((1.0, hud.LINE), (min(2 * count / battle.units, 1.0), colour)):
         bar = pygame.Rect(middle + 2 * way, y - 5, way * round(STRENGTH_WIDTH * share), 10)
         bar.normalize()
@@ -64,7 +63,7 @@ def draw_strength(canvas: pygame.Surface, count: int, battle: Battle, way: int) 
 
 def announce(canvas: pygame.Surface, headline: str, detail: str) -> None:
     panel = pygame.Rect(0, 0, hud.label(detail).width + 48, 76)
-    panel.midtop = VIEW.centerx, VIEW.top + 14
+    panel.midtop = VIEW_WIDTH // 2, VIEW_TOP + 14
     pygame.draw.rect(canvas, hud.PANEL, panel, border_radius=10)
     hud.text(canvas, headline, 36, hud.YELLOW, center=(panel.centerx, panel.top + 26))
     hud.text(canvas, detail, center=(panel.centerx, panel.top + 56))

@@ -7,6 +7,7 @@ from covey import Dt, Near, Res, compiled, packed
 SIGHT = 1.0
 ROOM = 0.7  # A boid pushes away from those closer than this.
 SPEED = 14.0
+NIGHT = (9, 12, 22)  # The colour of the sky.
 
 # How hard each urge turns a boid.
 COHESION = 4.0

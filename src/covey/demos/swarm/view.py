@@ -12,12 +12,9 @@ from numpy.typing import NDArray
 
 from covey import Query, Res, World
 from covey.demos import _hud as hud
-from covey.demos.swarm.flock import Hawk, Heading, Position, Sky
+from covey.demos._screen import VIEW_HEIGHT, VIEW_TOP, VIEW_WIDTH
+from covey.demos.swarm.flock import NIGHT, Hawk, Heading, Position, Sky
 
-SIZE = (1280, 720)
-NIGHT = (9, 12, 22)
-SKY_TOP = hud.TITLE_HEIGHT
-SKY_WIDTH, SKY_HEIGHT = SIZE[0], SIZE[1] - hud.TITLE_HEIGHT - hud.KEYS_HEIGHT
 FEW = 2_000  # Up to this many, each boid is drawn as a dart.
 HUES = 128
 PALETTE = np.array([colorsys.hsv_to_rgb(hue / HUES, 0.62, 1.0) for hue in range(HUES)]) * 255
@@ -40,13 +37,13 @@ class Meter:
 
 
 def draw_flock(boids: Query[Position, Heading], sky: Res[Sky], canvas: Res[pygame.Surface]) -> None:
-    zoom = SKY_WIDTH / sky.width
+    zoom = VIEW_WIDTH / sky.width
     with boids.arrays() as (pos, heading):
         xs, ys = (pos["x"] * zoom).astype(np.float32), (pos["y"] * zoom).astype(np.float32)
         dxs, dys = heading["x"].astype(np.float32), heading["y"].astype(np.float32)
     hues = ((np.arctan2(dys, dxs) + math.pi) * (HUES / math.tau)).astype(np.intp) % HUES
     if len(xs) <= FEW:
-        draw_darts(canvas, xs + 1j * (ys + SKY_TOP), dxs + 1j * dys, hues, min(0.3 * zoom, 14))
+        draw_darts(canvas, xs + 1j * (ys + VIEW_TOP), dxs + 1j * dys, hues, min(0.3 * zoom, 14))
     else:
         draw_streaks(canvas, xs, ys, dxs, dys, hues, round(0.5 * zoom))
 
@@ -74,8 +71,8 @@ def draw_streaks(
     for back in range(tail, -1, -1):
         shade = PALETTE * (1 - back / (tail + 1))
         colours = pygame.surfarray.map_array(canvas, np.maximum(shade, NIGHT).astype(int))
-        columns = (xs - dxs * back).clip(0, SKY_WIDTH - 1).astype(np.intp)
-        rows = (ys - dys * back).clip(0, SKY_HEIGHT - 1).astype(np.intp) + SKY_TOP
+        columns = (xs - dxs * back).clip(0, VIEW_WIDTH - 1).astype(np.intp)
+        rows = (ys - dys * back).clip(0, VIEW_HEIGHT - 1).astype(np.intp) + VIEW_TOP
         pixels[columns, rows] = colours.take(hues)
 
 
@@ -88,8 +85,8 @@ def draw_hud(
     canvas: Res[pygame.Surface],
 ) -> None:
     if hawk.reach:
-        zoom = SKY_WIDTH / sky.width
-        centre = hawk.x * zoom, hawk.y * zoom + SKY_TOP
+        zoom = VIEW_WIDTH / sky.width
+        centre = hawk.x * zoom, hawk.y * zoom + VIEW_TOP
         pygame.draw.aacircle(canvas, hud.LINE, centre, hawk.reach * zoom, 1)
         pygame.draw.aacircle(canvas, hud.TEXT, centre, 5)
 
