@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import subprocess
@@ -118,3 +119,26 @@ def gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+@pytest.mark.parametrize("seeds", ["10000001", "9" * 30])
+def test_more_runs_than_memory_holds_are_refused(command, write, seeds):
+    write("def setup(world): pass")
+    status, _, err = command("--seeds", seeds)
+    assert (status, "at most 10,000,000" in err) == (2, True)
+
+
+def test_a_frozen_program_does_not_start_copies_of_itself(command, write, monkeypatch):
+    write("def setup(world): pass")
+    monkeypatch.setattr("sys.frozen", True, raising=False)
+    status, _, err = command()
+    assert (status, "frozen" in err) == (2, True)
+
+
+def test_a_name_that_the_console_cannot_spell_is_escaped(command, write, monkeypatch):
+    write("def setup(world): pass")
+    console = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", console)
+        assert command("--out", "\u72fc.csv")[0] == 0
+    assert console.buffer.getvalue().startswith(rb"\u72fc.csv has 1 of 1 runs.")

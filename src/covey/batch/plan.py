@@ -14,6 +14,7 @@ from covey.batch.cells import figure, text_of
 
 SEED, CHECKSUM, ERROR = "seed", "checksum", "error"
 RESERVED = (SEED, CHECKSUM, ERROR)
+MOST_RUNS = 10_000_000  # Every row is held in memory.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Plan:
             for name, values in settings.items()
         ]
         self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
+        _check_size(math.prod(len(axis.values) for axis in self.axes))
         self.columns = [axis.column for axis in self.axes]
         self._pickled = [[_pickled(axis.name, v) for v in axis.values] for axis in self.settings]
 
@@ -82,6 +84,14 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return operator.index(value)
 
 
+def _check_size(runs: int) -> None:
+    if runs > MOST_RUNS:
+        raise UsageError(
+            f"That is {runs:,} runs or more, and a sweep takes at most {MOST_RUNS:,}. "
+            "Give fewer values or seeds."
+        )
+
+
 def _listed(values: object) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         return [values]
@@ -90,7 +100,9 @@ def _listed(values: object) -> list[Any]:
 
 def _seeds(seeds: int | Iterable[int]) -> list[int]:
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        return list(range(whole_number("seeds", seeds, 1)))
+        count = whole_number("seeds", seeds, 1)
+        _check_size(count)
+        return list(range(count))
     return [whole_number("A seed", seed, -(2**63)) for seed in _listed(seeds)]
 
 

@@ -173,7 +173,9 @@ def dismiss(sweep: str) -> None:
 
 def _death(status: int) -> str:
     if status >= 0:
-        return f"The run's process died with exit status {status}."
+        # Windows tells of a crash by a large status, which is known by its hexadecimal form.
+        code = f"0x{status:08X}" if status >= 2**31 else status
+        return f"The run's process died with exit status {code}."
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
     hint = ", perhaps for lack of memory" if name == "SIGKILL" else ""
     return f"The run's process died: it was killed by {name}{hint}."

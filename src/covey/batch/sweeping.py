@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import uuid
 import warnings
@@ -98,6 +99,8 @@ class Sweep:
     """What `sweep` and the command line share."""
 
     def __init__(self, program: Program, plan: Plan, steps: int) -> None:
+        if getattr(sys, "frozen", False):  # Each run's process would be the application again.
+            raise UsageError("A sweep starts Python processes, so a frozen program cannot run one.")
         program.settings.check(axis.name for axis in plan.settings)
         self.id = uuid.uuid4().hex
         self.plan = plan
@@ -146,7 +149,11 @@ class Sweep:
             rows[run] = self.plan.values(run) | results
             on_row(rows[run])
 
-        Dispatch(self.id, self.left, executor, workers).run(self._job, finished, waiting)
+        try:
+            Dispatch(self.id, self.left, executor, workers).run(self._job, finished, waiting)
+        finally:
+            if self._table:
+                self._table.catch_up()
         if self._table:
             self._table.sort()
         return [rows[run] for run in sorted(rows)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import os
 import shutil
 import tempfile
@@ -41,6 +42,7 @@ class Table:
         self._leading = list(leading)
         self._inherited: list[str] = []
         self._columns = self._header()
+        self._behind = False
 
     def create(self) -> None:
         """Start a new file."""
@@ -53,12 +55,37 @@ class Table:
         self._replace()
 
     def add(self, run: int, row: dict[str, str]) -> None:
+        """Write a row; or, while another program has the file locked, keep it for later."""
         self.rows[run] = row
-        if row.keys() - self._columns or not self.path.exists():
+        try:
+            if self._behind:
+                with self._writing():
+                    self.path.open("ab").close()  # Far cheaper than a draft that cannot be used.
+            if self._behind or row.keys() - self._columns or not self.path.exists():
+                self._replace()
+            else:
+                with self._writing(), self.path.open("ab") as file:
+                    file.write(_lines([[row.get(column, "") for column in self._columns]]))
+        except ResultsError as error:
+            # On Windows, a look at the results in a spreadsheet locks them.
+            if not isinstance(error.__cause__, PermissionError):
+                raise
+            self._behind = True
+
+    def catch_up(self) -> None:
+        """Write the rows that a lock kept out. If it is still there, they go to another file."""
+        if not self._behind:
+            return
+        try:
             self._replace()
-        else:
-            with self._writing(), self.path.open("ab") as file:
-                file.write(_lines([[row.get(column, "") for column in self._columns]]))
+        except ResultsError as error:
+            names = (self.path.with_stem(f"{self.path.stem}-{n}") for n in itertools.count(2))
+            spare = next(path for path in names if not path.exists())
+            self._replace(spare)
+            raise ResultsError(
+                f"{error} Another program may have it open. All the rows are in {spare.name}: "
+                f"put that in place of {self.path.name}."
+            ) from error
 
     def sort(self) -> None:
         """Put the rows in the plan's order, so that the file does not depend on who was first."""
@@ -73,7 +100,7 @@ class Table:
             names |= dict.fromkeys(row)
         return [*(name for name in names if name not in (CHECKSUM, ERROR)), CHECKSUM, ERROR]
 
-    def _replace(self) -> None:
+    def _replace(self, target: Path | None = None) -> None:
         columns = self._header()
         rows = ([row.get(column, "") for column in columns] for row in self.rows.values())
         with self._writing():
@@ -85,10 +112,10 @@ class Table:
                     os.fsync(file.fileno())
                 with suppress(OSError):
                     shutil.copymode(self.path, draft)
-                os.replace(draft, self.path)
+                os.replace(draft, target or self.path)
             finally:
                 Path(draft).unlink(missing_ok=True)
-        self._columns = columns
+        self._columns, self._behind = columns, False
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
