@@ -1,5 +1,6 @@
 """The guards and the server, each tried on a server that the test itself starts on loopback."""
 
+import logging
 import re
 import socket
 import subprocess
@@ -27,6 +28,17 @@ def test_the_address_is_printed_and_is_on_loopback_with_a_new_token(served, caps
     assert first.hostname == "127.0.0.1"
     assert first.path != second.path
     assert len(first.path) > 32
+
+
+def test_the_token_is_not_logged_and_other_uvicorn_servers_are_left_alone(
+    served, caplog, monkeypatch
+):
+    monkeypatch.setenv("WEB_CONCURRENCY", "auto")
+    caplog.set_level(logging.INFO, "uvicorn.access")
+    served(World()).ask("status")
+    logging.getLogger("uvicorn.access").info("another server's request")
+    logged = [record.getMessage() for record in caplog.records if record.name == "uvicorn.access"]
+    assert logged == ["another server's request"]
 
 
 def test_only_the_token_the_right_host_and_the_pages_origin_get_in(world, served):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import errno
+import logging
 import secrets
 import socket
 import threading
@@ -19,6 +20,7 @@ from covey.inspector.guard import Guard
 from covey.inspector.routes import application
 
 HOST = "127.0.0.1"
+ACCESS_LOG = logging.getLogger("uvicorn.access")
 PATIENCE = 5.0
 """Seconds to wait for the thread to end."""
 
@@ -47,13 +49,16 @@ class Server:
             # Any other choice of loop or logging would change the whole process's.
             loop="asyncio",
             log_config=None,
-            access_log=False,
+            workers=1,  # Or else WEB_CONCURRENCY, which is meant for another server, decides.
             ws="none",
             lifespan="off",
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=1,
         )
+        # Not access_log=False, which would silence every other uvicorn server in the process.
+        self._not_ours = lambda record: token not in record.getMessage()
+        ACCESS_LOG.addFilter(self._not_ours)
         self._server = _Sleeper(config)
         self._thread = threading.Thread(
             target=self._serve, args=(listener,), name="covey-inspector", daemon=True
@@ -68,6 +73,7 @@ class Server:
     def _serve(self, listener: socket.socket) -> None:
         with listener:
             self._server.run([listener])
+        ACCESS_LOG.removeFilter(self._not_ours)
 
 
 def _listen(port: int) -> socket.socket:
