@@ -1,5 +1,10 @@
+import subprocess
+import sys
+
 import pygame
 
+from covey import restore, snapshot
+from covey.app import Input
 from covey.app.backend import start_unseen
 from covey.app.display import Display
 from covey.app.program import Program
@@ -65,3 +70,25 @@ def test_closing_the_window_ends_the_run_after_one_more_step():
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     run.play(10, display)
     assert run.steps == 3
+
+
+def test_a_restore_under_a_window_releases_keys_that_are_no_longer_down():
+    start_unseen()
+    run = Run(Program.from_module("covey.demos.power"))
+    display = Display(run.world, "power")
+    for key in (pygame.K_j, pygame.K_k):
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
+    run.play(1, display)
+    snap = snapshot(run.world)
+    pygame.event.post(pygame.event.Event(pygame.KEYUP, key=pygame.K_j))
+    run.play(1, display)
+    restore(run.world, snap)
+    run.play(1, display)
+    assert run.world.resources[Input].keys == ["k"]
+
+
+def test_a_machine_with_no_sound_card_adds_nothing_to_an_error(desktop, tmp_path):  # noqa: F811
+    command = [sys.executable, "-m", "covey", "run", str(tmp_path / "absent.py")]
+    env = desktop.env | {"SDL_AUDIODRIVER": "alsa", "AUDIODEV": "absent"}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.stderr.startswith("covey: There is no file") and done.stderr.count("\n") == 1

@@ -289,3 +289,43 @@ def test_version(capfd):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
     assert capfd.readouterr().out.startswith("covey 0.")
+
+
+@pytest.mark.parametrize("option", ["--save", "--record"])
+def test_saving_never_overwrites_a_file_of_another_kind(play, folder, option):
+    status, _, err = play(EMPTY, "--steps", "1", option, "game.py")
+    assert status == 2 and "would overwrite game.py" in err
+    assert (folder / "game.py").read_text() == EMPTY
+    for _ in range(2):
+        assert play(EMPTY, "--steps", "1", option, "out")[0] == 0
+
+
+def test_a_file_with_no_command_points_to_run(capfd):
+    assert main(["game.py"]) == 2
+    assert "covey run game.py" in capfd.readouterr().err
+
+
+def test_a_setting_given_as_an_option_points_to_set(play):
+    status, _, err = play(EMPTY, "--wolves", "3")
+    assert status == 2 and "--set NAME=VALUE. See covey run --help" in err
+
+
+def test_a_setup_that_makes_its_own_world_is_refused(play):
+    status, _, err = play("import covey\ndef setup(world): return covey.World()")
+    assert status == 1 and "Fill the world that it is given" in err
+
+
+@pytest.mark.parametrize(
+    ("body", "warning"),
+    [
+        ("world.spawn(kit.Shape(4))", "Shape of Entity 1 does nothing without kit.add_drawing"),
+        ("world.spawn(kit.Position(), kit.Collider(1, 1))", "without kit.add_collision"),
+        ("world.spawn(kit.Offset())", "needs a kit.Position for its Offset"),
+        ("world.spawn(app.Window())", "a Window is a resource"),
+        ("kit.add_drawing(world); world.spawn(kit.Shape(4))", None),
+    ],
+)
+def test_what_nothing_will_act_on_draws_one_warning(play, body, warning):
+    status, _, err = play(f"from covey import app, kit\ndef setup(world): {body}", "--steps", "1")
+    assert status == 0 and err.count("covey: warning") == bool(warning)
+    assert warning is None or warning in err

@@ -67,7 +67,7 @@ def test_a_missing_file_names_itself_the_entity_and_the_way_out(tmp_path):
         (lambda: Text("a", font="junk"), "not a font"),
         (lambda: Text("a", colour="oragne"), 'not a colour. Did you mean "orange"'),
         (lambda: Shape(5, kind="star"), '"box" or "circle"'),
-        (lambda: Shape(5, layer="top"), "Cannot draw the Shape of Entity 1"),
+        (lambda: Shape(5, layer="top"), "Shape.layer is a number"),
         (lambda: Shape(5, death=0.5), "Death"),
         (lambda: Shape(5, death=Death(0)), "more than 0 seconds"),
     ],

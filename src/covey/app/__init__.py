@@ -3,6 +3,7 @@
 Importing this package does not import pygame.
 """
 
+from covey.app.devices import Devices
 from covey.app.errors import SettingError
 from covey.app.events import (
     GamepadAxis,
@@ -21,6 +22,7 @@ from covey.app.translate import from_pygame
 from covey.app.window import Window
 
 __all__ = [
+    "Devices",
     "GamepadAxis",
     "GamepadDown",
     "GamepadUp",

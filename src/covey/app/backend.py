@@ -13,6 +13,7 @@ from types import ModuleType
 from covey.app.errors import MissingExtraError
 
 UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
+STDERR = 2
 
 
 def start_on_display() -> bool:
@@ -32,7 +33,8 @@ def start_on_display() -> bool:
         pygame.display.quit()
         start_unseen()
         return False
-    pygame.init()
+    with _alsa_silenced():
+        pygame.init()
     if not pygame.mixer.get_init():
         # No sound card: the program's sounds still load, and play in silence.
         with _environment(SDL_AUDIODRIVER="dummy"):
@@ -117,6 +119,22 @@ def _allow_convert() -> None:
 
     # Surface.convert() needs a video mode, and `setup` runs before the window's size is known.
     pygame.display.set_mode((1, 1), pygame.HIDDEN)
+
+
+@contextmanager
+def _alsa_silenced() -> Iterator[None]:
+    """With no sound card, Linux's sound library prints eight lines that bury Covey's own."""
+    if sys.platform != "linux" or sys.__stderr__ is None:
+        yield
+        return
+    saved = os.dup(STDERR)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), STDERR)
+        yield
+    finally:
+        os.dup2(saved, STDERR)
+        os.close(saved)
 
 
 @contextmanager

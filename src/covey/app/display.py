@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pygame
 
+from covey.app.devices import Devices
 from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp, Quit
 from covey.app.gamepads import Gamepads
 from covey.app.translate import from_pygame
@@ -68,6 +69,7 @@ class Display:
         pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
         pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
         self._gamepads = Gamepads()
+        self._devices = Devices()
         self._present()
         self._last_step = self._frame_due = time.perf_counter()
         self._idled = False
@@ -79,6 +81,7 @@ class Display:
 
     def poll(self) -> list[InputEvent]:
         events, self._held = self._held, []
+        events += self._devices.releases(self._world)
         for raw in pygame.event.get():
             events += self._gamepads.notice(raw)
             event = from_pygame(raw)
@@ -89,6 +92,7 @@ class Display:
                 event = replace(event, x=x, y=y)
             if event is not None:
                 events.append(self._gamepads.renumber(event))
+        self._devices.note(events)
         return events
 
     def step(self) -> None:

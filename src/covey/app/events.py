@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from covey.core.errors import CoveyTypeError
+
 
 @dataclass(frozen=True, slots=True)
 class Quit:
@@ -14,12 +16,18 @@ class KeyDown:
 
     name: str
 
+    def __post_init__(self) -> None:
+        _check_key(self.name)
+
 
 @dataclass(frozen=True, slots=True)
 class KeyUp:
     """A key was released."""
 
     name: str
+
+    def __post_init__(self) -> None:
+        _check_key(self.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +88,14 @@ class GamepadAxis:
     axis: str
     value: float
     pad: int = 0
+
+
+def _check_key(name: object) -> None:
+    if not isinstance(name, str):
+        raise CoveyTypeError(
+            f'A key is given by name, such as "space", not as {name!r}. '
+            "from_pygame(event) translates one of pygame's events."
+        )
 
 
 InputEvent = (

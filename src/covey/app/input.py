@@ -17,6 +17,8 @@ from covey.app.events import (
     MouseMove,
     MouseUp,
 )
+from covey.app.keys import is_key, key_hint
+from covey.core.errors import CoveyTypeError, CoveyValueError
 
 if TYPE_CHECKING:
     from covey.world import World
@@ -45,7 +47,12 @@ class Input:
         return self.x, self.y
 
     def held(self, *names: str) -> bool:
-        """Say whether any of these keys is down."""
+        """Say whether any of these keys is down. A name that no key has raises."""
+        for name in names:
+            if not isinstance(name, str):
+                raise CoveyTypeError(f'A key is given by name, such as "space", not as {name!r}.')
+            if name not in self.keys and not is_key(name):
+                raise CoveyValueError(f'There is no key "{name}".{key_hint(name)}')
         return any(name in self.keys for name in names)
 
     def gamepad_held(self, button: str, pad: int = 0) -> bool:
@@ -60,7 +67,7 @@ class Input:
 def track_input(world: World) -> None:
     """Give the world an `Input` resource, and the handlers that keep it up to date.
 
-    The runner does this before `setup`. Call it once yourself in a loop of your own.
+    The runner does this before `setup`, and so does `kit.add_input`.
     """
 
     def current() -> Input:
@@ -70,7 +77,7 @@ def track_input(world: World) -> None:
         return world.resources[Input]
 
     def note(event: InputEvent) -> None:
-        _apply(event, current())
+        apply(event, current())
 
     current()
     for kind in _TRACKED:
@@ -89,7 +96,7 @@ _TRACKED: tuple[Callable[..., InputEvent], ...] = (
 )
 
 
-def _apply(event: InputEvent, state: Input) -> None:
+def apply(event: object, state: Input) -> None:
     match event:
         case KeyDown(name) | KeyUp(name):
             _hold(state.keys, name, isinstance(event, KeyDown))

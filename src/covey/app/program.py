@@ -32,6 +32,7 @@ class Program:
             raise UsageError(
                 f"{name} is not a program: it needs a function setup(world)."
                 + did_you_mean("setup", (n for n, v in vars(module).items() if callable(v)))
+                + " A game with a loop of its own is run with python."
             )
         if not inspect.signature(setup).parameters:
             raise UsageError(f"setup() in {name} must take the world: def setup(world).")
@@ -78,7 +79,12 @@ class Program:
         self.settings.check(settings)
         track_input(world)
         with pygame_on_demand():
-            self.module.setup(world, **settings)
+            made = self.module.setup(world, **settings)
+        if isinstance(made, World) and made is not world:
+            raise CoveyTypeError(
+                f"setup() in {self.name} returned a World of its own, which would never run. "
+                "Fill the world that it is given."
+            )
 
     def script(self, world: World) -> list[object]:
         """Return the program's own input for the next headless step."""

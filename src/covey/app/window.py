@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-from covey.core.errors import CoveyValueError
+from covey.core.errors import CoveyTypeError, CoveyValueError
 
 LARGEST_SIDE = 16_384
 
@@ -22,6 +22,11 @@ class Window:
     fps: float = 60
 
     def __post_init__(self) -> None:
+        if not isinstance(self.title, str):
+            raise CoveyTypeError(
+                f"A Window's title comes first, and is a string, not {self.title!r}. "
+                'Write Window("Title", size=(800, 600)).'
+            )
         try:
             width, height = map(operator.index, self.size)
         except (TypeError, ValueError):

@@ -1,6 +1,7 @@
 """The `covey` command. Each subcommand is a module with a `register` function."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -16,13 +17,21 @@ COMMANDS = (run, demo, sweep)
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line. Return 0, or 1 for a failure, 2 for a misuse, 130 if interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "replace":
+        # On Windows a pipe has a legacy code page, and a name outside it must not fail the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _Parser(prog="covey", description="Run programs made with Covey.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for command in COMMANDS:
         command.register(commands)
     try:
-        options = parser.parse_args(argv)
+        words = list(sys.argv[1:] if argv is None else argv)
+        if words and words[0].endswith(".py"):
+            raise UsageError(f"Give a command first: covey run {words[0]}")
+        options, extra = parser.parse_known_args(words)
+        if extra:
+            raise UsageError(_unrecognized(extra, words[0] if "execute" in options else None))
         if "execute" not in options:
             raise UsageError(f"Give a command: {', '.join(commands.choices)}. See covey --help.")
         status: int = options.execute(options)
@@ -32,6 +41,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except Exception as error:
         return explain(error)
+
+
+def _unrecognized(extra: list[str], command: str | None) -> str:
+    start = f"unrecognized arguments: {' '.join(extra)}."
+    if command is None:
+        return f"{start} See covey --help."
+    return f"{start} A setting is written --set NAME=VALUE. See covey {command} --help."
 
 
 class _Parser(argparse.ArgumentParser):

@@ -16,6 +16,7 @@ from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
 from covey.cli.profile import Profiled
 from covey.cli.progress import ProgressBar
+from covey.cli.slips import warn_of_slips
 
 
 def add_play_options(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +39,8 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
         texts = split_settings(options.set)
         program, windowed = _load(load, options)
         run = Run(program, program.settings.parse(texts), options.seed)
-        saving.load_start(run, options, windowed)
+        warn_of_slips(run.world)
+        saving.load_start(run, options)
         with run.stopping_on_ctrl_c():
             _take_steps(run, windowed, options)
             state = saving.finish(run.world, options)

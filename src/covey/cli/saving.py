@@ -10,10 +10,10 @@ from types import ModuleType
 
 import covey
 from covey.app.errors import UsageError
-from covey.app.events import GamepadAxis, GamepadUp, KeyUp, MouseUp, Quit
-from covey.app.input import Input
+from covey.app.events import Quit
 from covey.app.runner import Driver, Run
 from covey.cli.arguments import input_file, output_file
+from covey.persist.chunks import RECORDING, SAVE, FileKind
 from covey.persist.errors import UnsavableError
 from covey.persist.known import is_library
 from covey.persist.recording import Recorder, recording
@@ -36,14 +36,27 @@ def check_saving_options(options: argparse.Namespace) -> None:
     recorded, saves = options.record or options.replay, filter(None, (options.save, options.load))
     if recorded and os.path.realpath(recorded) in map(os.path.realpath, saves):
         raise UsageError(f"{recorded.name} cannot be both a recording and a save.")
+    _check_replaceable("--save", options.save, SAVE)
+    _check_replaceable("--record", options.record, RECORDING)
 
 
-def load_start(run: Run, options: argparse.Namespace, windowed: bool) -> None:
+def _check_replaceable(option: str, path: Path | None, kind: FileKind) -> None:
+    """Refuse to write over a file of another kind, such as the program, one Tab away."""
+    if path is None or not path.is_file() or not os.access(path, os.R_OK):
+        return
+    with open(path, "rb") as file:
+        start = file.read(len(kind.magic))
+    if not kind.magic.startswith(start):
+        raise UsageError(
+            f"{option} would overwrite {path.name}, which is not a Covey {kind.noun}. "
+            "Give another name, or delete it first."
+        )
+
+
+def load_start(run: Run, options: argparse.Namespace) -> None:
     """Carry out `--load`."""
     if options.load:
         covey.load(run.world, options.load, _own_types(run))
-        if windowed:
-            _let_go(run.world)
 
 
 @contextmanager
@@ -111,18 +124,6 @@ class _Scripted:
 
     def show(self) -> None:
         self._driver.show()
-
-
-def _let_go(world: World) -> None:
-    """Release what the player was holding at the save, and is not holding now."""
-    held = world.resources.get(Input) or Input()
-    for event in [
-        *map(KeyUp, held.keys),
-        *(MouseUp(held.x, held.y, button) for button in held.buttons),
-        *(GamepadUp(button, pad) for pad, button in held.gamepad_buttons),
-        *(GamepadAxis(axis, 0.0, pad) for pad, axis in held.gamepad_axes),
-    ]:
-        world.emit(event)
 
 
 def _own_types(run: Run) -> list[type | ModuleType]:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from covey import Entity, World
-from covey.kit.errors import KitValueError
+from covey.kit.errors import KitTypeError, KitValueError
 from covey.kit.pose import Moved, Position
 
 
@@ -27,6 +27,11 @@ class Camera:
     def __setattr__(self, name: str, value: object) -> None:
         if name == "zoom" and not 0 < value < math.inf:  # type: ignore[operator]
             raise KitValueError(f"A Camera's zoom must be more than 0 and finite, not {value!r}.")
+        if name == "follow" and not (value is None or isinstance(value, Entity)):
+            raise KitTypeError(
+                f"A Camera follows an Entity or None, not {value!r}. "
+                "world.find(name) and world.entity(id) give one."
+            )
         object.__setattr__(self, name, value)
 
     def to_canvas(self, x: float, y: float) -> tuple[float, float]:

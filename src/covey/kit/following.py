@@ -98,7 +98,8 @@ def add_following(world: World) -> None:
 
 
 def _elders_first(parents: dict[int, int]) -> Lineage:
-    waiting, children = dict(parents), []
+    waiting = dict(parents)
+    children: list[int] = []
     for link in sorted(parents):
         line = []
         while link in waiting:

@@ -147,6 +147,8 @@ class Assets:
         if kind == "image":
             known += [other for other in self._entries if other != name]
             way_out += ", or name it with assets.add()"
+        elif not path.suffix:
+            way_out = f'For a font of this machine, write font=pygame.font.match_font("{name}")'
         raise MissingFileError(
             f'There is no {kind} "{name}": {path} is not a file.{nearest(name, known)}\n{way_out}.'
         )

@@ -10,9 +10,14 @@ from covey.kit.camera import Camera, aim_camera
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.gallery import Gallery
 from covey.kit.drawing.painter import Painter
-from covey.kit.drawing.renderable import Renderable
+from covey.kit.drawing.renderable import Death, Renderable
+from covey.kit.errors import KitTypeError
 
 ROUNDING = 1e-9  # seconds
+MISPLACED: dict[type, str] = {
+    Death: "Give it to a renderable, as in Sprite(image, death=Death(0.5))",
+    Camera: "Write world.resources.add(Camera(...))",
+}
 
 
 @runtime_checkable
@@ -41,11 +46,18 @@ def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool
         painter = painter or Painter(world, gallery)  # A world that is never drawn has no hooks.
         painter.paint(canvas)  # type: ignore[arg-type]
 
+    for cls in MISPLACED:
+        world.query(cls).on_enter(_refuse)
     world.on(Die, _begin_deaths)
     world.add_system(_end_deaths, name="kit.end_deaths")
     world.add_system(aim_camera, name="kit.aim_camera")
     world.add_system(draw, "render", name="kit.draw")
     return assets
+
+
+def _refuse(value: object) -> None:
+    way_out = next(text for cls, text in MISPLACED.items() if isinstance(value, cls))
+    raise KitTypeError(f"A {type(value).__name__} does nothing as a component. {way_out}.")
 
 
 def _begin_deaths(event: Die) -> None:

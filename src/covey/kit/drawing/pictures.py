@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from covey.kit.drawing.gallery import Gallery
 from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
 from covey.kit.drawing.renderable import Pose, Renderable, Stamp
+from covey.kit.drawing.rules import FONT, HEIGHT, IMAGE, NUMBER, OPACITY, POINT, Rule, no_such_field
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -18,8 +19,23 @@ if TYPE_CHECKING:
 class Picture(Renderable):
     """`anchor` is the point of the picture that lies on the entity: (0, 0) is its top left."""
 
+    _rules: ClassVar[dict[str, Rule]] = Renderable._rules | {"anchor": POINT, "opacity": OPACITY}
+
     anchor: tuple[float, float] = (0.5, 0.5)
     opacity: float = 1.0
+
+    if not TYPE_CHECKING:  # Type checkers find this slip by themselves.
+
+        def __new__(cls, *values: Any, **named: Any) -> Self:
+            for name in named:
+                if name not in cls.__dataclass_fields__ and cls.__module__ == __name__:
+                    raise no_such_field(cls, name)
+            return object.__new__(cls)
+
+    def _check_attribute(self, name: str) -> None:
+        # A subclass of the user's may have attributes of its own.
+        if not name.startswith("_") and type(self).__module__ == __name__:
+            raise no_such_field(type(self), name)
 
     def draw(self, canvas: Surface, pose: Pose) -> None:
         """Draw the picture. An override that calls this works, but is not batched."""
@@ -51,15 +67,19 @@ class Sprite(Picture):
     `flip` mirrors it left to right, and `tint` multiplies its colours.
     """
 
+    _rules: ClassVar[dict[str, Rule]] = Picture._rules | {"image": IMAGE}
+
     image: str
     flip: bool = False
     tint: Colour | None = None
-    started: float | None = field(default=None, repr=False, kw_only=True)
+    started: float | None = field(default=None, init=False, repr=False)
     """The `world.time.elapsed` at which the animation began: by default, when it was added."""
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "image" and getattr(self, "image", value) != value:
-            self._restart()
+            value = IMAGE.admit(self, name, value)
+            if value != self.image:
+                self._restart()
         Renderable.__setattr__(self, name, value)
 
     def on_start(self) -> None:
@@ -81,6 +101,8 @@ class Sprite(Picture):
 class Text(Picture):
     """Words, in one or more lines. `font` is a file; with none, pygame's own font is used."""
 
+    _rules: ClassVar[dict[str, Rule]] = Picture._rules | {"size": NUMBER, "font": FONT}
+
     text: str
     size: int = 24
     colour: Colour = "white"
@@ -97,6 +119,13 @@ class Shape(Picture):
 
     `height` is by default the same as `width`. `corner` rounds a box.
     """
+
+    _rules: ClassVar[dict[str, Rule]] = Picture._rules | {
+        "width": NUMBER,
+        "height": HEIGHT,
+        "outline": NUMBER,
+        "corner": NUMBER,
+    }
 
     width: float
     height: float | None = None

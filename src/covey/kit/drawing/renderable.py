@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from types import NoneType
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from covey import Behaviour, Transient
 from covey.kit.drawing.looks import ImageLook, Look
-from covey.kit.errors import KitTypeError, KitValueError
+from covey.kit.drawing.rules import NUMBER, POINT, Rule
+from covey.kit.errors import KitValueError
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -67,6 +69,12 @@ class Renderable(Behaviour, ABC):
     dying entity until that has played; without, it goes at once.
     """
 
+    _rules: ClassVar[dict[str, Rule]] = {
+        "layer": NUMBER,
+        "offset": POINT,
+        "death": Rule("None or a Death, such as Death(0.5)", (NoneType, Death)),
+    }
+
     _edits: Transient[set[int] | None] = field(default=None, init=False, repr=False, compare=False)
     """Where the render system wants to be told of a write, once it has drawn this."""
 
@@ -76,15 +84,22 @@ class Renderable(Behaviour, ABC):
     upright: bool = False
     screen: bool = False
     death: Death | None = None
-    died: float | None = field(default=None, repr=False)
+    died: float | None = field(default=None, init=False, repr=False)
     """The `world.time.elapsed` at which the death animation began."""
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "death" and value is not None and not isinstance(value, Death):
-            raise KitTypeError(f"death is None or a Death, such as Death(0.5), not {value!r}.")
+        rule = self._rules.get(name)
+        if rule is None:
+            if name not in self.__dataclass_fields__:
+                self._check_attribute(name)
+        elif type(value) not in rule.plain:
+            value = rule.admit(self, name, value)
         object.__setattr__(self, name, value)
         if self._edits is not None:
             self._edits.add(id(self))
+
+    def _check_attribute(self, name: str) -> None:
+        """Raise if this name, which is no field, may not be set."""
 
     @abstractmethod
     def draw(self, canvas: Surface, pose: Pose) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from covey import World
+from covey.app import Input, track_input
 from covey.kit.errors import KitTypeError, KitValueError, nearest
 from covey.kit.input.names import DeviceEvent, check_name, readings
 
@@ -38,13 +39,13 @@ class Actions:
     bindings: dict[str, list[str]] = field(default_factory=dict)
     rebinding: str | None = None
     """The action that the next key or button will be bound to."""
-    _inputs: dict[str, float] = field(default_factory=dict, repr=False)
+    _inputs: dict[str, float] = field(default_factory=dict, init=False, repr=False)
     """How far each key, button and stick that is not at rest is pressed."""
-    _muted: list[str] = field(default_factory=list, repr=False)
+    _muted: list[str] = field(default_factory=list, init=False, repr=False)
     """Inputs taken by `rebind`, which do nothing until they have been let go."""
-    _by_device: list[str] = field(default_factory=list, repr=False)
-    _down: list[str] = field(default_factory=list, repr=False)
-    _unseen: dict[str, int] = field(default_factory=dict, repr=False)
+    _by_device: list[str] = field(default_factory=list, init=False, repr=False)
+    _down: list[str] = field(default_factory=list, init=False, repr=False)
+    _unseen: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     """The tick of each press that no fixed step has followed yet."""
 
     def held(self, action: str) -> bool:
@@ -73,9 +74,11 @@ class Actions:
 
     def _check(self, action: str) -> None:
         if action not in self.bindings:
+            users = [name for name, inputs in self.bindings.items() if action in inputs]
+            hint = f' That is an input of "{users[0]}": name the action.' if users else ""
             raise KitValueError(
                 f'There is no action "{action}" (there are {", ".join(self.bindings) or "none"}).'
-                f"{nearest(str(action), self.bindings)}"
+                f"{hint or nearest(str(action), self.bindings)}"
             )
 
     def _reading(self, action: str) -> float:
@@ -145,7 +148,13 @@ def add_input(world: World, bindings: Mapping[str, str | Iterable[str]]) -> None
     given = Actions()
     for action, inputs in bindings.items():
         several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
-        given.bind(action, *(inputs if several else [inputs]))
+        try:
+            given.bind(action, *(inputs if several else [inputs]))
+        except KitValueError as error:
+            error.add_note(f'In the action "{action}". Bindings go {{action: inputs}}.')
+            raise
+    if Input not in world.resources:
+        track_input(world)
     if (present := world.resources.get(Actions)) is None:
         world.resources.add(given)
     else:

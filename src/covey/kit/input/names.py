@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from covey.app import GamepadAxis, GamepadDown, GamepadUp, KeyDown, KeyUp, MouseDown, MouseUp
+from covey.app import GamepadAxis, GamepadDown, GamepadUp, Input, KeyDown, KeyUp, MouseDown, MouseUp
 from covey.kit.errors import KitTypeError, KitValueError, nearest
 
 DeviceEvent = KeyDown | KeyUp | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
@@ -17,23 +17,14 @@ _MOUSE = {
     4: "wheel up",
     5: "wheel down",
 }
-_KEYS = [
-    *("space", "return", "enter", "escape", "tab", "backspace", "delete", "insert", "clear"),
-    *("up", "down", "left", "right", "home", "end", "page up", "page down", "equals", "euro"),
-    *(f"{side} {key}" for side in ("left", "right") for key in ("shift", "ctrl", "alt", "meta")),
-    *("caps lock", "numlock", "scroll lock", "print screen", "sys req", "pause", "break"),
-    *("menu", "compose", "help", "power", "alt gr"),
-    *(f"f{number}" for number in range(1, 16)),
-    *(f"[{key}]" for key in "0123456789./*-+"),
-]
 _PAD = [
     *("a", "b", "x", "y", "back", "guide", "start"),
     *(f"{side} {part}" for side in ("left", "right") for part in ("stick", "shoulder", "trigger")),
     *(f"{side} {way}" for side in ("left", "right") for way in ("x-", "x+", "y-", "y+")),
     *(f"dpad {way}" for way in ("up", "down", "left", "right")),
 ]
-_KNOWN = frozenset([*_KEYS, *_MOUSE.values(), *(f"pad {part}" for part in _PAD)])
-_NUMBERED = re.compile(r"(key|mouse|pad button) \d+|pad axis \d+[-+]")
+_BUTTONS = frozenset([*_MOUSE.values(), *(f"pad {part}" for part in _PAD)])
+_NUMBERED = re.compile(r"(mouse|pad button) \d+|pad axis \d+[-+]")
 _LATER_PAD = re.compile(r"^pad([2-9]|[1-9]\d+) ")
 
 
@@ -42,17 +33,18 @@ def check_name(name: object) -> str:
     if not isinstance(name, str):
         raise KitTypeError(f'An input is given by name, such as "space" or "a", not as {name!r}.')
     plain = _LATER_PAD.sub("pad ", name)
-    if plain in _KNOWN or _NUMBERED.fullmatch(plain):
+    if plain in _BUTTONS or _NUMBERED.fullmatch(plain):
         return name
-    if len(name) == 1 and name == name.lower() and not name.isspace():
-        return name
-    if len(name) > 1 and name[0].isupper() and name.lower() not in _KNOWN:
-        return name  # SDL's name for a rare key, such as "AudioPlay".
-    hint = nearest(name, [*sorted(_KNOWN), *([name.lower()] if len(name) == 1 else [])])
-    raise KitValueError(
-        f'There is no key or button "{name}".{hint} '
-        'Names go like "a", "space", "left shift", "mouse left", "pad a" and "pad left x-".'
-    )
+    try:
+        Input().held(name)  # It knows the keys.
+    except ValueError as error:
+        button = name.lower().startswith(("mouse", "wheel", "pad"))
+        fault = f'There is no button "{name}".{nearest(name, _BUTTONS)}' if button else error
+        raise KitValueError(
+            f'{fault} Names go like "a", "space", "left shift", "mouse left", "pad a" and '
+            '"pad left x-".'
+        ) from None
+    return name
 
 
 def readings(event: DeviceEvent) -> list[tuple[str, float]]:

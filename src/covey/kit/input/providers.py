@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from covey import World
-from covey.app import Gamepads, Quit, from_pygame
+from covey.app import Devices, Gamepads, Quit, from_pygame
 from covey.kit.errors import KitValueError
 
 if TYPE_CHECKING:
@@ -36,6 +36,13 @@ class PygameInput(InputProvider):
         self.others: list[pygame.Event] = []
         """The pygame events of the last poll that were not input, such as a resize."""
         self._gamepads = Gamepads()
+        self._devices = Devices()
+
+    def feed(self, world: World) -> bool:
+        """Emit the new events; after a load or restore, first release what is no longer held."""
+        for release in self._devices.releases(world):
+            world.emit(release)
+        return super().feed(world)
 
     def poll(self) -> list[object]:
         import pygame
@@ -48,6 +55,7 @@ class PygameInput(InputProvider):
                 self.others.append(raw)
             else:
                 events.append(self._gamepads.renumber(event))
+        self._devices.note(events)
         return events
 
 

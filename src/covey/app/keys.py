@@ -1,0 +1,35 @@
+"""The names of keys. They are checked, because a misspelt key would otherwise just never work."""
+
+import re
+from difflib import get_close_matches
+
+KEYS = frozenset(
+    [
+        *("space", "return", "enter", "escape", "tab", "backspace", "delete", "insert", "clear"),
+        *("up", "down", "left", "right", "home", "end", "page up", "page down", "equals", "euro"),
+        *(
+            f"{side} {key}"
+            for side in ("left", "right")
+            for key in ("shift", "ctrl", "alt", "meta")
+        ),
+        *("caps lock", "numlock", "scroll lock", "print screen", "sys req", "pause", "break"),
+        *("menu", "compose", "help", "power", "alt gr", "AC Back", "CurrencySubUnit"),
+        *(f"f{number}" for number in range(1, 16)),
+        *(f"[{key}]" for key in "0123456789./*-+"),
+    ]
+)
+_NUMBERED = re.compile(r"key \d+")
+
+
+def is_key(name: str) -> bool:
+    """Say whether a keyboard can send this name."""
+    if len(name) == 1:
+        return name == name.lower() and not name.isspace()
+    return name in KEYS or bool(_NUMBERED.fullmatch(name))
+
+
+def key_hint(name: str) -> str:
+    """Return a sentence, after a space, that names the nearest key; or nothing."""
+    plain = name.lower().removeprefix("k_").strip() or "space"
+    close = [plain] if is_key(plain) else get_close_matches(plain, KEYS, n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
