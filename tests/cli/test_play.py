@@ -329,3 +329,11 @@ def test_what_nothing_will_act_on_draws_one_warning(play, body, warning):
     status, _, err = play(f"from covey import app, kit\ndef setup(world): {body}", "--steps", "1")
     assert status == 0 and err.count("covey: warning") == bool(warning)
     assert warning is None or warning in err
+
+
+def test_sigterm_does_not_lose_a_recording(folder):
+    source = "import signal\ndef script(world): signal.raise_signal(signal.SIGTERM)\n"
+    (folder / "game.py").write_text(source + EMPTY)
+    status, out, _ = process("run", "game.py", "--headless", "--json", "--record", "game.rec")
+    assert status == 0 and json.loads(out)["steps"] == 1
+    assert sorted(file.name for file in folder.iterdir()) == ["game.py", "game.rec"]

@@ -79,18 +79,20 @@ class Run:
                 task()
 
     @contextmanager
-    def stopping_on_ctrl_c(self) -> Iterator[None]:
+    def stopping_on_ctrl_c(self, on_sigterm_too: bool = False) -> Iterator[None]:
         """Make Ctrl-C end the run after the current step. A second one interrupts at once."""
         if threading.current_thread() is not threading.main_thread():
             yield
             return
 
-        def interrupt(*_: object) -> None:
+        def interrupt(number: int, _: object) -> None:
             self.stop()
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(number, signal.default_int_handler)
 
-        before = signal.signal(signal.SIGINT, interrupt)
+        numbers = [signal.SIGINT, signal.SIGTERM] if on_sigterm_too else [signal.SIGINT]
+        before = {number: signal.signal(number, interrupt) for number in numbers}
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, before)
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -41,7 +41,7 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
         run = Run(program, program.settings.parse(texts), options.seed)
         warn_of_slips(run.world)
         saving.load_start(run, options)
-        with run.stopping_on_ctrl_c():
+        with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):
             _take_steps(run, windowed, options)
             state = saving.finish(run.world, options)
             if options.screenshot:
