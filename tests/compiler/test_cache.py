@@ -8,6 +8,7 @@ import pytest
 
 from covey import World
 from covey.compiler import cache, kernel
+from covey.compiler.reach import Reach
 
 GAME = """
     import sys
@@ -212,3 +213,41 @@ def test_without_numba_everything_runs_with_one_warning(play, tmp_path, fault):
 def test_compiling_can_be_turned_off_without_importing_numba(play, tmp_path):
     (tmp_path / "numba.py").write_text("raise SystemExit('imported')")
     assert play(1, COVEY_COMPILE="0")() == ("3 cached\n", "")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("import IntEnum", "import IntFlag as IntEnum"),
+        ("from numpy import cross", "from numpy.linalg import cross"),
+        ("init=False", "init=False, default_factory=float"),
+        ("a=1, *, b", "a, *, b=1"),
+    ],
+)
+def test_an_edit_that_keeps_every_name_and_value_changes_the_key(edit):
+    source = """if True:
+        from dataclasses import field
+        from enum import IntEnum
+        from numpy import cross
+        from covey import packed
+
+        class Size(IntEnum):
+            BIG = 1
+
+        @packed
+        class Count:
+            n: float = field(init=False)
+
+        def helper(a=1, *, b): ...
+
+        def system():
+            return Size, cross, Count, helper
+    """
+
+    def facts(text):
+        scope = {"__name__": "__main__"}
+        exec(text, scope)
+        return Reach(scope["system"], [], {}).facts
+
+    assert facts(source) == facts(source)
+    assert facts(source) != facts(source.replace(*edit))

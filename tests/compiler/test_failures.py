@@ -3,6 +3,7 @@
 import math
 import traceback
 
+import numpy as np
 import pytest
 
 from covey import (
@@ -71,7 +72,23 @@ def own_exception(pos: Position, health: Health):
     raise Overheated(f"{health.points} points at {pos.x + 0.5}")  # here
 
 
+def empty_maximum(pos: Position):
+    pos.x = max([x for x in (pos.x, pos.y) if x > 0])  # here
+
+
+def unequal_arrays(terrain: Res[Terrain], pos: Position):
+    longer = terrain.heights
+    longer += longer[:2]  # here
+
+
+def unequal_output(terrain: Res[Terrain], pos: Position):
+    np.negative(terrain.heights[:2], terrain.heights)  # here
+
+
 RAISED = [
+    (empty_maximum, ValueError, False),
+    (unequal_arrays, ValueError, False),
+    (unequal_output, ValueError, False),
     (wrong_index, IndexError, False),
     (missing_lookup, KeyError, True),
     (division_by_zero, ZeroDivisionError, False, inverse),

@@ -11,7 +11,7 @@ from covey.core.packed import layout_of
 PLAIN = "or remove @compiled to run the system as Python"
 
 READ_ONLY_ARRAY = (
-    "this array is read-only: it is a global, or the Res of a parallel system. "
+    "this array is read-only: it is a global, a default, or the Res of a parallel system. "
     "Write to the system's own row, or take the array in a Res without parallel=True."
 )
 
@@ -25,6 +25,9 @@ _STATEMENTS = {
     "YIELD_VALUE": "compiled code has no generators. Write a `for` loop, or a list in [brackets].",
     "LOAD_BUILD_CLASS": "compiled code cannot define a class. Define it at the top of the file.",
     "BUILD_SET": "compiled code has no sets, whose order would differ from Python's. Use a tuple.",
+    "MATCH_CLASS": "compiled code has no class patterns. Match a tuple of the fields, or use `if`.",
+    "MATCH_MAPPING": "compiled code has no mapping patterns. Match a tuple, or use `if`.",
+    "UNPACK_EX": "compiled code cannot unpack with `*`. Name each value, or take a slice.",
 }
 
 _NUMBA_SAYS = (
@@ -49,7 +52,7 @@ _NUMBA_SAYS = (
         READ_ONLY_ARRAY,
     ),
     (
-        r"[gs]etitem\([^\n]*, float\d+[,)]",
+        r"[gs]etitem\([^\n]*[)>], float\d+[,)]",
         "an index must be an integer, and this is a float. Use int(...) or //.",
     ),
     (
@@ -87,6 +90,31 @@ _NUMBA_SAYS = (
         "(a row of near.within is the id, then each component).",
     ),
     (
+        r"scipy [\d.]+\+ is required",
+        "np.dot, `@` and np.linalg need SciPy in compiled code. Install it, or write the sum out.",
+    ),
+    (
+        r"failed to unpack (\w+)",
+        "a {0} cannot be unpacked in compiled code. Name its parts: x, y = value.x, value.y.",
+    ),
+    (
+        r"invalid type in signature: expected a type instance, got \{",
+        "compiled code has no **kwargs, and so no replace(). Call the class with each field.",
+    ),
+    (
+        r"Illegal IR, del found",
+        "compiled code cannot `del` a variable. Leave the statement out.",
+    ),
+    (
+        r"Multiple argument raise",
+        "compiled code has no `raise ... from`. Leave out the `from`.",
+    ),
+    (
+        r"Unsupported use of cell variable",
+        "an inner function or comprehension shares a variable in a way that cannot be compiled. "
+        "Write a plain loop, or move the function to the top of the file.",
+    ),
+    (
         r"exception_match|Exception matching is limited",
         "compiled code cannot catch one class of exception. Test for the case with `if` first.",
     ),
@@ -103,13 +131,13 @@ _NUMBA_SAYS = (
         'compiled code has no format specs. Write f"{{value}}" with no colon.',
     ),
     (
+        r">>> (?:static_)?(\w+)\(([^\n]*)\)\n",
+        "compiled code has no {0} for ({1}). Check the types of the values, " + PLAIN + ".",
+    ),
+    (
         r"(missing a required argument: '\w+'|too many positional arguments|"
         r"got an unexpected keyword argument '\w+'|multiple values for argument '\w+')",
         "the call does not fit the function: {0}. Check its arguments.",
-    ),
-    (
-        r">>> (?:static_)?(\w+)\(([^\n]*)\)\n",
-        "compiled code has no {0} for ({1}). Check the types of the values, " + PLAIN + ".",
     ),
     (
         r"Invalid use of ([^\n]+?) with parameters",

@@ -1,7 +1,7 @@
 """Which outside values compiled code may read, and the text that stands for each in a cache key."""
 
 import hashlib
-from enum import Enum
+from enum import Enum, Flag
 from types import CodeType
 from typing import Any
 
@@ -41,11 +41,17 @@ def describe_class(cls: Any) -> str | None:
         kinds = {type(value) for value in values.values()}
         if kinds not in ({int}, {float}, {str}):
             return None
-        return f"enum {cls.__name__}{issubclass(cls, int), values}"
+        return f"enum {cls.__name__}{issubclass(cls, int), issubclass(cls, Flag), values}"
     if is_named_tuple(cls):
         defaults = describe(tuple(cls._field_defaults.values()))
         return defaults and f"{cls.__name__}{cls._fields, defaults}"
     return "tuple" if cls is tuple else None
+
+
+def describe_function(value: Any) -> str:
+    """The same for a library's function or class. A ufunc may not say which library has it."""
+    name = getattr(value, "__qualname__", None) or getattr(value, "__name__", str(value))
+    return f"{getattr(value, '__module__', '')}.{name} {vars(np).get(name) is value}"
 
 
 def describe_code(code: CodeType) -> str:
@@ -74,9 +80,14 @@ def _literal(value: object) -> str:
 
 
 def frozen(value: Any) -> Any:
-    """The value as it is now: arrays are copied, so that later writes cannot leak in."""
+    """The value as it is now: arrays are copied, so that later writes cannot leak in.
+
+    They are read-only too, or Numba would let some be written, and lose what was written.
+    """
     if isinstance(value, np.ndarray):
-        return np.array(value, order="C")
+        copy = np.array(value, order="C")
+        copy.flags.writeable = False
+        return copy
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(frozen, value))
     return value

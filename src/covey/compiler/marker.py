@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar, overload
 
+from covey.core.errors import CoveyTypeError
+
 F = TypeVar("F", bound=Callable[..., object])
 
 _MARK = "__covey_compiled__"
@@ -27,7 +29,13 @@ def compiled(fn: F | None = None, /, *, parallel: bool = False) -> F | Callable[
     """
 
     def mark(function: F) -> F:
-        setattr(getattr(function, "__func__", function), _MARK, Options(bool(parallel)))
+        holder = getattr(function, "__func__", function)
+        if isinstance(holder, type) or not (callable(holder) and hasattr(holder, "__dict__")):
+            raise CoveyTypeError(
+                f"@compiled goes on a function, not on {function!r}. Write @compiled or "
+                "@compiled(parallel=True) above a def; mark a class of data @packed."
+            )
+        setattr(holder, _MARK, Options(bool(parallel)))
         return function
 
     return mark if fn is None else mark(fn)

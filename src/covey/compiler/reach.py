@@ -23,11 +23,16 @@ from covey.core.handles import handle_owner
 from covey.core.packed import layout_of
 
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
-COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+"""Each with its mirror, which Python asks of the right operand."""
+_BINARY = (*OPERATORS, "pow", "and", "or", "xor", "lshift", "rshift")
 _IMPLICIT = {
-    *(f"__{side}{name}__" for name in OPERATORS for side in ("", "r", "i")),
-    *(f"__{name}__" for name in (*COMPARISONS, "neg", "abs", "bool", "post_init")),
+    *(f"__{side}{name}__" for name in _BINARY for side in ("", "r", "i")),
+    *(f"__{name}__" for name in (*COMPARISONS, "neg", "pos", "invert", "abs", "init", "post_init")),
+    *(f"__{name}__" for name in ("bool", "int", "float", "str", "format")),
+    *(f"__{name}__" for name in ("len", "getitem", "contains", "iter")),
 }
+"""The special methods that code can call without naming them."""
 _NUMBA_KNOWS = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
 
 
@@ -129,6 +134,7 @@ class Reach:
     def _add_defaults(self, fn: FunctionType, unit: Unit) -> None:
         for name, parameter in inspect.signature(fn, follow_wrapped=False).parameters.items():
             if parameter.default is not parameter.empty:
+                self.facts.append(f"default of {name}")
                 stand = unit.defaults[name] = self._stand_in(parameter.default, name)
                 if isinstance(stand, Refused):
                     unit.refusal = (unit.code.co_firstlineno, stand.reason)
@@ -143,6 +149,8 @@ class Reach:
             if isinstance(name, CodeType):
                 yield from self._reads(name, free & frozenset(name.co_freevars))
                 continue
+            if op == "BUILD_SET" and steps[at + 1].opname == "CONTAINS_OP":
+                continue  # Compiled as a tuple.
             if op.endswith("_ATTR") or op == "LOAD_METHOD":
                 self._attributes.add(name)
             if "LOAD_FAST" in op or (op == "LOAD_DEREF" and name not in free):
@@ -189,7 +197,7 @@ class Reach:
             self.facts.append(text)
             return constants.frozen(value)
         if callable(value) and _is_known(value):
-            self.facts.append(f"{_home(value)}.{getattr(value, '__name__', value)}")
+            self.facts.append(constants.describe_function(value))
             return value
         if isinstance(value, FunctionType):
             unit = self._unit(value)
@@ -233,7 +241,8 @@ class Reach:
                     self.facts.append(f"{item.is_id} {item.enum and self._add_class(item.enum)}")
                 for spec in dataclasses.fields(cls):
                     default = None if spec.default is dataclasses.MISSING else spec.default
-                    self.facts.append(repr((spec.name, default, spec.init, spec.kw_only)))
+                    made = spec.default_factory is not dataclasses.MISSING
+                    self.facts.append(repr((spec.name, default, made, spec.init, spec.kw_only)))
             else:
                 self.facts.append(str(constants.describe_class(cls)))
         return self.classes.index(cls)
@@ -284,7 +293,8 @@ def _own_attributes(cls: type) -> dict[str, Any]:
 def _is_generated(value: object) -> bool:
     if not isinstance(value, FunctionType):
         return True
-    return "__class__" in value.__code__.co_names or str(value.__module__).startswith("covey.core")
+    by_dataclass = value.__code__.co_qualname.startswith("__create_fn__")
+    return by_dataclass or _home(value) == "enum" or str(value.__module__).startswith("covey.core")
 
 
 def _closure(fn: FunctionType) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 from covey.core.selector import Filter
 
+_EVERYONE = Filter()
+
 
 class Role(Enum):
     """The kind of thing a parameter receives."""
@@ -35,6 +37,6 @@ class Parameter:
     """The component, resource or event classes named; for a `Query`, its terms."""
     optional: bool = False
     """Whether it was written `T | None`."""
-    filter: Filter = Filter()
+    filter: Filter = _EVERYONE
     """What `Annotated[..., where(...)]` adds to a `Query`, `Lookup` or `Near`."""
     keyword_only: bool = False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.marker import Options
@@ -47,7 +46,7 @@ class _NativeRunner:
 
     def _choose(self) -> Program | None:
         system = self._system
-        if self._plain is None and compiling() and not sys.modules["numba"].config.DISABLE_JIT:
+        if self._plain is None and compiling():
             from covey.compiler.program import Program
 
             self._program = Program(

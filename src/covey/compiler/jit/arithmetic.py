@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 
 from covey.compiler.jit.emit import F64, I64, external, raise_if
 
-_TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
+TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
 _NUMBERS = (types.Integer, types.Float, types.Boolean)
 POWERS = (operator.pow, operator.ipow, pow)
 SHIFTS = (operator.lshift, operator.ilshift, operator.rshift, operator.irshift)
@@ -88,7 +88,7 @@ def guard(context: Any, builder: Any, function: Any, kind: Any, value: Any) -> N
     if function is math.sqrt:
         below = builder.fcmp_ordered("<", context.cast(builder, value, kind, types.float64), F64(0))
         raise_if(context, builder, below, ValueError, "math domain error")
-    elif isinstance(kind, types.Float) and any(function is other for other in _TO_INTEGER):
+    elif isinstance(kind, types.Float) and any(function is other for other in TO_INTEGER):
         x = context.cast(builder, value, kind, types.float64)
         with builder.if_then(builder.fcmp_unordered(">=", _size(builder, x), F64(2.0**63)), False):
             nan = builder.fcmp_unordered("uno", x, x)

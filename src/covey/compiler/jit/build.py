@@ -17,7 +17,7 @@ from numba.core.errors import NumbaWarning
 
 from covey.compiler import advice, faults, reach
 from covey.compiler.feeds import Feed
-from covey.compiler.jit import maths, operators, problems  # noqa: F401  (these register types)
+from covey.compiler.jit import enums, maths, problems, sequences  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
@@ -172,7 +172,11 @@ def _positional(unit: Unit) -> tuple[CodeType, list[Any]]:
         code = code.replace(co_argcount=count, co_kwonlyargcount=0)
     names = code.co_varnames[: code.co_argcount]
     first = min((at for at, name in enumerate(names) if name in unit.defaults), default=len(names))
-    return code, [unit.defaults.get(name) for name in names[first:]]
+    missing = 'the call of {} lacks the keyword argument "{}". Check its arguments.'
+    return code, [
+        unit.defaults.get(name, reach.Refused(missing.format(code.co_name, name)))
+        for name in names[first:]
+    ]
 
 
 def _show(system: str, source: str, library: Any) -> None:

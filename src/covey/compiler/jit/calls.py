@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from numba.core import types
 from numba.core.datamodel import models
@@ -16,6 +16,8 @@ from covey.compiler.jit.problems import refuse
 
 if TYPE_CHECKING:
     from covey.compiler.jit.build import Build
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Active:
@@ -29,6 +31,12 @@ class _Active:
 
 
 active = _Active()
+
+
+def named(function: F, *parts: object) -> F:
+    """Give a closure a name of its own: in cached code, two with one name are taken for one."""
+    function.__qualname__ += "".join(f"_{getattr(part, '__name__', part)}" for part in parts)
+    return function
 
 
 class Native(types.Callable, types.Dummy):  # type: ignore[misc]

@@ -103,6 +103,8 @@ class _RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, kind: Record, name: str) -> Any:
         if name in kind.fields:
             return records.field_type(kind, name)
+        if name == "__class__":
+            return active().class_value(class_of(kind)).kind
         found = _member_type(self.context, kind, name)
         if found is None and not name.startswith("__"):
             raise _unknown(kind, name)
@@ -130,6 +132,8 @@ class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
 def read(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any:
     if name in kind.fields:
         return records.load(context, builder, kind, records.pointer_of(builder, kind, value), name)
+    if name == "__class__":
+        return context.get_dummy_value()
     return lower_member(context, builder, kind, value, name)
 
 

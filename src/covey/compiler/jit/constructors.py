@@ -2,12 +2,13 @@
 
 import dataclasses
 import inspect
+import operator
 from typing import Any
 
 import numpy as np
 from numba import typeof
 from numba.core import cgutils, types
-from numba.core.imputils import impl_ret_borrowed, lower_cast
+from numba.core.imputils import impl_ret_borrowed, lower_builtin
 
 from covey.compiler.jit import emit, handles, records
 from covey.compiler.jit.calls import Native, active
@@ -25,6 +26,11 @@ class Constructor(Native):
     @property
     def key(self) -> object:
         return self.name, self.instance_class
+
+
+@lower_builtin(operator.is_, Constructor, Constructor)  # type: ignore[untyped-decorator]
+def _same_class(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    return cgutils.bool_t(sig.args[0].instance_class is sig.args[1].instance_class)
 
 
 class Class(Constructor):
@@ -136,8 +142,3 @@ class TupleClass(Constructor):
             for item, wanted in zip(items, kind, strict=True)
         ]
         return impl_ret_borrowed(context, builder, kind, context.make_tuple(builder, kind, values))
-
-
-@lower_cast(types.IntEnumMember, types.Float)  # type: ignore[untyped-decorator]
-def _enum_to_float(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
-    return context.cast(builder, value, source.dtype, target)

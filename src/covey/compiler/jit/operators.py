@@ -1,4 +1,4 @@
-"""Operators and built-ins that Numba lacks for packed values and enums."""
+"""Operators and built-ins that Numba lacks for packed values, named tuples and `T | None`."""
 
 import operator
 from typing import Any
@@ -8,73 +8,128 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing import signature, templates
 from numba.extending import overload
 
-from covey.compiler.jit import records
+from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
-from covey.compiler.jit.constructors import EnumClass
-from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import Record
 from covey.compiler.reach import COMPARISONS, OPERATORS, Member
 
 
 def _special(kind: Any, name: str) -> Any:
-    member = active().member(class_of(kind), name) if isinstance(kind, Record) else None
+    member = active().member(class_of(kind), name) if active.builds and class_of(kind) else None
     return active().function(member.unit) if isinstance(member, Member) else None
 
 
-def _teach_binary(op: Any, *names: str, mirrored: str) -> None:
-    def choose(a: Any, b: Any) -> Any:
-        for name in names:
-            if method := _special(a, name):
-                return lambda a, b: method(a, b)
-        if method := _special(b, mirrored):
-            return lambda a, b: method(b, a)
-        return None
-
-    overload(op, strict=False)(choose)
-
-
-def _teach_unary(op: Any, name: str) -> None:
-    def choose(a: Any) -> Any:
-        if method := _special(a, name):
-            return lambda a: method(a)
-        return None
-
-    overload(op, strict=False)(choose)
-
-
+_ASKS: dict[Any, list[tuple[int, str]]] = {
+    operator.neg: [(0, "__neg__")],
+    abs: [(0, "__abs__")],
+}
+"""For each operator, which operand Python asks for which method, in turn."""
 for _name in OPERATORS:
-    _plain, _mirror = f"__{_name}__", f"__r{_name}__"
-    _teach_binary(getattr(operator, _name), _plain, mirrored=_mirror)
-    _teach_binary(getattr(operator, f"i{_name}"), f"__i{_name}__", _plain, mirrored=_mirror)
-for _name, _mirror in zip(COMPARISONS, ("eq", "ne", "gt", "ge", "lt", "le"), strict=True):
-    _teach_binary(getattr(operator, _name), f"__{_name}__", mirrored=f"__{_mirror}__")
-for _op, _name in ((operator.neg, "__neg__"), (abs, "__abs__")):
-    _teach_unary(_op, _name)
+    _usual = _ASKS[getattr(operator, _name)] = [(0, f"__{_name}__"), (1, f"__r{_name}__")]
+    _ASKS[getattr(operator, f"i{_name}")] = [(0, f"__i{_name}__"), *_usual]
+_ARITHMETIC = tuple(_ASKS)
+for _name, _mirror in COMPARISONS.items():
+    _ASKS[getattr(operator, _name)] = [(0, f"__{_name}__"), (1, f"__{_mirror}__")]
+
+
+def _method(op: Any, kinds: Any, owner: Any) -> tuple[Any, int] | None:
+    """The user's method for `op`, if an operand of the type `owner` has one, and which that is."""
+    for side, name in _ASKS[op]:
+        if isinstance(kinds[side], owner) and (method := _special(kinds[side], name)):
+            return method, side
+    return None
+
+
+def _teach_records(op: Any) -> None:
+    def choose(*kinds: Any) -> Any:
+        if (found := _method(op, kinds, Record)) is None:
+            return None
+        method, side = found
+        if len(kinds) == 1:
+            return lambda a: method(a)
+        return (lambda a, b: method(b, a)) if side else (lambda a, b: method(a, b))
+
+    overload(op, strict=False)(choose)
+
+
+def tuple_method(op: Any, kinds: Any) -> tuple[Any, int] | None:
+    return _method(op, kinds, types.BaseNamedTuple) if op in _ARITHMETIC else None
+
+
+def call_tuple_method(context: Any, builder: Any, op: Any, operands: Any) -> Any:
+    """Operands are (type, value)."""
+    found = tuple_method(op, [kind for kind, _ in operands])
+    assert found is not None
+    kinds, values = zip(*(operands[::-1] if found[1] else operands), strict=True)
+    return emit.call(context, builder, found[0], kinds, values)
+
+
+class _TupleArithmetic(templates.AbstractTemplate):  # type: ignore[misc]
+    """No `overload`: Numba keeps one by its types, which for tuples outlive the build."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        if (found := tuple_method(self.key, args)) is None:
+            return None
+        called = emit.signature_of(self.context, found[0], args[::-1] if found[1] else args)
+        return signature(called.return_type, *args)
+
+
+def _teach_tuples(op: Any) -> None:
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return call_tuple_method(context, builder, op, [(sig.args[0], args[0])])
+
+    templates.infer_global(op)(type("_TupleArithmetic", (_TupleArithmetic,), {}))
+    if len(_ASKS[op]) == 1:  # The pipeline lowers those with two operands.
+        lower_builtin(op, types.BaseNamedTuple)(lower)
+
+
+for _op in _ASKS:
+    _teach_records(_op)
+for _op in _ARITHMETIC:
+    _teach_tuples(_op)
+
+
+def _differs(a: Any, b: Any) -> Any:
+    """With no `__ne__`, Python asks `__eq__`."""
+    method = isinstance(a, Record) and _special(a, "__eq__")
+    return (lambda a, b: not method(a, b)) if method and not _special(a, "__ne__") else None
 
 
 def _truth(a: Any) -> Any:
-    record = present(a)
-    if not isinstance(record, Record):
+    if not isinstance(a, Record):
         return None
-    if method := _special(record, "__bool__"):
-        return lambda a: a is not None and method(a)
-    return lambda a: a is not None
+    if method := _special(a, "__bool__") or _special(a, "__len__"):
+        return lambda a: bool(method(a))
+    return lambda a: True
 
 
 def _falsity(a: Any) -> Any:
-    return (lambda a: not bool(a)) if isinstance(present(a), Record) else None
+    return (lambda a: not bool(a)) if isinstance(a, Record) else None
 
 
+@templates.infer_global(bool)
+class _OptionalTruth(templates.AbstractTemplate):  # type: ignore[misc]
+    """The pipeline lowers it."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        optional = active.builds and args and isinstance(args[0], types.Optional)
+        return signature(types.boolean, *args) if optional else None
+
+
+overload(operator.ne, strict=False)(_differs)
 overload(bool, strict=False)(_truth)
 overload(operator.not_, strict=False)(_falsity)
 
 
 class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
     def generic(self, args: Any, kws: Any) -> Any:
-        if all(isinstance(kind, Record) for kind in args) and not _special(args[0], "__eq__"):
-            return signature(types.boolean, *args)
-        return None
+        if not all(isinstance(kind, Record) for kind in args):
+            return None
+        own = any(_special(kind, "__eq__") for kind in args) or (
+            self.key is operator.ne and any(_special(kind, "__ne__") for kind in args)
+        )
+        return None if own else signature(types.boolean, *args)
 
 
 def _teach_equality(op: Any) -> None:
@@ -97,37 +152,3 @@ def _teach_equality(op: Any) -> None:
 
 _teach_equality(operator.eq)
 _teach_equality(operator.ne)
-
-
-class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
-    """An `IntEnum` is an int wherever Numba has no rule of its own for it."""
-
-    def generic(self, args: Any, kws: Any) -> Any:
-        plain = tuple(a.dtype if isinstance(a, types.IntEnumMember) else a for a in args)
-        if active.builds and plain != tuple(args):
-            return self.context.resolve_function_type(self.key, plain, kws)
-        return None
-
-
-for _name in ("and_", "or_", "xor", "iand", "ior", "ixor", "invert", "not_", "getitem", "setitem"):
-    templates.infer_global(getattr(operator, _name))(type("_AsInteger", (_AsInteger,), {}))
-templates.infer_global(bool)(type("_AsInteger", (_AsInteger,), {}))
-
-
-def _teach_conversion(kind: Any) -> None:
-    def choose(a: Any) -> Any:
-        return (lambda a: kind(a.value)) if isinstance(a, types.IntEnumMember) else None
-
-    overload(kind, strict=False)(choose)
-
-
-_teach_conversion(int)
-_teach_conversion(float)
-
-
-def _length(cls: Any) -> Any:
-    count = len(cls.instance_class) if isinstance(cls, EnumClass) else None
-    return None if count is None else lambda cls: count
-
-
-overload(len, strict=False)(_length)

@@ -2,16 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir as llvm
 from numba.core import cgutils, compiler, ir, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
-from covey.compiler.jit import arithmetic, classes, emit, problems
+from covey.compiler.jit import arithmetic, classes, emit, operators, optionals, problems, sizes
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.handles import Handle
 from covey.compiler.jit.records import Record
 from covey.compiler.jit.rewrite import RewritePass
 from covey.compiler.jit.safety import SafetyPass
+from covey.compiler.jit.syntax import TranslatePass
+from covey.compiler.reach import Refused
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _RECURSION = (
@@ -71,11 +74,29 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
                 value = classes.lower_member(self.context, self.builder, *owner, expr.attr)
                 kind = self.context.typing_context.resolve_getattr(owner[0], expr.attr)
                 return self.context.cast(self.builder, value, kind, resty)
+        if expr.op in ("unary", "binop") and expr.fn in optionals.TESTS and resty == types.bool_:
+            given = (expr.value,) if expr.op == "unary" else (expr.lhs, expr.rhs)
+            if optionals.involved([self.typeof(var.name) for var in given]):
+                operands = list(map(self._pair, given))
+                return optionals.test(self.context, self.builder, expr.fn, operands)
+        if expr.op == "static_getitem" and optionals.involved([self.typeof(expr.value.name)]):
+            kind, value = self._present(expr.value)
+            if isinstance(kind, types.BaseTuple) and isinstance(expr.index, int):
+                item = self.builder.extract_value(value, expr.index % len(kind))
+                self.incref(kind[expr.index], item)
+                return self.context.cast(self.builder, item, kind[expr.index], resty)
         return super().lower_expr(resty, expr)
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         result, value = self.fndesc.calltypes[expr].return_type, None
-        if op in arithmetic.POWERS:
+        if expr.op == "inplace_binop" and isinstance(result, types.Array):
+            given = [self._present(expr.rhs)]
+            sizes.check_shapes(self.context, self.builder, [self._present(expr.lhs)], given)
+        kinds = [emit.present(self.typeof(var.name)) for var in (expr.lhs, expr.rhs)]
+        if operators.tuple_method(expr.fn, kinds):
+            sides = self._present(expr.lhs), self._present(expr.rhs)
+            value = operators.call_tuple_method(self.context, self.builder, expr.fn, sides)
+        elif op in arithmetic.POWERS:
             sides = self._present(expr.lhs), self._present(expr.rhs)
             value = arithmetic.power(self.context, self.builder, result, *sides)
         elif op in arithmetic.SHIFTS:
@@ -98,11 +119,23 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
             _, emit_call, values = fnty.plan(args, kws)
             return emit_call(context, builder, self.loadvar(expr.func.name), *values)
         function, value = getattr(fnty, "typing_key", None), None
-        if function is pow and len(expr.args) == 2:
+        if isinstance(function, np.ufunc) and len(expr.args) > function.nin:
+            pairs = list(map(self._present, expr.args))
+            sizes.check_shapes(context, builder, pairs[function.nin :], pairs)
+        elif function is pow and len(expr.args) == 2:
             sides = map(self._present, expr.args)
             value = arithmetic.power(context, builder, signature.return_type, *sides)
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
-            arithmetic.guard(context, builder, function, *self._pair(expr.args[0]))
+            kind, given = self._pair(expr.args[0])
+            arithmetic.guard(context, builder, function, kind, given)
+            if function is bool and optionals.involved([kind]):
+                value = optionals.test(context, builder, bool, [(kind, given)])
+            elif function is min or function is max:
+                sizes.check_not_empty(context, builder, function.__name__, kind, given)
+            elif isinstance(kind, types.Integer) and function in arithmetic.TO_INTEGER:
+                value = context.cast(
+                    builder, given, kind, signature.return_type
+                )  # Not via a float.
         return super()._lower_call_normal(fnty, expr, signature) if value is None else value
 
 
@@ -120,10 +153,11 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
 
     def define_pipelines(self) -> list[Any]:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_LoweringPass if step is typed_passes.NativeLowering else step, description)
-            for step, description in manager.passes
-        ]
+        ours = {
+            untyped_passes.TranslateByteCode: TranslatePass,
+            typed_passes.NativeLowering: _LoweringPass,
+        }
+        manager.passes = [(ours.get(step, step), label) for step, label in manager.passes]
         manager.add_pass_after(RewritePass, untyped_passes.InlineClosureLikes)
         manager.add_pass_after(SafetyPass, typed_passes.NopythonTypeInference)
         manager.finalize()
@@ -134,6 +168,9 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         unit = build.unit_of(func)
         if unit in build.stack:
             raise problems.refuse(_RECURSION.format(unit.code.co_name))
+        for kind in self.state.args:
+            if isinstance(kind, types.Omitted) and isinstance(kind.value, Refused):
+                raise problems.refuse(kind.value.reason)
         if unit.refusal is not None:
             raise problems.placed(problems.refuse(unit.refusal[1]), unit, unit.refusal[0])
         for line, callee in unit.calls:

@@ -22,6 +22,8 @@ class Problem:
     """File and line, innermost first."""
     cause: Exception | None = None
     """Numba's own error, where the refusal is not Covey's."""
+    within: Unit | None = None
+    """The function that the last place is in."""
 
 
 _problems: list[Problem] = []
@@ -56,8 +58,10 @@ def _frames(error: Exception) -> list[FrameType]:
 def placed(error: Exception, unit: Unit, line: int | None = None) -> Exception:
     """`error` again, with the line of `unit` at which it arose."""
     problem = problem_in(error)
+    if problem.within is unit:
+        return _marked(problem)
     place = (unit.code.co_filename, line or _line_of(error, unit))
-    return _marked(Problem(problem.reason, [*problem.places, place], problem.cause))
+    return _marked(Problem(problem.reason, [*problem.places, place], problem.cause, unit))
 
 
 def _line_of(error: Any, unit: Unit) -> int:

@@ -195,10 +195,13 @@ def _unfit(builder: Any, field: Any, value: Any) -> Any:
     return builder.icmp_unsigned(">", builder.sub(value, I64(low)), I64(high - low))
 
 
+def all_flags(enum: Any) -> int:
+    return functools.reduce(operator.or_, map(int, enum.__members__.values()), 0)
+
+
 def is_no_member(builder: Any, enum: Any, value: Any) -> Any:
     if issubclass(enum, Flag):  # Any combination of its bits is a member.
-        bits = functools.reduce(operator.or_, (int(m) for m in enum.__members__.values()), 0)
-        return builder.icmp_signed("!=", builder.and_(value, I64(~bits)), I64(0))
+        return builder.icmp_signed("!=", builder.and_(value, I64(~all_flags(enum))), I64(0))
     unknown = cgutils.true_bit
     for member in enum:
         unknown = builder.and_(unknown, builder.icmp_signed("!=", value, I64(int(member))))

@@ -24,6 +24,8 @@ class RewritePass(FunctionPass):  # type: ignore[misc]
         for block in function.blocks.values():
             for call in block.find_exprs("call"):
                 _use_pythons_text(function, call)
+            for literal in block.find_exprs("build_set"):  # Only `x in {...}` gets this far.
+                literal.op = "build_tuple"
             for statement in block.find_insts((ir.Raise, ir.TryRaise)):
                 _refuse_keywords(function, statement)
         _check_unassigned(function)

@@ -45,13 +45,13 @@ def _fraction(context: Any, builder: Any, rng: Any) -> Any:
 
 def _number(kind: Any, call: str) -> Any:
     plain = types.unliteral(emit.present(kind))
-    if not isinstance(plain, types.Integer | types.Float):
+    if not isinstance(plain, types.Integer | types.Float | types.IntEnumMember):
         raise refuse(f"{call} takes numbers, and this is {emit.spoken(kind)}. Pass a float.")
     return plain
 
 
 def _uniform(this: Any, a: Any, b: Any) -> Any:
-    whole = all([isinstance(_number(kind, "uniform"), types.Integer) for kind in (a, b)])  # noqa: C419
+    whole = not {_number(a, "uniform"), _number(b, "uniform")} & {types.float32, types.float64}
 
     def lower(context: Any, builder: Any, rng: Any, low: Any, high: Any) -> Any:
         kind = types.int64 if whole else types.float64

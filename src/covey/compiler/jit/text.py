@@ -5,7 +5,7 @@ from typing import Any
 from numba.core import types
 
 from covey.compiler.jit import emit
-from covey.compiler.jit.calls import Native
+from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.problems import refuse
 
 _PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember)
@@ -20,6 +20,11 @@ class Text(Native):
                 f"compiled code cannot make text of {emit.spoken(args[0])}. "
                 "Use its numbers one by one."
             )
+        if isinstance(args[0], types.EnumMember):
+            cls = args[0].instance_class
+            own = any(active().member(cls, name) for name in ("__str__", "__format__"))
+            if own or self.name == "PyObject_Repr":
+                raise refuse(f"compiled code cannot name {emit.spoken(args[0])}. Use its .value.")
         return types.unicode_type
 
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:

@@ -1,0 +1,109 @@
+"""What Numba lacks for enums: an `IntEnum` as an int, flags, and the class as a collection."""
+
+import operator
+from enum import Flag
+from typing import Any
+
+from numba import typeof
+from numba.core import types
+from numba.core.imputils import lower_builtin, lower_cast
+from numba.core.typing import signature, templates
+from numba.extending import overload
+
+from covey.compiler.jit.calls import active, named
+from covey.compiler.jit.constructors import EnumClass
+from covey.compiler.jit.records import all_flags
+
+_AS_INTEGER = (
+    *("and_", "or_", "xor", "iand", "ior", "ixor", "invert", "not_", "neg", "pos"),
+    *("pow", "ipow", "lshift", "rshift", "ilshift", "irshift", "getitem", "setitem"),
+)
+
+
+def _is_flag(kind: Any) -> bool:
+    return isinstance(kind, types.IntEnumMember) and issubclass(kind.instance_class, Flag)
+
+
+class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
+    """An `IntEnum` is an int wherever Numba has no rule of its own for it."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        if not active.builds or (self.key is operator.invert and _is_flag(args[0])):
+            return None
+        plain = tuple(a.dtype if isinstance(a, types.IntEnumMember) else a for a in args)
+        if plain == tuple(args):
+            return None
+        return self.context.resolve_function_type(self.key, plain, kws)
+
+
+for _function in (*(getattr(operator, name) for name in _AS_INTEGER), bool, abs):
+    templates.infer_global(_function)(type("_AsInteger", (_AsInteger,), {}))
+
+
+@lower_cast(types.IntEnumMember, types.Float)  # type: ignore[untyped-decorator]
+def _to_float(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return context.cast(builder, value, source.dtype, target)
+
+
+def _teach_conversion(kind: Any) -> None:
+    def choose(a: Any) -> Any:
+        return named(lambda a: kind(a.value), kind) if isinstance(a, types.IntEnumMember) else None
+
+    overload(kind, strict=False)(choose)
+
+
+def _teach_extreme(function: Any, beats: Any) -> None:
+    def choose(a: Any, b: Any) -> Any:
+        if isinstance(a, types.IntEnumMember) and a == b:
+            return named(lambda a, b: b if beats(b.value, a.value) else a, function)
+        if isinstance(a, types.IntEnumMember):
+            return named(lambda a, b: function(a.value, b), function)
+        if isinstance(b, types.IntEnumMember):
+            return named(lambda a, b: function(a, b.value), function)
+        return None
+
+    overload(function, strict=False)(choose)
+
+
+_teach_conversion(int)
+_teach_conversion(float)
+_teach_extreme(min, operator.lt)
+_teach_extreme(max, operator.gt)
+
+
+def _has_flags(held: Any, wanted: Any) -> Any:
+    if _is_flag(held) and (wanted == held or isinstance(wanted, types.Integer)):
+        return lambda held, wanted: held & wanted == wanted
+    return None
+
+
+def _other_flags(held: Any) -> Any:
+    bits = all_flags(held.instance_class) if _is_flag(held) else None
+    return None if bits is None else named(lambda held: bits & ~held.value, bits)
+
+
+def _length(cls: Any) -> Any:
+    count = len(cls.instance_class) if isinstance(cls, EnumClass) else None
+    return None if count is None else lambda cls: count
+
+
+overload(operator.contains, strict=False)(_has_flags)
+overload(operator.invert, strict=False)(_other_flags)
+overload(len, strict=False)(_length)
+
+
+@templates.infer
+class _Members(templates.AbstractTemplate):  # type: ignore[misc]
+    key = "getiter"
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        if not isinstance(args[0], EnumClass):
+            return None
+        return signature(typeof(tuple(args[0].instance_class)).iterator_type, args[0])
+
+
+@lower_builtin("getiter", EnumClass)  # type: ignore[untyped-decorator]
+def _members(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    kind = sig.return_type.container
+    members = context.get_constant_generic(builder, kind, tuple(sig.args[0].instance_class))
+    return context.get_function("getiter", sig.return_type(kind))(builder, [members])

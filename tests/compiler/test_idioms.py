@@ -1,0 +1,168 @@
+"""Idioms that Numba alone refuses or gets wrong give Python's result."""
+
+import math
+from enum import IntEnum, IntFlag
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from covey import Rng, World, checksum, columns, compiled, packed
+
+FLIP = 1.0
+
+
+class Mood(IntEnum):
+    IDLE = 0
+    HUNT = 1
+    FLEE = 2
+
+
+class Status(IntFlag):
+    WET = 1
+    HOT = 2
+    SLOW = 4
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+    def __add__(self, other):
+        return Point(self.x + other.x, self.y + other.y)
+
+    def __neg__(self):
+        return Point(-self.x, -self.y * FLIP)
+
+    def __rmul__(self, factor):
+        return Point(self.x * factor, self.y * factor)
+
+
+@packed
+class Beast:
+    a: float = 0.0
+    b: float = 0.0
+    i: int = 0
+    j: int = 0
+    mood: Mood = Mood.IDLE
+    status: Status = Status.WET
+
+
+@packed
+class Pouch:
+    coins: int = 0
+    weight: float = 0.0
+
+    def __len__(self):
+        return self.coins
+
+    def __eq__(self, other):
+        return other.__class__ is self.__class__ and other.coins == self.coins
+
+    def __add__(self, other):
+        return self.__class__(self.coins + other.coins)
+
+
+def positive(x):
+    return x if x > 0 else None
+
+
+def assignment_expressions(beast: Beast):
+    while (half := beast.a * 0.5) > 1:
+        beast.a = half
+    if (size := abs(beast.b) + 1) > 3 and (twice := size * 2) < 20:
+        beast.b = size + twice + half
+
+
+def sequence_patterns(beast: Beast):
+    match beast.mood, (beast.i % 2, beast.a):
+        case Mood.IDLE, (1, x) if x > 0:
+            beast.b = x
+        case (Mood.HUNT | Mood.FLEE, (_, y)) if beast.i in {1, beast.j, 5}:
+            beast.b = -y
+        case mood, _:
+            beast.j = mood + 10
+
+
+def enums_and_flags(beast: Beast, rng: Rng):
+    for mood in Mood:
+        beast.i += abs(-mood) + (1 << mood) + mood**2 + max(1, beast.mood)
+    beast.a = rng.uniform(beast.mood, 5)
+    beast.mood = max(beast.mood, Mood.HUNT)
+    beast.status = ~beast.status if beast.b > 0 else beast.status | Status.HOT
+    beast.j = (Status.WET in beast.status) + 2 * (Status.HOT | Status.SLOW in beast.status)
+
+
+def sequences(beast: Beast):
+    for dx, dy in reversed(((0, 1), (0.5, -1))):
+        beast.b = beast.b * dy + dx + (0, 0.5, 2)[beast.mood]
+    for step in reversed(range(beast.i, 7, 3)):
+        beast.b = beast.b / 2 + step
+    beast.j = any([beast.i > 3, beast.a > 9]) + 2 * all((beast.i, beast.i - 1))
+
+
+def special_methods(beast: Beast, pouch: Pouch):
+    beast.i = (pouch == Pouch(1, 9.0)) + 2 * (pouch != Pouch(2, 9.0)) + (4 if pouch else 0)
+    beast.j = (pouch + pouch).coins
+    beast.a, beast.b = Point(beast.a, 1.0) + 2.0 * Point(beast.b, beast.a)
+
+
+def values_or_none(beast: Beast):
+    beast.a = positive(beast.a) or -1.0
+    beast.j = math.floor(2**60 + beast.i) + (not positive(beast.i))
+    mood = beast.mood if beast.b > 0 else None
+    if step := ((beast.a, 1.0) if mood else None):
+        beast.b = step[0]
+    beast.i = (positive(beast.i) == 3) + 2 * (positive(beast.b) != positive(beast.i))
+    beast.i += 4 * (mood is Mood.HUNT) + 8 * (mood is not Mood.FLEE)
+
+
+def played(system):
+    random, count = np.random.default_rng(2), 200
+    a, b = random.normal(0, 9, (2, count))
+    small = random.integers(0, 3, (2, count))
+    beasts = columns(Beast, a=a, b=b, i=random.integers(-9, 9, count), mood=small[0])
+    world = World()
+    world.spawn_many(count, beasts, columns(Pouch, coins=small[1]))
+    world.add_system(compiled(system))
+    world.step()
+    return checksum(world)
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        assignment_expressions,
+        sequence_patterns,
+        enums_and_flags,
+        sequences,
+        special_methods,
+        values_or_none,
+    ],
+)
+def test_an_idiom_gives_pythons_result(system, monkeypatch):
+    native = played(system)
+    monkeypatch.setenv("COVEY_COMPILE", "0")
+    assert native == played(system)
+
+
+def test_an_operator_of_a_named_tuple_is_not_kept_from_an_earlier_system(monkeypatch):
+    def flip(beast: Beast):
+        beast.a, beast.b = -Point(beast.a, beast.b)
+
+    before = played(flip)
+    monkeypatch.setitem(globals(), "FLIP", 2.0)
+    assert played(flip) != before
+
+
+def test_only_whole_narrow_records_get_the_loop_that_vectorises(monkeypatch, capsys):
+    def whole(pouch: Pouch):
+        pouch.coins, pouch.weight = 1, 2.0
+
+    def part(beast: Beast):
+        beast.a, beast.b = 1.0, 2.0
+
+    monkeypatch.setenv("COVEY_SHOW_CODE", "1")
+    for system in (whole, part):
+        played(system)
+        assert ("range(64)" in capsys.readouterr().err) == (system is whole)
