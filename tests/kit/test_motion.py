@@ -127,10 +127,10 @@ def test_a_child_without_an_offset_moves_by_itself(world):
     assert place(shell) == (5, 6)
 
 
-def test_motion_and_collision_load_neither_pygame_nor_numba_to_be_installed():
+def test_adding_motion_loads_no_numba_and_neither_part_loads_pygame():
     code = (
         "import sys, covey, covey.kit as kit; world = covey.World();"
-        "kit.add_motion(world); kit.add_collision(world);"
-        "assert not {'pygame', 'numba'} & set(sys.modules)"
+        "kit.add_motion(world); assert 'numba' not in sys.modules;"
+        "kit.add_collision(world); assert 'pygame' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

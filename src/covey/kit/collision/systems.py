@@ -16,6 +16,8 @@ def add_collision(world: World) -> None:
 
     It runs in the fixed stage, after motion if there is any: "kit.push" moves the bodies, and
     "kit.collide" emits the events. A second call does nothing.
+
+    It loads the spatial index's machine code now, so that no step has to wait for it.
     """
     if "kit.collide" in world.timings():
         return

@@ -1,0 +1,46 @@
+"""The kit and the demos use what any program can, and the kit shows nothing private."""
+
+import ast
+import importlib
+import inspect
+from pathlib import Path
+
+import pytest
+
+import covey
+import covey.kit
+
+PUBLIC = ("covey", "covey.app", "covey.kit", "covey.persist", "covey.scenes", "covey.spatial")
+
+
+def imports(file):
+    """Each name that a file imports from Covey, with its module."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and (node.level or node.module.startswith("covey")):
+            yield from ((node.module, alias.name) for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from ((a.name, None) for a in node.names if a.name.startswith("covey"))
+
+
+def is_public(module, name):
+    if module not in PUBLIC:
+        return False
+    return f"{module}.{name}" in PUBLIC or name in (None, *importlib.import_module(module).__all__)
+
+
+@pytest.mark.parametrize("package", ["kit", "demos"])
+def test_only_public_names_are_imported_from_the_rest_of_covey(package):
+    files = list(Path(covey.__file__).with_name(package).rglob("*.py"))
+    private = [
+        f"{file.name}: {module}.{name}"
+        for file in files
+        for module, name in imports(file)
+        if not (f"{module}.".startswith(f"covey.{package}.") or is_public(module, name))
+    ]
+    assert files and not private
+
+
+@pytest.mark.parametrize("name", ["Actions", "Contacts", "Shape", "Sprite", "Text"])
+def test_a_constructor_takes_none_of_the_kits_own_bookkeeping(name):
+    taken = inspect.signature(getattr(covey.kit, name)).parameters
+    assert not [each for each in taken if each.startswith("_") or each in ("died", "started")]
