@@ -140,3 +140,10 @@ def test_play_in_a_window_replays_in_one_and_headless(covey, desktop, tmp_path):
     command = [sys.executable, "-m", "covey", *options, "--replay", "tape"]
     watched = subprocess.run(command, env=desktop.env, capture_output=True, text=True)
     assert json.loads(watched.stdout) == played and "headless" not in watched.stderr
+
+
+def test_a_librarys_class_that_setup_uses_needs_no_listing(covey, tmp_path):
+    game = "import argparse\ndef setup(world): world.resources.add(argparse.Namespace(level=3))"
+    (tmp_path / "rolling.py").write_text(game)
+    saved, _ = covey("--steps 0 --save start")
+    assert covey("--steps 0 --load start")[0] == saved

@@ -12,7 +12,7 @@ import pytest
 from msgspec.msgpack import Ext
 
 from covey import CoveyError, FormatError, World, checksum, load, save
-from covey.persist import chunks, rebuilding, record, replay
+from covey.persist import chunks, files, rebuilding, record, replay
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
 
@@ -208,3 +208,39 @@ def test_sizes_beyond_the_limits_are_refused_on_both_sides(world, path, monkeypa
             refused(world, path, "beyond the limit")
             with pytest.raises(FormatError, match="too much for one file"):
                 save(World(), path)
+
+
+def test_a_read_only_save_is_not_replaced(world, path, monkeypatch):
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # A superuser may write any file.
+    with pytest.raises(PermissionError, match="read-only"):
+        save(world, path)
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_save_waits_for_windows_to_let_go_of_the_file(world, path, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(errno.EACCES, "In use")] * 2
+
+    def busy_at_first(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    monkeypatch.setattr(os, "replace", busy_at_first)
+    save(world, path)
+    load(world, path, types=[parts])
+    assert world.find("first")[Box].value == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["", "a\0", "saves/"])
+def test_a_path_that_can_be_no_file_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CoveyError):
+        save(World(), name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_extension_type_that_the_format_lacks_is_not_taken_for_bytes(world, path):
+    forging.edit(path, lambda it: it["graph"]["nodes"].append(["list", Ext(1, b"")]))
+    refused(world, path, "no known kind")

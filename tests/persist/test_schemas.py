@@ -192,3 +192,42 @@ def test_coveys_own_classes_need_no_listing_and_do_not_clash_with_yours(path):
 def test_a_schema_that_cannot_work_is_refused(arguments):
     with pytest.raises(ValueError):
         schema(**arguments)
+
+
+def holder(kind, hint):
+    return kind(type("Holder", (), {"__annotations__": {"value": hint}}))
+
+
+@pytest.mark.parametrize("was", [dataclass, packed])
+@pytest.mark.parametrize("kind", [dataclass, packed])
+def test_flags_are_kept_by_name(reopen, was, kind):
+    old, new = enum.IntFlag("Can", "WALK SWIM FLY"), enum.IntFlag("Can", "DIG FLY SWIM WALK")
+    saved = holder(was, old)(old.WALK | old.FLY)
+    assert reopen(saved, holder(kind, new), new).value is new.WALK | new.FLY
+    fewer = enum.IntFlag("Can", "SWIM FLY")
+    with pytest.raises(FormatError, match=r"Can\.WALK, which is no member now"):
+        reopen(saved, holder(kind, fewer), fewer)
+
+
+def test_the_enum_of_a_class_that_is_no_longer_packed_must_be_known(reopen):
+    side = enum.IntEnum("Side", "RED BLUE")
+    with pytest.raises(FormatError, match='"Side", which is not in types'):
+        reopen(holder(packed, side)(side.RED), holder(dataclass, side))
+
+
+def test_migrate_may_turn_a_packed_field_into_another_enum(reopen):
+    old, new = enum.IntEnum("Side", "RED BLUE"), enum.IntEnum("Team", {"HOME": 10, "AWAY": 20})
+    upgrade = schema(version=2, migrate=lambda _, fields: {"value": new(10 * fields["value"])})
+    assert reopen(holder(packed, old)(old.BLUE), upgrade(holder(packed, new))).value is new.AWAY
+
+
+def test_a_plain_class_takes_new_attributes_from_the_methods_that_its_init_calls(reopen):
+    class Health:
+        def __init__(self):
+            self.points = 0
+            self.reset()
+
+        def reset(self):
+            self.wounds = []
+
+    assert vars(reopen(old_health(dataclass), Health)) == {"points": 7, "wounds": []}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from covey import Dying, FormatError, World, checksum, scenes
+from covey import CoveyError, Dying, FormatError, World, checksum, scenes
 from covey.scenes import limits
 from tests.scenes import classes
 from tests.scenes.classes import Cargo, Health, Position, Shell, Side, Target, Team, Turret
@@ -194,3 +194,9 @@ def test_any_value_in_any_place_is_read_or_refused_cleanly(tmp_path):
         (tmp_path / "level.json").write_text(json.dumps(document))
         seen.add(outcome(tmp_path / "level.json"))
     assert seen == {"read", "refused"}
+
+
+def test_a_missing_file_is_coveys_error_and_the_usual_one(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent\.toml") as caught:
+        scenes.read(tmp_path / "absent.toml")
+    assert isinstance(caught.value, CoveyError)

@@ -245,3 +245,9 @@ def test_nested_unions_are_not_tried_exponentially_often(read):
         fields = {"next": fields}
     with pytest.raises(FormatError, match="Expected one of Left, Right, null, but found 5"):
         spawn_one(read, Left, fields)
+
+
+def test_a_defaultdict_takes_its_factory_from_its_type(read):
+    stock = make_dataclass("Stock", [("shelves", collections.defaultdict[str, list[int]])])
+    (entity,) = read("[[entities]]\ncomponents.Stock.shelves.top = [1]", stock).spawn(World())
+    assert (entity[stock].shelves["top"], entity[stock].shelves["low"]) == ([1], [])

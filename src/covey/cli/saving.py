@@ -14,6 +14,7 @@ from covey.app.events import Quit
 from covey.app.runner import Driver, Run
 from covey.cli.arguments import input_file, output_file
 from covey.persist.chunks import RECORDING, SAVE, FileKind
+from covey.persist.classes import is_own
 from covey.persist.errors import UnsavableError
 from covey.persist.known import is_library
 from covey.persist.recording import Recorder, recording
@@ -127,7 +128,7 @@ class _Scripted:
 
 
 def _own_types(run: Run) -> list[type | ModuleType]:
-    """Return the program's modules, and the classes in its world that a function has defined."""
+    """Return the program's modules, and those classes in its world that no such module holds."""
     main = run.program.module
     folder = Path(main.__file__ or "").parent
     modules = [
@@ -139,4 +140,5 @@ def _own_types(run: Run) -> list[type | ModuleType]:
     ]
     parts = internals(run.world)
     in_use = parts.store.seen | (parts.resources.values.keys() - parts.resources.transient)
-    return [main, *modules, *(cls for cls in in_use if "<locals>" in cls.__qualname__)]
+    others = (c for c in in_use if "<locals>" in c.__qualname__ or is_library(c.__module__))
+    return [main, *modules, *(cls for cls in others if not is_own(cls))]

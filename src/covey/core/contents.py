@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components import SELF, Owned, set_owner
-from covey.core.shapes import NOBODY, Shape
 from covey.core.packed import layout_of
+from covey.core.shapes import NOBODY, Shape
 from covey.core.slots import WORD, Int64s, Slots
 from covey.core.subscriptions import end_subscriptions
 

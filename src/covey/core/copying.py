@@ -37,19 +37,44 @@ def state_slots(cls: type) -> list[str]:
     ]
 
 
-def is_plain(cls: type) -> bool:
+def is_pure(cls: type) -> bool:
     """Return whether an instance is nothing but its `__dict__` and slots."""
-    if any(
-        isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
-        for base in cls.__mro__[:-1]
-    ):
-        return False  # It extends a built-in or extension type.
-    if cls.__flags__ & _NO_INSTANCES or cls.__basicsize__ > _size_if_plain(cls):
-        return False  # It is such a type, as a lock is, with state that Python cannot see.
+    if _native_base(cls) is not object or not cls.__flags__ & _HEAP_TYPE:
+        return False
+    # An extension type, as a lock is, has state that Python cannot see.
+    return not cls.__flags__ & _NO_INSTANCES and cls.__basicsize__ <= _size_if_plain(cls)
+
+
+def own_picklers(cls: type) -> list[type]:
+    """Return the classes among `cls` and its bases that have their own way to be copied."""
     if dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__"):
-        return True
-    return bool(cls.__flags__ & _HEAP_TYPE) and all(
-        getattr(cls, name) is getattr(object, name) for name in _PICKLE_METHODS
+        return []
+    return [base for base in cls.__mro__[:-1] if vars(base).keys() & _PICKLE_METHODS]
+
+
+def slot_reader(cls: type) -> Callable[[Any, str, Any], Any]:
+    """Return a `getattr` that lets no `__getattr__` make up a value for an empty slot."""
+
+    def read(instance: Any, name: str, default: Any) -> Any:
+        try:
+            return object.__getattribute__(instance, name)
+        except AttributeError:
+            return default
+
+    return read if hasattr(cls, "__getattr__") else getattr
+
+
+def is_own_dict(value: Any) -> bool:
+    """Return whether a dict's items are its attributes, after `self.__dict__ = self`."""
+    return type(value).__dictoffset__ != 0 and vars(value) is value
+
+
+def _native_base(cls: type) -> Any:
+    """Return the built-in or extension type that makes the instances."""
+    return next(
+        base
+        for base in cls.__mro__
+        if isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
     )
 
 
@@ -87,6 +112,7 @@ class Copier:
         self._originals: list[object] = []  # Kept alive, so that their ids are not reused.
         self._depth = 0
         self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
+        self._fillers: dict[type, Callable[[Any, Any], None]] = {}
         self._plans: dict[type, Callable[[Any], Any]] = {
             list: self._shell(list, self._fill_list),
             dict: self._shell(dict, self._fill_dict),
@@ -134,8 +160,12 @@ class Copier:
             return lambda value: self.remember(value, value.__deepcopy__(self.memo))
         if _is_tuple(cls):
             return self._copy_tuple
-        if is_plain(cls):
+        if own_picklers(cls):
+            return self._copy_reduced
+        if is_pure(cls):
             return self._shell(partial(object.__new__, cls), self._filler(cls))
+        if (base := _native_base(cls)) in (list, dict):
+            return self._shell(partial(base.__new__, cls), partial(self._fill_extended, base))
         return self._copy_reduced
 
     def remember(self, original: object, copy: Any) -> Any:
@@ -176,19 +206,43 @@ class Copier:
         # Where no __setattr__ in Python is in the way, setattr is twice as fast.
         native = isinstance(cls.__setattr__, types.WrapperDescriptorType)
         store: Any = setattr if native else object.__setattr__
+        read = slot_reader(cls)
+        # A descriptor that keeps its value under its own name has had its say already.
+        guarded = {
+            name
+            for base in cls.__mro__[:-1]
+            for name, member in vars(base).items()
+            if hasattr(type(member), "__set__")
+        }
 
         def fill(original: Any, shell: Any) -> None:
             for name in slots:
-                value = getattr(original, name, fill)
+                value = read(original, name, fill)
                 if value is not fill:
                     kept = type(value) in _IMMUTABLE or name in shared
                     store(shell, name, value if kept else copy(value))
             if has_dict:
                 for name, value in vars(original).items():
-                    kept = type(value) in _IMMUTABLE or name in shared
-                    store(shell, name, value if kept else copy(value))
+                    if type(value) not in _IMMUTABLE and name not in shared:
+                        value = copy(value)
+                    if name in guarded:
+                        vars(shell)[name] = value
+                    else:
+                        store(shell, name, value)
 
         return fill
+
+    def _fill_extended(self, base: type, original: Any, shell: Any) -> None:
+        """Fill a subclass of list or dict, whose own methods might count each item as new."""
+        if base is list:
+            list.extend(shell, map(self._copy, list.__iter__(original)))
+        else:
+            for key, value in dict.items(original):
+                dict.__setitem__(shell, self._copy_key(key), self._copy(value))
+        if is_own_dict(original):
+            object.__setattr__(shell, "__dict__", shell)
+        else:
+            self.copy_attributes(original, shell)
 
     def _fill_list(self, original: list[Any], shell: list[Any]) -> None:
         flat = _IMMUTABLE.issuperset(map(type, original))
@@ -258,7 +312,10 @@ class Copier:
 
     def copy_attributes(self, original: Any, shell: Any) -> None:
         """Give a copy the `__dict__` and slots of its original."""
-        self._fill(self._filler(type(original)), original, shell)
+        cls = type(original)
+        if cls not in self._fillers:
+            self._fillers[cls] = self._filler(cls)
+        self._fill(self._fillers[cls], original, shell)
 
     def _append_each(self, items: Iterable[Any], shell: Any) -> None:
         for item in items:

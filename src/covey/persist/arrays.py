@@ -25,6 +25,9 @@ def simple_dtype(text: str) -> np.dtype[Any]:
 
 def split_dtype(dtype: np.dtype[Any]) -> tuple[Any, ...]:
     _check_size(dtype)
+    titled = len(dtype.fields or ()) != len(dtype.names or ())
+    if titled or dtype.metadata or dtype.type is np.record:
+        raise TypeError("the titles, metadata or record class of a NumPy type cannot be kept")
     if dtype.subdtype is not None:
         return ("repeated", *dtype.subdtype)
     if dtype.fields is not None:
@@ -124,6 +127,9 @@ def split_scalar(scalar: np.generic) -> tuple[Any, ...]:
 def join_scalar(dtype: Any, data: bytes) -> Any:
     if not _checked(dtype).itemsize:
         return dtype.type()
+    if dtype.kind in "SU" and type(data) is bytes:  # An array would drop the zeros at its end.
+        wide = "utf-32-be" if dtype.str[0] == ">" else "utf-32-le"
+        return dtype.type(data if dtype.kind == "S" else data.decode(wide, "surrogatepass"))
     return join_array(dtype, data, "C", True)[()]
 
 
@@ -132,15 +138,45 @@ def join_objects(shape: tuple[int, ...], *items: Any) -> NDArray[Any]:
 
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_MOST_SEED_WORDS = 1024
 
 
-def join_generator(state: dict[str, Any]) -> Any:
+def split_generator(generator: np.random.Generator) -> tuple[Any, ...]:
+    """Return the state, then the seed sequence, from which `spawn` makes its children."""
+    bits: Any = generator.bit_generator
+    if type(bits) not in (getattr(np.random, name) for name in _BIT_GENERATORS):
+        raise TypeError(f"{type(bits).__name__} is not one of NumPy's own bit generators")
+    seeds = bits.seed_seq
+    if type(seeds) is not np.random.SeedSequence:
+        return (bits.state,)
+    entropy, key = (
+        tuple(map(int, np.array(each, object).flat)) for each in (seeds.entropy, seeds.spawn_key)
+    )
+    _check_seeds(entropy, key, seeds.pool_size)
+    return bits.state, entropy, key, seeds.pool_size, seeds.n_children_spawned
+
+
+def _check_seeds(entropy: tuple[int, ...], key: tuple[int, ...], pool: int) -> None:
+    words = sum(int.bit_length(number) // 32 + 1 for number in entropy + key)
+    if max(words, pool) > _MOST_SEED_WORDS:
+        raise ValueError("a random generator's seed is beyond the limit")
+
+
+def join_generator(state: dict[str, Any], *sequence: Any) -> Any:
     name = state["bit_generator"]
     if name not in _BIT_GENERATORS:
         raise DamageError(f"{name!r} is no random generator")
     # NumPy trusts these positions, and would read outside its memory.
     if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):
         raise DamageError("a random generator is out of range")
-    bits = getattr(np.random, name)(0)
+    entropy, key, pool, spawned = sequence or ((0,), (), 4, 0)
+    _check_seeds(entropy, key, pool)
+    seeds = np.random.SeedSequence(
+        entropy[0] if len(entropy) == 1 else entropy,
+        spawn_key=key,
+        pool_size=pool,
+        n_children_spawned=spawned,
+    )
+    bits = getattr(np.random, name)(seeds)
     bits.state = state
     return np.random.Generator(bits)

@@ -7,30 +7,39 @@ import dis
 import inspect
 import types
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.copying import Copier, is_plain, state_slots
+from covey.core.copying import Copier, is_pure, own_picklers, slot_reader, state_slots
 from covey.core.errors import FormatError
 from covey.core.hints import transient_fields
 from covey.core.packed import layout_of
+from covey.core.properties import Property
+from covey.core.rng import Rng
+from covey.core.signals import Signal
 from covey.persist.classes import is_own
 from covey.persist.kinds import extended
+from covey.persist.known import is_library
 
 Default = Callable[[Any], Any]
 """Makes a field's default, given the instance so far."""
 
 _ABSENT: Any = object()
 _WIRING = frozenset({"__orig_class__", *state_slots(Behaviour)})
-_OWN_VALUES = frozenset({"Die", "Dying", "Restored", "Rng"})
+_CACHED_HASH = "_attrs_cached_hash"
+"""Where attrs keeps a hash, which holds in one process only."""
 
 
 def has_fields(cls: type) -> bool:
     """Return whether an instance is nothing but named fields, so that a `Blueprint` covers it."""
-    if is_own(cls) and not cls.__module__.startswith(("covey.app", "covey.kit")):
-        return cls.__name__ in _OWN_VALUES
-    return is_named_tuple(cls) or is_plain(cls)
+    if is_named_tuple(cls):
+        return True
+    if is_own(cls) and not (dataclasses.is_dataclass(cls) or layout_of(cls) or cls is Rng):
+        return False
+    # A library's class that pickles itself has attributes that are the library's own affair.
+    private = any(is_own(base) or is_library(base.__module__) for base in own_picklers(cls))
+    return is_pure(cls) and not private and not issubclass(cls, Signal | Property)
 
 
 def is_named_tuple(cls: type) -> bool:
@@ -42,9 +51,10 @@ class Blueprint:
 
     def __init__(self, cls: type) -> None:
         self.cls = cls
-        self.transient = transient_fields(cls)
+        self.transient = _transient(cls)
         self.is_tuple = is_named_tuple(cls)
         self._slots = [name for name in state_slots(cls) if name not in _WIRING]
+        self._read_slot = slot_reader(cls)
         self._left_out = self.transient | _WIRING
         declared = _declared(cls)
         self.is_strict = declared is not None
@@ -53,7 +63,7 @@ class Blueprint:
         """Every field in order, transient ones included, with what makes its default, or None."""
         self.fields = [name for name in self.defaults if name not in self.transient]
         """Those that are saved. An instance may lack some, and may have others."""
-        self.is_open = cls.__dictoffset__ != 0 and not self.is_tuple
+        self.is_open = cls.__dictoffset__ != 0
         found = extended(cls)
         base: Any = object if found is None else found[0]
         self._base = base
@@ -62,16 +72,12 @@ class Blueprint:
 
     def read(self, value: Any) -> dict[str, Any]:
         """Return all of an instance's state by name, declared or not, but no transient field."""
-        if self.is_tuple:
-            found = dict(zip(value._fields, value, strict=True))
-        else:
-            found = {
-                name: item
-                for name in self._slots
-                if (item := getattr(value, name, _ABSENT)) is not _ABSENT
-            }
-            if self.is_open:
-                found.update(vars(value))
+        found = dict(zip(value._fields, value, strict=True)) if self.is_tuple else {}
+        for name in self._slots:
+            if (item := self._read_slot(value, name, _ABSENT)) is not _ABSENT:
+                found[name] = item
+        if self.is_open:
+            found.update(vars(value))
         for name in self._left_out:
             found.pop(name, None)
         return found
@@ -86,10 +92,6 @@ class Blueprint:
         guard = next((vars(base)[name] for base in self.cls.__mro__ if name in vars(base)), None)
         return self.is_open and not hasattr(type(guard), "__set__")
 
-    def build(self, fields: dict[str, Any]) -> Any:
-        """Return an instance with these fields and defaults for the rest, without `__init__`."""
-        return self.fill(self.blank(), fields, [n for n in self.defaults if n not in fields])
-
     def blank(self) -> Any:
         """Return an instance with no field set; None for a named tuple, which is made whole."""
         return None if self.is_tuple else self._base.__new__(self.cls)
@@ -98,7 +100,8 @@ class Blueprint:
         """Give a blank these fields, and the defaults of those named. Return the instance."""
         if self.is_tuple:
             fields = {**fields, **{name: self.default(name, None) for name in defaulted}}
-            return tuple.__new__(self.cls, [fields[name] for name in self.defaults])
+            blank = tuple.__new__(self.cls, [fields.pop(name) for name in self.defaults])
+            defaulted = []
         for name, item in fields.items():
             if self.accepts(name):
                 self.set(blank, name, item)
@@ -154,24 +157,51 @@ def _declared(cls: Any) -> dict[str, Default | None] | None:
                 found[field.name] = None if missing else _constant(field.default)
     else:
         return None
-    for name in sorted(transient_fields(cls) - found.keys()):
-        found[name] = _constant(getattr(cls, name, None))
+    for name in sorted(_transient(cls) - found.keys()):
+        shared = getattr(cls, name, None)
+        found[name] = _constant(None if isinstance(shared, types.MemberDescriptorType) else shared)
     return found
 
 
-def _set_by_init(cls: type) -> dict[str, Default | None]:
-    """Return the attributes that a plain class's `__init__` methods assign to `self`."""
+def _transient(cls: type) -> frozenset[str]:
+    code = getattr(cls.__hash__, "__code__", None)
+    return transient_fields(cls).union({_CACHED_HASH}.intersection(code.co_names if code else ()))
+
+
+@lru_cache(maxsize=1024)
+def _uses_of_self(code: types.CodeType) -> tuple[list[str], list[str]]:
+    """Return the attributes that a method assigns to its first argument, and those it reads."""
+    assigned: list[str] = []
+    read: list[str] = []
+    me, loaded = code.co_varnames[0], None
+    for step in dis.get_instructions(code):
+        if loaded == me and step.opname in ("STORE_ATTR", "LOAD_ATTR", "LOAD_METHOD"):
+            (assigned if step.opname == "STORE_ATTR" else read).append(step.argval)
+        if step.opname != "EXTENDED_ARG":  # Python 3.13 may load two names in one step.
+            pair = isinstance(step.argval, tuple) and step.argval
+            loaded = step.argval[-1] if pair else step.argval
+    return assigned, read
+
+
+def _assigned_by_init(cls: type) -> dict[str, None]:
+    """Return what the `__init__` methods, and the methods that they use, assign to `self`."""
     names: dict[str, None] = {}
-    for base in reversed(cls.__mro__):
-        init = inspect.unwrap(vars(base).get("__init__", object))
-        if isinstance(init, types.FunctionType) and init.__code__.co_argcount:
-            me, loaded = init.__code__.co_varnames[0], None
-            for step in dis.get_instructions(init):
-                if step.opname == "STORE_ATTR" and loaded == me:
-                    names[step.argval] = None
-                if step.opname != "EXTENDED_ARG":  # Python 3.13 may load two names in one step.
-                    pair = isinstance(step.argval, tuple) and step.argval
-                    loaded = step.argval[-1] if pair else step.argval
+    methods = [vars(base).get("__init__", object) for base in reversed(cls.__mro__)]
+    followed: set[str] = set()
+    for method in methods:
+        method = inspect.unwrap(method)
+        if isinstance(method, types.FunctionType) and method.__code__.co_argcount:
+            assigned, read = _uses_of_self(method.__code__)
+            names.update(dict.fromkeys(assigned))
+            used = (inspect.getattr_static(cls, n, None) for n in read if n not in followed)
+            methods += [each for each in used if isinstance(each, types.FunctionType)]
+            followed.update(read)
+    return names
+
+
+def _set_by_init(cls: type) -> dict[str, Default | None]:
+    """Return a plain class's fields, with what makes the value that `__init__` would give."""
+    names = _assigned_by_init(cls)
     names.update(dict.fromkeys(sorted(transient_fields(cls))))
     try:
         parameters = dict(inspect.signature(cls).parameters)

@@ -69,7 +69,11 @@ class Decoder:
     def value(self, value: Value) -> Any:
         if type(value) is tuple:
             return self._made[value[0]]
-        return bytes(value.data) if type(value) is Ext else value
+        if type(value) is not Ext:
+            return value
+        if value.code:
+            raise DamageError("a value is of no known kind")
+        return bytes(value.data)
 
     def _make_all(self) -> None:
         nodes = self._nodes
@@ -169,7 +173,7 @@ def _maker(form: Form, cls: type, blueprints: dict[type, Blueprint]) -> _Maker:
         return _Maker(lambda: cls)
     check_version(cls, form.version)
     if form.role == "enum" and issubclass(cls, Enum):
-        return _Maker(lambda saved: _member(cls, saved))
+        return _Maker(lambda *saved: _members(cls, *saved))
     if form.role == "codec" and cls in CODECS:
         return _Maker(lambda data: _decoded(cls, form.version, data))
     if form.role == "codec":
@@ -222,9 +226,18 @@ def _object_maker(form: Form, blueprint: Blueprint) -> _Maker:
     return _Maker(fill, blueprint.blank, None, safe)
 
 
+def _members(cls: type[Enum], first: Any, *names: Any) -> Enum:
+    """Return the member of a name; or flags, from their unnamed bits and their names."""
+    if type(first) is not int:
+        return _member(cls, first)
+    if not issubclass(cls, Flag):
+        raise FormatError(f"Its {cls.__name__} is a Flag, and today's is not.")
+    for name in names:
+        first |= _member(cls, name)._value_
+    return cls(first)
+
+
 def _member(cls: type[Enum], saved: Any) -> Enum:
-    if issubclass(cls, Flag) and type(saved) is int:
-        return cls(saved)
     if type(saved) is not str or saved not in cls.__members__:
         raise FormatError(
             f"It holds {cls.__name__}.{saved}, which is no member now."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Flag
 from functools import partial
 from typing import Any
 
@@ -141,6 +140,5 @@ def column_of(field: Field) -> Column:
     column = Column(field.name, field.dtype.newbyteorder("<").str)
     if field.enum is not None:
         column.enum = name_of(field.enum)
-        if not issubclass(field.enum, Flag):
-            column.members = {member.name: int(member.value) for member in field.enum}
+        column.members = {member.name: int(member.value) for member in field.enum}
     return column

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import reprlib
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from enum import Enum, Flag
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, lingers
 from covey.core.components import last_owner
+from covey.core.copying import is_own_dict
 from covey.core.entity import Entity
 from covey.core.errors import CoveyError
 from covey.persist import ties
@@ -29,8 +31,8 @@ if TYPE_CHECKING:
 
 _AS_THEY_ARE = frozenset({type(None), bool, float})
 _WAYS_OUT = (
-    "Annotate the field as Transient[...] if it is not state, or teach Covey its class with "
-    "covey.persist.codec(cls, encode, decode)."
+    "Annotate the field as Transient[...] in the class body if it is not state, or teach Covey its "
+    "class with covey.persist.codec(cls, encode, decode)."
 )
 
 
@@ -43,7 +45,7 @@ class Encoder:
         self._world = world
         self._canonical = canonical
         self._fixtures = ties.fixtures(world)
-        self._numbers: dict[object, tuple[int]] = {}
+        self._numbers: dict[int, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
         self._forms: dict[tuple[Any, ...], int] = {}
         self._classes: dict[str, type] = {}
@@ -93,7 +95,7 @@ class Encoder:
             return value
         if cls is bytes:
             return Ext(0, value)
-        key = value if cls is Entity and value.world is self._world else (id(value),)
+        key = -value.id if cls is Entity and value.world is self._world else id(value)
         number = self._numbers.get(key)
         if number is None:
             number = self._numbers[key] = (len(self._originals),)
@@ -124,9 +126,10 @@ class Encoder:
             return tie
         if issubclass(cls, type):
             return self._class
+        if issubclass(cls, Flag):
+            return self._flags
         if issubclass(cls, Enum):
-            part = "value" if issubclass(cls, Flag) else "name"
-            return lambda member: [self._form(cls, "enum"), refer(getattr(member, part))]
+            return lambda member: [self._form(cls, "enum"), refer(member._name_)]
         if cls is np.ndarray:
             return self._array
         if (kind := kind_of(cls)) is not None:
@@ -134,24 +137,39 @@ class Encoder:
                 return lambda items: [kind.tag, *map(refer, sorted(items, key=self._rank))]
             if self._canonical and issubclass(cls, np.inexact | np.void):
                 return lambda value: self._split(kind, tidied(np.asarray(value), one_nan=True)[()])
+            if self._canonical and kind.tag == "numpy.Generator":
+                # Without its seed sequence, which NumPy draws at random for one that was jumped.
+                return lambda value: self._split(kind, value, 1)
+            if cls in (Counter, OrderedDict):
+                return lambda value: self._split(kind, _without_attributes(value))
             return lambda value: self._split(kind, value)
         if has_fields(cls):
-            self._blueprints[cls] = Blueprint(cls)
-            return self._object
+            return self._object_plan(cls)
         if (found := extended(cls)) is not None:
-            self._blueprints[cls] = Blueprint(cls)
+            fields = self._object_plan(cls)
             base: Any = found[0]
 
             def split(value: Any) -> Iterable[Any]:
+                if is_own_dict(value):
+                    raise TypeError("it is its own __dict__")
                 # Through the base's own methods, whatever the subclass has made of them.
                 is_dict = base is dict
                 return chain.from_iterable(dict.items(value)) if is_dict else base.__iter__(value)
 
-            return lambda value: [*self._object(value), *map(refer, split(value))]
+            return lambda value: [*fields(value), *map(refer, split(value))]
         return _refuse
 
-    def _split(self, kind: Kind, value: Any) -> Node:
-        return [kind.tag, *map(self._refer, kind.split(value))]
+    def _split(self, kind: Kind, value: Any, most: int | None = None) -> Node:
+        return [kind.tag, *map(self._refer, islice(kind.split(value), most))]
+
+    def _flags(self, flags: Flag) -> Node:
+        """By name, so that `auto()` may number them anew; and then the bits that have no name."""
+        named = {member._name_: member._value_ for member in type(flags) if member in flags}
+        rest = flags._value_ & ~sum(named.values())
+        return [
+            self._form(type(flags), "enum"),
+            *map(self._refer, [rest, *sorted(map(str, named))]),
+        ]
 
     def _array(self, array: Any) -> Node:
         if array.dtype == object:
@@ -165,14 +183,30 @@ class Encoder:
         name = built_in_name(cls)
         return [self._form(cls, "class")] if name is None else ["class", name]
 
-    def _object(self, value: Any) -> Node:
-        fields = self._blueprints[type(value)].read(value)
-        if isinstance(value, Behaviour):
-            fields[OWNER] = last_owner(value)
-            fields[LINGERS] = lingers(value)
-        names = tuple(sorted(fields) if self._canonical else fields)
-        form = self._form(type(value), "object", names)
-        return [form, *map(self._refer, map(fields.__getitem__, names))]
+    def _object_plan(self, cls: type) -> Callable[[Any], Node]:
+        blueprint = self._blueprints[cls] = Blueprint(cls)
+        read, refer, is_behaviour = blueprint.read, self._refer, issubclass(cls, Behaviour)
+        forms: dict[tuple[str, ...], tuple[int, tuple[str, ...]]] = {}
+
+        def plan(value: Any) -> Node:
+            fields = read(value)
+            if is_behaviour:
+                fields[OWNER] = last_owner(value)
+                fields[LINGERS] = lingers(value)
+            names = tuple(fields)
+            found = forms.get(names)
+            if found is None:
+                if any(type(name) is not str or not _is_unicode(name) for name in names):
+                    raise TypeError("the name of one of its attributes is not plain text")
+                order = tuple(sorted(names)) if self._canonical else names
+                found = forms[names] = self._form(cls, "object", order), order
+            node: Node = [found[0]]
+            for name in found[1]:
+                item = fields[name]
+                node.append(item if type(item) in _AS_THEY_ARE else refer(item))
+            return node
+
+        return plan
 
     def _taught(self, value: Any) -> Node:
         cls = type(value)
@@ -243,6 +277,12 @@ def _is_unicode(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+def _without_attributes(mapping: Any) -> Any:
+    if vars(mapping):
+        raise TypeError(f'it has the attribute "{next(iter(vars(mapping)))}" beside its items')
+    return mapping
 
 
 def _refuse(value: Any) -> Node:

@@ -6,22 +6,30 @@ import contextlib
 import errno
 import os
 import shutil
+import sys
+import time
 from collections.abc import Iterator
 from typing import BinaryIO, TypeAlias
 
 import msgspec
 
-from covey.core.errors import CoveyError, CoveyTypeError, FormatError
+from covey.core.errors import CoveyError, CoveyTypeError, CoveyValueError, FormatError
 from covey.persist.chunks import FileKind
 from covey.persist.errors import DamageError, file_error
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6) if sys.platform == "win32" else ()
+"""Windows cannot replace a file that is open, and its virus scanner opens each new one briefly."""
+
 
 def checked_path(path: PathLike) -> str:
     if not isinstance(path, str | os.PathLike):
         raise CoveyTypeError(f"Expected the path of a file, but got {path!r}.")
-    return os.fsdecode(path)
+    name = os.fsdecode(path)
+    if not name or "\0" in name:
+        raise CoveyValueError(f"Expected the path of a file, but got {name!r}.")
+    return name
 
 
 @contextlib.contextmanager
@@ -50,6 +58,15 @@ def reading(path: str, kind: FileKind) -> Iterator[None]:
         raise FormatError(f"{opening} It is damaged, or does not fit: {error!r}.") from error
 
 
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # Where fsync stops at the drive's cache.
+        import fcntl
+
+        with contextlib.suppress(OSError):  # Not every file system has it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 class Replacement:
     """A new file beside `path`, which takes its place only once it is whole and on the disk."""
 
@@ -59,20 +76,23 @@ class Replacement:
         folder, name = os.path.split(self._target)
         self._draft = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
         with naming(path):
-            if os.path.isdir(self._target):
+            if os.path.isdir(self._target) or not os.path.basename(path):
                 raise OSError(errno.EISDIR, "Is a folder")
             if os.path.exists(self._target) and not os.path.isfile(self._target):
                 raise OSError(errno.EINVAL, "Not an ordinary file")
+            # POSIX would rename over it all the same, and Windows would not.
+            if os.path.exists(self._target) and not os.access(self._target, os.W_OK):
+                raise OSError(errno.EACCES, "The file is read-only")
             self.file: BinaryIO = open(self._draft, "xb")  # noqa: SIM115
+        with contextlib.suppress(OSError):
+            shutil.copymode(self._target, self._draft)
 
     def commit(self) -> None:
         with naming(self._path):
             self.file.flush()
-            os.fsync(self.file.fileno())
+            _sync(self.file.fileno())
             self.file.close()
-            with contextlib.suppress(OSError):
-                shutil.copymode(self._target, self._draft)
-            os.replace(self._draft, self._target)
+            self._rename()
         # So that the new name is on the disk too. Windows cannot open a folder, and has no need.
         with contextlib.suppress(OSError):
             folder = os.open(os.path.dirname(self._target), os.O_RDONLY)
@@ -80,6 +100,14 @@ class Replacement:
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+    def _rename(self) -> None:
+        for pause in _PAUSES:
+            try:
+                return os.replace(self._draft, self._target)
+            except PermissionError:
+                time.sleep(pause)
+        os.replace(self._draft, self._target)
 
     def discard(self) -> None:
         """Remove the new file, unless it was committed."""

@@ -20,7 +20,7 @@ class Column(msgspec.Struct, forbid_unknown_fields=True):
     type: str
     enum: str | None = None
     members: dict[str, int] = {}
-    """What the numbers meant, so that an enum can be renumbered. Empty for flags."""
+    """What the numbers meant, so that an enum can be renumbered. Of flags, the single bits."""
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True):

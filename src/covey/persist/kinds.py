@@ -17,6 +17,7 @@ import struct
 import types
 import uuid
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -91,10 +92,18 @@ def join_random(words: bytes, gauss: float | None) -> random.Random:
     return generator
 
 
-def _split_moment(moment: datetime.datetime | datetime.time) -> tuple[str]:
+def _split_moment(moment: datetime.datetime | datetime.time) -> tuple[Any, ...]:
     if not isinstance(moment.tzinfo, datetime.timezone | None):
         raise TypeError("only a fixed offset from UTC can be kept as its time zone")
-    return (moment.isoformat(),)
+    zone, name = moment.tzinfo, None
+    if zone is not None and zone.tzname(None) != str(datetime.timezone(zone.utcoffset(None))):
+        name = zone.tzname(None)
+    return (moment.isoformat(), moment.fold, name) if moment.fold or name else (moment.isoformat(),)
+
+
+def _join_moment(cls: Any, text: str, fold: int = 0, zone: str | None = None) -> Any:
+    moment = cls.fromisoformat(text).replace(fold=fold)
+    return moment.replace(tzinfo=datetime.timezone(moment.utcoffset(), zone)) if zone else moment
 
 
 def _split_whole(number: int) -> tuple[bytes]:
@@ -192,8 +201,10 @@ KINDS = {
         _textual("UUID", uuid.UUID, uuid.UUID),
         _textual("Path", _Path, pathlib.Path, _Path.as_posix),
         _textual("date", datetime.date, datetime.date.fromisoformat),
-        Kind("time", datetime.time, _split_moment, datetime.time.fromisoformat),
-        Kind("datetime", datetime.datetime, _split_moment, datetime.datetime.fromisoformat),
+        Kind("time", datetime.time, _split_moment, partial(_join_moment, datetime.time)),
+        Kind(
+            "datetime", datetime.datetime, _split_moment, partial(_join_moment, datetime.datetime)
+        ),
         Kind(
             "timedelta",
             datetime.timedelta,
@@ -205,7 +216,7 @@ KINDS = {
         Kind("numpy.array", np.ndarray, arrays.split_array, arrays.join_array),
         Kind("numpy.objects", None, lambda it: (it.shape, *it.flat), arrays.join_objects),
         Kind("numpy.scalar", None, arrays.split_scalar, arrays.join_scalar),
-        Kind("numpy.Generator", None, lambda it: (it.bit_generator.state,), arrays.join_generator),
+        Kind("numpy.Generator", None, arrays.split_generator, arrays.join_generator),
         _pygame("Vector2", float, float),
         _pygame("Vector3", float, float, float),
         _pygame("Rect", int, int, int, int),
@@ -224,6 +235,7 @@ _SCALARS = {np.dtype(code).type for code in "?bBhHiIlLqQefdFDSUMm"}
 BUILT_IN: dict[str, type] = {
     **{cls.__name__: cls for cls in (type(None), bool, float, bytes, object, type)},
     **{kind.tag: cls for cls, kind in _BY_CLASS.items()},
+    "pathlib.Path": pathlib.Path,
     **{f"numpy.{np.dtype(cls).name}": np.dtype(np.dtype(cls).name).type for cls in _SCALARS},
 }
 """The classes that can be values themselves, as a property's type is, without being listed."""
@@ -256,6 +268,8 @@ def built_in_name(cls: type) -> str | None:
     """Return what a file calls a class that needs no listing, where the class is itself a value."""
     if cls in _SCALARS:
         return f"numpy.{np.dtype(cls).name}"
+    if cls is pathlib.Path:
+        return "pathlib.Path"
     kind = kind_of(cls)
     name = cls.__name__ if kind is None else kind.tag
     return name if BUILT_IN.get(name) is cls or name.startswith("pygame.") else None

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import importlib
 import sys
 from collections.abc import Iterable, Iterator
-from enum import Enum
 from types import ModuleType
 from typing import TypeAlias
 
-from covey.behaviours.behaviour import Behaviour
 from covey.core.errors import CoveyTypeError, FormatError, suggest
 from covey.persist.classes import CODECS, OWN, clash, is_own, name_of
 
@@ -84,28 +81,18 @@ class KnownClasses:
 
 
 def own_class(name: str) -> type | None:
-    """Return the class called "covey.Name": a public one, or a data class of app or kit."""
+    """Return the class called "covey.Name". Only a public name is kept for good, as a file is."""
     if name not in _own and (found := _search_own(name)) is not None:
         _own[name] = found
     return _own.get(name)
 
 
 def _search_own(name: str) -> type | None:
-    bare = name.removeprefix(OWN)
+    bare = name.removeprefix(OWN).partition(".")[0]
     for package in _own_packages():
-        if bare in package.__all__:
-            found = getattr(package, bare, None)
-            if isinstance(found, type) and name_of(found) == name:
-                return found
-        if package.__name__ != "covey":
-            for cls in _with_nested(_held_by(package)):
-                if name_of(cls) == name and (_is_data(cls) or cls.__name__ in package.__all__):
-                    return cls
+        if bare in package.__all__ and isinstance(found := getattr(package, bare, None), type):
+            return next((cls for cls in _with_nested([found]) if name_of(cls) == name), None)
     return None
-
-
-def _is_data(cls: type) -> bool:
-    return dataclasses.is_dataclass(cls) or issubclass(cls, Enum | Behaviour | tuple)
 
 
 def _own_packages() -> Iterator[ModuleType]:

@@ -183,7 +183,7 @@ class _Entities:
         if len(slots):
             in_range = self._free.min() > 0 and slots.min() > 0 and slots.max() < len(self._ids)
             _require(in_range, "a free slot is out of range")
-            distinct = np.bincount(slots).max() == 1
+            distinct = np.bincount(slots.astype(np.intp, copy=False)).max() == 1
             _require(distinct and not self._combination_of[slots].any(), "a free slot is in use")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum
+from enum import Enum, Flag
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from covey.core.errors import FormatError
 from covey.core.packed import Layout, layout_of
 from covey.persist.arrays import simple_dtype
 from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.classes import name_of
 from covey.persist.describing import column_of
 from covey.persist.errors import DamageError
 from covey.persist.image import Column, Table
@@ -41,18 +42,31 @@ def fitted(
     upgrade = Upgrade(blueprint, table.version, list(names))
     if layout is not None and not migrates(cls, table.version):
         return _by_column(layout, table, rows, upgrade.defaulted(names), blueprint)
-    enums = {field.name: field.enum for field in layout.fields} if layout else {}
     columns = []
     for column in table.columns:
-        enum = enums.get(column.name) or (known.find(column.enum) if column.enum else None)
+        enum = _enum_of(column, layout, known, needed=not migrates(cls, table.version))
         values = rows[column.name]
-        if column.enum and enum is not None and issubclass(enum, Enum):
+        if enum is not None:
             columns.append(list(map(enum, _renumbered(column, values, enum).tolist())))
         else:
             columns.append(values.tolist())
     records = zip(*columns, strict=True) if columns else [()] * len(rows)
     made = [upgrade.fill(blueprint.blank(), dict(zip(names, r, strict=True))) for r in records]
     return made if layout is None else as_records(layout, made)
+
+
+def _enum_of(
+    column: Column, layout: Layout | None, known: KnownClasses, *, needed: bool
+) -> type[Enum] | None:
+    """Return today's class of a column's enum. A `migrate` gets numbers for one that has gone."""
+    if column.enum is None:
+        return None
+    enums = {field.name: field.enum for field in layout.fields if field.enum} if layout else {}
+    found: type | None = next((e for e in enums.values() if name_of(e) == column.enum), None)
+    found = found or (known.get if needed else known.find)(column.enum)
+    if found is None and (heir := enums.get(column.name)):
+        found = heir if column.members.keys() & heir.__members__.keys() else None
+    return found if found is not None and issubclass(found, Enum) else None
 
 
 def as_records(layout: Layout, values: list[Any]) -> NDArray[Any]:
@@ -84,14 +98,18 @@ def _by_column(
 
 def _renumbered(column: Column, values: NDArray[Any], enum: type[Enum]) -> NDArray[Any]:
     """Return today's numbers of the members of these names. A renamed member keeps its number."""
-    renumbered = values.copy()
-    taken = {enum[name].value for name in column.members if name in enum.__members__}
+    is_flag, today = issubclass(enum, Flag), enum.__members__
+    taken = {today[name].value for name in column.members if name in today}
+    free = {member.value for member in enum} - taken
+    renumbered = values & ~sum(column.members.values()) if is_flag else values.copy()
     for name, number in column.members.items():
-        if name in enum.__members__:
-            renumbered[values == number] = enum[name].value
-        elif number in taken and (values == number).any():
+        held = values & number != 0 if is_flag else values == number
+        if name in today:
+            number = today[name].value
+        elif number not in free and held.any():
             raise FormatError(
                 f"It holds {enum.__name__}.{name}, which is no member now. "
                 "Keep the old name in the enum, as an alias."
             )
+        renumbered[held] = renumbered[held] | number if is_flag else number
     return renumbered

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from covey.core.errors import FormatError
+from covey.persist.files import naming
 from covey.scenes import limits
 from covey.scenes.place import Place, quote
 
@@ -41,7 +42,7 @@ def load(path: Path, place: Place) -> Any:
     suffix = path.suffix.lower()
     if suffix not in (".toml", ".json"):
         raise place.error("A scene file's name ends in .toml or .json, which tells its format.")
-    with path.open("rb") as file:
+    with naming(str(path)), path.open("rb") as file:
         data = file.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise place.error(

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from covey.core.components import NeverComponent, by_class
 from covey.core.entity import Entity
-from covey.core.errors import CoveyKeyError, CoveyTypeError, FormatError
+from covey.core.errors import CoveyKeyError, FormatError
+from covey.persist.files import checked_path
 from covey.persist.known import KnownClasses, Types
 from covey.scenes import document, spawning
 from covey.scenes.place import Place
@@ -22,11 +23,10 @@ def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
 
     `types` lists your classes, or modules that hold them. The file can name those and Covey's own.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise CoveyTypeError(f"read() takes the path of a scene file first, not {path!r}.")
+    name = checked_path(path)
     reader = Reader(KnownClasses(types))
-    place = Place(os.fspath(path))
-    return Scene(Outline(document.load(Path(path), place), place, reader), place)
+    place = Place(name)
+    return Scene(Outline(document.load(Path(name), place), place, reader), place)
 
 
 class Prefab(NeverComponent):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import functools
 import pathlib
 import types
 import typing
@@ -86,7 +87,7 @@ class Reader:
             return self.read(value, aliased[arguments] if arguments else aliased, place)
         if origin in _COLLECTIONS:
             return self._collection(value, origin, arguments, place)
-        if origin in _MAPPINGS:
+        if origin in _MAPPINGS or (origin is collections.defaultdict and _factory(arguments)):
             return self._mapping(value, origin, arguments, place)
         recipe = self._instance(value, origin, hint, place) if isinstance(origin, type) else None
         if recipe is None:
@@ -214,7 +215,8 @@ class Reader:
         for key, item in place.table(value, "a table").items():
             at = place.at(key)
             parts += self._key(key, key_hint, at), self.read(item, item_hint, at)
-        return Joined(lambda made: _MAPPINGS[origin](_paired(made)), parts, origin.__name__, place)
+        make = _MAPPINGS.get(origin) or functools.partial(origin, _factory(hints))
+        return Joined(lambda made: make(_paired(made)), parts, origin.__name__, place)
 
     def _key(self, key: str, hint: Any, place: Place) -> Recipe:
         """Both formats write every key as text: "3" for an int, "1, 2" for a tuple."""
@@ -260,6 +262,12 @@ def _literal(value: Any, options: tuple[Any, ...], place: Place) -> Recipe:
     if isinstance(value, str) and all(isinstance(each, str) for each in written):
         raise place.unknown("choice", value, written)
     raise place.mismatch(value, "one of " + ", ".join(map(quote, written)))
+
+
+def _factory(hints: tuple[Any, ...]) -> type | None:
+    """Return what a `defaultdict` of these types makes for a missing key, if that is plain."""
+    cls = (typing.get_origin(hints[-1]) or hints[-1]) if hints else None
+    return cls if cls in (bool, int, float, str, list, set, dict) else None
 
 
 def _paired(parts: list[Any]) -> dict[Any, Any]:

@@ -1,0 +1,52 @@
+"""Covey's classes in files: public ones only, and their fields are kept for good.
+
+fixtures/1.classes.txt lists each with the fields that it has at version 1. To rename or drop one,
+give the class a `@schema(version=..., migrate=...)`.
+"""
+
+from pathlib import Path
+
+import pytest
+
+import covey
+from covey import FormatError, World, app, kit, save, scenes
+from covey.kit.following import Lineage
+from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.classes import is_own, name_of, schema_of
+from covey.persist.known import own_class
+from tests.persist.parts import Box
+
+LINES = (Path(__file__).with_name("fixtures") / "1.classes.txt").read_text().splitlines()
+SAVED = {name: fields for name, *fields in map(str.split, LINES)}
+
+
+def test_no_saved_class_or_field_has_gone_and_each_new_field_has_a_default():
+    for name, fields in SAVED.items():
+        cls = own_class(name)
+        assert cls is not None, name
+        if schema_of(cls).migrate is None:
+            today = Blueprint(cls)
+            assert set(fields) <= set(today.fields), name
+            assert all(today.defaults[new] for new in today.fields if new not in fields), name
+
+
+def test_every_class_that_can_be_saved_is_listed():
+    public = [getattr(package, name) for package in (covey, app, kit) for name in package.__all__]
+    classes = [each for each in public if isinstance(each, type) and is_own(each)]
+    assert {name_of(cls) for cls in classes if has_fields(cls)} == SAVED.keys()
+
+
+@pytest.mark.parametrize("value", [Lineage([], []), kit.ScriptedInput({})])
+def test_a_private_class_or_a_service_is_in_no_save(path, value):
+    world = World()
+    world.spawn(Box(value))
+    with pytest.raises(FormatError, match=type(value).__name__):
+        save(world, path)
+
+
+@pytest.mark.parametrize("name", ["Lineage", "Assets", "PygameInput"])
+def test_nor_can_a_scene_make_one(tmp_path, name):
+    path = tmp_path / "level.toml"
+    path.write_text(f"[[entities]]\ncomponents.{name} = {{}}")
+    with pytest.raises(FormatError, match=f'Unknown class "{name}"|cannot be a component'):
+        scenes.read(path)
