@@ -69,6 +69,10 @@ def tuple_comparison(pos: Position):
     pos.x = Rank(0, pos.x) < Rank(1, pos.y)  # here
 
 
+def tuple_identity(pos: Position):
+    pos.x = Rank(0, pos.x) is Rank(0, pos.y)  # here
+
+
 def enum_operator(health: Health):
     health.points = Turn.LEFT + 1  # here
 
@@ -114,6 +118,7 @@ REFUSED = [
     (parallel_unlocked_view, "read-only"),
     (product_into_a_constant, "read-only" if find_spec("scipy") else "need SciPy"),
     (tuple_comparison, "Rank.__lt__"),
+    (tuple_identity, "Write =="),
     (enum_operator, "Turn.__add__"),
     (own_initialiser, "__post_init__"),
     (inverted_bool, "Write `not`"),

@@ -155,7 +155,7 @@ def test_an_operator_of_a_named_tuple_is_not_kept_from_an_earlier_system(monkeyp
     assert played(flip) != before
 
 
-def test_only_whole_narrow_records_get_the_loop_that_vectorises(monkeypatch, capsys):
+def test_a_write_to_part_of_a_wide_record_is_not_vectorised(monkeypatch, capsys):
     def whole(pouch: Pouch):
         pouch.coins, pouch.weight = 1, 2.0
 

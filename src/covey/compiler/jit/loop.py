@@ -180,9 +180,9 @@ class Loop:
 
 
 def _is_scattered(fields: dict[str, Any], named: set[str], written: set[str]) -> bool:
-    """Whether LLVM would vectorise with gathers or scatters: measured at up to 3.7 times slower."""
+    """Whether LLVM would vectorise with gathers or scatters: measured at up to 2.3 times slower."""
     wide = len(fields) > _NARROW_RECORD and not named.isdisjoint(fields)
-    return wide or 0 < len(written & fields.keys()) < len(fields)
+    return wide or (len(fields) > 2 and 0 < len(written & fields.keys()) < len(fields))
 
 
 def _first_of_block(context: Any, builder: Any, table: Any, word: Any) -> Any:

@@ -50,7 +50,10 @@ def _objection(statement: Any, kinds: Any) -> str | None:
         unchecked = isinstance(kinds[expr.value.name], types.Array)
         return f".{expr.attr} has no bounds checks. Use .ravel()." if unchecked else None
     if expr.op == "binop" and expr.fn in (operator.is_, operator.is_not):
-        both = all(isinstance(present(kinds[v.name]), Record) for v in (expr.lhs, expr.rhs))
+        sides = [present(kinds[var.name]) for var in (expr.lhs, expr.rhs)]
+        if all(isinstance(kind, types.BaseTuple) for kind in sides):
+            return "compiled code cannot compare tuples with `is`. Write ==."
+        both = all(isinstance(kind, Record) for kind in sides)
         return "compiled code cannot compare components with `is`. Compare ids." if both else None
     inverts = expr.op == "unary" and expr.fn is operator.invert
     if inverts and isinstance(present(kinds[expr.value.name]), types.Boolean):
