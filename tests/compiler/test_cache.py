@@ -7,8 +7,9 @@ import types
 import pytest
 
 from covey import World
-from covey.compiler import cache, kernel
+from covey.compiler import kernel
 from covey.compiler.reach import Reach
+from covey.core import code_cache
 
 GAME = """
     import sys
@@ -137,7 +138,7 @@ def run(tmp_path, monkeypatch):
 
 
 def entries(folder):
-    return sorted((folder / "systems").iterdir())
+    return sorted((folder / "code").iterdir())
 
 
 def test_no_edit_is_served_stale(run):
@@ -162,9 +163,9 @@ def test_moved_code_is_still_cached_and_a_damaged_file_is_replaced(run, tmp_path
     whole = path.read_bytes()
     for damaged in (whole[: len(whole) // 2], whole[:999] + bytes(64) + whole[1063:]):
         path.write_bytes(damaged)
-        assert cache.read(path.stem) is None
+        assert code_cache.read(path.stem) is None
         assert run() == 11112.5
-        assert cache.read(path.stem) is not None
+        assert code_cache.read(path.stem) is not None
 
 
 def test_it_runs_with_no_writable_folder(run, tmp_path, monkeypatch):
@@ -176,20 +177,20 @@ def test_it_runs_with_no_writable_folder(run, tmp_path, monkeypatch):
 def test_code_that_holds_an_address_is_not_written_to_disk(run, tmp_path):
     source = SOURCE.replace("np.array([1000.0])", "np.full(200_000, 1000.0)")
     assert run(source) == 11112.5
-    assert not list(tmp_path.glob("systems/*"))
+    assert not list(tmp_path.glob("code/*"))
 
 
 def test_the_least_recently_used_files_make_room(tmp_path, monkeypatch):
     monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(cache, "MAX_FILES", 3)
+    monkeypatch.setattr(code_cache, "MAX_FILES", 3)
     for age, key in enumerate("abc"):
-        cache.write(key, b"code")
-        os.utime(tmp_path / "systems" / f"{key}.bin", (age, age))
-    assert cache.read("a") == b"code"
-    cache.write("d", b"code")
+        code_cache.write(key, b"code")
+        os.utime(tmp_path / "code" / f"{key}.bin", (age, age))
+    assert code_cache.read("a") == b"code"
+    code_cache.write("d", b"code")
     assert [path.stem for path in entries(tmp_path)] == ["a", "c", "d"]
-    monkeypatch.setattr(cache, "MAX_BYTES", 1100)
-    cache.write("e", bytes(1000))
+    monkeypatch.setattr(code_cache, "MAX_BYTES", 1100)
+    code_cache.write("e", bytes(1000))
     assert sum(path.stat().st_size for path in entries(tmp_path)) <= 1100
 
 

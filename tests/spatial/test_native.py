@@ -43,15 +43,11 @@ def test_the_second_launch_compiles_nothing(cache):
     assert run(cache, NO_COMPILING) == ""
 
 
-def test_a_damaged_file_is_compiled_anew_and_old_ones_are_dropped(cache):
-    (path,) = cache.glob("spatial/within_*")
+def test_a_damaged_file_is_compiled_anew(cache):
+    (path,) = cache.glob("code/within_*")
     path.write_bytes(path.read_bytes()[:500])
-    old = path.with_name("within_of_another_version.bin")
-    old.touch()
-    os.utime(old, (0, 0))
     assert run(cache) == ""
     assert path.stat().st_size > 500
-    assert not old.exists()
 
 
 def test_it_runs_with_no_writable_folder_and_on_a_processor_without_wide_vectors(tmp_path):

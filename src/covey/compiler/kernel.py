@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.compiler import cache, faults, orders
+from covey.compiler import faults, orders
 from covey.compiler.feeds import Feed
 from covey.compiler.reach import Reach
+from covey.core import code_cache
 
 
 class Kernel(NamedTuple):
@@ -51,7 +52,7 @@ def kernel_for(
         build, result = build_kernel(system, found, inputs, bound, parallel, key)
         kernel = Kernel(result.entry_point, build.forms, (build, result))
         if not result.library.has_dynamic_globals:  # Such as the address of a very large array.
-            cache.write(key, dumps((build.forms, _imports(result.library), result._reduce())))
+            code_cache.write(key, dumps((build.forms, _imports(result.library), result._reduce())))
     return _kernels.setdefault(key, kernel)
 
 
@@ -70,7 +71,7 @@ def _is_defined(symbol: str) -> bool:
 
 
 def _load(key: str) -> Kernel | None:
-    if (content := cache.read(key)) is None:
+    if (content := code_cache.read(key)) is None:
         return None
     from numba.core.compiler import CompileResult
     from numba.core.compiler_lock import global_compiler_lock

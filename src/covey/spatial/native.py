@@ -4,20 +4,15 @@ They are C functions so that Python (through ctypes) and compiled systems (by ad
 copy, and so that compiling a system never has to compile the search again.
 """
 
-import contextlib
 import ctypes
 import functools
 import hashlib
 import marshal
-import os
-import time
-import uuid
 from collections.abc import Callable
-from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
-from covey.core import machine
+from covey.core import code_cache, machine
 from covey.spatial import build, layout, search
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
@@ -29,8 +24,6 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _PLACES, _INDEXES, _INT),
     search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
 }
-_KEEP_SECONDS = 30 * 24 * 3600
-_DIGEST_SIZE = hashlib.sha256().digest_size
 
 _libraries: list[Any] = []  # The machine code lives as long as these do.
 
@@ -48,19 +41,19 @@ def address(kernel: Callable[..., int]) -> int:
     """Where the kernel's machine code starts."""
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.registry import cpu_target
+    from numba.core.runtime import rtsys
 
     with global_compiler_lock:
         codegen = cpu_target.target_context.codegen()
         name = f"{kernel.__name__}_{_fingerprint(codegen)}"
-        folder = machine.cache_folder()
-        path = folder and folder / "spatial" / f"{name}.bin"
-        if stored := path and _read(path):
-            symbol, state = stored
+        if stored := code_cache.read(name):
+            # Some Numba releases leave a call to their allocator in every library.
+            rtsys.initialize(cpu_target.target_context)
+            symbol, state = marshal.loads(stored)
             library = codegen.unserialize_library(state)
         else:
             symbol, library = _compile(kernel, name)
-            if path:
-                _write(path, (symbol, library.serialize_using_object_code()))
+            code_cache.write(name, marshal.dumps((symbol, library.serialize_using_object_code())))
         _libraries.append(library)
         return int(library.get_pointer_to_function(symbol))
 
@@ -135,26 +128,3 @@ def _fingerprint(codegen: Any) -> str:
 def _describe(code: CodeType) -> object:
     constants = [_describe(c) if isinstance(c, CodeType) else c for c in code.co_consts]
     return code.co_code, code.co_names, constants
-
-
-def _read(path: Path) -> Any:
-    """What `_write` stored, or None if the file is missing or damaged."""
-    try:
-        data = path.read_bytes()
-    except OSError:
-        return None
-    digest, body = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
-    return marshal.loads(body) if hashlib.sha256(body).digest() == digest else None
-
-
-def _write(path: Path, value: Any) -> None:
-    """Store a value if the disk allows, and drop what was compiled long ago."""
-    body = marshal.dumps(value)
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
-        draft.write_bytes(hashlib.sha256(body).digest() + body)
-        os.replace(draft, path)
-        for other in (*path.parent.glob("*.bin"), *path.parent.glob("*.tmp")):
-            if other.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                other.unlink()

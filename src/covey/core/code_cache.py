@@ -16,7 +16,7 @@ _ABANDONED_SECONDS = 3600
 
 def _folder() -> Path | None:
     root = cache_folder()
-    return root and root / "systems"
+    return root and root / "code"
 
 
 def _checksum(key: str, content: bytes) -> bytes:
