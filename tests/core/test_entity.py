@@ -203,6 +203,11 @@ def test_instance_in_place_of_a_class_is_refused(world, k):
             call(k.Health())
 
 
+def test_assigning_a_component_points_to_add(world):
+    with pytest.raises(TypeError, match=r"write entity\.add"):
+        world.spawn()[Sprite] = Sprite()
+
+
 def test_names_are_unique_among_the_living(world):
     boss = world.spawn(name="boss")
     with pytest.raises(ValueError, match='taken by Entity 1 "boss"'):

@@ -91,6 +91,11 @@ def test_write_that_does_not_fit_raises(world, name, value):
     assert handle == Mixed()
 
 
+def test_calling_a_handles_type_makes_a_value(world):
+    made = type(world.spawn(Position())[Position])(1, y=2)
+    assert type(made) is Position and made == Position(1, 2)
+
+
 def test_misspelt_field_raises(world):
     with pytest.raises(AttributeError, match="z"):
         world.spawn(Position())[Position].z = 1

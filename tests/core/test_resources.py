@@ -1,5 +1,6 @@
 import pytest
 
+from covey import kit
 from tests.kinds import OBJECTS, both
 
 
@@ -12,6 +13,13 @@ def test_one_resource_a_class(world, k):
     assert world.resources.get(k.Health) is None and k.Health not in world.resources
     with pytest.raises(KeyError, match=r"no Health resource.*\n.*resources.add"):
         world.resources[k.Health]
+
+
+def test_missing_resource_that_is_not_added_by_hand_says_where_it_comes_from(world):
+    with pytest.raises(KeyError, match='only in the "render" stage'):
+        world.resources[type("Surface", (), {})]
+    with pytest.raises(KeyError, match=r"Add one with kit\.add_input"):
+        world.resources[kit.Actions]
 
 
 def test_base_class_finds_a_resource(world):

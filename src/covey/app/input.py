@@ -33,6 +33,8 @@ class Input:
     It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Input]` does.
     """
 
+    __added_by__ = "covey.app.track_input(world)"
+
     # Lists, not sets: a loop over them must go the same way in every process.
     keys: list[str] = field(default_factory=list)
     x: float = 0.0

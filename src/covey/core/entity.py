@@ -244,6 +244,11 @@ class Entity(NeverComponent):
     def __deepcopy__(self, memo: object) -> Entity:
         return self
 
+    if not TYPE_CHECKING:
+
+        def __setitem__(self, cls, component):
+            raise CoveyTypeError("To set a component, write entity.add(component).")
+
     __iter__ = None  # Or Python would iterate by calling __getitem__(0).
 
     def _matching(self, cls: object, call: str) -> tuple[type, ...]:

@@ -122,6 +122,8 @@ class Handles:
             "__qualname__": cls.__qualname__,
             # So that ==, dataclasses.replace and the like take a handle for the class itself.
             "__class__": cls,
+            # And so that `type(self)(x, y)` in a method makes a value.
+            "__new__": lambda _, *args, **fields: cls(*args, **fields),
             "__setattr__": object.__setattr__,
             "__repr__": describe,
             "__copy__": lambda handle: layout.copy(handle),

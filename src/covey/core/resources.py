@@ -35,9 +35,14 @@ class ResourceTable:
         return next((value for cls, value in self.values.items() if matches(cls, base)), None)
 
     def missing(self, cls: type) -> CoveyKeyError:
+        # A class that is not to be added by hand names the call that adds it.
+        call = getattr(cls, "__added_by__", f"world.resources.add({cls.__name__}(...))")
+        way_out = f"Add one with {call}."
+        if cls.__name__.endswith(("Surface", "Canvas")):
+            way_out = 'The canvas is there only in the "render" stage, during world.render().'
         return CoveyKeyError(
             f"The world has no {cls.__name__} resource (it has {names(self.values) or 'none'}).\n"
-            f"Add one with world.resources.add({cls.__name__}(...))."
+            + way_out
         )
 
 

@@ -39,6 +39,8 @@ class CollisionEnded:
 class Contacts:
     """A resource: the colliders that met in the last fixed step. Read it, and do not change it."""
 
+    __added_by__ = "kit.add_collision(world)"
+
     pairs: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """An (m, 2) array of ids, the lower first, in rising order."""
     _told: dict[tuple[int, int], Entity] = field(default_factory=dict, init=False, repr=False)

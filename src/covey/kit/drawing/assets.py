@@ -38,6 +38,8 @@ class Assets:
     A name that was never given to `add` is a file in `folder`.
     """
 
+    __added_by__ = "kit.add_drawing(world)"
+
     def __init__(self, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> None:
         self._folder = Path(folder).absolute()
         self.smooth = smooth

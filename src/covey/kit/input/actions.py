@@ -36,6 +36,8 @@ class Actions:
     It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Actions]` does.
     """
 
+    __added_by__ = "kit.add_input(world, bindings)"
+
     bindings: dict[str, list[str]] = field(default_factory=dict)
     rebinding: str | None = None
     """The action that the next key or button will be bound to."""

@@ -41,6 +41,8 @@ class Selected:
 class Selection:
     """The resource that holds the drag under way."""
 
+    __added_by__ = "kit.add_pointer(world)"
+
     area: tuple[float, float, float, float] | None = None
     """The canvas's `(left, top, width, height)` in which a press selects; None for all of it."""
     start: tuple[float, float] | None = None
