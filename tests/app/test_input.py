@@ -6,7 +6,6 @@ from covey import CoveyError, World
 from covey.app import (
     GamepadAxis,
     GamepadDown,
-    Gamepads,
     GamepadUp,
     Input,
     KeyDown,
@@ -20,6 +19,7 @@ from covey.app import (
     track_input,
 )
 from covey.app.backend import start_unseen
+from covey.app.gamepads import Gamepads
 
 
 def after(*events):

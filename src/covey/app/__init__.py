@@ -16,7 +16,6 @@ from covey.app.events import (
     MouseUp,
     Quit,
 )
-from covey.app.gamepads import Gamepads
 from covey.app.input import Input, track_input
 from covey.app.translate import from_pygame
 from covey.app.window import Window
@@ -26,7 +25,6 @@ __all__ = [
     "GamepadAxis",
     "GamepadDown",
     "GamepadUp",
-    "Gamepads",
     "Input",
     "KeyDown",
     "KeyUp",

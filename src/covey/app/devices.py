@@ -1,36 +1,47 @@
-"""Lets go of the keys that a load or restore brings back as held."""
+"""The player's keyboard, mouse and gamepads, for a pygame loop."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from covey.app.events import GamepadAxis, GamepadUp, InputEvent, KeyUp, MouseUp
+from covey.app.gamepads import Gamepads
 from covey.app.input import Input, apply
+from covey.app.translate import from_pygame
 
 if TYPE_CHECKING:
+    import pygame
+
     from covey.world import World
 
 
 class Devices:
-    """Knows what the player really holds, which a world that has been rewound does not.
-
-    A key that was down at a quicksave is down again after the quickload, and no `KeyUp` is coming.
-    The releases are ordinary input, so a recording has them. Nothing is pressed anew, or a held
-    quickload key would load in every frame.
-    """
+    """The keyboard, mouse and gamepads of one pygame loop. Make it after `pygame.init()`."""
 
     def __init__(self) -> None:
+        self._gamepads = Gamepads()
         self._real = Input()
         self._seen: Input | None = None
 
-    def note(self, events: Iterable[object]) -> None:
-        """Take note of input events that came from the player."""
+    def translate(self, raw: pygame.event.Event) -> list[InputEvent]:
+        """Return the input in a pygame event, if any.
+
+        Gamepads are opened as they are plugged in, and numbered from 0. One that is unplugged lets
+        go of all that it held.
+        """
+        events = self._gamepads.notice(raw)
+        if (event := from_pygame(raw)) is not None:
+            events.append(self._gamepads.renumber(event))
         for event in events:
             apply(event, self._real)
+        return events
 
     def releases(self, world: World) -> list[InputEvent]:
-        """Return the events to emit, if there has been a load or restore since the last call."""
+        """Return the events to emit, if there has been a load or restore since the last call.
+
+        A key that was down at a quicksave is down again after the quickload, and no `KeyUp` is
+        coming. Nothing is pressed anew, or a held quickload key would load in every frame.
+        """
         held, real = world.resources.get(Input), self._real
         if held is None or held is self._seen:
             return []

@@ -10,8 +10,6 @@ import pygame
 
 from covey.app.devices import Devices
 from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp, Quit
-from covey.app.gamepads import Gamepads
-from covey.app.translate import from_pygame
 from covey.app.window import Window
 from covey.core.errors import CoveyValueError
 from covey.world import World
@@ -68,7 +66,6 @@ class Display:
         pygame.display.set_mode(size, pygame.RESIZABLE | pygame.HIDDEN)
         pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
         pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
-        self._gamepads = Gamepads()
         self._devices = Devices()
         self._present()
         self._last_step = self._frame_due = time.perf_counter()
@@ -83,17 +80,16 @@ class Display:
         events, self._held = self._held, []
         events += self._devices.releases(self._world)
         for raw in pygame.event.get():
-            events += self._gamepads.notice(raw)
-            event = from_pygame(raw)
-            if isinstance(event, MouseMove | MouseDown | MouseUp):
-                width, height = self._canvas.get_size()
-                x = (event.x - self._view.x) * width / self._view.width
-                y = (event.y - self._view.y) * height / self._view.height
-                event = replace(event, x=x, y=y)
-            if event is not None:
-                events.append(self._gamepads.renumber(event))
-        self._devices.note(events)
+            events += map(self._on_canvas, self._devices.translate(raw))
         return events
+
+    def _on_canvas(self, event: InputEvent) -> InputEvent:
+        if not isinstance(event, MouseMove | MouseDown | MouseUp):
+            return event
+        width, height = self._canvas.get_size()
+        x = (event.x - self._view.x) * width / self._view.width
+        y = (event.y - self._view.y) * height / self._view.height
+        return replace(event, x=x, y=y)
 
     def step(self) -> None:
         now = time.perf_counter()

@@ -43,7 +43,7 @@ class Assets:
     def __init__(self, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> None:
         self._folder = Path(folder).absolute()
         self.smooth = smooth
-        self.edition = 0
+        self._edition = 0
         """Goes up whenever a name that has been drawn gets another meaning."""
         self._entries: dict[str, _Entry] = {}
         self._strips: dict[str, Strip] = {}
@@ -65,11 +65,11 @@ class Assets:
             raise KitValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
         self._entries[name] = _Entry(source, frames, fps, loop)
         if self._strips.pop(name, None):
-            self.edition += 1
+            self._edition += 1
 
     def image(self, name: str, frame: int = 0) -> Surface:
         """Return one frame of an image, counting round. It is shared: do not draw on it."""
-        frames = self.strip(name).frames
+        frames = self._strip(name).frames
         return frames[frame % len(frames)]
 
     def font(self, name: str = "", size: int = 24) -> Font:
@@ -89,7 +89,7 @@ class Assets:
             self._fonts[name, size] = font
         return self._fonts[name, size]
 
-    def strip(self, name: str) -> Strip:
+    def _strip(self, name: str) -> Strip:
         if not isinstance(name, str):
             raise KitTypeError(
                 f"An image is given by its name, so that it can be saved, not as {name!r}. "

@@ -44,7 +44,7 @@ class ImageLook(NamedTuple):
     tint: Colour | None = None
 
     def measure(self, assets: Assets) -> Extent:
-        frames, fps, loop = assets.strip(self.name)
+        frames, fps, loop = assets._strip(self.name)
         if self.tint is not None:
             _parsed(self.tint)
         return Extent(*frames[0].size, len(frames), fps, loop)

@@ -58,7 +58,7 @@ class Roll:
     def __init__(self, world: World, gallery: Gallery) -> None:
         self._world = world
         self._gallery = gallery
-        self._edition = gallery.assets.edition
+        self._edition = gallery.assets._edition
         self._watched: set[type] = set()
         self._changed: dict[int, Entity] = {}
         self._edits: set[int] = set()
@@ -80,8 +80,8 @@ class Roll:
     def update(self) -> None:
         self._watch_new_classes()
         crowded = len(self._gallery) > 2 * len(self._row_of) + SPARE_LOOKS
-        if crowded or self._edition != self._gallery.assets.edition:
-            self._edition = self._gallery.assets.edition
+        if crowded or self._edition != self._gallery.assets._edition:
+            self._edition = self._gallery.assets._edition
             self._gallery.clear()
             self._lost = True
         if self._lost:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from covey import World
-from covey.app import Devices, Gamepads, Quit, from_pygame
+from covey.app import Devices, Quit
 from covey.kit.errors import KitValueError
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ class PygameInput(InputProvider):
     def __init__(self) -> None:
         self.others: list[pygame.Event] = []
         """The pygame events of the last poll that were not input, such as a resize."""
-        self._gamepads = Gamepads()
         self._devices = Devices()
 
     def feed(self, world: World) -> bool:
@@ -45,17 +44,16 @@ class PygameInput(InputProvider):
         return super().feed(world)
 
     def poll(self) -> list[object]:
+        """Empty pygame's queue, and return the input in it."""
         import pygame
 
         events: list[object] = []
         self.others = []
         for raw in pygame.event.get():
-            events += self._gamepads.notice(raw)
-            if (event := from_pygame(raw)) is None:
-                self.others.append(raw)
+            if translated := self._devices.translate(raw):
+                events += translated
             else:
-                events.append(self._gamepads.renumber(event))
-        self._devices.note(events)
+                self.others.append(raw)
         return events
 
 
@@ -74,5 +72,6 @@ class ScriptedInput(InputProvider):
         self._script = {frame: list(events) for frame, events in script.items()}
 
     def poll(self) -> list[object]:
+        """Return the next frame's events."""
         self.frame += 1
         return list(self._script.get(self.frame - 1, ()))
