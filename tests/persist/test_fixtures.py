@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pygame
+import pytest
 
 from covey import (
     Behaviour,
@@ -150,6 +151,38 @@ def write_fixtures(version):
     print("recording", checksum(world))
 
 
+class Can(enum.IntFlag):
+    WALK = 1
+    FLY = 2
+
+
+@packed
+class Skills:
+    can: Can = Can.FLY
+
+
+def rare_things():
+    zone = datetime.timezone(datetime.timedelta(hours=1), "CET")
+    return [Can.FLY | 8, datetime.time(1, tzinfo=zone, fold=1), np.str_("é"), Path]
+
+
+def write_rare_fixture(version):
+    world = World()
+    things = [*rare_things(), Rng(3), np.random.default_rng(5).spawn(2)[1]]
+    world.spawn(Skills(), Chest(things), name="rare")
+    with record(world, FOLDER / f"{version}-rare.recording"):
+        world.step()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_rarer_values_of_version_1_replay():
+    world = World()
+    replay(world, FOLDER / "1-rare.recording", types=[Can, Skills, Chest])
+    *things, rng, generator = world.find("rare")[Chest].things
+    assert repr(things) == repr(rare_things()) and world.find("rare")[Skills].can is Can.FLY
+    assert rng.random() == Rng(3).random() and generator.bit_generator.seed_seq.spawn_key == (1,)
+
+
 def test_a_save_of_version_1_opens():
     world = game()
     load(world, FOLDER / "1.save", types=TYPES)
@@ -184,3 +217,4 @@ def test_the_fixtures_hold_every_kind_of_value():
 
 if __name__ == "__main__":
     write_fixtures(int(sys.argv[1]))
+    write_rare_fixture(int(sys.argv[1]))

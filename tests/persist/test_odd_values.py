@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from covey import FormatError, Signal, Transient, World, checksum, save
-from tests.persist.parts import Box
+from tests.persist.parts import Box, Position
 
 
 @pytest.fixture
@@ -181,3 +181,17 @@ def test_a_copy_of_a_dict_that_is_its_own_attributes_is_so_too():
     (entity,) = World().spawn_many(1, Box(Attributes()))
     entity[Box].value["gold"] = 2
     assert entity[Box].value.gold == 2
+
+
+def test_a_grid_of_objects_holds_the_new_worlds_entities_and_components(again):
+    world, grid = World(), np.full((2, 2), None)
+    entity = world.spawn(Position(1), Box(grid), name="it")
+    grid[0, 1], grid[1, 0], grid[1, 1] = entity, entity[Position], [entity[Box]]
+    entity = again(world).find("it")
+    grid = entity[Box].value
+    grid[1, 0].x = 5
+    assert (grid[0, 1], entity[Position].x) == (entity, 5) and grid[1, 1][0] is entity[Box]
+
+
+def test_a_read_only_array_stays_so(back):
+    assert not back(np.broadcast_to(1, (2, 2))).flags.writeable

@@ -15,6 +15,7 @@ from covey import (
     World,
     checksum,
     load,
+    packed,
     restore,
     save,
     snapshot,
@@ -301,3 +302,21 @@ def test_a_long_recording_is_small(tape):
     fresh = World()
     replay(fresh, tape)
     assert fresh.time.tick == 5000
+
+
+@pytest.mark.parametrize("kind", [dataclass, packed])
+def test_a_changed_class_that_appears_only_later_is_no_divergence(tape, kind):
+    def game(*fields):
+        body = {"__annotations__": dict.fromkeys(fields, int), **dict.fromkeys(fields, 0)}
+        shot, world = kind(type("Shot", (), body)), World()
+        world.add_system(lambda: world.spawn(shot()))
+        return world
+
+    world = game("x")
+    with record(world, tape):
+        world.step()
+        world.step()
+    later = game("x", "y")
+    with pytest.warns(UserWarning, match="classes have changed"):
+        replay(later, tape)
+    assert len(later) == 2

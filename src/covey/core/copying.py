@@ -4,15 +4,22 @@
 from __future__ import annotations
 
 import copyreg
-import dataclasses
-import struct
 import types
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import partial
 from typing import Any
 
-from covey.core.components import Owned
+import numpy as np
+
+from covey.core.anatomy import (
+    is_own_dict,
+    is_pure,
+    native_base,
+    own_picklers,
+    slot_reader,
+    state_slots,
+)
 from covey.core.errors import CoveyError, CoveyTypeError
 from covey.core.hints import transient_fields
 
@@ -22,71 +29,6 @@ _IMMUTABLE = frozenset(
 )
 _DEEPEST = 60
 """Below this depth an object is filled in later, so a long chain cannot overflow the stack."""
-_NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
-_PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
-
-
-def state_slots(cls: type) -> list[str]:
-    """Return the names of the slots of `cls` and its bases that hold state."""
-    return [
-        name
-        for base in reversed(cls.__mro__)
-        if base is not Owned and "__slots__" in vars(base)
-        for name, member in vars(base).items()
-        if isinstance(member, types.MemberDescriptorType)
-    ]
-
-
-def is_pure(cls: type) -> bool:
-    """Return whether an instance is nothing but its `__dict__` and slots."""
-    if _native_base(cls) is not object or not cls.__flags__ & _HEAP_TYPE:
-        return False
-    # An extension type, as a lock is, has state that Python cannot see.
-    return not cls.__flags__ & _NO_INSTANCES and cls.__basicsize__ <= _size_if_plain(cls)
-
-
-def own_picklers(cls: type) -> list[type]:
-    """Return the classes among `cls` and its bases that have their own way to be copied."""
-    if dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__"):
-        return []
-    return [base for base in cls.__mro__[:-1] if vars(base).keys() & _PICKLE_METHODS]
-
-
-def slot_reader(cls: type) -> Callable[[Any, str, Any], Any]:
-    """Return a `getattr` that lets no `__getattr__` make up a value for an empty slot."""
-
-    def read(instance: Any, name: str, default: Any) -> Any:
-        try:
-            return object.__getattribute__(instance, name)
-        except AttributeError:
-            return default
-
-    return read if hasattr(cls, "__getattr__") else getattr
-
-
-def is_own_dict(value: Any) -> bool:
-    """Return whether a dict's items are its attributes, after `self.__dict__ = self`."""
-    return type(value).__dictoffset__ != 0 and vars(value) is value
-
-
-def _native_base(cls: type) -> Any:
-    """Return the built-in or extension type that makes the instances."""
-    return next(
-        base
-        for base in cls.__mro__
-        if isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
-    )
-
-
-def _size_if_plain(cls: type) -> int:
-    slots = sum(
-        isinstance(member, types.MemberDescriptorType)
-        for base in cls.__mro__
-        if "__slots__" in vars(base)
-        for member in vars(base).values()
-    )
-    pointers = slots + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
-    return object.__basicsize__ + pointers * struct.calcsize("P")
 
 
 def _is_tuple(cls: type) -> bool:
@@ -154,8 +96,10 @@ class Copier:
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         """Return what copies an instance of this class. A subclass may know better for some."""
-        if issubclass(cls, type | Enum):
+        if issubclass(cls, type | Enum | np.number | np.bool_ | np.character):
             return lambda value: value
+        if cls is np.ndarray:
+            return self.copy_array
         if hasattr(cls, "__deepcopy__"):
             return lambda value: self.remember(value, value.__deepcopy__(self.memo))
         if _is_tuple(cls):
@@ -164,7 +108,7 @@ class Copier:
             return self._copy_reduced
         if is_pure(cls):
             return self._shell(partial(object.__new__, cls), self._filler(cls))
-        if (base := _native_base(cls)) in (list, dict):
+        if (base := native_base(cls)) in (list, dict):
             return self._shell(partial(base.__new__, cls), partial(self._fill_extended, base))
         return self._copy_reduced
 
@@ -266,6 +210,19 @@ class Copier:
             return self._copy(value)
         finally:
             self._depth = depth
+
+    def copy_array(self, array: Any) -> Any:
+        made = self.remember(array, array.copy("K"))
+        if array.dtype.hasobject:  # NumPy's own deep copy would not follow these rules.
+            self._fill(self._fill_array, array, made)
+        return made
+
+    def _fill_array(self, original: Any, shell: Any) -> None:
+        for name in original.dtype.names or ():
+            self._fill_array(original[name], shell[name])
+        if original.dtype == object:
+            items = np.fromiter(map(self._copy, original.flat), object, original.size)
+            shell[...] = items.reshape(original.shape)
 
     def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
         if _IMMUTABLE.issuperset(map(type, value)):

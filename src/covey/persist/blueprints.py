@@ -11,7 +11,8 @@ from functools import lru_cache, partial
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.copying import Copier, is_pure, own_picklers, slot_reader, state_slots
+from covey.core.anatomy import is_pure, own_picklers, slot_reader, state_slots
+from covey.core.copying import Copier
 from covey.core.errors import FormatError
 from covey.core.hints import transient_fields
 from covey.core.packed import layout_of

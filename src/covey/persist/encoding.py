@@ -13,8 +13,8 @@ import numpy as np
 from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, lingers
+from covey.core.anatomy import is_own_dict
 from covey.core.components import last_owner
-from covey.core.copying import is_own_dict
 from covey.core.entity import Entity
 from covey.core.errors import CoveyError
 from covey.persist import ties

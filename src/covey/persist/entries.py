@@ -69,4 +69,10 @@ class Scripted(_Entry, tag=7):
     """The program's `script` has changed the world, so a replay has to let it do so too."""
 
 
-Entry: TypeAlias = Start | Step | Stepped | Emit | Replace | Refused | Finish | Scripted
+class Classes(_Entry, tag=8):
+    """The `outlines` of the classes that the checks counted, which they hold for alone."""
+
+    outlines: dict[str, list[str]]
+
+
+Entry: TypeAlias = Start | Step | Stepped | Emit | Replace | Refused | Finish | Scripted | Classes

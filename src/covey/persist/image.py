@@ -74,6 +74,14 @@ class Description(msgspec.Struct, forbid_unknown_fields=True):
     bound: list[Value]
     places: list[tuple[Count, list[Count]]]
 
+    def outlines(self) -> dict[str, list[str]]:
+        """Return the fields of each class by its name, and with their types for a table."""
+        found = {f.name: sorted(f.declared) for f in self.graph.forms if f.role == "object"}
+        # Apart, as a packed class may be in a table at one time, and only in a field at another.
+        for table in self.tables:
+            found[f"{table.name}[]"] = [f"{column.name} {column.type}" for column in table.columns]
+        return found
+
 
 class Image(NamedTuple):
     description: Description

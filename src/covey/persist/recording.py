@@ -99,6 +99,7 @@ class Recorder(Journal):
         self._handling: BaseException | None = None
         self._write_error: Exception | None = None
         self._scripted = False
+        self._outlines: dict[str, list[str]] = {}
         self._latest = b""
         """The world's checksum, if one was taken for the latest entry."""
         self._write_state(None)
@@ -153,7 +154,8 @@ class Recorder(Journal):
             wake(self._world, state)
 
     def finish(self) -> None:
-        self._entries.append(entries.Finish(self._check()))
+        check = self._check()
+        self._entries += entries.Classes(self._outlines), entries.Finish(check)
         self._flush()
         self._write([(END, b"")])
         if self._write_error is not None:
@@ -165,6 +167,7 @@ class Recorder(Journal):
         except UnsavableError:  # Only the states that a recording holds need to be savable.
             self._steps_to_check = self._every or 60
             return b""
+        self._outlines |= image.description.outlines()
         size = sum(rows.nbytes for rows in image.rows) + 8 * image.description.slots
         nodes: list[Node] = image.description.graph.nodes
         size += sum(len(n[2].data) if n[0] == "numpy.array" else 100 * len(n) for n in nodes)

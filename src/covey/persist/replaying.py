@@ -56,6 +56,7 @@ class Playback(Journal):
         self._path, self._known = checked_path(path), KnownClasses(types)
         self._states: list[list[Any]] = []
         self._entries: deque[Entry] = deque()
+        self._outlines: dict[str, list[str]] = {}
         self.script_has_state = False
         with reading(self._path, RECORDING):
             self._read()
@@ -143,7 +144,11 @@ class Playback(Journal):
             else:
                 self._states[-1].append((tag, data))
         self.script_has_state = entries.Scripted() in self._entries
-        self._entries = deque(each for each in self._entries if type(each) is not entries.Scripted)
+        for entry in self._entries:
+            if isinstance(entry, entries.Classes):
+                self._outlines |= entry.outlines
+        remarks = (entries.Scripted, entries.Classes)
+        self._entries = deque(each for each in self._entries if type(each) not in remarks)
         _check_order(list(self._entries), len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
         for state in self._states:
@@ -178,18 +183,29 @@ class Playback(Journal):
         state = put_in(world, self._state(0))
         loaded = self._check()
         if loaded != recorded:
-            self._checking = False
-            warnings.warn(
-                f"The classes have changed since {self._path} was recorded, so this replay cannot "
-                "be checked against it.",
-                stacklevel=4,
-            )
+            self._stop_checking()
         wake(world, state)
         if self._check() != loaded:
             wake(world, put_in(world, self._state(0)), announce=False)
         for mailbox in self._bus.mailboxes(Restored):
             if mailbox.cls is not Restored and mailbox.unread[-1:] == [Restored()]:
                 mailbox.unread.pop()
+
+    def _stop_checking(self) -> None:
+        self._checking = False
+        warnings.warn(
+            f"The classes have changed since {self._path} was recorded, so this replay cannot "
+            "be checked against it.",
+            stacklevel=5,
+        )
+
+    def _classes_differ(self) -> bool:
+        """Return whether the world holds a class that had other fields when it was recorded."""
+        try:
+            today = describe(self._world).description.outlines()
+        except UnsavableError:
+            return False
+        return any(self._outlines.get(name, now) != now for name, now in today.items())
 
     def _play_input(self) -> None:
         """Play up to the next beginning or end of a step, with any load that the game left out."""
@@ -212,9 +228,12 @@ class Playback(Journal):
 
     def _compare(self, recorded: bytes) -> None:
         if recorded and self._checking:
-            if self._check() != recorded:
+            if self._check() == recorded:
+                self._agreed = self.steps - self.remaining
+            elif self._classes_differ():
+                self._stop_checking()
+            else:
                 raise self._diverged("the world's checksum is not the recorded one")
-            self._agreed = self.steps - self.remaining
 
     def _diverged(self, how: str) -> DivergenceError:
         step = self.steps - self.remaining

@@ -96,7 +96,7 @@ def restore(world: World, snap: Snapshot) -> None:
     replace(world, produce, snap)
 
 
-class ValueCopier(Copier):
+class _ValueCopier(Copier):
     """Copies as `Copier` does, and a class that was taught through its codec."""
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
@@ -107,6 +107,12 @@ class ValueCopier(Copier):
         if (found := extended(cls)) is not None and found[1].tag.startswith("pygame."):
             return partial(self._extending, found[0])
         return super().plan(cls)
+
+    def copy_array(self, array: Any) -> Any:
+        made = super().copy_array(array)
+        if not array.dtype.hasobject:
+            made.flags.writeable = array.flags.writeable
+        return made
 
     def _extending(self, base: Any, value: Any) -> Any:
         made = self.remember(value, base.__new__(type(value)))
@@ -123,7 +129,7 @@ class ValueCopier(Copier):
         )
 
 
-class _StateCopier(ValueCopier):
+class _StateCopier(_ValueCopier):
     """Copies one world's state so that it is tied to another world, or to the same one."""
 
     def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
