@@ -23,6 +23,8 @@ from covey.core.anatomy import (
 from covey.core.errors import CoveyError, CoveyTypeError
 from covey.core.hints import transient_fields
 
+__all__ = ["Copier", "state_slots"]
+
 _IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range}
     | {types.FunctionType, types.BuiltinFunctionType, types.ModuleType, types.EllipsisType}
