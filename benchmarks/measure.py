@@ -47,7 +47,9 @@ def in_turn(*sides: Callable[[], object], rounds: int = 15, repeat: int = 1) -> 
     times, so that their results can be compared afterwards. The first round only warms up.
     """
     best = [float("inf")] * len(sides)
+    # The collector stays on, but a side must not pay for its passes over the other sides' worlds.
     gc.collect()
+    gc.freeze()
     for round_ in range(rounds + 1):
         for index, side in enumerate(sides):
             start = time.perf_counter()
@@ -56,4 +58,5 @@ def in_turn(*sides: Callable[[], object], rounds: int = 15, repeat: int = 1) -> 
             seconds = (time.perf_counter() - start) / repeat
             if round_:
                 best[index] = min(best[index], seconds)
+    gc.unfreeze()
     return best

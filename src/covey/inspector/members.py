@@ -21,7 +21,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from covey.core.copying import state_slots
+from covey.core.anatomy import state_slots
 from covey.core.entity import Entity
 from covey.core.hints import EntityId, module_names, own_annotations, resolve, unwrap
 from covey.core.packed import Layout, layout_of

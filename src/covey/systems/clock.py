@@ -20,7 +20,8 @@ def checked_amount(value: object, name: str) -> float:
     """Return a finite number that is not negative, or raise."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise CoveyTypeError(f"{name} must be a number, not {value!r}.")
-    if value < 0 or not value < _ENDLESS:
+    amount = value if isinstance(value, int) else float(value)  # A huge int overflows a float.
+    if not 0 <= amount < _ENDLESS:
         raise CoveyValueError(
             f"{name} must be finite and not negative, but it is {reprlib.repr(value)}."
         )
