@@ -104,13 +104,7 @@ def announce(ids: Slots, edge: Edge) -> None:
     """Call the enter hooks for entities that `populate` has just made."""
     if edge.watched:
         failures = Failures()
-        each = as_ints(ids)
-        for watch in edge.entering:
-            for id in each:
-                watch.owe(id, watch.enters)
-        for id in each:
-            for watch in edge.entering:
-                watch.pay(id, failures)
+        changes.enter([(id, edge.entering) for id in as_ints(ids)], failures)
         failures.propagate()
 
 

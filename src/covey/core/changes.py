@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.core.components import SELF, Owned, check_unowned, set_owner
@@ -36,10 +37,10 @@ def spawn(store: Store, values: Values, name: str | None, parent: Entity | None)
         store.tree.name(id, name)
     if parent is not None:
         store.tree.link(id, parent.id)
-    _apply(store, entity, edge, values)
+    follow(store, entity, edge, values)
     if edge.watched:
         failures = Failures()
-        _enter(id, edge.entering, failures)
+        enter([(id, edge.entering)], failures)
         failures.propagate()
     return entity
 
@@ -61,7 +62,7 @@ def change(
         _change_watched(store, entity, op, classes, values, failures)
         failures.propagate()
     else:
-        _apply(store, entity, edge, values)
+        follow(store, entity, edge, values)
 
 
 def despawn(store: Store, id: int, failures: Failures) -> None:
@@ -104,14 +105,14 @@ def _change_watched(
         if edge is not None and op is Op.DESPAWN:
             destroy(store, id, edge)
         elif edge is not None:
-            _apply(store, entity, edge, values)
+            follow(store, entity, edge, values)
     finally:
         for watch in begun:
             del watch.leaving[id]
     if edge is not None and op is not Op.DESPAWN:
         # A hook may have changed the entity so that it stays in a query it was told to be leaving.
         stayed = [w for w in begun if w not in edge.entering and w.key(edge.shape) is not None]
-        _enter(id, (*edge.entering, *stayed), failures)
+        enter([(id, (*edge.entering, *stayed))], failures)
 
 
 def _leave(
@@ -135,14 +136,18 @@ def _leave(
     return None
 
 
-def _enter(id: int, watches: tuple[Watch, ...], failures: Failures) -> None:
-    for watch in watches:
-        watch.owe(id, watch.enters)
-    for watch in watches:
-        watch.pay(id, failures)
+def enter(due: Sequence[tuple[int, Sequence[Watch]]], failures: Failures) -> None:
+    """Call enter hooks for each id. All are noted first, since one may change another's entity."""
+    for id, watches in due:
+        for watch in watches:
+            watch.owe(id, watch.enters)
+    for id, watches in due:
+        for watch in watches:
+            watch.pay(id, failures)
 
 
-def _apply(store: Store, entity: Entity, edge: Edge, values: Values | None) -> None:
+def follow(store: Store, entity: Entity, edge: Edge, values: Values | None) -> None:
+    """Make the change that an edge stands for, and call no hook."""
     id, slot = entity._id, entity._slot
     parts = store.parts.get(id)
     if parts is None and edge.shape.has_objects:

@@ -183,4 +183,5 @@ def _inserted(old: list[Any], places: list[int], items: list[Any]) -> list[Any]:
         new += old[done:place]
         new.append(item)
         done = place
-    return new + old[done:]
+    new += old[done:]
+    return new

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from covey.core import changes
 from covey.core.changes import Values
-from covey.core.components import SELF, Owned, check_unowned, set_owner
+from covey.core.components import check_unowned
 from covey.core.entity import Entity
 from covey.core.errors import Failures
 from covey.core.hooks import Watch
 from covey.core.packed import layout_of
 from covey.core.shapes import NOBODY, Op
-from covey.core.slots import SLOT_MASK
 from covey.core.store import Store
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Find
@@ -132,35 +131,19 @@ def _place_all(
         entities.append(entity)
         if watches := _place(store, entity, components, template.disabled):
             due.append((entity.id, watches))
-    for id, watches in due:
-        for watch in watches:
-            watch.owe(id, watch.enters)
     failures = Failures()
-    for id, watches in due:
-        for watch in watches:
-            watch.pay(id, failures)
+    changes.enter(due, failures)
     failures.propagate()
     return entities
 
 
 def _place(store: Store, entity: Entity, values: Values, off: tuple[type, ...]) -> list[Watch]:
     """Give a new entity its components and switches. Return the hooks that it has entered."""
-    slot = entity.id & SLOT_MASK
-    for cls, value in values.items():
-        if type(value) is tuple:
-            store.pool(cls).write(slot, value)
-        else:
-            store.parts.setdefault(entity.id, {SELF: entity})[cls] = value
-            if isinstance(value, Owned):
-                set_owner(value, entity)
-    watches: list[Watch] = []
-    number = NOBODY
-    for op, classes in ((Op.ADD, tuple(values)), (Op.DISABLE, off)):
-        if classes or op is Op.ADD:
-            edge = store.shapes.edge(number, op, classes)
-            number = store.shape_at[slot] = edge.target
-            for update in edge.updates:
-                update(slot)
-            watches = [watch for watch in watches if watch not in edge.leaving]
-            watches += edge.entering
+    edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
+    changes.follow(store, entity, edge, values)
+    watches = list(edge.entering)
+    if off:
+        edge = store.shapes.edge(edge.target, Op.DISABLE, off)
+        changes.follow(store, entity, edge, None)
+        watches = [watch for watch in watches if watch not in edge.leaving] + list(edge.entering)
     return watches
