@@ -165,4 +165,4 @@ def test_a_write_to_part_of_a_wide_record_is_not_vectorised(monkeypatch, capsys)
     monkeypatch.setenv("COVEY_SHOW_CODE", "1")
     for system in (whole, part):
         played(system)
-        assert ("range(64)" in capsys.readouterr().err) == (system is whole)
+        assert ("range(rows)" in capsys.readouterr().err) == (system is whole)

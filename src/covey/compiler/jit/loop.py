@@ -32,8 +32,10 @@ _KERNEL = """\
 def kernel(header, start, stop, lane, dt, key):
     words, mask, ids = load(header, 0), load(header, 1), load(header, 2)
 {before}
-    for at in range(start, stop):
+    at = start
+    while at < stop:
         word = load(words, at)
+        at += 1
         bits = load(mask, word)
         if bits == 0:
             continue
@@ -47,9 +49,18 @@ def kernel(header, start, stop, lane, dt, key):
 """
 _DENSE = """\
         if bits == -1:
-            for row in range(64):
+            rows = 64
+{longer}
+            for row in range(rows):
                 {call}
             continue"""
+# Full words whose records lie together make one loop: word by word measured 5% slower. Every word
+# that is not empty is in `words`, so the next full one is also the next one there.
+_LONGER = """\
+            while at < stop and {together}:
+                at += 1
+                rows += 64"""
+_NEXT_WORD = "word + (rows >> 6)"
 
 _SHARED = (
     "a parallel system may write only to its own row, and this comes from {}. "
@@ -84,6 +95,7 @@ class Loop:
         self._before: list[str] = []
         self._each_word: list[str] = []
         self._each_row = ""
+        self._together = [f"load(mask, {_NEXT_WORD}) == -1"]
         self._looked_up = {
             f.parameter.classes[0] for f in inputs if f.parameter.role is Role.LOOKUP
         }
@@ -101,9 +113,15 @@ class Loop:
         self.source = _KERNEL.format(
             before="\n".join(f"    {line}" for line in self._before),
             each_word="\n".join(f"        {line}" for line in self._each_word),
-            dense=_DENSE.format(call=call) if self._is_simple(inputs) else "",
+            dense=self._dense(inputs, call) if self._is_simple(inputs) else "",
             call=call,
         ).replace("\n\n", "\n")
+
+    def _dense(self, inputs: list[feeds.Feed], call: str) -> str:
+        # An optional term's presence is read a word at a time.
+        by_word = any(f.parameter.optional and f.parameter.role is Role.COMPONENT for f in inputs)
+        longer = "" if by_word else _LONGER.format(together=" and ".join(self._together))
+        return _DENSE.format(longer=longer, call=call)
 
     def _is_simple(self, inputs: list[feeds.Feed]) -> bool:
         """Whether a second copy of the body, for full words, can pay for its compile time."""
@@ -160,6 +178,7 @@ class Loop:
             self._before.append(f"{name}table = load(header, {at})")
             self._before.append(f"{name}data = load(header, {at + 1})")
             self._each_word.append(f"{name}first = block({name}table, word)")
+            self._together.append(f"block({name}table, {_NEXT_WORD}) == {name}first + rows")
             place = f"{name}data, {name}first + row"
 
         def always(context: Any, builder: Any, data: Any, index: Any) -> Any:
