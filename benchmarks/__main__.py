@@ -9,7 +9,7 @@ import importlib
 import pkgutil
 
 from benchmarks import groups
-from benchmarks.measure import Result, Skip
+from benchmarks.measure import Result, Skip, in_fresh_process
 
 
 def seconds(value: float) -> str:
@@ -50,7 +50,7 @@ def main() -> None:
         for label, bench in vars(module).items():
             if label.startswith("bench_") and options.only in label:
                 try:
-                    for result in bench(options.scale):
+                    for result in in_fresh_process(bench, options.scale):
                         print("| " + " | ".join(cells(result)) + " |", flush=True)
                 except Skip as reason:
                     print(f"| {label} | skipped: {reason} | | | | |", flush=True)

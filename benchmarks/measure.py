@@ -1,8 +1,10 @@
 """Timing two sides in turn, and the result row that every benchmark yields."""
 
 import gc
+import multiprocessing
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +40,19 @@ class Result:
 
 class Skip(Exception):
     """Raised by a benchmark whose peer is not on this machine."""
+
+
+def in_fresh_process(bench: Callable[[int], Iterable[Result]], scale: int) -> list[Result]:
+    """Run one benchmark in a process of its own.
+
+    In a used heap, the side that is built first fills the holes and pays for it in cache misses.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_results, bench, scale).result()
+
+
+def _results(bench: Callable[[int], Iterable[Result]], scale: int) -> list[Result]:
+    return list(bench(scale))
 
 
 def in_turn(*sides: Callable[[], object], rounds: int = 15, repeat: int = 1) -> list[float]:
