@@ -24,7 +24,8 @@ def lend(store: Store, selector: Selector) -> Iterator[Any]:
     bits = store.bits(selector)
     _check_not_lent(store, selector, bits)
     slots = bits.span()
-    records = {cls: store.pool(cls).gather(slots) for cls in selector.required()}
+    places = {cls: store.pool(cls).locate(slots) for cls in selector.required()}
+    records = {cls: store.pool(cls).get(where) for cls, where in places.items()}
     arrays: list[NDArray[Any]] = []
     for term in selector.terms:
         if term in records:
@@ -40,8 +41,8 @@ def lend(store: Store, selector: Selector) -> Iterator[Any]:
     finally:
         store.lent.remove(loan)
         for cls, array in records.items():
-            if array.base is None:
-                store.pool(cls).scatter(slots, array)
+            if not isinstance(places[cls], slice):
+                store.pool(cls).put(places[cls], array)
             array.flags.writeable = False  # A late write would be lost, or land on someone else.
 
 

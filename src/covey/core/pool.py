@@ -73,8 +73,8 @@ class Pool:
 
     def locate(self, slots: Slots) -> Int64s | slice:
         """Return what selects these slots' records from `data`: a slice if they lie together."""
-        if not len(slots):
-            return slice(0, 0)
+        if not len(slots) or not self.layout.fields:
+            return slice(0, len(slots))
         if isinstance(slots, range):
             blocks = self.table[slots.start >> 6 : (slots[-1] >> 6) + 1]
             if (blocks[1:] - blocks[:-1] == 1).all():
@@ -86,17 +86,22 @@ class Pool:
 
     def gather(self, slots: Slots) -> NDArray[Any]:
         """Return these slots' records: a view where they lie together, otherwise a copy."""
-        if not self.layout.fields:
-            return np.zeros(len(slots), self.layout.dtype)
-        where = self.locate(slots)
-        return self.data[where] if isinstance(where, slice) else self.data.take(where)
+        return self.get(self.locate(slots))
+
+    def get(self, where: Int64s | slice) -> NDArray[Any]:
+        """Return the records that `locate` found."""
+        if not isinstance(where, slice):
+            return self.data.take(where)
+        return self.data[where] if self.layout.fields else np.zeros(where.stop, self.layout.dtype)
 
     def scatter(self, slots: Slots, records: Records) -> None:
         """Write records into these slots, reserving blocks as needed."""
-        if not self.layout.fields:
-            return
-        self.reserve(slots)
-        where = self.locate(slots)
+        if self.layout.fields:
+            self.reserve(slots)
+            self.put(self.locate(slots), records)
+
+    def put(self, where: Int64s | slice, records: Records) -> None:
+        """Replace the records that `locate` found."""
         if isinstance(records, Columns):
             for name, column in records.arrays.items():
                 self.data[name][where] = column
