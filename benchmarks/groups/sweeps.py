@@ -21,8 +21,9 @@ TARGET = 1.7
 
 
 def steps_in_a_second() -> int:
+    """Take the best of many trials: in a slow spell, a few would make the runs too short."""
     with visiting(MODEL) as program:
-        [seconds] = in_turn(lambda: Run(program, SETTINGS).play(TRIAL_STEPS), rounds=2)
+        [seconds] = in_turn(lambda: Run(program, SETTINGS).play(TRIAL_STEPS), rounds=12)
     return round(TRIAL_STEPS / seconds)
 
 
