@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components import last_owner
@@ -41,8 +41,10 @@ class Roster:
         self._store = store
         self.selector = selector
         self._members: dict[int, dict[type, _Member]] = {}
-        self._methods: dict[int, Callable[[Any], object]] = {}
-        self.lineup = Lineup(self._methods.__getitem__)
+        running: dict[int, Behaviour] = {}
+        self._running = running
+        # Bound late and all at once, the methods lie together in memory.
+        self.lineup = Lineup(lambda key: getattr(running[key], selector.method))
         for id in store.matching_ids(selector):
             self.enter(id & SLOT_MASK)
 
@@ -63,10 +65,10 @@ class Roster:
         for cls, (key, running) in old.items():
             if running is not None and (cls not in new or new[cls].running is not running):
                 self.lineup.remove(key)
-                del self._methods[key]
+                del self._running[key]
         for key, running in new.values():
-            if running is not None and key not in self._methods:
-                self._methods[key] = getattr(running, self.selector.method)
+            if running is not None and key not in self._running:
+                self._running[key] = running
                 self.lineup.pending.add(key)
         if new:
             self._members[slot] = new
