@@ -12,6 +12,7 @@ markdown_extensions:
 validation:
   anchors: warn
   omitted_files: warn
+extra_css: [manual.css]
 nav:
   - index.md
   - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md]
