@@ -1,0 +1,98 @@
+"""What each release gave for the demos and examples, which every later one must give too.
+
+Never rewrite a folder. At a release, add one: python -m tests.releases.test_replays VERSION
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from covey import checksum, load, save
+from covey.app import KeyDown, KeyUp
+from covey.app.program import Program
+from covey.app.runner import Run
+from covey.persist import record, replay
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parent.parent / "examples"
+SEED, SAVED_AT, RECORDED = 3, 200, 150
+SETTINGS = {
+    "battle": {},
+    "court": {},
+    "power": {},
+    "skirmish": {"units": 60},
+    "swarm": {"boids": 300},
+    "tanks": {},
+    "predator_prey.py": {"sheep": 200, "wolves": 20},
+    "pymunk_stack.py": {"storeys": 4},
+    "shooter.py": {},
+}
+CONTINUES_OUTSIDE_THE_WORLD = {"pymunk_stack.py"}
+"""Pymunk keeps state that no save holds, and its results are its own release's."""
+
+STORED = [
+    pytest.param(
+        file.parent / name.removesuffix(".py"), name, sums, id=f"{file.parent.name}-{name}"
+    )
+    for file in sorted(HERE.glob("*/checksums.json"))
+    for name, sums in json.loads(file.read_text()).items()
+]
+EXACT = [each for each in STORED if each.values[1] not in CONTINUES_OUTSIDE_THE_WORLD]
+
+
+def start(name, seed=SEED):
+    if name.endswith(".py"):
+        return Run(Program.from_file(EXAMPLES / name), SETTINGS[name], seed)
+    return Run(Program.from_module(f"covey.demos.{name}"), SETTINGS[name], seed)
+
+
+def play_on(run):
+    """Take the recorded steps, with some keys so that the recording holds input."""
+    for event in (KeyDown("right"), KeyDown("up"), KeyUp("right")):
+        run.world.emit(event)
+        run.play(RECORDED // 3)
+
+
+@pytest.mark.parametrize(("stem", "name", "sums"), EXACT)
+def test_a_run_from_the_seed_gives_the_same_checksums(stem, name, sums):
+    run = start(name)
+    run.play(SAVED_AT)
+    assert checksum(run.world) == sums["saved"]
+    play_on(run)
+    assert checksum(run.world) == sums["ended"]
+
+
+@pytest.mark.parametrize(("stem", "name", "sums"), STORED)
+def test_a_save_opens_whole_and_has_the_same_future(stem, name, sums):
+    run = start(name, seed=SEED + 1)
+    load(run.world, stem.with_suffix(".save"), types=[run.program.module])
+    assert checksum(run.world) == sums["saved"]
+    play_on(run)
+    assert name in CONTINUES_OUTSIDE_THE_WORLD or checksum(run.world) == sums["ended"]
+
+
+@pytest.mark.parametrize(("stem", "name", "sums"), EXACT)
+def test_a_recording_replays_with_its_checks(stem, name, sums):
+    run = start(name, seed=SEED + 1)
+    replay(run.world, stem.with_suffix(".recording"), types=[run.program.module])
+    assert checksum(run.world) == sums["ended"]
+
+
+def write_fixtures(folder):
+    folder.mkdir(exist_ok=True)
+    sums = {}
+    for name in SETTINGS:
+        run, stem = start(name), folder / name.removesuffix(".py")
+        run.play(SAVED_AT)
+        save(run.world, stem.with_suffix(".save"))
+        saved = checksum(run.world)
+        with record(run.world, stem.with_suffix(".recording"), check_every=10):
+            play_on(run)
+        sums[name] = {"saved": saved, "ended": checksum(run.world)}
+    (folder / "checksums.json").write_text(json.dumps(sums, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    write_fixtures(HERE / sys.argv[1])
