@@ -55,8 +55,8 @@ def own_doc(thing: object) -> str:
 
 
 def alias_doc(name: str) -> str:
-    """Return the string that follows the definition of an alias in `core/hints.py`."""
-    body = ast.parse(inspect.getsource(importlib.import_module("covey.core.hints"))).body
+    """Return the string that follows the definition of an alias in `core/reflect/hints.py`."""
+    body = ast.parse(inspect.getsource(importlib.import_module("covey.core.reflect.hints"))).body
     for place, node in enumerate(body):
         if isinstance(node, ast.AnnAssign) and node.target.id == name:
             return body[place + 1].value.value

@@ -12,7 +12,7 @@ from covey import World, checksum, columns
 from covey.app.program import Program
 from covey.demos.swarm.flock import Heading, Position
 from covey.inspector import Inspector, messages, serve
-from covey.inspector.desk import Desk
+from covey.inspector.handlers import Desk
 
 IDLE_SECONDS = 2.0
 

@@ -86,7 +86,7 @@ def bench_frame(scale: int) -> Iterator[Result]:
 
 def bench_prefab(scale: int) -> Iterator[Result]:
     program()
-    from covey.core.packed import layout_of
+    from covey.core.components.packed import layout_of
     from covey.demos.skirmish.muster import armies
 
     prefab, count = armies().prefabs["blue spearman"], 20_000 * scale

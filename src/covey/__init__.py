@@ -6,7 +6,9 @@ import typing
 from covey.behaviours.behaviour import Behaviour, on
 from covey.behaviours.dying import Die, Dying
 from covey.compiler.marker import compiled
-from covey.core.entity import Entity
+from covey.core.components.packed import columns, packed
+from covey.core.entities.entity import Entity
+from covey.core.entities.properties import Property
 from covey.core.errors import (
     CompileError,
     CoveyError,
@@ -15,14 +17,12 @@ from covey.core.errors import (
     MissingComponentError,
     SystemDefinitionError,
 )
-from covey.core.hints import Dt, EntityId, Res, Transient
-from covey.core.packed import columns, packed
-from covey.core.properties import Property
-from covey.core.query import Query
+from covey.core.events.signals import Signal
+from covey.core.events.subscriptions import Subscription
+from covey.core.query.query import Query
+from covey.core.query.selector import optional
+from covey.core.reflect.hints import Dt, EntityId, Res, Transient
 from covey.core.rng import Rng
-from covey.core.selector import optional
-from covey.core.signals import Signal
-from covey.core.subscriptions import Subscription
 from covey.systems.commands import Commands
 from covey.systems.inbox import Events
 from covey.systems.lookup import Lookup

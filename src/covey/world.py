@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from covey.behaviours import dying, roster
+from covey.behaviours import dying, update_list
 from covey.core.base import WorldBase
-from covey.core.entity import Entity
+from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
-from covey.core.hints import is_coroutine
+from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import ResourceTable
-from covey.core.store import Store
 from covey.systems.clock import Clock, Time, checked_amount
 from covey.systems.schedule import Schedule
 
@@ -132,7 +132,7 @@ class World(WorldBase):
             dt = self._clock.fixed_dt
         elif type(dt) is not float or not 0.0 <= dt < 1e300:
             dt = checked_amount(dt, "dt")
-        if state.busy or self._store.lent:
+        if state.busy or self._store.borrowed:
             state.check_at_rest("world.step()")
         if state.gate is not None and (dt := state.gate(dt)) is None:
             return
@@ -171,7 +171,7 @@ class World(WorldBase):
         state.resources.canvas = canvas
         try:
             if self._store.life_cycles:
-                roster.call_each(self._store, roster.RENDER, canvas)
+                update_list.call_each(self._store, update_list.RENDER, canvas)
             self._schedule.run("render", self._dt)
         finally:
             state.busy = ""
@@ -194,7 +194,7 @@ class World(WorldBase):
                 clock.tick += 1
                 due -= 1
             if store.life_cycles:
-                roster.call_each(store, roster.UPDATE, dt)
+                update_list.call_each(store, update_list.UPDATE, dt)
             schedule.run("update", dt)
             if dying.Dying in store.seen:
                 dying.reap(store)

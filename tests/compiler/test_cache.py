@@ -8,8 +8,8 @@ import pytest
 
 from covey import World
 from covey.compiler import kernel
-from covey.compiler.reach import Reach
-from covey.core import code_cache
+from covey.compiler.call_graph import Reach
+from covey.core.host import code_cache
 
 GAME = """
     import sys

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from covey import CoveyError, DeadEntityError, Entity, MissingComponentError, World, packed
-from covey.core.slots import GENERATION, LAST_GENERATION
+from covey.core.storage.slots import GENERATION, LAST_GENERATION
 from covey.world import internals
 from tests.kinds import OBJECTS, PACKED, both
 

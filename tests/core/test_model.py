@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from covey import Entity, World, optional, packed
-from covey.core import handles, rows, shapes
+from covey.core.query import rows
+from covey.core.storage import handles, shapes
 
 
 @dataclass

@@ -193,7 +193,7 @@ def test_bad_bulk_spawn_changes_nothing(world, call, message):
 
 
 def test_count_beyond_the_machines_memory_is_refused(world, monkeypatch):
-    monkeypatch.setattr("covey.core.spawning._machine_bytes", lambda: 8e9)
+    monkeypatch.setattr("covey.core.entities.spawning._machine_bytes", lambda: 8e9)
     with pytest.raises(ValueError, match="more memory"):
         world.spawn_many(2_000_000_000, Position())
 

@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from covey.inspector.desk import Desk
+from covey.inspector.handlers import Desk
 from covey.inspector.messages import Request
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from covey import Dt, packed
-from covey.core.slots import GENERATION
+from covey.core.storage.slots import GENERATION
 from covey.world import internals
 
 

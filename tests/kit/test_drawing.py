@@ -273,15 +273,15 @@ def test_a_renderable_costs_no_call_in_a_step_or_an_unchanged_frame(world):
 
 
 def test_ever_changing_text_does_not_pile_up(world, monkeypatch):
-    from covey.kit.drawing import gallery, roll
+    from covey.kit.drawing import draw_list, surface_cache
 
-    monkeypatch.setattr(roll, "SPARE_LOOKS", 20)
+    monkeypatch.setattr(draw_list, "SPARE_LOOKS", 20)
     text = world.spawn(Position(50, 50), Text(""))[Text]
     world.spawn(Position(5, 5), Sprite("red"))
     for score in range(100):
         text.text = str(score)
         assert at(world, 5, 5) == RED
-    assert len(world.resources[gallery.Gallery]) < 30
+    assert len(world.resources[surface_cache.Gallery]) < 30
 
 
 def test_a_headless_world_needs_no_pygame():

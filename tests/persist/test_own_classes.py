@@ -11,9 +11,9 @@ import pytest
 import covey
 from covey import FormatError, World, app, kit, save, scenes
 from covey.kit.following import Lineage
-from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import is_own, name_of, schema_of
-from covey.persist.known import own_class
+from covey.persist.type_registry import own_class
 from tests.persist.parts import Box
 
 LINES = (Path(__file__).with_name("fixtures") / "1.classes.txt").read_text().splitlines()
@@ -25,7 +25,7 @@ def test_no_saved_class_or_field_has_gone_and_each_new_field_has_a_default():
         cls = own_class(name)
         assert cls is not None, name
         if schema_of(cls).migrate is None:
-            today = Blueprint(cls)
+            today = ClassSchema(cls)
             assert set(fields) <= set(today.fields), name
             assert all(today.defaults[new] for new in today.fields if new not in fields), name
 

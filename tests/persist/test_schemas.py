@@ -13,7 +13,7 @@ from covey import Dying, FormatError, Signal, World, load, packed, save
 from covey.app import Input, KeyDown
 from covey.persist import schema
 from covey.persist.classes import name_of
-from covey.persist.known import KnownClasses
+from covey.persist.type_registry import TypeRegistry
 from tests.persist.parts import Box, Frozen
 
 kinds = pytest.mark.parametrize("kind", [dataclass, dataclass(slots=True), attrs.define, packed])
@@ -169,7 +169,7 @@ def test_modules_may_share_a_name_that_the_file_does_not_use():
     for module in modules:
         module.View, module.Box, module.Popen = make_dataclass("View", []), Box, subprocess.Popen
         module.View.__module__ = module.__name__
-    known = KnownClasses(modules)
+    known = TypeRegistry(modules)
     assert known.find("Box") is Box
     assert known.find("Popen") is None
     with pytest.raises(FormatError, match=r"ui\.View and map\.View"):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.entity import Entity
+from covey.core.entities.entity import Entity
 
 
 def plain(value: object) -> object:

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from covey.batch.job import Job, Outcome, describe
 from covey.batch.processes import dismiss, perform
 from covey.core.errors import CoveyRuntimeError
-from covey.core.machine import thread_count
+from covey.core.host.environment import thread_count
 
 MOST_SUBMITTED = 10_000  # More than a cluster has cores, and few enough to hold in memory.
 PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into an endless wait.

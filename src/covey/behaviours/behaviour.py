@@ -7,12 +7,19 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.behaviours.spelling import refuse_coroutines, warn_of_misspellings
-from covey.core.components import Owned, check_class, class_behind, matches, owner_of, wiring
+from covey.core.components.classes import (
+    Owned,
+    check_class,
+    class_behind,
+    matches,
+    owner_of,
+    wiring,
+)
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
-from covey.core.subscriptions import binding, end_subscriptions
+from covey.core.events.subscriptions import binding, end_subscriptions
 
 if TYPE_CHECKING:
-    from covey.core.entity import Entity
+    from covey.core.entities.entity import Entity
 
 F = TypeVar("F", bound=Callable[..., object])
 

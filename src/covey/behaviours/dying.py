@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covey.behaviours.behaviour import Behaviour, lingers
-from covey.core import bulk
-from covey.core.entity import Entity
+from covey.core.components.packed import packed
+from covey.core.entities.entity import Entity
 from covey.core.errors import Failures
-from covey.core.packed import packed
-from covey.core.selector import Selector
+from covey.core.query.selector import Selector
+from covey.core.storage import bulk
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 
 @packed

@@ -8,7 +8,7 @@ import warnings
 from types import FunctionType
 
 from covey.core.errors import CoveyTypeError
-from covey.core.hints import is_coroutine
+from covey.core.reflect.hints import is_coroutine
 
 _ARGUMENTS = {"on_start": 1, "on_bind": 1, "on_update": 2, "on_render": 2, "on_stop": 1}
 _OTHER_ENGINES = {

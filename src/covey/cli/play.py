@@ -16,7 +16,7 @@ from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
 from covey.cli.profile import Profiled
 from covey.cli.progress import ProgressBar
-from covey.cli.slips import warn_of_slips
+from covey.cli.setup_warnings import warn_of_slips
 
 
 def add_play_options(parser: argparse.ArgumentParser) -> None:

@@ -16,9 +16,9 @@ from covey.cli.arguments import input_file, output_file
 from covey.persist.chunks import RECORDING, SAVE, FileKind
 from covey.persist.classes import is_own
 from covey.persist.errors import UnsavableError
-from covey.persist.known import is_library
 from covey.persist.recording import Recorder, recording
 from covey.persist.replaying import Playback
+from covey.persist.type_registry import is_library
 from covey.world import World, internals
 
 

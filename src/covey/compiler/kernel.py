@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.compiler import faults, orders
-from covey.compiler.feeds import Feed
-from covey.compiler.reach import Reach
-from covey.core import code_cache
+from covey.compiler import command_buffer, faults
+from covey.compiler.bindings import Feed
+from covey.compiler.call_graph import Reach
+from covey.core.host import code_cache
 
 
 class Kernel(NamedTuple):
     run: Callable[[int, int, int, int, float, int], None]
     """Takes the header's address, a range of its word list, a lane, `dt` and the random key."""
-    forms: list[orders.Form]
+    forms: list[command_buffer.Form]
     keep: object
     """What the machine code needs to stay alive."""
 
@@ -99,7 +99,7 @@ def _context() -> Any:
 
     for name, function in (
         (faults.SYMBOL, faults.note),
-        (orders.REALLOC, ctypes.pythonapi.PyMem_RawRealloc),
+        (command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc),
     ):
         binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
     return cpu_target.target_context

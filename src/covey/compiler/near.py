@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler import threads
-from covey.compiler.feeds import Feed
+from covey.compiler.bindings import Feed
 from covey.compiler.spec import Parameter
-from covey.core.machine import thread_count
+from covey.core.host.environment import thread_count
 from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
 if TYPE_CHECKING:
     from covey.compiler.jit.build import Build
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 # The header cells: the index and three C functions; the first class's pool, for looking ahead; and
 # the captured arrays, of which there is one for each class from RECORDS on.

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler import admission, threads
-from covey.compiler.feeds import ComponentFeed, Feed, LookupFeed, ResourceFeed, Unusable, address
+from covey.compiler import threads, validation
+from covey.compiler.bindings import ComponentFeed, Feed, LookupFeed, ResourceFeed, Unusable, address
+from covey.compiler.call_graph import Reach
+from covey.compiler.command_buffer import Lanes, Orders, row_dtype
 from covey.compiler.kernel import Kernel, kernel_for
 from covey.compiler.marker import Options
 from covey.compiler.near import NearFeed
-from covey.compiler.orders import Lanes, Orders, row_dtype
-from covey.compiler.reach import Reach
 from covey.compiler.spec import Parameter, Role
 from covey.compiler.translation import LookUp, translated
-from covey.core.machine import thread_count
-from covey.core.packed import layout_of
+from covey.core.components.packed import layout_of
+from covey.core.host.environment import thread_count
 
 if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+    from covey.core.query.selector import Selector
     from covey.core.resources import ResourceTable
-    from covey.core.selector import Selector
-    from covey.core.store import Store
 
 FEEDS: dict[Role, type[Feed]] = {
     Role.COMPONENT: ComponentFeed,
@@ -133,7 +133,7 @@ class Program:
     def _admit(self) -> list[Feed]:
         if self._feeds is not None:
             return self._feeds
-        admission.check(self._fn, self._name, self._parameters)
+        validation.check(self._fn, self._name, self._parameters)
         records: dict[type, Any] = {}
         self._feeds = [
             ResourceFeed(parameter, self._store, self._table, records)
@@ -152,11 +152,11 @@ class Program:
         try:
             variant = tuple([feed.inspect() for feed in self._resources])
         except Unusable as error:
-            raise admission.refusal(self._fn, self._name, str(error)) from None
+            raise validation.refusal(self._fn, self._name, str(error)) from None
         if variant == self._variant:
             return
         if variant not in self._variants:
-            function, bound = admission.unbound(self._fn, self._name, self._parameters)
+            function, bound = validation.unbound(self._fn, self._name, self._parameters)
             classes = [cls for feed in feeds for cls in feed.classes()]
             found = Reach(function, classes, bound)
             kernel = kernel_for(self._name, found, feeds, list(bound), self._parallel)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from covey.core.selector import Filter
+from covey.core.query.selector import Filter
 
 _EVERYONE = Filter()
 

@@ -4,10 +4,10 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from covey.compiler import advice, faults
-from covey.compiler.reach import Reach
+from covey.compiler import diagnostics, faults
+from covey.compiler.call_graph import Reach
+from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyValueError
-from covey.core.packed import layout_of
 from covey.core.rng import Rng
 
 LookUp = Callable[[str, int], object]
@@ -24,7 +24,7 @@ def translated(error: BaseException, reach: Reach, look_up: LookUp) -> BaseExcep
             _repeat(reach, look_up, values, *error.args)
             error = CoveyValueError(f"{values[-1]} is not a member that the enum declares.")
         elif type(error) is TypeError and str(error).endswith(", got None"):
-            error = advice.none_used(str(error))
+            error = diagnostics.none_used(str(error))
     except Exception as real:
         error = real
         error.__suppress_context__ = True

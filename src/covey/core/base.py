@@ -6,15 +6,16 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from covey.core import changes, spawning
-from covey.core.components import SELF, NeverComponent, by_class
-from covey.core.entity import Entity
+from covey.core.components.classes import SELF, NeverComponent, by_class
+from covey.core.entities import spawning
+from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
-from covey.core.querying import Querying
+from covey.core.events.subscriptions import Subscription
+from covey.core.query.querying import Querying
 from covey.core.resources import Resources, ResourceTable
-from covey.core.slots import SLOT_MASK
-from covey.core.store import Store
-from covey.core.subscriptions import Subscription
+from covey.core.storage import changes
+from covey.core.storage.slots import SLOT_MASK
 
 if TYPE_CHECKING:
     from covey.world import World
@@ -52,7 +53,7 @@ class WorldBase(Querying, NeverComponent):
         for component in components:
             parts[type(component)] = component
         edge = store.shapes.quick_spawns.get(tuple(parts))
-        plain = name is None and parent is None and not store.lent
+        plain = name is None and parent is None and not store.borrowed
         if edge is None or not plain or len(parts) <= len(components):
             return changes.spawn(store, by_class(components), name, parent)
         entity._store = store

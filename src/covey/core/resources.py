@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from covey.core.components import check_class, class_of, matches
+from covey.core.components.classes import check_class, class_of, matches
+from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyKeyError, names
-from covey.core.handles import handle_owner
-from covey.core.packed import layout_of
+from covey.core.storage.handles import handle_owner
 
 T = TypeVar("T")
 

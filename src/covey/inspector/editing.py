@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.entity import Entity
+from covey.core.components.fields import Field
+from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyError, CoveyValueError
-from covey.core.fields import Field
-from covey.core.hints import Mark, unwrap
-from covey.core.store import Store
+from covey.core.reflect.hints import Mark, unwrap
 from covey.inspector.members import Member
 from covey.inspector.text import clip
 

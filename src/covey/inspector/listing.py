@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.store import Store
+from covey.core.entities.store import Store
 from covey.inspector.messages import Entities
 from covey.inspector.search import Mask, class_counts, matching, slots_of
 from covey.inspector.text import class_key, clip

@@ -21,12 +21,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from covey.core.anatomy import state_slots
-from covey.core.entity import Entity
-from covey.core.hints import EntityId, module_names, own_annotations, resolve, unwrap
-from covey.core.packed import Layout, layout_of
-from covey.core.properties import Property, property_state
-from covey.core.signals import Signal
+from covey.core.components.packed import Layout, layout_of
+from covey.core.entities.entity import Entity
+from covey.core.entities.properties import Property, property_state
+from covey.core.events.signals import Signal
+from covey.core.reflect.hints import EntityId, module_names, own_annotations, resolve, unwrap
+from covey.core.reflect.introspection import state_slots
 from covey.inspector.text import attempt, describe
 from covey.world import World
 

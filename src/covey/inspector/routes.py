@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from covey.inspector import messages
-from covey.inspector.desk import Desk
+from covey.inspector.handlers import Desk
 from covey.inspector.text import explain
 
 LARGEST_REQUEST = 64 * 1024

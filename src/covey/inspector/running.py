@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from typing import Protocol
 
 from covey.app.runner import Run
-from covey.inspector.desk import Desk
-from covey.inspector.gate import BREATH
+from covey.inspector.handlers import Desk
+from covey.inspector.pause_control import BREATH
 from covey.inspector.session import open_server
 
 

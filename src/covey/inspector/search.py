@@ -7,9 +7,9 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.shapes import NOBODY
-from covey.core.slots import SLOT_MASK, Int64s
-from covey.core.store import Store
+from covey.core.entities.store import Store
+from covey.core.storage.shapes import NOBODY
+from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.inspector.messages import Search
 from covey.inspector.text import class_key
 

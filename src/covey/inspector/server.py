@@ -15,8 +15,8 @@ import uvicorn
 
 from covey.app.errors import PortError
 from covey.core.errors import CoveyValueError
-from covey.inspector.desk import Desk
-from covey.inspector.guard import Guard
+from covey.inspector.auth import Guard
+from covey.inspector.handlers import Desk
 from covey.inspector.routes import application
 
 HOST = "127.0.0.1"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 
 from covey.app.errors import MissingExtraError
 from covey.core.errors import CoveyRuntimeError
-from covey.inspector.desk import Desk
-from covey.inspector.gate import Gate
+from covey.inspector.handlers import Desk
+from covey.inspector.pause_control import Gate
 from covey.systems.clock import checked_amount
 from covey.world import World, internals
 

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.packed import layout_of
-from covey.core.slots import Int64s
-from covey.core.store import Store
+from covey.core.components.packed import layout_of
+from covey.core.entities.store import Store
+from covey.core.storage.slots import Int64s
 from covey.inspector.members import pygame_fields, stored
 from covey.inspector.search import Mask, class_counts, having, slots_of
 from covey.inspector.text import attempt, class_key

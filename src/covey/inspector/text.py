@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyError
-from covey.core.packed import layout_of
 
 LONGEST = 200
 

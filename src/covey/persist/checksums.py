@@ -19,7 +19,7 @@ import msgspec
 from covey.persist.arrays import tidied
 from covey.persist.describing import describe
 from covey.persist.graph import Graph, Value
-from covey.persist.image import Image, raw
+from covey.persist.save_model import SaveModel, raw
 from covey.persist.state import check_at_rest, uncollected
 from covey.world import World
 
@@ -38,7 +38,7 @@ def checksum(world: World) -> str:
     return digest(describe(world, canonical=True)).hex()
 
 
-def digest(image: Image) -> bytes:
+def digest(image: SaveModel) -> bytes:
     """Return the checksum of a canonical image."""
     it = image.description
     roots = [

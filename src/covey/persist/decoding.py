@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, set_lingering
-from covey.core.components import set_owner
-from covey.core.entity import Entity
+from covey.core.components.classes import set_owner
+from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError, suggest
-from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
+from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, schema_of
 from covey.persist.errors import DamageError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Value
-from covey.persist.kinds import BUILT_IN, KINDS, Kind, extended, pygame_class
-from covey.persist.known import KnownClasses
-from covey.persist.ties import Ties
+from covey.persist.references import References
+from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, check_version, migrated
 
 DEEPEST_KEY = 500
@@ -44,11 +44,11 @@ class Decoder:
     as a tuple, and which is still waiting for its own parts, is filled in when that has been made.
     """
 
-    def __init__(self, graph: Graph, known: KnownClasses, ties: Ties) -> None:
+    def __init__(self, graph: Graph, known: TypeRegistry, ties: References) -> None:
         makers: dict[Any, _Maker] = {"class": _Maker(_built_in_class)}
         makers.update({tag: _Maker(join) for tag, join in ties.joins.items()})
         makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
-        blueprints: dict[type, Blueprint] = {}
+        blueprints: dict[type, ClassSchema] = {}
         for number, form in enumerate(graph.forms):
             makers[number] = _maker(form, known.get(form.name), blueprints)
         self._nodes: list[list[Any]] = graph.nodes
@@ -168,7 +168,7 @@ def _built_in_class(name: str) -> type:
     return found
 
 
-def _maker(form: Form, cls: type, blueprints: dict[type, Blueprint]) -> _Maker:
+def _maker(form: Form, cls: type, blueprints: dict[type, ClassSchema]) -> _Maker:
     if form.role == "class":
         return _Maker(lambda: cls)
     check_version(cls, form.version)
@@ -186,7 +186,7 @@ def _maker(form: Form, cls: type, blueprints: dict[type, Blueprint]) -> _Maker:
     if form.role != "object" or issubclass(cls, Enum) or not fits:
         raise FormatError(f"Its {form.name} is another sort of class than today's {cls.__name__}.")
     if cls not in blueprints:
-        blueprints[cls] = Blueprint(cls)
+        blueprints[cls] = ClassSchema(cls)
     maker = _object_maker(form, blueprints[cls])
     return maker if found is None else _extending(maker, len(form.fields), *found)
 
@@ -203,7 +203,7 @@ def _extending(maker: _Maker, fields: int, base: Any, kind: Kind) -> _Maker:
     return _Maker(fill, maker.blank, slice(fields, None, 2) if base is dict else None)
 
 
-def _object_maker(form: Form, blueprint: Blueprint) -> _Maker:
+def _object_maker(form: Form, blueprint: ClassSchema) -> _Maker:
     upgrade = Upgrade(blueprint, form.version, form.declared)
 
     def fill(blank: Any, *parts: Any) -> Any:

@@ -9,30 +9,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.fields import Field
-from covey.core.packed import layout_of
-from covey.core.slots import GENERATION, SLOT_MASK
-from covey.core.store import Store
+from covey.core.components.fields import Field
+from covey.core.components.packed import layout_of
+from covey.core.entities.store import Store
+from covey.core.storage.slots import GENERATION, SLOT_MASK
+from covey.persist.builtin_codecs import split_random
 from covey.persist.classes import name_of, schema_of
 from covey.persist.encoding import Encoder
 from covey.persist.graph import Value
-from covey.persist.image import (
+from covey.persist.save_model import (
     Column,
     Combination,
     Description,
-    Image,
     Objects,
+    SaveModel,
     SystemEntry,
     Table,
     index_type,
     slots_having,
 )
-from covey.persist.kinds import split_random
 from covey.persist.state import Restored, Wiring, resources_of, uncollected, wiring_of
 from covey.world import World, internals
 
 
-def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = False) -> Image:
+def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = False) -> SaveModel:
     """Return the world's image, whose arrays may be views of the world's own.
 
     `wiring` is that of behaviours which are not yet bound. A `canonical` image is for a checksum.
@@ -41,7 +41,7 @@ def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = Fa
         return _describe(world, wiring, canonical)
 
 
-def _describe(world: World, wiring: Wiring | None, canonical: bool) -> Image:
+def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel:
     parts = internals(world)
     store, clock, tree = parts.store, parts.clock, parts.store.tree
     encoder = Encoder(world, canonical=canonical)
@@ -99,7 +99,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> Image:
     generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
     generations[:1] = 0
     free = np.array(store.free, "<i8")
-    return Image(description, combination_of, generations.astype("<u4"), free, rows)
+    return SaveModel(description, combination_of, generations.astype("<u4"), free, rows)
 
 
 def _by_slot(ids: Iterable[int]) -> list[int]:

@@ -13,18 +13,18 @@ import numpy as np
 from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, lingers
-from covey.core.anatomy import is_own_dict
-from covey.core.components import last_owner
-from covey.core.entity import Entity
+from covey.core.components.classes import last_owner
+from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyError
-from covey.persist import ties
+from covey.core.reflect.introspection import is_own_dict
+from covey.persist import references
 from covey.persist.arrays import tidied
-from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
+from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
 from covey.persist.errors import UnsavableError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Node, Value
-from covey.persist.kinds import KINDS, Kind, built_in_name, extended, kind_of
-from covey.persist.known import own_class
+from covey.persist.type_registry import own_class
 
 if TYPE_CHECKING:
     from covey.world import World
@@ -44,13 +44,13 @@ class Encoder:
         self.graph = Graph([], [])
         self._world = world
         self._canonical = canonical
-        self._fixtures = ties.fixtures(world)
+        self._fixtures = references.fixtures(world)
         self._numbers: dict[int, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
         self._forms: dict[tuple[Any, ...], int] = {}
         self._classes: dict[str, type] = {}
         self._plans: dict[type, Callable[[Any], Node]] = {}
-        self._blueprints: dict[type, Blueprint] = {}
+        self._blueprints: dict[type, ClassSchema] = {}
 
     def encode(self, value: Any, where: Callable[[], str]) -> Value:
         """Add a value and all that it reaches. `where` names its holder, for an error."""
@@ -117,7 +117,7 @@ class Encoder:
         refer = self._refer
         if cls in CODECS:
             return self._taught
-        if (untie := ties.splitter(cls)) is not None:
+        if (untie := references.splitter(cls)) is not None:
 
             def tie(value: Any) -> Node:
                 tag, *parts = untie(self._world, value)
@@ -184,7 +184,7 @@ class Encoder:
         return [self._form(cls, "class")] if name is None else ["class", name]
 
     def _object_plan(self, cls: type) -> Callable[[Any], Node]:
-        blueprint = self._blueprints[cls] = Blueprint(cls)
+        blueprint = self._blueprints[cls] = ClassSchema(cls)
         read, refer, is_behaviour = blueprint.read, self._refer, issubclass(cls, Behaviour)
         forms: dict[tuple[str, ...], tuple[int, tuple[str, ...]]] = {}
 
@@ -239,7 +239,7 @@ class Encoder:
             parts = [self._rank(item, depth - 1) for item in value]
         elif depth and has_fields(cls):
             if cls not in self._blueprints:
-                self._blueprints[cls] = Blueprint(cls)
+                self._blueprints[cls] = ClassSchema(cls)
             parts = [self._rank(v, depth - 1) for v in self._blueprints[cls].read(value).values()]
         elif depth and (kind := kind_of(cls)) is not None and kind.blank is None:
             parts = [self._rank(item, depth - 1) for item in kind.split(value)]

@@ -11,22 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components import class_of
-from covey.core.contents import Blocks, Contents, Records
+from covey.core.components.classes import class_of
+from covey.core.components.packed import layout_of
+from covey.core.entities.properties import Property, property_state
 from covey.core.errors import FormatError
-from covey.core.packed import layout_of
-from covey.core.properties import Property, property_state
-from covey.core.shapes import NOBODY, Shape
-from covey.core.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
+from covey.core.storage.shapes import NOBODY, Shape
+from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
+from covey.core.storage.snapshot import Blocks, Records, StoreSnapshot
 from covey.persist import tables
+from covey.persist.builtin_codecs import join_random
 from covey.persist.chunks import memory_limit
 from covey.persist.decoding import Decoder
 from covey.persist.errors import DamageError
-from covey.persist.image import Description, index_type, slots_having
-from covey.persist.kinds import join_random
-from covey.persist.known import KnownClasses
+from covey.persist.references import References
+from covey.persist.save_model import Description, index_type, slots_having
 from covey.persist.state import State, Wiring, uncollected
-from covey.persist.ties import Ties
+from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import MOST_TICKS, Clock
 from covey.systems.system import SystemState
 from covey.world import World
@@ -50,12 +50,12 @@ def description_of(chunks: Chunks) -> Description:
     return description
 
 
-def rebuild(world: World, chunks: Chunks, known: KnownClasses) -> State:
+def rebuild(world: World, chunks: Chunks, known: TypeRegistry) -> State:
     """Return the state in these chunks, tied to `world`, which is left as it is."""
     with uncollected():
         it = description_of(chunks)
         entities = _Entities(it, [data for _, data in chunks[1:]], known)
-        ties = Ties(world, in_place=False)
+        ties = References(world, in_place=False)
         value = Decoder(it.graph, known, ties).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
@@ -98,7 +98,7 @@ def rebuild(world: World, chunks: Chunks, known: KnownClasses) -> State:
 class _Entities:
     """The slots of a file, as they gain their components."""
 
-    def __init__(self, it: Description, arrays: list[NDArray[Any]], known: KnownClasses) -> None:
+    def __init__(self, it: Description, arrays: list[NDArray[Any]], known: TypeRegistry) -> None:
         combination_of, generations, free, *rows = arrays
         index = np.dtype(index_type(len(it.combinations)))
         fits = 0 < it.slots <= MAX_SLOTS and len(combination_of) == it.slots * index.itemsize
@@ -160,7 +160,7 @@ class _Entities:
             else:
                 self._objects.setdefault(id, []).append(component)
 
-    def contents(self) -> Contents:
+    def contents(self) -> StoreSnapshot:
         shape_of = self._combination_of
         if self._reshaped:
             shape_of = shape_of.astype(np.int32)
@@ -176,7 +176,9 @@ class _Entities:
                 self._objects.setdefault(id, []).insert(0, component)
         count = int(np.count_nonzero(self._combination_of))
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
-        return Contents(self._ids, count, free, shape_of, self._shapes, pools, objects, {}, {}, {})
+        return StoreSnapshot(
+            self._ids, count, free, shape_of, self._shapes, pools, objects, {}, {}, {}
+        )
 
     def _check_free(self) -> None:
         slots = self._free & SLOT_MASK
@@ -221,7 +223,7 @@ def _check_hierarchy(children: dict[int, list[int]]) -> None:
     _require(len(reached) == roots + len(below), "its hierarchy has a cycle")
 
 
-def _in_bind_order(contents: Contents, bound: Iterable[Any]) -> list[Behaviour]:
+def _in_bind_order(contents: StoreSnapshot, bound: Iterable[Any]) -> list[Behaviour]:
     """Return the behaviours as listed, then those whose class has become a behaviour since."""
     places = {id(behaviour): place for place, behaviour in enumerate(bound)}
     found = [c for each in contents.objects.values() for c in each if isinstance(c, Behaviour)]

@@ -13,7 +13,7 @@ from typing import Any, Self
 import msgspec
 
 from covey.core.errors import FormatError
-from covey.core.events import as_event
+from covey.core.events.bus import as_event
 from covey.persist import entries
 from covey.persist.chunks import RECORDING, read_chunks
 from covey.persist.decoding import Decoder
@@ -21,11 +21,11 @@ from covey.persist.describing import describe
 from covey.persist.entries import Entry
 from covey.persist.errors import DamageError, DivergenceError, UnsavableError, file_error
 from covey.persist.files import PathLike, checked_path, reading
-from covey.persist.known import KnownClasses, Types
 from covey.persist.rebuilding import rebuild
 from covey.persist.recording import check_free, check_of, fingerprint
+from covey.persist.references import References
 from covey.persist.state import Journal, Restored, State, put_in, wake
-from covey.persist.ties import Ties
+from covey.persist.type_registry import TypeRegistry, Types
 from covey.world import World, internals
 
 _read_entries = msgspec.msgpack.Decoder(list[Entry]).decode
@@ -53,7 +53,7 @@ class Playback(Journal):
     def __init__(self, world: World, path: PathLike, types: Types = ()) -> None:
         check_free(world, "replay()")
         self._world, self._bus = world, internals(world).store.bus
-        self._path, self._known = checked_path(path), KnownClasses(types)
+        self._path, self._known = checked_path(path), TypeRegistry(types)
         self._states: list[list[Any]] = []
         self._entries: deque[Entry] = deque()
         self._outlines: dict[str, list[str]] = {}
@@ -162,7 +162,7 @@ class Playback(Journal):
             return rebuild(self._world, self._states[number], self._known)
 
     def _event(self, entry: entries.Emit) -> object:
-        ties = Ties(self._world, in_place=True)
+        ties = References(self._world, in_place=True)
         return as_event(Decoder(entry.graph, self._known, ties).value(entry.event))
 
     def _check(self) -> bytes:

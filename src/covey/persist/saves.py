@@ -5,9 +5,9 @@ from __future__ import annotations
 from covey.persist.chunks import END, SAVE, ChunkWriter, read_chunks
 from covey.persist.describing import describe
 from covey.persist.files import PathLike, Replacement, checked_path, naming, reading
-from covey.persist.known import KnownClasses, Types
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
+from covey.persist.type_registry import TypeRegistry, Types
 from covey.world import World
 
 
@@ -40,7 +40,7 @@ def load(world: World, path: PathLike, types: Types = ()) -> None:
     One that is damaged or does not fit raises `FormatError`, and the world is left as it was.
     """
     check_at_rest(world, "load()")
-    name, known = checked_path(path), KnownClasses(types)
+    name, known = checked_path(path), TypeRegistry(types)
 
     def produce() -> State:
         with reading(name, SAVE), open(name, "rb") as file:

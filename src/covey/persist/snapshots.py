@@ -8,18 +8,19 @@ from functools import partial
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core import contents
-from covey.core.components import last_owner, set_owner
-from covey.core.copying import Copier
-from covey.core.entity import Entity
+from covey.core.components.classes import last_owner, set_owner
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
+from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import CoveyTypeError
-from covey.core.handles import handle_owner, handles_of, is_live
-from covey.core.packed import layout_of
-from covey.core.query import Query, query_parts
-from covey.core.spawning import Spawned, spawned_parts
-from covey.core.subscriptions import Subscription, ended_subscription
+from covey.core.events.subscriptions import Subscription, ended_subscription
+from covey.core.query.query import Query, query_parts
+from covey.core.reflect.copying import Copier
+from covey.core.storage import snapshot as store_snapshot
+from covey.core.storage.handles import handle_owner, handles_of, is_live
+from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
-from covey.persist.kinds import extended, kind_of
+from covey.persist.references import References, fixed_parts
 from covey.persist.state import (
     State,
     Wiring,
@@ -30,7 +31,6 @@ from covey.persist.state import (
     uncollected,
     wiring_of,
 )
-from covey.persist.ties import Ties, fixed_parts
 from covey.systems.system import SystemState
 from covey.world import World, internals
 
@@ -62,7 +62,7 @@ def snapshot(world: World) -> Snapshot:
     parts = internals(world)
     with uncollected():
         live = State(
-            contents.copy_out(parts.store),
+            store_snapshot.copy_out(parts.store),
             resources_of(world),
             parts.schedule.seed,
             parts.schedule.states(),
@@ -135,7 +135,7 @@ class _StateCopier(_ValueCopier):
     def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
         super().__init__()
         self._source, self._target = internals(source).store, internals(target).store
-        self._ties = Ties(target, in_place=False)
+        self._ties = References(target, in_place=False)
         self._to_revive: set[int] = set()
         theirs = fixed_parts(target)
         for name, part in fixed.items():

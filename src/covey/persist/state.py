@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour, bind, bind_order
-from covey.core import contents, hooks
-from covey.core.components import owner_of
-from covey.core.contents import Contents
+from covey.core.components.classes import owner_of
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
-from covey.core.store import Store
+from covey.core.query import hooks
+from covey.core.storage import snapshot as store_snapshot
+from covey.core.storage.snapshot import StoreSnapshot
 from covey.systems.clock import Clock
 from covey.systems.schedule import States
 from covey.world import World, internals
@@ -36,7 +37,7 @@ class Wiring(NamedTuple):
 
 @dataclass
 class State:
-    contents: Contents
+    contents: StoreSnapshot
     resources: list[Any]
     seed: int
     systems: States
@@ -76,8 +77,8 @@ def check_at_rest(world: World, call: str) -> None:
     state = internals(world)
     state.check_at_rest(call)
     store = state.store
-    watches = (*store.watches.values(), *store.life_cycles.values())
-    if store.hooks_running or store.freed is not store.free or any(w.owed for w in watches):
+    observers = (*store.observers.values(), *store.life_cycles.values())
+    if store.hooks_running or store.freed is not store.free or any(w.enqueued for w in observers):
         raise CoveyRuntimeError(
             f"{call} cannot run inside a query hook, on_start or on_stop, while a change is half "
             "made. Call it once that change has returned; inside a step, use world.after_step."
@@ -102,7 +103,7 @@ def resources_of(world: World) -> list[Any]:
 
 
 def wiring_of(store: Store) -> Wiring:
-    behaviours = sorted(contents.owned(store), key=bind_order)
+    behaviours = sorted(store_snapshot.owned(store), key=bind_order)
     listeners = {0: store.bus.listeners, **store.bus.by_entity} if behaviours else {}
     places = {id: each.places() for id, each in listeners.items()}
     return Wiring(behaviours, {id: places[id] for id in sorted(places) if any(places[id])})
@@ -121,7 +122,7 @@ def put_in(world: World, state: State) -> State:
     """Make this the world's state, and return it. Calls none of the user's code; `wake` does."""
     parts = internals(world)
     with uncollected():
-        contents.replace(parts.store, state.contents)
+        store_snapshot.replace(parts.store, state.contents)
     for handle in state.handles:
         parts.store.pool(handle.__class__).handles.revive(handle)
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import FormatError
-from covey.core.packed import Layout, layout_of
 from covey.persist.arrays import simple_dtype
-from covey.persist.blueprints import Blueprint, has_fields
+from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import name_of
 from covey.persist.describing import column_of
 from covey.persist.errors import DamageError
-from covey.persist.image import Column, Table
-from covey.persist.known import KnownClasses
+from covey.persist.save_model import Column, Table
+from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, migrates
 
 
@@ -32,12 +32,12 @@ def saved_rows(table: Table, data: NDArray[np.uint8], count: int) -> NDArray[Any
 
 
 def fitted(
-    cls: type, table: Table, rows: NDArray[Any], known: KnownClasses
+    cls: type, table: Table, rows: NDArray[Any], known: TypeRegistry
 ) -> NDArray[Any] | list[Any]:
     """Return records in the class's layout; or instances, if it is no longer packed."""
     if issubclass(cls, Enum) or not has_fields(cls):
         raise FormatError(f"Its {table.name} is another sort of class than today's.")
-    layout, blueprint = layout_of(cls), Blueprint(cls)
+    layout, blueprint = layout_of(cls), ClassSchema(cls)
     names = tuple(column.name for column in table.columns)
     upgrade = Upgrade(blueprint, table.version, list(names))
     if layout is not None and not migrates(cls, table.version):
@@ -56,7 +56,7 @@ def fitted(
 
 
 def _enum_of(
-    column: Column, layout: Layout | None, known: KnownClasses, *, needed: bool
+    column: Column, layout: Layout | None, known: TypeRegistry, *, needed: bool
 ) -> type[Enum] | None:
     """Return today's class of a column's enum. A `migrate` gets numbers for one that has gone."""
     if column.enum is None:
@@ -74,7 +74,7 @@ def as_records(layout: Layout, values: list[Any]) -> NDArray[Any]:
 
 
 def _by_column(
-    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], blueprint: Blueprint
+    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], blueprint: ClassSchema
 ) -> NDArray[Any]:
     if table.columns == list(map(column_of, layout.fields)):
         return rows.astype(layout.dtype, copy=False)

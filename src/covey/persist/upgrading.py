@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from covey.core.errors import FormatError, suggest
-from covey.persist.blueprints import Blueprint
+from covey.persist.class_schema import ClassSchema
 from covey.persist.classes import name_of, schema_of
 
 
@@ -38,7 +38,7 @@ def migrated(cls: type, version: int, data: Any) -> Any:
 class Upgrade:
     """Fills instances of one class from the fields that one version of it had."""
 
-    def __init__(self, blueprint: Blueprint, version: int, declared: list[str]) -> None:
+    def __init__(self, blueprint: ClassSchema, version: int, declared: list[str]) -> None:
         check_version(blueprint.cls, version)
         self._blueprint = blueprint
         self._version = version

@@ -9,11 +9,11 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from covey.core.entity import Entity
-from covey.core.fields import Field
-from covey.core.hints import EntityId, module_names, own_annotations, resolve
-from covey.core.packed import layout_of
-from covey.persist.blueprints import Blueprint
+from covey.core.components.fields import Field
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
+from covey.core.reflect.hints import EntityId, module_names, own_annotations, resolve
+from covey.persist.class_schema import ClassSchema
 
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _OFTEN_UNIMPORTED = {"Entity": Entity, "EntityId": EntityId}
@@ -25,7 +25,7 @@ class Form:
     def __init__(self, cls: type, find_class: Callable[[str], type | None]) -> None:
         self.cls = cls
         self._find_class = find_class
-        self._blueprint = blueprint = Blueprint(cls)
+        self._blueprint = blueprint = ClassSchema(cls)
         self._parameters, self._inits = _parameters(cls, declared=blueprint.is_strict)
         self.transient = blueprint.transient
         self.required = [k for k, v in self._parameters.items() if v.default is v.empty]

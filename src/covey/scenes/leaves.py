@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from covey.core.components.fields import Field
 from covey.core.errors import CoveyError
-from covey.core.fields import Field
-from covey.persist.kinds import Kind, pygame_class
+from covey.persist.builtin_codecs import Kind, pygame_class
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Constant, Joined, Recipe
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from covey.core.entity import Entity
+from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError
 from covey.scenes.forms import Form
 from covey.scenes.place import Place

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from covey.core.components import NeverComponent, by_class
-from covey.core.entity import Entity
+from covey.core.components.classes import NeverComponent, by_class
+from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyKeyError, FormatError
 from covey.persist.files import checked_path
-from covey.persist.known import KnownClasses, Types
+from covey.persist.type_registry import TypeRegistry, Types
 from covey.scenes import document, spawning
 from covey.scenes.place import Place
 from covey.scenes.templates import Outline, Template, same_form
@@ -24,7 +24,7 @@ def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
     `types` lists your classes, or modules that hold them. The file can name those and Covey's own.
     """
     name = checked_path(path)
-    reader = Reader(KnownClasses(types))
+    reader = Reader(TypeRegistry(types))
     place = Place(name)
     return Scene(Outline(document.load(Path(name), place), place, reader), place)
 

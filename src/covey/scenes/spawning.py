@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from covey.core import changes
-from covey.core.changes import Values
-from covey.core.components import check_unowned
-from covey.core.entity import Entity
+from covey.core.components.classes import check_unowned
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import Failures
-from covey.core.hooks import Watch
-from covey.core.packed import layout_of
-from covey.core.shapes import NOBODY, Op
-from covey.core.store import Store
+from covey.core.query.hooks import Observer
+from covey.core.storage import changes
+from covey.core.storage.changes import Values
+from covey.core.storage.shapes import NOBODY, Op
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Find
 from covey.scenes.templates import Template, check_complete, same_form
@@ -120,7 +120,7 @@ def _place_all(
     store: Store, members: list[_Member], values: list[Values], outside: Entity | None
 ) -> list[Entity]:
     entities: list[Entity] = []
-    due: list[tuple[int, list[Watch]]] = []
+    due: list[tuple[int, list[Observer]]] = []
     for (template, name, parent), components in zip(members, values, strict=True):
         entity = store.entity(store.take_id())
         if name is not None:
@@ -129,21 +129,23 @@ def _place_all(
         if above is not None:
             store.tree.link(entity.id, above.id)
         entities.append(entity)
-        if watches := _place(store, entity, components, template.disabled):
-            due.append((entity.id, watches))
+        if observers := _place(store, entity, components, template.disabled):
+            due.append((entity.id, observers))
     failures = Failures()
     changes.enter(due, failures)
     failures.propagate()
     return entities
 
 
-def _place(store: Store, entity: Entity, values: Values, off: tuple[type, ...]) -> list[Watch]:
+def _place(store: Store, entity: Entity, values: Values, off: tuple[type, ...]) -> list[Observer]:
     """Give a new entity its components and switches. Return the hooks that it has entered."""
     edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
     changes.follow(store, entity, edge, values)
-    watches = list(edge.entering)
+    observers = list(edge.entering)
     if off:
         edge = store.shapes.edge(edge.target, Op.DISABLE, off)
         changes.follow(store, entity, edge, None)
-        watches = [watch for watch in watches if watch not in edge.leaving] + list(edge.entering)
-    return watches
+        observers = [observer for observer in observers if observer not in edge.leaving] + list(
+            edge.entering
+        )
+    return observers

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from covey.core.packed import layout_of
+from covey.core.components.packed import layout_of
 from covey.scenes import limits
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Recipe, Record, no_entities

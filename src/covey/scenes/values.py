@@ -12,15 +12,15 @@ from collections import abc
 from collections.abc import Callable
 from typing import Any
 
-from covey.core.components import matches
-from covey.core.entity import Entity
+from covey.core.components.classes import matches
+from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError
-from covey.core.hints import Mark, module_names, resolve, unwrap
-from covey.core.signals import Signal
-from covey.persist.blueprints import has_fields, is_named_tuple
+from covey.core.events.signals import Signal
+from covey.core.reflect.hints import Mark, module_names, resolve, unwrap
+from covey.persist.builtin_codecs import KINDS, kind_of
+from covey.persist.class_schema import has_fields, is_named_tuple
 from covey.persist.classes import CODECS, OWN
-from covey.persist.kinds import KINDS, kind_of
-from covey.persist.known import KnownClasses
+from covey.persist.type_registry import TypeRegistry
 from covey.scenes import leaves
 from covey.scenes.forms import Form
 from covey.scenes.place import Place, quote
@@ -43,7 +43,7 @@ _MAPPINGS: dict[object, Callable[[dict[Any, Any]], Any]] = {
 class Reader:
     """Reads the values of one file."""
 
-    def __init__(self, known: KnownClasses) -> None:
+    def __init__(self, known: TypeRegistry) -> None:
         self._known = known
         self._classes: dict[str, type | None] = {}
         self._forms: dict[type, Form] = {}

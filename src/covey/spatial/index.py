@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core import machine
 from covey.core.errors import CoveyValueError
+from covey.core.host import environment
 from covey.spatial import build, native, search
 from covey.spatial.layout import ELEMENTS, LANES, RECORD, Tables
 
@@ -46,7 +46,7 @@ class Index:
         Before any search, copy them to `points` in that order. `ids` is kept, not copied.
         """
         count = len(points)
-        compiling = machine.compiling()
+        compiling = environment.compiling()
         if count > MOST_POINTS:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
         if not self._capacity // 4 <= count <= self._capacity or compiling != self._native:

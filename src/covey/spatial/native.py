@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from covey.core import code_cache, machine
+from covey.core.host import code_cache, environment
 from covey.spatial import build, layout, search
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
@@ -60,7 +60,7 @@ def address(kernel: Callable[..., int]) -> int:
 
 def load_for_near() -> None:
     """Fetch all that a `Near` calls now, so that no step has to wait for it."""
-    if machine.compiling():
+    if environment.compiling():
         for kernel in (build.build, search.within, search.nearest, search.expect):
             function(kernel)
 

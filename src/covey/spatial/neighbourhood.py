@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.selector import Filter, Selector
+from covey.core.query.selector import Filter, Selector
 from covey.spatial.index import Index
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 READ_ONLY = (
     "a Near gives neighbours as they were when the system began. "

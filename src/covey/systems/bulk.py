@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler.orders import Batch, Orders
-from covey.core import bulk
-from covey.core.shapes import Op
-from covey.core.slots import SLOT_MASK, Int64s, as_array
+from covey.compiler.command_buffer import Batch, Orders
+from covey.core.storage import bulk
+from covey.core.storage.shapes import Op
+from covey.core.storage.slots import SLOT_MASK, Int64s, as_array
 from covey.systems import commands
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 _FEW = 32
 """Commands below which NumPy's fixed costs outweigh a Python call for each."""
@@ -28,7 +28,7 @@ _OPS = {"add": Op.ADD, "remove": Op.REMOVE, "enable": Op.ENABLE, "disable": Op.D
 
 def apply(orders: Orders, store: Store) -> None:
     """Carry out one run's commands. An exception from a hook or handler drops the rest."""
-    with store.parking():
+    with store.deferred_free():
         if len(orders.sequence) < _FEW:
             _replay(orders, store)
             return
@@ -53,10 +53,10 @@ def _needs_python(batch: Batch, store: Store) -> bool:
     if batch.verb == "emit":
         return bool(store.bus.listeners.route(batch.classes[0]))
     if batch.verb == "despawn":
-        return bulk.watched(store, Op.DESPAWN, (), batch.ids)
+        return bulk.observed(store, Op.DESPAWN, (), batch.ids)
     if batch.verb == "spawn":
-        return bulk.watched(store, Op.ADD, batch.classes)
-    return bulk.watched(store, _OPS[batch.verb], batch.classes, batch.ids)
+        return bulk.observed(store, Op.ADD, batch.classes)
+    return bulk.observed(store, _OPS[batch.verb], batch.classes, batch.ids)
 
 
 def _split(orders: Orders, personal: np.ndarray[Any, Any]) -> Iterator[tuple[Orders, bool]]:
@@ -99,7 +99,7 @@ def _replay(orders: Orders, store: Store) -> None:
 
 
 def _apply_at_once(orders: Orders, store: Store) -> None:
-    """With no hook to watch, order matters only within one class of one entity."""
+    """With no hook to see it, order matters only within one class of one entity."""
     batches = {number: batch for number, batch in enumerate(orders.batches) if len(batch.ids)}
     spawns = {number: batch for number, batch in batches.items() if batch.verb == "spawn"}
     aimed = [batch for batch in batches.values() if batch.verb not in ("spawn", "emit")]

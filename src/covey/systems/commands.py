@@ -6,16 +6,16 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from covey.core import changes
-from covey.core.components import by_class
-from covey.core.entity import Entity
+from covey.core.components.classes import by_class
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
-from covey.core.events import as_event
-from covey.core.packed import layout_of
-from covey.core.selector import component_class
+from covey.core.events.bus import as_event
+from covey.core.query.selector import component_class
+from covey.core.storage import changes
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 Order = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""
@@ -99,7 +99,7 @@ def apply(commands: Commands, store: Store) -> None:
     """Carry out what is queued, then refuse more. An exception drops the rest."""
     try:
         if commands._orders:
-            with store.parking():
+            with store.deferred_free():
                 for carry_out, id, argument in commands._orders:  # A handler may queue more.
                     if id is None:
                         carry_out(store, argument)

@@ -6,10 +6,10 @@ import operator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from covey.core.errors import CoveyTypeError, MissingComponentError
-from covey.core.selector import Selector
+from covey.core.query.selector import Selector
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 T = TypeVar("T")
 

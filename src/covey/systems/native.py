@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from covey.compiler.marker import Options
 from covey.compiler.spec import Role
-from covey.core.machine import compiling
-from covey.core.selector import Selector
+from covey.core.host.environment import compiling
+from covey.core.query.selector import Selector
 from covey.systems import bulk
 from covey.systems.lookup import Lookup
 from covey.systems.runner import PlainRunner

@@ -6,14 +6,14 @@ import functools
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
 
+from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import CoveyError
-from covey.core.hints import EntityId
-from covey.core.packed import Layout, layout_of
+from covey.core.reflect.hints import EntityId
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
 if TYPE_CHECKING:
     from covey.compiler.spec import Parameter
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 Ts = TypeVarTuple("Ts")
 

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.spec import Parameter, Role
-from covey.core import rng, rows
-from covey.core.hints import Mark
-from covey.core.query import Query
-from covey.core.selector import Selector
+from covey.core import rng
+from covey.core.query import rows
+from covey.core.query.query import Query
+from covey.core.query.selector import Selector
+from covey.core.reflect.hints import Mark
 from covey.spatial.native import load_for_near
 from covey.systems import commands, near
 from covey.systems.inbox import Events

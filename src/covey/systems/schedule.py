@@ -15,7 +15,7 @@ from covey.systems.signature import default_name
 from covey.systems.system import System, SystemState
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 States = dict[tuple[str, int], SystemState]
 """By a system's name and its place among namesakes."""

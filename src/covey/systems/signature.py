@@ -15,15 +15,15 @@ from typing import Any
 
 from covey.compiler.spec import Parameter, Role
 from covey.core.base import WorldBase
-from covey.core.components import class_behind, is_built_in
-from covey.core.entity import Entity
+from covey.core.components.classes import class_behind, is_built_in
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyError, SystemDefinitionError
-from covey.core.hints import Mark, is_coroutine, locals_for, nested_classes, resolve, unwrap
-from covey.core.packed import layout_of
-from covey.core.query import Query
+from covey.core.query.query import Query
+from covey.core.query.selector import Filter, Maybe, Selector, Term, as_term, component_class
+from covey.core.reflect.hints import Mark, is_coroutine, locals_for, nested_classes, resolve, unwrap
 from covey.core.resources import Resources
 from covey.core.rng import Rng
-from covey.core.selector import Filter, Maybe, Selector, Term, as_term, component_class
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.inbox import Events

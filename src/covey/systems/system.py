@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 from covey.compiler.marker import options_of
 from covey.compiler.spec import Parameter, Role
 from covey.core import rng
-from covey.core.components import matches, matches_nothing
+from covey.core.components.classes import matches, matches_nothing
 from covey.core.errors import SystemDefinitionError
-from covey.core.events import Mailbox
+from covey.core.events.bus import Mailbox
+from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
-from covey.core.selector import Maybe, Selector
 from covey.systems.native import native_runner
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
 from covey.systems.where import stands_for
 
 if TYPE_CHECKING:
-    from covey.core.store import Store
+    from covey.core.entities.store import Store
 
 
 class Runner(Protocol):

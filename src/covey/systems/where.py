@@ -8,7 +8,7 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
 from covey.core.errors import SystemDefinitionError
-from covey.core.selector import Filter, filter_of
+from covey.core.query.selector import Filter, filter_of
 
 F = TypeVar("F", bound=Callable[..., object])
 Classes = Iterable[Callable[..., object]]

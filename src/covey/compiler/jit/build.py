@@ -15,8 +15,10 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 
-from covey.compiler import advice, faults, reach
-from covey.compiler.feeds import Feed
+from covey.compiler import call_graph, diagnostics, faults
+from covey.compiler.bindings import Feed
+from covey.compiler.call_graph import Reach, Unit
+from covey.compiler.command_buffer import Form
 from covey.compiler.jit import enums, maths, problems, sequences  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
@@ -25,10 +27,8 @@ from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import Made, Record, Value
 from covey.compiler.kernel import code_to_show
-from covey.compiler.orders import Form
-from covey.compiler.reach import Reach, Unit
+from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
-from covey.core.packed import layout_of
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
 _CONSTANT = "it is a global, which compiled code reads once. Make it a resource and take Res[...]."
@@ -94,13 +94,13 @@ class Build:
         """What Numba is shown for one of the reach's stand-ins."""
         if isinstance(stand, Unit):
             return self.function(stand)
-        if isinstance(stand, reach.UserClass):
+        if isinstance(stand, call_graph.UserClass):
             return self.class_value(stand.cls)
-        if isinstance(stand, reach.PackedValue):
+        if isinstance(stand, call_graph.PackedValue):
             return Typed(self.record(stand.cls, _CONSTANT), stand)
-        if isinstance(stand, reach.Raisable):
+        if isinstance(stand, call_graph.Raisable):
             return type("Raised", (faults.Raised,), {"index": stand.index, "__module__": _HOME})
-        if isinstance(stand, reach.Namespace):
+        if isinstance(stand, call_graph.Namespace):
             module = ModuleType(f"names_{self.key}")
             vars(module).update({name: self.value(item) for name, item in stand.items()})
             return module
@@ -160,7 +160,7 @@ class Build:
         code = self.reach.units[0].code
         places = [place for place in problem.places if not place[0].startswith("<loop of")]
         first, *callers = dict.fromkeys(places or [(code.co_filename, code.co_firstlineno)])
-        text = advice.report(*first, system, problem.reason)
+        text = diagnostics.report(*first, system, problem.reason)
         return text + "".join(f"\nReached from {file}:{line}." for file, line in callers[-1:])
 
 
@@ -174,7 +174,7 @@ def _positional(unit: Unit) -> tuple[CodeType, list[Any]]:
     first = min((at for at, name in enumerate(names) if name in unit.defaults), default=len(names))
     missing = 'the call of {} lacks the keyword argument "{}". Check its arguments.'
     return code, [
-        unit.defaults.get(name, reach.Refused(missing.format(code.co_name, name)))
+        unit.defaults.get(name, call_graph.Refused(missing.format(code.co_name, name)))
         for name in names[first:]
     ]
 

@@ -15,13 +15,13 @@ from numba.core.imputils import lower_constant, lower_getattr_generic
 from numba.core.typing import templates
 from numba.extending import typeof_impl
 
-from covey.compiler import advice
+from covey.compiler import diagnostics
+from covey.compiler.call_graph import Member, PackedValue, Refused
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import Method, active
 from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import Record
-from covey.compiler.reach import Member, PackedValue, Refused
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +93,9 @@ def _unknown(kind: Any, name: str) -> Exception:
     known = [*fields, *(other for other in vars(cls) if not other.startswith("_"))]
     what = "field" if isinstance(kind, Record) else "member"
     has = f" (it has {', '.join(fields)})" if fields else ""
-    return refuse(advice.about_unknown(f'{cls.__name__} has no {what} "{name}"{has}', name, known))
+    return refuse(
+        diagnostics.about_unknown(f'{cls.__name__} has no {what} "{name}"{has}', name, known)
+    )
 
 
 @templates.infer_getattr

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from numba.core import cgutils, types
 
-from covey.compiler import orders
+from covey.compiler import command_buffer
 from covey.compiler.jit import emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.constructors import Class
@@ -21,7 +21,7 @@ def _reserve(context: Any, builder: Any, lane: Any, buffer: int, size: int) -> A
     with builder.if_then(builder.icmp_signed(">", end, builder.load(room)), likely=False):
         larger = builder.add(builder.shl(end, I64(1)), I64(1024))
         old = builder.inttoptr(builder.load(start), emit.BYTES)
-        moved = emit.external(builder, orders.REALLOC, emit.BYTES, [old, larger])
+        moved = emit.external(builder, command_buffer.REALLOC, emit.BYTES, [old, larger])
         text = "there is no memory left for the system's commands"
         emit.raise_if(context, builder, cgutils.is_null(builder, moved), MemoryError, text)
         builder.store(builder.ptrtoint(moved, I64), start)
@@ -39,13 +39,13 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
 
     def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
         lane = handles.parts(builder, handle)[0]
-        number = active().form_number(orders.Form(verb, indexes))
+        number = active().form_number(command_buffer.Form(verb, indexes))
         aim = convert(context, builder, args[0]) if convert else I64(0)
         given = [
             context.cast(builder, *triple)
             for triple in zip(args[bool(convert) :], values, kinds, strict=False)
         ]
-        dtype = orders.row_dtype([kind.layout.dtype for kind in kinds])
+        dtype = command_buffer.row_dtype([kind.layout.dtype for kind in kinds])
         row = _reserve(context, builder, lane, number + 1, dtype.itemsize)
         builder.store(aim, emit.element(builder, row, 0))
         for name, kind, value in zip((dtype.names or ())[1:], kinds, given, strict=True):

@@ -10,7 +10,7 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing import signature, templates
 from numba.extending import register_model
 
-from covey.compiler import advice
+from covey.compiler import diagnostics
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import NativeMethod
 from covey.compiler.jit.emit import I32, I64
@@ -53,7 +53,7 @@ class _HandleAttributes(templates.AttributeTemplate):  # type: ignore[misc]
         if kind.methods and not name.startswith("__"):
             label, has = kind.name.partition("#")[0], ", ".join(kind.methods)
             fault = f'{label} has no method "{name}" (it has {has})'
-            raise refuse(advice.about_unknown(fault, name, kind.methods))
+            raise refuse(diagnostics.about_unknown(fault, name, kind.methods))
         return None
 
 

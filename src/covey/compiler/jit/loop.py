@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from numba.core import cgutils, types
 
-from covey.compiler import feeds
+from covey.compiler import bindings
 from covey.compiler.jit import emit, records, resources
 from covey.compiler.jit.calls import Native
 from covey.compiler.jit.classes import Typed
@@ -90,7 +90,7 @@ class _Step(Native):
 class Loop:
     """The kernel's `source`, and the `scope` of names that it uses."""
 
-    def __init__(self, build: Build, inputs: list[feeds.Feed], bound: dict[str, str]) -> None:
+    def __init__(self, build: Build, inputs: list[bindings.Feed], bound: dict[str, str]) -> None:
         self._build = build
         self._before: list[str] = []
         self._each_word: list[str] = []
@@ -103,7 +103,7 @@ class Loop:
         self._step("load", types.int64, lambda _, b, at, index: emit.fixed(b, at, index))
         self._step("block", types.int64, _first_of_block)
         self._step("lowest", types.int64, lambda _, b, bits: b.cttz(bits, cgutils.true_bit))
-        arguments, at = dict(bound), feeds.FIRST_CELL
+        arguments, at = dict(bound), bindings.FIRST_CELL
         for feed in inputs:
             arguments[feed.parameter.name] = self._argument(feed, f"{feed.parameter.name}_", at)
             at += feed.width
@@ -117,13 +117,13 @@ class Loop:
             call=call,
         ).replace("\n\n", "\n")
 
-    def _dense(self, inputs: list[feeds.Feed], call: str) -> str:
+    def _dense(self, inputs: list[bindings.Feed], call: str) -> str:
         # An optional term's presence is read a word at a time.
         by_word = any(f.parameter.optional and f.parameter.role is Role.COMPONENT for f in inputs)
         longer = "" if by_word else _LONGER.format(together=" and ".join(self._together))
         return _DENSE.format(longer=longer, call=call)
 
-    def _is_simple(self, inputs: list[feeds.Feed]) -> bool:
+    def _is_simple(self, inputs: list[bindings.Feed]) -> bool:
         """Whether a second copy of the body, for full words, can pay for its compile time."""
         steps = [step for unit in self._build.reach.units for step in dis.Bytecode(unit.code)]
         if len(steps) >= _SMALL_BODY or any("BACKWARD" in step.opname for step in steps):
@@ -137,7 +137,7 @@ class Loop:
         self.scope[name] = Typed(_Step(f"{name}#{self._build.key}_{id(self)}", kind, lower))
         return name
 
-    def _argument(self, feed: feeds.Feed, name: str, at: int) -> str:
+    def _argument(self, feed: bindings.Feed, name: str, at: int) -> str:
         """The expression for one row's value of a parameter whose cells start at `at`."""
         build, role, entity = self._build, feed.parameter.role, "load(ids, first + row)"
         if role is Role.DT:
@@ -152,7 +152,7 @@ class Loop:
                 self._each_row = f"rng = stream(key, {entity}); "
             return "rng"
         shared = _SHARED.format(f'"{feed.parameter.name}"') if build.parallel else ""
-        if isinstance(feed, feeds.ResourceFeed):
+        if isinstance(feed, bindings.ResourceFeed):
             kind, lower = resources.reader(build, feed, shared)
             reader = self._step(f"{name}read", kind, lower)
             self._before.append(f"{name}value = {reader}(header + {8 * at})")
@@ -169,7 +169,7 @@ class Loop:
         )
         return f"{maker}({address}, {entity})"
 
-    def _component(self, feed: feeds.Feed, name: str, at: int) -> str:
+    def _component(self, feed: bindings.Feed, name: str, at: int) -> str:
         cls = feed.parameter.classes[0]
         racing = self._build.parallel and cls in self._looked_up
         kind = self._build.record(cls, _LOOKED_UP if racing else "")

@@ -33,7 +33,7 @@ from covey.compiler.near import (
     WITHIN,
 )
 from covey.core.errors import CoveyValueError
-from covey.core.slots import SLOT_MASK
+from covey.core.storage.slots import SLOT_MASK
 from covey.spatial.index import NEGATIVE_RADIUS
 from covey.spatial.layout import LANES
 from covey.spatial.search import BATCH

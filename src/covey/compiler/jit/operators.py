@@ -8,11 +8,11 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing import signature, templates
 from numba.extending import overload
 
+from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
 from covey.compiler.jit.records import Record
-from covey.compiler.reach import COMPARISONS, OPERATORS, Member
 
 
 def _special(kind: Any, name: str) -> Any:

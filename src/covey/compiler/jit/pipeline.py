@@ -7,6 +7,7 @@ from llvmlite import ir as llvm
 from numba.core import cgutils, compiler, ir, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
+from covey.compiler.call_graph import Refused
 from covey.compiler.jit import arithmetic, classes, emit, operators, optionals, problems, sizes
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.handles import Handle
@@ -14,7 +15,6 @@ from covey.compiler.jit.records import Record
 from covey.compiler.jit.rewrite import RewritePass
 from covey.compiler.jit.safety import SafetyPass
 from covey.compiler.jit.syntax import TranslatePass
-from covey.compiler.reach import Refused
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _RECURSION = (

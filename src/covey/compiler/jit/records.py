@@ -18,7 +18,7 @@ from numba.np.numpy_support import from_dtype
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
 from covey.compiler.jit.problems import refuse
-from covey.core.packed import Layout
+from covey.core.components.packed import Layout
 
 
 class Record(types.Type):  # type: ignore[misc]

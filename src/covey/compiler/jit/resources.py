@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from numba.np import arrayobj
 from numba.np.numpy_support import from_dtype
 
-from covey.compiler.feeds import ResourceFeed, Shape
+from covey.compiler.bindings import ResourceFeed, Shape
 from covey.compiler.jit import emit
 
 if TYPE_CHECKING:

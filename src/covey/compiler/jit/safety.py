@@ -7,12 +7,12 @@ import numpy as np
 from numba.core import ir, types
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 
-from covey.compiler import advice
+from covey.compiler import diagnostics
+from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.jit import problems
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import Record
-from covey.compiler.reach import COMPARISONS, OPERATORS, Member
 
 _WRITERS = {np.fill_diagonal: 0, np.put: 0, np.putmask: 0, np.copyto: 0, np.dot: 2}
 """Each writes to the argument at this place, in Numba even if that is read-only."""
@@ -73,7 +73,7 @@ def _about_call(call: Any, kinds: Any) -> str | None:
     if function is np.lib.stride_tricks.as_strided:
         return "as_strided has no bounds checks. Use slices or .reshape()."
     if function in _WRITERS and any(map(_is_locked, given[_WRITERS[function] :][:1])):
-        return advice.READ_ONLY_ARRAY
+        return diagnostics.READ_ONLY_ARRAY
     if function in _UNLOCKERS and any(map(_is_locked, given)):
         return (
             f"{function.__name__} would let a read-only array be written. "

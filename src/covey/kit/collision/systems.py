@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from covey import Dt, World
-from covey.kit.collision import broadphase, crowd, hits, walls
+from covey.kit.collision import body_solver, broadphase, hits, walls
+from covey.kit.collision.contact_events import announce
 from covey.kit.collision.contacts import Contacts
-from covey.kit.collision.news import announce
 from covey.kit.collision.scene import Scene, unground_the_absent
 
 
@@ -32,10 +32,10 @@ def add_collision(world: World) -> None:
         unground_the_absent(world)
         scene, found = Scene(world), []
         if scene.has_bodies:
-            shoves = crowd.push_apart(scene, dt)
+            shoves = body_solver.push_apart(scene, dt)
             found = shoves + walls.slide(scene, dt)
             for met in shoves:
-                crowd.calm(scene, met, dt)
+                body_solver.calm(scene, met, dt)
             scene.write_back()
         handed_on[:] = [(scene, found)]
 

@@ -8,9 +8,9 @@ from typing import Any, Protocol, runtime_checkable
 from covey import Die, Dying, Entity, Res, World
 from covey.kit.camera import Camera, aim_camera
 from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.gallery import Gallery
 from covey.kit.drawing.painter import Painter
 from covey.kit.drawing.renderable import Death, Renderable
+from covey.kit.drawing.surface_cache import Gallery
 from covey.kit.errors import KitTypeError
 
 ROUNDING = 1e-9  # seconds

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import World
-from covey.kit.drawing import gallery
-from covey.kit.drawing.gallery import LARGEST_BATCHED, SHADES, Gallery
+from covey.kit.drawing import surface_cache
+from covey.kit.drawing.draw_list import Roll
 from covey.kit.drawing.placing import Placer, Poses, turned_by
 from covey.kit.drawing.renderable import Pose, Renderable, stamp_of
-from covey.kit.drawing.roll import Roll
+from covey.kit.drawing.surface_cache import LARGEST_BATCHED, SHADES, Gallery
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -76,7 +76,7 @@ class Painter:
         if in_use.centre_x or in_use.centre_y:
             dx, dy = turned_by(poses.angle, it.centre_x * width, it.centre_y * height)
             x, y = x + dx, y + dy
-        width, height = gallery.pixels(width), gallery.pixels(height)
+        width, height = surface_cache.pixels(width), surface_cache.pixels(height)
         opacity = it.opacity * (1.0 - it.fade * poses.dying) if in_use.fade else it.opacity
         shade = np.rint(np.minimum(opacity, 1.0) * SHADES)
 
@@ -95,9 +95,13 @@ class Painter:
         picture, width, height = pick(it.picture), pick(width), pick(height)
         if in_use.fps:
             age = self._world.time.elapsed - pick(it.started)
-            picture = picture + gallery.frame_of(age, pick(it.fps), pick(it.frames), pick(it.loop))
-        turn = gallery.turn_of(pick(poses.angle), width, height) if np.ndim(poses.angle) else 0.0
-        keys = gallery.keys_of(picture, width, height, turn, pick(shade))
+            picture = picture + surface_cache.frame_of(
+                age, pick(it.fps), pick(it.frames), pick(it.loop)
+            )
+        turn = (
+            surface_cache.turn_of(pick(poses.angle), width, height) if np.ndim(poses.angle) else 0.0
+        )
+        keys = surface_cache.keys_of(picture, width, height, turn, pick(shade))
         if not np.array_equal(keys, self._chosen.keys) or self._chosen.era != self._gallery.era:
             self._chosen = self._choose(keys)
         _, _, each, half_width, half_height = self._chosen

@@ -6,10 +6,10 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from covey.kit.drawing.gallery import Gallery
 from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
 from covey.kit.drawing.renderable import Pose, Renderable, Stamp
 from covey.kit.drawing.rules import FONT, HEIGHT, IMAGE, NUMBER, OPACITY, POINT, Rule, no_such_field
+from covey.kit.drawing.surface_cache import Gallery
 
 if TYPE_CHECKING:
     from pygame import Surface

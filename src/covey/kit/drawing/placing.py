@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from covey import Entity, World
 from covey.kit.camera import camera_of
+from covey.kit.drawing.draw_list import Roll
 from covey.kit.drawing.renderable import Renderable
-from covey.kit.drawing.roll import Roll
 from covey.kit.pose import Moved, Position, Rotation, Scale
 
 

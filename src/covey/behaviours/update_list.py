@@ -1,0 +1,107 @@
+"""The behaviours that have one life-cycle method, kept in the order to call them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from covey.behaviours.behaviour import Behaviour
+from covey.core.components.classes import last_owner
+from covey.core.query.stable_list import StableList
+from covey.core.storage.shapes import Pick, Shape
+from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+
+_ORDER_BITS = 32
+"""A key is the slot, then the behaviour's order on its entity in this many bits."""
+
+
+class Defining(NamedTuple):
+    """Picks an entity's behaviours that override a method, then those of them that are off."""
+
+    method: str
+
+    def pick(self, shape: Shape) -> Pick | None:
+        default = getattr(Behaviour, self.method)
+        found = [c for c in shape.find(Behaviour) if getattr(c, self.method) is not default]
+        return (*found, shape.off.intersection(found)) if found else None
+
+
+class _Member(NamedTuple):
+    key: int
+    running: Behaviour | None
+
+
+class UpdateList:
+    """Bound methods, by slot and then in the order added: a loop over them is a plain list loop."""
+
+    def __init__(self, store: Store, selector: Defining) -> None:
+        self._store = store
+        self.selector = selector
+        self._members: dict[int, dict[type, _Member]] = {}
+        running: dict[int, Behaviour] = {}
+        self._running = running
+        # Bound late and all at once, the methods lie together in memory.
+        self.stable_list = StableList(lambda key: getattr(running[key], selector.method))
+        for id in store.matching_ids(selector):
+            self.enter(id & SLOT_MASK)
+
+    def enter(self, slot: int) -> None:
+        """Bring one entity's members up to date. Those that are unchanged keep their place."""
+        store = self._store
+        chosen: Pick = store.shapes.table[store.shape_at[slot]].pick(self.selector) or ((),)
+        *classes, off = chosen
+        parts = store.parts.get(store.id_at[slot], {})
+        old = self._members.pop(slot, {})
+        new: dict[type, _Member] = {}
+        last = max((member.key for member in old.values()), default=slot << _ORDER_BITS)
+        for cls in classes:
+            last += cls not in old
+            new[cls] = _Member(
+                old[cls].key if cls in old else last, None if cls in off else parts[cls]
+            )
+        for cls, (key, running) in old.items():
+            if running is not None and (cls not in new or new[cls].running is not running):
+                self.stable_list.remove(key)
+                del self._running[key]
+        for key, running in new.values():
+            if running is not None and key not in self._running:
+                self._running[key] = running
+                self.stable_list.pending.add(key)
+        if new:
+            self._members[slot] = new
+
+    exit = enter
+
+    def enter_many(self, slots: Slots) -> None:
+        for slot in as_ints(slots):
+            self.enter(slot)
+
+    exit_many = enter_many
+
+    def refresher(self) -> Callable[[int], None]:
+        return self.enter
+
+    def close(self) -> None:
+        self.stable_list.clear()
+
+
+UPDATE, RENDER = Defining("on_update"), Defining("on_render")
+
+
+def call_each(store: Store, which: Defining, argument: object) -> None:
+    """Call one life-cycle method of every behaviour that has it and is switched on."""
+    update_list: UpdateList | None = store.views.get(which)  # type: ignore[assignment]
+    if update_list is None:
+        update_list = store.add_view(which, UpdateList(store, which))
+    for method in update_list.stable_list:
+        try:
+            method(argument)
+        except BaseException as error:
+            behaviour = getattr(method, "__self__", None)
+            if isinstance(behaviour, Behaviour):
+                name = type(behaviour).__name__
+                error.add_note(f"In {name}.{which.method} of {last_owner(behaviour)}.")
+            raise

@@ -1,0 +1,327 @@
+"""Finds all that a function can reach: helpers, methods, classes and constants.
+
+It reads function objects, not source text, so it works in a REPL too. The result is both what
+gets compiled and what the cache key is made of, so the two cannot drift apart. Nothing is refused
+here: a reason is kept beside the line, and raised only if that function is really compiled.
+"""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import dataclasses
+import dis
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from covey.compiler import constants, diagnostics
+from covey.core.components.packed import layout_of
+from covey.core.storage.handles import handle_owner
+
+OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
+COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+"""Each with its mirror, which Python asks of the right operand."""
+_BINARY = (*OPERATORS, "pow", "and", "or", "xor", "lshift", "rshift")
+_IMPLICIT = {
+    *(f"__{side}{name}__" for name in _BINARY for side in ("", "r", "i")),
+    *(f"__{name}__" for name in (*COMPARISONS, "neg", "pos", "invert", "abs", "init", "post_init")),
+    *(f"__{name}__" for name in ("bool", "int", "float", "str", "format")),
+    *(f"__{name}__" for name in ("len", "getitem", "contains", "iter")),
+}
+"""The special methods that code can call without naming them."""
+_NUMBA_KNOWS = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
+
+
+@dataclass(eq=False)
+class Unit:
+    """One Python function, with a stand-in for each outside name that it reads."""
+
+    index: int
+    code: CodeType
+    names: dict[str, Any] = field(default_factory=dict)
+    cells: dict[str, Any] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    calls: list[tuple[int, Unit]] = field(default_factory=list)
+    refusal: tuple[int, str] | None = None
+
+
+class Namespace(dict[str, Any]):
+    """The attributes read from a module, a class or a frozen dataclass."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+
+
+@dataclass(frozen=True)
+class UserClass:
+    """A packed class, an enum or a named tuple."""
+
+    cls: type
+
+
+@dataclass(frozen=True)
+class PackedValue:
+    cls: type
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Raisable:
+    index: int
+
+
+@dataclass(frozen=True)
+class Member:
+    """A function in a class: a "method", "staticmethod", "classmethod" or "property"."""
+
+    kind: str
+    unit: Unit
+    setter: Unit | None = None
+
+
+class Reach:
+    """Everything reachable from `fn`, given the classes and values that it will be passed."""
+
+    def __init__(self, fn: FunctionType, classes: list[type], bound: dict[str, Any]) -> None:
+        self.units: list[Unit] = []
+        self.classes: list[type] = []
+        self.exceptions: list[type[BaseException]] = []
+        self.members: dict[tuple[type, str], Any] = {}
+        self.bound: dict[str, Any] = {}
+        self.facts: list[str] = []
+        """What the machine code depends on, in a reproducible order."""
+        self._attributes = set(_IMPLICIT)
+        self._seen: dict[FunctionType, Unit] = {}
+        for cls in classes:
+            self._add_class(cls)
+        self._unit(fn, bound)
+        self._add_members()
+        self._seen.clear()  # A function's globals may hold the world, which must stay collectable.
+
+    def _unit(self, fn: FunctionType, bound: dict[str, Any] | None = None) -> Unit:
+        if fn in self._seen:
+            return self._seen[fn]
+        code = fn.__code__
+        unit = self._seen[fn] = Unit(len(self.units), code)
+        self.units.append(unit)
+        self.facts.append(constants.describe_code(code))
+        free, outer = _closure(fn), vars(builtins) | fn.__globals__
+        for line, op, path in self._reads(code, frozenset(code.co_freevars)):
+            if reason := diagnostics.about_statement(op, path[0]):
+                stand: Any = Refused(reason)
+            elif op == "LOAD_GLOBAL":
+                stand = self._follow(outer, path, unit.names)
+            elif op == "LOAD_DEREF":
+                stand = self._follow(free, path, unit.cells)
+            elif bound and path[0] in bound:
+                stand = self._follow(bound, path, self.bound)
+            else:
+                continue
+            if isinstance(stand, Unit):
+                unit.calls.append((line, stand))
+            elif isinstance(stand, Refused) and unit.refusal is None:
+                unit.refusal = (line, stand.reason)
+        if bound is None:
+            self._add_defaults(fn, unit)
+        return unit
+
+    def _add_defaults(self, fn: FunctionType, unit: Unit) -> None:
+        for name, parameter in inspect.signature(fn, follow_wrapped=False).parameters.items():
+            if parameter.default is not parameter.empty:
+                self.facts.append(f"default of {name}")
+                stand = unit.defaults[name] = self._stand_in(parameter.default, name)
+                if isinstance(stand, Refused):
+                    unit.refusal = (unit.code.co_firstlineno, stand.reason)
+
+    def _reads(self, code: CodeType, free: frozenset[str]) -> Iterator[tuple[int, str, list[str]]]:
+        """Each instruction's line and name, with the dotted path that it starts."""
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        line = code.co_firstlineno
+        for at, step in enumerate(steps):
+            line = (step.positions and step.positions.lineno) or line
+            op, name = step.opname, step.argval
+            if isinstance(name, CodeType):
+                yield from self._reads(name, free & frozenset(name.co_freevars))
+                continue
+            if op == "BUILD_SET" and steps[at + 1].opname == "CONTAINS_OP":
+                continue  # Compiled as a tuple.
+            if op.endswith("_ATTR") or op == "LOAD_METHOD":
+                self._attributes.add(name)
+            if "LOAD_FAST" in op or (op == "LOAD_DEREF" and name not in free):
+                op, name = "LOAD_FAST", name[-1] if isinstance(name, tuple) else name
+            elif op == "STORE_DEREF" and name not in free:
+                continue
+            path = [name if isinstance(name, str) and op != "LOAD_CONST" else ""]
+            for later in steps[at + 1 : at + 9]:
+                if later.opname not in ("LOAD_ATTR", "LOAD_METHOD"):
+                    break
+                path.append(later.argval)
+            yield line, op, path
+
+    def _follow(self, scope: dict[str, Any], path: list[str], into: dict[str, Any]) -> Any:
+        """Record a dotted path in `into`; return the stand-in for where it ends."""
+        if path[0] not in scope:
+            return Refused(diagnostics.about_unknown(f'"{path[0]}" is not defined', path[0], scope))
+        value, depth = scope[path[0]], 1
+        while depth < len(path) and _is_namespace(value):
+            label, name = ".".join(path[:depth]), path[depth]
+            if reason := diagnostics.about_impure(value, ".".join(path)):
+                return Refused(reason)
+            if not hasattr(value, name):
+                return Refused(
+                    diagnostics.about_unknown(f'{label} has no "{name}"', name, dir(value))
+                )
+            into = into.setdefault(path[depth - 1], Namespace())
+            value, depth = getattr(value, name), depth + 1
+        name = path[depth - 1]
+        if name not in into or isinstance(into[name], Namespace):
+            self.facts.append(".".join(path[:depth]))
+            stand = self._stand_in(value, ".".join(path[:depth]), path[depth:])
+            if isinstance(stand, Refused):
+                return stand
+            into[name] = stand
+        return into[name]
+
+    def _stand_in(self, value: Any, label: str, rest: list[str] | None = None) -> Any:
+        """What compiled code sees in place of `value`."""
+        if reason := diagnostics.about_impure(value, label):
+            return Refused(reason)
+        if _home(type(value)) == "numba":
+            value = getattr(value, "py_func", value)  # Recompiled here, with bounds checks.
+        if (text := constants.describe(value)) is not None:
+            self._add_enums(value)
+            self.facts.append(text)
+            return constants.frozen(value)
+        if callable(value) and _is_known(value):
+            self.facts.append(constants.describe_function(value))
+            return value
+        if isinstance(value, FunctionType):
+            unit = self._unit(value)
+            self.facts.append(f"function {unit.index}")
+            return unit
+        if isinstance(value, type):
+            return self._class(value, label)
+        if (layout := layout_of(type(value))) and handle_owner(value) is None:
+            values = tuple(getattr(value, item.name) for item in layout.fields)
+            self.facts.append(f"{self._add_class(layout.cls)}{values}")
+            return PackedValue(layout.cls, values)
+        return Refused(diagnostics.about_value(value, label, rest or []))
+
+    def _class(self, cls: type, label: str) -> Any:
+        if layout_of(cls):
+            self.facts.append(f"class {self._add_class(cls)}")
+            return UserClass(cls)
+        if issubclass(cls, BaseException):
+            if cls not in self.exceptions:
+                self.exceptions.append(cls)
+            self.facts.append(f"exception {self.exceptions.index(cls)}")
+            return Raisable(self.exceptions.index(cls))
+        if (text := constants.describe_class(cls)) is not None:
+            self.facts.append(f"{text} {self._add_class(cls)}")
+            return UserClass(cls)
+        return Refused(diagnostics.about_class(cls, label))
+
+    def _add_enums(self, value: Any) -> None:
+        if isinstance(value, Enum) or constants.is_named_tuple(type(value)):
+            self.facts.append(f"of {self._add_class(type(value))}")
+        if isinstance(value, tuple):
+            for item in value:
+                self._add_enums(item)
+
+    def _add_class(self, cls: type) -> int:
+        if cls not in self.classes:
+            self.classes.append(cls)
+            if layout := layout_of(cls):
+                self.facts.append(f"packed {cls.__name__} {layout.dtype.descr}")
+                for item in layout.fields:
+                    self.facts.append(f"{item.is_id} {item.enum and self._add_class(item.enum)}")
+                for spec in dataclasses.fields(cls):
+                    default = None if spec.default is dataclasses.MISSING else spec.default
+                    made = spec.default_factory is not dataclasses.MISSING
+                    self.facts.append(repr((spec.name, default, made, spec.init, spec.kw_only)))
+            else:
+                self.facts.append(str(constants.describe_class(cls)))
+        return self.classes.index(cls)
+
+    def _add_members(self) -> None:
+        """Add each class attribute whose name is used anywhere, until no more turn up."""
+        while pending := [
+            (cls, name, value)
+            for cls in self.classes
+            for name, value in _own_attributes(cls).items()
+            if name in self._attributes and (cls, name) not in self.members
+        ]:
+            for cls, name, value in pending:
+                self.facts.append(f"{self.classes.index(cls)}.{name} {type(value).__name__}")
+                self.members[cls, name] = self._member(value, f"{cls.__name__}.{name}")
+
+    def _member(self, value: Any, label: str) -> Any:
+        kind, fn, setter = "method", value, None
+        if isinstance(value, staticmethod | classmethod):
+            kind, fn = type(value).__name__, value.__func__
+        elif isinstance(value, property):
+            kind, fn, setter = "property", value.fget, value.fset
+        if not isinstance(fn, FunctionType):
+            return self._stand_in(value, label)
+        unit = self._unit(fn)
+        write = self._unit(setter) if isinstance(setter, FunctionType) else None
+        self.facts.append(f"{unit.index} {write and write.index}")
+        return Member(kind, unit, write)
+
+
+def _own_attributes(cls: type) -> dict[str, Any]:
+    """What the user wrote in the class body or a mixin, apart from fields."""
+    layout = layout_of(cls)
+    fields = {
+        *(item.name for item in (layout.fields if layout else ())),
+        *getattr(cls, "_fields", ()),
+    }
+    own = {
+        name: value
+        for base in reversed(cls.__mro__)
+        if _home(base) not in ("builtins", "enum", "typing")
+        for name, value in vars(base).items()
+        if name not in fields and not (name.startswith("__") and _is_generated(value))
+    }
+    return own | dict(getattr(cls, "__members__", {}))
+
+
+def _is_generated(value: object) -> bool:
+    if not isinstance(value, FunctionType):
+        return True
+    by_dataclass = value.__code__.co_qualname.startswith("__create_fn__")
+    return by_dataclass or _home(value) == "enum" or str(value.__module__).startswith("covey.core")
+
+
+def _closure(fn: FunctionType) -> dict[str, Any]:
+    values = {}
+    for name, cell in zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # Not assigned yet.
+            values[name] = cell.cell_contents
+    return values
+
+
+def _home(value: object) -> str:
+    return str(getattr(value, "__module__", "")).partition(".")[0]
+
+
+def _is_known(value: object) -> bool:
+    """Whether it is one of the library functions or classes that Numba has its own version of."""
+    owner = getattr(value, "__self__", None)
+    if isinstance(value, MethodType) or not (owner is None or isinstance(owner, ModuleType)):
+        return False
+    return _home(value) in _NUMBA_KNOWS or _home(type(value)) == "numpy"
+
+
+def _is_namespace(value: object) -> bool:
+    if isinstance(value, type):
+        return not (layout_of(value) or constants.describe_class(value) or _is_known(value))
+    if dataclasses.is_dataclass(value) and not layout_of(type(value)):
+        return bool(value.__dataclass_params__.frozen)  # type: ignore[union-attr]
+    return isinstance(value, ModuleType)

@@ -1,0 +1,1 @@
+"""What may be a component, and how a packed class lies in memory."""

@@ -1,0 +1,192 @@
+"""`@packed`: classes whose values live in NumPy memory, and `columns` to fill them in bulk."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import sys
+import typing
+import weakref
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from covey.core.components.fields import Field
+from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
+from covey.core.reflect.hints import locals_for, nested_classes, own_annotations, resolve
+
+T = TypeVar("T")
+
+_LAYOUT = "__covey_layout__"
+_packed_ids: set[int] = set()
+"""Asked first, because a getattr that fails on a class costs ten times as much."""
+
+
+class Layout:
+    """How one packed class lies in memory. Records are aligned, so they may hold padding."""
+
+    __slots__ = ("cls", "dtype", "fields", "record")
+
+    def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
+        self.cls = cls
+        self.fields = fields
+        self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
+        self.record = _reader([field.name for field in fields])
+        """Gives the fields of a value or a handle, as a tuple."""
+
+    def value(self, record: tuple[Any, ...]) -> Any:
+        """Return a free-standing instance with these fields."""
+        value: Any = object.__new__(self.cls)
+        for place, field in enumerate(self.fields):
+            item = record[place]
+            object.__setattr__(value, field.name, item if field.enum is None else field.enum(item))
+        return value
+
+    def copy(self, component: object) -> Any:
+        """Return a free-standing copy of a value or a handle."""
+        return self.value(self.record(component))
+
+    def defaults(self) -> dict[str, Any]:
+        """Return the default of each field that has one."""
+        found = {}
+        for field, declared in zip(self.fields, dataclasses.fields(self.cls), strict=True):
+            if declared.default is not dataclasses.MISSING:
+                found[field.name] = field.fit(declared.default)
+            elif declared.default_factory is not dataclasses.MISSING:
+                found[field.name] = field.fit(declared.default_factory())
+        return found
+
+
+def _reader(fields: list[str]) -> Callable[[object], tuple[Any, ...]]:
+    if len(fields) > 1:
+        return operator.attrgetter(*fields)
+    if fields:
+        only = operator.attrgetter(*fields)
+        return lambda value: (only(value),)
+    return lambda value: ()
+
+
+def layout_of(cls: object) -> Layout | None:
+    """Return the layout of a packed class or of its handles' class; None for anything else."""
+    layout: Layout | None = getattr(cls, _LAYOUT) if id(cls) in _packed_ids else None
+    return layout
+
+
+def _enrol(cls: type) -> None:
+    _packed_ids.add(id(cls))
+    weakref.finalize(cls, _packed_ids.discard, id(cls)).atexit = False
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def packed(cls: type[T]) -> type[T]:
+    """Make a dataclass whose values are stored in NumPy memory, where compiled systems reach them.
+
+    Fields are float, int, bool, EntityId, an IntEnum or a NumPy sized scalar. Methods and
+    properties are allowed; inheritance is not.
+    """
+    if not isinstance(cls, type):
+        raise CoveyTypeError(f"@packed goes on a class, not on {cls!r}.")
+    if cls.__bases__ != (object,):
+        raise CoveyTypeError(
+            f"Packed class {cls.__name__} cannot inherit from {names(cls.__bases__)}. "
+            "Put what is shared in a component of its own, or use a @dataclass."
+        )
+    made: Any = dataclasses.dataclass(slots=True)(cls)
+    caller = sys._getframe(1)
+    hints = own_annotations(cls)
+    fields = []
+    for declared in dataclasses.fields(made):
+        try:
+            written = hints[declared.name]
+            scope = locals_for(written, caller) | nested_classes(cls)
+            hint = resolve(written, caller.f_globals, scope)
+        except Exception as error:
+            raise CoveyTypeError(
+                f"The type of {cls.__name__}.{declared.name} cannot be resolved ({error}). "
+                "Define or import it above the class."
+            ) from None
+        fields.append(Field(cls.__name__, declared.name, hint))
+    for name, value in vars(cls).items():
+        if (
+            name.islower()
+            and name[0] != "_"
+            and name not in hints
+            and type(value) in (int, float, bool)
+        ):
+            raise CoveyTypeError(
+                f"{cls.__name__}.{name} has no type, so it would not be a field. "
+                f"Write {name}: {type(value).__name__} = {value!r}, or use ClassVar for a constant."
+            )
+    layout = Layout(made, tuple(fields))
+    layout.defaults()  # Refuses a default that does not fit, at the class and not at first use.
+    setattr(made, _LAYOUT, layout)
+    _enrol(made)
+    made.__setattr__ = _checked_setattr(fields)
+    made.__init_subclass__ = classmethod(_allow_only_handles)
+    return typing.cast("type[T]", made)
+
+
+def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
+    fits = {field.name: field.fit for field in fields}
+    floats = {field.name for field in fields if field.dtype == np.float64}
+    store = object.__setattr__
+
+    def __setattr__(self: object, name: str, value: Any) -> None:
+        if (type(value) is not float or name not in floats) and name in fits:
+            value = fits[name](value)
+        store(self, name, value)
+
+    return __setattr__
+
+
+def _allow_only_handles(cls: type, *, handle: bool = False) -> None:
+    if not handle:
+        raise CoveyTypeError(
+            f"{cls.__name__} cannot inherit from the packed class {names(cls.__bases__)}. "
+            "Put the extra fields in a second component."
+        )
+    _enrol(cls)
+
+
+class Columns:
+    """Arrays of field values for one packed class, as `spawn_many` takes them."""
+
+    __slots__ = ("arrays", "layout")
+
+    def __init__(self, layout: Layout, arrays: dict[str, NDArray[Any]]) -> None:
+        self.layout = layout
+        self.arrays = arrays
+
+    def check_length(self, count: int) -> None:
+        for name, array in self.arrays.items():
+            if array.shape not in ((), (count,)):
+                found = f"{len(array)} values" if array.ndim == 1 else f"the shape {array.shape}"
+                raise CoveyValueError(
+                    f"The column for {self.layout.cls.__name__}.{name} has {found}, but "
+                    f"{count} entities are being spawned. Give one value for each entity."
+                )
+
+
+def columns(cls: type, /, **fields: ArrayLike) -> Columns:
+    """Give `spawn_many` a packed class's fields from arrays. Those left out take their defaults."""
+    layout = layout_of(cls) if isinstance(cls, type) else None
+    if layout is None:
+        raise CoveyTypeError(f"columns() takes a @packed class, not {cls!r}.")
+    known = {field.name: field for field in layout.fields}
+    for name in fields.keys() - known.keys():
+        _no_such_field(cls, name, list(known))
+    values = {**layout.defaults(), **fields}
+    if missing := [name for name in known if name not in values]:
+        raise CoveyTypeError(
+            f"{cls.__name__}.{missing[0]} has no default, so columns() needs {missing[0]}=..."
+        )
+    return Columns(layout, {name: known[name].fit_column(values[name]) for name in known})
+
+
+def _no_such_field(cls: type, name: str, known: list[str]) -> NoReturn:
+    raise CoveyTypeError(
+        f'{cls.__name__} has no field "{name}" (it has {", ".join(known) or "none"}).'
+        + suggest(name, known)
+    )

@@ -1,0 +1,1 @@
+"""`Entity`, and the `Store` that joins the tables to their side tables."""

@@ -1,0 +1,273 @@
+"""`Entity`: a reference to one entity, and everything that can be done through it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from covey.core.components.classes import SELF, NeverComponent, by_class, check_class
+from covey.core.components.packed import layout_of
+from covey.core.entities.properties import Property, shared_property
+from covey.core.errors import CoveyTypeError, Failures, MissingComponentError, names
+from covey.core.storage import changes
+from covey.core.storage.shapes import Op
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+    from covey.core.events.subscriptions import Subscription
+    from covey.world import World
+
+T = TypeVar("T")
+
+_NO_PARTS: dict[Any, Any] = {}
+_NOTHING = object()
+
+
+class Entity(NeverComponent):
+    """A world and an id. Two entities are equal when both are.
+
+    Where a method takes a class, a base class matches its subclasses: the exact class if it is
+    there, else the first added. Components that are switched off are found too.
+    """
+
+    __slots__ = ("_id", "_slot", "_store")
+
+    _id: int
+    _slot: int
+    _store: Store
+
+    def __init__(self) -> None:
+        raise CoveyTypeError("Entities come from a world: write world.spawn(...).")
+
+    @property
+    def id(self) -> int:
+        """A positive int64 that no other entity of this world ever has."""
+        return self._id
+
+    @property
+    def world(self) -> World:
+        """The world that this entity is or was in."""
+        return self._store.world
+
+    @property
+    def alive(self) -> bool:
+        """False once despawned."""
+        return self._id in self._store.parts or self._store.alive(self._id)
+
+    @property
+    def name(self) -> str | None:
+        """The unique name given at the spawn, if any."""
+        self._store.check_alive(self._id)
+        return self._store.tree.names.get(self._id)
+
+    @property
+    def components(self) -> list[Any]:
+        """Every component: the objects in the order added, then the packed ones."""
+        return self.all(object)
+
+    def __getitem__(self, cls: Callable[..., T]) -> T:
+        """Return the component, or raise `MissingComponentError`."""
+        try:
+            found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
+        except TypeError:
+            found = None
+        if found is None:
+            matching = self._matching(cls, "entity[...]")
+            exact = matching[0] if matching else self._exact(cls, "entity[...]")
+            found = self._store.component(self._id, exact)
+        return found
+
+    def get(self, cls: Callable[..., T]) -> T | None:
+        """Return the component, or None if it is absent or the entity is dead."""
+        try:
+            found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
+        except TypeError:
+            found = None
+        if found is None and (matching := self._matching(cls, "entity.get()")):
+            found = self._store.component(self._id, matching[0])
+        return found
+
+    def __contains__(self, cls: Callable[..., object]) -> bool:
+        return bool(self._matching(cls, "... in entity"))
+
+    def all(self, cls: Callable[..., T]) -> list[T]:
+        """Return every component that matches, in the order added."""
+        store = self._store
+        matching = store.shape(self._id).find(check_class(cls, "entity.all()"))
+        parts = store.parts.get(self._id, _NO_PARTS)
+        found = [value for key, value in parts.items() if key is not SELF and key in matching]
+        return found + [store.component(self._id, key) for key in matching if key not in parts]
+
+    def add(self, component: object = _NOTHING, /, *more: object) -> None:
+        """Add components, all at once. One of the same exact class is replaced; its switch stays.
+
+        Costs one step for each component and each query that the change concerns.
+        """
+        store = self._store
+        # Inline, because each further call would add a third to the cost.
+        if not more and not store.borrowed:
+            try:
+                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                edge = store.shapes.table[shape_at[slot]].quick_adds[type(component)]
+            except KeyError:
+                pass
+            else:
+                parts[type(component)] = component
+                shape_at[slot] = edge.target
+                if edge.updates:
+                    for update in edge.updates:
+                        update(slot)
+                return
+        changes.add(self, by_class(() if component is _NOTHING else (component, *more)))
+
+    def remove(self, cls: Callable[..., T]) -> T:
+        """Remove and return what `entity[cls]` gives; for a packed class, a copy."""
+        store = self._store
+        component: T
+        if not store.borrowed:
+            try:
+                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                edge = store.shapes.table[shape_at[slot]].quick_removes[cls]
+            except (KeyError, TypeError):
+                pass
+            else:
+                component = parts.pop(cls)
+                shape_at[slot] = edge.target
+                if edge.updates:
+                    for update in edge.updates:
+                        update(slot)
+                return component
+        exact = self._exact(cls, "entity.remove()", "entity.discard")
+        store.check_unlocked()
+        component = store.pool(exact).value(self._slot) if layout_of(exact) else self[exact]
+        changes.change(store, self, Op.REMOVE, (exact,))
+        return component
+
+    def discard(self, cls: Callable[..., T]) -> T | None:
+        """Do as `remove`, but return None if the component is absent or the entity is dead."""
+        return self.remove(cls) if self._matching(cls, "entity.discard()") else None
+
+    def disable(self, cls: Callable[..., object]) -> None:
+        """Switch a component off: it keeps its data, and queries take it as absent."""
+        self._switch(Op.DISABLE, self._exact(cls, "entity.disable()"))
+
+    def enable(self, cls: Callable[..., object]) -> None:
+        """Switch a component back on."""
+        self._switch(Op.ENABLE, self._exact(cls, "entity.enable()"))
+
+    def is_enabled(self, cls: Callable[..., object]) -> bool:
+        """Return whether a component, which must be there, is switched on."""
+        return self._exact(cls, "entity.is_enabled()") not in self._store.shape(self._id).off
+
+    @property
+    def parent(self) -> Entity | None:
+        """The entity that this one is despawned with. Settable."""
+        self._store.check_alive(self._id)
+        parent = self._store.tree.parents.get(self._id)
+        return None if parent is None else self._store.entity(parent)
+
+    @parent.setter
+    def parent(self, parent: Entity | None) -> None:
+        store = self._store
+        store.check_changeable(self._id)
+        if parent is not None:
+            store.tree.check_parent(parent, self._id)
+        if parent != self.parent:
+            store.tree.link(self._id, 0 if parent is None else parent._id)
+
+    @property
+    def children(self) -> list[Entity]:
+        """A new list of the children, in the order attached."""
+        self._store.check_alive(self._id)
+        return list(map(self._store.entity, self._store.tree.children.get(self._id, ())))
+
+    def despawn(self) -> bool:
+        """Remove this entity and its descendants now; return False if it was already dead.
+
+        Costs one step for each component and each query that matched it.
+        """
+        store, id = self._store, self._id
+        if id not in store.parts and not store.alive(id):
+            return False
+        edge = store.shapes.table[store.shape_at[self._slot]].quick_despawn
+        if edge is not None and id not in store.annexed and not store.borrowed:
+            changes.destroy(store, id, edge)
+            return True
+        store.check_unlocked()
+        failures = Failures()
+        changes.despawn(store, id, failures)
+        failures.propagate()
+        return True
+
+    def die(self) -> None:
+        """Despawn gently, with the descendants: add `Dying`, emit `Die`, and let behaviours linger.
+
+        The entity goes at the end of the first step in which no behaviour is left on it or its
+        descendants. Does nothing if it is dying or dead.
+        """
+        self._store.world._die(self)
+
+    def on(self, cls: Callable[..., T], handler: Callable[[T], object]) -> Subscription:
+        """Call `handler` with each event of this class emitted on this entity, while it lives."""
+        self._store.check_alive(self._id)
+        return self._store.bus.subscribe(cls, handler, self._id)
+
+    def emit(self, event: object, bubble: bool = False) -> None:
+        """Call this entity's handlers, then its ancestors' if `bubble`, then the world's."""
+        self._store.check_alive(self._id)
+        self._store.bus.emit(event, self._id, bubble)
+
+    def prop(self, name: str, default: T) -> Property[T]:
+        """Return the property of this name, made from a copy of `default` on first use."""
+        self._store.check_alive(self._id)
+        return shared_property(self._store, self._id, name, default)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Entity):
+            return self._id == other._id and self._store is other._store
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return self._id
+
+    def __str__(self) -> str:
+        return self._store.label(self._id)
+
+    def __repr__(self) -> str:
+        if not self.alive:
+            return f"<{self}, dead>"
+        return f"<{self}: {names(self._store.shape(self._id).classes) or 'no components'}>"
+
+    def __copy__(self) -> Entity:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Entity:
+        return self
+
+    if not TYPE_CHECKING:
+
+        def __setitem__(self, cls, component):
+            raise CoveyTypeError("To set a component, write entity.add(component).")
+
+    __iter__ = None  # Or Python would iterate by calling __getitem__(0).
+
+    def _matching(self, cls: object, call: str) -> tuple[type, ...]:
+        store, slot = self._store, self._slot
+        base = cls if isinstance(cls, type) else check_class(cls, call)
+        if slot >= store.size or store.id_at[slot] != self._id:
+            return ()
+        matching: tuple[type, ...] = store.shapes.table[store.shape_at[slot]].find(base)
+        return matching
+
+    def _exact(self, cls: Any, call: str, instead: str = "entity.get") -> type:
+        if matching := self._matching(cls, call):
+            return matching[0]
+        has = names(map(type, self.components)) or "no components"
+        raise MissingComponentError(
+            f"{self} has no {cls.__name__} (it has {has}).\n"
+            f"Use {instead}({cls.__name__}) if it may be absent."
+        )
+
+    def _switch(self, op: Op, cls: type) -> None:
+        self._store.check_unlocked()
+        changes.change(self._store, self, op, (cls,))

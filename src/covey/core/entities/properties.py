@@ -1,0 +1,74 @@
+"""`Property`: a named value that an entity's behaviours share without knowing each other."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from covey.core.errors import CoveyTypeError
+from covey.core.reflect.copying import Copier
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+
+T = TypeVar("T")
+
+
+class Property(Generic[T]):
+    """One value of a fixed type. Get it from `entity.prop(name, default)`."""
+
+    __slots__ = ("_kind", "_name", "_value")
+
+    def __init__(self, name: str, value: T) -> None:
+        self._name = name
+        self._kind: type = float if type(value) is np.float64 else value.__class__
+        self._value = value
+
+    @property
+    def value(self) -> T:
+        """Settable, to a value of the first default's type; an int will do for a float."""
+        return self._value
+
+    @value.setter
+    def value(self, value: T) -> None:
+        self._value = value if type(value) is self._kind else self._fit(value, "value")
+
+    def _fit(self, value: Any, role: str) -> Any:
+        kind = self._kind
+        if type(value) is not bool or kind not in (int, float):
+            if isinstance(value, kind):
+                return value
+            if kind in (int, float) and isinstance(value, int | np.integer):
+                return kind(value)
+        article = "an" if kind.__name__[0] in "aeioAEIO" else "a"
+        raise CoveyTypeError(
+            f'Property "{self._name}" holds {article} {kind.__name__}, so its {role} cannot be '
+            f"the {type(value).__name__} {reprlib.repr(value)}. The first default sets the type."
+        )
+
+    def __repr__(self) -> str:
+        return f"Property({self._name!r}, {self._value!r})"
+
+
+def property_state(prop: Property[Any]) -> tuple[str, type, Any]:
+    """Return a property's name, type and value."""
+    return prop._name, prop._kind, prop._value
+
+
+def set_property_state(prop: Property[Any], name: str, kind: type, value: Any) -> None:
+    prop._name, prop._kind, prop._value = name, kind, value
+
+
+def shared_property(store: Store, id: int, name: str, default: T) -> Property[T]:
+    if not isinstance(name, str):
+        raise CoveyTypeError(f"A property's name is a str, not {name!r}.")
+    found = store.properties.get(id, {}).get(name)
+    if found is None:
+        found = Property(name, Copier().copy(default))
+        store.properties.setdefault(id, {})[name] = found
+        store.annexed.add(id)
+    else:
+        found._fit(default, "default")
+    return found

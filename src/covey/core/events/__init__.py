@@ -1,0 +1,1 @@
+"""Events, signals, and the subscriptions that both give."""

@@ -1,0 +1,162 @@
+"""Events: handlers on the world and on entities, and the mailboxes that systems read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from covey.core.components.classes import check_class, check_instance, matches
+from covey.core.components.packed import layout_of
+from covey.core.errors import Failures
+from covey.core.events.subscriptions import Subscription, binding, is_owned, notify
+from covey.core.storage.handles import handle_owner
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+
+
+class Listeners:
+    """The handlers of the world, or of one entity."""
+
+    __slots__ = ("_by_class", "_routes", "_serial")
+
+    def __init__(self) -> None:
+        self._by_class: dict[type, dict[Subscription, int]] = {}
+        self._routes: dict[type, tuple[Subscription, ...]] = {}
+        self._serial = count()
+
+    def add(self, cls: type, handler: Callable[[Any], object]) -> Subscription:
+        def remove(subscription: Subscription) -> None:
+            del self._by_class[cls][subscription]
+            self._reroute(cls)
+
+        subscription = Subscription(handler, remove)
+        self._by_class.setdefault(cls, {})[subscription] = next(self._serial)
+        self._reroute(cls)
+        return subscription
+
+    def route(self, cls: type) -> tuple[Subscription, ...]:
+        """Return the subscriptions that an event of this class reaches, in the order added."""
+        route = self._routes.get(cls)
+        if route is None:
+            found: dict[Subscription, int] = {}
+            for base, subscriptions in self._by_class.items():
+                if matches(cls, base):
+                    found.update(subscriptions)
+            route = self._routes[cls] = tuple(sorted(found, key=found.__getitem__))
+        return route
+
+    def places(self) -> list[int]:
+        """Return, for each handler that is no behaviour's, how many that are come before it."""
+        others = [n for n, (_, each) in enumerate(self._in_order()) if not is_owned(each)]
+        return [place - number for number, place in enumerate(others)]
+
+    def arrange(self, places: list[int]) -> None:
+        """Put the handlers back as `places` found them, after behaviours have subscribed anew."""
+        every = self._in_order()
+        order = [pair for pair in every if is_owned(pair[1])]
+        for number, pair in enumerate(pair for pair in every if not is_owned(pair[1])):
+            order.insert(places[number] + number if number < len(places) else len(order), pair)
+        for cls, subscription in order:
+            self._by_class[cls][subscription] = next(self._serial)
+        self._routes.clear()
+
+    def _in_order(self) -> list[tuple[type, Subscription]]:
+        found = {n: (cls, s) for cls, each in self._by_class.items() for s, n in each.items()}
+        return [found[serial] for serial in sorted(found)]
+
+    def cancel_all(self) -> None:
+        for subscriptions in self._by_class.values():
+            for subscription in list(subscriptions):
+                subscription.cancel()
+
+    def _reroute(self, base: type) -> None:
+        for cls in [cls for cls in self._routes if matches(cls, base)]:
+            del self._routes[cls]
+
+
+class Mailbox:
+    """The events of one class that one system has yet to read."""
+
+    __slots__ = ("cls", "stale", "unread")
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+        self.unread: list[Any] = []
+        self.stale = 0
+        """For a render system: how many of those belong to a step that has ended."""
+
+
+def as_event(event: object) -> object:
+    """Return the object to deliver, or raise if `event` is a slip."""
+    check_instance(event, "an event")
+    layout = layout_of(type(event))
+    return layout.copy(event) if layout and handle_owner(event) is not None else event
+
+
+class Bus:
+    """Delivers one world's events. Nothing is kept unless a system has a mailbox for it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.listeners = Listeners()
+        self.by_entity: dict[int, Listeners] = {}
+        self._mailboxes: list[Mailbox] = []
+        self._routes: dict[type, list[Mailbox]] = {}
+        self.depth = 0
+        """How many emits and steps are under way: 0 means that a caller is outside."""
+        self.tap: Callable[[object, int, bool], None] | None = None
+        """Called with the event, entity id (or 0) and `bubble` before each emit from outside."""
+
+    def subscribe(self, cls: object, handler: Callable[[Any], object], id: int = 0) -> Subscription:
+        checked = check_class(cls, "on()")
+        if not id:
+            return self.listeners.add(checked, handler)
+        if id not in self.by_entity:
+            self.by_entity[id] = Listeners()
+            self._store.annexed.add(id)
+        return self.by_entity[id].add(checked, handler)
+
+    def forget(self, id: int) -> None:
+        """End the handlers of an entity."""
+        if id in self.by_entity:
+            self.by_entity.pop(id).cancel_all()
+
+    def open(self, mailbox: Mailbox) -> None:
+        self._mailboxes.append(mailbox)
+        self._routes.clear()
+
+    def close(self, mailbox: Mailbox) -> None:
+        self._mailboxes.remove(mailbox)
+        self._routes.clear()
+
+    def mailboxes(self, cls: type) -> list[Mailbox]:
+        """Return the mailboxes that take events of this class."""
+        route = self._routes.get(cls)
+        if route is None:
+            route = self._routes[cls] = [box for box in self._mailboxes if matches(cls, box.cls)]
+        return route
+
+    def emit(self, event: object, id: int = 0, bubble: bool = False) -> None:
+        """Deliver to those who listen now. If a handler raises, the rest are still called."""
+        event = as_event(event)
+        if self.tap is not None and not self.depth:
+            self.tap(event, id, bubble)
+        cls = type(event)
+        for mailbox in self.mailboxes(cls):
+            mailbox.unread.append(event)
+        route = self.listeners.route(cls)
+        if id and self.by_entity:
+            path = [id, *self._store.tree.ancestors(id)] if bubble else [id]
+            found = [self.by_entity[stop] for stop in path if stop in self.by_entity]
+            route = (*(each for listeners in found for each in listeners.route(cls)), *route)
+        if route:
+            failures = Failures()
+            self.depth += 1
+            # What a handler subscribes is its own affair, even if on_bind emitted the event.
+            token = binding.set(None)
+            notify(route, (event,), failures)
+            binding.reset(token)
+            self.depth -= 1
+            failures.propagate()

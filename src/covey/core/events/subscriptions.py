@@ -1,0 +1,120 @@
+"""Subscriptions, and how they come to end with the behaviour that made them."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from covey.core.components.classes import Owned, owner_of, wiring
+from covey.core.errors import CoveyTypeError
+from covey.core.reflect.hints import is_coroutine
+
+binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
+"""The behaviour whose `on_bind` is running. Not on the world, because a Signal knows no world."""
+
+
+class Subscription:
+    """A handler's place in a list of listeners."""
+
+    # That list must hold the subscription itself: the behaviours that it ends with do so weakly.
+    __slots__ = ("__weakref__", "_handler", "_owners", "_remove")
+
+    def __init__(
+        self, handler: Callable[..., object], remove: Callable[[Subscription], object]
+    ) -> None:
+        if not callable(handler):
+            raise CoveyTypeError(
+                f"A handler must be callable, but got {handler!r}. Pass the function, uncalled."
+            )
+        self._handler: Callable[..., object] | None = handler
+        self._remove: Callable[[Subscription], object] | None = remove
+        while isinstance(handler, functools.partial):
+            handler = handler.func
+        if is_coroutine(handler):
+            raise CoveyTypeError(
+                f"The handler {handler!r} is a generator or async, so calling it would run none "
+                "of its body. Make it a plain function."
+            )
+        receiver, binder = getattr(handler, "__self__", None), binding.get()
+        owners = (receiver,) if receiver is binder else (receiver, binder)
+        self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))
+        for owner in self._owners:
+            held = _held_by(owner)
+            held[weakref.ref(self, functools.partial(_forget, held))] = None
+
+    def cancel(self) -> None:
+        """Stop calling the handler, at once, even in the middle of an emit. Harmless to repeat."""
+        remove, self._remove, self._handler = self._remove, None, None
+        if remove is not None:
+            remove(self)
+            for owner in self._owners:
+                del _held_by(owner)[weakref.ref(self)]
+            self._owners = ()
+
+    def __deepcopy__(self, memo: object) -> Subscription:
+        return self
+
+
+_Held = dict[weakref.ref[Subscription], None]
+
+
+def _forget(held: _Held, ref: weakref.ref[Subscription]) -> None:
+    held.pop(ref, None)
+
+
+def _held_by(owner: Owned) -> _Held:
+    """Return a behaviour's subscriptions. Weakly, so that those of a dropped Signal go with it."""
+    kept = wiring(owner, "_covey_subscriptions")
+    if kept is None or kept[0] != id(owner):  # The `copy` module gives a copy its original's.
+        kept = (id(owner), {})
+        object.__setattr__(owner, "_covey_subscriptions", kept)
+    held: _Held = kept[1]
+    return held
+
+
+def notify(
+    subscriptions: tuple[Subscription, ...], args: tuple[Any, ...], failures: list[BaseException]
+) -> None:
+    """Call the handlers that are still subscribed, and whose behaviours are not switched off."""
+    for subscription in subscriptions:
+        handler = subscription._handler
+        if handler is None or (subscription._owners and any(map(_rests, subscription._owners))):
+            continue
+        try:
+            handler(*args)
+        except BaseException as error:
+            failures.append(error)
+
+
+def _rests(behaviour: Owned) -> bool:
+    entity = owner_of(behaviour)
+    return entity is not None and not entity.is_enabled(type(behaviour))
+
+
+def end_subscriptions(owner: Owned) -> None:
+    """Cancel every subscription that belongs to a behaviour."""
+    if wiring(owner, "_covey_subscriptions") is not None:
+        for ref in list(_held_by(owner)):
+            if (subscription := ref()) is not None:
+                subscription.cancel()
+
+
+def is_owned(subscription: Subscription) -> bool:
+    """Return whether it ends with a behaviour."""
+    return bool(subscription._owners)
+
+
+def outlives_contents(subscription: Subscription) -> bool:
+    """Return whether it stays through a load: it is running, no behaviour's and no signal's."""
+    remove = subscription._remove
+    of_signal = isinstance(getattr(remove, "__self__", None), dict)
+    return remove is not None and not subscription._owners and not of_signal
+
+
+def ended_subscription() -> Subscription:
+    subscription = object.__new__(Subscription)
+    subscription._handler, subscription._remove, subscription._owners = None, None, ()
+    return subscription

@@ -1,0 +1,72 @@
+"""Machine code on disk: one checksummed file for each key, the least recently used dropped."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from covey.core.host.environment import cache_folder
+
+MAX_FILES = 512
+MAX_BYTES = 128 * 2**20
+_ABANDONED_SECONDS = 3600
+
+
+def _folder() -> Path | None:
+    root = cache_folder()
+    return root and root / "code"
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
+
+
+def read(key: str) -> bytes | None:
+    """What was written under `key`; None if it is absent or damaged."""
+    if (folder := _folder()) is None:
+        return None
+    path = folder / f"{key}.bin"
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    if stored[:32] != _checksum(key, stored[32:]):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return stored[32:]
+
+
+def write(key: str, content: bytes) -> None:
+    """Store `content` if the disk allows. Other processes see the whole file or none of it."""
+    if (folder := _folder()) is None:
+        return
+    with contextlib.suppress(OSError):
+        folder.mkdir(exist_ok=True)
+        handle, draft = tempfile.mkstemp(suffix=".part", dir=folder)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(_checksum(key, content) + content)
+            os.replace(draft, folder / f"{key}.bin")
+        finally:
+            Path(draft).unlink(missing_ok=True)
+        _prune(folder)
+
+
+def _prune(folder: Path) -> None:
+    kept = []
+    for path in folder.iterdir():
+        with contextlib.suppress(OSError):  # Another process may be pruning too.
+            status = path.stat()
+            if path.suffix == ".bin":
+                kept.append((status.st_mtime, status.st_size, path))
+            elif path.suffix == ".part" and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                path.unlink()
+    total = 0
+    for count, (_, size, path) in enumerate(sorted(kept, reverse=True)):
+        total += size
+        if count >= MAX_FILES or (count and total > MAX_BYTES):
+            with contextlib.suppress(OSError):
+                path.unlink()

@@ -1,0 +1,1 @@
+"""Queries: what they ask for, their rows, their hooks and their arrays."""

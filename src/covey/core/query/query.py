@@ -1,0 +1,136 @@
+"""`Query`: the live set of entities that have certain components."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, TypeVarTuple, overload
+
+from covey.core.entities.entity import Entity
+from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.events.subscriptions import Subscription
+from covey.core.query import arrays, hooks, rows
+from covey.core.query.selector import Selector, filter_of
+from covey.core.storage import bulk
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+
+class Query(Generic[*Ts]):
+    """One row for each entity that matches: a tuple, or with one term the bare value.
+
+    Changes apply at once, also inside a loop. A loop visits each row that matched when it began at
+    most once, skips those that have stopped matching, and leaves new ones for the next loop.
+    """
+
+    __slots__ = ("_narrower", "_selector", "_store")
+
+    def __init__(self, store: Store, selector: Selector) -> None:
+        self._store = store
+        self._selector = selector
+        self._narrower: dict[tuple[str, tuple[Any, ...]], Self] = {}
+
+    def having(self, *classes: Callable[..., object]) -> Self:
+        """Return the query for the rows whose entity also has all of these."""
+        return self._narrowed("having", classes)
+
+    def without(self, *classes: Callable[..., object]) -> Self:
+        """Return the query for the rows whose entity has none of these."""
+        return self._narrowed("without", classes)
+
+    def any_of(self, *classes: Callable[..., object]) -> Self:
+        """Return the query for the rows whose entity has at least one of these."""
+        return self._narrowed("any_of", classes)
+
+    @overload
+    def __iter__(self: Query[T]) -> Iterator[T]: ...
+    @overload
+    def __iter__(self) -> Iterator[tuple[*Ts]]: ...  # type: ignore[overload-cannot-match]
+    def __iter__(self) -> Iterator[Any]:
+        return rows.loop(self._store, self._selector)
+
+    def __len__(self) -> int:
+        return rows.count(self._store, self._selector)
+
+    def __contains__(self, entity: Entity) -> bool:
+        if not isinstance(entity, Entity):
+            raise CoveyTypeError(f"... in {self._selector} takes an Entity, not {entity!r}.")
+        if entity._store is not self._store or not entity.alive:
+            return False
+        return self._store.shape(entity.id).pick(self._selector) is not None
+
+    @overload
+    def first(self: Query[T]) -> T | None: ...
+    @overload
+    def first(self) -> tuple[*Ts] | None: ...  # type: ignore[overload-cannot-match]
+    def first(self) -> Any:
+        """Return the row that a loop would visit first, or None."""
+        return next(iter(self), None)
+
+    @overload
+    def single(self: Query[T]) -> T: ...
+    @overload
+    def single(self) -> tuple[*Ts]: ...  # type: ignore[overload-cannot-match]
+    def single(self) -> Any:
+        """Return the one row, or raise if there are none or several."""
+        if len(self) != 1:
+            raise CoveyValueError(
+                f"{self._selector} has {len(self):,} rows, and single() needs exactly one. "
+                "Use first(), or loop over it."
+            )
+        return self.first()
+
+    def despawn(self) -> int:
+        """Despawn the entities that match now, with their descendants; return how many matched."""
+        store = self._store
+        store.check_unlocked()
+        ids = store.ids[store.bits(self._selector).slots()]
+        bulk.despawn_all(store, ids)
+        return len(ids)
+
+    def arrays(self) -> AbstractContextManager[Any]:
+        """Lend the packed terms as structured arrays, and an `Entity` term as the ids.
+
+        Zero-copy where the rows lie together, and otherwise written back at the end of the block.
+        Inside it, structural changes raise, and these classes are to be reached only through the
+        arrays, which must not outlive it.
+        """
+        return arrays.lend(self._store, self._selector)
+
+    def on_enter(
+        self, fn: Callable[[*Ts], object], reset: Callable[[], object] | None = None
+    ) -> Subscription:
+        """Call `fn(*row)` for each row there now, and for each that starts to match.
+
+        After a load or restore, `reset()` is called if given, and then `fn` for every row.
+        """
+        return hooks.subscribe(self._store, self._selector, fn, entering=True, reset=reset)
+
+    def on_exit(self, fn: Callable[[*Ts], object]) -> Subscription:
+        """Call `fn(*row)` just before a row stops matching, while all of it can still be read."""
+        return hooks.subscribe(self._store, self._selector, fn, entering=False, reset=None)
+
+    def __repr__(self) -> str:
+        return f"<{self._selector}>"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _narrowed(self, how: str, classes: tuple[Any, ...]) -> Self:
+        try:
+            return self._narrower[how, classes]
+        except (KeyError, TypeError):
+            pass
+        terms, old = self._selector
+        query = type(self)(self._store, Selector(terms, old.narrowed(filter_of(**{how: classes}))))
+        self._narrower[how, classes] = query
+        return query
+
+
+def query_parts(query: Query[*Ts]) -> tuple[Store, Selector]:
+    """Return what a query is made from."""
+    return query._store, query._selector

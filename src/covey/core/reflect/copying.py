@@ -1,0 +1,285 @@
+"""Deep copies by Covey's rules: entities stay references, signals come unconnected, and
+`Transient` fields are shared."""
+
+from __future__ import annotations
+
+import copyreg
+import types
+from collections.abc import Callable, Iterable
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from covey.core.errors import CoveyError, CoveyTypeError
+from covey.core.reflect.hints import transient_fields
+from covey.core.reflect.introspection import (
+    is_own_dict,
+    is_pure,
+    native_base,
+    own_picklers,
+    slot_reader,
+    state_slots,
+)
+
+__all__ = ["Copier", "state_slots"]
+
+_IMMUTABLE = frozenset(
+    {type(None), bool, int, float, complex, str, bytes, range}
+    | {types.FunctionType, types.BuiltinFunctionType, types.ModuleType, types.EllipsisType}
+)
+_DEEPEST = 60
+"""Below this depth an object is filled in later, so a long chain cannot overflow the stack."""
+
+
+def _is_tuple(cls: type) -> bool:
+    """Return whether an instance is nothing but its items: a tuple or a named tuple."""
+    return cls is tuple or (
+        issubclass(cls, tuple) and hasattr(cls, "_fields") and not cls.__dictoffset__
+    )
+
+
+def _extends_native_reduce(cls: type) -> bool:
+    """Return whether a class adds attributes that its base, such as a pygame vector, leaves out."""
+    reduce: object = cls.__reduce__
+    native = isinstance(reduce, types.MethodDescriptorType) and reduce is not object.__reduce__
+    return native and "__reduce__" not in vars(cls)
+
+
+class Copier:
+    """Copies values, keeping shared whatever they share, until `forget` is called."""
+
+    def __init__(self) -> None:
+        self.memo: dict[int, Any] = {}
+        """Copies by the id of their original, as in `copy.deepcopy`."""
+        self._originals: list[object] = []  # Kept alive, so that their ids are not reused.
+        self._depth = 0
+        self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
+        self._fillers: dict[type, Callable[[Any, Any], None]] = {}
+        self._plans: dict[type, Callable[[Any], Any]] = {
+            list: self._shell(list, self._fill_list),
+            dict: self._shell(dict, self._fill_dict),
+            set: self._shell(set, self._fill_set),
+            types.MethodType: lambda m: types.MethodType(m.__func__, self._copy(m.__self__)),
+        }
+
+    def copy(self, value: Any) -> Any:
+        try:
+            result = self._copy(value)
+            while self._unfilled:
+                fill, original, shell = self._unfilled.pop()
+                fill(original, shell)
+        except CoveyError:
+            raise
+        except Exception as error:
+            raise CoveyTypeError(
+                f"A {type(value).__name__} cannot be copied ({error}). "
+                "Annotate the field that holds it as Transient[...], so that copies share it."
+            ) from error
+        return result
+
+    def forget(self) -> None:
+        """Make the next copies share nothing with those before."""
+        self.memo.clear()
+        self._originals.clear()
+
+    def _copy(self, value: Any) -> Any:
+        cls = type(value)
+        if cls in _IMMUTABLE:
+            return value
+        found = self.memo.get(id(value))
+        if found is not None:
+            return found
+        plan = self._plans.get(cls)
+        if plan is None:
+            plan = self._plans[cls] = self.plan(cls)
+        return plan(value)
+
+    def plan(self, cls: type) -> Callable[[Any], Any]:
+        """Return what copies an instance of this class. A subclass may know better for some."""
+        if issubclass(cls, type | Enum | np.number | np.bool_ | np.character):
+            return lambda value: value
+        if cls is np.ndarray:
+            return self.copy_array
+        if hasattr(cls, "__deepcopy__"):
+            return lambda value: self.remember(value, value.__deepcopy__(self.memo))
+        if _is_tuple(cls):
+            return self._copy_tuple
+        if own_picklers(cls):
+            return self._copy_reduced
+        if is_pure(cls):
+            return self._shell(partial(object.__new__, cls), self._filler(cls))
+        if (base := native_base(cls)) in (list, dict):
+            return self._shell(partial(base.__new__, cls), partial(self._fill_extended, base))
+        return self._copy_reduced
+
+    def remember(self, original: object, copy: Any) -> Any:
+        self.memo[id(original)] = copy
+        self._originals.append(original)
+        return copy
+
+    def _shell(
+        self, make: Callable[[], Any], fill: Callable[[Any, Any], None]
+    ) -> Callable[[Any], Any]:
+        memo, keep = self.memo, self._originals.append
+
+        def plan(value: Any) -> Any:
+            # `remember` and `_fill`, inline: this runs for every component of a snapshot.
+            shell = memo[id(value)] = make()
+            keep(value)
+            if self._depth > _DEEPEST:
+                self._unfilled.append((fill, value, shell))
+            else:
+                self._depth += 1
+                fill(value, shell)
+                self._depth -= 1
+            return shell
+
+        return plan
+
+    def _fill(self, fill: Callable[[Any, Any], None], source: Any, shell: Any) -> None:
+        if self._depth > _DEEPEST:
+            self._unfilled.append((fill, source, shell))
+        else:
+            self._depth += 1
+            fill(source, shell)
+            self._depth -= 1
+
+    def _filler(self, cls: type) -> Callable[[Any, Any], None]:
+        shared, slots, copy = transient_fields(cls), state_slots(cls), self._copy
+        has_dict = cls.__dictoffset__ != 0
+        # Where no __setattr__ in Python is in the way, setattr is twice as fast.
+        native = isinstance(cls.__setattr__, types.WrapperDescriptorType)
+        store: Any = setattr if native else object.__setattr__
+        read = slot_reader(cls)
+        # A descriptor that keeps its value under its own name has had its say already.
+        guarded = {
+            name
+            for base in cls.__mro__[:-1]
+            for name, member in vars(base).items()
+            if hasattr(type(member), "__set__")
+        }
+
+        def fill(original: Any, shell: Any) -> None:
+            for name in slots:
+                value = read(original, name, fill)
+                if value is not fill:
+                    kept = type(value) in _IMMUTABLE or name in shared
+                    store(shell, name, value if kept else copy(value))
+            if has_dict:
+                for name, value in vars(original).items():
+                    if type(value) not in _IMMUTABLE and name not in shared:
+                        value = copy(value)
+                    if name in guarded:
+                        vars(shell)[name] = value
+                    else:
+                        store(shell, name, value)
+
+        return fill
+
+    def _fill_extended(self, base: type, original: Any, shell: Any) -> None:
+        """Fill a subclass of list or dict, whose own methods might count each item as new."""
+        if base is list:
+            list.extend(shell, map(self._copy, list.__iter__(original)))
+        else:
+            for key, value in dict.items(original):
+                dict.__setitem__(shell, self._copy_key(key), self._copy(value))
+        if is_own_dict(original):
+            object.__setattr__(shell, "__dict__", shell)
+        else:
+            self.copy_attributes(original, shell)
+
+    def _fill_list(self, original: list[Any], shell: list[Any]) -> None:
+        flat = _IMMUTABLE.issuperset(map(type, original))
+        shell.extend(original if flat else map(self._copy, original))
+
+    def _fill_set(self, original: set[Any], shell: set[Any]) -> None:
+        shell.update(map(self._copy_key, original))
+
+    def _fill_dict(self, original: dict[Any, Any], shell: dict[Any, Any]) -> None:
+        self._set_each(original.items(), shell)
+
+    def _copy_key(self, key: Any) -> Any:
+        if type(key) in _IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
+            return self._copy(key)
+        return self.copy_whole(key)  # Its hash needs its fields.
+
+    def copy_whole(self, value: Any) -> Any:
+        """Copy a part of the value in hand, and fill it in now: a hash or constructor needs it."""
+        depth, self._depth = self._depth, 0
+        try:
+            return self._copy(value)
+        finally:
+            self._depth = depth
+
+    def copy_array(self, array: Any) -> Any:
+        made = self.remember(array, array.copy("K"))
+        if array.dtype.hasobject:  # NumPy's own deep copy would not follow these rules.
+            self._fill(self._fill_array, array, made)
+        return made
+
+    def _fill_array(self, original: Any, shell: Any) -> None:
+        for name in original.dtype.names or ():
+            self._fill_array(original[name], shell[name])
+        if original.dtype == object:
+            items = np.fromiter(map(self._copy, original.flat), object, original.size)
+            shell[...] = items.reshape(original.shape)
+
+    def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
+        if _IMMUTABLE.issuperset(map(type, value)):
+            return value
+        if self._depth > _DEEPEST:
+            self._copy_inner_tuples(value)
+        return self._join_tuple(value)
+
+    def _join_tuple(self, value: tuple[Any, ...]) -> Any:
+        self._depth += 1
+        items = tuple.__new__(type(value), [*map(self._copy, value)])
+        self._depth -= 1
+        return self.memo.get(id(value)) or self.remember(value, items)
+
+    def _copy_inner_tuples(self, value: tuple[Any, ...]) -> None:
+        """Copy the innermost first, with no recursion: a tuple cannot be filled in later."""
+        work = [(value, iter(value))]
+        while work:
+            outer, items = work[-1]
+            inner = next((i for i in items if _is_tuple(type(i)) and id(i) not in self.memo), None)
+            if inner is not None:
+                work.append((inner, iter(inner)))
+            elif work.pop() and work:
+                self._join_tuple(outer)
+
+    def _copy_reduced(self, value: Any) -> Any:
+        """Copy by the pickle protocol, as `copy.deepcopy` would, but under these rules."""
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return value
+        padded: tuple[Any, ...] = (*reduced, None, None, None)
+        make, args, state, items, pairs = padded[:5]
+        copy = self.remember(value, make(*map(self.copy_whole, args)))
+        if state is not None and hasattr(copy, "__setstate__"):
+            copy.__setstate__(self.copy_whole(state))
+        elif state is not None or _extends_native_reduce(type(value)):
+            self.copy_attributes(value, copy)
+        if items is not None:
+            self._fill(self._append_each, items, copy)
+        if pairs is not None:
+            self._fill(self._set_each, pairs, copy)
+        return copy
+
+    def copy_attributes(self, original: Any, shell: Any) -> None:
+        """Give a copy the `__dict__` and slots of its original."""
+        cls = type(original)
+        if cls not in self._fillers:
+            self._fillers[cls] = self._filler(cls)
+        self._fill(self._fillers[cls], original, shell)
+
+    def _append_each(self, items: Iterable[Any], shell: Any) -> None:
+        for item in items:
+            shell.append(self._copy(item))
+
+    def _set_each(self, pairs: Iterable[tuple[Any, Any]], shell: Any) -> None:
+        for key, value in pairs:
+            shell[self._copy_key(key)] = self._copy(value)

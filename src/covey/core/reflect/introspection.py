@@ -1,0 +1,77 @@
+"""Where an instance of any class keeps its state, for copies and saves."""
+
+from __future__ import annotations
+
+import dataclasses
+import struct
+import types
+from collections.abc import Callable
+from typing import Any
+
+from covey.core.components.classes import Owned
+
+_NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
+_PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
+
+
+def state_slots(cls: type) -> list[str]:
+    """Return the names of the slots of `cls` and its bases that hold state."""
+    return [
+        name
+        for base in reversed(cls.__mro__)
+        if base is not Owned and "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, types.MemberDescriptorType)
+    ]
+
+
+def is_pure(cls: type) -> bool:
+    """Return whether an instance is nothing but its `__dict__` and slots."""
+    if native_base(cls) is not object or not cls.__flags__ & _HEAP_TYPE:
+        return False
+    # An extension type, as a lock is, has state that Python cannot see.
+    return not cls.__flags__ & _NO_INSTANCES and cls.__basicsize__ <= _size_if_plain(cls)
+
+
+def own_picklers(cls: type) -> list[type]:
+    """Return the classes among `cls` and its bases that have their own way to be copied."""
+    if dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__"):
+        return []
+    return [base for base in cls.__mro__[:-1] if vars(base).keys() & _PICKLE_METHODS]
+
+
+def slot_reader(cls: type) -> Callable[[Any, str, Any], Any]:
+    """Return a `getattr` that lets no `__getattr__` make up a value for an empty slot."""
+
+    def read(instance: Any, name: str, default: Any) -> Any:
+        try:
+            return object.__getattribute__(instance, name)
+        except AttributeError:
+            return default
+
+    return read if hasattr(cls, "__getattr__") else getattr
+
+
+def is_own_dict(value: Any) -> bool:
+    """Return whether a dict's items are its attributes, after `self.__dict__ = self`."""
+    return type(value).__dictoffset__ != 0 and vars(value) is value
+
+
+def native_base(cls: type) -> Any:
+    """Return the built-in or extension type that makes the instances."""
+    return next(
+        base
+        for base in cls.__mro__
+        if isinstance(vars(base).get("__new__"), types.BuiltinFunctionType)
+    )
+
+
+def _size_if_plain(cls: type) -> int:
+    slots = sum(
+        isinstance(member, types.MemberDescriptorType)
+        for base in cls.__mro__
+        if "__slots__" in vars(base)
+        for member in vars(base).values()
+    )
+    pointers = slots + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
+    return object.__basicsize__ + pointers * struct.calcsize("P")

@@ -1,0 +1,1 @@
+"""Side tables that tie entities to each other and to names."""

@@ -1,0 +1,1 @@
+"""The tables of one world, and the only code that writes them."""

@@ -1,0 +1,197 @@
+"""Live handles: objects that read and write a packed component where it lies."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components.fields import Field
+from covey.core.errors import DeadEntityError, MissingComponentError
+from covey.core.storage.slots import SLOT_MASK, Slots, as_ints, cells
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+    from covey.core.storage.pool import Pool
+
+_new: Callable[[type], Any] = object.__new__
+
+_FEW = 2048
+"""Handles kept without asking whether anybody still holds them."""
+
+
+def handle_owner(value: object) -> int | None:
+    """Return the id of the entity that a handle was made for; None if `value` is no handle."""
+    return getattr(value, "_covey_id", None)
+
+
+def handles_of(handle: Any) -> Handles:
+    """Return the `Handles` that made a handle."""
+    handles: Handles = handle._covey_handles
+    return handles
+
+
+def is_live(handle: Any) -> bool:
+    return handle._covey_row is not None
+
+
+class Handles:
+    """The handles of one pool, made on demand, at most one for each slot.
+
+    Every handle is known here, so that it can be told when its component goes. That keeps the
+    check out of each read and write: a released handle has None for a row, and indexing fails.
+    """
+
+    __slots__ = ("_by_slot", "_class", "_followers", "_limit", "_pool", "_store")
+
+    def __init__(self, store: Store, pool: Pool) -> None:
+        self._store = store
+        self._pool = pool
+        self._by_slot: dict[int, Any] = {}
+        self._limit = _FEW
+        self._class: type | None = None
+        self._followers: list[Callable[[NDArray[Any]], None]] = []
+
+    def get(self, id: int) -> Any:
+        """Return the handle of an entity that has this pool's class."""
+        slot = id & SLOT_MASK
+        handle = self._by_slot.get(slot)
+        if handle is None:
+            if len(self._by_slot) > self._limit:
+                self._forget_unused()
+            handle = self._by_slot[slot] = _new(self._class or self._make_class())
+            handle._covey_row = self._pool.row(slot)
+            handle._covey_id = id
+        return handle
+
+    def released(self, id: int) -> Any:
+        """Return a handle whose component is gone, or is yet to come: see `revive`."""
+        handle = _new(self._class or self._make_class())
+        handle._covey_row, handle._covey_id = None, id
+        return handle
+
+    def revive(self, handle: Any) -> None:
+        """Make a released handle that of its entity, which has this pool's class and no handle."""
+        slot = handle._covey_id & SLOT_MASK
+        handle._covey_row = self._pool.row(slot)
+        self._by_slot[slot] = handle
+
+    def release(self, slot: int) -> None:
+        handle = self._by_slot.pop(slot, None)
+        if handle is not None:
+            handle._covey_row = None
+
+    def release_many(self, slots: Slots) -> None:
+        if self._by_slot:
+            for slot in self._by_slot.keys() & as_ints(slots):
+                self.release(slot)
+
+    def release_all(self) -> None:
+        for slot in list(self._by_slot):
+            self.release(slot)
+
+    def follow(self, data: NDArray[Any]) -> None:
+        """Point every handle at the pool's new memory."""
+        for follower in self._followers:
+            follower(data)
+
+    def _forget_unused(self) -> None:
+        slots = list(self._by_slot)
+        refs = list(map(weakref.ref, self._by_slot.values()))
+        self._by_slot.clear()
+        for slot, ref in zip(slots, refs, strict=True):
+            if (handle := ref()) is not None:
+                self._by_slot[slot] = handle
+        self._limit = max(_FEW, 2 * len(self._by_slot))
+
+    def _make_class(self) -> type:
+        layout = self._pool.layout
+        cls = layout.cls
+
+        def describe(handle: Any) -> str:
+            gone = handle._covey_row is None
+            return f"<{cls.__name__}, removed>" if gone else repr(layout.copy(handle))
+
+        body: dict[str, Any] = {
+            "__slots__": ("_covey_row", "_covey_id", "__weakref__"),
+            "_covey_handles": self,
+            "__module__": cls.__module__,
+            "__qualname__": cls.__qualname__,
+            # So that ==, dataclasses.replace and the like take a handle for the class itself.
+            "__class__": cls,
+            # And so that `type(self)(x, y)` in a method makes a value.
+            "__new__": lambda _, *args, **fields: cls(*args, **fields),
+            "__setattr__": object.__setattr__,
+            "__repr__": describe,
+            "__copy__": lambda handle: layout.copy(handle),
+            "__deepcopy__": lambda handle, memo: layout.copy(handle),
+            "__reduce_ex__": lambda handle, protocol: layout.copy(handle).__reduce_ex__(protocol),
+        }
+        body.update({field.name: self._property(field) for field in layout.fields})
+        self._class = type(cls.__name__, (cls,), body, handle=True)
+        self.follow(self._pool.data)
+        return self._class
+
+    def _property(self, field: Field) -> property:
+        column: Any = None
+        fit, enum, gone = field.fit, field.enum, self._gone
+        exotic = field.dtype.char in "eFD"  # memoryview cannot index these.
+
+        def follow(data: NDArray[Any]) -> None:
+            nonlocal column
+            column = _Items(data[field.name]) if exotic else cells(data[field.name])
+
+        def read(handle: Any) -> Any:
+            try:
+                return column[handle._covey_row]
+            except TypeError:
+                gone(handle)
+
+        def write_checked(handle: Any, value: Any) -> None:
+            if handle._covey_row is None:
+                gone(handle)
+            column[handle._covey_row] = fit(value)
+
+        def write(handle: Any, value: Any) -> None:
+            try:
+                column[handle._covey_row] = value
+                return
+            except (TypeError, ValueError, OverflowError):
+                pass
+            write_checked(handle, value)
+
+        self._followers.append(follow)
+        # memoryview itself refuses what does not fit these.
+        checks_itself = enum is None and (field.dtype.kind in "iu" or field.dtype == np.float64)
+        return property(
+            read if enum is None else lambda handle: enum(read(handle)),
+            write if checks_itself else write_checked,
+        )
+
+    def _gone(self, handle: Any) -> NoReturn:
+        id, name = handle._covey_id, self._pool.layout.cls.__name__
+        if not self._store.alive(id):
+            raise DeadEntityError(
+                f"This {name} belonged to Entity {id}, which is dead. "
+                "To keep the values, take copy.copy() of it while the entity is alive."
+            ) from None
+        raise MissingComponentError(
+            f"This {name} is no longer on {self._store.label(id)}: it was removed, or the world "
+            f"was restored. Fetch it again with entity.get({name})."
+        ) from None
+
+
+class _Items:
+    """A column that gives Python numbers, as a memoryview does."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+
+    def __getitem__(self, row: int) -> Any:
+        return self._array.item(row + 0)  # The sum refuses None, which NumPy would take.
+
+    def __setitem__(self, row: int, value: Any) -> None:
+        self._array[row] = value

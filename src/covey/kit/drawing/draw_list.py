@@ -1,0 +1,209 @@
+"""The roll: a world's renderables as a table of numbers, in drawing order.
+
+Query hooks say which entities changed, and renderables report writes to themselves, so a frame
+costs Python only for what is different from the last one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from inspect import isabstract
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey import CoveyError, Entity, World
+from covey.kit.drawing.looks import Extent
+from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
+from covey.kit.drawing.surface_cache import Gallery, Numbers
+from covey.kit.errors import KitTypeError
+
+SPARE_LOOKS = 2048
+"""Looks that nothing has any more, such as old scores, pile up to this before all are dropped."""
+_NO_PICTURE = (-1, Extent(0, 0)), Stamp(None)  # type: ignore[arg-type]
+
+
+class Columns(NamedTuple):
+    """One array for each thing that is known of a renderable."""
+
+    layer: Numbers
+    visible: Numbers
+    offset_x: Numbers
+    offset_y: Numbers
+    upright: Numbers
+    screen: Numbers
+    died: Numbers
+    death_rate: Numbers
+    """The share of the death animation that plays in a second; 0 for the living."""
+    fade: Numbers
+    growth: Numbers
+    picture: Numbers
+    """The number of its first picture; -1 if its `draw` is to be called."""
+    width: Numbers
+    height: Numbers
+    centre_x: Numbers
+    centre_y: Numbers
+    """From the anchor to the centre, in widths and heights."""
+    opacity: Numbers
+    started: Numbers
+    frames: Numbers
+    fps: Numbers
+    loop: Numbers
+
+
+class Roll:
+    """After `update`, `columns`, `ids` and `rows` describe the visible renderables, in order."""
+
+    def __init__(self, world: World, gallery: Gallery) -> None:
+        self._world = world
+        self._gallery = gallery
+        self._edition = gallery.assets._edition
+        self._watched: set[type] = set()
+        self._changed: dict[int, Entity] = {}
+        self._edits: set[int] = set()
+        self._lost = True
+        self._wipe()
+        self._sort()
+        self._arrange()
+
+    def _wipe(self) -> None:
+        self.renderables: list[Any] = []
+        """By row; None in a free one."""
+        self._table = np.zeros((64, len(Columns._fields)))
+        self._owners = np.zeros((64, 2), np.int64)  # The entity's id, and the place on it.
+        self._free: list[int] = []
+        self._row_of: dict[int, int] = {}
+        self._rows_of_entity: dict[int, list[int]] = {}
+        self._unsorted = self._unarranged = True
+
+    def update(self) -> None:
+        self._watch_new_classes()
+        crowded = len(self._gallery) > 2 * len(self._row_of) + SPARE_LOOKS
+        if crowded or self._edition != self._gallery.assets._edition:
+            self._edition = self._gallery.assets._edition
+            self._gallery.clear()
+            self._lost = True
+        if self._lost:
+            self._wipe()
+            self._edits.clear()
+            self._changed = {e.id: e for e in self._world.query(Entity).having(Renderable)}
+            self._lost = False
+        # All leave before any arrives, because a renderable may have moved between two of them.
+        for id in self._changed:
+            self._drop(id)
+        # Each is struck off once it is done, so that one that raises is tried in the next frame.
+        for id, entity in list(self._changed.items()):
+            if entity.alive:
+                self._enrol(entity)
+            del self._changed[id]
+        for key in list(self._edits):
+            if key in self._row_of:
+                self._write(self._row_of[key])
+            self._edits.discard(key)
+        if self._unsorted:
+            self._sort()
+        if self._unarranged:
+            self._arrange()
+
+    def _watch_new_classes(self) -> None:
+        # A query on the base class has one row for an entity, and would miss its second renderable.
+        for cls in _descendants(Renderable):
+            if cls not in self._watched:
+                self._watched.add(cls)
+                if not isabstract(cls):
+                    query = self._world.query(Entity, cls)
+                    query.on_enter(self._note, reset=self._lose_track)
+                    query.on_exit(self._note)
+
+    def _note(self, entity: Entity, _: object) -> None:
+        if not self._lost:
+            self._changed[entity.id] = entity
+            if len(self._changed) > 2 * len(self._row_of) + 10_000:  # No frames are being drawn.
+                self._lose_track()
+
+    def _lose_track(self) -> None:
+        self._lost = True
+        self._changed = {}
+
+    def _drop(self, owner: int) -> None:
+        for row in self._rows_of_entity.pop(owner, ()):
+            del self._row_of[id(self.renderables[row])]
+            self.renderables[row] = None
+            self._table[row, 1] = 0
+            self._free.append(row)
+            self._unsorted = True
+
+    def _enrol(self, entity: Entity) -> None:
+        rows = []
+        for place, renderable in enumerate(entity.all(Renderable)):
+            if entity.is_enabled(type(renderable)):
+                row = self._free.pop() if self._free else self._new_row()
+                rows.append(row)
+                self._rows_of_entity[entity.id] = rows
+                self.renderables[row] = renderable
+                self._row_of[id(renderable)] = row
+                self._owners[row] = entity.id, place
+                report_edits(renderable, self._edits)
+                self._write(row)
+
+    def _new_row(self) -> int:
+        row = len(self.renderables)
+        self.renderables.append(None)
+        if row == len(self._table):
+            self._table = np.concatenate([self._table, np.zeros_like(self._table)])
+            self._owners = np.concatenate([self._owners, np.zeros_like(self._owners)])
+        return row
+
+    def _write(self, row: int) -> None:
+        renderable = self.renderables[row]
+        try:
+            numbers = self._describe(renderable)
+            if self._table.item(row, 0) != numbers[0] or self._table.item(row, 1) != numbers[1]:
+                self._unsorted = True
+            self._table[row] = numbers
+        except Exception as error:
+            where = f"the {type(renderable).__name__} of {renderable.entity}"
+            if isinstance(error, TypeError | ValueError) and not isinstance(error, CoveyError):
+                raise KitTypeError(f"Cannot draw {where}, {renderable!r}: {error}") from error
+            error.add_note(f"In {where}.")
+            raise
+        self._unarranged = True
+
+    def _describe(self, it: Renderable) -> tuple[float, ...]:
+        stamp = stamp_of(it) if it.visible else None
+        (first, extent), stamp = (self._gallery.admit(stamp), stamp) if stamp else _NO_PICTURE
+        offset_x, offset_y = it.offset
+        anchor_x, anchor_y = stamp.anchor
+        dying: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+        if it.died is not None and (death := it.death) is not None:
+            dying = it.died, 1 / death.seconds, death.fade, death.grow - 1
+        return (
+            *(it.layer + 0, bool(it.visible), offset_x + 0, offset_y + 0, it.upright, it.screen),
+            *dying,
+            *(first, -extent.width if stamp.flip else extent.width, extent.height),
+            *(0.5 - anchor_x, 0.5 - anchor_y, stamp.opacity + 0),
+            *(stamp.started, extent.frames, extent.fps, extent.loop),
+        )
+
+    def _sort(self) -> None:
+        rows = np.flatnonzero(self._table[:, 1])
+        ids, places = self._owners[rows].T
+        order = np.lexsort((places, ids, self._table[rows, 0]))
+        self.rows: NDArray[np.intp] = rows[order]
+        self.ids: NDArray[np.int64] = ids[order]
+        self._unsorted, self._unarranged = False, True
+
+    def _arrange(self) -> None:
+        table = np.ascontiguousarray(self._table.take(self.rows, axis=0).T)
+        self.columns = Columns(*table)
+        self.in_use = Columns._make(np.count_nonzero(table, axis=1).tolist())
+        """For each column, whether any of it is not 0: a feature costs nothing until it is used."""
+        self._unarranged = False
+
+
+def _descendants(cls: type) -> Iterator[type]:
+    children: list[type] = cls.__subclasses__()
+    for child in children:
+        yield child
+        yield from _descendants(child)

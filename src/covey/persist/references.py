@@ -1,0 +1,166 @@
+"""Values that are tied to a world: entities, handles, queries, and the world's own parts.
+
+A file holds a reference to each, which is tied to whichever world loads it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covey.core.components.packed import layout_of
+from covey.core.entities.entity import Entity
+from covey.core.entities.spawning import Spawned, spawned_parts
+from covey.core.errors import FormatError
+from covey.core.events.subscriptions import Subscription, ended_subscription, outlives_contents
+from covey.core.query.query import Query, query_parts
+from covey.core.query.selector import Filter, Maybe, Selector, component_class
+from covey.core.reflect.hints import Mark
+from covey.core.storage.handles import handle_owner, handles_of, is_live
+from covey.persist.classes import name_of
+from covey.persist.errors import DamageError, UnsavableError
+from covey.world import World, internals
+
+Splitter = Callable[[World, Any], tuple[Any, ...]]
+
+
+def fixed_parts(world: World) -> dict[tuple[str, str], Any]:
+    """Return the objects that stay in place through a load, by what a file calls them."""
+    table = internals(world).resources
+    return {
+        ("world", ""): world,
+        ("world", "random"): world.random,
+        ("world", "time"): world.time,
+        ("world", "resources"): world.resources,
+        **{("transient", name_of(cls)): table.values[cls] for cls in table.transient},
+    }
+
+
+def fixtures(world: World) -> dict[int, tuple[str, str]]:
+    """Return the nodes of the `fixed_parts`, by their `id()`."""
+    return {id(part): node for node, part in fixed_parts(world).items()}
+
+
+def splitter(cls: type) -> Splitter | None:
+    """Return what gives the tag and parts of a value of this class, if it is tied to a world."""
+    if (layout := layout_of(cls)) is not None and layout.cls is not cls:
+        return _split_handle
+    if issubclass(cls, World):
+        return _foreign
+    return _SPLITTERS.get(cls)
+
+
+def _foreign(world: World, value: object) -> tuple[Any, ...]:
+    raise UnsavableError(
+        f"It is {value!r}, from another world. Annotate the field as Transient[...], or keep an id."
+    )
+
+
+def _split_entity(world: World, entity: Entity) -> tuple[Any, ...]:
+    return ("entity", entity.id) if entity.world is world else _foreign(world, entity)
+
+
+def _split_handle(world: World, handle: Any) -> tuple[Any, ...]:
+    pool = internals(world).store.pools.get(handle.__class__)
+    if pool is None or pool.handles is not handles_of(handle):
+        _foreign(world, handle)
+    return "handle", handle.__class__, handle_owner(handle), is_live(handle)
+
+
+def _split_query(world: World, query: Query[Any]) -> tuple[Any, ...]:
+    store, selector = query_parts(query)
+    if store.world is not world:
+        _foreign(world, query)
+    terms = tuple(
+        (term.cls,) if isinstance(term, Maybe) else None if term is Mark.ENTITY_ID else term
+        for term in selector.terms
+    )
+    return "query", terms, *selector.filter
+
+
+def _split_spawned(world: World, spawned: Spawned) -> tuple[Any, ...]:
+    store, ids = spawned_parts(spawned)
+    return ("spawned", ids) if store.world is world else _foreign(world, spawned)
+
+
+def _split_subscription(world: World, subscription: Subscription) -> tuple[Any, ...]:
+    if outlives_contents(subscription):
+        raise UnsavableError(
+            "It is the Subscription of a handler that stays through a load, and code is not state. "
+            "Subscribe in a behaviour's on_bind, or annotate the field as Transient[...]."
+        )
+    return ("subscription",)
+
+
+_SPLITTERS: dict[type, Splitter] = {
+    Entity: _split_entity,
+    Query: _split_query,
+    Spawned: _split_spawned,
+    Subscription: _split_subscription,
+}
+
+
+class References:
+    """Makes such values for one world, before its contents are replaced or with them in place."""
+
+    def __init__(self, world: World, *, in_place: bool) -> None:
+        self._store = internals(world).store
+        self._fixed = fixed_parts(world)
+        self._in_place = in_place
+        self.handles: dict[tuple[type, int], Any] = {}
+        """Those that are to come alive with the new contents."""
+        self.joins: dict[str, Callable[..., Any]] = {
+            "entity": lambda id: self._store.entity(_checked_id(id)),
+            "handle": self.handle,
+            "query": self._query,
+            "spawned": self._spawned,
+            "subscription": ended_subscription,
+            "world": lambda part: self._fixed["world", part],
+            "transient": self._transient,
+        }
+
+    def handle(self, cls: type, id: int, live: bool) -> Any:
+        store, id = self._store, _checked_id(id)
+        if not isinstance(cls, type) or layout_of(cls) is None:
+            raise FormatError(f"It holds the handle of a packed component, and {cls} is not one.")
+        handles = store.pool(cls).handles
+        if live and self._in_place and store.alive(id) and cls in store.shape(id).classes:
+            return handles.get(id)
+        if live and not self._in_place:
+            return self.handles.setdefault((cls, id), handles.released(id))
+        return handles.released(id)
+
+    def _query(self, terms: Any, having: Any, without: Any, any_of: Any) -> Query[Any]:
+        def classes(group: Any) -> tuple[type, ...]:
+            return tuple(component_class(cls, "A query") for cls in group)
+
+        def term(saved: Any) -> Any:
+            if saved is None or saved is Entity:
+                return saved or Mark.ENTITY_ID
+            return Maybe(*classes(saved)) if type(saved) is tuple else classes([saved])[0]
+
+        if any(type(part) is not tuple for part in (terms, having, without, any_of)):
+            raise DamageError("a query has the wrong parts")
+        narrowed = Filter(classes(having), classes(without), tuple(map(classes, any_of)))
+        return Query(self._store, Selector(tuple(map(term, terms)), narrowed))
+
+    def _spawned(self, ids: Any) -> Spawned:
+        is_array = isinstance(ids, np.ndarray) and ids.dtype == np.int64 and ids.ndim == 1
+        if not (is_array or type(ids) is range):
+            raise DamageError("some entities have no ids")
+        return Spawned(self._store, ids)
+
+    def _transient(self, name: str) -> Any:
+        if type(name) is not str or ("transient", name) not in self._fixed:
+            raise FormatError(
+                f"It refers to the transient resource {name}, which this world lacks. Add it first."
+            )
+        return self._fixed["transient", name]
+
+
+def _checked_id(id: object) -> int:
+    if type(id) is not int or not 0 < id < 1 << 63:
+        raise DamageError("an entity has no id")
+    return id

@@ -1,0 +1,134 @@
+"""A world's state as a file holds it: one description in MessagePack, then raw arrays.
+
+docs/formats.md describes this. It is kept for good: a change here needs a new format version.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.persist.chunks import Chunk
+from covey.persist.graph import Count, Graph, Value
+
+
+class Column(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    type: str
+    enum: str | None = None
+    members: dict[str, int] = {}
+    """What the numbers meant, so that an enum can be renumbered. Of flags, the single bits."""
+
+
+class Table(msgspec.Struct, forbid_unknown_fields=True):
+    """One packed class."""
+
+    name: str
+    version: Count
+    columns: list[Column]
+
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype([(column.name, column.type) for column in self.columns])
+
+
+class Combination(msgspec.Struct, array_like=True):
+    """The packed classes that some entities have, and those of them that are off, as tables."""
+
+    tables: list[Count]
+    off: list[Count]
+
+
+class Objects(msgspec.Struct, array_like=True):
+    """One entity's object components in the order added, and the places of those that are off."""
+
+    id: Count
+    components: list[Value]
+    off: list[Count]
+
+
+class SystemEntry(msgspec.Struct, array_like=True):
+    name: str
+    place: Count
+    runs: Count
+    unread: dict[str, list[Value]]
+
+
+class Description(msgspec.Struct, forbid_unknown_fields=True):
+    slots: Count
+    tables: list[Table]
+    combinations: list[Combination]
+    graph: Graph
+    objects: list[Objects]
+    names: list[tuple[Count, Value]]
+    children: list[tuple[Count, list[Count]]]
+    properties: list[tuple[Count, list[Value]]]
+    resources: list[Value]
+    systems: list[SystemEntry]
+    seed: Value
+    clock: tuple[float, float, Count, float, float, float]
+    """fixed_dt, scale, tick, elapsed, lost, backlog."""
+    random: tuple[bytes, float | None]
+    bound: list[Value]
+    places: list[tuple[Count, list[Count]]]
+
+    def outlines(self) -> dict[str, list[str]]:
+        """Return the fields of each class by its name, and with their types for a table."""
+        found = {f.name: sorted(f.declared) for f in self.graph.forms if f.role == "object"}
+        # Apart, as a packed class may be in a table at one time, and only in a field at another.
+        for table in self.tables:
+            found[f"{table.name}[]"] = [f"{column.name} {column.type}" for column in table.columns]
+        return found
+
+
+class SaveModel(NamedTuple):
+    description: Description
+    combination_of: NDArray[Any]
+    """By slot: 0 if it is free, else 1 and up for the combinations."""
+    generations: NDArray[Any]
+    """By slot, and empty if all are 0."""
+    free: NDArray[Any]
+    rows: list[NDArray[Any]]
+    """For each table, the records of the slots that have it, in slot order."""
+
+    def chunks(self) -> list[Chunk]:
+        return [
+            (b"DESC", msgspec.msgpack.encode(self.description)),
+            (b"SHAP", raw(self.combination_of)),
+            (b"GENS", raw(self.generations)),
+            (b"FREE", raw(self.free)),
+            *((b"ROWS", raw(rows)) for rows in self.rows),
+        ]
+
+
+def raw(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(array).view(np.uint8) if array.nbytes else np.empty(0, np.uint8)
+
+
+def index_type(combinations: int) -> str:
+    """Return the narrowest type for the numbers in `combination_of`."""
+    return "u1" if combinations < 1 << 8 else "<u2" if combinations < 1 << 16 else "<u4"
+
+
+def slots_having(
+    description: Description, combination_of: NDArray[Any]
+) -> list[range | NDArray[np.int64]]:
+    """Return, for each table, the slots that have it: a range where they are consecutive."""
+    holders: list[list[int]] = [[] for _ in description.tables]
+    for number, combination in enumerate(description.combinations, 1):
+        for table in combination.tables:
+            holders[table].append(number)
+    found: dict[tuple[int, ...], range | NDArray[np.int64]] = {}
+    for numbers in dict.fromkeys(map(tuple, holders)):
+        if len(numbers) == 1:
+            hits = combination_of == numbers[0]
+        else:
+            wanted = np.zeros(len(description.combinations) + 1, bool)
+            wanted[list(numbers)] = True
+            hits = wanted.take(combination_of)
+        first, count = int(hits.argmax()), int(np.count_nonzero(hits))
+        together = hits[first : first + count].all()
+        found[numbers] = range(first, first + count) if together else np.flatnonzero(hits)
+    return [found[tuple(numbers)] for numbers in holders]
