@@ -37,6 +37,7 @@ class Owned:
     """
 
     __slots__ = ("__weakref__", "_covey_bound", "_covey_owner", "_covey_subscriptions")
+    __covey_wiring__ = True
 
     def _covey_arrive(self) -> None:
         raise NotImplementedError

@@ -8,18 +8,19 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from covey.core.components.classes import Owned
-
 _NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 
 
 def state_slots(cls: type) -> list[str]:
-    """Return the names of the slots of `cls` and its bases that hold state."""
+    """Return the names of the slots of `cls` and its bases that hold state.
+
+    A class says that its own slots hold none by setting `__covey_wiring__` in its body.
+    """
     return [
         name
         for base in reversed(cls.__mro__)
-        if base is not Owned and "__slots__" in vars(base)
+        if "__slots__" in vars(base) and "__covey_wiring__" not in vars(base)
         for name, member in vars(base).items()
         if isinstance(member, types.MemberDescriptorType)
     ]
