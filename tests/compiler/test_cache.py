@@ -8,7 +8,7 @@ import pytest
 
 from covey import World
 from covey.compiler import kernel
-from covey.compiler.call_graph import Reach
+from covey.compiler.call_graph import CallGraph
 from covey.core.host import code_cache
 
 GAME = """
@@ -248,7 +248,7 @@ def test_an_edit_that_keeps_every_name_and_value_changes_the_key(edit):
     def facts(text):
         scope = {"__name__": "__main__"}
         exec(text, scope)
-        return Reach(scope["system"], [], {}).facts
+        return CallGraph(scope["system"], [], {}).facts
 
     assert facts(source) == facts(source)
     assert facts(source) != facts(source.replace(*edit))

@@ -1,6 +1,6 @@
 """The Python side of each kind of parameter: what it writes into the kernel's header.
 
-To add a kind, subclass `Feed`, give it a `numba_type`, and list it in `program.FEEDS`.
+To add a kind, subclass `Binding`, give it a `numba_type`, and list it in `program.BINDINGS`.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ def address(array: np.ndarray[Any, Any]) -> int:
     return array.ctypes.data
 
 
-class Feed:
+class Binding:
     """A parameter that needs no cells, and the base of those that do."""
 
     width = 0
@@ -63,7 +63,7 @@ class Feed:
         raise NotImplementedError
 
 
-class ComponentFeed(Feed):
+class ComponentBinding(Binding):
     width = 3
 
     def cells(self) -> Sequence[int]:
@@ -72,7 +72,7 @@ class ComponentFeed(Feed):
         return address(pool.table), address(pool.data), address(present.mask) if present else 0
 
 
-class LookupFeed(Feed):
+class LookupBinding(Binding):
     width = 5
 
     def cells(self) -> Sequence[int]:
@@ -82,18 +82,18 @@ class LookupFeed(Feed):
         return address(store.ids), len(store.ids), *places
 
 
-class Shape(NamedTuple):
+class ResourceType(NamedTuple):
     """The type of a resource, or of a part of one."""
 
     kind: Literal["none", "packed", "tuple", "array", "number", "enum"]
     of: Any
     """The class, or the dtype."""
-    items: tuple[Shape, ...] = ()
+    items: tuple[ResourceType, ...] = ()
     ndim: int = 0
     contiguous: bool = True
     writeable: bool = True
 
-    def parts(self) -> list[Shape]:
+    def parts(self) -> list[ResourceType]:
         return [self, *(part for item in self.items for part in item.parts())]
 
 
@@ -101,11 +101,11 @@ class Unusable(Exception):
     """A resource holds something that compiled code cannot take; the message says what."""
 
 
-_ABSENT = Shape("none", None)
-_BOOL, _INT, _FLOAT = (Shape("number", np.dtype(kind)) for kind in (bool, np.int64, float))
+_ABSENT = ResourceType("none", None)
+_BOOL, _INT, _FLOAT = (ResourceType("number", np.dtype(kind)) for kind in (bool, np.int64, float))
 
 
-class ResourceFeed(Feed):
+class ResourceBinding(Binding):
     """A `NamedTuple`'s numbers go into the cells. A packed value is copied in, and back if changed.
 
     The resource is looked at before each run, so replacing it needs no new compile unless the
@@ -126,7 +126,7 @@ class ResourceFeed(Feed):
         self._layout = layout_of(self._cls)
         self.shape = _ABSENT
         if self._layout:
-            self.shape = Shape("packed", self._cls)
+            self.shape = ResourceType("packed", self._cls)
             self._record = records.setdefault(self._cls, np.zeros(1, self._layout.dtype))
             self._cells, self.width = [address(self._record)], 1
 
@@ -134,7 +134,7 @@ class ResourceFeed(Feed):
         """Whether the resource's types can be told now."""
         return bool(self._layout) or self._table.find(self._cls) is not None
 
-    def inspect(self) -> Shape:
+    def inspect(self) -> ResourceType:
         """Fetch the resource and return its shape, which is what the kernel is compiled for."""
         value = self._table.find(self._cls)
         if self._layout:
@@ -181,7 +181,7 @@ class ResourceFeed(Feed):
         return super().identity(classes), parts
 
 
-def _flatten(value: Any, label: str, cells: list[int]) -> Shape:
+def _flatten(value: Any, label: str, cells: list[int]) -> ResourceType:
     """Append the cells for `value`, and return its shape."""
     kind = type(value)
     if kind is float:
@@ -190,20 +190,26 @@ def _flatten(value: Any, label: str, cells: list[int]) -> Shape:
     if isinstance(value, int) and -(2**63) <= value < 2**63:
         cells.append(int(value))
         return (
-            Shape("enum", kind) if isinstance(value, IntEnum) else _BOOL if kind is bool else _INT
+            ResourceType("enum", kind)
+            if isinstance(value, IntEnum)
+            else _BOOL
+            if kind is bool
+            else _INT
         )
     if isinstance(value, tuple) and (kind is tuple or constants.is_named_tuple(kind)):
         labels = [f"{label}.{name}" for name in getattr(value, "_fields", range(len(value)))]
         items = tuple(_flatten(*pair, cells) for pair in zip(value, labels, strict=True))
-        return Shape("tuple", kind, items)
+        return ResourceType("tuple", kind, items)
     if isinstance(value, np.ndarray | np.generic) and _is_numeric(value.dtype):
         if isinstance(value, np.generic) and value.nbytes <= 8:
             cells.append(struct.unpack("q", value.tobytes().ljust(8, b"\0"))[0])
-            return Shape("number", value.dtype)
+            return ResourceType("number", value.dtype)
         if isinstance(value, np.ndarray) and value.flags.aligned:
             cells += (address(value), *value.shape, *value.strides)
             flags = value.flags
-            return Shape("array", value.dtype, (), value.ndim, flags.c_contiguous, flags.writeable)
+            return ResourceType(
+                "array", value.dtype, (), value.ndim, flags.c_contiguous, flags.writeable
+            )
     found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {kind.__name__}"
     raise Unusable(
         f"{label} is {found}. In compiled code a NamedTuple resource holds 64-bit numbers, "

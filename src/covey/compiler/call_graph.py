@@ -85,7 +85,7 @@ class Member:
     setter: Unit | None = None
 
 
-class Reach:
+class CallGraph:
     """Everything reachable from `fn`, given the classes and values that it will be passed."""
 
     def __init__(self, fn: FunctionType, classes: list[type], bound: dict[str, Any]) -> None:

@@ -17,7 +17,7 @@ REALLOC = "covey_realloc"
 _KEPT_BYTES = 2**20
 
 
-class Form(NamedTuple):
+class CommandKind(NamedTuple):
     """A verb, and the numbers that the system's reach gives to the classes involved."""
 
     verb: str
@@ -34,7 +34,7 @@ class Batch(NamedTuple):
     """One structured array for each class, where the verb carries values."""
 
 
-class Orders(NamedTuple):
+class CommandList(NamedTuple):
     """All the commands of one run."""
 
     batches: list[Batch]
@@ -53,7 +53,7 @@ def _free(cells: NDArray[np.int64]) -> None:
     cells[:] = 0
 
 
-class Lanes:
+class CommandBuffers:
     """Buffers for `count` chunks of a system whose commands take these forms."""
 
     def __init__(
@@ -69,7 +69,7 @@ class Lanes:
     def clear(self) -> None:
         self._used[:] = 0
 
-    def take(self) -> Orders | None:
+    def take(self) -> CommandList | None:
         """Copy out what was written since `clear`; None if nothing was."""
         if not self._used.any():
             return None
@@ -78,7 +78,7 @@ class Lanes:
             rows = self._joined(number + 1, dtype)
             values = [rows[name] for name in (dtype.names or ())[1:]]
             batches.append(Batch(verb, classes, rows["id"], values))
-        orders = Orders(batches, self._joined(0, np.dtype(np.int64)))
+        orders = CommandList(batches, self._joined(0, np.dtype(np.int64)))
         if self._cells[:, :, 2].sum() > 16 * self._used.sum() + _KEPT_BYTES:
             _free(self._cells)  # One burst of commands should not hold its memory for good.
         return orders

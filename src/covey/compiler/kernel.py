@@ -15,15 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.compiler import command_buffer, faults
-from covey.compiler.bindings import Feed
-from covey.compiler.call_graph import Reach
+from covey.compiler.bindings import Binding
+from covey.compiler.call_graph import CallGraph
 from covey.core.host import code_cache
 
 
 class Kernel(NamedTuple):
     run: Callable[[int, int, int, int, float, int], None]
     """Takes the header's address, a range of its word list, a lane, `dt` and the random key."""
-    forms: list[command_buffer.Form]
+    command_kinds: list[command_buffer.CommandKind]
     keep: object
     """What the machine code needs to stay alive."""
 
@@ -38,21 +38,23 @@ def code_to_show() -> str:
 
 
 def kernel_for(
-    system: str, found: Reach, inputs: list[Feed], bound: list[str], parallel: bool
+    system: str, graph: CallGraph, bindings: list[Binding], bound: list[str], parallel: bool
 ) -> Kernel:
     """Numba must be importable. Raises `CompileError` if the code cannot be compiled."""
-    asked = [feed.identity(found.classes) for feed in inputs]
-    key = hashlib.sha256(repr((_toolchain(), found.facts, asked, parallel)).encode()).hexdigest()
+    asked = [binding.identity(graph.classes) for binding in bindings]
+    key = hashlib.sha256(repr((_toolchain(), graph.facts, asked, parallel)).encode()).hexdigest()
     kernel = None if code_to_show() else _kernels.get(key) or _load(key)
     if kernel is None:
         from numba.core.serialize import dumps
 
         from covey.compiler.jit.build import build_kernel
 
-        build, result = build_kernel(system, found, inputs, bound, parallel, key)
-        kernel = Kernel(result.entry_point, build.forms, (build, result))
+        build, result = build_kernel(system, graph, bindings, bound, parallel, key)
+        kernel = Kernel(result.entry_point, build.command_kinds, (build, result))
         if not result.library.has_dynamic_globals:  # Such as the address of a very large array.
-            code_cache.write(key, dumps((build.forms, _imports(result.library), result._reduce())))
+            code_cache.write(
+                key, dumps((build.command_kinds, _imports(result.library), result._reduce()))
+            )
     return _kernels.setdefault(key, kernel)
 
 
@@ -82,13 +84,13 @@ def _load(key: str) -> Kernel | None:
     with global_compiler_lock:
         rtsys.initialize(_context())
         try:
-            forms, imports, reduced = pickle.loads(content)
+            command_kinds, imports, reduced = pickle.loads(content)
             if not all(map(_is_defined, imports)):
                 _context().refresh()
             result = CompileResult._rebuild(_context(), *reduced)
         except Exception:  # Whatever is wrong with the entry, compiling again mends it.
             return None
-    return Kernel(result.entry_point, forms, result)
+    return Kernel(result.entry_point, command_kinds, result)
 
 
 @functools.cache

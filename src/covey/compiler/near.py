@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler import threads
-from covey.compiler.bindings import Feed
+from covey.compiler.bindings import Binding
 from covey.compiler.spec import Parameter
 from covey.core.host.environment import thread_count
 from covey.spatial import native, search
@@ -28,7 +28,7 @@ def _share(work: Callable[[int], None], jobs: int) -> None:
     threads.spread(work, jobs, min(thread_count(), jobs))
 
 
-class NearFeed(Feed):
+class NearBinding(Binding):
     every_run = True
     parallel = False
     """Whether the system is parallel, so that the capture may use threads too."""

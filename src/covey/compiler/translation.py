@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from covey.compiler import diagnostics, faults
-from covey.compiler.call_graph import Reach
+from covey.compiler.call_graph import CallGraph
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyValueError
 from covey.core.rng import Rng
@@ -14,14 +14,14 @@ LookUp = Callable[[str, int], object]
 """Does `lookup[id]` in Python, for the `Lookup` parameter of this name."""
 
 
-def translated(error: BaseException, reach: Reach, look_up: LookUp) -> BaseException:
+def translated(error: BaseException, graph: CallGraph, look_up: LookUp) -> BaseException:
     """Call it on the thread that ran the kernel. The result has the user's frames and no others."""
     values, trail = faults.take_notes()
     try:
         if isinstance(error, faults.Raised):
-            error = reach.exceptions[error.index](*error.args)
+            error = graph.exceptions[error.index](*error.args)
         elif isinstance(error, faults.Fault):
-            _repeat(reach, look_up, values, *error.args)
+            _repeat(graph, look_up, values, *error.args)
             error = CoveyValueError(f"{values[-1]} is not a member that the enum declares.")
         elif type(error) is TypeError and str(error).endswith(", got None"):
             error = diagnostics.none_used(str(error))
@@ -30,12 +30,12 @@ def translated(error: BaseException, reach: Reach, look_up: LookUp) -> BaseExcep
         error.__suppress_context__ = True
     if type(error) is IndexError:
         error.add_note("An index runs from 0 to the length less one. Check it against len().")
-    codes = [(reach.units[index].code, at) for index, at in trail if index < len(reach.units)]
+    codes = [(graph.units[index].code, at) for index, at in trail if index < len(graph.units)]
     places = [(code, code.co_firstlineno + offset) for code, offset in codes]
     return error.with_traceback(faults.traceback_through(places))
 
 
-def _repeat(reach: Reach, look_up: LookUp, values: list[int], kind: str, *about: Any) -> None:
+def _repeat(graph: CallGraph, look_up: LookUp, values: list[int], kind: str, *about: Any) -> None:
     """Do in Python what failed, so that it raises in Python's words.
 
     Only an enum that makes members on demand lets this return.
@@ -43,10 +43,10 @@ def _repeat(reach: Reach, look_up: LookUp, values: list[int], kind: str, *about:
     if kind == "range":
         Rng().randrange(*values)
     elif kind == "member":
-        reach.classes[about[0]](values[-1])
+        graph.classes[about[0]](values[-1])
     elif kind == "missing":
         look_up(about[0], values[-1])
-    elif layout := layout_of(reach.classes[about[0]]):
+    elif layout := layout_of(graph.classes[about[0]]):
         field = next(field for field in layout.fields if field.name == about[1])
         as_float = struct.unpack("d", struct.pack("q", values[-1]))[0]
         field.fit(as_float if field.dtype.kind == "f" else values[-1])

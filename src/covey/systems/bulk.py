@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler.command_buffer import Batch, Orders
+from covey.compiler.command_buffer import Batch, CommandList
 from covey.core.storage import bulk
 from covey.core.storage.shapes import Op
 from covey.core.storage.slots import SLOT_MASK, Int64s, as_array
@@ -26,7 +26,7 @@ _FEW = 32
 _OPS = {"add": Op.ADD, "remove": Op.REMOVE, "enable": Op.ENABLE, "disable": Op.DISABLE}
 
 
-def apply(orders: Orders, store: Store) -> None:
+def apply(orders: CommandList, store: Store) -> None:
     """Carry out one run's commands. An exception from a hook or handler drops the rest."""
     with store.deferred_free():
         if len(orders.sequence) < _FEW:
@@ -59,7 +59,9 @@ def _needs_python(batch: Batch, store: Store) -> bool:
     return bulk.observed(store, _OPS[batch.verb], batch.classes, batch.ids)
 
 
-def _split(orders: Orders, personal: np.ndarray[Any, Any]) -> Iterator[tuple[Orders, bool]]:
+def _split(
+    orders: CommandList, personal: np.ndarray[Any, Any]
+) -> Iterator[tuple[CommandList, bool]]:
     """Cut the commands into long stretches that need no Python (True), and those between."""
     stops = np.concatenate([[-1], np.flatnonzero(personal), [len(personal)]])
     long = np.flatnonzero(np.diff(stops) > _FEW)
@@ -72,7 +74,7 @@ def _split(orders: Orders, personal: np.ndarray[Any, Any]) -> Iterator[tuple[Ord
             batch._replace(ids=batch.ids[a:b], values=[each[a:b] for each in batch.values])
             for batch, a, b in zip(orders.batches, taken.tolist(), reached.tolist(), strict=True)
         ]
-        yield Orders(batches, sequence), number % 2 == 1
+        yield CommandList(batches, sequence), number % 2 == 1
         taken = reached
 
 
@@ -84,7 +86,7 @@ def _values(batch: Batch, store: Store) -> list[Iterator[Any]]:
     ]
 
 
-def _replay(orders: Orders, store: Store) -> None:
+def _replay(orders: CommandList, store: Store) -> None:
     queue = commands.Commands()
     calls = []
     for batch in orders.batches:
@@ -98,7 +100,7 @@ def _replay(orders: Orders, store: Store) -> None:
     commands.apply(queue, store)
 
 
-def _apply_at_once(orders: Orders, store: Store) -> None:
+def _apply_at_once(orders: CommandList, store: Store) -> None:
     """With no hook to see it, order matters only within one class of one entity."""
     batches = {number: batch for number, batch in enumerate(orders.batches) if len(batch.ids)}
     spawns = {number: batch for number, batch in batches.items() if batch.verb == "spawn"}

@@ -13,7 +13,7 @@ from covey.systems.lookup import Lookup
 from covey.systems.runner import PlainRunner
 
 if TYPE_CHECKING:
-    from covey.compiler.program import Program
+    from covey.compiler.compiled_system import CompiledSystem
     from covey.systems.system import Runner, System
 
 
@@ -29,7 +29,7 @@ class _NativeRunner:
         self._system = system
         self._options = options
         self._draws = any(each.role is Role.RNG for each in system.signature.parameters)
-        self._program: Program | None = None
+        self._program: CompiledSystem | None = None
         self._plain: PlainRunner | None = None
 
     def prepare(self) -> None:
@@ -44,12 +44,12 @@ class _NativeRunner:
         elif orders := program.run(dt, self._system.next_key if self._draws else None):
             bulk.apply(orders, self._system.store)
 
-    def _choose(self) -> Program | None:
+    def _choose(self) -> CompiledSystem | None:
         system = self._system
         if self._plain is None and compiling():
-            from covey.compiler.program import Program
+            from covey.compiler.compiled_system import CompiledSystem
 
-            self._program = Program(
+            self._program = CompiledSystem(
                 system.fn,
                 system.name,
                 self._options,

@@ -1,4 +1,4 @@
-"""One compilation: clones the functions of a reach with stand-ins for globals, and runs Numba."""
+"""One compilation: clones a call graph with stand-ins for its globals, and runs Numba."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 
 from covey.compiler import call_graph, diagnostics, faults
-from covey.compiler.bindings import Feed
-from covey.compiler.call_graph import Reach, Unit
-from covey.compiler.command_buffer import Form
+from covey.compiler.bindings import Binding
+from covey.compiler.call_graph import CallGraph, Unit
+from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit import enums, maths, problems, sequences  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
-from covey.compiler.jit.records import Made, Record, Value
+from covey.compiler.jit.records import Made, RecordType, Value
 from covey.compiler.kernel import code_to_show
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
@@ -36,14 +36,19 @@ _HOME = "covey.compiler"  # Loading cached code imports each function's module, 
 
 
 def build_kernel(
-    system: str, found: Reach, inputs: list[Feed], bound: list[str], parallel: bool, key: str
+    system: str,
+    graph: CallGraph,
+    bindings: list[Binding],
+    bound: list[str],
+    parallel: bool,
+    key: str,
 ) -> tuple[Build, Any]:
     """Compile a system inside its loop; return the build and Numba's result."""
     shared: set[type] = set()
     while True:
-        build = Build(found, key, parallel, shared)
+        build = Build(graph, key, parallel, shared)
         try:
-            return build, build.kernel(system, inputs, bound)
+            return build, build.kernel(system, bindings, bound)
         except CompileError:
             if build.shared == shared:
                 raise
@@ -56,30 +61,30 @@ class Build:
     Without that, code cached by two processes could have one name and be taken for the same.
     """
 
-    def __init__(self, found: Reach, key: str, parallel: bool, shared: set[type]) -> None:
-        self.reach, self.key, self.parallel = found, f"{key[:20]}_{len(shared)}", parallel
+    def __init__(self, graph: CallGraph, key: str, parallel: bool, shared: set[type]) -> None:
+        self.graph, self.key, self.parallel = graph, f"{key[:20]}_{len(shared)}", parallel
         self.shared = set(shared)
         """The classes whose new values need the heap. Finding one more ends the build."""
         self._on_heap = shared
-        self.forms: list[Form] = []
+        self.command_kinds: list[CommandKind] = []
         self.stack: list[Unit] = []
         """The functions being compiled, outermost first."""
         self._functions: dict[Unit, Any] = {}
         self._units: dict[FunctionType, Unit] = {}
 
-    def record(self, cls: type, readonly: str = "", kind: type[Record] = Record) -> Any:
+    def record(self, cls: type, readonly: str = "", kind: type[RecordType] = RecordType) -> Any:
         """The Numba type of a packed class; `readonly` is the reason given for refusing writes."""
         layout = layout_of(cls)
         assert layout is not None
-        return kind(layout, self.reach.classes.index(cls), self.key, readonly)
+        return kind(layout, self.graph.classes.index(cls), self.key, readonly)
 
     def member(self, cls: type, name: str) -> Any:
-        return self.reach.members.get((cls, name))
+        return self.graph.members.get((cls, name))
 
-    def form_number(self, form: Form) -> int:
-        if form not in self.forms:
-            self.forms.append(form)
-        return self.forms.index(form)
+    def command_number(self, kind: CommandKind) -> int:
+        if kind not in self.command_kinds:
+            self.command_kinds.append(kind)
+        return self.command_kinds.index(kind)
 
     def unit_of(self, clone: FunctionType) -> Unit:
         return self._units[clone]
@@ -88,10 +93,10 @@ class Build:
         if layout_of(cls):
             return Typed(Class(self.record(cls, kind=Made if cls in self._on_heap else Value)))
         kind = EnumClass if issubclass(cls, Enum) else TupleClass
-        return Typed(kind(cls, f"{self.key}_{self.reach.classes.index(cls)}"))
+        return Typed(kind(cls, f"{self.key}_{self.graph.classes.index(cls)}"))
 
     def value(self, stand: Any) -> Any:
-        """What Numba is shown for one of the reach's stand-ins."""
+        """What Numba is shown for one of the call graph's stand-ins."""
         if isinstance(stand, Unit):
             return self.function(stand)
         if isinstance(stand, call_graph.UserClass):
@@ -131,14 +136,14 @@ class Build:
         options.update(pipeline_class=Pipeline, boundscheck=True, no_cfunc_wrapper=True)
         return numba.njit(**options)(clone)
 
-    def kernel(self, system: str, inputs: list[Feed], bound: list[str]) -> Any:
-        loop = Loop(self, inputs, {name: f"{name}_bound" for name in bound})
+    def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> Any:
+        loop = Loop(self, bindings, {name: f"{name}_bound" for name in bound})
         for name in bound:
-            loop.scope[f"{name}_bound"] = self.value(self.reach.bound.get(name))
-        loop.scope["system"] = self.function(self.reach.units[0])
+            loop.scope[f"{name}_bound"] = self.value(self.graph.bound.get(name))
+        loop.scope["system"] = self.function(self.graph.units[0])
         code = compile(loop.source, f"<loop of {system}>", "exec").co_consts[0]
         clone = self._clone(code, loop.scope, "kernel", None)
-        self._units[clone] = Unit(len(self.reach.units), code)
+        self._units[clone] = Unit(len(self.graph.units), code)
         dispatcher = self._jit(clone, nogil=True)
         with global_compiler_lock, warnings.catch_warnings():
             warnings.simplefilter("ignore", NumbaWarning)
@@ -157,7 +162,7 @@ class Build:
         return result
 
     def _report(self, system: str, problem: problems.Problem) -> str:
-        code = self.reach.units[0].code
+        code = self.graph.units[0].code
         places = [place for place in problem.places if not place[0].startswith("<loop of")]
         first, *callers = dict.fromkeys(places or [(code.co_filename, code.co_firstlineno)])
         text = diagnostics.report(*first, system, problem.reason)

@@ -21,7 +21,7 @@ from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import Method, active
 from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
-from covey.compiler.jit.records import Record
+from covey.compiler.jit.records import RecordType
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,8 +37,8 @@ def _typeof(typed: Typed, context: Any) -> Any:
     return typed.kind
 
 
-@lower_constant(Record)  # type: ignore[untyped-decorator]
-def _constant(context: Any, builder: Any, kind: Record, typed: Typed) -> Any:
+@lower_constant(RecordType)  # type: ignore[untyped-decorator]
+def _constant(context: Any, builder: Any, kind: RecordType, typed: Typed) -> Any:
     assert typed.value is not None
     content = np.array([typed.value.values], kind.layout.dtype).tobytes()
     data = cgutils.global_constant(builder, ".record", cgutils.make_bytearray(content + b"\0"))
@@ -48,7 +48,7 @@ def _constant(context: Any, builder: Any, kind: Record, typed: Typed) -> Any:
 
 def class_of(kind: Any) -> Any:
     """The user's class behind a Numba type, or None."""
-    if isinstance(kind, Record):
+    if isinstance(kind, RecordType):
         return kind.layout.cls
     return getattr(kind, "instance_class", None)
 
@@ -59,7 +59,7 @@ def _member_type(typing: Any, kind: Any, name: str) -> Any:
     if isinstance(member, Refused):
         raise refuse(member.reason)
     if not isinstance(member, Member):
-        known = (cls, name) in build.reach.members
+        known = (cls, name) in build.graph.members
         return typing.resolve_value_type(build.value(member)) if known else None
     function = build.function(member.unit)
     on_class = isinstance(kind, Constructor)
@@ -89,9 +89,9 @@ def lower_member(context: Any, builder: Any, kind: Any, value: Any, name: str) -
 
 def _unknown(kind: Any, name: str) -> Exception:
     cls = class_of(kind)
-    fields = list(kind.fields if isinstance(kind, Record) else getattr(cls, "__members__", ()))
+    fields = list(kind.fields if isinstance(kind, RecordType) else getattr(cls, "__members__", ()))
     known = [*fields, *(other for other in vars(cls) if not other.startswith("_"))]
-    what = "field" if isinstance(kind, Record) else "member"
+    what = "field" if isinstance(kind, RecordType) else "member"
     has = f" (it has {', '.join(fields)})" if fields else ""
     return refuse(
         diagnostics.about_unknown(f'{cls.__name__} has no {what} "{name}"{has}', name, known)
@@ -100,9 +100,9 @@ def _unknown(kind: Any, name: str) -> Exception:
 
 @templates.infer_getattr
 class _RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
-    key = Record
+    key = RecordType
 
-    def generic_resolve(self, kind: Record, name: str) -> Any:
+    def generic_resolve(self, kind: RecordType, name: str) -> Any:
         if name in kind.fields:
             return records.field_type(kind, name)
         if name == "__class__":
@@ -130,8 +130,8 @@ class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
         return found
 
 
-@lower_getattr_generic(Record)  # type: ignore[untyped-decorator]
-def read(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any:
+@lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
+def read(context: Any, builder: Any, kind: RecordType, value: Any, name: str) -> Any:
     if name in kind.fields:
         return records.load(context, builder, kind, records.pointer_of(builder, kind, value), name)
     if name == "__class__":
@@ -139,7 +139,7 @@ def read(context: Any, builder: Any, kind: Record, value: Any, name: str) -> Any
     return lower_member(context, builder, kind, value, name)
 
 
-def write(context: Any, builder: Any, kind: Record, value: Any, name: str, given: Any) -> None:
+def write(context: Any, builder: Any, kind: RecordType, value: Any, name: str, given: Any) -> None:
     """Assign `given`, a (type, value) pair, to a field or a property."""
     cls = kind.layout.cls
     if name in kind.fields:

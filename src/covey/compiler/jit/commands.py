@@ -39,7 +39,7 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
 
     def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
         lane = handles.parts(builder, handle)[0]
-        number = active().form_number(command_buffer.Form(verb, indexes))
+        number = active().command_number(command_buffer.CommandKind(verb, indexes))
         aim = convert(context, builder, args[0]) if convert else I64(0)
         given = [
             context.cast(builder, *triple)
@@ -59,11 +59,11 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
     return types.none, lower
 
 
-def _value(verb: str, kind: Any) -> records.Record:
+def _value(verb: str, kind: Any) -> records.RecordType:
     if isinstance(kind, Class):
         name = kind.record.layout.cls.__name__
         raise refuse(f"{verb}(...) is given the class {name}, not a value. Write {name}(...).")
-    if not isinstance(record := emit.present(kind), records.Record):
+    if not isinstance(record := emit.present(kind), records.RecordType):
         raise refuse(
             f"{verb}(...) takes values of @packed classes in compiled code, "
             f"and this is {emit.spoken(kind)}. Wrap it in a @packed class."

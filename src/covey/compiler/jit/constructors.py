@@ -36,7 +36,7 @@ def _same_class(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 class Class(Constructor):
     """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
 
-    def __init__(self, record: records.Record) -> None:
+    def __init__(self, record: records.RecordType) -> None:
         self.record = record
         super().__init__(record.layout.cls, str(record).partition("#")[2])
 
@@ -52,7 +52,7 @@ class Class(Constructor):
         except TypeError as error:
             fields = ", ".join(self.record.fields) or "none"
             raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
-        if set(given) - set(self.record.fields) or (cls, "__init__") in active().reach.members:
+        if set(given) - set(self.record.fields) or (cls, "__init__") in active().graph.members:
             raise refuse(
                 f"{cls.__name__} has its own __init__, which compiled code cannot run. "
                 "Use __post_init__ or a static method."
@@ -107,7 +107,7 @@ class EnumClass(Constructor):
         cls = self.instance_class
         value = context.cast(builder, args[0][1], args[0][0], types.int64)
         unknown = records.is_no_member(builder, cls, value)
-        emit.fault_if(context, builder, unknown, value, "member", active().reach.classes.index(cls))
+        emit.fault_if(context, builder, unknown, value, "member", active().graph.classes.index(cls))
         return value
 
 

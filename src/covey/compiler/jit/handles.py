@@ -76,7 +76,7 @@ def entity_id(kind: Any) -> Callable[[Any, Any, Any], Any]:
 class LookupType(Handle):
     """Its cells: the ids' address and number, then the addresses of mask, table and data."""
 
-    def __init__(self, record: records.Record, parameter: str) -> None:
+    def __init__(self, record: records.RecordType, parameter: str) -> None:
         self.record, self.parameter = record, parameter
         super().__init__(f"Lookup#{parameter}_{str(record).replace('#', '_')}")
 
@@ -111,7 +111,7 @@ class _Contains(templates.AbstractTemplate):  # type: ignore[misc]
 @templates.infer_global(operator.getitem)
 class _GetItem(templates.AbstractTemplate):  # type: ignore[misc]
     def generic(self, args: Any, kws: Any) -> Any:
-        if isinstance(args[0], records.Record):
+        if isinstance(args[0], records.RecordType):
             has = ", ".join(args[0].fields)
             raise refuse(f"{emit.spoken(args[0])} cannot be indexed. Name a field: it has {has}.")
         if isinstance(args[0], LookupType) and entity_id(args[1]) is not None:

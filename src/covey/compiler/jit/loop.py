@@ -90,7 +90,7 @@ class _Step(Native):
 class Loop:
     """The kernel's `source`, and the `scope` of names that it uses."""
 
-    def __init__(self, build: Build, inputs: list[bindings.Feed], bound: dict[str, str]) -> None:
+    def __init__(self, build: Build, inputs: list[bindings.Binding], bound: dict[str, str]) -> None:
         self._build = build
         self._before: list[str] = []
         self._each_word: list[str] = []
@@ -104,10 +104,12 @@ class Loop:
         self._step("block", types.int64, _first_of_block)
         self._step("lowest", types.int64, lambda _, b, bits: b.cttz(bits, cgutils.true_bit))
         arguments, at = dict(bound), bindings.FIRST_CELL
-        for feed in inputs:
-            arguments[feed.parameter.name] = self._argument(feed, f"{feed.parameter.name}_", at)
-            at += feed.width
-        code = build.reach.units[0].code
+        for binding in inputs:
+            arguments[binding.parameter.name] = self._argument(
+                binding, f"{binding.parameter.name}_", at
+            )
+            at += binding.width
+        code = build.graph.units[0].code
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         call = f"{self._each_row}system({', '.join(arguments[name] for name in names)})"
         self.source = _KERNEL.format(
@@ -117,15 +119,15 @@ class Loop:
             call=call,
         ).replace("\n\n", "\n")
 
-    def _dense(self, inputs: list[bindings.Feed], call: str) -> str:
+    def _dense(self, inputs: list[bindings.Binding], call: str) -> str:
         # An optional term's presence is read a word at a time.
         by_word = any(f.parameter.optional and f.parameter.role is Role.COMPONENT for f in inputs)
         longer = "" if by_word else _LONGER.format(together=" and ".join(self._together))
         return _DENSE.format(longer=longer, call=call)
 
-    def _is_simple(self, inputs: list[bindings.Feed]) -> bool:
+    def _is_simple(self, inputs: list[bindings.Binding]) -> bool:
         """Whether a second copy of the body, for full words, can pay for its compile time."""
-        steps = [step for unit in self._build.reach.units for step in dis.Bytecode(unit.code)]
+        steps = [step for unit in self._build.graph.units for step in dis.Bytecode(unit.code)]
         if len(steps) >= _SMALL_BODY or any("BACKWARD" in step.opname for step in steps):
             return False
         named = {step.argval for step in steps if step.opname.endswith("_ATTR")}
@@ -137,23 +139,23 @@ class Loop:
         self.scope[name] = Typed(_Step(f"{name}#{self._build.key}_{id(self)}", kind, lower))
         return name
 
-    def _argument(self, feed: bindings.Feed, name: str, at: int) -> str:
+    def _argument(self, binding: bindings.Binding, name: str, at: int) -> str:
         """The expression for one row's value of a parameter whose cells start at `at`."""
-        build, role, entity = self._build, feed.parameter.role, "load(ids, first + row)"
+        build, role, entity = self._build, binding.parameter.role, "load(ids, first + row)"
         if role is Role.DT:
             return "dt"
         if role is Role.ENTITY_ID:
             return entity
         if role is Role.COMPONENT:
-            return self._component(feed, name, at)
+            return self._component(binding, name, at)
         if role is Role.RNG:
             if "stream" not in self.scope:  # Two Rng parameters draw from one stream.
                 self._step("stream", RngType("Rng#"), stream)
                 self._each_row = f"rng = stream(key, {entity}); "
             return "rng"
-        shared = _SHARED.format(f'"{feed.parameter.name}"') if build.parallel else ""
-        if isinstance(feed, bindings.ResourceFeed):
-            kind, lower = resources.reader(build, feed, shared)
+        shared = _SHARED.format(f'"{binding.parameter.name}"') if build.parallel else ""
+        if isinstance(binding, bindings.ResourceBinding):
+            kind, lower = resources.reader(build, binding, shared)
             reader = self._step(f"{name}read", kind, lower)
             self._before.append(f"{name}value = {reader}(header + {8 * at})")
             return f"{name}value"
@@ -161,16 +163,18 @@ class Loop:
         if role is Role.COMMANDS:
             kind, address = CommandsType(f"Commands#{build.key}"), "lane"
         elif role is Role.LOOKUP:
-            kind = LookupType(build.record(feed.parameter.classes[0], shared), feed.parameter.name)
+            kind = LookupType(
+                build.record(binding.parameter.classes[0], shared), binding.parameter.name
+            )
         else:
-            kind = feed.numba_type(build)
+            kind = binding.numba_type(build)
         maker = self._step(
             f"{name}handle", kind, lambda _, b, *v: cgutils.make_anonymous_struct(b, v)
         )
         return f"{maker}({address}, {entity})"
 
-    def _component(self, feed: bindings.Feed, name: str, at: int) -> str:
-        cls = feed.parameter.classes[0]
+    def _component(self, binding: bindings.Binding, name: str, at: int) -> str:
+        cls = binding.parameter.classes[0]
         racing = self._build.parallel and cls in self._looked_up
         kind = self._build.record(cls, _LOOKED_UP if racing else "")
         place = "0, 0"
@@ -190,7 +194,7 @@ class Loop:
             value.valid = builder.trunc(present, cgutils.bool_t)
             return value._getvalue()
 
-        if not feed.parameter.optional:
+        if not binding.parameter.optional:
             return f"{self._step(f'{name}record', kind, always)}({place})"
         self._before.append(f"{name}mask = load(header, {at + 2})")
         self._each_word.append(f"{name}bits = load({name}mask, word)")

@@ -19,7 +19,7 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.emit import F64, I32, I64
 from covey.compiler.jit.handles import Handle, cell, parts
 from covey.compiler.jit.problems import refuse
-from covey.compiler.jit.records import Record, address_in, load
+from covey.compiler.jit.records import RecordType, address_in, load
 from covey.compiler.near import (
     DATA,
     EXPECT,
@@ -121,7 +121,7 @@ def _nearest(this: Any, x: Any, y: Any, radius: Any) -> Any:
 class NearType(Handle):
     methods: ClassVar[dict[str, Callable[..., Any]]] = {"within": _within, "nearest": _nearest}
 
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[RecordType]) -> None:
         self.records = tuple(records)
         super().__init__("Near#" + "_".join(str(record).replace("#", "_") for record in records))
 

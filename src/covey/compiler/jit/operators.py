@@ -12,7 +12,7 @@ from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
-from covey.compiler.jit.records import Record
+from covey.compiler.jit.records import RecordType
 
 
 def _special(kind: Any, name: str) -> Any:
@@ -43,7 +43,7 @@ def _method(op: Any, kinds: Any, owner: Any) -> tuple[Any, int] | None:
 
 def _teach_records(op: Any) -> None:
     def choose(*kinds: Any) -> Any:
-        if (found := _method(op, kinds, Record)) is None:
+        if (found := _method(op, kinds, RecordType)) is None:
             return None
         method, side = found
         if len(kinds) == 1:
@@ -92,12 +92,12 @@ for _op in _ARITHMETIC:
 
 def _differs(a: Any, b: Any) -> Any:
     """With no `__ne__`, Python asks `__eq__`."""
-    method = isinstance(a, Record) and _special(a, "__eq__")
+    method = isinstance(a, RecordType) and _special(a, "__eq__")
     return (lambda a, b: not method(a, b)) if method and not _special(a, "__ne__") else None
 
 
 def _truth(a: Any) -> Any:
-    if not isinstance(a, Record):
+    if not isinstance(a, RecordType):
         return None
     if method := _special(a, "__bool__") or _special(a, "__len__"):
         return lambda a: bool(method(a))
@@ -105,7 +105,7 @@ def _truth(a: Any) -> Any:
 
 
 def _falsity(a: Any) -> Any:
-    return (lambda a: not bool(a)) if isinstance(a, Record) else None
+    return (lambda a: not bool(a)) if isinstance(a, RecordType) else None
 
 
 @templates.infer_global(bool)
@@ -124,7 +124,7 @@ overload(operator.not_, strict=False)(_falsity)
 
 class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
     def generic(self, args: Any, kws: Any) -> Any:
-        if not all(isinstance(kind, Record) for kind in args):
+        if not all(isinstance(kind, RecordType) for kind in args):
             return None
         own = any(_special(kind, "__eq__") for kind in args) or (
             self.key is operator.ne and any(_special(kind, "__ne__") for kind in args)
@@ -147,7 +147,7 @@ def _teach_equality(op: Any) -> None:
         return same if op is operator.eq else builder.not_(same)
 
     templates.infer_global(op)(type("_Equality", (_Equality,), {}))
-    lower_builtin(op, Record, Record)(lower)
+    lower_builtin(op, RecordType, RecordType)(lower)
 
 
 _teach_equality(operator.eq)

@@ -11,7 +11,7 @@ from covey.compiler.call_graph import Refused
 from covey.compiler.jit import arithmetic, classes, emit, operators, optionals, problems, sizes
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.handles import Handle
-from covey.compiler.jit.records import Record
+from covey.compiler.jit.records import RecordType
 from covey.compiler.jit.rewrite import RewritePass
 from covey.compiler.jit.safety import SafetyPass
 from covey.compiler.jit.syntax import TranslatePass
@@ -50,13 +50,13 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
     def lower_print(self, inst: Any) -> None:
         for var in inst.args:
             kind = emit.present(self.typeof(var.name))
-            if isinstance(kind, Record | Handle | types.Callable):
+            if isinstance(kind, RecordType | Handle | types.Callable):
                 reason = f"compiled code cannot print {emit.spoken(kind)}. Print its numbers."
                 raise problems.refuse(reason)
         super().lower_print(inst)
 
     def _is_record(self, var: Any) -> bool:
-        return isinstance(emit.present(self.typeof(var.name)), Record)
+        return isinstance(emit.present(self.typeof(var.name)), RecordType)
 
     def _pair(self, var: Any) -> tuple[Any, Any]:
         return self.typeof(var.name), self.loadvar(var.name)
@@ -69,7 +69,7 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
     def lower_expr(self, resty: Any, expr: Any) -> Any:
         if expr.op == "getattr" and not isinstance(resty, types.BoundFunction):
             cls = classes.class_of(emit.present(self.typeof(expr.value.name)))
-            if (cls, expr.attr) in active().reach.members:
+            if (cls, expr.attr) in active().graph.members:
                 owner = self._present(expr.value)
                 value = classes.lower_member(self.context, self.builder, *owner, expr.attr)
                 kind = self.context.typing_context.resolve_getattr(owner[0], expr.attr)

@@ -21,7 +21,7 @@ from covey.compiler.jit.problems import refuse
 from covey.core.components.packed import Layout
 
 
-class Record(types.Type):  # type: ignore[misc]
+class RecordType(types.Type):  # type: ignore[misc]
     """A record in someone else's memory. `readonly` is the reason to give for refusing a write."""
 
     def __init__(self, layout: Layout, index: int, key: str, readonly: str = "") -> None:
@@ -34,14 +34,14 @@ class Record(types.Type):  # type: ignore[misc]
     def key(self) -> object:
         return self.name, self.layout.cls, self.readonly
 
-    def unify(self, context: Any, other: Any) -> Record | None:
-        if not isinstance(other, Record) or other.layout.cls is not self.layout.cls:
+    def unify(self, context: Any, other: Any) -> RecordType | None:
+        if not isinstance(other, RecordType) or other.layout.cls is not self.layout.cls:
             return None
-        kind = next(k for k in (Made, Value, Record) if k in (type(self), type(other)))
+        kind = next(k for k in (Made, Value, RecordType) if k in (type(self), type(other)))
         return kind(self.layout, self.index, self.build_key, max(self.readonly, other.readonly))
 
 
-class Value(Record):
+class Value(RecordType):
     """A value built in compiled code and passed as a copy, so that it can live in registers.
 
     That equals Python's sharing only while nobody writes to it. If somebody does, `must_share`
@@ -49,23 +49,23 @@ class Value(Record):
     """
 
 
-class Made(Record):
+class Made(RecordType):
     """A value built in compiled code, on the heap and reference-counted."""
 
 
-def must_share(kind: Record) -> Exception:
+def must_share(kind: RecordType) -> Exception:
     active().shared.add(kind.layout.cls)
     return refuse(f"{kind.layout.cls.__name__} is written to after it is built.")
 
 
-def words_of(kind: Record) -> Any:
+def words_of(kind: RecordType) -> Any:
     """The LLVM type of room for one record."""
     return ir.ArrayType(I64, max((kind.layout.dtype.itemsize + 7) // 8, 1))
 
 
-@register_model(Record)
+@register_model(RecordType)
 class _RecordModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Record) -> None:
+    def __init__(self, manager: Any, kind: RecordType) -> None:
         super().__init__(manager, kind, BYTES)
 
 
@@ -82,7 +82,7 @@ class _MadeModel(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, kind, members)
 
 
-def pointer_of(builder: Any, kind: Record, value: Any) -> Any:
+def pointer_of(builder: Any, kind: RecordType, value: Any) -> Any:
     if isinstance(kind, Value):
         return builder.bitcast(cgutils.alloca_once_value(builder, value), BYTES)
     return builder.extract_value(value, 1) if isinstance(kind, Made) else value
@@ -96,8 +96,8 @@ def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = No
     return value._getvalue()
 
 
-@lower_cast(Record, Record)  # type: ignore[untyped-decorator]
-def _cast(context: Any, builder: Any, source: Record, target: Record, value: Any) -> Any:
+@lower_cast(RecordType, RecordType)  # type: ignore[untyped-decorator]
+def _cast(context: Any, builder: Any, source: RecordType, target: RecordType, value: Any) -> Any:
     if isinstance(target, Value) and not isinstance(source, Value):
         raise must_share(target)  # A copy of a row's record would miss later writes to the row.
     if isinstance(target, Made) and not isinstance(source, Made):
@@ -105,7 +105,7 @@ def _cast(context: Any, builder: Any, source: Record, target: Record, value: Any
     return value
 
 
-def field_type(kind: Record, name: str) -> Any:
+def field_type(kind: RecordType, name: str) -> Any:
     """The type of a field once read: widened, as Python would see it."""
     field = kind.fields[name]
     if field.enum is not None:
@@ -119,7 +119,7 @@ def field_type(kind: Record, name: str) -> Any:
     return wide.get(field.dtype.kind, types.int64)
 
 
-def _slot(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> tuple[Any, Any]:
+def _slot(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str) -> tuple[Any, Any]:
     """The field's stored type and its address."""
     dtype, offset = kind.layout.dtype.fields[name][:2]  # type: ignore[index]
     stored = from_dtype(dtype)
@@ -127,7 +127,7 @@ def _slot(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> 
     return stored, builder.bitcast(address, context.get_data_type(stored).as_pointer())
 
 
-def _tag(builder: Any, access: Any, kind: Record, name: str) -> None:
+def _tag(builder: Any, access: Any, kind: RecordType, name: str) -> None:
     """Tell LLVM that different fields never overlap, which lets it vectorise without checks."""
     if kind.fields[name].dtype.kind != "c":
         node = builder.module.add_metadata
@@ -135,7 +135,7 @@ def _tag(builder: Any, access: Any, kind: Record, name: str) -> None:
         access.set_metadata("tbaa", node([field, field, I64(0)]))
 
 
-def load(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> Any:
+def load(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str) -> Any:
     wanted = field_type(kind, name)
     stored, address = _slot(context, builder, kind, pointer, name)
     data = builder.load(address)
@@ -144,7 +144,7 @@ def load(context: Any, builder: Any, kind: Record, pointer: Any, name: str) -> A
     return context.cast(builder, value, stored, getattr(wanted, "dtype", wanted))
 
 
-def check_store(kind: Record, name: str, given: Any) -> None:
+def check_store(kind: RecordType, name: str, given: Any) -> None:
     """Refuse a value whose type can never be right for the field."""
     wanted, given = field_type(kind, name), types.unliteral(present(given))
     label = f"{kind.layout.cls.__name__}.{name}"
@@ -162,7 +162,7 @@ def check_store(kind: Record, name: str, given: Any) -> None:
 
 
 def store(
-    context: Any, builder: Any, kind: Record, pointer: Any, name: str, given: Any, value: Any
+    context: Any, builder: Any, kind: RecordType, pointer: Any, name: str, given: Any, value: Any
 ) -> None:
     """Write a field, raising as Python does if the value does not fit."""
     check_store(kind, name, given)
@@ -213,7 +213,7 @@ def _infinite(builder: Any, value: Any) -> Any:
     return builder.fcmp_ordered("==", size, F64(float("inf")))
 
 
-def address_in(builder: Any, kind: Record, data: Any, index: Any) -> Any:
+def address_in(builder: Any, kind: RecordType, data: Any, index: Any) -> Any:
     """A pointer to record `index` of the array at the address `data`."""
     offset = builder.mul(index, I64(kind.layout.dtype.itemsize), flags=["nsw"])
     return builder.gep(builder.inttoptr(data, I8.as_pointer()), [offset])

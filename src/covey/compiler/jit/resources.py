@@ -1,4 +1,4 @@
-"""Rebuilds a `Res` value in compiled code from the cells that `feeds.ResourceFeed` wrote."""
+"""Rebuilds a `Res` value in compiled code from the cells that `bindings.ResourceBinding` wrote."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from numba.core import cgutils, types
 from numba.np import arrayobj
 from numba.np.numpy_support import from_dtype
 
-from covey.compiler.bindings import ResourceFeed, Shape
+from covey.compiler.bindings import ResourceBinding, ResourceType
 from covey.compiler.jit import emit
 
 if TYPE_CHECKING:
     from covey.compiler.jit.build import Build
 
 
-def reader(build: Build, feed: ResourceFeed, readonly: str) -> tuple[Any, Callable[..., Any]]:
+def reader(build: Build, binding: ResourceBinding, readonly: str) -> tuple[Any, Callable[..., Any]]:
     """The resource's Numba type, and the function that reads it from the address of its cells."""
-    shape = feed.shape
+    shape = binding.shape
     if shape.kind == "none":
         return types.none, lambda context, b, cells: context.get_dummy_value()
     if shape.kind == "packed":
@@ -34,12 +34,12 @@ def reader(build: Build, feed: ResourceFeed, readonly: str) -> tuple[Any, Callab
             value.valid = cgutils.is_not_null(builder, value.data)
             return value._getvalue()
 
-        return (types.Optional(record), maybe) if feed.parameter.optional else (record, pointer)
+        return (types.Optional(record), maybe) if binding.parameter.optional else (record, pointer)
     kind = _type(shape, bool(readonly))
     return kind, lambda context, b, cells: _read(context, b, kind, cells, itertools.count())
 
 
-def _type(shape: Shape, readonly: bool) -> Any:
+def _type(shape: ResourceType, readonly: bool) -> Any:
     if shape.kind == "tuple":
         items = [_type(item, readonly) for item in shape.items]
         return types.BaseTuple.from_types(items, shape.of)

@@ -12,7 +12,7 @@ from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.jit import problems
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
-from covey.compiler.jit.records import Record
+from covey.compiler.jit.records import RecordType
 
 _WRITERS = {np.fill_diagonal: 0, np.put: 0, np.putmask: 0, np.copyto: 0, np.dot: 2}
 """Each writes to the argument at this place, in Numba even if that is read-only."""
@@ -53,7 +53,7 @@ def _objection(statement: Any, kinds: Any) -> str | None:
         sides = [present(kinds[var.name]) for var in (expr.lhs, expr.rhs)]
         if all(isinstance(kind, types.BaseTuple) for kind in sides):
             return "compiled code cannot compare tuples with `is`. Write ==."
-        both = all(isinstance(kind, Record) for kind in sides)
+        both = all(isinstance(kind, RecordType) for kind in sides)
         return "compiled code cannot compare components with `is`. Compare ids." if both else None
     inverts = expr.op == "unary" and expr.fn is operator.invert
     if inverts and isinstance(present(kinds[expr.value.name]), types.Boolean):

@@ -9,12 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covey.compiler import threads, validation
-from covey.compiler.bindings import ComponentFeed, Feed, LookupFeed, ResourceFeed, Unusable, address
-from covey.compiler.call_graph import Reach
-from covey.compiler.command_buffer import Lanes, Orders, row_dtype
+from covey.compiler.bindings import (
+    Binding,
+    ComponentBinding,
+    LookupBinding,
+    ResourceBinding,
+    Unusable,
+    address,
+)
+from covey.compiler.call_graph import CallGraph
+from covey.compiler.command_buffer import CommandBuffers, CommandList, row_dtype
 from covey.compiler.kernel import Kernel, kernel_for
 from covey.compiler.marker import Options
-from covey.compiler.near import NearFeed
+from covey.compiler.near import NearBinding
 from covey.compiler.spec import Parameter, Role
 from covey.compiler.translation import LookUp, translated
 from covey.core.components.packed import layout_of
@@ -25,15 +32,15 @@ if TYPE_CHECKING:
     from covey.core.query.selector import Selector
     from covey.core.resources import ResourceTable
 
-FEEDS: dict[Role, type[Feed]] = {
-    Role.COMPONENT: ComponentFeed,
-    Role.ENTITY_ID: Feed,
-    Role.DT: Feed,
-    Role.RESOURCE: ResourceFeed,
-    Role.LOOKUP: LookupFeed,
-    Role.NEAR: NearFeed,
-    Role.RNG: Feed,
-    Role.COMMANDS: Feed,
+BINDINGS: dict[Role, type[Binding]] = {
+    Role.COMPONENT: ComponentBinding,
+    Role.ENTITY_ID: Binding,
+    Role.DT: Binding,
+    Role.RESOURCE: ResourceBinding,
+    Role.LOOKUP: LookupBinding,
+    Role.NEAR: NearBinding,
+    Role.RNG: Binding,
+    Role.COMMANDS: Binding,
 }
 
 _WORTH_THREADS = 200e-6
@@ -42,7 +49,7 @@ _CHUNK_SECONDS = 50e-6
 _CHUNKS_A_THREAD = 16
 
 
-class Program:
+class CompiledSystem:
     """A system's machine code, bound to a world. Nothing is compiled until it is needed."""
 
     def __init__(
@@ -59,10 +66,10 @@ class Program:
         self._fn, self._name, self._parallel = fn, name, options.parallel
         self._parameters, self._rows = parameters, rows
         self._store, self._table, self._look_up = store, resources, look_up
-        self._feeds: list[Feed] | None = None
-        self._resources: list[ResourceFeed] = []
+        self._bindings: list[Binding] | None = None
+        self._resources: list[ResourceBinding] = []
         self._kernel: Kernel | None = None
-        self._variants: dict[object, tuple[Kernel, Reach]] = {}
+        self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
         self._variant: object = None
         self._moves = -1
         self._row_seconds = _WORTH_THREADS / 1024  # Until a run has been timed.
@@ -70,10 +77,10 @@ class Program:
     def compile(self) -> None:
         """Compile now, unless that must wait for a resource whose types are not known yet."""
         self._admit()
-        if all(feed.is_known() for feed in self._resources):
+        if all(binding.is_known() for binding in self._resources):
             self._choose_kernel()
 
-    def run(self, dt: float, next_key: Callable[[], int] | None) -> Orders | None:
+    def run(self, dt: float, next_key: Callable[[], int] | None) -> CommandList | None:
         """Run over every row; return the commands given, if any. `next_key` seeds an `Rng`."""
         if self._kernel is None or self._resources:
             self._choose_kernel()
@@ -86,8 +93,8 @@ class Program:
         if not rows:
             return None
         if self._live:
-            for feed, start in self._live:
-                self._header[start : start + feed.width] = feed.cells()
+            for binding, start in self._live:
+                self._header[start : start + binding.width] = binding.cells()
             if self._moves != self._store.moves:
                 self._point()
         key -= key >> 63 << 64  # As a signed number.
@@ -99,15 +106,15 @@ class Program:
             else:
                 self._run_words(0, self._word_count, 0, dt, key)
         finally:
-            for feed, _ in self._live:
-                feed.finish()
+            for binding, _ in self._live:
+                binding.finish()
         return self._lanes.take() if self._lanes else None
 
     def _run_words(self, start: int, stop: int, lane: int, dt: float, key: int) -> None:
         try:
             return self._call(self._address, start, stop, self._lane_addresses[lane], dt, key)
         except BaseException as caught:
-            error = translated(caught, self._reach, self._look_up)
+            error = translated(caught, self._graph, self._look_up)
         raise error
 
     def _run_spread(self, rows: int, dt: float, key: int) -> None:
@@ -130,66 +137,68 @@ class Program:
             threads.spread(work, chunks, min(workers, chunks))
         self._row_seconds = sum(seconds) / rows
 
-    def _admit(self) -> list[Feed]:
-        if self._feeds is not None:
-            return self._feeds
+    def _admit(self) -> list[Binding]:
+        if self._bindings is not None:
+            return self._bindings
         validation.check(self._fn, self._name, self._parameters)
         records: dict[type, Any] = {}
-        self._feeds = [
-            ResourceFeed(parameter, self._store, self._table, records)
+        self._bindings = [
+            ResourceBinding(parameter, self._store, self._table, records)
             if parameter.role is Role.RESOURCE
-            else FEEDS[parameter.role](parameter, self._store)
+            else BINDINGS[parameter.role](parameter, self._store)
             for parameter in self._parameters
         ]
-        for feed in self._feeds:
-            if isinstance(feed, NearFeed):
-                feed.parallel = self._parallel
-        self._resources = [feed for feed in self._feeds if isinstance(feed, ResourceFeed)]
-        return self._feeds
+        for binding in self._bindings:
+            if isinstance(binding, NearBinding):
+                binding.parallel = self._parallel
+        self._resources = [
+            binding for binding in self._bindings if isinstance(binding, ResourceBinding)
+        ]
+        return self._bindings
 
     def _choose_kernel(self) -> None:
-        feeds = self._admit()
+        bindings = self._admit()
         try:
-            variant = tuple([feed.inspect() for feed in self._resources])
+            variant = tuple([binding.inspect() for binding in self._resources])
         except Unusable as error:
             raise validation.refusal(self._fn, self._name, str(error)) from None
         if variant == self._variant:
             return
         if variant not in self._variants:
             function, bound = validation.unbound(self._fn, self._name, self._parameters)
-            classes = [cls for feed in feeds for cls in feed.classes()]
-            found = Reach(function, classes, bound)
-            kernel = kernel_for(self._name, found, feeds, list(bound), self._parallel)
+            classes = [cls for binding in bindings for cls in binding.classes()]
+            found = CallGraph(function, classes, bound)
+            kernel = kernel_for(self._name, found, bindings, list(bound), self._parallel)
             self._variants[variant] = kernel, found
-        self._kernel, self._reach = self._variants[variant]
+        self._kernel, self._graph = self._variants[variant]
         self._variant, self._moves, self._call = variant, -1, self._kernel.run
         self._make_lanes(1)
 
     def _make_lanes(self, count: int) -> None:
         assert self._kernel is not None
         forms = []
-        for verb, indexes in self._kernel.forms:
-            classes = tuple(self._reach.classes[index] for index in indexes)
+        for verb, indexes in self._kernel.command_kinds:
+            classes = tuple(self._graph.classes[index] for index in indexes)
             carried = classes if verb in ("spawn", "add", "emit") else ()
             layouts = [layout for layout in map(layout_of, carried) if layout]
             forms.append((verb, classes, row_dtype([layout.dtype for layout in layouts])))
-        self._lanes = Lanes(count, forms) if forms else None
+        self._lanes = CommandBuffers(count, forms) if forms else None
         self._lane_addresses = self._lanes.addresses if self._lanes else [0] * count
 
     def _point(self) -> None:
         """Write the addresses of storage into the header."""
-        assert self._rows is not None and self._feeds is not None
+        assert self._rows is not None and self._bindings is not None
         self._bits = self._store.bits(self._rows)
         self._words = self._bits.words()
         cells = [address(self._words), address(self._bits.mask), address(self._store.ids)]
         live = []
-        for feed in self._feeds:
-            if feed.every_run:
-                live.append((feed, len(cells)))
-                kept = self._header[len(cells) :][: feed.width] if self._moves >= 0 else None
-                cells += [0] * feed.width if kept is None else kept.tolist()
+        for binding in self._bindings:
+            if binding.every_run:
+                live.append((binding, len(cells)))
+                kept = self._header[len(cells) :][: binding.width] if self._moves >= 0 else None
+                cells += [0] * binding.width if kept is None else kept.tolist()
             else:
-                cells += feed.cells()
+                cells += binding.cells()
         self._live = live
         self._header: np.ndarray[Any, Any] = np.array(cells, np.int64)
         self._address, self._word_count = address(self._header), len(self._words)
