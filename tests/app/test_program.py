@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from covey.app import Input
-from covey.app.errors import UsageError
 from covey.app.program import Program
 from covey.app.runner import Run
+from covey.core.errors import UsageError
 
 
 @pytest.fixture

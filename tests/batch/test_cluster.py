@@ -9,7 +9,8 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from covey.batch.cluster import ClusterError, connect
+from covey.batch.cluster import connect
+from covey.core.errors import ClusterError
 
 MODEL = """
 import os, time

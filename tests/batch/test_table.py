@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from covey.batch import sweep
-from covey.batch.table import ResultsError
+from covey.core.errors import ResultsError
 
 
 @pytest.fixture

@@ -28,14 +28,16 @@ def is_public(module, name):
     return f"{module}.{name}" in PUBLIC or name in (None, *importlib.import_module(module).__all__)
 
 
-@pytest.mark.parametrize("package", ["kit", "demos"])
-def test_only_public_names_are_imported_from_the_rest_of_covey(package):
+@pytest.mark.parametrize(("package", "shared"), [("kit", "covey.core.errors"), ("demos", None)])
+def test_only_public_names_are_imported_from_the_rest_of_covey(package, shared):
+    """The kit also raises the errors that the rest of Covey does."""
     files = list(Path(covey.__file__).with_name(package).rglob("*.py"))
     private = [
         f"{file.name}: {module}.{name}"
         for file in files
         for module, name in imports(file)
-        if not (f"{module}.".startswith(f"covey.{package}.") or is_public(module, name))
+        if module != shared
+        and not (f"{module}.".startswith(f"covey.{package}.") or is_public(module, name))
     ]
     assert files and not private
 

@@ -4,7 +4,6 @@ Importing this package does not import pygame.
 """
 
 from covey.app.devices import Devices
-from covey.app.errors import SettingError
 from covey.app.events import (
     GamepadAxis,
     GamepadDown,
@@ -19,6 +18,7 @@ from covey.app.events import (
 from covey.app.input import Input, track_input
 from covey.app.translate import from_pygame
 from covey.app.window import Window
+from covey.core.errors import SettingError
 
 __all__ = [
     "Devices",

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
-from covey.app.errors import MissingExtraError
+from covey.core.errors import MissingExtraError
 
 UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
 STDERR = 2

@@ -1,7 +1,8 @@
 """The names of keys. They are checked, because a misspelt key would otherwise just never work."""
 
 import re
-from difflib import get_close_matches
+
+from covey.core.errors import suggest
 
 KEYS = frozenset(
     [
@@ -31,5 +32,4 @@ def is_key(name: str) -> bool:
 def key_hint(name: str) -> str:
     """Return a sentence, after a space, that names the nearest key; or nothing."""
     plain = name.lower().removeprefix("k_").strip() or "space"
-    close = [plain] if is_key(plain) else get_close_matches(plain, KEYS, n=1)
-    return f' Did you mean "{close[0]}"?' if close else ""
+    return suggest(plain, [plain] if is_key(plain) else KEYS)

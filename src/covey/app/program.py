@@ -14,10 +14,9 @@ from pathlib import Path
 from types import ModuleType
 
 from covey.app.backend import pygame_on_demand
-from covey.app.errors import UsageError, did_you_mean
 from covey.app.input import track_input
 from covey.app.settings import Settings
-from covey.core.errors import CoveyTypeError
+from covey.core.errors import CoveyTypeError, UsageError, suggest
 from covey.world import World
 
 
@@ -31,7 +30,7 @@ class Program:
         if not callable(setup):
             raise UsageError(
                 f"{name} is not a program: it needs a function setup(world)."
-                + did_you_mean("setup", (n for n, v in vars(module).items() if callable(v)))
+                + suggest("setup", (n for n, v in vars(module).items() if callable(v)))
                 + " A game with a loop of its own is run with python."
             )
         if not inspect.signature(setup).parameters:
@@ -55,7 +54,7 @@ class Program:
         try:
             source = path.read_bytes()
         except FileNotFoundError:
-            nearest = did_you_mean(given.name, (near.name for near in path.parent.glob("*.py")))
+            nearest = suggest(given.name, (near.name for near in path.parent.glob("*.py")))
             raise UsageError(f"There is no file {given}.{nearest}") from None
         except OSError as error:
             raise UsageError(f"Cannot read {given}: {error.strerror}.") from None

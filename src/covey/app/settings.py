@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from covey.app.errors import SettingError, did_you_mean
+from covey.core.errors import SettingError, suggest
 
 TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 TRUTH |= {"false": False, "no": False, "off": False, "0": False}
@@ -71,7 +71,7 @@ class Settings:
             known = ", ".join(self._named) or "none"
             raise SettingError(
                 f'There is no setting "{name}" (this program has {known}).'
-                + did_you_mean(name, self._named)
+                + suggest(name, self._named)
             )
         return parameter
 

@@ -9,16 +9,11 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from covey.app.errors import MissingExtraError, UsageError
 from covey.batch.job import describe
 from covey.batch.processes import dismiss
-from covey.core.errors import CoveyRuntimeError
+from covey.core.errors import ClusterError, MissingExtraError, UsageError
 
 PARTING_SECONDS = 5
-
-
-class ClusterError(CoveyRuntimeError):
-    """The cluster cannot be reached, or cannot run a sweep."""
 
 
 @contextmanager

@@ -10,18 +10,11 @@ from queue import Empty, SimpleQueue
 
 from covey.batch.job import Job, Outcome, describe
 from covey.batch.processes import dismiss, perform
-from covey.core.errors import CoveyRuntimeError
+from covey.core.errors import ExecutorStoppedError
 from covey.core.host.environment import thread_count
 
 MOST_SUBMITTED = 10_000  # More than a cluster has cores, and few enough to hold in memory.
 PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into an endless wait.
-
-
-class ExecutorStoppedError(CoveyRuntimeError):
-    """The executor will do no more runs. Those it did not finish get no row."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"The executor stopped before the sweep was done ({reason}).")
 
 
 class Dispatch:

@@ -16,7 +16,7 @@ from covey.app.plain import plain
 from covey.app.runner import Run
 from covey.batch.bundle import Bundle
 from covey.batch.cells import figure
-from covey.persist.errors import UnsavableError
+from covey.core.errors import UnsavableError
 
 LONGEST_ERROR = 2000
 

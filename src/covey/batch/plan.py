@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from covey.app.errors import SettingError, UsageError
 from covey.batch.cells import figure, text_of
+from covey.core.errors import SettingError, UsageError
 
 SEED, CHECKSUM, ERROR = "seed", "checksum", "error"
 RESERVED = (SEED, CHECKSUM, ERROR)

@@ -11,8 +11,8 @@ from decimal import Decimal
 
 from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, Axis, Plan
 from covey.batch.sheet import Record, Sheet, decimal_mark, decode, read_sheet, readings
-from covey.batch.table import ResultsError, Table
-from covey.core.errors import FormatError
+from covey.batch.table import Table
+from covey.core.errors import FormatError, ResultsError
 
 # A spreadsheet saves a fraction as it shows it: 0.333333333, or 3.33333E-07.
 SHOWN_PLACES, SHOWN_DIGITS = 9, 5

@@ -12,7 +12,6 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from covey.app.errors import UsageError
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS
 from covey.batch.bundle import Bundle, visiting
@@ -21,8 +20,8 @@ from covey.batch.dispatch import Dispatch
 from covey.batch.job import Job, Outcome
 from covey.batch.plan import CHECKSUM, ERROR, SEED, Plan, whole_number
 from covey.batch.resume import resume as resume_table
-from covey.batch.table import ResultsExistError, Table
-from covey.core.errors import CoveyTypeError
+from covey.batch.table import Table
+from covey.core.errors import CoveyTypeError, ResultsExistError, UsageError
 
 Row = dict[str, Any]
 

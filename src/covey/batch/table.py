@@ -14,21 +14,7 @@ from pathlib import Path
 
 from covey.batch.cells import guard
 from covey.batch.plan import CHECKSUM, ERROR
-from covey.core.errors import CoveyError
-
-
-class ResultsError(CoveyError, OSError):
-    """The results file cannot be read or written."""
-
-
-class ResultsExistError(ResultsError, FileExistsError):
-    """The results file is there already, and the sweep was not told to resume."""
-
-    def __init__(self, path: object) -> None:
-        super().__init__(
-            f"{path} exists already. Add --resume (in Python, resume=True) to do only the runs "
-            "that it lacks, or name another file."
-        )
+from covey.core.errors import ResultsError, ResultsExistError
 
 
 class Table:

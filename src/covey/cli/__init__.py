@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from covey.app.errors import UsageError
 from covey.cli import demo, run, sweep
 from covey.cli.failures import INTERRUPTED, explain
+from covey.core.errors import UsageError
 
 __all__ = ["main"]
 

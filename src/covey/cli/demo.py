@@ -7,9 +7,9 @@ import pkgutil
 from typing import Any
 
 from covey import demos
-from covey.app.errors import UsageError, did_you_mean
 from covey.app.program import Program
 from covey.cli.play import add_play_options, play
+from covey.core.errors import UsageError, suggest
 
 
 def demo_names() -> list[str]:
@@ -34,6 +34,6 @@ def execute(options: argparse.Namespace) -> int:
     if options.name not in names:
         raise UsageError(
             f'There is no demo "{options.name}" (there are {", ".join(names)}).'
-            + did_you_mean(options.name, names)
+            + suggest(options.name, names)
         )
     return play(lambda: Program.from_module(f"{demos.__name__}.{options.name}"), options)

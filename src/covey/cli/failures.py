@@ -6,8 +6,7 @@ import sysconfig
 from pathlib import Path
 from traceback import FrameSummary, StackSummary, TracebackException
 
-from covey.app.errors import MissingExtraError, PortError, UsageError
-from covey.core.errors import CoveyError
+from covey.core.errors import CoveyError, MissingExtraError, PortError, UsageError
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from types import ModuleType
 
 import covey
-from covey.app.errors import UsageError
 from covey.app.events import Quit
 from covey.app.runner import Driver, Run
 from covey.cli.arguments import input_file, output_file
+from covey.core.errors import UnsavableError, UsageError
 from covey.persist.chunks import RECORDING, SAVE, FileKind
 from covey.persist.classes import is_own
-from covey.persist.errors import UnsavableError
 from covey.persist.recording import Recorder, recording
 from covey.persist.replaying import Playback
 from covey.persist.type_registry import is_library

@@ -9,13 +9,12 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
-from covey.app.errors import SettingError, UsageError
 from covey.app.runner import HEADLESS_STEPS
 from covey.app.settings import split_settings
 from covey.cli.arguments import count, output_file
 from covey.cli.failures import FAILED, INTERRUPTED
 from covey.cli.progress import ProgressBar
-from covey.core.errors import FormatError
+from covey.core.errors import FormatError, SettingError, UsageError
 
 if TYPE_CHECKING:
     from covey.batch.sweeping import Row, Sweep

@@ -47,8 +47,112 @@ class CompileError(CoveyError, TypeError):
     """A `@compiled` system does something that native code cannot."""
 
 
+class ReadOnlyError(CoveyError, AttributeError):
+    """A neighbour's component was written to."""
+
+
+class NoSuchFieldError(CoveyTypeError, AttributeError):
+    """A keyword or an attribute that a renderable lacks."""
+
+
+# Files
+
+
 class FormatError(CoveyError, ValueError):
     """A save, recording or scene file is damaged, or does not fit the program's classes."""
+
+
+class UnsavableError(FormatError, TypeError):
+    """The world holds something that a file cannot."""
+
+
+class DivergenceError(FormatError, RuntimeError):
+    """A replay has come to another state than its recording did."""
+
+
+class DamageError(Exception):
+    """What was read breaks the format. The reader that knows the file's name reports it."""
+
+
+class UnknownPrefabError(CoveyKeyError, FormatError):
+    """The scene file has no prefab of that name."""
+
+
+class FileError(CoveyError, OSError):
+    """The system would not read or write a file."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """The file is not there."""
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    """The file is not this user's to read or write."""
+
+
+class FolderError(FileError, IsADirectoryError):
+    """The path names a folder."""
+
+
+# The command line shows these as one line, with no traceback.
+
+
+class UsageError(CoveyError, ValueError):
+    """The command was misused. The command line exits with status 2."""
+
+
+class SettingError(UsageError):
+    """A setting has a value that the program cannot use. `setup` may raise it too."""
+
+
+class MissingExtraError(CoveyError, ImportError):
+    """An optional package is needed and is not installed. The command line exits with status 1."""
+
+    def __init__(self, purpose: str, packages: str) -> None:
+        super().__init__(purpose, packages)
+
+    def __str__(self) -> str:
+        purpose, packages = self.args
+        return f"{purpose} needs a package that is not installed: pip install {packages}"
+
+
+class PortError(CoveyError, OSError):
+    """A port is taken, or is not this user's to take. The command line exits with status 1."""
+
+
+# Sweeps
+
+
+class ResultsError(CoveyError, OSError):
+    """The results file cannot be read or written."""
+
+
+class ResultsExistError(ResultsError, FileExistsError):
+    """The results file is there already, and the sweep was not told to resume."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(
+            f"{path} exists already. Add --resume (in Python, resume=True) to do only the runs "
+            "that it lacks, or name another file."
+        )
+
+
+class ClusterError(CoveyRuntimeError):
+    """The cluster cannot be reached, or cannot run a sweep."""
+
+
+class ExecutorStoppedError(CoveyRuntimeError):
+    """The executor will do no more runs. Those it did not finish get no row."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"The executor stopped before the sweep was done ({reason}).")
+
+
+def file_error(error: OSError, path: str) -> FileError:
+    """Return Covey's error for the system's, of the same built-in kind, about this path."""
+    kinds = (MissingFileError, ForbiddenFileError, FolderError)
+    kind = next((each for each in kinds if isinstance(error, each.__bases__[1])), FileError)
+    return kind(error.errno, error.strerror or str(error), path)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

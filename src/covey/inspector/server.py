@@ -13,8 +13,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from covey.app.errors import PortError
-from covey.core.errors import CoveyValueError
+from covey.core.errors import CoveyValueError, PortError
 from covey.inspector.auth import Guard
 from covey.inspector.handlers import Desk
 from covey.inspector.routes import application

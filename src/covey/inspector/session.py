@@ -6,8 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from covey.app.errors import MissingExtraError
-from covey.core.errors import CoveyRuntimeError
+from covey.core.errors import CoveyRuntimeError, MissingExtraError
 from covey.inspector.handlers import Desk
 from covey.inspector.pause_control import Gate
 from covey.systems.clock import checked_amount

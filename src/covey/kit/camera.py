@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from covey import Entity, World
-from covey.kit.errors import KitTypeError, KitValueError
+from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.kit.pose import Moved, Position
 
 
@@ -26,9 +26,9 @@ class Camera:
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "zoom" and not 0 < value < math.inf:  # type: ignore[operator]
-            raise KitValueError(f"A Camera's zoom must be more than 0 and finite, not {value!r}.")
+            raise CoveyValueError(f"A Camera's zoom must be more than 0 and finite, not {value!r}.")
         if name == "follow" and not (value is None or isinstance(value, Entity)):
-            raise KitTypeError(
+            raise CoveyTypeError(
                 f"A Camera follows an Entity or None, not {value!r}. "
                 "world.find(name) and world.entity(id) give one."
             )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.persist.errors import DamageError
+from covey.core.errors import DamageError
 
 DEEPEST_RECORD, MOST_FIELDS = 32, 10_000
 

@@ -24,10 +24,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.core.entities.properties import Property, property_state, set_property_state
-from covey.core.errors import FormatError
+from covey.core.errors import DamageError, FormatError
 from covey.core.events.signals import Signal
 from covey.persist import arrays
-from covey.persist.errors import DamageError
 
 
 class Kind(NamedTuple):

@@ -11,8 +11,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.errors import FormatError
-from covey.persist.errors import DamageError, UnsavableError
+from covey.core.errors import DamageError, FormatError, UnsavableError
 
 VERSION = 1
 LARGEST_FILE = 16 << 30

@@ -11,11 +11,10 @@ from msgspec.msgpack import Ext
 from covey.behaviours.behaviour import Behaviour, set_lingering
 from covey.core.components.classes import set_owner
 from covey.core.entities.entity import Entity
-from covey.core.errors import FormatError, suggest
+from covey.core.errors import DamageError, FormatError, suggest
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, schema_of
-from covey.persist.errors import DamageError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Value
 from covey.persist.references import References
 from covey.persist.type_registry import TypeRegistry

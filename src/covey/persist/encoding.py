@@ -15,14 +15,13 @@ from msgspec.msgpack import Ext
 from covey.behaviours.behaviour import Behaviour, lingers
 from covey.core.components.classes import last_owner
 from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyError
+from covey.core.errors import CoveyError, UnsavableError
 from covey.core.reflect.introspection import is_own_dict
 from covey.persist import references
 from covey.persist.arrays import tidied
 from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
-from covey.persist.errors import UnsavableError
 from covey.persist.graph import LINGERS, OWNER, Form, Graph, Node, Value
 from covey.persist.type_registry import own_class
 

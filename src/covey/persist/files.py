@@ -13,9 +13,15 @@ from typing import BinaryIO, TypeAlias
 
 import msgspec
 
-from covey.core.errors import CoveyError, CoveyTypeError, CoveyValueError, FormatError
+from covey.core.errors import (
+    CoveyError,
+    CoveyTypeError,
+    CoveyValueError,
+    DamageError,
+    FormatError,
+    file_error,
+)
 from covey.persist.chunks import FileKind
-from covey.persist.errors import DamageError, file_error
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

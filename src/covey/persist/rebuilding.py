@@ -14,7 +14,7 @@ from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import class_of
 from covey.core.components.packed import layout_of
 from covey.core.entities.properties import Property, property_state
-from covey.core.errors import FormatError
+from covey.core.errors import DamageError, FormatError
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
 from covey.core.storage.snapshot import Blocks, Records, StoreSnapshot
@@ -22,7 +22,6 @@ from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.chunks import memory_limit
 from covey.persist.decoding import Decoder
-from covey.persist.errors import DamageError
 from covey.persist.references import References
 from covey.persist.save_model import Description, index_type, slots_having
 from covey.persist.state import State, Wiring, uncollected

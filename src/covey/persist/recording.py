@@ -10,14 +10,13 @@ from contextlib import contextmanager
 
 import msgspec
 
-from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError
+from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
 from covey.persist import entries
 from covey.persist.checksums import digest
 from covey.persist.chunks import END, RECORDING, Chunk, ChunkWriter
 from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
 from covey.persist.entries import CHECK_BYTES, Entry
-from covey.persist.errors import UnsavableError
 from covey.persist.files import PathLike, Replacement, checked_path, naming
 from covey.persist.graph import Node
 from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_of, put_in, wake

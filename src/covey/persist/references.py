@@ -13,14 +13,13 @@ import numpy as np
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.spawning import Spawned, spawned_parts
-from covey.core.errors import FormatError
+from covey.core.errors import DamageError, FormatError, UnsavableError
 from covey.core.events.subscriptions import Subscription, ended_subscription, outlives_contents
 from covey.core.query.query import Query, query_parts
 from covey.core.query.selector import Filter, Maybe, Selector, component_class
 from covey.core.reflect.hints import Mark
 from covey.core.storage.handles import handle_owner, handles_of, is_live
 from covey.persist.classes import name_of
-from covey.persist.errors import DamageError, UnsavableError
 from covey.world import World, internals
 
 Splitter = Callable[[World, Any], tuple[Any, ...]]

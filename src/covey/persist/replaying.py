@@ -12,14 +12,13 @@ from typing import Any, Self
 
 import msgspec
 
-from covey.core.errors import FormatError
+from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.core.events.bus import as_event
 from covey.persist import entries
 from covey.persist.chunks import RECORDING, read_chunks
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
-from covey.persist.errors import DamageError, DivergenceError, UnsavableError, file_error
 from covey.persist.files import PathLike, checked_path, reading
 from covey.persist.rebuilding import rebuild
 from covey.persist.recording import check_free, check_of, fingerprint

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import FormatError
+from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import name_of
 from covey.persist.describing import column_of
-from covey.persist.errors import DamageError
 from covey.persist.save_model import Column, Table
 from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, migrates

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from covey.core.components.classes import NeverComponent, by_class
 from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyKeyError, FormatError
+from covey.core.errors import UnknownPrefabError
 from covey.persist.files import checked_path
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.scenes import document, spawning
@@ -79,10 +79,6 @@ class Scene(NeverComponent):
         return f"<Scene {self._file!r}: {counts}>"
 
 
-class _UnknownPrefabError(CoveyKeyError, FormatError):
-    """The file has no prefab of that name."""
-
-
 class _Prefabs(Mapping[str, Prefab]):
     def __init__(self, prefabs: dict[str, Prefab], place: Place) -> None:
         self._by_name = prefabs
@@ -91,7 +87,7 @@ class _Prefabs(Mapping[str, Prefab]):
     def __getitem__(self, name: str) -> Prefab:
         found = self._by_name.get(name) or self._by_name.get(same_form(str(name)))
         if found is None:
-            raise _UnknownPrefabError(str(self._place.unknown("prefab", str(name), self._by_name)))
+            raise UnknownPrefabError(str(self._place.unknown("prefab", str(name), self._by_name)))
         return found
 
     def __iter__(self) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
 
 from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import CoveyError
+from covey.core.errors import ReadOnlyError
 from covey.core.reflect.hints import EntityId
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
@@ -84,10 +84,6 @@ class _Rows(dict[int, Any]):
             row.append(value)
         self[place] = found = tuple(row)
         return found
-
-
-class ReadOnlyError(CoveyError, AttributeError):
-    """A neighbour's component was written to."""
 
 
 @functools.lru_cache(maxsize=256)

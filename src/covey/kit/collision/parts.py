@@ -3,7 +3,7 @@
 import math
 
 from covey import packed
-from covey.kit.errors import KitValueError
+from covey.core.errors import CoveyValueError
 
 
 @packed
@@ -26,7 +26,7 @@ class Collider:
 
     def __post_init__(self) -> None:
         if problem := collider_problem(self):
-            raise KitValueError(problem)
+            raise CoveyValueError(problem)
 
 
 @packed
@@ -44,7 +44,7 @@ class Body:
 
     def __post_init__(self) -> None:
         if problem := body_problem(self):
-            raise KitValueError(problem)
+            raise CoveyValueError(problem)
 
 
 def collider_problem(collider: Collider) -> str:

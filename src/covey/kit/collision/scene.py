@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import Dying, Entity, Query, World
+from covey.core.errors import CoveyValueError
 from covey.kit.collision.parts import Body, Collider, body_problem, collider_problem
 from covey.kit.collision.shapes import SKIN, Flags, Floats, Rows
-from covey.kit.errors import KitValueError
 from covey.kit.motion import Gravity, Velocity
 from covey.kit.pose import Moved, Offset, Position
 
@@ -169,7 +169,7 @@ class Scene:
 
     def _check(self, sound: Flags, cls: type, problem: Any) -> None:
         if not sound.all() and (entity := self._world.entity(self.ids[sound.argmin()])):
-            raise KitValueError(f"{entity} cannot collide: {problem(entity[cls])}")
+            raise CoveyValueError(f"{entity} cannot collide: {problem(entity[cls])}")
 
 
 def _follows(entity: Entity) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from covey.kit.errors import KitTypeError, KitValueError, MissingFileError, nearest
+from covey.core.errors import CoveyTypeError, CoveyValueError, MissingFileError, suggest
 
 if TYPE_CHECKING:
     from pygame import Font, Surface
@@ -58,11 +58,11 @@ class Assets:
         one of those at first use. `frames` cuts each into that many frames, side by side.
         """
         if not isinstance(name, str):
-            raise KitTypeError(f"assets.add() takes the name first, as a string, not {name!r}.")
+            raise CoveyTypeError(f"assets.add() takes the name first, as a string, not {name!r}.")
         if not isinstance(frames, int) or frames < 1:
-            raise KitValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
+            raise CoveyValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
         if not isinstance(fps, int | float) or not 0 <= fps < math.inf:
-            raise KitValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
+            raise CoveyValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
         self._entries[name] = _Entry(source, frames, fps, loop)
         if self._strips.pop(name, None):
             self._edition += 1
@@ -83,7 +83,9 @@ class Assets:
                 font = pygame.Font(path, size)
                 font.size("a")  # A file that is no font may fail only here.
             except (pygame.error, OSError, RuntimeError) as error:
-                raise KitValueError(f"{path} is not a font that pygame can read: {error}") from None
+                raise CoveyValueError(
+                    f"{path} is not a font that pygame can read: {error}"
+                ) from None
             if not self._fonts:
                 pygame.register_quit(self._fonts.clear)  # A font does not outlive pygame.quit().
             self._fonts[name, size] = font
@@ -91,7 +93,7 @@ class Assets:
 
     def _strip(self, name: str) -> Strip:
         if not isinstance(name, str):
-            raise KitTypeError(
+            raise CoveyTypeError(
                 f"An image is given by its name, so that it can be saved, not as {name!r}. "
                 'Write assets.add("name", surface), then Sprite("name").'
             )
@@ -109,7 +111,7 @@ class Assets:
             sheet = self._surface(name, image)
             width, rest = divmod(sheet.width, entry.frames)
             if rest:
-                raise KitValueError(
+                raise CoveyValueError(
                     f'The image "{name}" is {sheet.width} pixels wide, which cannot be cut into '
                     f"{entry.frames} equal frames."
                 )
@@ -117,7 +119,7 @@ class Assets:
                 frames.append(sheet.subsurface(index * width, 0, width, sheet.height).copy())
         sizes = sorted({frame.size for frame in frames})
         if len(sizes) != 1:
-            raise KitValueError(
+            raise CoveyValueError(
                 f'The image "{name}" needs frames of one size, but has {sizes or "none"}.'
             )
         return Strip(frames, entry.fps if len(frames) > 1 else 0.0, entry.loop)
@@ -130,9 +132,9 @@ class Assets:
             try:
                 image = pygame.image.load(path)
             except (pygame.error, OSError) as error:
-                raise KitValueError(f"{path} is no image that pygame can read: {error}") from None
+                raise CoveyValueError(f"{path} is no image that pygame can read: {error}") from None
         if not isinstance(image, pygame.Surface):
-            raise KitTypeError(f'The image "{name}" must be a file or a Surface, not {image!r}.')
+            raise CoveyTypeError(f'The image "{name}" must be a file or a Surface, not {image!r}.')
         # By hand, because convert() needs a window. The usual pixel order blits fastest.
         clear = image.get_masks()[3] or image.get_colorkey() or image.get_alpha() not in (None, 255)
         converted = pygame.Surface(image.size, pygame.SRCALPHA if clear else 0, 32)
@@ -152,5 +154,5 @@ class Assets:
         elif not path.suffix:
             way_out = f'For a font of this machine, write font=pygame.font.match_font("{name}")'
         raise MissingFileError(
-            f'There is no {kind} "{name}": {path} is not a file.{nearest(name, known)}\n{way_out}.'
+            f'There is no {kind} "{name}": {path} is not a file.{suggest(name, known)}\n{way_out}.'
         )

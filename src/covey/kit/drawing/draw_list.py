@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import CoveyError, Entity, World
+from covey.core.errors import CoveyTypeError
 from covey.kit.drawing.looks import Extent
 from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
 from covey.kit.drawing.surface_cache import Gallery, Numbers
-from covey.kit.errors import KitTypeError
 
 SPARE_LOOKS = 2048
 """Looks that nothing has any more, such as old scores, pile up to this before all are dropped."""
@@ -165,7 +165,7 @@ class Roll:
         except Exception as error:
             where = f"the {type(renderable).__name__} of {renderable.entity}"
             if isinstance(error, TypeError | ValueError) and not isinstance(error, CoveyError):
-                raise KitTypeError(f"Cannot draw {where}, {renderable!r}: {error}") from error
+                raise CoveyTypeError(f"Cannot draw {where}, {renderable!r}: {error}") from error
             error.add_note(f"In {where}.")
             raise
         self._unarranged = True

@@ -6,12 +6,12 @@ import os
 from typing import Any, Protocol, runtime_checkable
 
 from covey import Die, Dying, Entity, Res, World
+from covey.core.errors import CoveyTypeError
 from covey.kit.camera import Camera, aim_camera
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.painter import Painter
 from covey.kit.drawing.renderable import Death, Renderable
 from covey.kit.drawing.surface_cache import Gallery
-from covey.kit.errors import KitTypeError
 
 ROUNDING = 1e-9  # seconds
 MISPLACED: dict[type, str] = {
@@ -57,7 +57,7 @@ def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool
 
 def _refuse(value: object) -> None:
     way_out = next(text for cls, text in MISPLACED.items() if isinstance(value, cls))
-    raise KitTypeError(f"A {type(value).__name__} does nothing as a component. {way_out}.")
+    raise CoveyTypeError(f"A {type(value).__name__} does nothing as a component. {way_out}.")
 
 
 def _begin_deaths(event: Die) -> None:

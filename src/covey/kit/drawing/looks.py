@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
+from covey.core.errors import CoveyValueError, suggest
 from covey.kit.drawing.assets import Assets
-from covey.kit.errors import KitValueError, nearest
 
 if TYPE_CHECKING:
     from pygame import Color, Rect, Surface
@@ -86,7 +86,7 @@ class ShapeLook(NamedTuple):
 
     def measure(self, assets: Assets) -> Extent:
         if self.kind not in ("box", "circle"):
-            raise KitValueError(f'A Shape\'s kind is "box" or "circle", not {self.kind!r}.')
+            raise CoveyValueError(f'A Shape\'s kind is "box" or "circle", not {self.kind!r}.')
         _parsed(self.colour)
         return Extent(max(self.width, 0.0), max(self.height, 0.0))
 
@@ -121,8 +121,8 @@ def _parsed(colour: Colour) -> Color:
     try:
         return pygame.Color(colour)
     except (TypeError, ValueError):
-        hint = nearest(colour, pygame.colordict.THECOLORS) if isinstance(colour, str) else ""
-        raise KitValueError(
+        hint = suggest(colour, pygame.colordict.THECOLORS) if isinstance(colour, str) else ""
+        raise CoveyValueError(
             f'{colour!r} is not a colour.{hint} Give one like "navy", "#ff8800" or (9, 80, 0).'
         ) from None
 

@@ -9,9 +9,9 @@ from types import NoneType
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from covey import Behaviour, Transient
+from covey.core.errors import CoveyValueError
 from covey.kit.drawing.looks import ImageLook, Look
 from covey.kit.drawing.rules import NUMBER, POINT, Rule
-from covey.kit.errors import KitValueError
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -44,7 +44,7 @@ class Death:
 
     def __post_init__(self) -> None:
         if not isinstance(self.seconds, int | float) or not 0 < self.seconds < math.inf:
-            raise KitValueError(f"A Death lasts more than 0 seconds, not {self.seconds!r}.")
+            raise CoveyValueError(f"A Death lasts more than 0 seconds, not {self.seconds!r}.")
 
 
 class Stamp(NamedTuple):

@@ -9,7 +9,7 @@ from numbers import Real
 from types import NoneType
 from typing import Any, NamedTuple
 
-from covey.kit.errors import KitTypeError, nearest
+from covey.core.errors import CoveyTypeError, NoSuchFieldError, suggest
 
 
 class Rule(NamedTuple):
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
         way_out = self.way_out
         if not way_out and name in (order := _positional(cls)):
             way_out = f" The order is {cls.__name__}({', '.join(order)})."
-        raise KitTypeError(f"{cls.__name__}.{name} is {self.wanted}, not {value!r}.{way_out}")
+        raise CoveyTypeError(f"{cls.__name__}.{name} is {self.wanted}, not {value!r}.{way_out}")
 
 
 def _is_number(value: object) -> bool:
@@ -74,10 +74,6 @@ _ELSEWHERE = {
 }
 
 
-class NoSuchFieldError(KitTypeError, AttributeError):
-    """A keyword or an attribute that a renderable lacks."""
-
-
 def no_such_field(cls: Any, name: str) -> NoSuchFieldError:
     fields = [field.name for field in dataclasses.fields(cls) if field.repr]
     if name in _ELSEWHERE:
@@ -85,7 +81,7 @@ def no_such_field(cls: Any, name: str) -> NoSuchFieldError:
     elif name in ("color", "colour") and "tint" in fields:
         hint = ' Did you mean "tint"?'
     else:
-        hint = nearest(name, fields) or f" It has {', '.join(fields)}."
+        hint = suggest(name, fields) or f" It has {', '.join(fields)}."
     return NoSuchFieldError(f'{cls.__name__} has no field "{name}".{hint}')
 
 

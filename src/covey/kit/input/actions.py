@@ -8,7 +8,7 @@ from typing import get_args
 
 from covey import World
 from covey.app import Input, track_input
-from covey.kit.errors import KitTypeError, KitValueError, nearest
+from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
 from covey.kit.input.names import DeviceEvent, check_name, readings
 
 # A stick presses at the first and lets go at the second, so that a trembling thumb presses once.
@@ -62,7 +62,7 @@ class Actions:
     def bind(self, action: str, *inputs: str) -> None:
         """Make these the only inputs of an action, which may be a new one."""
         if not isinstance(action, str):
-            raise KitTypeError(f"An action's name is a string, not {action!r}.")
+            raise CoveyTypeError(f"An action's name is a string, not {action!r}.")
         self.bindings[action] = [check_name(name) for name in inputs]
 
     def rebind(self, action: str) -> None:
@@ -78,9 +78,9 @@ class Actions:
         if action not in self.bindings:
             users = [name for name, inputs in self.bindings.items() if action in inputs]
             hint = f' That is an input of "{users[0]}": name the action.' if users else ""
-            raise KitValueError(
+            raise CoveyValueError(
                 f'There is no action "{action}" (there are {", ".join(self.bindings) or "none"}).'
-                f"{hint or nearest(str(action), self.bindings)}"
+                f"{hint or suggest(str(action), self.bindings)}"
             )
 
     def _reading(self, action: str) -> float:
@@ -146,13 +146,13 @@ def add_input(world: World, bindings: Mapping[str, str | Iterable[str]]) -> None
     A second call adds to them.
     """
     if not isinstance(bindings, Mapping):
-        raise KitTypeError(f'add_input() takes a dict such as {{"jump": "space"}}: {bindings!r}.')
+        raise CoveyTypeError(f'add_input() takes a dict such as {{"jump": "space"}}: {bindings!r}.')
     given = Actions()
     for action, inputs in bindings.items():
         several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
         try:
             given.bind(action, *(inputs if several else [inputs]))
-        except KitValueError as error:
+        except CoveyValueError as error:
             error.add_note(f'In the action "{action}". Bindings go {{action: inputs}}.')
             raise
     if Input not in world.resources:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from covey.app import GamepadAxis, GamepadDown, GamepadUp, Input, KeyDown, KeyUp, MouseDown, MouseUp
-from covey.kit.errors import KitTypeError, KitValueError, nearest
+from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
 
 DeviceEvent = KeyDown | KeyUp | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
 
@@ -31,7 +31,7 @@ _LATER_PAD = re.compile(r"^pad([2-9]|[1-9]\d+) ")
 def check_name(name: object) -> str:
     """Return a binding, or raise: a misspelt key would otherwise just never work."""
     if not isinstance(name, str):
-        raise KitTypeError(f'An input is given by name, such as "space" or "a", not as {name!r}.')
+        raise CoveyTypeError(f'An input is given by name, such as "space" or "a", not as {name!r}.')
     plain = _LATER_PAD.sub("pad ", name)
     if plain in _BUTTONS or _NUMBERED.fullmatch(plain):
         return name
@@ -39,8 +39,8 @@ def check_name(name: object) -> str:
         Input().held(name)  # It knows the keys.
     except ValueError as error:
         button = name.lower().startswith(("mouse", "wheel", "pad"))
-        fault = f'There is no button "{name}".{nearest(name, _BUTTONS)}' if button else error
-        raise KitValueError(
+        fault = f'There is no button "{name}".{suggest(name, _BUTTONS)}' if button else error
+        raise CoveyValueError(
             f'{fault} Names go like "a", "space", "left shift", "mouse left", "pad a" and '
             '"pad left x-".'
         ) from None

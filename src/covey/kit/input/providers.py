@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from covey import World
 from covey.app import Devices, Quit
-from covey.kit.errors import KitValueError
+from covey.core.errors import CoveyValueError
 
 if TYPE_CHECKING:
     import pygame
@@ -65,7 +65,7 @@ class ScriptedInput(InputProvider):
         """The frame that the next poll gives. Settable."""
         for frame, events in script.items():
             if not isinstance(frame, int) or frame < 0 or not isinstance(events, Iterable):
-                raise KitValueError(
+                raise CoveyValueError(
                     "A script maps frames, from 0, to lists of events, as in "
                     f'{{0: [KeyDown("d")]}}, but it has {frame!r}: {events!r}.'
                 )
