@@ -23,7 +23,7 @@ from covey import (
     packed,
     where,
 )
-from covey.compiler import program, threads
+from covey.compiler import compiled_system, threads
 
 
 @packed
@@ -147,8 +147,8 @@ def played(count=4000, watch=None):
 def spreads(monkeypatch):
     """Makes every parallel run use threads, and lists how many chunks each had."""
     found, spread = [], threads.spread
-    monkeypatch.setattr(program, "_WORTH_THREADS", 1e-9)
-    monkeypatch.setattr(program, "_CHUNK_SECONDS", 1e-15)
+    monkeypatch.setattr(compiled_system, "_WORTH_THREADS", 1e-9)
+    monkeypatch.setattr(compiled_system, "_CHUNK_SECONDS", 1e-15)
     monkeypatch.setattr(threads, "spread", lambda *args: (found.append(args[1]), spread(*args)))
     return found
 
