@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.fields import Field
+from covey.core.components.fields import field_for
+from covey.core.components.fields.numbers import SIZED
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyError, CoveyValueError
@@ -93,7 +94,7 @@ def _is_typable(kind: object) -> bool:
     if not isinstance(kind, type):
         return False
     if issubclass(kind, np.generic):
-        return kind in {np.dtype(code).type for code in "?bBhHiIlLqQefdFD"}
+        return kind in SIZED
     return kind in _PLAIN or issubclass(kind, Enum)
 
 
@@ -131,10 +132,8 @@ def _parse(kind: type[Any], text: str, label: str, store: Store) -> Any:
         store.check_alive(id)
         return store.entity(id)
     if issubclass(kind, np.generic):
-        owner, _, name = label.rpartition(".")
-        field = Field(owner, name, kind)
-        field.label = label
-        return kind(field.fit(_parse(type(kind().item()), word, label, store)))
+        field = field_for(label, kind)
+        return kind(field.fit(_parse(field.value_type, word, label, store)))
     number = kind(word)
     if kind is float and math.isinf(number) and "inf" not in word.lower():
         raise CoveyValueError(

@@ -25,7 +25,7 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Property, property_state
 from covey.core.events.signals import Signal
-from covey.core.reflect.hints import EntityId, module_names, own_annotations, resolve, unwrap
+from covey.core.reflect.hints import module_names, own_annotations, resolve, unwrap
 from covey.core.reflect.introspection import state_slots
 from covey.inspector.text import attempt, describe
 from covey.world import World
@@ -153,12 +153,9 @@ def _member(key: str, label: str, value: Any, put: Put | None, hint: Any) -> Mem
 def _packed(value: object, layout: Layout) -> Iterator[Member]:
     for field in layout.fields:
         item, problem = attempt(partial(getattr, value, field.name))
-        hint: Any = EntityId if field.is_id else field.enum
-        if hint is None and not problem and field.dtype.char not in "?d":
-            item = item if field.dtype == np.int64 else field.dtype.type(item)
-        yield Member(
-            field.name, field.name, item, partial(setattr, value, field.name), hint, problem
-        )
+        item = item if problem else field.as_hinted(item)
+        put = partial(setattr, value, field.name)
+        yield Member(field.name, field.name, item, put, field.hint, problem)
 
 
 def _items(holder: Member) -> Iterator[Member]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from enum import Enum, Flag
+from enum import Enum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.components.fields.enums import renumbered
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
@@ -46,7 +47,7 @@ def fitted(
         enum = _enum_of(column, layout, known, needed=not migrates(cls, table.version))
         values = rows[column.name]
         if enum is not None:
-            columns.append(list(map(enum, _renumbered(column, values, enum).tolist())))
+            columns.append(list(map(enum, renumbered(values, column.members, enum).tolist())))
         else:
             columns.append(values.tolist())
     records = zip(*columns, strict=True) if columns else [()] * len(rows)
@@ -83,9 +84,7 @@ def _by_column(
         if field.name in defaulted:
             records[field.name] = field.fit(blueprint.default(field.name, None))
             continue
-        values = rows[field.name]
-        if field.enum is not None:
-            values = _renumbered(saved[field.name], values, field.enum)
+        values = field.from_saved(rows[field.name], saved[field.name].members)
         try:
             records[field.name] = field.fit_column(values)
         except (TypeError, ValueError) as error:
@@ -93,22 +92,3 @@ def _by_column(
                 f"{error} Convert it with @covey.persist.schema(version=..., migrate=...)."
             ) from None
     return records
-
-
-def _renumbered(column: Column, values: NDArray[Any], enum: type[Enum]) -> NDArray[Any]:
-    """Return today's numbers of the members of these names. A renamed member keeps its number."""
-    is_flag, today = issubclass(enum, Flag), enum.__members__
-    taken = {today[name].value for name in column.members if name in today}
-    free = {member.value for member in enum} - taken
-    renumbered = values & ~sum(column.members.values()) if is_flag else values.copy()
-    for name, number in column.members.items():
-        held = values & number != 0 if is_flag else values == number
-        if name in today:
-            number = today[name].value
-        elif number not in free and held.any():
-            raise FormatError(
-                f"It holds {enum.__name__}.{name}, which is no member now. "
-                "Keep the old name in the enum, as an alias."
-            )
-        renumbered[held] = renumbered[held] | number if is_flag else number
-    return renumbered

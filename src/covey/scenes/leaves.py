@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.fields import Field
+from covey.core.components.fields import Field, field_for
 from covey.core.errors import CoveyError
 from covey.persist.builtin_codecs import Kind, pygame_class
 from covey.scenes.place import Place, quote
@@ -69,10 +69,15 @@ def member(value: Any, cls: type[enum.Enum], place: Place) -> enum.Enum:
     raise place.mismatch(value, f"the name of a {cls.__name__} ({', '.join(cls.__members__)})")
 
 
+def is_leaf(hint: Any) -> bool:
+    """Return whether `packed_field` reads a field of this type: one number, or one name."""
+    return isinstance(hint, type) and issubclass(hint, int | float | np.number)
+
+
 def packed_field(value: Any, field: Field, place: Place) -> Any:
-    if field.enum is not None:
-        return member(value, field.enum, place)
-    number = _number(value, field.dtype, place)
+    if issubclass(field.value_type, enum.Enum):
+        return member(value, field.value_type, place)
+    number = _number(value, field.value_type, place)
     try:
         return field.fit(number)
     except CoveyError as error:
@@ -89,7 +94,7 @@ def of_kind(value: Any, kind: Kind, hint: Any, place: Place) -> Recipe | None:
         dtype = np.dtype(hint)
         return Constant(_filled(value, dtype, place)[()]) if dtype.kind in "biufc" else None
     if kind.tag == "complex":
-        return Constant(complex(_number(value, np.dtype(complex), place)))
+        return Constant(complex(_number(value, complex, place)))
     if kind.tag in _TEXTUAL:
         spelled = isinstance(value, datetime.date | datetime.time) or kind.tag == "Decimal"
         text = str(value) if spelled else place.text(value, f"a {kind.tag} in quotes")
@@ -97,11 +102,10 @@ def of_kind(value: Any, kind: Kind, hint: Any, place: Place) -> Recipe | None:
     return None
 
 
-def _number(value: Any, dtype: np.dtype[Any], place: Place) -> Any:
-    if dtype.kind == "c" and isinstance(value, list) and len(value) == 2:
+def _number(value: Any, cls: type, place: Place) -> Any:
+    if cls is complex and isinstance(value, list) and len(value) == 2:
         return complex(*(scalar(part, float, place) for part in value))
-    kinds = {"b": bool, "i": int, "u": int}
-    return scalar(value, kinds.get(dtype.kind, float), place)
+    return scalar(value, float if cls is complex else cls, place)
 
 
 def _pygame(value: Any, kind: Kind, place: Place) -> Recipe:
@@ -167,7 +171,7 @@ def _leaves(value: Any, place: Place) -> list[tuple[Any, Place]]:
 
 def _filled(value: Any, dtype: np.dtype[Any], place: Place) -> Any:
     """Return an array of exactly these values: NumPy alone would round, wrap and parse them."""
-    field = Field("array", "item", dtype.type)
+    field = field_for("array.item", dtype.type)
     items = [packed_field(leaf, field, at) for leaf, at in _leaves(value, place)]
     shape = []
     while isinstance(value, list):

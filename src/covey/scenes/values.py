@@ -148,9 +148,9 @@ class Reader:
 
     def _field(self, value: Any, form: Form, name: str, place: Place) -> Recipe:
         if field := form.packed.get(name):
-            if field.is_id:
-                return reference(value, place, as_id=True, optional=False)
-            return Constant(leaves.packed_field(value, field, place))
+            if leaves.is_leaf(field.hint):
+                return Constant(leaves.packed_field(value, field, place))
+            return self.read(value, field.hint, place)
         try:
             hint = form.hint(name)
         except Exception as error:

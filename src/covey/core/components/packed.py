@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeVar, dataclass_transform
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from covey.core.components.fields import Field
+from covey.core.components.fields import Field, field_for
 from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
 from covey.core.reflect.hints import locals_for, nested_classes, own_annotations, resolve
 
@@ -27,7 +27,7 @@ _packed_ids: set[int] = set()
 class Layout:
     """How one packed class lies in memory. Records are aligned, so they may hold padding."""
 
-    __slots__ = ("cls", "dtype", "fields", "record")
+    __slots__ = ("_readers", "cls", "dtype", "fields", "record")
 
     def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
         self.cls = cls
@@ -35,13 +35,13 @@ class Layout:
         self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
         self.record = _reader([field.name for field in fields])
         """Gives the fields of a value or a handle, as a tuple."""
+        self._readers = [(i, field.name, field.from_stored) for i, field in enumerate(fields)]
 
-    def value(self, record: tuple[Any, ...]) -> Any:
-        """Return a free-standing instance with these fields."""
-        value: Any = object.__new__(self.cls)
-        for place, field in enumerate(self.fields):
-            item = record[place]
-            object.__setattr__(value, field.name, item if field.enum is None else field.enum(item))
+    def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
+        """Return a free-standing instance with these fields, of the class or of a stand-in."""
+        value: Any = object.__new__(cls or self.cls)
+        for place, name, read in self._readers:
+            object.__setattr__(value, name, record[place] if read is None else read(record[place]))
         return value
 
     def copy(self, component: object) -> Any:
@@ -107,7 +107,7 @@ def packed(cls: type[T]) -> type[T]:
                 f"The type of {cls.__name__}.{declared.name} cannot be resolved ({error}). "
                 "Define or import it above the class."
             ) from None
-        fields.append(Field(cls.__name__, declared.name, hint))
+        fields.append(field_for(f"{cls.__name__}.{declared.name}", hint))
     for name, value in vars(cls).items():
         if (
             name.islower()
@@ -130,11 +130,11 @@ def packed(cls: type[T]) -> type[T]:
 
 def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
     fits = {field.name: field.fit for field in fields}
-    floats = {field.name for field in fields if field.dtype == np.float64}
+    unchecked = {field.name: field.unchecked for field in fields}
     store = object.__setattr__
 
     def __setattr__(self: object, name: str, value: Any) -> None:
-        if (type(value) is not float or name not in floats) and name in fits:
+        if name in unchecked and type(value) is not unchecked[name]:
             value = fits[name](value)
         store(self, name, value)
 

@@ -6,12 +6,10 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
 from covey.core.errors import DeadEntityError, MissingComponentError
-from covey.core.storage.slots import SLOT_MASK, Slots, as_ints, cells
+from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
@@ -130,46 +128,12 @@ class Handles:
             "__deepcopy__": lambda handle, memo: layout.copy(handle),
             "__reduce_ex__": lambda handle, protocol: layout.copy(handle).__reduce_ex__(protocol),
         }
-        body.update({field.name: self._property(field) for field in layout.fields})
+        for field in layout.fields:
+            body[field.name], follower = field.handle_property(self._gone)
+            self._followers.append(follower)
         self._class = type(cls.__name__, (cls,), body, handle=True)
         self.follow(self._pool.data)
         return self._class
-
-    def _property(self, field: Field) -> property:
-        column: Any = None
-        fit, enum, gone = field.fit, field.enum, self._gone
-        exotic = field.dtype.char in "eFD"  # memoryview cannot index these.
-
-        def follow(data: NDArray[Any]) -> None:
-            nonlocal column
-            column = _Items(data[field.name]) if exotic else cells(data[field.name])
-
-        def read(handle: Any) -> Any:
-            try:
-                return column[handle._covey_row]
-            except TypeError:
-                gone(handle)
-
-        def write_checked(handle: Any, value: Any) -> None:
-            if handle._covey_row is None:
-                gone(handle)
-            column[handle._covey_row] = fit(value)
-
-        def write(handle: Any, value: Any) -> None:
-            try:
-                column[handle._covey_row] = value
-                return
-            except (TypeError, ValueError, OverflowError):
-                pass
-            write_checked(handle, value)
-
-        self._followers.append(follow)
-        # memoryview itself refuses what does not fit these.
-        checks_itself = enum is None and (field.dtype.kind in "iu" or field.dtype == np.float64)
-        return property(
-            read if enum is None else lambda handle: enum(read(handle)),
-            write if checks_itself else write_checked,
-        )
 
     def _gone(self, handle: Any) -> NoReturn:
         id, name = handle._covey_id, self._pool.layout.cls.__name__
@@ -182,16 +146,3 @@ class Handles:
             f"This {name} is no longer on {self._store.label(id)}: it was removed, or the world "
             f"was restored. Fetch it again with entity.get({name})."
         ) from None
-
-
-class _Items:
-    """A column that gives Python numbers, as a memoryview does."""
-
-    def __init__(self, array: NDArray[Any]) -> None:
-        self._array = array
-
-    def __getitem__(self, row: int) -> Any:
-        return self._array.item(row + 0)  # The sum refuses None, which NumPy would take.
-
-    def __setitem__(self, row: int, value: Any) -> None:
-        self._array[row] = value

@@ -1,0 +1,64 @@
+"""Fields that hold a member of an IntEnum or an IntFlag, as its number."""
+
+from __future__ import annotations
+
+from enum import Enum, Flag
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components.fields.numbers import IntField
+from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError
+
+
+class EnumField(IntField):
+    enum: type[Enum]
+    _cells_check = False
+
+    def __init__(self, label: str, bare: Any) -> None:
+        super().__init__(label, int)
+        self.hint = self.value_type = self.from_stored = self.unchecked = self.enum = bare
+        self.holds = f"a member of {bare.__name__}"
+        for member in bare:
+            self._whole(member)
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return isinstance(bare, type) and issubclass(bare, Enum) and issubclass(bare, int)
+
+    def fit(self, value: Any) -> Any:
+        if type(value) is self.enum:
+            return value
+        number = self._whole(value)
+        if isinstance(value, Enum) and not isinstance(value, self.enum):
+            raise self._misfit(CoveyTypeError, value)
+        try:
+            return self.enum(number)
+        except ValueError:
+            raise self._misfit(CoveyValueError, value) from None
+
+    def from_saved(self, column: NDArray[Any], members: dict[str, int]) -> NDArray[Any]:
+        return renumbered(column, members, self.enum)
+
+    def _telling(self, column: NDArray[Any]) -> list[Any]:
+        return list(np.unique(column).tolist())
+
+
+def renumbered(column: NDArray[Any], members: dict[str, int], enum: type[Enum]) -> NDArray[Any]:
+    """Return today's numbers of the members of these names. A renamed member keeps its number."""
+    is_flag, today = issubclass(enum, Flag), enum.__members__
+    taken = {today[name].value for name in members if name in today}
+    free = {member.value for member in enum} - taken
+    result = column & ~sum(members.values()) if is_flag else column.copy()
+    for name, number in members.items():
+        held = column & number != 0 if is_flag else column == number
+        if name in today:
+            number = today[name].value
+        elif number not in free and held.any():
+            raise FormatError(
+                f"It holds {enum.__name__}.{name}, which is no member now. "
+                "Keep the old name in the enum, as an alias."
+            )
+        result[held] = result[held] | number if is_flag else number
+    return result

@@ -1,0 +1,160 @@
+"""Fields that hold one number: floats, whole numbers, bools and entities' ids."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components.fields.base import Field
+from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.reflect.hints import EntityId, Mark
+
+_INTEGERS = tuple(np.dtype(code).type for code in "bBhHiIlLqQ")
+_FRACTIONS = tuple(np.dtype(code).type for code in "efFD")
+SIZED = frozenset({np.bool_, np.float64, *_INTEGERS, *_FRACTIONS})
+"""The NumPy scalars that a field may be."""
+
+
+class SizedFloatField(Field):
+    """A float16, a float32 or a complex number: a value is rounded, but may not overflow."""
+
+    def __init__(self, label: str, bare: Any) -> None:
+        super().__init__(label, bare)
+        self.dtype = np.dtype(bare)
+        self.holds = f"a number ({self.dtype})"
+        self.is_real = self.dtype.kind == "f"
+        self.value_type = float if self.is_real else complex
+        self._column_kinds = "biuf" if self.is_real else "biufc"
+        self._accepted = (numbers.Real if self.is_real else numbers.Complex, np.bool_)
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return _is_among(bare, *_FRACTIONS)
+
+    def fit(self, value: Any) -> Any:
+        if not isinstance(value, self._accepted):
+            raise self._misfit(CoveyTypeError, value)
+        try:
+            with np.errstate(over="ignore"):
+                number = self.dtype.type(value).item()
+        except OverflowError:
+            raise self._misfit(CoveyValueError, value) from None
+        if math.isinf(abs(number)) and not math.isinf(abs(complex(value))):
+            raise self._misfit(CoveyValueError, value)
+        return number
+
+    def as_hinted(self, value: Any) -> Any:
+        return self.hint(value)
+
+    def _cells(self, column: NDArray[Any]) -> Any:
+        return column.data if self.dtype.char in "fd" else _Items(column)
+
+
+class FloatField(SizedFloatField):
+    """Python's own float, which needs no NumPy to fit."""
+
+    unchecked = float
+    _cells_check = True
+
+    def __init__(self, label: str, bare: Any) -> None:
+        super().__init__(label, float)
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return _is_among(bare, float, np.float64)
+
+    def fit(self, value: Any) -> Any:
+        if (type(value) is int and value.bit_length() < 64) or isinstance(value, float):
+            return float(value)
+        return super().fit(value)
+
+
+class IntField(Field):
+    """A whole number from `low` to `high`."""
+
+    value_type: type = int
+    is_real = True
+    _column_kinds = "biu"
+    _cells_check = True
+
+    def __init__(self, label: str, bare: Any) -> None:
+        self.dtype = np.dtype(np.int64 if bare is int else bare)
+        super().__init__(label, int if self.dtype == np.int64 else bare)
+        self.low, self.high = np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        self.holds = f"a whole number from {self.low} to {self.high} ({self.dtype})"
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return _is_among(bare, int, *_INTEGERS)
+
+    def fit(self, value: Any) -> Any:
+        if type(value) is int and self.low <= value <= self.high:
+            return value
+        return self._whole(value)
+
+    def as_hinted(self, value: Any) -> Any:
+        return self.hint(value) if self.hint in _INTEGERS else value
+
+    def _whole(self, value: Any) -> int:
+        try:
+            number = operator.index(bool(value) if isinstance(value, np.bool_) else value)
+        except TypeError:
+            raise self._misfit(CoveyTypeError, value) from None
+        if not self.low <= number <= self.high:
+            raise self._misfit(CoveyValueError, value)
+        return int(number)
+
+
+class IdField(IntField):
+    """An entity's id."""
+
+    is_id = True
+
+    def __init__(self, label: str, bare: Any) -> None:
+        super().__init__(label, int)
+        self.hint, self.holds = EntityId, "an entity's id (write entity.id, or 0 for nobody)"
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return Mark.ENTITY_ID in extras
+
+
+class BoolField(IntField):
+    """True or False, for which 1 and 0 will do."""
+
+    value_type = unchecked = bool
+    is_real = _cells_check = False
+
+    def __init__(self, label: str, bare: Any) -> None:
+        super().__init__(label, int)
+        self.hint, self.dtype, self.holds = bool, np.dtype(bool), "True or False"
+        self.low, self.high = 0, 1
+
+    @staticmethod
+    def takes(bare: Any, extras: tuple[object, ...]) -> bool:
+        return _is_among(bare, bool, np.bool_)
+
+    def fit(self, value: Any) -> Any:
+        return value if type(value) is bool else bool(self._whole(value))
+
+
+def _is_among(bare: Any, *classes: type) -> bool:
+    return isinstance(bare, type) and bare in classes  # A dtype, which is no type, equals one.
+
+
+class _Items:
+    """A column that gives Python numbers, for the types that a memoryview cannot index."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+
+    def __getitem__(self, row: int) -> Any:
+        return self._array.item(row + 0)  # The sum refuses None, which NumPy would take.
+
+    def __setitem__(self, row: int, value: Any) -> None:
+        self._array[row] = value
