@@ -12,7 +12,7 @@ import pytest
 from msgspec.msgpack import Ext
 
 from covey import CoveyError, FormatError, World, checksum, load, save
-from covey.persist import chunks, files, rebuilding, record, replay
+from covey.persist import chunks, rebuilding, record, replay
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
 
@@ -226,7 +226,7 @@ def test_a_save_waits_for_windows_to_let_go_of_the_file(world, path, monkeypatch
             raise refusals.pop()
         replace(*paths)
 
-    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    monkeypatch.setattr("covey.core.host.files._PAUSES", (0, 0))
     monkeypatch.setattr(os, "replace", busy_at_first)
     save(world, path)
     load(world, path, types=[parts])

@@ -5,9 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import itertools
-import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +12,7 @@ from pathlib import Path
 from covey.batch.cells import guard
 from covey.batch.plan import CHECKSUM, ERROR
 from covey.core.errors import ResultsError, ResultsExistError
+from covey.core.host.files import replacing
 
 
 class Table:
@@ -89,18 +87,8 @@ class Table:
     def _replace(self, target: Path | None = None) -> None:
         columns = self._header()
         rows = ([row.get(column, "") for column in columns] for row in self.rows.values())
-        with self._writing():
-            handle, draft = tempfile.mkstemp(".part", f".{self.path.name}.", self.path.parent)
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    file.write(_lines([*self.titles, columns, *rows]))
-                    file.flush()
-                    os.fsync(file.fileno())
-                with suppress(OSError):
-                    shutil.copymode(self.path, draft)
-                os.replace(draft, target or self.path)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+        with self._writing(), replacing(target or self.path) as file:
+            file.write(_lines([*self.titles, columns, *rows]))
         self._columns, self._behind = columns, False
 
     @contextmanager

@@ -6,18 +6,19 @@ import hashlib
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 
 from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
+from covey.core.host.files import naming
 from covey.persist import entries
 from covey.persist.checksums import digest
 from covey.persist.chunks import END, RECORDING, Chunk, ChunkWriter
 from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
 from covey.persist.entries import CHECK_BYTES, Entry
-from covey.persist.files import PathLike, Replacement, checked_path, naming
+from covey.persist.files import PathLike, checked_path, writing
 from covey.persist.graph import Node
 from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_of, put_in, wake
 from covey.world import World, internals
@@ -48,10 +49,10 @@ def recording(world: World, path: PathLike, check_every: int | None = None) -> I
     if check_every is not None and (type(check_every) is not int or check_every < 1):
         raise CoveyValueError(f"check_every is a count of steps from 1 up, not {check_every!r}.")
     name, parts = checked_path(path), internals(world)
-    replacement = Replacement(name)
-    try:
+    with ExitStack() as draft:
+        file = draft.enter_context(writing(name))
         with naming(name):
-            writer = ChunkWriter(replacement.file, RECORDING)
+            writer = ChunkWriter(file, RECORDING)
         recorder = Recorder(world, writer, name, check_every)
         parts.observers.append(recorder)
         parts.store.bus.tap = recorder.emitted
@@ -61,9 +62,7 @@ def recording(world: World, path: PathLike, check_every: int | None = None) -> I
             parts.store.bus.tap = None
             parts.observers.remove(recorder)
             recorder.finish()
-            replacement.commit()
-    finally:
-        replacement.discard()
+            draft.close()  # Kept even if the game raised: that run is the one to replay.
 
 
 def check_free(world: World, call: str) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from covey.core.host.files import naming
 from covey.persist.chunks import END, SAVE, ChunkWriter, read_chunks
 from covey.persist.describing import describe
-from covey.persist.files import PathLike, Replacement, checked_path, naming, reading
+from covey.persist.files import PathLike, checked_path, reading, writing
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
 from covey.persist.type_registry import TypeRegistry, Types
@@ -22,15 +23,10 @@ def save(world: World, path: PathLike) -> None:
     chunks = describe(world).chunks()
     if (journal := journal_of(world)) is not None and not journal.allows_saving():
         return
-    replacement = Replacement(path)
-    try:
-        with naming(path):
-            writer = ChunkWriter(replacement.file, SAVE)
-            for tag, data in (*chunks, (END, b"")):
-                writer.write(tag, data)
-        replacement.commit()
-    finally:
-        replacement.discard()
+    with writing(path) as file, naming(path):
+        writer = ChunkWriter(file, SAVE)
+        for tag, data in (*chunks, (END, b"")):
+            writer.write(tag, data)
 
 
 def load(world: World, path: PathLike, types: Types = ()) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from covey.core.errors import FormatError
-from covey.persist.files import naming
+from covey.core.host.files import naming
 from covey.scenes import limits
 from covey.scenes.place import Place, quote
 

@@ -3,11 +3,11 @@
 import contextlib
 import hashlib
 import os
-import tempfile
 import time
 from pathlib import Path
 
 from covey.core.host.environment import cache_folder
+from covey.core.host.files import DRAFT_SUFFIX, replacing
 
 MAX_FILES = 512
 MAX_BYTES = 128 * 2**20
@@ -44,14 +44,9 @@ def write(key: str, content: bytes) -> None:
     if (folder := _folder()) is None:
         return
     with contextlib.suppress(OSError):
-        folder.mkdir(exist_ok=True)
-        handle, draft = tempfile.mkstemp(suffix=".part", dir=folder)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(_checksum(key, content) + content)
-            os.replace(draft, folder / f"{key}.bin")
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)  # What is in it gets run.
+        with replacing(folder / f"{key}.bin", durable=False) as file:  # `read` notices damage.
+            file.write(_checksum(key, content) + content)
         _prune(folder)
 
 
@@ -62,7 +57,7 @@ def _prune(folder: Path) -> None:
             status = path.stat()
             if path.suffix == ".bin":
                 kept.append((status.st_mtime, status.st_size, path))
-            elif path.suffix == ".part" and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+            elif path.suffix == DRAFT_SUFFIX and time.time() - status.st_mtime > _ABANDONED_SECONDS:
                 path.unlink()
     total = 0
     for count, (_, size, path) in enumerate(sorted(kept, reverse=True)):
