@@ -86,6 +86,11 @@ def test_a_title_and_a_column_of_notes_are_kept(take_up):
     assert take_up(content, {}) == ([0], b"Monday\r\nseed,mine,checksum,error\r\n0,look,ab,\r\n")
 
 
+def test_a_legacy_file_that_ends_in_an_accent_keeps_it(take_up):
+    content = "seed,checksum,error,mine\r\n0,ab,,été".encode("cp1252")
+    assert take_up(content, {})[1].endswith("0,été,ab,\r\n".encode())
+
+
 def test_text_that_looks_like_a_foreign_number_is_left_alone(take_up):
     content = b'seed,pair,checksum,error\r\n0,"1,5",ab,\r\n'
     assert take_up(content, {}) == ([0], content)

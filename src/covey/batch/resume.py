@@ -10,7 +10,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, Axis, Plan
-from covey.batch.sheet import Record, Sheet, decimal_mark, decode, read_sheet, readings
+from covey.batch.sheet import Record, Sheet, decimal_mark, read_sheet, readings, written_text
 from covey.batch.table import Table
 from covey.core.errors import FormatError, ResultsError
 
@@ -22,7 +22,7 @@ MOST_LISTED = 8
 def resume(table: Table, plan: Plan, is_setting: Callable[[str], bool]) -> None:
     """Fill the table with the runs that its file has as done. A refused file is not changed."""
     try:
-        text = decode(table.path.read_bytes())
+        text = written_text(table.path.read_bytes())
     except OSError as error:
         raise ResultsError(f"Cannot read {table.path}: {error.strerror}.") from error
     start = ",".join(plan.columns) + ","

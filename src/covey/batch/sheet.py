@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
@@ -12,8 +11,10 @@ from dataclasses import dataclass
 from covey.batch.cells import unguard
 from covey.batch.plan import RESERVED
 from covey.core.errors import FormatError
+from covey.core.host.text import decode
 
 DELIMITERS = ",;\t|"
+_HALF_CHARACTER = re.compile(rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
 _GAP = "[ '\u00a0\u202f\u2019]"
 #: A number whose decimal mark is the key, perhaps with its thousands grouped.
 _NUMBERS = {
@@ -40,15 +41,12 @@ class Sheet:
     ends_in_mid_line: bool
 
 
-def decode(content: bytes) -> str:
-    """Return a file's text, less any character that was cut in two at its end."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", "replace")
-    else:
-        try:
-            text = codecs.getincrementaldecoder("utf-8-sig")().decode(content)
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", "replace")
+def written_text(content: bytes) -> str:
+    """Return a file's text, less what a write that was cut short has left at its end."""
+    # A sweep writes UTF-8, with no zero bytes. Half a character would make all of it invalid.
+    cut = b"" if 0 in content else b"".join(_HALF_CHARACTER.findall(content[-3:]))
+    text, encoding = decode(content.removesuffix(cut))
+    text += cut.decode(encoding, "ignore")
     # A power cut can leave zeros where the last write was to go.
     return text.rstrip("\0\x1a")
 

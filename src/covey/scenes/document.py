@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,10 @@ import msgspec
 
 from covey.core.errors import FormatError
 from covey.core.host.files import naming
+from covey.core.host.text import decode
 from covey.scenes import limits
 from covey.scenes.place import Place, quote
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[\[\]{}]')
 _TOML_TEXT = re.compile(
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}'
@@ -49,23 +43,19 @@ def load(path: Path, place: Place) -> Any:
             f"It is larger than a scene may be ({limits.FILE_BYTES >> 20} MB). Split it into "
             "several scenes, or store the world with covey.save()."
         )
-    text = _decode(data, place)
+    text = _text(data, place)
     return _json(text, place) if suffix == ".json" else _toml(text, place)
 
 
-def _decode(data: bytes, place: Place) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None:
-        # Both formats start with an ASCII character, so a zero byte in it means UTF-16.
-        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(data[:2].find(0), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+def _text(data: bytes, place: Place) -> str:
+    text, encoding = decode(data)
+    if not encoding.startswith("utf"):  # Which legacy encoding it is, is anybody's guess.
+        at = len(re.split("[\0\udc80-\udcff]", data.decode(errors="surrogateescape"))[0].encode())
+        line = data.count(b"\n", 0, at) + 1
         raise place.error(
-            f"Line {line} is not {encoding.upper()} text (it has the byte "
-            f"0x{data[error.start]:02X}). Save the file with the encoding UTF-8."
-        ) from None
+            f"Line {line} is not UTF-8 text (it has the byte 0x{data[at]:02X}). "
+            "Save the file with the encoding UTF-8."
+        )
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
