@@ -12,7 +12,7 @@ from covey import World, checksum, columns
 from covey.app.program import Program
 from covey.demos.swarm.flock import Heading, Position
 from covey.inspector import Inspector, messages, serve
-from covey.inspector.handlers import Desk
+from covey.inspector.handlers import Handlers
 
 IDLE_SECONDS = 2.0
 
@@ -58,17 +58,19 @@ def bench_page_open(scale: int) -> Iterator[Result]:
     world = World()
     xs, ys = np.random.default_rng(1).random((2, count))
     crowd = world.spawn_many(count, columns(Position, x=xs, y=ys), Heading())
-    desk = Desk(world)
+    handlers = Handlers(world)
     middle = count // 2
-    assert desk.answer(messages.Entities(offset=middle))["rows"][0]["id"] == str(crowd[middle].id)
+    assert handlers.answer(messages.Entities(offset=middle))["rows"][0]["id"] == str(
+        crowd[middle].id
+    )
     questions = {
         "a page of the entity tree": messages.Entities(offset=middle),
         "a search": messages.Entities(text="head"),
-        "the map": messages.Places(),
-        "the map, zoomed in": messages.Places(box=(0.4, 0.4, 0.45, 0.45)),
-        "one entity": messages.Sheet(id=str(crowd[middle].id)),
+        "the map": messages.Map(),
+        "the map, zoomed in": messages.Map(box=(0.4, 0.4, 0.45, 0.45)),
+        "one entity": messages.Details(id=str(crowd[middle].id)),
     }
     for name, question in questions.items():
-        (seconds,) = in_turn(lambda question=question: desk.answer(question))
+        (seconds,) = in_turn(lambda question=question: handlers.answer(question))
         work = f"Answering the page, {count:,} entities: {name}"
         yield Result(work, "", seconds * 1000, 0.0, "size", unit="ms")

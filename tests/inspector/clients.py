@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from covey.inspector.handlers import Desk
+from covey.inspector.handlers import Handlers
 from covey.inspector.messages import Request
 
 
@@ -19,7 +19,7 @@ def eventually(check, seconds=30):
 
 
 class Client:
-    def sheet(self, entity=None, flipped=()):
+    def details(self, entity=None, flipped=()):
         """Return an entity's sections, or the resources', by name."""
         reply = self.ask("sheet", id=entity and str(entity.id), flipped=list(flipped))
         return {section["name"]: section for section in reply["sections"]}
@@ -29,7 +29,7 @@ class Client:
         section, *labels = name.split(".")
         flipped, above = [], []
         for label in labels:
-            rows = self.sheet(entity, flipped)[section]["rows"]
+            rows = self.details(entity, flipped)[section]["rows"]
             rows = [row for row in rows if not above or row["path"][:-1] == above]
             row = next(row for row in rows if row["label"] == label)
             above = row["path"]
@@ -52,11 +52,11 @@ class Direct(Client):
     """Answered on the caller's thread, through strict JSON both ways. A refusal is raised."""
 
     def __init__(self, world):
-        self.desk = Desk(world)
+        self.handlers = Handlers(world)
 
     def ask(self, ask, **fields):
         request = msgspec.json.decode(json.dumps({"ask": ask, **fields}), type=Request)
-        return json.loads(json.dumps(self.desk.answer(request), allow_nan=False))
+        return json.loads(json.dumps(self.handlers.answer(request), allow_nan=False))
 
 
 class Remote(Client):

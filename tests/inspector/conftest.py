@@ -1,4 +1,4 @@
-"""Two ways to play the page's part: straight at a desk, or over HTTP at a world in a thread."""
+"""Two ways to play the page's part: calling the handlers, or over HTTP to a world in a thread."""
 
 import threading
 import time

@@ -22,24 +22,24 @@ def test_components_properties_and_relatives_are_shown(world, page):
     parent = world.spawn(name="ship")
     entity = world.spawn(Position(1, 2), Health(), Frozen(), Blink(), parent=parent)
     entity.disable(Health)
-    sheet = page.sheet(entity)
-    assert {name: texts(section) for name, section in sheet.items()} == {
+    details = page.details(entity)
+    assert {name: texts(section) for name, section in details.items()} == {
         "Position": {"x": "1.0", "y": "2.0"},
         "Health": {"points": "100"},
         "Frozen": {},
         "Blink": {"rate": "2.0"},
         "Properties": {"rate": "2.0"},
     }
-    assert (sheet["Health"]["on"], sheet["Frozen"]["on"]) == (False, True)
+    assert (details["Health"]["on"], details["Frozen"]["on"]) == (False, True)
     assert page.ask("sheet", id=str(entity.id))["parent"]["id"] == str(parent.id)
 
 
 def test_resources_are_shown(world, page):
     world.resources.add(Position(1, 2))
     world.resources.add(Health(3), transient=True)
-    sheet = page.sheet()
-    assert texts(sheet["Position"]) == {"x": "1.0", "y": "2.0"}
-    assert (sheet["Position"]["transient"], sheet["Health"]["transient"]) == (False, True)
+    details = page.details()
+    assert texts(details["Position"]) == {"x": "1.0", "y": "2.0"}
+    assert (details["Position"]["transient"], details["Health"]["transient"]) == (False, True)
 
 
 def test_numbers_that_json_cannot_hold_are_exact(world, page):
@@ -51,7 +51,7 @@ def test_numbers_that_json_cannot_hold_are_exact(world, page):
         low: float = -math.inf
         single: np.float32 = 0.1
 
-    assert list(texts(page.sheet(world.spawn(Odd()))["Odd"]).values()) == [
+    assert list(texts(page.details(world.spawn(Odd()))["Odd"]).values()) == [
         "9223372036854775807",
         "18446744073709551615",
         "nan",
@@ -80,12 +80,12 @@ def test_a_repr_that_raises_spoils_only_its_own_row(world, page, error):
             raise error
 
     entity = world.spawn(Shy(), Box(Shy()), Health())
-    sheet = page.sheet(entity)
+    details = page.details(entity)
     for name in ("Shy", "Box"):
-        (row,) = sheet[name]["rows"]
+        (row,) = details[name]["rows"]
         assert row["failed"]
         assert type(error).__name__ in row["text"]
-    assert texts(sheet["Health"]) == {"points": "100"}
+    assert texts(details["Health"]) == {"points": "100"}
 
 
 def test_awkward_values_are_shown_briefly(world, page):
@@ -103,14 +103,14 @@ def test_awkward_values_are_shown_briefly(world, page):
     for value in values:
         entity = world.spawn(Box(value))
         path = page.row(entity, "Box.held")["path"]
-        rows = page.sheet(entity, [path])["Box"]["rows"]
+        rows = page.details(entity, [path])["Box"]["rows"]
         assert 1 <= len(rows) <= 102
         assert all(0 < len(row["text"]) <= 200 for row in rows)
 
 
 def test_a_long_list_says_how_much_is_left_out(world, page):
     entity = world.spawn(Box(list(range(1234))))
-    rows = page.sheet(entity, [page.row(entity, "Box.held")["path"]])["Box"]["rows"]
+    rows = page.details(entity, [page.row(entity, "Box.held")["path"]])["Box"]["rows"]
     assert (rows[0]["text"], rows[-1]["text"]) == ("1,234 items", "and 1,134 more")
 
 
@@ -127,7 +127,7 @@ def test_looking_calls_no_property_and_fills_no_cache(world, page):
 
     entity = world.spawn(Lazy())
     before = world.random.getstate()
-    page.sheet(entity)
+    page.details(entity)
     page.ask("places")
     assert vars(entity[Lazy]) == {"table": {}}
     assert world.random.getstate() == before

@@ -168,7 +168,7 @@ def test_a_frozen_value_is_replaced_and_its_own_checks_apply(world, page):
         page.edit(entity, "Limit.most", "-1")
     assert (shared.most, entity[Limit].most, world.resources[Limit].most) == (5, 6, 7)
     assert not entity.is_enabled(Limit)
-    assert page.sheet()["Limit"]["transient"]
+    assert page.details()["Limit"]["transient"]
 
 
 def test_properties_and_resources_are_edited(world, page):

@@ -64,7 +64,7 @@ def test_no_times_are_gathered_while_no_page_is_open(world, page):
     world.add_system(lambda: time.sleep(0.006))
     for _ in range(3):
         world.step()
-        page.desk.attend()
+        page.handlers.answer_waiting()
     assert len(page.ask("status")["systems"][0]["times"]) == 1
 
 

@@ -68,12 +68,12 @@ def test_time_does_not_jump_when_a_real_time_loop_resumes(world, dts, monkeypatc
     monkeypatch.setattr("covey.inspector.pause_control.perf_counter", lambda: now)
     with serve(world, window=window) as inspector:
 
-        def wait(errands, seconds):
+        def wait(queue, seconds):
             nonlocal now
             now += min(seconds, 1.0)
             inspector.paused = now < pause
 
-        monkeypatch.setattr("covey.inspector.request_queue.Errands.wait", wait)
+        monkeypatch.setattr("covey.inspector.request_queue.RequestQueue.wait", wait)
         last = now
         while len(dts) < 6:
             now += 0.5

@@ -1,4 +1,4 @@
-"""The guards and the server, each tried on a server that the test itself starts on loopback."""
+"""Auth and the server, each tried on a server that the test itself starts on loopback."""
 
 import logging
 import re
@@ -122,7 +122,7 @@ def test_the_world_is_touched_only_between_steps_on_its_own_thread(world, served
     world.add_system(lambda: threading.Event().wait(0.005))
     page = served(world)
     for _ in range(10):
-        page.sheet(entity)
+        page.details(entity)
     assert set(touches) == {(page.thread, "")}
 
 

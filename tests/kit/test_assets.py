@@ -72,7 +72,7 @@ def test_a_missing_file_names_itself_the_entity_and_the_way_out(tmp_path):
         (lambda: Shape(5, death=Death(0)), "more than 0 seconds"),
     ],
 )
-def test_a_slip_gets_a_clear_error(tmp_path, renderable, message):
+def test_a_mistake_gets_a_clear_error(tmp_path, renderable, message):
     (tmp_path / "junk").write_text("junk")
     world = World()
     add_drawing(world, tmp_path).add("uneven", block(RED), frames=3)

@@ -281,7 +281,7 @@ def test_ever_changing_text_does_not_pile_up(world, monkeypatch):
     for score in range(100):
         text.text = str(score)
         assert at(world, 5, 5) == RED
-    assert len(world.resources[surface_cache.Gallery]) < 30
+    assert len(world.resources[surface_cache.SurfaceCache]) < 30
 
 
 def test_a_headless_world_needs_no_pygame():

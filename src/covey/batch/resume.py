@@ -10,7 +10,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, Axis, Plan
-from covey.batch.sheet import Record, Sheet, decimal_mark, read_sheet, readings, written_text
+from covey.batch.sheet import CsvRecord, Sheet, decimal_mark, read_sheet, readings, written_text
 from covey.batch.table import Table
 from covey.core.errors import FormatError, ResultsError
 
@@ -109,7 +109,7 @@ class _Earlier:
                 rows.append((record.line, row))
         return rows
 
-    def _is_cut(self, record: Record, row: dict[str, str]) -> bool:
+    def _is_cut(self, record: CsvRecord, row: dict[str, str]) -> bool:
         if record is self._sheet.records[-1] and self._sheet.ends_in_mid_line:
             # Either a kill or an editor has left off the line's end. Only a checksum that is
             # followed by its delimiter shows that nothing else went with it.

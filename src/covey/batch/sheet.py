@@ -27,7 +27,7 @@ _NUMBERS = {
 
 
 @dataclass
-class Record:
+class CsvRecord:
     line: int
     cells: list[str]
 
@@ -36,7 +36,7 @@ class Record:
 class Sheet:
     titles: list[list[str]]
     header: list[str]
-    records: list[Record]
+    records: list[CsvRecord]
     delimiter: str
     ends_in_mid_line: bool
 
@@ -68,13 +68,13 @@ def read_sheet(text: str, name: str) -> Sheet:
     )
 
 
-def _records(text: str, delimiter: str, spaced: bool = False) -> list[Record]:
+def _records(text: str, delimiter: str, spaced: bool = False) -> list[CsvRecord]:
     limit = csv.field_size_limit(min(max(len(text), 1), 2**31 - 1))
     try:
         lines = io.StringIO(text, newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
         return [
-            Record(reader.line_num, [unguard(cell) for cell in cells])
+            CsvRecord(reader.line_num, [unguard(cell) for cell in cells])
             for cells in reader
             if any(cell.strip() for cell in cells)
         ]

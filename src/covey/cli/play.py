@@ -16,7 +16,7 @@ from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
 from covey.cli.profile import Profiled
 from covey.cli.progress import ProgressBar
-from covey.cli.setup_warnings import warn_of_slips
+from covey.cli.setup_warnings import warn_of_setup
 
 
 def add_play_options(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
         texts = split_settings(options.set)
         program, windowed = _load(load, options)
         run = Run(program, program.settings.parse(texts), options.seed)
-        warn_of_slips(run.world)
+        warn_of_setup(run.world)
         saving.load_start(run, options)
         with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):
             _take_steps(run, windowed, options)

@@ -7,12 +7,12 @@ from covey import Entity, World
 from covey.app import Window
 
 
-def warn_of_slips(world: World) -> None:
-    for slip in _slips(world):
-        print(f"covey: warning: {slip}", file=sys.stderr)
+def warn_of_setup(world: World) -> None:
+    for warning in _warnings(world):
+        print(f"covey: warning: {warning}", file=sys.stderr)
 
 
-def _slips(world: World) -> Iterator[str]:
+def _warnings(world: World) -> Iterator[str]:
     if world.query(Entity).having(Window).first() is not None:
         yield "a Window is a resource. Write world.resources.add(Window(...), transient=True)."
     if "covey.kit" not in sys.modules:

@@ -14,7 +14,15 @@ from covey.app.settings import split_settings
 from covey.cli.arguments import count, output_file
 from covey.cli.failures import FAILED, INTERRUPTED
 from covey.cli.progress import ProgressBar
-from covey.core.errors import FormatError, SettingError, UsageError
+from covey.core.errors import (
+    ClusterError,
+    ExecutorStoppedError,
+    FormatError,
+    ResultsError,
+    ResultsExistError,
+    SettingError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from covey.batch.sweeping import Row, Sweep
@@ -49,9 +57,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     # Imported here to keep the other commands' start quick.
-    from covey.batch.cluster import ClusterError, connect
-    from covey.batch.dispatch import ExecutorStoppedError
-    from covey.batch.table import ResultsError, ResultsExistError
+    from covey.batch.cluster import connect
 
     work = _prepare(options)
     tally = None

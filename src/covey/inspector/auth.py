@@ -24,7 +24,7 @@ HEADERS = {
 }
 
 
-class Guard:
+class Auth:
     """Admits a request that has the token, is addressed to this machine, and is the page's own.
 
     The token keeps out the machine's other users. `Host` defeats a site that points its own name

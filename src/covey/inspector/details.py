@@ -37,7 +37,7 @@ def living(store: Store, id: str) -> Entity:
     return store.entity(int(id))
 
 
-def read(state: Internals, request: messages.Sheet) -> dict[str, Any]:
+def read(state: Internals, request: messages.Details) -> dict[str, Any]:
     store, flipped = state.store, request.flipped
     if request.id is None:
         transient = {class_key(cls) for cls in state.resources.transient}

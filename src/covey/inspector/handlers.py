@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 from covey.core.errors import CoveyRuntimeError
 from covey.inspector import details, listing, map_view, messages
-from covey.inspector.request_queue import Errands
+from covey.inspector.request_queue import RequestQueue
 from covey.inspector.snapshots import Snapshots
 from covey.inspector.timings import Timings
 from covey.persist.recording import Recorder
@@ -20,11 +20,11 @@ RECORDING = "This run is being recorded, and its replay would lack an edit made 
 REPLAYING = "This run is a replay, and a change made from here would lead it astray."
 
 
-class Desk:
-    """The inspector's state for one world. Only `errands` is touched by the server's thread."""
+class Handlers:
+    """The inspector's state for one world. Only `queue` is touched by the server's thread."""
 
     def __init__(self, world: World, *, paused: bool = False, title: str = "") -> None:
-        self.errands = Errands()
+        self.queue = RequestQueue()
         self.paused = paused
         self._world = world
         self._state = internals(world)
@@ -37,7 +37,7 @@ class Desk:
     @property
     def holding(self) -> bool:
         """Whether the next step must wait."""
-        return self.paused and not self._steps_asked and not self.errands.closed
+        return self.paused and not self._steps_asked and not self.queue.closed
 
     def pause(self, paused: bool) -> None:
         self.paused, self._steps_asked = paused, 0
@@ -46,7 +46,7 @@ class Desk:
         """Note that a step is let through."""
         self._steps_asked = max(self._steps_asked - 1, 0)
 
-    def attend(self, wait: float = 0.0) -> None:
+    def answer_waiting(self, wait: float = 0.0) -> None:
         """Answer the requests that have come, or that come in a wait of at most `wait` seconds."""
         if self._watched_until:
             if perf_counter() < self._watched_until:
@@ -54,14 +54,14 @@ class Desk:
             else:
                 self._watched_until = 0.0
         if wait:
-            self.errands.wait(wait)
-        if self.errands.waiting:
+            self.queue.wait(wait)
+        if self.queue.waiting:
             self._watched_until = perf_counter() + ATTENTION
-            self.errands.run()
+            self.queue.run()
 
     def close(self) -> None:
         self.pause(False)
-        self.errands.close()
+        self.queue.close()
         self._snapshots.clear()
 
     def answer(self, request: messages.Request) -> dict[str, Any]:
@@ -81,9 +81,9 @@ class Desk:
                 return self._status()
             case messages.Entities():
                 return listing.page(state.store, request)
-            case messages.Places():
+            case messages.Map():
                 return map_view.survey(state.store, request)
-            case messages.Sheet():
+            case messages.Details():
                 return details.read(state, request)
             case messages.Edit():
                 details.edit(state, request)

@@ -10,7 +10,7 @@ import numpy as np
 from covey.core.entities.store import Store
 from covey.core.errors import names
 from covey.core.storage.slots import SLOT_MASK, Int64s
-from covey.inspector.messages import Places
+from covey.inspector.messages import Map
 from covey.inspector.search import Mask, matching
 from covey.inspector.sources import Floats, Source, sources
 from covey.inspector.text import clip
@@ -22,7 +22,7 @@ FARTHEST = 1e100
 """Beyond this, as with NaN and the infinities, the page's arithmetic would fail."""
 
 
-def survey(store: Store, request: Places) -> dict[str, Any]:
+def survey(store: Store, request: Map) -> dict[str, Any]:
     options = sources(store)
     if not options:
         return {"sources": []}

@@ -39,13 +39,13 @@ class Entities(Search, frozen=True):
     """The entities whose children are shown, each with the first child to show."""
 
 
-class Places(Search, frozen=True):
+class Map(Search, tag="places", frozen=True):
     source: str = ""
     box: tuple[float, float, float, float] | None = None
     selected: Id | None = None
 
 
-class Sheet(Message, frozen=True):
+class Details(Message, tag="sheet", frozen=True):
     id: Id | None = None
     """An entity, or None for the resources."""
     flipped: frozenset[Path] = frozenset()
@@ -88,6 +88,6 @@ class Forget(Order, frozen=True):
     number: int
 
 
-Question = Status | Entities | Places | Sheet
+Question = Status | Entities | Map | Details
 Change = Edit | Switch | Despawn
 Request = Question | Change | Pause | Step | Snapshot | Rewind | Forget

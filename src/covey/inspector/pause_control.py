@@ -6,7 +6,7 @@ import math
 import sys
 from time import perf_counter
 
-from covey.inspector.handlers import Desk
+from covey.inspector.handlers import Handlers
 from covey.world import Internals
 
 BREATH = 0.004
@@ -15,37 +15,37 @@ NOTICEABLE = 0.05
 """A shorter wait makes no jump in time that is worth taking back."""
 
 
-class Gate:
+class PauseControl:
     """Called before each step: answers the page, then lets the step by, holds it or skips it."""
 
-    def __init__(self, desk: Desk, state: Internals, window: bool | None) -> None:
-        self._desk = desk
+    def __init__(self, handlers: Handlers, state: Internals, window: bool | None) -> None:
+        self._handlers = handlers
         self._state = state
         self._window = window
         self._last_wait: tuple[float, float, float] | None = None
         """If the last step was held: its `dt`, and when the wait began and ended."""
 
     def __call__(self, dt: float) -> float | None:
-        desk, store = self._desk, self._state.store
+        handlers, store = self._handlers, self._state.store
         if store.bus.depth or store.hooks_running:
             return dt  # A step from a handler or hook: the world is in the middle of something.
         if self._last_wait is not None:
             dt = self._without_the_wait(dt, *self._last_wait)
             self._last_wait = None
-        desk.attend()
-        if not desk.paused:
+        handlers.answer_waiting()
+        if not handlers.paused:
             return dt
         if self._has_window():
-            if desk.holding:
-                desk.attend(wait=BREATH)
-            if desk.holding:
+            if handlers.holding:
+                handlers.answer_waiting(wait=BREATH)
+            if handlers.holding:
                 return None
-            desk.spend_step()
-            return self._state.clock.fixed_dt if desk.paused else dt
+            handlers.spend_step()
+            return self._state.clock.fixed_dt if handlers.paused else dt
         began = perf_counter()
-        while desk.holding:
-            desk.attend(wait=math.inf)
-        desk.spend_step()
+        while handlers.holding:
+            handlers.answer_waiting(wait=math.inf)
+        handlers.spend_step()
         self._last_wait = dt, began, perf_counter()
         return dt
 

@@ -11,14 +11,14 @@ LONGEST_WAIT = 0.1
 """Seconds. On Windows, Ctrl-C is not heard during a wait."""
 
 
-class Errands:
+class RequestQueue:
     def __init__(self) -> None:
         self.waiting: deque[tuple[Callable[[], object], Future[object]]] = deque()
         self.closed = False
         self._arrived = threading.Event()
         self._lock = threading.Lock()
 
-    def submit(self, errand: Callable[[], object]) -> Future[object]:
+    def submit(self, work: Callable[[], object]) -> Future[object]:
         """Queue some work, from any thread. If its future is cancelled, it is never begun."""
         future: Future[object] = Future()
         with self._lock:
@@ -27,7 +27,7 @@ class Errands:
                 return future
             while self.waiting and self.waiting[0][1].cancelled():
                 self.waiting.popleft()  # Or they would pile up at a world that is not stepped.
-            self.waiting.append((errand, future))
+            self.waiting.append((work, future))
             self._arrived.set()
         return future
 
@@ -41,12 +41,12 @@ class Errands:
             with self._lock:
                 if not self.waiting:
                     return
-                errand, future = self.waiting.popleft()
+                work, future = self.waiting.popleft()
                 if not self.waiting:
                     self._arrived.clear()
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(errand())
+                    future.set_result(work())
                 except Exception as error:
                     future.set_exception(error)
                 except BaseException:

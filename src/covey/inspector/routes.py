@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from covey.inspector import messages
-from covey.inspector.handlers import Desk
+from covey.inspector.handlers import Handlers
 from covey.inspector.text import explain
 
 LARGEST_REQUEST = 64 * 1024
@@ -31,7 +31,7 @@ NOT_STEPPING = "The world is not being stepped, and it is only reached between s
 _decode = msgspec.json.Decoder(messages.Request).decode
 
 
-def application(desk: Desk, token: str) -> Starlette:
+def application(handlers: Handlers, token: str) -> Starlette:
     files = {
         file.name: (file.read_bytes(), media)
         for file in (resources.files("covey.inspector") / "page").iterdir()
@@ -45,7 +45,7 @@ def application(desk: Desk, token: str) -> Starlette:
         return Response(found[0], media_type=found[1])
 
     async def ask(request: Request) -> Response:
-        return await _ask(desk, request)
+        return await _ask(handlers, request)
 
     return Starlette(
         routes=[
@@ -56,7 +56,7 @@ def application(desk: Desk, token: str) -> Starlette:
     )
 
 
-async def _ask(desk: Desk, request: Request) -> Response:
+async def _ask(handlers: Handlers, request: Request) -> Response:
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
         return _refusal(415, "A request is JSON, and says so in its Content-Type.")
     body = bytearray()
@@ -69,7 +69,7 @@ async def _ask(desk: Desk, request: Request) -> Response:
     except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
         return _refusal(400, f"The request cannot be understood: {error}.")
 
-    future = desk.errands.submit(partial(desk.answer, message))
+    future = handlers.queue.submit(partial(handlers.answer, message))
     outcome = asyncio.wrap_future(future)
     await asyncio.wait([outcome], timeout=message.patience)
     # Withdrawn if not yet begun, so that an edit reported as failed never happens later.

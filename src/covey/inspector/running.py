@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Protocol
 
 from covey.app.runner import Run
-from covey.inspector.handlers import Desk
+from covey.inspector.handlers import Handlers
 from covey.inspector.pause_control import BREATH
 from covey.inspector.session import open_server
 
@@ -27,22 +27,22 @@ def inspecting(
     A pause is spent between two steps, so the run's count of steps, its input and its recording
     know nothing of it.
     """
-    desk = Desk(run.world, paused=paused, title=run.program.name)
+    handlers = Handlers(run.world, paused=paused, title=run.program.name)
 
-    def attend() -> None:
-        desk.attend()
-        while desk.paused and not run.stopping:
+    def between_steps() -> None:
+        handlers.answer_waiting()
+        while handlers.paused and not run.stopping:
             if window is not None and window.idle():
                 return
-            if not desk.holding:
-                desk.spend_step()
+            if not handlers.holding:
+                handlers.spend_step()
                 return
-            desk.attend(wait=math.inf if window is None else BREATH)
+            handlers.answer_waiting(wait=math.inf if window is None else BREATH)
 
-    with closing(open_server(desk, port)), closing(desk):
-        run.between_steps.append(attend)
+    with closing(open_server(handlers, port)), closing(handlers):
+        run.between_steps.append(between_steps)
         try:
-            attend()
+            between_steps()
             yield
         finally:
-            run.between_steps.remove(attend)
+            run.between_steps.remove(between_steps)

@@ -14,8 +14,8 @@ from contextlib import suppress
 import uvicorn
 
 from covey.core.errors import CoveyValueError, PortError
-from covey.inspector.auth import Guard
-from covey.inspector.handlers import Desk
+from covey.inspector.auth import Auth
+from covey.inspector.handlers import Handlers
 from covey.inspector.routes import application
 
 HOST = "127.0.0.1"
@@ -36,15 +36,15 @@ class _Sleeper(uvicorn.Server):
 
 
 class Server:
-    def __init__(self, desk: Desk, port: int) -> None:
+    def __init__(self, handlers: Handlers, port: int) -> None:
         token = secrets.token_urlsafe(24)
-        app = application(desk, token)
+        app = application(handlers, token)
         # Bound here, so that a failure is the caller's, and the address works as soon as printed.
         listener = _listen(port)
         port = listener.getsockname()[1]
         self.url = f"http://{HOST}:{port}/{token}/"
         config = uvicorn.Config(
-            Guard(app, token, port),
+            Auth(app, token, port),
             # Any other choice of loop or logging would change the whole process's.
             loop="asyncio",
             log_config=None,

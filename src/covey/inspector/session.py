@@ -7,8 +7,8 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from covey.core.errors import CoveyRuntimeError, MissingExtraError
-from covey.inspector.handlers import Desk
-from covey.inspector.pause_control import Gate
+from covey.inspector.handlers import Handlers
+from covey.inspector.pause_control import PauseControl
 from covey.systems.clock import checked_amount
 from covey.world import World, internals
 
@@ -30,7 +30,7 @@ def serve(
     return Inspector(world, port=port, paused=paused, window=window)
 
 
-def open_server(desk: Desk, port: int) -> Server:
+def open_server(handlers: Handlers, port: int) -> Server:
     """Start serving the page, and say where."""
     try:
         from covey.inspector.server import Server
@@ -38,7 +38,7 @@ def open_server(desk: Desk, port: int) -> Server:
         if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):
             raise
         raise MissingExtraError("The inspector", "starlette uvicorn") from None
-    server = Server(desk, port)
+    server = Server(handlers, port)
     print(f"covey: the inspector is at {server.url}", file=sys.stderr, flush=True)
     return server
 
@@ -54,9 +54,9 @@ class Inspector:
             raise CoveyRuntimeError(
                 "This world already has an inspector. Use that one's url, or close() it first."
             )
-        self._desk = Desk(world, paused=paused)
-        self._server = open_server(self._desk, port)
-        self._gate = self._state.gate = Gate(self._desk, self._state, window)
+        self._handlers = Handlers(world, paused=paused)
+        self._server = open_server(self._handlers, port)
+        self._pause_control = self._state.gate = PauseControl(self._handlers, self._state, window)
 
     @property
     def url(self) -> str:
@@ -66,25 +66,25 @@ class Inspector:
     @property
     def paused(self) -> bool:
         """Whether steps are held back. Settable: use it as a breakpoint in a system."""
-        return self._desk.paused
+        return self._handlers.paused
 
     @paused.setter
     def paused(self, paused: bool) -> None:
-        self._desk.pause(bool(paused))
+        self._handlers.pause(bool(paused))
 
     def poll(self, seconds: float = 0.0) -> None:
         """Answer the page now, and for `seconds` more: for times when the world is not stepped."""
         self._state.check_at_rest("inspector.poll()")
         end = time.monotonic() + checked_amount(seconds, "seconds")
-        self._desk.attend()
-        while (left := end - time.monotonic()) > 0 and not self._desk.errands.closed:
-            self._desk.attend(wait=left)
+        self._handlers.answer_waiting()
+        while (left := end - time.monotonic()) > 0 and not self._handlers.queue.closed:
+            self._handlers.answer_waiting(wait=left)
 
     def close(self) -> None:
         """Stop serving, and let a paused world go on. Closing twice is harmless."""
-        if self._state.gate is self._gate:
+        if self._state.gate is self._pause_control:
             self._state.gate = None
-        self._desk.close()
+        self._handlers.close()
         self._server.close()
 
     def __enter__(self) -> Self:

@@ -33,19 +33,19 @@ function turnTo(entity) {
   refresh();
 }
 
-function show(sheet) {
+function show(details) {
   const id = subject();
-  byId("subject").hidden = !sheet.alive;
-  if (sheet.alive) showSubject(id, sheet);
-  byId("no-sheet").hidden = sheet.sections.length > 0;
-  setText(byId("no-sheet"), whyEmpty(id, sheet));
-  mirror(byId("sheet"), sheet.sections, ({ key }) => `${id} ${key}`, (section) => card(id, section));
+  byId("subject").hidden = !details.alive;
+  if (details.alive) showSubject(id, details);
+  byId("no-sections").hidden = details.sections.length > 0;
+  setText(byId("no-sections"), whyEmpty(id, details));
+  mirror(byId("sections"), details.sections, ({ key }) => `${id} ${key}`, (section) => card(id, section));
 }
 
-function whyEmpty(id, sheet) {
+function whyEmpty(id, details) {
   if (!onEntity) return "This world has no resources.";
   if (!id) return "Pick an entity from the list or the map.";
-  return sheet.alive ? "It has no components." : `Entity ${id} is no longer alive.`;
+  return details.alive ? "It has no components." : `Entity ${id} is no longer alive.`;
 }
 
 function showSubject(id, { name, parent, children }) {

@@ -9,14 +9,14 @@ import { change, onChange, shared } from "./shared.js";
 import { complainOfFault } from "./toast.js";
 
 const REACH = 14; // pixels from a dot within which a click selects it
-const SLIP = 4; // pixels that the pointer may move during a click
+const CLICK_TOLERANCE = 4; // pixels that the pointer may move during a click
 const LEGEND = 8;
 
 const canvas = byId("dots");
 const camera = new Camera();
 const colours = new Map(); // by kind, so that a kind keeps its colour when others come and go
 let source = "";
-let places = { sources: [] };
+let dots = { sources: [] };
 let press = null;
 let swapped = false;
 
@@ -57,7 +57,7 @@ canvas.onpointerdown = (event) => {
   canvas.setPointerCapture(event.pointerId);
 };
 canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
-  if (!press || (!press.dragging && Math.hypot(x - press.x, y - press.y) < SLIP)) return;
+  if (!press || (!press.dragging && Math.hypot(x - press.x, y - press.y) < CLICK_TOLERANCE)) return;
   camera.move(x - press.x, y - press.y);
   press = { x, y, dragging: true };
   draw();
@@ -87,18 +87,18 @@ function withAxesSwapped({ x, y, bounds, selected, ...rest }) {
 
 function refit() {
   camera.reset();
-  places.bounds = null;
+  dots.bounds = null;
   refresh();
 }
 
 function selectNear(left, top) {
   let [nearest, least] = [-1, REACH];
-  places.x?.forEach((x, at) => {
-    const [dotLeft, dotTop] = camera.toScreen(x, places.y[at]);
+  dots.x?.forEach((x, at) => {
+    const [dotLeft, dotTop] = camera.toScreen(x, dots.y[at]);
     const distance = Math.hypot(dotLeft - left, dotTop - top);
     if (distance < least) [nearest, least] = [at, distance];
   });
-  if (nearest >= 0) change("selected", places.ids.split(" ")[nearest]);
+  if (nearest >= 0) change("selected", dots.ids.split(" ")[nearest]);
 }
 
 function colourOf(kind) {
@@ -107,8 +107,8 @@ function colourOf(kind) {
 }
 
 function show(reply) {
-  if (reply.source !== places.source) camera.reset();
-  places = swapped ? withAxesSwapped(reply) : reply;
+  if (reply.source !== dots.source) camera.reset();
+  dots = swapped ? withAxesSwapped(reply) : reply;
   const any = reply.sources.length > 0;
   byId("no-map").hidden = any;
   for (const id of ["source", "swap", "flip", "fit", "legend"]) byId(id).hidden = !any;
@@ -133,26 +133,26 @@ function summary({ x, total, lost }) {
 
 function draw() {
   const { pen, width, height, theme } = freshPen(canvas);
-  if (!places.x) return;
+  if (!dots.x) return;
   Object.assign(camera, { width, height });
-  camera.fit(places.bounds);
+  camera.fit(dots.bounds);
   drawGrid(pen, theme);
-  const radius = Math.min(Math.max(90 / Math.sqrt(places.x.length), 1), 4.5);
-  const fills = places.legend.map(colourOf);
+  const radius = Math.min(Math.max(90 / Math.sqrt(dots.x.length), 1), 4.5);
+  const fills = dots.legend.map(colourOf);
   let fill = null;
-  places.x.forEach((x, at) => {
-    const [left, top] = camera.toScreen(x, places.y[at]);
-    if (fill !== fills[places.groups[at]]) pen.fillStyle = fill = fills[places.groups[at]];
+  dots.x.forEach((x, at) => {
+    const [left, top] = camera.toScreen(x, dots.y[at]);
+    if (fill !== fills[dots.groups[at]]) pen.fillStyle = fill = fills[dots.groups[at]];
     if (radius < 1.5) return pen.fillRect(left - radius, top - radius, 2 * radius, 2 * radius);
     pen.beginPath();
     pen.arc(left, top, radius, 0, 2 * Math.PI);
     pen.fill();
   });
-  if (!places.selected) return;
+  if (!dots.selected) return;
   for (const [name, lineWidth] of [["panel", 6], ["text", 2]]) {
     Object.assign(pen, { strokeStyle: theme(name), lineWidth });
     pen.beginPath();
-    pen.arc(...camera.toScreen(...places.selected), radius + 6, 0, 2 * Math.PI);
+    pen.arc(...camera.toScreen(...dots.selected), radius + 6, 0, 2 * Math.PI);
     pen.stroke();
   }
 }

@@ -8,32 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import Entity, World
+from covey.kit.collision.collider_table import ColliderTable, taking_part
 from covey.kit.collision.contacts import CollisionBegan, CollisionEnded, Contacts
 from covey.kit.collision.hits import Hits, joined
-from covey.kit.collision.scene import Scene, taking_part
 from covey.kit.collision.shapes import Flags, Rows, dot, overlap
 
 CLING = 0.01
 """Solid things that have met stay in contact until this share of their size is between them."""
 
 
-def announce(world: World, scene: Scene, found: list[Hits], dt: float) -> None:
+def announce(world: World, table: ColliderTable, found: list[Hits], dt: float) -> None:
     """Bring `Contacts` up to date; emit the ends, and then the beginnings from the earliest on."""
     contacts = world.resources.get(Contacts) or world.resources.add(Contacts())
     if not found and not len(contacts.pairs):
         return
     met = joined(found) if found else None
-    keys = np.empty(0, np.intp) if met is None else _keys(scene, met.a, met.b)
+    keys = np.empty(0, np.intp) if met is None else _keys(table, met.a, met.b)
     old = contacts.pairs
-    old_keys = _old_keys(scene, old)
+    old_keys = _old_keys(table, old)
     now = _distinct(keys)
     lasting = _found_in(now, old_keys)
     parted = (~lasting & (old_keys >= 0)).nonzero()[0]
-    if len(parted) and len(clinging := parted[_cling(scene, old_keys[parted])]):
+    if len(parted) and len(clinging := parted[_cling(table, old_keys[parted])]):
         lasting[clinging] = True
         now = np.sort(np.concatenate([now, old_keys[clinging]]))
-    lower = now // max(scene.count, 1)
-    contacts.pairs = np.column_stack([scene.ids[lower], scene.ids[now - lower * scene.count]])
+    lower = now // max(table.count, 1)
+    contacts.pairs = np.column_stack([table.ids[lower], table.ids[now - lower * table.count]])
 
     failures: list[Exception] = []
     if contacts._told:
@@ -43,11 +43,11 @@ def announce(world: World, scene: Scene, found: list[Hits], dt: float) -> None:
                 if other is not None and (entity := world.entity(key[0])) is not None:
                     _tell(entity, failures, CollisionEnded(entity, other))
     if met is not None:
-        heard = (scene.events[met.a] | scene.events[met.b]).nonzero()[0]
+        heard = (table.events[met.a] | table.events[met.b]).nonzero()[0]
         fresh = heard[~_found_in(old_keys[lasting], keys[heard])]
         if len(fresh):
             fresh = fresh[np.lexsort((keys[fresh], met.time[fresh]))]
-            _begin(world, scene, contacts, _details(scene, met.only(fresh), dt), failures)
+            _begin(world, table, contacts, _details(table, met.only(fresh), dt), failures)
     if failures:
         raise failures[0]
 
@@ -63,21 +63,21 @@ def _tell(entity: Entity, failures: list[Exception], event: object) -> None:
 Details = tuple[int, int, bool, bool, float, float, float, float, float]
 
 
-def _details(scene: Scene, met: Hits, dt: float) -> Iterator[Details]:
+def _details(table: ColliderTable, met: Hits, dt: float) -> Iterator[Details]:
     a, b, normal = met.a, met.b, met.normal
     apart = met.apart + met.step * met.time
-    core_a, core_b = (scene.half.take(rows, axis=1) - scene.radius[rows] for rows in (a, b))
+    core_a, core_b = (table.half.take(rows, axis=1) - table.radius[rows] for rows in (a, b))
     middle = (np.maximum(apart - core_a, -core_b) + np.minimum(apart + core_a, core_b)) / 2
-    centre = scene.start.take(b, axis=1) + scene.course.take(b, axis=1) * met.time
-    point = centre + np.minimum(np.maximum(middle, -core_b), core_b) + normal * scene.radius[b]
+    centre = table.start.take(b, axis=1) + table.course.take(b, axis=1) * met.time
+    point = centre + np.minimum(np.maximum(middle, -core_b), core_b) + normal * table.radius[b]
     speed = np.maximum(-dot(met.step, normal), 0.0) / dt
-    columns = (scene.ids[a], scene.ids[b], scene.events[a], scene.events[b], *normal, *point, speed)
+    columns = (table.ids[a], table.ids[b], table.events[a], table.events[b], *normal, *point, speed)
     return zip(*(column.tolist() for column in columns), strict=True)
 
 
 def _begin(
     world: World,
-    scene: Scene,
+    table: ColliderTable,
     contacts: Contacts,
     details: Iterator[Details],
     failures: list[Exception],
@@ -99,22 +99,22 @@ def _begin(
             _tell(two, failures, CollisionBegan(two, one, 0.0 - nx, 0.0 - ny, x, y, speed))
     if missed:
         # A bullet that a handler has stopped never got to these.
-        gone = np.sort(_old_keys(scene, np.array(missed)))
-        contacts.pairs = contacts.pairs[~_found_in(gone, _old_keys(scene, contacts.pairs))]
+        gone = np.sort(_old_keys(table, np.array(missed)))
+        contacts.pairs = contacts.pairs[~_found_in(gone, _old_keys(table, contacts.pairs))]
 
 
-def _keys(scene: Scene, a: Rows, b: Rows) -> Rows:
+def _keys(table: ColliderTable, a: Rows, b: Rows) -> Rows:
     """One number for each pair of rows, which sorts as their ids do."""
-    keys: Rows = np.minimum(a, b) * scene.count + np.maximum(a, b)
+    keys: Rows = np.minimum(a, b) * table.count + np.maximum(a, b)
     return keys
 
 
-def _old_keys(scene: Scene, pairs: NDArray[np.int64]) -> Rows:
+def _old_keys(table: ColliderTable, pairs: NDArray[np.int64]) -> Rows:
     """The keys of pairs of ids, or -1 where one of the two no longer collides."""
-    if not scene.count:
+    if not table.count:
         return np.full(len(pairs), -1)
-    a, b = (scene.rows_of(ids) for ids in pairs.T)
-    return np.where((a >= 0) & (b >= 0), a * scene.count + b, -1)
+    a, b = (table.rows_of(ids) for ids in pairs.T)
+    return np.where((a >= 0) & (b >= 0), a * table.count + b, -1)
 
 
 def _distinct(keys: Rows) -> Rows:
@@ -129,15 +129,15 @@ def _found_in(rising: Rows, keys: Rows) -> Flags:
     return found
 
 
-def _cling(scene: Scene, keys: Rows) -> Flags:
+def _cling(table: ColliderTable, keys: Rows) -> Flags:
     """Which of these pairs were left touching by push-out, and still are."""
-    a, b = np.divmod(keys, scene.count)
-    solid = (scene.body[a] | scene.body[b]) & ~(scene.sensor[a] | scene.sensor[b])
-    solid &= scene.present[a] & scene.present[b] & scene.agree(a, b)
+    a, b = np.divmod(keys, table.count)
+    solid = (table.body[a] | table.body[b]) & ~(table.sensor[a] | table.sensor[b])
+    solid &= table.present[a] & table.present[b] & table.agree(a, b)
     if solid.any():
         a, b = a[solid], b[solid]
-        half, radius = scene.combined(a, b)
-        depth, _ = overlap(scene.end.take(a, axis=1) - scene.end.take(b, axis=1), half, radius)
-        size = np.minimum(scene.half.take(a, axis=1), scene.half.take(b, axis=1)).max(axis=0)
+        half, radius = table.combined(a, b)
+        depth, _ = overlap(table.end.take(a, axis=1) - table.end.take(b, axis=1), half, radius)
+        size = np.minimum(table.half.take(a, axis=1), table.half.take(b, axis=1)).max(axis=0)
         solid[solid] = depth >= -CLING * size - 1e-9
     return solid

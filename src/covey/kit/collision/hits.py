@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.kit.collision import broadphase
-from covey.kit.collision.scene import Scene
+from covey.kit.collision.collider_table import ColliderTable
 from covey.kit.collision.shapes import Floats, Rows, meet
 
 
@@ -37,25 +37,25 @@ def joined(parts: list[Hits]) -> Hits:
     return Hits._make(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
 
 
-def along_paths(scene: Scene, a: Rows, b: Rows, extra: Floats | float = 0.0) -> Hits:
+def along_paths(table: ColliderTable, a: Rows, b: Rows, extra: Floats | float = 0.0) -> Hits:
     """Those pairs that meet, each going straight from start to end, and a by `extra` more."""
-    apart = scene.start.take(a, axis=1) - scene.start.take(b, axis=1)
-    step = scene.step.take(a, axis=1) - scene.step.take(b, axis=1) + extra
-    time, normal, depth = meet(apart, step, *scene.combined(a, b))
+    apart = table.start.take(a, axis=1) - table.start.take(b, axis=1)
+    step = table.step.take(a, axis=1) - table.step.take(b, axis=1) + extra
+    time, normal, depth = meet(apart, step, *table.combined(a, b))
     return Hits(a, b, time, normal, step, apart, depth).only((time <= 1).nonzero()[0])
 
 
-def among(scene: Scene, rows: Rows) -> list[Hits]:
+def among(table: ColliderTable, rows: Rows) -> list[Hits]:
     """The meetings of these colliders with one another."""
     if len(rows) < 2:
         return []
-    a, b = broadphase.among(scene.swept(rows))
-    return [along_paths(scene, *scene.may_meet(rows[a], rows[b]))] if len(a) else []
+    a, b = broadphase.among(table.swept(rows))
+    return [along_paths(table, *table.may_meet(rows[a], rows[b]))] if len(a) else []
 
 
-def between(scene: Scene, ours: Rows, theirs: Rows) -> list[Hits]:
+def between(table: ColliderTable, ours: Rows, theirs: Rows) -> list[Hits]:
     """The meetings of one set of colliders with another."""
     if not (len(ours) and len(theirs)):
         return []
-    a, b = broadphase.between(scene.swept(ours), scene.swept(theirs))
-    return [along_paths(scene, *scene.may_meet(ours[a], theirs[b]))] if len(a) else []
+    a, b = broadphase.between(table.swept(ours), table.swept(theirs))
+    return [along_paths(table, *table.may_meet(ours[a], theirs[b]))] if len(a) else []

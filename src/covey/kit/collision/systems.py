@@ -6,9 +6,9 @@ import numpy as np
 
 from covey import Dt, World
 from covey.kit.collision import body_solver, broadphase, hits, walls
+from covey.kit.collision.collider_table import ColliderTable, unground_the_absent
 from covey.kit.collision.contact_events import announce
 from covey.kit.collision.contacts import Contacts
-from covey.kit.collision.scene import Scene, unground_the_absent
 
 
 def add_collision(world: World) -> None:
@@ -25,28 +25,28 @@ def add_collision(world: World) -> None:
     if Contacts not in world.resources:
         world.resources.add(Contacts())
     # Two systems, so that children can catch up with their pushed parents in between.
-    handed_on: list[tuple[Scene, list[hits.Hits]]] = []
+    handed_on: list[tuple[ColliderTable, list[hits.Hits]]] = []
 
     @np.errstate(invalid="ignore", over="ignore")  # A collider at infinity is simply left out.
     def push(dt: Dt) -> None:
         unground_the_absent(world)
-        scene, found = Scene(world), []
-        if scene.has_bodies:
-            shoves = body_solver.push_apart(scene, dt)
-            found = shoves + walls.slide(scene, dt)
+        table, found = ColliderTable(world), []
+        if table.has_bodies:
+            shoves = body_solver.push_apart(table, dt)
+            found = shoves + walls.slide(table, dt)
             for met in shoves:
-                body_solver.calm(scene, met, dt)
-            scene.write_back()
-        handed_on[:] = [(scene, found)]
+                body_solver.calm(table, met, dt)
+            table.write_back()
+        handed_on[:] = [(table, found)]
 
     def collide(dt: Dt) -> None:
         with np.errstate(invalid="ignore", over="ignore"):
-            scene, found = handed_on.pop() if handed_on else (Scene(world), [])
-            scene.reread_followers()
-        others = (scene.present & ~scene.body).nonzero()[0]
-        found += hits.among(scene, others)
-        found += hits.between(scene, scene.body.nonzero()[0], others[scene.sensor[others]])
-        announce(world, scene, found, dt)
+            table, found = handed_on.pop() if handed_on else (ColliderTable(world), [])
+            table.reread_followers()
+        others = (table.present & ~table.body).nonzero()[0]
+        found += hits.among(table, others)
+        found += hits.between(table, table.body.nonzero()[0], others[table.sensor[others]])
+        announce(world, table, found, dt)
 
     world.add_system(push, "fixed", ["kit.catch_up"], ["kit.move", "kit.follow"], name="kit.push")
     world.add_system(collide, "fixed", after=["kit.push", "kit.catch_up"], name="kit.collide")

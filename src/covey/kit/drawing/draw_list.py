@@ -1,4 +1,4 @@
-"""The roll: a world's renderables as a table of numbers, in drawing order.
+"""The draw list: a world's renderables as a table of numbers, in drawing order.
 
 Query hooks say which entities changed, and renderables report writes to themselves, so a frame
 costs Python only for what is different from the last one.
@@ -17,7 +17,7 @@ from covey import CoveyError, Entity, World
 from covey.core.errors import CoveyTypeError
 from covey.kit.drawing.looks import Extent
 from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
-from covey.kit.drawing.surface_cache import Gallery, Numbers
+from covey.kit.drawing.surface_cache import Numbers, SurfaceCache
 
 SPARE_LOOKS = 2048
 """Looks that nothing has any more, such as old scores, pile up to this before all are dropped."""
@@ -52,13 +52,13 @@ class Columns(NamedTuple):
     loop: Numbers
 
 
-class Roll:
+class DrawList:
     """After `update`, `columns`, `ids` and `rows` describe the visible renderables, in order."""
 
-    def __init__(self, world: World, gallery: Gallery) -> None:
+    def __init__(self, world: World, cache: SurfaceCache) -> None:
         self._world = world
-        self._gallery = gallery
-        self._edition = gallery.assets._edition
+        self._cache = cache
+        self._edition = cache.assets._edition
         self._watched: set[type] = set()
         self._changed: dict[int, Entity] = {}
         self._edits: set[int] = set()
@@ -79,10 +79,10 @@ class Roll:
 
     def update(self) -> None:
         self._watch_new_classes()
-        crowded = len(self._gallery) > 2 * len(self._row_of) + SPARE_LOOKS
-        if crowded or self._edition != self._gallery.assets._edition:
-            self._edition = self._gallery.assets._edition
-            self._gallery.clear()
+        overgrown = len(self._cache) > 2 * len(self._row_of) + SPARE_LOOKS
+        if overgrown or self._edition != self._cache.assets._edition:
+            self._edition = self._cache.assets._edition
+            self._cache.clear()
             self._lost = True
         if self._lost:
             self._wipe()
@@ -172,7 +172,7 @@ class Roll:
 
     def _describe(self, it: Renderable) -> tuple[float, ...]:
         stamp = stamp_of(it) if it.visible else None
-        (first, extent), stamp = (self._gallery.admit(stamp), stamp) if stamp else _NO_PICTURE
+        (first, extent), stamp = (self._cache.admit(stamp), stamp) if stamp else _NO_PICTURE
         offset_x, offset_y = it.offset
         anchor_x, anchor_y = stamp.anchor
         dying: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)

@@ -11,7 +11,7 @@ from covey.kit.camera import Camera, aim_camera
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.painter import Painter
 from covey.kit.drawing.renderable import Death, Renderable
-from covey.kit.drawing.surface_cache import Gallery
+from covey.kit.drawing.surface_cache import SurfaceCache
 
 ROUNDING = 1e-9  # seconds
 MISPLACED: dict[type, str] = {
@@ -36,14 +36,14 @@ def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool
     if "kit.draw" in world.timings():
         return world.resources[Assets]
     assets = world.resources.add(Assets(folder, smooth), transient=True)
-    gallery = world.resources.add(Gallery(assets), transient=True)
+    cache = world.resources.add(SurfaceCache(assets), transient=True)
     if Camera not in world.resources:
         world.resources.add(Camera())
     painter: Painter | None = None
 
     def draw(canvas: Res[PygameSurface]) -> None:
         nonlocal painter
-        painter = painter or Painter(world, gallery)  # A world that is never drawn has no hooks.
+        painter = painter or Painter(world, cache)  # A world that is never drawn has no hooks.
         painter.paint(canvas)  # type: ignore[arg-type]
 
     for cls in MISPLACED:

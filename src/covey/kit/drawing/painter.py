@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from covey import World
 from covey.kit.drawing import surface_cache
-from covey.kit.drawing.draw_list import Roll
+from covey.kit.drawing.draw_list import DrawList
 from covey.kit.drawing.placing import Placer, Poses, turned_by
 from covey.kit.drawing.renderable import Pose, Renderable, stamp_of
-from covey.kit.drawing.surface_cache import LARGEST_BATCHED, SHADES, Gallery
+from covey.kit.drawing.surface_cache import LARGEST_BATCHED, SHADES, SurfaceCache
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 class _Batch(NamedTuple):
     places: NDArray[np.intp]
-    """Where in the roll's order each blit belongs."""
+    """Where in the draw list's order each blit belongs."""
     blits: Any
     """An iterator over pairs of a surface and its top left."""
     singles: NDArray[np.intp]
@@ -43,34 +43,34 @@ class _Chosen(NamedTuple):
 
 
 class Painter:
-    def __init__(self, world: World, gallery: Gallery) -> None:
+    def __init__(self, world: World, cache: SurfaceCache) -> None:
         self._world = world
-        self._gallery = gallery
-        self._roll = Roll(world, gallery)
+        self._cache = cache
+        self._draw_list = DrawList(world, cache)
         self._placer = Placer(world)
         self._chosen = self._choose(np.zeros(0, np.int64))
 
     def paint(self, canvas: Surface) -> None:
-        roll = self._roll
-        roll.update()
-        if not len(roll.rows):
+        draw_list = self._draw_list
+        draw_list.update()
+        if not len(draw_list.rows):
             return
         with np.errstate(all="ignore"):  # What is at NaN or infinity is simply not in view.
-            poses = self._placer.place(roll)
+            poses = self._placer.place(draw_list)
             places, blits, singles = self._batch(canvas, poses)
         if len(singles):
             runs = np.diff(np.searchsorted(places, singles), prepend=0).tolist()
-            fields = [np.broadcast_to(f, roll.rows.shape)[singles].tolist() for f in poses]
-            rows = roll.rows[singles].tolist()
-            pictured = (roll.columns.picture[singles] >= 0).tolist()
+            fields = [np.broadcast_to(f, draw_list.rows.shape)[singles].tolist() for f in poses]
+            rows = draw_list.rows[singles].tolist()
+            pictured = (draw_list.columns.picture[singles] >= 0).tolist()
             for run, row, large, pose in zip(runs, rows, pictured, map(Pose, *fields), strict=True):
                 if run:
                     canvas.fblits(islice(blits, run))
-                self._draw_one(canvas, roll.renderables[row], pose, large)
+                self._draw_one(canvas, draw_list.renderables[row], pose, large)
         canvas.fblits(blits)
 
     def _batch(self, canvas: Surface, poses: Poses) -> _Batch:
-        it, in_use = self._roll.columns, self._roll.in_use
+        it, in_use = self._draw_list.columns, self._draw_list.in_use
         x, y = poses.x, poses.y
         width, height = it.width * poses.scale_x, it.height * poses.scale_y
         if in_use.centre_x or in_use.centre_y:
@@ -102,7 +102,7 @@ class Painter:
             surface_cache.turn_of(pick(poses.angle), width, height) if np.ndim(poses.angle) else 0.0
         )
         keys = surface_cache.keys_of(picture, width, height, turn, pick(shade))
-        if not np.array_equal(keys, self._chosen.keys) or self._chosen.era != self._gallery.era:
+        if not np.array_equal(keys, self._chosen.keys) or self._chosen.era != self._cache.era:
             self._chosen = self._choose(keys)
         _, _, each, half_width, half_height = self._chosen
         lefts = np.floor(pick(x) - half_width).astype(np.int64).tolist()
@@ -112,16 +112,16 @@ class Painter:
 
     def _choose(self, keys: NDArray[np.int64]) -> _Chosen:
         distinct, which = np.unique(keys, return_inverse=True)
-        surfaces = self._gallery.surfaces(distinct.tolist())
+        surfaces = self._cache.surfaces(distinct.tolist())
         halves = np.array([surface.size for surface in surfaces], float).reshape(-1, 2).T / 2 - 0.5
         each = np.fromiter(surfaces, object, len(surfaces)).take(which).tolist()
-        return _Chosen(keys, self._gallery.era, each, halves[0].take(which), halves[1].take(which))
+        return _Chosen(keys, self._cache.era, each, halves[0].take(which), halves[1].take(which))
 
     def _draw_one(self, canvas: Surface, it: Renderable, pose: Pose, large: bool) -> None:
         try:
             if large and (stamp := stamp_of(it)):
                 fade = pose.dying if it.death is not None and it.death.fade else 0.0
-                self._gallery.draw(canvas, stamp, pose, self._world.time.elapsed, fade)
+                self._cache.draw(canvas, stamp, pose, self._world.time.elapsed, fade)
             else:
                 it.draw(canvas, pose)
         except Exception as error:

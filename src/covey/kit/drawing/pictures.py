@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
 from covey.kit.drawing.renderable import Pose, Renderable, Stamp
 from covey.kit.drawing.rules import FONT, HEIGHT, IMAGE, NUMBER, OPACITY, POINT, Rule, no_such_field
-from covey.kit.drawing.surface_cache import Gallery
+from covey.kit.drawing.surface_cache import SurfaceCache
 
 if TYPE_CHECKING:
     from pygame import Surface
@@ -24,7 +24,7 @@ class Picture(Renderable):
     anchor: tuple[float, float] = (0.5, 0.5)
     opacity: float = 1.0
 
-    if not TYPE_CHECKING:  # Type checkers find this slip by themselves.
+    if not TYPE_CHECKING:  # Type checkers find this mistake by themselves.
 
         def __new__(cls, *values: Any, **named: Any) -> Self:
             for name in named:
@@ -41,7 +41,7 @@ class Picture(Renderable):
         """Draw the picture. An override that calls this works, but is not batched."""
         world = self.entity.world
         fade = pose.dying if self.death is not None and self.death.fade else 0.0
-        world.resources[Gallery].draw(canvas, self._shown(), pose, world.time.elapsed, fade)
+        world.resources[SurfaceCache].draw(canvas, self._shown(), pose, world.time.elapsed, fade)
 
     @abstractmethod
     def _living(self) -> Stamp: ...

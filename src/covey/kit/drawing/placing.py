@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from covey import Entity, World
 from covey.kit.camera import camera_of
-from covey.kit.drawing.draw_list import Roll
+from covey.kit.drawing.draw_list import DrawList
 from covey.kit.drawing.renderable import Renderable
 from covey.kit.pose import Moved, Position, Rotation, Scale
 
 
 class Poses(NamedTuple):
-    """The fields of `Pose`: each an array in the roll's order, or one float that holds for all."""
+    """The fields of `Pose`: each an array in drawing order, or one float that holds for all."""
 
     x: Any
     y: Any
@@ -61,12 +61,12 @@ class Placer:
         self._rotation = _Reader(world, Rotation, angle=0.0)
         self._scale = _Reader(world, Scale, x=1.0, y=1.0)
 
-    def place(self, roll: Roll) -> Poses:
-        it, in_use, time = roll.columns, roll.in_use, self._world.time
-        x, y = self._position.read(roll.ids)
-        moved_x, moved_y, turned = self._moved.read(roll.ids)
-        (angle,) = self._rotation.read(roll.ids)
-        scale_x, scale_y = self._scale.read(roll.ids)
+    def place(self, draw_list: DrawList) -> Poses:
+        it, in_use, time = draw_list.columns, draw_list.in_use, self._world.time
+        x, y = self._position.read(draw_list.ids)
+        moved_x, moved_y, turned = self._moved.read(draw_list.ids)
+        (angle,) = self._rotation.read(draw_list.ids)
+        scale_x, scale_y = self._scale.read(draw_list.ids)
 
         back = 1.0 - time.alpha
         x, y = x - moved_x * back, y - moved_y * back

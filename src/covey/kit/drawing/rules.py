@@ -1,4 +1,4 @@
-"""What a renderable's fields take. A slip raises at its own line, not in a later frame."""
+"""What a renderable's fields take. A mistake raises at its own line, not in a later frame."""
 
 from __future__ import annotations
 

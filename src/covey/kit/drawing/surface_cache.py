@@ -1,4 +1,4 @@
-"""The gallery: each look's surfaces, painted once for each frame, size, angle and opacity."""
+"""The surface cache: each look's surfaces, painted once for each frame, size, angle and opacity."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def frame_of(age: Any, fps: Any, frames: Any, loop: Any) -> Any:
     return np.where(loop, count % frames, np.clip(count, 0, frames - 1))
 
 
-class Gallery:
+class SurfaceCache:
     """A transient resource. A picture is one frame of one look, and is known by a number."""
 
     def __init__(self, assets: Assets) -> None:

@@ -23,7 +23,7 @@ from covey.kit import (
 
 
 @pytest.mark.parametrize(
-    ("slip", "message"),
+    ("mistake", "message"),
     [
         (lambda: Shape(10, "red"), r"height is a number.*Shape\(width, height, colour"),
         (lambda: Shape((10, 20)), "width is a number"),
@@ -42,9 +42,9 @@ from covey.kit import (
         (lambda: Window((800, 600)), "title comes first"),
     ],
 )
-def test_a_wrong_field_raises_before_anything_is_drawn(slip, message):
+def test_a_wrong_field_raises_before_anything_is_drawn(mistake, message):
     with pytest.raises(CoveyError, match=message):
-        slip()
+        mistake()
 
 
 def test_paths_vectors_and_numpy_numbers_are_taken():

@@ -34,7 +34,7 @@ def unground_the_absent(world: World) -> None:
                     records["grounded"] = False
 
 
-class Scene:
+class ColliderTable:
     """One row for each collider, by rising id. A vector column has the shape (2, n)."""
 
     def __init__(self, world: World) -> None:
