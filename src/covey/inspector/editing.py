@@ -6,7 +6,7 @@ import math
 import types
 import typing
 from dataclasses import dataclass
-from enum import Enum, Flag
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -15,22 +15,15 @@ from covey.core.components.fields import field_for
 from covey.core.components.fields.numbers import SIZED
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
-from covey.core.errors import CoveyError, CoveyValueError
+from covey.core.errors import CoveyValueError
 from covey.core.reflect.hints import Mark, unwrap
+from covey.core.reflect.parsing import UnfitTextError, choices, first_that_fits, parse
 from covey.inspector.members import Member
 from covey.inspector.text import clip
 
 LONGEST_TEXT = 2000
 _NONE = type(None)
-_PLAIN: dict[type, str] = {
-    _NONE: "None",
-    bool: "True or False",
-    int: "a whole number",
-    float: "a number",
-    complex: "a complex number",
-    Entity: "an entity's id or name",
-    str: "text",
-}
+_PLAIN = (_NONE, bool, int, float, complex, Entity, str)
 """In the order tried, where a field allows several."""
 
 
@@ -53,16 +46,13 @@ class Editor:
     def parse(self, text: str, label: str, store: Store) -> Any:
         if text in self.choices:
             return self.choices[text]
-        for kind in self.kinds:
-            try:
-                return _parse(kind, text, label, store)
-            except (ValueError, KeyError) as error:
-                if isinstance(error, CoveyError):
-                    raise
-        allowed = [_words(kind) for kind in self.kinds] or [f"one of {', '.join(self.choices)}"]
-        raise CoveyValueError(
-            f'"{clip(text, 40)}" does not fit {label}, which holds {" or ".join(allowed)}.'
-        )
+        try:
+            return first_that_fits(self.kinds, lambda kind: _parse(kind, text, label, store))
+        except UnfitTextError as wanted:
+            allowed = str(wanted) or f"one of {', '.join(self.choices)}"
+            raise CoveyValueError(
+                f'"{clip(text, 40)}" does not fit {label}, which holds {allowed}.'
+            ) from None
 
 
 def editor_of(member: Member) -> Editor | None:
@@ -83,60 +73,32 @@ def editor_of(member: Member) -> Editor | None:
         kinds.append(type(value))
     if set(kinds) == {_NONE}:
         return None
-    if all(_is_listable(kind) for kind in kinds):
-        return Editor((), {name: each for kind in kinds for name, each in _listed(kind).items()})
-    order = list(_PLAIN)
-    kinds.sort(key=lambda kind: order.index(kind) if kind in order else 1)
+    listed = [choices(bool if kind is np.bool_ else kind) for kind in kinds]
+    if all(listed):
+        return Editor((), {name: each for named in listed for name, each in named.items()})
+    kinds.sort(key=lambda kind: _PLAIN.index(kind) if kind in _PLAIN else 1)
     return Editor(tuple(dict.fromkeys(kinds)), {}, Mark.ENTITY_ID in extras)
 
 
 def _is_typable(kind: object) -> bool:
-    if not isinstance(kind, type):
-        return False
-    if issubclass(kind, np.generic):
-        return kind in SIZED
-    return kind in _PLAIN or issubclass(kind, Enum)
-
-
-def _is_listable(kind: type) -> bool:
-    return kind in (_NONE, bool, np.bool_) or (
-        issubclass(kind, Enum) and not issubclass(kind, Flag)
-    )
-
-
-def _listed(kind: type) -> dict[str, Any]:
-    if issubclass(kind, Enum):
-        return {member.name: member for member in kind}
-    return {"None": None} if kind is _NONE else {"False": False, "True": True}
-
-
-def _words(kind: type[Any]) -> str:
-    if issubclass(kind, Enum):
-        return f"{'any' if issubclass(kind, Flag) else 'one'} of {', '.join(kind.__members__)}"
-    return _PLAIN.get(kind) or _PLAIN[type(kind().item())]
+    return isinstance(kind, type) and (kind in _PLAIN or kind in SIZED or issubclass(kind, Enum))
 
 
 def _parse(kind: type[Any], text: str, label: str, store: Store) -> Any:
-    if kind is str:
-        return text
-    word = text.strip()
-    if _is_listable(kind):
-        return _listed(kind)[word]
-    if issubclass(kind, Flag):
-        flags = kind(0)
-        for name in word.split("|"):
-            flags |= kind(int(name)) if name.isdigit() else kind[name.strip()]
-        return flags
     if kind is Entity:
-        id = store.tree.by_name.get(text) or int(word)
+        try:
+            id = store.tree.by_name.get(text) or int(text)
+        except ValueError:
+            raise UnfitTextError("an entity's id or name") from None
         store.check_alive(id)
         return store.entity(id)
-    if issubclass(kind, np.generic):
+    if kind in SIZED:
         field = field_for(label, kind)
-        return kind(field.fit(_parse(field.value_type, word, label, store)))
-    number = kind(word)
-    if kind is float and math.isinf(number) and "inf" not in word.lower():
+        value = field.fit(_parse(field.value_type, text, label, store))
+        return value if kind is np.bool_ else kind(value)
+    value = parse(text, kind)
+    if kind is float and math.isinf(value) and "inf" not in text.lower():
         raise CoveyValueError(
-            f'{clip(word, 40)} is too large for {label}. For infinity type "inf".'
+            f'{clip(text.strip(), 40)} is too large for {label}. For infinity type "inf".'
         )
-    return number
+    return value

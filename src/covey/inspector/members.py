@@ -25,7 +25,8 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Property, property_state
 from covey.core.events.signals import Signal
-from covey.core.reflect.hints import module_names, own_annotations, resolve, unwrap
+from covey.core.reflect.fields import ClassFields, declared_fields, field_type
+from covey.core.reflect.hints import unwrap
 from covey.core.reflect.introspection import state_slots
 from covey.inspector.text import attempt, describe
 from covey.world import World
@@ -96,7 +97,7 @@ def pygame_fields(value: object) -> str:
 def stored(value: object) -> dict[str, Any]:
     """Return an object's attributes: those in its slots, then those in its `__dict__`."""
     found = {}
-    for name in (*_slots(type(value)), "__dict__"):
+    for name in (*state_slots(type(value)), "__dict__"):
         try:
             found[name] = object.__getattribute__(value, name)
         except AttributeError:
@@ -186,27 +187,21 @@ def _attribute_put(holder: Member, name: str) -> Put | None:
     value, put = holder.value, holder.put
     if not getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
         return partial(setattr, value, name)
-    if put is None or not any(f.name == name and f.init for f in dataclasses.fields(value)):
+    if put is None or not any(
+        f.name == name and f.init for f in declared_fields(type(value)) or ()
+    ):
         return None
     return lambda item: put(dataclasses.replace(value, **{name: item}))
 
 
 _known_hints: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
-_known_slots: WeakKeyDictionary[type, list[str]] = WeakKeyDictionary()
 
 
 def _hints(cls: type) -> dict[str, Any]:
     """Return the annotations of a class, with None for those that cannot be resolved."""
     if cls not in _known_hints:
         _known_hints[cls] = {
-            name: attempt(partial(resolve, hint, module_names(base), {}))[0]
-            for base in reversed(cls.__mro__)
-            for name, hint in own_annotations(base).items()
+            name: attempt(partial(field_type, *written))[0]
+            for name, written in ClassFields(cls).annotations.items()
         }
     return _known_hints[cls]
-
-
-def _slots(cls: type) -> list[str]:
-    if cls not in _known_slots:
-        _known_slots[cls] = state_slots(cls)
-    return _known_slots[cls]

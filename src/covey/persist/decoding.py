@@ -15,7 +15,7 @@ from covey.core.errors import DamageError, FormatError, suggest
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, schema_of
-from covey.persist.graph import LINGERS, OWNER, Form, Graph, Value
+from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
 from covey.persist.references import References
 from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, check_version, migrated
@@ -43,13 +43,13 @@ class Decoder:
     as a tuple, and which is still waiting for its own parts, is filled in when that has been made.
     """
 
-    def __init__(self, graph: Graph, known: TypeRegistry, ties: References) -> None:
+    def __init__(self, graph: Graph, known: TypeRegistry, references: References) -> None:
         makers: dict[Any, _Maker] = {"class": _Maker(_built_in_class)}
-        makers.update({tag: _Maker(join) for tag, join in ties.joins.items()})
+        makers.update({tag: _Maker(join) for tag, join in references.joins.items()})
         makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
-        blueprints: dict[type, ClassSchema] = {}
-        for number, form in enumerate(graph.forms):
-            makers[number] = _maker(form, known.get(form.name), blueprints)
+        schemas: dict[type, ClassSchema] = {}
+        for number, saved_as in enumerate(graph.forms):
+            makers[number] = _maker(saved_as, known.get(saved_as.name), schemas)
         self._nodes: list[list[Any]] = graph.nodes
         try:
             self._makers = [makers[node[0]] for node in graph.nodes]
@@ -167,27 +167,29 @@ def _built_in_class(name: str) -> type:
     return found
 
 
-def _maker(form: Form, cls: type, blueprints: dict[type, ClassSchema]) -> _Maker:
-    if form.role == "class":
+def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema]) -> _Maker:
+    if saved_as.role == "class":
         return _Maker(lambda: cls)
-    check_version(cls, form.version)
-    if form.role == "enum" and issubclass(cls, Enum):
+    check_version(cls, saved_as.version)
+    if saved_as.role == "enum" and issubclass(cls, Enum):
         return _Maker(lambda *saved: _members(cls, *saved))
-    if form.role == "codec" and cls in CODECS:
-        return _Maker(lambda data: _decoded(cls, form.version, data))
-    if form.role == "codec":
+    if saved_as.role == "codec" and cls in CODECS:
+        return _Maker(lambda data: _decoded(cls, saved_as.version, data))
+    if saved_as.role == "codec":
         raise FormatError(
-            f"Its {form.name} was saved through a codec. Call covey.persist.codec({cls.__name__}, "
-            "encode, decode) before loading it."
+            f"Its {saved_as.name} was saved through a codec. Call covey.persist.codec("
+            f"{cls.__name__}, encode, decode) before loading it."
         )
     found = extended(cls)
-    fits = has_fields(cls) if form.base is None else found and found[1].tag == form.base
-    if form.role != "object" or issubclass(cls, Enum) or not fits:
-        raise FormatError(f"Its {form.name} is another sort of class than today's {cls.__name__}.")
-    if cls not in blueprints:
-        blueprints[cls] = ClassSchema(cls)
-    maker = _object_maker(form, blueprints[cls])
-    return maker if found is None else _extending(maker, len(form.fields), *found)
+    fits = has_fields(cls) if saved_as.base is None else found and found[1].tag == saved_as.base
+    if saved_as.role != "object" or issubclass(cls, Enum) or not fits:
+        raise FormatError(
+            f"Its {saved_as.name} is another sort of class than today's {cls.__name__}."
+        )
+    if cls not in schemas:
+        schemas[cls] = ClassSchema(cls)
+    maker = _object_maker(saved_as, schemas[cls])
+    return maker if found is None else _extending(maker, len(saved_as.fields), *found)
 
 
 def _extending(maker: _Maker, fields: int, base: Any, kind: Kind) -> _Maker:
@@ -202,11 +204,11 @@ def _extending(maker: _Maker, fields: int, base: Any, kind: Kind) -> _Maker:
     return _Maker(fill, maker.blank, slice(fields, None, 2) if base is dict else None)
 
 
-def _object_maker(form: Form, blueprint: ClassSchema) -> _Maker:
-    upgrade = Upgrade(blueprint, form.version, form.declared)
+def _object_maker(saved_as: NodeType, schema: ClassSchema) -> _Maker:
+    upgrade = Upgrade(schema, saved_as.version, saved_as.declared)
 
     def fill(blank: Any, *parts: Any) -> Any:
-        fields = dict(zip(form.fields, parts, strict=True))
+        fields = dict(zip(saved_as.fields, parts, strict=True))
         owner, lingers = fields.pop(OWNER, None), fields.pop(LINGERS, False)
         if isinstance(blank, Behaviour):
             if isinstance(owner, Entity):
@@ -215,14 +217,14 @@ def _object_maker(form: Form, blueprint: ClassSchema) -> _Maker:
                 set_lingering(blank)
         return upgrade.fill(blank, fields)
 
-    if blueprint.is_tuple:
+    if schema.is_tuple:
         return _Maker(lambda *parts: fill(None, *parts))
-    current = form.version == schema_of(blueprint.cls).version
+    current = saved_as.version == schema_of(schema.cls).version
     safe = [
-        name if current and name in blueprint.fields and blueprint.accepts(name) else ""
-        for name in form.fields
+        name if current and name in schema.fields and schema.accepts(name) else ""
+        for name in saved_as.fields
     ]
-    return _Maker(fill, blueprint.blank, None, safe)
+    return _Maker(fill, schema.blank, None, safe)
 
 
 def _members(cls: type[Enum], first: Any, *names: Any) -> Enum:

@@ -22,7 +22,7 @@ from covey.persist.arrays import tidied
 from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
-from covey.persist.graph import LINGERS, OWNER, Form, Graph, Node, Value
+from covey.persist.graph import LINGERS, OWNER, Graph, Node, NodeType, Value
 from covey.persist.type_registry import own_class
 
 if TYPE_CHECKING:
@@ -46,10 +46,10 @@ class Encoder:
         self._fixtures = references.fixtures(world)
         self._numbers: dict[int, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
-        self._forms: dict[tuple[Any, ...], int] = {}
+        self._node_types: dict[tuple[Any, ...], int] = {}
         self._classes: dict[str, type] = {}
         self._plans: dict[type, Callable[[Any], Node]] = {}
-        self._blueprints: dict[type, ClassSchema] = {}
+        self._schemas: dict[type, ClassSchema] = {}
 
     def encode(self, value: Any, where: Callable[[], str]) -> Value:
         """Add a value and all that it reaches. `where` names its holder, for an error."""
@@ -101,15 +101,17 @@ class Encoder:
             self._originals.append(value)
         return number
 
-    def _form(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
-        number = self._forms.get((cls, role, fields))
+    def _node_type(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
+        number = self._node_types.get((cls, role, fields))
         if number is None:
-            declared = self._blueprints[cls].fields if role == "object" else []
-            form = Form(self.name(cls), schema_of(cls).version, role, list(fields), declared)
+            declared = self._schemas[cls].fields if role == "object" else []
+            node_type = NodeType(
+                self.name(cls), schema_of(cls).version, role, list(fields), declared
+            )
             if role == "object" and (found := extended(cls)) is not None:
-                form.base = found[1].tag
-            number = self._forms[cls, role, fields] = len(self.graph.forms)
-            self.graph.forms.append(form)
+                node_type.base = found[1].tag
+            number = self._node_types[cls, role, fields] = len(self.graph.forms)
+            self.graph.forms.append(node_type)
         return number
 
     def _plan(self, cls: type) -> Callable[[Any], Node]:
@@ -128,7 +130,7 @@ class Encoder:
         if issubclass(cls, Flag):
             return self._flags
         if issubclass(cls, Enum):
-            return lambda member: [self._form(cls, "enum"), refer(member._name_)]
+            return lambda member: [self._node_type(cls, "enum"), refer(member._name_)]
         if cls is np.ndarray:
             return self._array
         if (kind := kind_of(cls)) is not None:
@@ -166,7 +168,7 @@ class Encoder:
         named = {member._name_: member._value_ for member in type(flags) if member in flags}
         rest = flags._value_ & ~sum(named.values())
         return [
-            self._form(type(flags), "enum"),
+            self._node_type(type(flags), "enum"),
             *map(self._refer, [rest, *sorted(map(str, named))]),
         ]
 
@@ -180,11 +182,11 @@ class Encoder:
 
     def _class(self, cls: type) -> Node:
         name = built_in_name(cls)
-        return [self._form(cls, "class")] if name is None else ["class", name]
+        return [self._node_type(cls, "class")] if name is None else ["class", name]
 
     def _object_plan(self, cls: type) -> Callable[[Any], Node]:
-        blueprint = self._blueprints[cls] = ClassSchema(cls)
-        read, refer, is_behaviour = blueprint.read, self._refer, issubclass(cls, Behaviour)
+        schema = self._schemas[cls] = ClassSchema(cls)
+        read, refer, is_behaviour = schema.read, self._refer, issubclass(cls, Behaviour)
         forms: dict[tuple[str, ...], tuple[int, tuple[str, ...]]] = {}
 
         def plan(value: Any) -> Node:
@@ -198,7 +200,7 @@ class Encoder:
                 if any(type(name) is not str or not _is_unicode(name) for name in names):
                     raise TypeError("the name of one of its attributes is not plain text")
                 order = tuple(sorted(names)) if self._canonical else names
-                found = forms[names] = self._form(cls, "object", order), order
+                found = forms[names] = self._node_type(cls, "object", order), order
             node: Node = [found[0]]
             for name in found[1]:
                 item = fields[name]
@@ -220,7 +222,7 @@ class Encoder:
             if type(item) in (list, tuple, dict) and id(item) not in seen:
                 seen.add(id(item))
                 inside += item.values() if type(item) is dict else item
-        return [self._form(cls, "codec"), self._refer(data)]
+        return [self._node_type(cls, "codec"), self._refer(data)]
 
     def _rank(self, value: Any, depth: int = 4) -> str:
         """Return a key that sorts a set's members the same under any hash seed."""
@@ -237,9 +239,9 @@ class Encoder:
         if depth and isinstance(value, tuple | frozenset):
             parts = [self._rank(item, depth - 1) for item in value]
         elif depth and has_fields(cls):
-            if cls not in self._blueprints:
-                self._blueprints[cls] = ClassSchema(cls)
-            parts = [self._rank(v, depth - 1) for v in self._blueprints[cls].read(value).values()]
+            if cls not in self._schemas:
+                self._schemas[cls] = ClassSchema(cls)
+            parts = [self._rank(v, depth - 1) for v in self._schemas[cls].read(value).values()]
         elif depth and (kind := kind_of(cls)) is not None and kind.blank is None:
             parts = [self._rank(item, depth - 1) for item in kind.split(value)]
         return f"{cls.__name__}({','.join(sorted(parts) if cls is frozenset else parts)})"

@@ -15,13 +15,13 @@ Value: TypeAlias = bool | int | float | str | Ext | tuple[Count] | None
 """A scalar, or the number of a node in a 1-tuple. Bytes are an extension of code 0, since msgspec
 cannot check a union of str and bytes."""
 Node: TypeAlias = list[Any]
-"""A kind's tag or a form's number, then values."""
+"""A kind's tag or the number of a `NodeType`, then values."""
 
 OWNER, LINGERS = "@entity", "@lingers"
 """A behaviour's state beside its fields."""
 
 
-class Form(msgspec.Struct, forbid_unknown_fields=True):
+class NodeType(msgspec.Struct, forbid_unknown_fields=True):
     """How some nodes stand for one class of the user's or of Covey's."""
 
     name: str
@@ -36,5 +36,5 @@ class Form(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Graph(msgspec.Struct, forbid_unknown_fields=True):
-    forms: list[Form]
+    forms: list[NodeType]  # Files have it under this key.
     nodes: list[list[Value]]

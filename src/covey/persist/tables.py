@@ -37,11 +37,11 @@ def fitted(
     """Return records in the class's layout; or instances, if it is no longer packed."""
     if issubclass(cls, Enum) or not has_fields(cls):
         raise FormatError(f"Its {table.name} is another sort of class than today's.")
-    layout, blueprint = layout_of(cls), ClassSchema(cls)
+    layout, schema = layout_of(cls), ClassSchema(cls)
     names = tuple(column.name for column in table.columns)
-    upgrade = Upgrade(blueprint, table.version, list(names))
+    upgrade = Upgrade(schema, table.version, list(names))
     if layout is not None and not migrates(cls, table.version):
-        return _by_column(layout, table, rows, upgrade.defaulted(names), blueprint)
+        return _by_column(layout, table, rows, upgrade.defaulted(names), schema)
     columns = []
     for column in table.columns:
         enum = _enum_of(column, layout, known, needed=not migrates(cls, table.version))
@@ -51,7 +51,7 @@ def fitted(
         else:
             columns.append(values.tolist())
     records = zip(*columns, strict=True) if columns else [()] * len(rows)
-    made = [upgrade.fill(blueprint.blank(), dict(zip(names, r, strict=True))) for r in records]
+    made = [upgrade.fill(schema.blank(), dict(zip(names, r, strict=True))) for r in records]
     return made if layout is None else as_records(layout, made)
 
 
@@ -74,7 +74,7 @@ def as_records(layout: Layout, values: list[Any]) -> NDArray[Any]:
 
 
 def _by_column(
-    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], blueprint: ClassSchema
+    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], schema: ClassSchema
 ) -> NDArray[Any]:
     if table.columns == list(map(column_of, layout.fields)):
         return rows.astype(layout.dtype, copy=False)
@@ -82,7 +82,7 @@ def _by_column(
     records = np.zeros(len(rows), layout.dtype)
     for field in layout.fields:
         if field.name in defaulted:
-            records[field.name] = field.fit(blueprint.default(field.name, None))
+            records[field.name] = field.fit(schema.default(field.name, None))
             continue
         values = field.from_saved(rows[field.name], saved[field.name].members)
         try:

@@ -18,8 +18,8 @@ def check_version(cls: type, version: int) -> None:
 
 
 def migrates(cls: type, version: int) -> bool:
-    schema = schema_of(cls)
-    return version < schema.version and schema.migrate is not None
+    declared = schema_of(cls)
+    return version < declared.version and declared.migrate is not None
 
 
 def migrated(cls: type, version: int, data: Any) -> Any:
@@ -38,56 +38,56 @@ def migrated(cls: type, version: int, data: Any) -> Any:
 class Upgrade:
     """Fills instances of one class from the fields that one version of it had."""
 
-    def __init__(self, blueprint: ClassSchema, version: int, declared: list[str]) -> None:
-        check_version(blueprint.cls, version)
-        self._blueprint = blueprint
+    def __init__(self, schema: ClassSchema, version: int, declared: list[str]) -> None:
+        check_version(schema.cls, version)
+        self._schema = schema
         self._version = version
         self._declared = set(declared)
-        self._migrates = migrates(blueprint.cls, version)
+        self._migrates = migrates(schema.cls, version)
         self._plans: dict[tuple[str, ...], tuple[list[str], bool]] = {}
 
     def fill(self, blank: Any, fields: dict[str, Any]) -> Any:
-        blueprint = self._blueprint
+        schema = self._schema
         if self._migrates:
-            fields = migrated(blueprint.cls, self._version, fields)
+            fields = migrated(schema.cls, self._version, fields)
             if not isinstance(fields, dict) or not all(type(name) is str for name in fields):
                 raise FormatError(
-                    f"The migrate of {blueprint.cls.__name__} must return the fields as a dict by "
+                    f"The migrate of {schema.cls.__name__} must return the fields as a dict by "
                     f"name, but it returned {fields!r}."
                 )
         names = tuple(fields)
         if names not in self._plans:
-            simple = not blueprint.is_tuple and all(map(blueprint.accepts, names))
+            simple = not schema.is_tuple and all(map(schema.accepts, names))
             self._plans[names] = self.defaulted(names), simple
         defaulted, simple = self._plans[names]
         if defaulted or not simple:
-            kept = {name: fields[name] for name in names if name not in blueprint.transient}
-            return blueprint.fill(blank, kept, defaulted)
+            kept = {name: fields[name] for name in names if name not in schema.transient}
+            return schema.fill(blank, kept, defaulted)
         for name, value in fields.items():
-            blueprint.set(blank, name, value)
+            schema.set(blank, name, value)
         return blank
 
     def defaulted(self, names: tuple[str, ...]) -> list[str]:
         """Return the fields that take their default beside these. Refuse one that has gone."""
-        blueprint = self._blueprint
-        cls = blueprint.cls.__name__
+        schema = self._schema
+        cls = schema.cls.__name__
         for name in names:
-            gone = name in self._declared or not blueprint.is_open
-            if name not in blueprint.defaults and gone and blueprint.is_strict:
-                if name not in self._declared and blueprint.accepts(name):
+            gone = name in self._declared or not schema.is_open
+            if name not in schema.defaults and gone and schema.is_strict:
+                if name not in self._declared and schema.accepts(name):
                     continue  # A slot that is no field.
                 raise FormatError(
                     f'It has a field "{name}", which {cls} has not (it has '
-                    f"{', '.join(blueprint.fields) or 'none'}).{suggest(name, blueprint.fields)} "
+                    f"{', '.join(schema.fields) or 'none'}).{suggest(name, schema.fields)} "
                     "Rename or drop it with @covey.persist.schema(version=..., migrate=...)."
                 )
         # A field that the class had then, and this instance had not, was unset: it stays so.
         may_be_unset = self._declared if not self._migrates and self._allows_unset() else ()
         return [
             name
-            for name in blueprint.defaults
-            if name in blueprint.transient or (name not in names and name not in may_be_unset)
+            for name in schema.defaults
+            if name in schema.transient or (name not in names and name not in may_be_unset)
         ]
 
     def _allows_unset(self) -> bool:
-        return not self._blueprint.is_tuple and self._blueprint.set is not setattr
+        return not self._schema.is_tuple and self._schema.set is not setattr

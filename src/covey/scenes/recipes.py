@@ -7,7 +7,7 @@ from typing import Any
 
 from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError
-from covey.scenes.forms import Form
+from covey.scenes.factory import Factory
 from covey.scenes.place import Place
 
 Find = Callable[[str, Place], Entity]
@@ -79,37 +79,37 @@ class Joined(Recipe):
             raise _refused(self._label, error, self._place) from error
 
 
-class Record(Recipe):
+class Instance(Recipe):
     """An instance of a class with fields, of which these are given."""
 
-    def __init__(self, form: Form, fields: dict[str, Recipe], place: Place) -> None:
-        self.form = form
+    def __init__(self, factory: Factory, fields: dict[str, Recipe], place: Place) -> None:
+        self.factory = factory
         self.fields = fields
         self.place = place
         self._constants = {k: v.value for k, v in fields.items() if isinstance(v, Constant)}
         self._others = [(k, v) for k, v in fields.items() if not isinstance(v, Constant)]
-        for name in form.required:
+        for name in factory.required:
             if name not in fields:
-                self.lack = self.lack or (place, f"{form.cls.__name__}.{name}")
+                self.lack = self.lack or (place, f"{factory.cls.__name__}.{name}")
         self._hold(list(fields.values()))
 
-    def over(self, base: Recipe | None) -> Record:
-        """Return these fields on top of those of `base`; nested records merge in the same way."""
-        if not isinstance(base, Record) or base.form is not self.form:
+    def over(self, base: Recipe | None) -> Instance:
+        """Return these fields on top of those of `base`; nested instances merge in the same way."""
+        if not isinstance(base, Instance) or base.factory is not self.factory:
             return self
         fields = dict(base.fields)
         for name, recipe in self.fields.items():
-            fields[name] = recipe.over(fields.get(name)) if isinstance(recipe, Record) else recipe
-        return Record(self.form, fields, self.place)
+            fields[name] = recipe.over(fields.get(name)) if isinstance(recipe, Instance) else recipe
+        return Instance(self.factory, fields, self.place)
 
     def make(self, find: Find) -> Any:
         fields = self._constants
         if self._others:
             fields = fields | {name: recipe.make(find) for name, recipe in self._others}
         try:
-            return self.form.build(fields)
+            return self.factory.build(fields)
         except Exception as error:
-            raise _refused(self.form.cls.__name__, error, self.place) from error
+            raise _refused(self.factory.cls.__name__, error, self.place) from error
 
 
 def no_entities(name: str, place: Place) -> Entity:

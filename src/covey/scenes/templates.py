@@ -10,7 +10,7 @@ from typing import Any
 from covey.core.components.packed import layout_of
 from covey.scenes import limits
 from covey.scenes.place import Place, quote
-from covey.scenes.recipes import Recipe, Record, no_entities
+from covey.scenes.recipes import Instance, Recipe, no_entities
 from covey.scenes.values import Reader
 
 VERSION = 1
@@ -132,9 +132,11 @@ class Outline:
             if names.setdefault(cls, name) != name:
                 raise at.error(f"That is the same class as {quote(names[cls])}. Keep one.")
             recipe = self._reader.read(value, cls, at)
-            if isinstance(recipe, Record):
-                if recipe.form.cls is not cls:
-                    raise at.error(f"Write {recipe.form.cls.__name__} as a component of its own.")
+            if isinstance(recipe, Instance):
+                if recipe.factory.cls is not cls:
+                    raise at.error(
+                        f"Write {recipe.factory.cls.__name__} as a component of its own."
+                    )
                 recipe = recipe.over(made.components.get(cls))
             made.components[cls] = recipe
             made.records.pop(cls, None)

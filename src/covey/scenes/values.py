@@ -16,15 +16,18 @@ from covey.core.components.classes import matches
 from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError
 from covey.core.events.signals import Signal
-from covey.core.reflect.hints import Mark, module_names, resolve, unwrap
+from covey.core.reflect.fields import field_type
+from covey.core.reflect.hints import Mark, unwrap
+from covey.core.reflect.introspection import is_named_tuple
+from covey.core.reflect.parsing import guess
 from covey.persist.builtin_codecs import KINDS, kind_of
-from covey.persist.class_schema import has_fields, is_named_tuple
+from covey.persist.class_schema import has_fields
 from covey.persist.classes import CODECS, OWN
 from covey.persist.type_registry import TypeRegistry
 from covey.scenes import leaves
-from covey.scenes.forms import Form
+from covey.scenes.factory import Factory
 from covey.scenes.place import Place, quote
-from covey.scenes.recipes import Constant, Joined, Recipe, Record, Reference
+from covey.scenes.recipes import Constant, Instance, Joined, Recipe, Reference
 
 _COLLECTIONS: dict[object, Callable[[list[Any]], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
@@ -46,7 +49,7 @@ class Reader:
     def __init__(self, known: TypeRegistry) -> None:
         self._known = known
         self._classes: dict[str, type | None] = {}
-        self._forms: dict[type, Form] = {}
+        self._factories: dict[type, Factory] = {}
         self._tried: dict[tuple[int, int], tuple[Any, Any, Recipe | FormatError]] = {}
 
     def component_class(self, name: str, place: Place) -> type:
@@ -59,14 +62,14 @@ class Reader:
             names = self._known.names()
             names = names if name.startswith(OWN) else [each.removeprefix(OWN) for each in names]
             raise place.unknown("class", name, names, " List it, or its module, in types=[...].")
-        usable = cls in self._forms or cls in CODECS or has_fields(cls)
+        usable = cls in self._factories or cls in CODECS or has_fields(cls)
         if not usable or issubclass(cls, enum.Enum):
             raise place.error(f"{cls.__name__} cannot be a component in a scene.")
         return cls
 
     def read(self, value: Any, hint: Any, place: Place) -> Recipe:
-        if type(hint) is type and hint in self._forms:  # Most values; it halves a large read.
-            return self._record(value, hint, place)
+        if type(hint) is type and hint in self._factories:  # Most values; it halves a large read.
+            return self._with_fields(value, hint, place)
         hint, extras, optional = unwrap(hint)
         if value is None and optional:
             return Constant(None)
@@ -114,29 +117,31 @@ class Reader:
         if kind := KINDS["Path"] if cls is pathlib.Path else kind_of(cls):
             return leaves.of_kind(value, kind, hint, place)
         if has_fields(cls) and cls.__module__ != "collections.abc":
-            return self._record(value, cls, place)
+            return self._with_fields(value, cls, place)
         return None
 
-    def _record(self, value: Any, cls: type, place: Place) -> Recipe:
-        form = self._forms.get(cls)
-        if form is None:
-            form = self._forms[cls] = Form(cls, self._find)
-        if isinstance(value, list) and is_named_tuple(cls) and len(value) <= len(form.names):
-            value = dict(zip(form.names, value, strict=False))
+    def _with_fields(self, value: Any, cls: type, place: Place) -> Recipe:
+        factory = self._factories.get(cls)
+        if factory is None:
+            factory = self._factories[cls] = Factory(cls, self._find)
+        if isinstance(value, list) and is_named_tuple(cls) and len(value) <= len(factory.names):
+            value = dict(zip(factory.names, value, strict=False))
         if not isinstance(value, dict):
-            fields = f"its fields ({', '.join(form.names)})" if form.names else "no fields, {}"
+            fields = (
+                f"its fields ({', '.join(factory.names)})" if factory.names else "no fields, {}"
+            )
             raise place.mismatch(value, f"a {cls.__name__}, as a table of {fields}")
         recipes: dict[str, Recipe] = {}
         for name, item in value.items():
-            if name in form.names:
-                recipes[name] = self._field(item, form, name, place.at(name))
-            elif name in form.transient:
+            if name in factory.names:
+                recipes[name] = self._field(item, factory, name, place.at(name))
+            elif name in factory.transient:
                 raise place.at(name).error("That field is Transient, so no file holds it.")
             elif len(value) == 1 and (heir := self._heir(name, cls, place)):
                 return self.read(item, heir, place.at(name))
             else:
-                raise place.unknown(f"{cls.__name__} field", name, form.names)
-        return Record(form, recipes, place)
+                raise place.unknown(f"{cls.__name__} field", name, factory.names)
+        return Instance(factory, recipes, place)
 
     def _heir(self, name: str, base: type, place: Place) -> type | None:
         """Return the class in `{ Circle = {...} }`, given for a field that takes any Shape."""
@@ -146,16 +151,16 @@ class Reader:
             raise place.error(str(clash)) from None
         return cls if cls is not None and matches(cls, base) else None
 
-    def _field(self, value: Any, form: Form, name: str, place: Place) -> Recipe:
-        if field := form.packed.get(name):
+    def _field(self, value: Any, factory: Factory, name: str, place: Place) -> Recipe:
+        if field := factory.packed.get(name):
             if leaves.is_leaf(field.hint):
                 return Constant(leaves.packed_field(value, field, place))
             return self.read(value, field.hint, place)
         try:
-            hint = form.hint(name)
+            hint = factory.hint(name)
         except Exception as error:
             raise place.error(
-                f"The type of {form.cls.__name__}.{name} cannot be resolved ({error}). "
+                f"The type of {factory.cls.__name__}.{name} cannot be resolved ({error}). "
                 "Import it in that class's module, or list it in types=[...]."
             ) from None
         return self.read(value, hint, place)
@@ -223,18 +228,18 @@ class Reader:
         outcome = self._attempt(key, hint, place)
         if isinstance(outcome, Recipe):
             return outcome
-        parts = [_spelled(part.strip()) for part in key.strip("()[]").split(",")]
+        parts = [guess(part.strip()) for part in key.strip("()[]").split(",")]
         bare = unwrap(hint)[0]
         cls = typing.get_origin(bare) or bare
         several = isinstance(cls, type) and issubclass(cls, tuple)
-        return self.read(parts if several else _spelled(key), hint, place)
+        return self.read(parts if several else guess(key), hint, place)
 
     def _typed_dict(self, value: Any, cls: Any, place: Place) -> Recipe:
         hints, parts = cls.__annotations__, list[Recipe]()
         for key, item in place.table(value, f"a {cls.__name__}, as a table").items():
             if key not in hints:
                 raise place.unknown(f"{cls.__name__} key", key, hints)
-            hint = resolve(hints[key], module_names(cls), {})
+            hint = field_type(hints[key], cls)
             if typing.get_origin(hint) in (typing.Required, typing.NotRequired):
                 (hint,) = typing.get_args(hint)
             parts += Constant(key), self.read(item, hint, place.at(key))
@@ -275,12 +280,3 @@ def _paired(parts: list[Any]) -> dict[Any, Any]:
     if 2 * len(made) < len(parts):
         raise ValueError("two of its keys mean the same")
     return made
-
-
-def _spelled(text: str) -> Any:
-    for read in (int, float):
-        try:
-            return read(text)
-        except ValueError:
-            continue
-    return {"true": True, "false": False}.get(text, text)

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey.core.components.fields import Field, field_for
 from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
+from covey.core.reflect.fields import declared_fields
 from covey.core.reflect.hints import locals_for, nested_classes, own_annotations, resolve
 
 T = TypeVar("T")
@@ -27,11 +28,13 @@ _packed_ids: set[int] = set()
 class Layout:
     """How one packed class lies in memory. Records are aligned, so they may hold padding."""
 
-    __slots__ = ("_readers", "cls", "dtype", "fields", "record")
+    __slots__ = ("_readers", "cls", "declared", "dtype", "fields", "record")
 
     def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
         self.cls = cls
         self.fields = fields
+        self.declared = declared_fields(cls) or []
+        """The same fields as the class's body gives them, with their defaults."""
         self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
         self.record = _reader([field.name for field in fields])
         """Gives the fields of a value or a handle, as a tuple."""
@@ -50,13 +53,8 @@ class Layout:
 
     def defaults(self) -> dict[str, Any]:
         """Return the default of each field that has one."""
-        found = {}
-        for field, declared in zip(self.fields, dataclasses.fields(self.cls), strict=True):
-            if declared.default is not dataclasses.MISSING:
-                found[field.name] = field.fit(declared.default)
-            elif declared.default_factory is not dataclasses.MISSING:
-                found[field.name] = field.fit(declared.default_factory())
-        return found
+        pairs = zip(self.fields, self.declared, strict=True)
+        return {f.name: f.fit(make(None)) for f, each in pairs if (make := each.maker())}
 
 
 def _reader(fields: list[str]) -> Callable[[object], tuple[Any, ...]]:
@@ -97,7 +95,7 @@ def packed(cls: type[T]) -> type[T]:
     caller = sys._getframe(1)
     hints = own_annotations(cls)
     fields = []
-    for declared in dataclasses.fields(made):
+    for declared in declared_fields(made) or ():
         try:
             written = hints[declared.name]
             scope = locals_for(written, caller) | nested_classes(cls)
@@ -130,11 +128,12 @@ def packed(cls: type[T]) -> type[T]:
 
 def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
     fits = {field.name: field.fit for field in fields}
-    unchecked = {field.name: field.unchecked for field in fields}
+    # The commonest case makes no call. A table of each field's own class was 7% slower.
+    floats = {field.name for field in fields if field.hint is float}
     store = object.__setattr__
 
     def __setattr__(self: object, name: str, value: Any) -> None:
-        if name in unchecked and type(value) is not unchecked[name]:
+        if (type(value) is not float or name not in floats) and name in fits:
             value = fits[name](value)
         store(self, name, value)
 

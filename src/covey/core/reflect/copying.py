@@ -15,6 +15,7 @@ import numpy as np
 from covey.core.errors import CoveyError, CoveyTypeError
 from covey.core.reflect.hints import transient_fields
 from covey.core.reflect.introspection import (
+    is_named_tuple,
     is_own_dict,
     is_pure,
     native_base,
@@ -22,8 +23,6 @@ from covey.core.reflect.introspection import (
     slot_reader,
     state_slots,
 )
-
-__all__ = ["Copier", "state_slots"]
 
 _IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range}
@@ -35,9 +34,7 @@ _DEEPEST = 60
 
 def _is_tuple(cls: type) -> bool:
     """Return whether an instance is nothing but its items: a tuple or a named tuple."""
-    return cls is tuple or (
-        issubclass(cls, tuple) and hasattr(cls, "_fields") and not cls.__dictoffset__
-    )
+    return cls is tuple or (is_named_tuple(cls) and not cls.__dictoffset__)
 
 
 def _extends_native_reduce(cls: type) -> bool:

@@ -7,23 +7,31 @@ import struct
 import types
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 _NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
+_state_slots: WeakKeyDictionary[type, tuple[str, ...]] = WeakKeyDictionary()
 
 
-def state_slots(cls: type) -> list[str]:
+def state_slots(cls: type) -> tuple[str, ...]:
     """Return the names of the slots of `cls` and its bases that hold state.
 
     A class says that its own slots hold none by setting `__covey_wiring__` in its body.
     """
-    return [
-        name
-        for base in reversed(cls.__mro__)
-        if "__slots__" in vars(base) and "__covey_wiring__" not in vars(base)
-        for name, member in vars(base).items()
-        if isinstance(member, types.MemberDescriptorType)
-    ]
+    if cls not in _state_slots:
+        _state_slots[cls] = tuple(
+            name
+            for base in reversed(cls.__mro__)
+            if "__slots__" in vars(base) and "__covey_wiring__" not in vars(base)
+            for name, member in vars(base).items()
+            if isinstance(member, types.MemberDescriptorType)
+        )
+    return _state_slots[cls]
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
 def is_pure(cls: type) -> bool:

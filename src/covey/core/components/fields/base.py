@@ -29,8 +29,6 @@ class Field:
     """What fits, in an error's words."""
     from_stored: Callable[[Any], Any] | None = None
     """Makes a value of the item that NumPy gives; None if the item is the value."""
-    unchecked: type | None = None
-    """A class whose every instance fits as it is, so that a constructor need not call `fit`."""
     enum: type[Enum] | None = None
     """The enum whose names a file keeps beside the numbers."""
     is_id = False

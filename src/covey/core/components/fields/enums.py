@@ -18,7 +18,7 @@ class EnumField(IntField):
 
     def __init__(self, label: str, bare: Any) -> None:
         super().__init__(label, int)
-        self.hint = self.value_type = self.from_stored = self.unchecked = self.enum = bare
+        self.hint = self.value_type = self.from_stored = self.enum = bare
         self.holds = f"a member of {bare.__name__}"
         for member in bare:
             self._whole(member)

@@ -58,7 +58,6 @@ class SizedFloatField(Field):
 class FloatField(SizedFloatField):
     """Python's own float, which needs no NumPy to fit."""
 
-    unchecked = float
     _cells_check = True
 
     def __init__(self, label: str, bare: Any) -> None:
@@ -127,7 +126,7 @@ class IdField(IntField):
 class BoolField(IntField):
     """True or False, for which 1 and 0 will do."""
 
-    value_type = unchecked = bool
+    value_type = bool
     is_real = _cells_check = False
 
     def __init__(self, label: str, bare: Any) -> None:
