@@ -103,7 +103,7 @@ def sources(store: Store) -> list[Source]:
 def _packed_axes(cls: type) -> tuple[str, ...]:
     layout = layout_of(cls)
     assert layout is not None
-    real = {field.name for field in layout.fields if field.dtype.kind in "iuf"}
+    real = {field.name for field in layout.fields if field.is_real}
     return next((axes for axes in AXES if real.issuperset(axes)), ())
 
 
