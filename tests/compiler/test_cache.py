@@ -7,9 +7,9 @@ import types
 import pytest
 
 from covey import World
-from covey.compiler import kernel
 from covey.compiler.call_graph import CallGraph
 from covey.core.host import code_cache
+from covey.toolchain import cache
 
 GAME = """
     import sys
@@ -122,7 +122,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path))
 
     def run(source=SOURCE, base=0.5):
-        monkeypatch.setattr(kernel, "_kernels", {})
+        monkeypatch.setattr(cache, "_fetched", {})
         rules = types.ModuleType("rules")
         rules.BASE = base
         monkeypatch.setitem(sys.modules, "rules", rules)
@@ -156,6 +156,7 @@ def test_no_edit_is_served_stale(run):
         assert run(SOURCE.replace(old, new)) == expected
 
 
+@pytest.mark.filterwarnings("error")
 def test_moved_code_is_still_cached_and_a_damaged_file_is_replaced(run, tmp_path):
     run()
     assert run("\n\n" + SOURCE) == 11112.5
@@ -163,9 +164,22 @@ def test_moved_code_is_still_cached_and_a_damaged_file_is_replaced(run, tmp_path
     whole = path.read_bytes()
     for damaged in (whole[: len(whole) // 2], whole[:999] + bytes(64) + whole[1063:]):
         path.write_bytes(damaged)
-        assert code_cache.read(path.stem) is None
+        with pytest.raises(ValueError, match="damaged"):
+            code_cache.read(path.stem)
         assert run() == 11112.5
         assert code_cache.read(path.stem) is not None
+
+
+def test_an_entry_that_does_not_load_gives_a_warning_with_the_cause(run, tmp_path):
+    run()
+    (path,) = entries(tmp_path)
+    code_cache.write(path.stem, b"cgone_away\nthing\n.")  # A pickle of `gone_away.thing`.
+    with pytest.warns(RuntimeWarning, match='system "grow" cannot be loaded .*gone_away'):
+        assert run() == 11112.5
+    path.unlink()
+    path.mkdir()  # It can be neither read nor replaced.
+    with pytest.warns(RuntimeWarning, match=f"cannot be loaded .*{path.name}"):
+        assert run() == 11112.5
 
 
 def test_it_runs_with_no_writable_folder(run, tmp_path, monkeypatch):

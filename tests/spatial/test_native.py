@@ -16,7 +16,7 @@ for _ in range(2):
     grid = covey.spatial.Grid([(x % 17, x // 17) for x in range(200)])
     assert grid.within(5, 5, 1).tolist() == [73, 89, 90, 91, 107]
 """
-NO_COMPILING = "import numba; sys.modules['numba.core.ccallback'] = None"
+NO_COMPILING = "sys.modules['covey.spatial.lanes'] = None"
 
 
 def run(cache, before="", **variables):

@@ -18,7 +18,7 @@ from covey.core.components.packed import layout_of
 from covey.core.query.selector import Selector
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.build import Build
+    from covey.compiler.jit.calls import Build
     from covey.core.entities.store import Store
     from covey.core.resources import ResourceTable
 

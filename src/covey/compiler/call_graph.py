@@ -10,9 +10,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import dataclasses
-import dis
 import inspect
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -20,6 +18,7 @@ from typing import Any
 
 from covey.compiler import constants, diagnostics
 from covey.core.components.packed import layout_of
+from covey.core.reflect import bytecode
 from covey.core.storage.handles import handle_owner
 
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
@@ -110,14 +109,17 @@ class CallGraph:
         code = fn.__code__
         unit = self._seen[fn] = Unit(len(self.units), code)
         self.units.append(unit)
-        self.facts.append(constants.describe_code(code))
+        self.facts.append(bytecode.describe(code))
         free, outer = _closure(fn), vars(builtins) | fn.__globals__
-        for line, op, path in self._reads(code, frozenset(code.co_freevars)):
-            if reason := diagnostics.about_statement(op, path[0]):
+        for line, action, path in bytecode.uses(code):
+            if action == "attribute":
+                self._attributes.add(path[0])
+                continue
+            if reason := diagnostics.about_statement(action, path[0]):
                 stand: Any = Refused(reason)
-            elif op == "LOAD_GLOBAL":
+            elif action == "read global":
                 stand = self._follow(outer, path, unit.names)
-            elif op == "LOAD_DEREF":
+            elif action == "read enclosing":
                 stand = self._follow(free, path, unit.cells)
             elif bound and path[0] in bound:
                 stand = self._follow(bound, path, self.bound)
@@ -138,31 +140,6 @@ class CallGraph:
                 stand = unit.defaults[name] = self._stand_in(parameter.default, name)
                 if isinstance(stand, Refused):
                     unit.refusal = (unit.code.co_firstlineno, stand.reason)
-
-    def _reads(self, code: CodeType, free: frozenset[str]) -> Iterator[tuple[int, str, list[str]]]:
-        """Each instruction's line and name, with the dotted path that it starts."""
-        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-        line = code.co_firstlineno
-        for at, step in enumerate(steps):
-            line = (step.positions and step.positions.lineno) or line
-            op, name = step.opname, step.argval
-            if isinstance(name, CodeType):
-                yield from self._reads(name, free & frozenset(name.co_freevars))
-                continue
-            if op == "BUILD_SET" and steps[at + 1].opname == "CONTAINS_OP":
-                continue  # Compiled as a tuple.
-            if op.endswith("_ATTR") or op == "LOAD_METHOD":
-                self._attributes.add(name)
-            if "LOAD_FAST" in op or (op == "LOAD_DEREF" and name not in free):
-                op, name = "LOAD_FAST", name[-1] if isinstance(name, tuple) else name
-            elif op == "STORE_DEREF" and name not in free:
-                continue
-            path = [name if isinstance(name, str) and op != "LOAD_CONST" else ""]
-            for later in steps[at + 1 : at + 9]:
-                if later.opname not in ("LOAD_ATTR", "LOAD_METHOD"):
-                    break
-                path.append(later.argval)
-            yield line, op, path
 
     def _follow(self, scope: dict[str, Any], path: list[str], into: dict[str, Any]) -> Any:
         """Record a dotted path in `into`; return the stand-in for where it ends."""

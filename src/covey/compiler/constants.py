@@ -2,7 +2,6 @@
 
 import hashlib
 from enum import Enum, Flag
-from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -52,31 +51,6 @@ def describe_function(value: Any) -> str:
     """The same for a library's function or class. A ufunc may not say which library has it."""
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", str(value))
     return f"{getattr(value, '__module__', '')}.{name} {vars(np).get(name) is value}"
-
-
-def describe_code(code: CodeType) -> str:
-    """The same for bytecode. The file and the first line are left out: moving code keeps it."""
-    return repr(
-        (
-            code.co_code,
-            [_literal(value) for value in code.co_consts],
-            code.co_names,
-            code.co_varnames,
-            code.co_freevars,
-            code.co_cellvars,
-            (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags),
-            code.co_exceptiontable,
-            code.co_linetable,
-        )
-    )
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, CodeType):
-        return describe_code(value)
-    if isinstance(value, frozenset):  # Its own repr follows the hash seed.
-        return repr(sorted(map(repr, value)))
-    return repr(value)
 
 
 def frozen(value: Any) -> Any:

@@ -16,18 +16,19 @@ READ_ONLY_ARRAY = (
 )
 
 _STATEMENTS = {
-    "STORE_GLOBAL": 'compiled code cannot assign the global "{}". '
+    "assign global": 'compiled code cannot assign the global "{}". '
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
-    "STORE_DEREF": 'compiled code cannot assign "{}" of an enclosing function. '
+    "assign enclosing": 'compiled code cannot assign "{}" of an enclosing function. '
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
-    "IMPORT_NAME": 'compiled code cannot import "{}". Move the import to the top of the file.',
-    "BEFORE_WITH": f"compiled code has no `with` statement. Do without it, {PLAIN}.",
-    "YIELD_VALUE": "compiled code has no generators. Write a `for` loop, or a list in [brackets].",
-    "LOAD_BUILD_CLASS": "compiled code cannot define a class. Define it at the top of the file.",
-    "BUILD_SET": "compiled code has no sets, whose order would differ from Python's. Use a tuple.",
-    "MATCH_CLASS": "compiled code has no class patterns. Match a tuple of the fields, or use `if`.",
-    "MATCH_MAPPING": "compiled code has no mapping patterns. Match a tuple, or use `if`.",
-    "UNPACK_EX": "compiled code cannot unpack with `*`. Name each value, or take a slice.",
+    "import": 'compiled code cannot import "{}". Move the import to the top of the file.',
+    "with": f"compiled code has no `with` statement. Do without it, {PLAIN}.",
+    "yield": "compiled code has no generators. Write a `for` loop, or a list in [brackets].",
+    "class": "compiled code cannot define a class. Define it at the top of the file.",
+    "set": "compiled code has no sets, whose order would differ from Python's. Use a tuple.",
+    "class pattern": "compiled code has no class patterns. "
+    "Match a tuple of the fields, or use `if`.",
+    "mapping pattern": "compiled code has no mapping patterns. Match a tuple, or use `if`.",
+    "starred target": "compiled code cannot unpack with `*`. Name each value, or take a slice.",
 }
 
 _NUMBA_SAYS = (
@@ -168,8 +169,8 @@ def none_used(text: str) -> Exception:
     return kind(f"None is used where a {wanted} is needed. Test it with `is not None` first.")
 
 
-def about_statement(op: str, name: str) -> str | None:
-    return _STATEMENTS[op].format(name) if op in _STATEMENTS else None
+def about_statement(action: str, name: str) -> str | None:
+    return _STATEMENTS[action].format(name) if action in _STATEMENTS else None
 
 
 def about_unknown(fault: str, name: str, known: Iterable[str]) -> str:

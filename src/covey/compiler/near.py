@@ -13,7 +13,7 @@ from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.build import Build
+    from covey.compiler.jit.calls import Build
     from covey.core.entities.store import Store
 
 # The header cells: the index and three C functions; the first class's pool, for looking ahead; and

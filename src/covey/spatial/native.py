@@ -6,13 +6,11 @@ copy, and so that compiling a system never has to compile the search again.
 
 import ctypes
 import functools
-import hashlib
-import marshal
 from collections.abc import Callable
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
-from covey.core.host import code_cache, environment
+from covey.core.host import environment
 from covey.spatial import build, layout, search
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
@@ -25,12 +23,10 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
 }
 
-_libraries: list[Any] = []  # The machine code lives as long as these do.
-
 
 @functools.cache
 def function(kernel: Callable[..., int]) -> Callable[..., int]:
-    """The kernel as a ctypes function. Call it only where `machine.compiling()` is true."""
+    """The kernel as a ctypes function. Call it only where `environment.compiling()` is true."""
     kinds: dict[str, Any] = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
     parameters = [kinds.get(kind, ctypes.c_void_p) for kind in _PARAMETERS[kernel]]
     return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(address(kernel))
@@ -39,23 +35,13 @@ def function(kernel: Callable[..., int]) -> Callable[..., int]:
 @functools.cache
 def address(kernel: Callable[..., int]) -> int:
     """Where the kernel's machine code starts."""
-    from numba.core.compiler_lock import global_compiler_lock
-    from numba.core.registry import cpu_target
-    from numba.core.runtime import rtsys
+    from covey.toolchain import cache
 
-    with global_compiler_lock:
-        codegen = cpu_target.target_context.codegen()
-        name = f"{kernel.__name__}_{_fingerprint(codegen)}"
-        if stored := code_cache.read(name):
-            # Some Numba releases leave a call to their allocator in every library.
-            rtsys.initialize(cpu_target.target_context)
-            symbol, state = marshal.loads(stored)
-            library = codegen.unserialize_library(state)
-        else:
-            symbol, library = _compile(kernel, name)
-            code_cache.write(name, marshal.dumps((symbol, library.serialize_using_object_code())))
-        _libraries.append(library)
-        return int(library.get_pointer_to_function(symbol))
+    def compile() -> cache.MachineCode:
+        return cache.MachineCode.compile(*_dispatcher(kernel, name))
+
+    name = f"{kernel.__name__}_{cache.key_for(('spatial/*.py',))[:24]}"
+    return cache.fetch(name, "the neighbour search", compile).address()
 
 
 def load_for_near() -> None:
@@ -65,10 +51,10 @@ def load_for_near() -> None:
             function(kernel)
 
 
-def _compile(kernel: Any, name: str) -> tuple[str, Any]:
+def _dispatcher(kernel: Any, name: str) -> tuple[Any, Any]:
+    """The kernel as a Numba function of this name, and its signature."""
     import numba
     from numba import types
-    from numba.core.ccallback import CFunc
 
     tables = [types.CPointer(getattr(types, element)) for element in layout.ELEMENTS]
     kinds = {
@@ -80,9 +66,8 @@ def _compile(kernel: Any, name: str) -> tuple[str, Any]:
     }
     parameters = tuple(kinds[kind] for kind in _PARAMETERS[kernel])
     entry = _clone(kernel, _namespace(numba), name)
-    compiled: Any = CFunc(entry, (parameters, types.int64), {}, {"error_model": "numpy"})
-    compiled.compile()
-    return compiled.native_name, compiled._library
+    jit = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=False)
+    return jit(entry), types.int64(*parameters)
 
 
 @functools.cache
@@ -105,26 +90,3 @@ def _clone(kernel: FunctionType, names: dict[str, Any], name: str) -> FunctionTy
     clone = FunctionType(kernel.__code__, names, name)
     clone.__qualname__ = name
     return clone
-
-
-@functools.cache
-def _fingerprint(codegen: Any) -> str:
-    """A digest of all that the machine code depends on: our code, Numba and the processor."""
-    import numba
-
-    from covey.spatial import lanes
-
-    facts: list[object] = [numba.__version__, codegen.magic_tuple(), layout.ELEMENTS]
-    facts += [_PARAMETERS.values(), _describe(_compile.__code__)]
-    for module in (layout, build, search, lanes):
-        for name, value in vars(module).items():
-            if isinstance(value, FunctionType) and value.__module__ == module.__name__:
-                facts.append((name, _describe(value.__code__)))
-            elif isinstance(value, int | float | bytes):
-                facts.append((name, value))
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
-
-
-def _describe(code: CodeType) -> object:
-    constants = [_describe(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return code.co_code, code.co_names, constants

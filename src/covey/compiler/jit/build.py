@@ -12,23 +12,25 @@ from typing import Any
 
 import numba
 from numba.core import types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 
 from covey.compiler import call_graph, diagnostics, faults
 from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
-from covey.compiler.jit import enums, maths, problems, sequences  # noqa: F401
+from covey.compiler.jit import enums, maths, problems, sequences, syntax  # noqa: F401
+from covey.compiler.jit.calls import Build as Build
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import Made, RecordType, Value
-from covey.compiler.kernel import code_to_show
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
+from covey.core.host.environment import code_to_show
+from covey.toolchain import passes
+from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
 _CONSTANT = "it is a global, which compiled code reads once. Make it a resource and take Res[...]."
@@ -42,20 +44,20 @@ def build_kernel(
     bound: list[str],
     parallel: bool,
     key: str,
-) -> tuple[Build, Any]:
-    """Compile a system inside its loop; return the build and Numba's result."""
+) -> MachineCode:
+    """Compile a system inside its loop; the notes are the kinds of command that it gives."""
     shared: set[type] = set()
     while True:
-        build = Build(graph, key, parallel, shared)
+        build = Compilation(graph, key, parallel, shared)
         try:
-            return build, build.kernel(system, bindings, bound)
+            return build.kernel(system, bindings, bound)
         except CompileError:
             if build.shared == shared:
                 raise
             shared = build.shared
 
 
-class Build:
+class Compilation:
     """The types and functions of one system. `key` goes into every name in the machine code.
 
     Without that, code cached by two processes could have one name and be taken for the same.
@@ -136,7 +138,7 @@ class Build:
         options.update(pipeline_class=Pipeline, boundscheck=True, no_cfunc_wrapper=True)
         return numba.njit(**options)(clone)
 
-    def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> Any:
+    def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> MachineCode:
         loop = Loop(self, bindings, {name: f"{name}_bound" for name in bound})
         for name in bound:
             loop.scope[f"{name}_bound"] = self.value(self.graph.bound.get(name))
@@ -145,11 +147,11 @@ class Build:
         clone = self._clone(code, loop.scope, "kernel", None)
         self._units[clone] = Unit(len(self.graph.units), code)
         dispatcher = self._jit(clone, nogil=True)
-        with global_compiler_lock, warnings.catch_warnings():
+        with passes.extended(syntax.OPCODES), warnings.catch_warnings():
             warnings.simplefilter("ignore", NumbaWarning)
             active.builds.append(self)
             try:
-                dispatcher.compile(_SIGNATURE)
+                compiled = MachineCode.compile(dispatcher, _SIGNATURE)
             except Exception as error:
                 problem = problems.problem_in(error)
                 cause = problem.cause if code_to_show() else None
@@ -157,9 +159,9 @@ class Build:
             finally:
                 active.builds.pop()
                 problems.forget()
-        result = dispatcher.overloads[_SIGNATURE.args]
-        _show(system, loop.source, result.library)
-        return result
+        if wanted := code_to_show():
+            print(f'# system "{system}"\n{loop.source}{compiled.listing(wanted)}', file=sys.stderr)
+        return compiled._replace(notes=self.command_kinds, owner=(self, dispatcher))
 
     def _report(self, system: str, problem: problems.Problem) -> str:
         code = self.graph.units[0].code
@@ -182,9 +184,3 @@ def _positional(unit: Unit) -> tuple[CodeType, list[Any]]:
         unit.defaults.get(name, call_graph.Refused(missing.format(code.co_name, name)))
         for name in names[first:]
     ]
-
-
-def _show(system: str, source: str, library: Any) -> None:
-    if wanted := code_to_show():
-        lower = {"llvm": library.get_llvm_str, "asm": library.get_asm_str}.get(wanted)
-        print(f'# system "{system}"\n{source}{lower() if lower else ""}', file=sys.stderr)

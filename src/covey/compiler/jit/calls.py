@@ -4,20 +4,37 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from numba.core import types
-from numba.core.datamodel import models
-from numba.core.typing import signature, templates
-from numba.extending import register_model
+from numba.extending import models, register_model
 
+from covey.compiler.call_graph import CallGraph, Unit
+from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import signature_of
 from covey.compiler.jit.problems import refuse
-
-if TYPE_CHECKING:
-    from covey.compiler.jit.build import Build
+from covey.toolchain import templates
+from covey.toolchain.templates import signature
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Build(Protocol):
+    """What types and passes may ask of `build.Compilation`, which is made of them."""
+
+    graph: CallGraph
+    key: str
+    parallel: bool
+    shared: set[type]
+    stack: list[Unit]
+
+    def record(self, cls: type, readonly: str = "") -> Any: ...
+    def member(self, cls: type, name: str) -> Any: ...
+    def command_number(self, kind: CommandKind) -> int: ...
+    def unit_of(self, clone: Any) -> Unit: ...
+    def class_value(self, cls: type) -> Any: ...
+    def value(self, stand: Any) -> Any: ...
+    def function(self, unit: Unit) -> Any: ...
 
 
 class _Active:

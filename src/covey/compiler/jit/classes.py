@@ -1,7 +1,7 @@
 """The rest of a class in compiled code: fields, methods and properties.
 
 Enums and named tuples get their methods and properties here too. Members come from the build
-under way, so none of this touches code that others compile with Numba.
+under way.
 """
 
 from __future__ import annotations
@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.core.imputils import lower_constant, lower_getattr_generic
-from numba.core.typing import templates
-from numba.extending import typeof_impl
+from numba.extending import lower_getattr_generic, typeof_impl
 
 from covey.compiler import diagnostics
 from covey.compiler.call_graph import Member, PackedValue, Refused
@@ -22,6 +20,8 @@ from covey.compiler.jit.calls import Method, active
 from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
+from covey.toolchain import templates
+from covey.toolchain.lowering import lower_constant
 
 
 @dataclasses.dataclass(frozen=True)
@@ -159,7 +159,7 @@ def write(context: Any, builder: Any, kind: RecordType, value: Any, name: str, g
 
 class _OtherAttributes(templates.AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, kind: Any, name: str) -> Any:
-        return _member_type(self.context, kind, name) if active.builds else None
+        return _member_type(self.context, kind, name)
 
 
 for _kind in (types.EnumMember, types.BaseNamedTuple):

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numba import typeof
 from numba.core import cgutils, types
-from numba.core.imputils import impl_ret_borrowed, lower_builtin
+from numba.extending import lower_builtin
 
 from covey.compiler.jit import emit, handles, records
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import Made
+from covey.toolchain.lowering import impl_ret_borrowed
 
 
 class Constructor(Native):

@@ -6,13 +6,14 @@ from typing import Any
 
 from numba import typeof
 from numba.core import types
-from numba.core.imputils import lower_builtin, lower_cast
-from numba.core.typing import signature, templates
-from numba.extending import overload
+from numba.core.errors import NumbaNotImplementedError
+from numba.extending import lower_builtin, lower_cast
 
-from covey.compiler.jit.calls import active, named
+from covey.compiler.jit.calls import named
 from covey.compiler.jit.constructors import EnumClass
 from covey.compiler.jit.records import all_flags
+from covey.toolchain import templates
+from covey.toolchain.templates import overload, signature
 
 _AS_INTEGER = (
     *("and_", "or_", "xor", "iand", "ior", "ixor", "invert", "not_", "neg", "pos"),
@@ -28,7 +29,7 @@ class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
     """An `IntEnum` is an int wherever Numba has no rule of its own for it."""
 
     def generic(self, args: Any, kws: Any) -> Any:
-        if not active.builds or (self.key is operator.invert and _is_flag(args[0])):
+        if self.key is operator.invert and _is_flag(args[0]):
             return None
         plain = tuple(a.dtype if isinstance(a, types.IntEnumMember) else a for a in args)
         if plain == tuple(args):
@@ -37,11 +38,14 @@ class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
 
 
 for _function in (*(getattr(operator, name) for name in _AS_INTEGER), bool, abs):
-    templates.infer_global(_function)(type("_AsInteger", (_AsInteger,), {}))
+    templates.infer_global(_function)(_AsInteger)
 
 
-@lower_cast(types.IntEnumMember, types.Float)  # type: ignore[untyped-decorator]
+# For any number, so that Numba's cast to an int, and a user's own to a float, are closer matches.
+@lower_cast(types.IntEnumMember, types.Number)  # type: ignore[untyped-decorator]
 def _to_float(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    if not (templates.are_in_force() and isinstance(target, types.Float)):
+        raise NumbaNotImplementedError(f"Cannot cast {source} to {target}")
     return context.cast(builder, value, source.dtype, target)
 
 
@@ -49,7 +53,7 @@ def _teach_conversion(kind: Any) -> None:
     def choose(a: Any) -> Any:
         return named(lambda a: kind(a.value), kind) if isinstance(a, types.IntEnumMember) else None
 
-    overload(kind, strict=False)(choose)
+    overload(kind, choose)
 
 
 def _teach_extreme(function: Any, beats: Any) -> None:
@@ -62,7 +66,7 @@ def _teach_extreme(function: Any, beats: Any) -> None:
             return named(lambda a, b: function(a, b.value), function)
         return None
 
-    overload(function, strict=False)(choose)
+    overload(function, choose)
 
 
 _teach_conversion(int)
@@ -87,9 +91,9 @@ def _length(cls: Any) -> Any:
     return None if count is None else lambda cls: count
 
 
-overload(operator.contains, strict=False)(_has_flags)
-overload(operator.invert, strict=False)(_other_flags)
-overload(len, strict=False)(_length)
+overload(operator.contains, _has_flags)
+overload(operator.invert, _other_flags)
+overload(len, _length)
 
 
 @templates.infer

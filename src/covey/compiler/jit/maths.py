@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import overload
+
+from covey.toolchain.templates import overload
 
 
 def _are_numbers(*kinds: Any) -> bool:
@@ -57,4 +58,4 @@ for _function, _choose in (
     (math.dist, _dist),
     (math.isclose, _isclose),
 ):
-    overload(_function, strict=False)(_choose)
+    overload(_function, _choose)

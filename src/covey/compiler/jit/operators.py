@@ -4,19 +4,19 @@ import operator
 from typing import Any
 
 from numba.core import cgutils, types
-from numba.core.imputils import lower_builtin
-from numba.core.typing import signature, templates
-from numba.extending import overload
+from numba.extending import lower_builtin
 
 from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
 from covey.compiler.jit.records import RecordType
+from covey.toolchain import templates
+from covey.toolchain.templates import overload, signature
 
 
 def _special(kind: Any, name: str) -> Any:
-    member = active().member(class_of(kind), name) if active.builds and class_of(kind) else None
+    member = active().member(class_of(kind), name) if class_of(kind) else None
     return active().function(member.unit) if isinstance(member, Member) else None
 
 
@@ -50,7 +50,7 @@ def _teach_records(op: Any) -> None:
             return lambda a: method(a)
         return (lambda a, b: method(b, a)) if side else (lambda a, b: method(a, b))
 
-    overload(op, strict=False)(choose)
+    overload(op, choose)
 
 
 def tuple_method(op: Any, kinds: Any) -> tuple[Any, int] | None:
@@ -79,7 +79,7 @@ def _teach_tuples(op: Any) -> None:
     def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         return call_tuple_method(context, builder, op, [(sig.args[0], args[0])])
 
-    templates.infer_global(op)(type("_TupleArithmetic", (_TupleArithmetic,), {}))
+    templates.infer_global(op)(_TupleArithmetic)
     if len(_ASKS[op]) == 1:  # The pipeline lowers those with two operands.
         lower_builtin(op, types.BaseNamedTuple)(lower)
 
@@ -113,13 +113,13 @@ class _OptionalTruth(templates.AbstractTemplate):  # type: ignore[misc]
     """The pipeline lowers it."""
 
     def generic(self, args: Any, kws: Any) -> Any:
-        optional = active.builds and args and isinstance(args[0], types.Optional)
+        optional = args and isinstance(args[0], types.Optional)
         return signature(types.boolean, *args) if optional else None
 
 
-overload(operator.ne, strict=False)(_differs)
-overload(bool, strict=False)(_truth)
-overload(operator.not_, strict=False)(_falsity)
+overload(operator.ne, _differs)
+overload(bool, _truth)
+overload(operator.not_, _falsity)
 
 
 class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
@@ -146,7 +146,7 @@ def _teach_equality(op: Any) -> None:
         same = cgutils.false_bit if same is None else same
         return same if op is operator.eq else builder.not_(same)
 
-    templates.infer_global(op)(type("_Equality", (_Equality,), {}))
+    templates.infer_global(op)(_Equality)
     lower_builtin(op, RecordType, RecordType)(lower)
 
 

@@ -4,17 +4,25 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir as llvm
-from numba.core import cgutils, compiler, ir, lowering, typed_passes, types, untyped_passes
-from numba.core.compiler_machinery import register_pass
+from numba.core import cgutils, types
 
 from covey.compiler.call_graph import Refused
-from covey.compiler.jit import arithmetic, classes, emit, operators, optionals, problems, sizes
+from covey.compiler.jit import (
+    arithmetic,
+    classes,
+    emit,
+    operators,
+    optionals,
+    problems,
+    rewrite,
+    safety,
+    sizes,
+)
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.handles import Handle
 from covey.compiler.jit.records import RecordType
-from covey.compiler.jit.rewrite import RewritePass
-from covey.compiler.jit.safety import SafetyPass
-from covey.compiler.jit.syntax import TranslatePass
+from covey.toolchain import lowering, passes
+from covey.toolchain.passes import ir
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _RECURSION = (
@@ -23,7 +31,7 @@ _RECURSION = (
 )
 
 
-class _Lowering(lowering.Lower):  # type: ignore[misc]
+class _Lowering(lowering.Lower):
     def lower_inst(self, inst: Any) -> None:
         unit = active().stack[-1]
         first, known = self.builder.block, len(self.function.blocks)
@@ -106,7 +114,7 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
             return super().lower_binop(resty, expr, op)
         return self.context.cast(self.builder, value, result, resty)
 
-    def _lower_call_normal(self, fnty: Any, expr: Any, signature: Any) -> Any:
+    def lower_own_call(self, fnty: Any, expr: Any, signature: Any) -> Any:
         context, builder = self.context, self.builder
         if isinstance(fnty, Native | NativeMethod):
             args = [self._pair(var) for var in expr.args]
@@ -136,32 +144,15 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
                 value = context.cast(
                     builder, given, kind, signature.return_type
                 )  # Not via a float.
-        return super()._lower_call_normal(fnty, expr, signature) if value is None else value
+        return value
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _LoweringPass(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name = "covey_lowering"
-
-    @property
-    def lowering_class(self) -> type:
-        return _Lowering
-
-
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+class Pipeline(passes.Pipeline):
     """Compiles one function of the active build."""
 
-    def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        ours = {
-            untyped_passes.TranslateByteCode: TranslatePass,
-            typed_passes.NativeLowering: _LoweringPass,
-        }
-        manager.passes = [(ours.get(step, step), label) for step, label in manager.passes]
-        manager.add_pass_after(RewritePass, untyped_passes.InlineClosureLikes)
-        manager.add_pass_after(SafetyPass, typed_passes.NopythonTypeInference)
-        manager.finalize()
-        return [manager]
+    rewrite = staticmethod(rewrite.rewrite)
+    check = staticmethod(safety.check)
+    lower = _Lowering
 
     def compile_extra(self, func: Any) -> Any:
         build = active()

@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import from_dtype
 from numba.core import cgutils, types
-from numba.core.datamodel import models
-from numba.core.imputils import lower_cast
-from numba.extending import register_model
-from numba.np.numpy_support import from_dtype
+from numba.extending import lower_cast, models, register_model
 
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken

@@ -1,44 +1,31 @@
 """A pass over a function before it is typed, for the places where Numba would be silently wrong."""
 
-import dis
 from typing import Any
 
-from numba.core import analysis, ir, ir_utils, types
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import types
 
 from covey.compiler.jit import emit, problems
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.text import Text
+from covey.core.reflect import bytecode
+from covey.toolchain.passes import compute_use_defs, definition, index_definitions, ir
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class RewritePass(FunctionPass):  # type: ignore[misc]
-    _name = "covey_rewrite"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        function = state.func_ir
-        for block in function.blocks.values():
-            for call in block.find_exprs("call"):
-                _use_pythons_text(function, call)
-            for literal in block.find_exprs("build_set"):  # Only `x in {...}` gets this far.
-                literal.op = "build_tuple"
-            for statement in block.find_insts((ir.Raise, ir.TryRaise)):
-                _refuse_keywords(function, statement)
-        _check_unassigned(function)
-        return True
-
-
-def _definition(function: Any, var: Any) -> Any:
-    return ir_utils.guard(ir_utils.get_definition, function, var)
+def rewrite(function: Any) -> None:
+    for block in function.blocks.values():
+        for call in block.find_exprs("call"):
+            _use_pythons_text(function, call)
+        for literal in block.find_exprs("build_set"):  # Only `x in {...}` gets this far.
+            literal.op = "build_tuple"
+        for statement in block.find_insts((ir.Raise, ir.TryRaise)):
+            _refuse_keywords(function, statement)
+    _check_unassigned(function)
 
 
 def _use_pythons_text(function: Any, call: Any) -> None:
     """Done here because an f-string reaches `str` without looking at the globals."""
-    found = _definition(function, call.func)
+    found = definition(function, call.func)
     if isinstance(found, ir.Global) and len(call.args) == 1:
         for builtin, name in ((str, "PyObject_Str"), (repr, "PyObject_Repr")):
             if found.value is builtin:
@@ -46,7 +33,7 @@ def _use_pythons_text(function: Any, call: Any) -> None:
 
 
 def _refuse_keywords(function: Any, statement: Any) -> None:
-    made = statement.exception and _definition(function, statement.exception)
+    made = statement.exception and definition(function, statement.exception)
     if isinstance(made, ir.Expr) and made.op == "call" and (made.kws or made.vararg):
         reason = "an exception takes only plain arguments in compiled code. Pass them by position."
         raise problems.placed(problems.refuse(reason), active().stack[-1], statement.loc.line)
@@ -66,7 +53,7 @@ class _Assigned(Native):
 
 
 def _read_before_assigned(blocks: Any) -> set[str]:
-    uses = analysis.compute_use_defs(blocks)
+    uses = compute_use_defs(blocks)
     live = {label: set(names) for label, names in uses.usemap.items()}
     size = -1
     while size != (size := sum(map(len, live.values()))):
@@ -80,8 +67,7 @@ def _check_unassigned(function: Any) -> None:
     """Give a flag to each variable that some path reads unassigned: Numba would read zero."""
     blocks, code = function.blocks, function.func_id.code
     live = _read_before_assigned(blocks)
-    # From Python 3.12 a comprehension saves its variable's old value, assigned or not.
-    saved = {step.argval for step in dis.Bytecode(code) if step.opname == "LOAD_FAST_AND_CLEAR"}
+    saved = bytecode.saved_by_comprehensions(code)
     entry = blocks[min(blocks)]
     flags = {
         name: entry.scope.redefine(f"$assigned_{name}", entry.loc)
@@ -105,4 +91,4 @@ def _check_unassigned(function: Any) -> None:
                 body.append(ir.Assign(ir.Const(True, loc, False), flags[assigned], loc))
         block.body = body
     entry.body[:0] = [ir.Assign(ir.Const(False, f.loc, False), f, f.loc) for f in flags.values()]
-    function._definitions = ir_utils.build_definitions(blocks)
+    index_definitions(function)

@@ -4,8 +4,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from numba.core import ir, types
-from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core import types
 
 from covey.compiler import diagnostics
 from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
@@ -13,6 +12,7 @@ from covey.compiler.jit import problems
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import RecordType
+from covey.toolchain.passes import ir
 
 _WRITERS = {np.fill_diagonal: 0, np.put: 0, np.putmask: 0, np.copyto: 0, np.dot: 2}
 """Each writes to the argument at this place, in Numba even if that is read-only."""
@@ -23,20 +23,12 @@ _ASKED_BY_CALL = {bool: ("bool", "len"), len: ("len",), abs: ("abs",), int: ("in
 _ASKED_BY_CALL |= {float: ("float",), min: ("lt", "gt", "iter"), max: ("lt", "gt", "iter")}
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
-class SafetyPass(AnalysisPass):  # type: ignore[misc]
-    _name = "covey_safety"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for statement in block.body:
-                if reason := _objection(statement, state.typemap):
-                    refusal = problems.refuse(reason)
-                    raise problems.placed(refusal, active().stack[-1], statement.loc.line)
-        return False
+def check(function: Any, kinds: Any) -> None:
+    for block in function.blocks.values():
+        for statement in block.body:
+            if reason := _objection(statement, kinds):
+                refusal = problems.refuse(reason)
+                raise problems.placed(refusal, active().stack[-1], statement.loc.line)
 
 
 def _objection(statement: Any, kinds: Any) -> str | None:

@@ -4,15 +4,15 @@ import operator
 from typing import Any
 
 from numba.core import types
-from numba.core.typing import signature, templates
-from numba.extending import overload
 
-from covey.compiler.jit.calls import active, named
+from covey.compiler.jit.calls import named
+from covey.toolchain import templates
+from covey.toolchain.templates import overload, signature
 
 
 def _evened(typing: Any, kind: Any) -> Any:
     """A mixed tuple with the one type that a variable holding each item in turn would have."""
-    if not (active.builds and isinstance(kind, types.Tuple) and len(kind)):
+    if not (isinstance(kind, types.Tuple) and len(kind)):
         return None
     item = typing.unify_types(*map(types.unliteral, kind))
     return None if item is None else types.UniTuple(item, len(kind))
@@ -48,7 +48,7 @@ def _teach_search(function: Any, found: bool) -> None:
     def choose(items: Any) -> Any:
         return search if isinstance(items, types.BaseTuple | types.List | types.Array) else None
 
-    overload(function, strict=False)(choose)
+    overload(function, choose)
 
 
 def _reversed(items: Any) -> Any:
@@ -60,6 +60,6 @@ def _reversed(items: Any) -> Any:
     return (lambda items: items[::-1]) if sliceable else None
 
 
-overload(reversed, strict=False)(_reversed)
+overload(reversed, _reversed)
 _teach_search(any, True)
 _teach_search(all, False)

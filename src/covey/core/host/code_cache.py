@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 
+from covey.core.errors import CoveyValueError
 from covey.core.host.environment import cache_folder
 from covey.core.host.files import DRAFT_SUFFIX, replacing
 
@@ -24,16 +25,16 @@ def _checksum(key: str, content: bytes) -> bytes:
 
 
 def read(key: str) -> bytes | None:
-    """What was written under `key`; None if it is absent or damaged."""
+    """What `key` holds, or None if absent. A bad file raises `OSError` or `ValueError`."""
     if (folder := _folder()) is None:
         return None
     path = folder / f"{key}.bin"
     try:
         stored = path.read_bytes()
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     if stored[:32] != _checksum(key, stored[32:]):
-        return None
+        raise CoveyValueError(f"{path} is damaged")
     with contextlib.suppress(OSError):
         os.utime(path)
     return stored[32:]

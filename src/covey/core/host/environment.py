@@ -48,6 +48,12 @@ def load_numba() -> ModuleType | None:
         return None
 
 
+def code_to_show() -> str:
+    """What `COVEY_SHOW_CODE` asks to have printed; empty for nothing."""
+    wanted = os.environ.get("COVEY_SHOW_CODE", "")
+    return "" if wanted == "0" else wanted
+
+
 def thread_count() -> int:
     """How many threads parallel work may use: `COVEY_THREADS`, else the cores available."""
     text = os.environ.get("COVEY_THREADS", "").strip()

@@ -1,0 +1,144 @@
+"""Numba's pipeline with room for Covey's steps, and its reader of bytecode with the gaps filled."""
+
+# ruff: noqa: E402
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from covey.core.reflect import bytecode
+from covey.toolchain import require, templates
+
+require("numba.core.analysis", "compute_use_defs")
+require("numba.core.byteflow", "TraceRunner.dispatch State.append State.make_temp State.push")
+require("numba.core.compiler:CompilerBase", "compile_extra define_pipelines")
+require("numba.core.compiler:DefaultPassBuilder", "define_nopython_pipeline")
+require("numba.core.compiler_machinery", "AnalysisPass FunctionPass PassManager register_pass")
+require("numba.core.interpreter:Interpreter", "_var_used_in_binop get interpret store")
+require("numba.core.ir", "Assign Const Expr.call Global Raise SetAttr SetItem StaticSetItem")
+require("numba.core.ir", "TryRaise Block.find_exprs Block.find_insts Scope.redefine")
+require("numba.core.ir_utils", "build_definitions get_definition guard")
+require("numba.core.typed_passes", "NativeLowering.lowering_class NopythonTypeInference")
+require("numba.core.untyped_passes", "InlineClosureLikes TranslateByteCode.run_pass")
+
+import numba.core.ir
+from numba.core import analysis, byteflow, compiler, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
+from numba.core.interpreter import Interpreter
+
+ir: Any = numba.core.ir
+compute_use_defs: Any = analysis.compute_use_defs
+
+
+def definition(function: Any, var: Any) -> Any:
+    """What is assigned to a variable, or None unless that is one thing."""
+    return ir_utils.guard(ir_utils.get_definition, function, var)
+
+
+def index_definitions(function: Any) -> None:
+    """Call it after adding assignments to a function."""
+    require(function, "_definitions")
+    function._definitions = ir_utils.build_definitions(function.blocks)
+
+
+@contextlib.contextmanager
+def extended(opcodes: dict[str, Any]) -> Iterator[None]:
+    """Put Covey's typing rules in force, and read each opcode as pushing `function(top of stack)`.
+
+    Numba makes its tracer itself, so a subclass would not be used: its classes are changed, and
+    changed back before another thread can compile.
+    """
+    with templates.in_force(), contextlib.ExitStack() as undo:
+        for opcode, function in opcodes.items():
+            if not hasattr(byteflow.TraceRunner, name := f"op_{opcode}"):
+                for cls, method in (byteflow.TraceRunner, _trace), (Interpreter, _call(function)):
+                    setattr(cls, name, method)
+                    undo.callback(delattr, cls, name)
+        yield
+
+
+def _trace(self: Any, state: Any, inst: Any) -> None:
+    subject, callee, result = state.pop(), state.make_temp(), state.make_temp()
+    state.append(inst, subject=subject, callee=callee, result=result)
+    state.push(subject)
+    state.push(result)
+
+
+def _call(function: Any) -> Any:
+    def interpret(self: Any, inst: Any, subject: str, callee: str, result: str) -> None:
+        self.store(ir.Global("pattern", function, self.loc), callee)
+        self.store(ir.Expr.call(self.get(callee), [self.get(subject)], (), self.loc), result)
+
+    return interpret
+
+
+class _KeepsTemporaries(Interpreter):  # type: ignore[misc]
+    """Numba folds `temporary = ...; z = temporary` into one, though `:=` reads it again."""
+
+    def _var_used_in_binop(self, name: str, expr: Any) -> bool:
+        return True  # The one case in which it does not fold.
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Translate(untyped_passes.TranslateByteCode):  # type: ignore[misc]
+    _name = "covey_translate"
+
+    def run_pass(self, state: Any) -> bool:
+        reader = _KeepsTemporaries if bytecode.stores_a_copy(state.func_id.code) else Interpreter
+        state["func_ir"] = reader(state.func_id).interpret(state.bc)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Rewrite(FunctionPass):  # type: ignore[misc]
+    _name = "covey_rewrite"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.pipeline.rewrite(state.func_ir)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _Check(AnalysisPass):  # type: ignore[misc]
+    _name = "covey_check"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.pipeline.check(state.func_ir, state.typemap)
+        return False
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lower(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "covey_lowering"
+    lowering_class = None
+
+    def run_pass(self, state: Any) -> Any:
+        self.lowering_class = state.pipeline.lower
+        return super().run_pass(state)
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    """A `pipeline_class`. A subclass gives the three steps, and may wrap `compile_extra`."""
+
+    rewrite: ClassVar[Any]
+    """Changes a function's instructions before they are typed."""
+    check: ClassVar[Any]
+    """Is shown the function and the types of its variables."""
+    lower: ClassVar[type]
+    """A subclass of `lowering.Lower`."""
+
+    def define_pipelines(self) -> list[Any]:
+        require(self.state, "args pipeline")
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        ours = {untyped_passes.TranslateByteCode: _Translate, typed_passes.NativeLowering: _Lower}
+        manager.passes = [(ours.get(step, step), label) for step, label in manager.passes]
+        manager.add_pass_after(_Rewrite, untyped_passes.InlineClosureLikes)
+        manager.add_pass_after(_Check, typed_passes.NopythonTypeInference)
+        manager.finalize()
+        return [manager]

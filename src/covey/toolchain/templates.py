@@ -1,0 +1,88 @@
+"""Typing rules that hold only while Covey compiles.
+
+Numba has one table of rules for the whole process. A rule added through this module declines
+outside `in_force`, so a user's own `numba.njit` is typed as if Covey were not there.
+"""
+
+# ruff: noqa: E402
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from covey.toolchain import require
+
+_TEMPLATES = "numba.core.typing.templates"
+require(_TEMPLATES, "infer infer_getattr infer_global make_overload_template signature")
+require(_TEMPLATES, "AbstractTemplate.apply AttributeTemplate.resolve Signature.as_method")
+require("numba.core.compiler_lock", "global_compiler_lock")
+require("numba.core.types:Callable", "get_call_type get_call_signatures get_impl_key")
+require("numba.core.types:BoundFunction", "copy get_call_type get_impl_key")
+require("numba.core.types:Dispatcher", "get_call_type get_impl_key")
+require("numba.core.types:Type", "key unify")
+require(
+    "numba.core.typing:Context",
+    "resolve_function_type resolve_getattr resolve_value_type unify_types",
+)
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing import templates
+
+AbstractTemplate: Any = templates.AbstractTemplate
+AttributeTemplate: Any = templates.AttributeTemplate
+signature: Any = templates.signature
+
+_scopes: list[None] = []
+
+
+@contextlib.contextmanager
+def in_force() -> Iterator[None]:
+    """Apply Covey's rules. No other thread compiles meanwhile."""
+    with global_compiler_lock:
+        _scopes.append(None)
+        try:
+            yield
+        finally:
+            _scopes.pop()
+
+
+def are_in_force() -> bool:
+    return bool(_scopes)
+
+
+def _confined(template: Any, entry: str = "apply") -> Any:
+    def answer(self: Any, *question: Any) -> Any:
+        return getattr(template, entry)(self, *question) if _scopes else None
+
+    return type(template)(template.__name__, (template,), {entry: answer})
+
+
+def infer(template: type) -> type:
+    """Add a rule for the operation that its `key` names."""
+    templates.infer(_confined(template))
+    return template
+
+
+def infer_getattr(template: type) -> type:
+    """Add a rule for the attributes of the type that is its `key`."""
+    templates.infer_getattr(_confined(template, "resolve"))
+    return template
+
+
+def infer_global(function: Any) -> Callable[[type], type]:
+    """Add a rule for calls of `function`."""
+
+    def register(template: type) -> type:
+        templates.infer_global(function)(_confined(template))
+        return template
+
+    return register
+
+
+def overload(function: Any, choose: Callable[..., Any]) -> None:
+    """As `numba.extending.overload`. Its `choose` cannot decline instead: Numba keeps answers."""
+    options = {"no_cpython_wrapper": True, "nopython": True}
+    made = templates.make_overload_template(function, choose, options, strict=False, inline="never")
+    template = templates.infer(_confined(made))
+    templates.infer_global(function, types.Function(template))
