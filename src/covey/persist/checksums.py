@@ -38,9 +38,9 @@ def checksum(world: World) -> str:
     return digest(describe(world, canonical=True)).hex()
 
 
-def digest(image: SaveModel) -> bytes:
-    """Return the checksum of a canonical image."""
-    it = image.description
+def digest(model: SaveModel) -> bytes:
+    """Return the checksum of a canonical save model."""
+    it = model.description
     roots = [
         *(value for entry in it.objects for value in entry.components),
         *(name for _, name in it.names),
@@ -61,14 +61,14 @@ def digest(image: SaveModel) -> bytes:
         [(s.name, s.place, s.runs, {n: len(e) for n, e in s.unread.items()}) for s in it.systems],
         it.clock,
         it.random,
-        (len(image.generations), len(image.free)),
+        (len(model.generations), len(model.free)),
     ]
     total = hashlib.sha256(_pack(outline))
     with uncollected():
         total.update(_graph_digest(it.graph, roots))
-    for array in (image.combination_of, image.generations, image.free):
+    for array in (model.combination_of, model.generations, model.free):
         total.update(raw(array).data)
-    for rows in image.rows:
+    for rows in model.rows:
         total.update(raw(tidied(rows, one_nan=True)).data)
     return total.digest()[:16]
 

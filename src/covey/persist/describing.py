@@ -1,4 +1,4 @@
-"""Making the image of a world: the same for the same state, whatever its history in memory."""
+"""Making the save model of a world: the same for the same state, whatever its history in memory."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ from covey.world import World, internals
 
 
 def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = False) -> SaveModel:
-    """Return the world's image, whose arrays may be views of the world's own.
+    """Return the world's save model, whose arrays may be views of the world's own.
 
-    `wiring` is that of behaviours which are not yet bound. A `canonical` image is for a checksum.
+    `wiring` is that of behaviours which are not yet bound. A `canonical` one is for a checksum.
     """
     with uncollected():
         return _describe(world, wiring, canonical)

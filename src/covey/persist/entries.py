@@ -1,4 +1,4 @@
-"""What a recording says happened, in order. Like the image, this is kept for good."""
+"""What a recording says happened, in order. Like the save model, this is kept for good."""
 
 from __future__ import annotations
 

@@ -49,13 +49,13 @@ def description_of(chunks: Chunks) -> Description:
     return description
 
 
-def rebuild(world: World, chunks: Chunks, known: TypeRegistry) -> State:
-    """Return the state in these chunks, tied to `world`, which is left as it is."""
+def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
+    """Return the state in these chunks, bound to `world`, which is left as it is."""
     with uncollected():
         it = description_of(chunks)
-        entities = _Entities(it, [data for _, data in chunks[1:]], known)
-        ties = References(world, in_place=False)
-        value = Decoder(it.graph, known, ties).value
+        entities = _Entities(it, [data for _, data in chunks[1:]], registry)
+        references = References(world, in_place=False)
+        value = Decoder(it.graph, registry, references).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents()
@@ -71,7 +71,7 @@ def rebuild(world: World, chunks: Chunks, known: TypeRegistry) -> State:
         held = list(map(value, saved))
         _require(all(type(each) is Property for each in held), "a property is something else")
         contents.properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
-    for cls, id in ties.handles:
+    for cls, id in references.handles:
         shape = contents.shapes[contents.shape_of[entities.living(id) & SLOT_MASK]]
         _require(cls in shape.classes, "a handle has no component")
 
@@ -90,14 +90,14 @@ def rebuild(world: World, chunks: Chunks, known: TypeRegistry) -> State:
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()
     return State(
-        contents, resources, seed, systems, clock, random, wiring, [*ties.handles.values()]
+        contents, resources, seed, systems, clock, random, wiring, [*references.handles.values()]
     )
 
 
 class _Entities:
     """The slots of a file, as they gain their components."""
 
-    def __init__(self, it: Description, arrays: list[NDArray[Any]], known: TypeRegistry) -> None:
+    def __init__(self, it: Description, arrays: list[NDArray[Any]], registry: TypeRegistry) -> None:
         combination_of, generations, free, *rows = arrays
         index = np.dtype(index_type(len(it.combinations)))
         fits = 0 < it.slots <= MAX_SLOTS and len(combination_of) == it.slots * index.itemsize
@@ -105,7 +105,7 @@ class _Entities:
         self._combination_of = combination_of = combination_of.view(index)
         highest = combination_of.max()
         _require(highest <= len(it.combinations) and not combination_of[0], "a slot has no shape")
-        classes = [known.get(table.name) for table in it.tables]
+        classes = [registry.get(table.name) for table in it.tables]
         _require(len(set(classes)) == len(classes), "a class has two tables")
         having = slots_having(it, combination_of)
         _check_size(it.slots, classes, having)
@@ -126,7 +126,9 @@ class _Entities:
         self._unpacked: list[tuple[Slots, list[Any]]] = []
         self._pools: dict[type, Blocks | Records] = {}
         for cls, table, slots, data in zip(classes, it.tables, having, rows, strict=True):
-            records = tables.fitted(cls, table, tables.saved_rows(table, data, len(slots)), known)
+            records = tables.fitted(
+                cls, table, tables.saved_rows(table, data, len(slots)), registry
+            )
             if isinstance(records, list):
                 self._unpacked.append((slots, records))
             else:

@@ -161,19 +161,19 @@ class Recorder(Journal):
 
     def _check(self) -> bytes:
         try:
-            image = describe(self._world, canonical=True)
+            model = describe(self._world, canonical=True)
         except UnsavableError:  # Only the states that a recording holds need to be savable.
             self._steps_to_check = self._every or 60
             return b""
-        self._outlines |= image.description.outlines()
-        size = sum(rows.nbytes for rows in image.rows) + 8 * image.description.slots
-        nodes: list[Node] = image.description.graph.nodes
+        self._outlines |= model.description.outlines()
+        size = sum(rows.nbytes for rows in model.rows) + 8 * model.description.slots
+        nodes: list[Node] = model.description.graph.nodes
         size += sum(len(n[2].data) if n[0] == "numpy.array" else 100 * len(n) for n in nodes)
         work = len(nodes) + size // _BYTES_A_NODE
         # Squared, because a checksum that takes several frames shows as a stutter, however rare.
         steps = 1 + work // _WORK_A_STEP
         self._steps_to_check = self._every or (steps if steps <= 4 else min(steps**2, 3600))
-        return digest(image)[:CHECK_BYTES]
+        return digest(model)[:CHECK_BYTES]
 
     def _write_state(self, wiring: Wiring | None) -> int:
         chunks = describe(self._world, wiring).chunks()

@@ -1,6 +1,6 @@
-"""Values that are tied to a world: entities, handles, queries, and the world's own parts.
+"""Values that are bound to a world: entities, handles, queries, and the world's own parts.
 
-A file holds a reference to each, which is tied to whichever world loads it.
+A file holds a reference to each, which is bound to whichever world loads it.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def fixtures(world: World) -> dict[int, tuple[str, str]]:
 
 
 def splitter(cls: type) -> Splitter | None:
-    """Return what gives the tag and parts of a value of this class, if it is tied to a world."""
+    """Return what gives the tag and parts of a value of this class, if it is bound to a world."""
     if (layout := layout_of(cls)) is not None and layout.cls is not cls:
         return _split_handle
     if issubclass(cls, World):

@@ -52,7 +52,7 @@ class Playback(Journal):
     def __init__(self, world: World, path: PathLike, types: Types = ()) -> None:
         check_free(world, "replay()")
         self._world, self._bus = world, internals(world).store.bus
-        self._path, self._known = checked_path(path), TypeRegistry(types)
+        self._path, self._registry = checked_path(path), TypeRegistry(types)
         self._states: list[list[Any]] = []
         self._entries: deque[Entry] = deque()
         self._outlines: dict[str, list[str]] = {}
@@ -151,18 +151,18 @@ class Playback(Journal):
         _check_order(list(self._entries), len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
         for state in self._states:
-            rebuild(self._world, state, self._known)
+            rebuild(self._world, state, self._registry)
         for entry in self._entries:
             if isinstance(entry, entries.Emit):
                 self._event(entry)
 
     def _state(self, number: int) -> State:
         with reading(self._path, RECORDING):
-            return rebuild(self._world, self._states[number], self._known)
+            return rebuild(self._world, self._states[number], self._registry)
 
     def _event(self, entry: entries.Emit) -> object:
-        ties = References(self._world, in_place=True)
-        return as_event(Decoder(entry.graph, self._known, ties).value(entry.event))
+        references = References(self._world, in_place=True)
+        return as_event(Decoder(entry.graph, self._registry, references).value(entry.event))
 
     def _check(self) -> bytes:
         try:

@@ -36,10 +36,10 @@ def load(world: World, path: PathLike, types: Types = ()) -> None:
     One that is damaged or does not fit raises `FormatError`, and the world is left as it was.
     """
     check_at_rest(world, "load()")
-    name, known = checked_path(path), TypeRegistry(types)
+    name, registry = checked_path(path), TypeRegistry(types)
 
     def produce() -> State:
         with reading(name, SAVE), open(name, "rb") as file:
-            return rebuild(world, read_chunks(file, SAVE), known)
+            return rebuild(world, read_chunks(file, SAVE), registry)
 
     replace(world, produce)

@@ -130,12 +130,12 @@ class _ValueCopier(Copier):
 
 
 class _StateCopier(_ValueCopier):
-    """Copies one world's state so that it is tied to another world, or to the same one."""
+    """Copies one world's state so that it is bound to another world, or to the same one."""
 
     def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
         super().__init__()
         self._source, self._target = internals(source).store, internals(target).store
-        self._ties = References(target, in_place=False)
+        self._references = References(target, in_place=False)
         self._to_revive: set[int] = set()
         theirs = fixed_parts(target)
         for name, part in fixed.items():
@@ -163,7 +163,7 @@ class _StateCopier(_ValueCopier):
             resources=list(map(copy, state.resources)),
             systems=systems,
             wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
-            handles=list(self._ties.handles.values()),
+            handles=list(self._references.handles.values()),
         )
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
@@ -206,4 +206,4 @@ class _StateCopier(_ValueCopier):
         if pool is None or owner is None or pool.handles is not handles_of(handle):
             return handle
         live = is_live(handle) or id(handle) in self._to_revive
-        return self.remember(handle, self._ties.handle(handle.__class__, owner, live))
+        return self.remember(handle, self._references.handle(handle.__class__, owner, live))
