@@ -24,9 +24,9 @@ from covey.core.query.selector import optional
 from covey.core.reflect.hints import Dt, EntityId, Res, Transient
 from covey.core.rng import Rng
 from covey.systems.commands import Commands
-from covey.systems.inbox import Events
-from covey.systems.lookup import Lookup
-from covey.systems.near import Near
+from covey.systems.parameters.events import Events
+from covey.systems.parameters.lookup import Lookup
+from covey.systems.parameters.near import Near
 from covey.systems.where import where
 from covey.world import World
 

@@ -1,8 +1,8 @@
 """The buffers that a compiled system's `Commands` write to, and their contents as arrays.
 
-Each chunk of rows has a lane of its own, so threads share nothing and row order survives. A lane
-has one buffer for each form of command, holding rows of (id, values...), and before those one
-buffer with the form of each command in turn. A buffer is three int64: address, used, room.
+Each chunk of rows has a buffer of its own, so threads share nothing and row order survives. A
+buffer has one queue for each kind of command, holding rows of (id, values...), and before those one
+queue with the kind of each command in turn. A queue is three int64: address, used, room.
 """
 
 import ctypes
@@ -18,14 +18,14 @@ _KEPT_BYTES = 2**20
 
 
 class CommandKind(NamedTuple):
-    """A verb, and the numbers that the system's reach gives to the classes involved."""
+    """A verb, and the numbers that the call graph gives to the classes involved."""
 
     verb: str
     classes: tuple[int, ...]
 
 
 class Batch(NamedTuple):
-    """All the commands of one form, in order."""
+    """All the commands of one kind, in order."""
 
     verb: str
     classes: tuple[type, ...]
@@ -54,16 +54,16 @@ def _free(cells: NDArray[np.int64]) -> None:
 
 
 class CommandBuffers:
-    """Buffers for `count` chunks of a system whose commands take these forms."""
+    """Buffers for `count` chunks of a system whose commands take these kinds."""
 
     def __init__(
-        self, count: int, forms: Sequence[tuple[str, tuple[type, ...], np.dtype[Any]]]
+        self, count: int, kinds: Sequence[tuple[str, tuple[type, ...], np.dtype[Any]]]
     ) -> None:
-        self._forms = forms
-        # Six spare buffers keep two lanes out of one cache line.
-        self._cells = np.zeros((count, len(forms) + 7, 3), np.int64)
+        self._kinds = kinds
+        # Six spare queues keep two buffers out of one cache line.
+        self._cells = np.zeros((count, len(kinds) + 7, 3), np.int64)
         self._used = self._cells[:, :, 1]
-        self.addresses = [self._cells[lane].ctypes.data for lane in range(count)]
+        self.addresses = [self._cells[chunk].ctypes.data for chunk in range(count)]
         weakref.finalize(self, _free, self._cells)
 
     def clear(self) -> None:
@@ -74,17 +74,17 @@ class CommandBuffers:
         if not self._used.any():
             return None
         batches = []
-        for number, (verb, classes, dtype) in enumerate(self._forms):
+        for number, (verb, classes, dtype) in enumerate(self._kinds):
             rows = self._joined(number + 1, dtype)
             values = [rows[name] for name in (dtype.names or ())[1:]]
             batches.append(Batch(verb, classes, rows["id"], values))
-        orders = CommandList(batches, self._joined(0, np.dtype(np.int64)))
+        commands = CommandList(batches, self._joined(0, np.dtype(np.int64)))
         if self._cells[:, :, 2].sum() > 16 * self._used.sum() + _KEPT_BYTES:
             _free(self._cells)  # One burst of commands should not hold its memory for good.
-        return orders
+        return commands
 
-    def _joined(self, buffer: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-        pieces = self._cells[:, buffer, :2].tolist()
+    def _joined(self, queue: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        pieces = self._cells[:, queue, :2].tolist()
         joined = np.empty(sum(used for _, used in pieces), np.uint8)
         at = joined.ctypes.data
         for address, used in pieces:

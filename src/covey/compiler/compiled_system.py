@@ -8,40 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler import threads, validation
-from covey.compiler.bindings import (
-    Binding,
-    ComponentBinding,
-    LookupBinding,
-    ResourceBinding,
-    Unusable,
-    address,
-)
+from covey.compiler import addresses, threads, validation
+from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
 from covey.compiler.command_buffer import CommandBuffers, CommandList, row_dtype
 from covey.compiler.kernel import Kernel, kernel_for
 from covey.compiler.marker import Options
-from covey.compiler.near import NearBinding
-from covey.compiler.spec import Parameter, Role
-from covey.compiler.translation import LookUp, translated
+from covey.compiler.translation import translated
 from covey.core.components.packed import layout_of
 from covey.core.host.environment import thread_count
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
     from covey.core.query.selector import Selector
-    from covey.core.resources import ResourceTable
-
-BINDINGS: dict[Role, type[Binding]] = {
-    Role.COMPONENT: ComponentBinding,
-    Role.ENTITY_ID: Binding,
-    Role.DT: Binding,
-    Role.RESOURCE: ResourceBinding,
-    Role.LOOKUP: LookupBinding,
-    Role.NEAR: NearBinding,
-    Role.RNG: Binding,
-    Role.COMMANDS: Binding,
-}
 
 _WORTH_THREADS = 200e-6
 """Seconds of work below which waking another thread costs more than it saves."""
@@ -57,17 +36,13 @@ class CompiledSystem:
         fn: Callable[..., object],
         name: str,
         options: Options,
-        parameters: tuple[Parameter, ...],
-        rows: Selector | None,
+        bindings: list[Binding],
+        rows: Selector,
         store: Store,
-        resources: ResourceTable,
-        look_up: LookUp,
     ) -> None:
         self._fn, self._name, self._parallel = fn, name, options.parallel
-        self._parameters, self._rows = parameters, rows
-        self._store, self._table, self._look_up = store, resources, look_up
-        self._bindings: list[Binding] | None = None
-        self._resources: list[ResourceBinding] = []
+        self._bindings, self._selector, self._store = bindings, rows, store
+        self._varying = [binding for binding in bindings if binding.varies]
         self._kernel: Kernel | None = None
         self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
         self._variant: object = None
@@ -75,17 +50,16 @@ class CompiledSystem:
         self._row_seconds = _WORTH_THREADS / 1024  # Until a run has been timed.
 
     def compile(self) -> None:
-        """Compile now, unless that must wait for a resource whose types are not known yet."""
-        self._admit()
-        if all(binding.is_known() for binding in self._resources):
+        """Compile now, unless that must wait for a parameter whose type is not known yet."""
+        if all(binding.is_known() for binding in self._varying):
             self._choose_kernel()
 
     def run(self, dt: float, next_key: Callable[[], int] | None) -> CommandList | None:
-        """Run over every row; return the commands given, if any. `next_key` seeds an `Rng`."""
-        if self._kernel is None or self._resources:
+        """Run over every row; return the commands given, if any. `next_key` gives the `key`."""
+        if self._kernel is None or self._varying:
             self._choose_kernel()
-            for resource in self._resources:
-                resource.require()
+            for binding in self._varying:
+                binding.require()
         if self._moves != self._store.moves:
             self._point()
         key = next_key() if next_key else 0
@@ -98,8 +72,8 @@ class CompiledSystem:
             if self._moves != self._store.moves:
                 self._point()
         key -= key >> 63 << 64  # As a signed number.
-        if self._lanes:
-            self._lanes.clear()
+        if self._buffers:
+            self._buffers.clear()
         try:
             if self._parallel:
                 self._run_spread(rows, dt, key)
@@ -108,13 +82,13 @@ class CompiledSystem:
         finally:
             for binding, _ in self._live:
                 binding.finish()
-        return self._lanes.take() if self._lanes else None
+        return self._buffers.take() if self._buffers else None
 
-    def _run_words(self, start: int, stop: int, lane: int, dt: float, key: int) -> None:
+    def _run_words(self, start: int, stop: int, chunk: int, dt: float, key: int) -> None:
         try:
-            return self._call(self._address, start, stop, self._lane_addresses[lane], dt, key)
+            return self._call(self._address, start, stop, self._buffer_addresses[chunk], dt, key)
         except BaseException as caught:
-            error = translated(caught, self._graph, self._look_up)
+            error = translated(caught, self._graph, self._bindings)
         raise error
 
     def _run_spread(self, rows: int, dt: float, key: int) -> None:
@@ -122,8 +96,8 @@ class CompiledSystem:
         workers = min(thread_count(), words) if expected >= _WORTH_THREADS else 1
         chunks = min(words, workers * _CHUNKS_A_THREAD, int(expected / _CHUNK_SECONDS))
         chunks = chunks if workers > 1 else 1
-        if chunks > len(self._lane_addresses):
-            self._make_lanes(workers * _CHUNKS_A_THREAD)
+        if chunks > len(self._buffer_addresses):
+            self._make_buffers(workers * _CHUNKS_A_THREAD)
         seconds = [0.0] * chunks
 
         def work(chunk: int) -> None:
@@ -137,60 +111,40 @@ class CompiledSystem:
             threads.spread(work, chunks, min(workers, chunks))
         self._row_seconds = sum(seconds) / rows
 
-    def _admit(self) -> list[Binding]:
-        if self._bindings is not None:
-            return self._bindings
-        validation.check(self._fn, self._name, self._parameters)
-        records: dict[type, Any] = {}
-        self._bindings = [
-            ResourceBinding(parameter, self._store, self._table, records)
-            if parameter.role is Role.RESOURCE
-            else BINDINGS[parameter.role](parameter, self._store)
-            for parameter in self._parameters
-        ]
-        for binding in self._bindings:
-            if isinstance(binding, NearBinding):
-                binding.parallel = self._parallel
-        self._resources = [
-            binding for binding in self._bindings if isinstance(binding, ResourceBinding)
-        ]
-        return self._bindings
-
     def _choose_kernel(self) -> None:
-        bindings = self._admit()
+        bindings = self._bindings
         try:
-            variant = tuple([binding.inspect() for binding in self._resources])
+            variant = tuple([binding.inspect() for binding in self._varying])
         except Unusable as error:
             raise validation.refusal(self._fn, self._name, str(error)) from None
         if variant == self._variant:
             return
         if variant not in self._variants:
-            function, bound = validation.unbound(self._fn, self._name, self._parameters)
-            classes = [cls for binding in bindings for cls in binding.classes()]
-            found = CallGraph(function, classes, bound)
-            kernel = kernel_for(self._name, found, bindings, list(bound), self._parallel)
-            self._variants[variant] = kernel, found
+            names = [binding.name for binding in bindings]
+            function, bound = validation.unbound(self._fn, self._name, names)
+            classes = [cls for binding in bindings for cls in binding.brings()]
+            graph = CallGraph(function, classes, bound)
+            kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
+            self._variants[variant] = kernel, graph
         self._kernel, self._graph = self._variants[variant]
         self._variant, self._moves, self._call = variant, -1, self._kernel.run
-        self._make_lanes(1)
+        self._make_buffers(1)
 
-    def _make_lanes(self, count: int) -> None:
+    def _make_buffers(self, count: int) -> None:
         assert self._kernel is not None
-        forms = []
+        kinds = []
         for verb, indexes in self._kernel.command_kinds:
             classes = tuple(self._graph.classes[index] for index in indexes)
             carried = classes if verb in ("spawn", "add", "emit") else ()
             layouts = [layout for layout in map(layout_of, carried) if layout]
-            forms.append((verb, classes, row_dtype([layout.dtype for layout in layouts])))
-        self._lanes = CommandBuffers(count, forms) if forms else None
-        self._lane_addresses = self._lanes.addresses if self._lanes else [0] * count
+            kinds.append((verb, classes, row_dtype([layout.dtype for layout in layouts])))
+        self._buffers = CommandBuffers(count, kinds) if kinds else None
+        self._buffer_addresses = self._buffers.addresses if self._buffers else [0] * count
 
     def _point(self) -> None:
         """Write the addresses of storage into the header."""
-        assert self._rows is not None and self._bindings is not None
-        self._bits = self._store.bits(self._rows)
-        self._words = self._bits.words()
-        cells = [address(self._words), address(self._bits.mask), address(self._store.ids)]
+        self._rows = rows = addresses.Rows(self._store, self._selector)
+        self._bits, cells = rows.bits, list(rows.cells)
         live = []
         for binding in self._bindings:
             if binding.every_run:
@@ -201,5 +155,5 @@ class CompiledSystem:
                 cells += binding.cells()
         self._live = live
         self._header: np.ndarray[Any, Any] = np.array(cells, np.int64)
-        self._address, self._word_count = address(self._header), len(self._words)
+        self._address, self._word_count = addresses.address(self._header), len(rows.words)
         self._moves = self._store.moves

@@ -1,27 +1,23 @@
 """Turns what machine code raised into the exception that the same code raises in Python."""
 
 import struct
-from collections.abc import Callable
 from typing import Any
 
 from covey.compiler import diagnostics, faults
+from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyValueError
-from covey.core.rng import Rng
-
-LookUp = Callable[[str, int], object]
-"""Does `lookup[id]` in Python, for the `Lookup` parameter of this name."""
 
 
-def translated(error: BaseException, graph: CallGraph, look_up: LookUp) -> BaseException:
+def translated(error: BaseException, graph: CallGraph, bindings: list[Binding]) -> BaseException:
     """Call it on the thread that ran the kernel. The result has the user's frames and no others."""
     values, trail = faults.take_notes()
     try:
         if isinstance(error, faults.Raised):
             error = graph.exceptions[error.index](*error.args)
         elif isinstance(error, faults.Fault):
-            _repeat(graph, look_up, values, *error.args)
+            _repeat(graph, bindings, values, *error.args)
             error = CoveyValueError(f"{values[-1]} is not a member that the enum declares.")
         elif type(error) is TypeError and str(error).endswith(", got None"):
             error = diagnostics.none_used(str(error))
@@ -35,18 +31,18 @@ def translated(error: BaseException, graph: CallGraph, look_up: LookUp) -> BaseE
     return error.with_traceback(faults.traceback_through(places))
 
 
-def _repeat(graph: CallGraph, look_up: LookUp, values: list[int], kind: str, *about: Any) -> None:
+def _repeat(
+    graph: CallGraph, bindings: list[Binding], values: list[int], kind: str, *about: Any
+) -> None:
     """Do in Python what failed, so that it raises in Python's words.
 
     Only an enum that makes members on demand lets this return.
     """
-    if kind == "range":
-        Rng().randrange(*values)
-    elif kind == "member":
+    for binding in bindings:
+        binding.repeat(kind, about, values)
+    if kind == "member":
         graph.classes[about[0]](values[-1])
-    elif kind == "missing":
-        look_up(about[0], values[-1])
-    elif layout := layout_of(graph.classes[about[0]]):
+    elif kind == "unfit" and (layout := layout_of(graph.classes[about[0]])):
         field = next(field for field in layout.fields if field.name == about[1])
         as_float = struct.unpack("d", struct.pack("q", values[-1]))[0]
         field.fit(as_float if field.dtype.kind == "f" else values[-1])

@@ -2,67 +2,69 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from covey.compiler import diagnostics, validation
 from covey.compiler.marker import Options
-from covey.compiler.spec import Role
 from covey.core.host.environment import compiling
-from covey.core.query.selector import Selector
 from covey.systems import bulk
-from covey.systems.lookup import Lookup
+from covey.systems.parameters.base import Context
 from covey.systems.runner import PlainRunner
+from covey.systems.signature import Signature
 
 if TYPE_CHECKING:
     from covey.compiler.compiled_system import CompiledSystem
-    from covey.systems.system import Runner, System
 
 
-def native_runner(system: System, options: Options) -> Runner:
-    """Return the runner of a function marked `@compiled`. Called by `add_system`."""
-    return _NativeRunner(system, options)
-
-
-class _NativeRunner:
+class NativeRunner:
     """Waits for its first use to choose how to run, so that adding a system imports no Numba."""
 
-    def __init__(self, system: System, options: Options) -> None:
-        self._system = system
-        self._options = options
-        self._draws = any(each.role is Role.RNG for each in system.signature.parameters)
-        self._program: CompiledSystem | None = None
+    def __init__(
+        self,
+        fn: Callable[..., object],
+        name: str,
+        options: Options,
+        signature: Signature,
+        context: Context,
+    ) -> None:
+        self._fn, self._name, self._options = fn, name, options
+        self._signature, self._store = signature, context.store
+        self._next_key = context.next_key if any(p.draws for p in signature.parameters) else None
+        self._compiled: CompiledSystem | None = None
         self._plain: PlainRunner | None = None
 
     def prepare(self) -> None:
-        if program := self._program or self._choose():
-            program.compile()
+        if compiled := self._compiled or self._choose():
+            compiled.compile()
 
     def run(self, dt: float) -> None:
-        program = self._program or self._choose()
-        if program is None:
+        compiled = self._compiled or self._choose()
+        if compiled is None:
             assert self._plain is not None
             self._plain.run(dt)
-        elif orders := program.run(dt, self._system.next_key if self._draws else None):
-            bulk.apply(orders, self._system.store)
+        elif commands := compiled.run(dt, self._next_key):
+            bulk.apply(commands, self._store)
 
     def _choose(self) -> CompiledSystem | None:
-        system = self._system
         if self._plain is None and compiling():
-            from covey.compiler.compiled_system import CompiledSystem
-
-            self._program = CompiledSystem(
-                system.fn,
-                system.name,
-                self._options,
-                system.signature.parameters,
-                system.signature.selector,
-                system.store,
-                system.resources,
-                self._look_up,
-            )
+            self._compiled = self._bind()
         elif self._plain is None:
-            self._plain = PlainRunner(system)
-        return self._program
+            self._plain = PlainRunner(self._fn, self._signature, self._store)
+        return self._compiled
 
-    def _look_up(self, name: str, id: int) -> Any:
-        parameter = next(each for each in self._system.signature.parameters if each.name == name)
-        return Lookup[Any](self._system.store, Selector(parameter.classes, parameter.filter))[id]
+    def _bind(self) -> CompiledSystem:
+        from covey.compiler.compiled_system import CompiledSystem
+
+        parameters, rows = self._signature.parameters, self._signature.selector
+        for parameter in parameters:
+            if reason := parameter.objection():
+                raise validation.refusal(self._fn, self._name, reason)
+        if rows is None:
+            reason = (
+                "only a per-entity system can be compiled. "
+                f"Give it a packed component or an EntityId as a parameter, {diagnostics.PLAIN}."
+            )
+            raise validation.refusal(self._fn, self._name, reason)
+        bindings = [parameter.binding() for parameter in parameters]
+        return CompiledSystem(self._fn, self._name, self._options, bindings, rows, self._store)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import graphlib
 import heapq
+from collections import defaultdict
 from collections.abc import Sequence
 
 from covey.core.errors import SystemDefinitionError
 from covey.systems.system import System
+from covey.systems.where import reference_key
 
 STAGES = ("input", "fixed", "update", "render")
 
+Stages = dict[str, tuple[System, ...]]
 
-def in_order(systems: Sequence[System]) -> dict[str, tuple[System, ...]]:
+
+def in_order(systems: Sequence[System]) -> Stages:
     """Return each stage's systems. Ties keep the order added; absent systems are no constraint."""
     if any(system.before or system.after for system in systems):
         systems = _sorted(systems)
@@ -21,10 +25,18 @@ def in_order(systems: Sequence[System]) -> dict[str, tuple[System, ...]]:
 
 def _sorted(systems: Sequence[System]) -> list[System]:
     sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+    places = defaultdict[object, list[int]](list)
+    for index, system in enumerate(systems):
+        for key in system.names():
+            places[key].append(index)
+
+    def named(references: tuple[object, ...]) -> list[int]:
+        return sorted({index for each in references for index in places[reference_key(each)]})
+
     for index, system in enumerate(systems):
         sorter.add(index)
-        pairs = [(index, other) for other in _named(systems, system.before)]
-        pairs += [(other, index) for other in _named(systems, system.after)]
+        pairs = [(index, other) for other in named(system.before)]
+        pairs += [(other, index) for other in named(system.after)]
         for first, second in pairs:
             _check_stages(systems[first], systems[second])
             if systems[first].stage == systems[second].stage:
@@ -45,12 +57,6 @@ def _sorted(systems: Sequence[System]) -> list[System]:
         ordered.append(systems[index])
         sorter.done(index)
     return ordered
-
-
-def _named(systems: Sequence[System], references: tuple[object, ...]) -> list[int]:
-    if not references:
-        return []
-    return [i for i, system in enumerate(systems) if any(map(system.is_named_by, references))]
 
 
 def _check_stages(first: System, second: System) -> None:

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from covey.core import rng
 from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
 from covey.core.resources import ResourceTable
-from covey.systems.ordering import STAGES, in_order
+from covey.systems.constraints import Constraints
+from covey.systems.ordering import STAGES, Stages, in_order
 from covey.systems.signature import default_name
 from covey.systems.system import System, SystemState
+from covey.systems.where import reference_key
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
@@ -28,10 +30,19 @@ class Schedule:
         self.seed = seed
         self.systems: list[System] = []
         """In the order added."""
-        self.stages = in_order(self.systems)
+        self._stages: Stages | None = None
+        self._constraints: Constraints | None = None
+        self._namesakes: Counter[str] = Counter()
         self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
         """The systems that take Events."""
         self._unclaimed: States = {}
+
+    @property
+    def stages(self) -> Stages:
+        """Each stage's systems in running order, sorted at the first use after a change."""
+        if self._stages is None:
+            self._stages = in_order(self.systems)
+        return self._stages
 
     def add(
         self,
@@ -60,31 +71,40 @@ class Schedule:
         system = System(fn, name, self._store, self._resources)
         system.stage, system.when = stage, when
         system.before, system.after = _references(before, name), _references(after, name)
-        system.place = sum(other.name == name for other in self.systems)
-        system.key = rng.system_key(self.seed, name, system.place)
-        self._arrange([*self.systems, system])
+        system.place = self._namesakes[name]
+        system.context.key = rng.system_key(self.seed, name, system.place)
+        self._check_order(system)
+        self._stages = None
+        self.systems.append(system)
+        self._namesakes[name] += 1
+        if system.mailboxes:
+            self.readers[stage].append(system)
         for mailbox in system.mailboxes.values():
             self._store.bus.open(mailbox)
         if stage != "render" and (name, system.place) in self._unclaimed:
             system.set_state(self._unclaimed.pop((name, system.place)))
 
     def remove(self, reference: object) -> None:
-        doomed = [system for system in self.systems if system.is_named_by(reference)]
+        key = reference_key(reference)
+        doomed = [system for system in self.systems if key in system.names()]
         if not doomed:
             shown = reference if isinstance(reference, str) else default_name(reference)
             labels = [system.label for system in self.systems]
             raise CoveyValueError(
                 f'"{shown}" is not a system of this world.{suggest(shown, labels)}'
             )
+        kept = [system for system in self.systems if key not in system.names()]
+        self._stages, self.systems, self._constraints = in_order(kept), kept, None
         for system in doomed:
             system.removed = True
             for mailbox in system.mailboxes.values():
                 self._store.bus.close(mailbox)
-        self._arrange([system for system in self.systems if not system.removed])
+        for stage, readers in self.readers.items():
+            self.readers[stage] = [system for system in readers if not system.removed]
         self._name_all()
 
     def run(self, stage: str, dt: float) -> None:
-        for system in self.stages[stage]:
+        for system in (self._stages or self.stages)[stage]:
             try:
                 if system.removed:
                     continue
@@ -115,18 +135,22 @@ class Schedule:
             system.set_state(state or SystemState())
         self._name_all()
 
-    def _arrange(self, systems: list[System]) -> None:
-        self.stages = in_order(systems)
-        self.systems = systems
-        for stage, members in self.stages.items():
-            self.readers[stage] = [system for system in members if system.mailboxes]
+    def _check_order(self, system: System) -> None:
+        constraints, self._constraints = self._constraints, None
+        unchecked = [system] if constraints else [*self.systems, system]
+        constraints = constraints or Constraints()
+        if all(map(constraints.admit, unchecked)):
+            self._constraints = constraints
+        else:
+            in_order([*self.systems, system])  # It raises, and names the culprits.
 
     def _name_all(self) -> None:
         namesakes: Counter[str] = Counter()
         for system in self.systems:
             system.place = namesakes[system.name]
-            system.key = rng.system_key(self.seed, system.name, system.place)
+            system.context.key = rng.system_key(self.seed, system.name, system.place)
             namesakes[system.name] += 1
+        self._namesakes = namesakes
 
 
 def _references(given: Any, name: str) -> tuple[object, ...]:

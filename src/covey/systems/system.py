@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from covey.compiler.marker import options_of
-from covey.compiler.spec import Parameter, Role
-from covey.core import rng
 from covey.core.components.classes import matches, matches_nothing
 from covey.core.errors import SystemDefinitionError
-from covey.core.events.bus import Mailbox
 from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
-from covey.systems.native import native_runner
+from covey.systems.native import NativeRunner
+from covey.systems.parameters.base import Context
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
-from covey.systems.where import stands_for
+from covey.systems.where import keys_of
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
@@ -47,54 +45,34 @@ class System:
     ) -> None:
         self.fn = fn
         self.name = name
-        self.store = store
-        self.resources = resources
-        self.signature = read_signature(fn, name)
-        self.mailboxes = {
-            parameter.name: Mailbox(parameter.classes[0])
-            for parameter in self.signature.parameters
-            if parameter.role is Role.EVENTS
-        }
+        options = options_of(fn)
+        self.context = Context(store, resources, parallel=options is not None and options.parallel)
+        self.signature = read_signature(fn, name, self.context)
+        self.mailboxes = self.context.mailboxes
         self.stage = "update"
         self.before: tuple[object, ...] = ()
         self.after: tuple[object, ...] = ()
         self.when: Callable[[Any], object] | None = None
         self.place = 0
         """How many namesakes were added before it."""
-        self.key = 0
-        self.runs = 0
         self.seconds: float | None = None
         """How long its last run took; None before the first."""
         self.removed = False
         self.check_terms(running=False)
-        options = options_of(fn)
-        self.runner: Runner = PlainRunner(self) if options is None else native_runner(self, options)
+        self.runner: Runner = (
+            PlainRunner(fn, self.signature, store)
+            if options is None
+            else NativeRunner(fn, name, options, self.signature, self.context)
+        )
 
     @property
     def label(self) -> str:
         """The name, made unique in its world."""
         return f"{self.name}#{self.place + 1}" if self.place else self.name
 
-    def is_named_by(self, reference: object) -> bool:
-        if isinstance(reference, str):
-            return reference == self.label
-        return stands_for(self.fn, reference)
-
-    def next_key(self) -> int:
-        """Return the key of this run's `Rng`. Call it once a run, and only if there is one."""
-        self.runs += 1
-        return rng.run_key(self.key, self.runs)
-
-    def resource(self, parameter: Parameter) -> object:
-        found: object = self.resources.find(parameter.classes[0])
-        if found is None and not parameter.optional:
-            raise self.resources.missing(parameter.classes[0])
-        return found
-
-    def take_events(self, parameter: Parameter) -> list[Any]:
-        mailbox = self.mailboxes[parameter.name]
-        events, mailbox.unread, mailbox.stale = mailbox.unread, [], 0
-        return events
+    def names(self) -> list[object]:
+        """Return the `reference_key` of each label and function that stands for this system."""
+        return [self.label, *keys_of(self.fn)]
 
     def drop_events(self) -> None:
         for mailbox in self.mailboxes.values():
@@ -110,10 +88,10 @@ class System:
 
     def state(self) -> SystemState:
         unread = {name: box.unread for name, box in self.mailboxes.items() if box.unread}
-        return SystemState(self.runs, unread)
+        return SystemState(self.context.runs, unread)
 
     def set_state(self, state: SystemState) -> None:
-        self.runs = state.runs
+        self.context.runs = state.runs
         for name, mailbox in self.mailboxes.items():
             mailbox.unread, mailbox.stale = list(state.unread.get(name, ())), 0
 
@@ -123,7 +101,7 @@ class System:
         What a later spawn or class may yet put right is left until the system is `running`.
         """
         for parameter in self.signature.parameters:
-            if parameter.role not in (Role.COMPONENT, Role.QUERY, Role.LOOKUP, Role.NEAR):
+            if parameter.term is None and not parameter.selects:
                 continue
             terms = (term.cls if isinstance(term, Maybe) else term for term in parameter.classes)
             for cls in Selector(tuple(terms)).required():
@@ -139,9 +117,9 @@ class System:
                 "no class inherits from that Protocol. Inherit from it, or give it only methods "
                 "and make it @runtime_checkable."
             )
-        resources = self.resources
+        resources = self.context.resources
         is_resource = resources.find(cls) is not None if running else cls in resources.values
-        if is_resource and not any(matches(had, cls) for had in self.store.seen):
+        if is_resource and not any(matches(had, cls) for had in self.context.store.seen):
             return (
                 "that is a resource, and no entity has had one. "
                 f"Write {parameter}: Res[{cls.__name__}]."

@@ -53,12 +53,19 @@ def _mark_on(holder: object) -> Filter | None:
     return found if isinstance(found, Filter) else None
 
 
-def stands_for(fn: object, reference: object) -> bool:
-    """Return whether `fn` is `reference`, or is what `where` made of it. No `__eq__` is asked."""
-    if isinstance(fn, MethodType) and isinstance(reference, MethodType):
-        return fn.__self__ is reference.__self__ and stands_for(fn.__func__, reference.__func__)
+def reference_key(reference: object) -> object:
+    """Return a key for a system's label or function. No `__eq__` or `__hash__` is asked."""
+    if isinstance(reference, MethodType):
+        return id(reference.__self__), reference_key(reference.__func__)
+    return reference if isinstance(reference, str) else id(reference)
+
+
+def keys_of(fn: object) -> list[object]:
+    """Return the `reference_key` of `fn`, and of each function that `where` made it of."""
+    if isinstance(fn, MethodType):
+        return [(id(fn.__self__), key) for key in keys_of(fn.__func__)]
     sources = vars(fn).get(_SOURCES, ()) if isinstance(fn, FunctionType) else ()
-    return fn is reference or any(source is reference for source in sources)
+    return [id(each) for each in (fn, *sources)]
 
 
 def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) -> Where:

@@ -1,4 +1,4 @@
-"""`Commands` in compiled code: each call appends a row to a buffer laid out as in `orders`."""
+"""`Commands` in compiled code: each call appends a row to a queue of a `command_buffer`."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -13,9 +13,9 @@ from covey.compiler.jit.emit import I64
 from covey.compiler.jit.problems import refuse
 
 
-def _reserve(context: Any, builder: Any, lane: Any, buffer: int, size: int) -> Any:
-    """Make room for `size` more bytes in one of the lane's buffers; give their address."""
-    start, used, room = (emit.element(builder, lane, 3 * buffer + at) for at in range(3))
+def _reserve(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:
+    """Make room for `size` more bytes in one of the buffer's queues; give their address."""
+    start, used, room = (emit.element(builder, buffer, 3 * queue + at) for at in range(3))
     offset = builder.load(used)
     end = builder.add(offset, I64(size))
     with builder.if_then(builder.icmp_signed(">", end, builder.load(room)), likely=False):
@@ -38,7 +38,7 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
         raise refuse(f"{verb}(...) is given one class twice. An entity holds one of each class.")
 
     def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
-        lane = handles.parts(builder, handle)[0]
+        buffer = handles.parts(builder, handle)[0]
         number = active().command_number(command_buffer.CommandKind(verb, indexes))
         aim = convert(context, builder, args[0]) if convert else I64(0)
         given = [
@@ -46,14 +46,16 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
             for triple in zip(args[bool(convert) :], values, kinds, strict=False)
         ]
         dtype = command_buffer.row_dtype([kind.layout.dtype for kind in kinds])
-        row = _reserve(context, builder, lane, number + 1, dtype.itemsize)
+        row = _reserve(context, builder, buffer, number + 1, dtype.itemsize)
         builder.store(aim, emit.element(builder, row, 0))
         for name, kind, value in zip((dtype.names or ())[1:], kinds, given, strict=True):
             if size := kind.layout.dtype.itemsize:
                 place = emit.element(builder, row, dtype.fields[name][1], emit.I8)  # type: ignore[index]
                 source = records.pointer_of(builder, kind, value)
                 cgutils.raw_memcpy(builder, place, source, I64(size), 1)
-        builder.store(I64(number), emit.element(builder, _reserve(context, builder, lane, 0, 8), 0))
+        builder.store(
+            I64(number), emit.element(builder, _reserve(context, builder, buffer, 0, 8), 0)
+        )
         return context.get_dummy_value()
 
     return types.none, lower
@@ -100,7 +102,7 @@ def _about_class(verb: str) -> Callable[..., Any]:
 
 
 class CommandsType(handles.Handle):
-    """Its address is the lane's."""
+    """Its address is the command buffer's."""
 
     methods: ClassVar[dict[str, Callable[..., Any]]] = {
         "spawn": _spawn,

@@ -15,28 +15,26 @@ from numba.core.imputils import RefType, iternext_impl, lower_builtin
 from numba.core.typing import signature, templates
 from numba.extending import overload, register_model
 
-from covey.compiler.jit import emit
+from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import F64, I32, I64
 from covey.compiler.jit.handles import Handle, cell, parts
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType, address_in, load
-from covey.compiler.near import (
-    DATA,
+from covey.core.errors import CoveyValueError
+from covey.spatial.index import NEGATIVE_RADIUS
+from covey.spatial.layout import LANES
+from covey.spatial.search import BATCH
+from covey.systems.parameters.near_cells import (
     EXPECT,
     IDS,
     INDEX,
     LAST_SLOT,
     NEAREST,
     ORDER,
+    POOL,
     RECORDS,
-    TABLE,
     WITHIN,
 )
-from covey.core.errors import CoveyValueError
-from covey.core.storage.slots import SLOT_MASK
-from covey.spatial.index import NEGATIVE_RADIUS
-from covey.spatial.layout import LANES
-from covey.spatial.search import BATCH
 
 _SEARCH = [("cells", types.int64), *((name, types.float64) for name in ("x", "y", "radius"))]
 
@@ -83,12 +81,9 @@ def _look_ahead(context: Any, builder: Any, near: Any, handle: Any, radius: Any)
     if any(first.fields[name].dtype.char not in "fd" for name in "xy"):
         return
     cells, caller = parts(builder, handle)
-    slot = builder.add(builder.and_(caller, I64(SLOT_MASK)), I64(2))
+    slot = builder.add(addressing.slot_of(builder, caller), I64(2))
     with builder.if_then(builder.icmp_signed("<=", slot, cell(builder, cells, LAST_SLOT))):
-        block = emit.fixed(builder, cell(builder, cells, TABLE), builder.lshr(slot, I64(6)), I32)
-        start = builder.shl(builder.sext(block, I64), I64(6))
-        row = builder.or_(start, builder.and_(slot, I64(63)))
-        record = address_in(builder, first, cell(builder, cells, DATA), row)
+        record = addressing.record_at(builder, first, cells, POOL, slot)
         x, y = (load(context, builder, first, record, name) for name in "xy")
         records = cell(builder, cells, RECORDS + len(near.records) - 1)
         _call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))

@@ -1,29 +1,28 @@
-"""Rebuilds a `Res` value in compiled code from the cells that `bindings.ResourceBinding` wrote."""
+"""Rebuilds a `Res` value in compiled code from the cells that its binding wrote."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numba.core import cgutils, types
 from numba.np import arrayobj
 from numba.np.numpy_support import from_dtype
 
-from covey.compiler.bindings import ResourceBinding, ResourceType
 from covey.compiler.jit import emit
+from covey.compiler.jit.loop import Loop
+from covey.systems.parameters.resource_types import ResourceType
 
-if TYPE_CHECKING:
-    from covey.compiler.jit.build import Build
 
-
-def reader(build: Build, binding: ResourceBinding, readonly: str) -> tuple[Any, Callable[..., Any]]:
+def reader(
+    loop: Loop, held: ResourceType, optional: bool, readonly: str
+) -> tuple[Any, Callable[..., Any]]:
     """The resource's Numba type, and the function that reads it from the address of its cells."""
-    shape = binding.shape
-    if shape.kind == "none":
+    if held.kind == "none":
         return types.none, lambda context, b, cells: context.get_dummy_value()
-    if shape.kind == "packed":
-        record = build.record(shape.of, readonly)
+    if held.kind == "packed":
+        record = loop.build.record(held.of, readonly)
 
         def pointer(context: Any, builder: Any, cells: Any) -> Any:
             return builder.inttoptr(emit.fixed(builder, cells, 0), emit.BYTES)
@@ -34,22 +33,22 @@ def reader(build: Build, binding: ResourceBinding, readonly: str) -> tuple[Any, 
             value.valid = cgutils.is_not_null(builder, value.data)
             return value._getvalue()
 
-        return (types.Optional(record), maybe) if binding.parameter.optional else (record, pointer)
-    kind = _type(shape, bool(readonly))
+        return (types.Optional(record), maybe) if optional else (record, pointer)
+    kind = _type(held, bool(readonly))
     return kind, lambda context, b, cells: _read(context, b, kind, cells, itertools.count())
 
 
-def _type(shape: ResourceType, readonly: bool) -> Any:
-    if shape.kind == "tuple":
-        items = [_type(item, readonly) for item in shape.items]
-        return types.BaseTuple.from_types(items, shape.of)
-    if shape.kind == "enum":
-        return types.IntEnumMember(shape.of, types.int64)
-    if shape.kind == "number":
-        return from_dtype(shape.of)
-    layout = "C" if shape.contiguous else "A"
-    readonly = readonly or not shape.writeable
-    return types.Array(from_dtype(shape.of), shape.ndim, layout, readonly=readonly)
+def _type(held: ResourceType, readonly: bool) -> Any:
+    if held.kind == "tuple":
+        items = [_type(item, readonly) for item in held.items]
+        return types.BaseTuple.from_types(items, held.of)
+    if held.kind == "enum":
+        return types.IntEnumMember(held.of, types.int64)
+    if held.kind == "number":
+        return from_dtype(held.of)
+    layout = "C" if held.contiguous else "A"
+    readonly = readonly or not held.writeable
+    return types.Array(from_dtype(held.of), held.ndim, layout, readonly=readonly)
 
 
 def _read(context: Any, builder: Any, kind: Any, cells: Any, at: Iterator[int]) -> Any:

@@ -1,21 +1,29 @@
-"""`Near`: the entities around a point, as a system written in Python sees them."""
+"""`Near`: the entities around a point."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
 
+from covey.compiler import addresses, threads
+from covey.compiler.bindings import Binding
 from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import ReadOnlyError
+from covey.core.errors import ReadOnlyError, SystemDefinitionError
+from covey.core.host.environment import thread_count
 from covey.core.reflect.hints import EntityId
+from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
+from covey.systems.parameters import near_cells
+from covey.systems.parameters.base import Hint, Parameter
 
 if TYPE_CHECKING:
-    from covey.compiler.spec import Parameter
-    from covey.core.entities.store import Store
+    from covey.compiler.jit.loop import Loop
 
 Ts = TypeVarTuple("Ts")
+
+_OUTGROWS_CACHE = 20_000
+"""With fewer neighbours than this, looking ahead gains nothing, and a LAST_SLOT of 0 says so."""
 
 
 class Near(Generic[*Ts]):
@@ -52,16 +60,70 @@ class Near(Generic[*Ts]):
         return f"<Near of {self._index.count:,} entities>"
 
 
-def begin(store: Store, parameter: Parameter) -> Near[*tuple[Any, ...]]:
-    """Return the argument for one run of a plain system."""
-    neighbourhood = Neighbourhood(store, parameter.classes, parameter.filter)
-    neighbourhood.capture()
-    return Near(neighbourhood)
+class NearParameter(Parameter):
+    annotation = Near
+    selects = True
+
+    @classmethod
+    def read(cls, hint: Hint) -> tuple[Any, ...]:
+        for place, named in enumerate(hint.held()):
+            layout = layout_of(named) if isinstance(named, type) else None
+            name = getattr(named, "__name__", named)
+            if layout is None:
+                raise SystemDefinitionError(f"Near takes @packed classes, and {name} is not one.")
+            real = {field.name for field in layout.fields if field.dtype.kind in "fiu"}
+            if place == 0 and not real >= {"x", "y"}:
+                raise SystemDefinitionError(
+                    f"the first class of Near gives the position, and {name} has no fields x and y."
+                )
+        return hint.args
+
+    def prepare(self) -> None:
+        native.load_for_near()
+
+    def value(self, dt: float) -> object:
+        neighbourhood = Neighbourhood(self.context.store, self.classes, self.filter)
+        neighbourhood.capture()
+        return Near(neighbourhood)
+
+    def aimer(self, value: Any) -> Callable[[int], object]:
+        return functools.partial(setattr, value, "_caller")
+
+    def binding(self) -> Binding:
+        return _NearBinding(self)
 
 
-def aim(near: Near[*tuple[Any, ...]], id: int) -> None:
-    """Say which entity's row is about to run."""
-    near._caller = id
+class _NearBinding(Binding):
+    """Captures the neighbours before each run. Its cells are named in `near_cells`."""
+
+    every_run = True
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter.name, parameter.classes)
+        self.width = near_cells.RECORDS + len(self.classes)
+        self._store = parameter.context.store
+        self._share = _share if parameter.context.parallel else None
+        self._neighbourhood = Neighbourhood(self._store, parameter.classes, parameter.filter)
+        native.load_for_near()
+        self._functions = list(map(native.address, (search.within, search.nearest, search.expect)))
+
+    def cells(self) -> Sequence[int]:
+        self._neighbourhood.capture(self._share, lasting=False)
+        store, index = self._store, self._neighbourhood.index
+        pool = addresses.of_pool(store, self.classes[0])
+        last_slot = addresses.slot_count(store) - 1 if index.count >= _OUTGROWS_CACHE else 0
+        arrays = map(addresses.address, (index.order, index.ids, *self._neighbourhood.records))
+        return [index.address, *self._functions, last_slot, *pool, *arrays]
+
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.near import NearType
+
+        kind = NearType([loop.build.record(cls, READ_ONLY) for cls in self.classes])
+        return loop.handle(self.name, kind, loop.cells(at))
+
+
+def _share(work: Callable[[int], None], jobs: int) -> None:
+    threads.spread(work, jobs, min(thread_count(), jobs))
 
 
 class _Rows(dict[int, Any]):

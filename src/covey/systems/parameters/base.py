@@ -1,0 +1,148 @@
+"""What every kind of parameter has: it reads an annotation, and gives a value or a binding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from covey.compiler import diagnostics
+from covey.compiler.bindings import Binding
+from covey.core import rng
+from covey.core.components.classes import class_behind
+from covey.core.components.packed import layout_of
+from covey.core.errors import SystemDefinitionError
+from covey.core.query.selector import Filter, Selector, Term
+
+if TYPE_CHECKING:
+    from covey.core.entities.store import Store
+    from covey.core.events.bus import Mailbox
+    from covey.core.resources import ResourceTable
+
+
+@dataclass(slots=True)
+class Context:
+    """What the parameters of one system have in common."""
+
+    store: Store
+    resources: ResourceTable
+    parallel: bool
+    mailboxes: dict[str, Mailbox] = field(default_factory=dict)
+    """By parameter name. The schedule opens them, and saves hold what is unread."""
+    shared: dict[object, Any] = field(default_factory=dict)
+    """For parameters of one kind to share, under a key that starts with their class."""
+    key: int = 0
+    runs: int = 0
+
+    def next_key(self) -> int:
+        """Return this run's random key. Call it once a run, and only if the system draws."""
+        self.runs += 1
+        return rng.run_key(self.key, self.runs)
+
+
+class Hint(NamedTuple):
+    """An annotation, taken apart."""
+
+    bare: Any
+    """Without `Annotated` and `| None`."""
+    cls: type | None
+    args: tuple[Any, ...]
+    extras: tuple[object, ...]
+    """What `Annotated` added."""
+
+    def held(self) -> tuple[Any, ...]:
+        """Return what is in the square brackets, which must be there."""
+        assert self.cls is not None
+        if not self.args:
+            raise SystemDefinitionError(f"say what it holds: {self.cls.__name__}[SomeClass].")
+        return self.args
+
+
+def one_class(holder: str, args: tuple[Any, ...]) -> type:
+    cls = class_behind(args[0])
+    if len(args) != 1 or cls is None:
+        raise SystemDefinitionError(f"{holder} takes one class, as in {holder}[SomeClass].")
+    return cls
+
+
+@dataclass(eq=False)
+class Parameter:
+    """One parameter of one system in one world. Each subclass in `registry.KINDS` is a kind."""
+
+    annotation: ClassVar[object]
+    """The class that it is annotated with, unless it overrides `claims`."""
+    may_be_none: ClassVar[bool] = False
+    selects: ClassVar[bool] = False
+    """Whether it reads other entities: those of its `selector`, which `where()` may narrow."""
+    draws: ClassVar[bool] = False
+    """Whether compiled code needs the run's random `key` for it."""
+    single: ClassVar[bool] = False
+    """Whether two such parameters of a plain system get one value."""
+    instead: ClassVar[str] = ""
+    """What to do in its place, if compiled code cannot take it."""
+
+    context: Context
+    name: str
+    classes: tuple[Any, ...]
+    """What `read` gave."""
+    optional: bool
+    """Whether it was written `T | None`."""
+    filter: Filter
+    keyword_only: bool
+
+    def __post_init__(self) -> None:
+        """Make what lasts from run to run. The system may yet be refused: change no world."""
+
+    # Reading and checking
+
+    @classmethod
+    def claims(cls, hint: Hint) -> bool:
+        return hint.cls is cls.annotation
+
+    @classmethod
+    def read(cls, hint: Hint) -> tuple[Any, ...]:
+        """Return the classes that the annotation names, or raise `SystemDefinitionError`."""
+        return ()
+
+    @property
+    def term(self) -> Term | None:
+        """What it adds to the system's rows. With one, it gets its value from the row."""
+        return None
+
+    @property
+    def selector(self) -> Selector:
+        return Selector(self.classes, self.filter)
+
+    def check_per_entity(self, system: str) -> None:
+        """Raise if a system that runs for each row cannot take it."""
+
+    # As Python
+
+    def prepare(self) -> None:
+        """Do now any compiling that the first `value` would."""
+
+    def value(self, dt: float) -> object:
+        """Return the argument for one run."""
+        raise NotImplementedError
+
+    def aimer(self, value: Any) -> Callable[[int], object]:
+        """Override it to return what is called with each row's id, before that row runs."""
+        raise NotImplementedError
+
+    def finish(self, value: Any, failed: bool) -> None:
+        """Override it to act when the run has ended."""
+
+    # As machine code
+
+    def objection(self) -> str | None:
+        """Return why compiled code cannot take it, if it cannot."""
+        if self.instead:
+            return f'compiled code cannot take "{self.name}". {self.instead}, {diagnostics.PLAIN}.'
+        for cls in self.classes:
+            if not layout_of(cls):
+                return diagnostics.about_class(cls, f'the type of "{self.name}"')
+        return None
+
+    def binding(self) -> Binding:
+        """Called once, if there is no `objection`."""
+        raise NotImplementedError

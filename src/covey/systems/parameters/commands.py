@@ -1,0 +1,36 @@
+"""`Commands` as a parameter: a queue for each run, applied when the run ends."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from covey.compiler.bindings import Binding
+from covey.systems import commands
+from covey.systems.parameters.base import Parameter
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.loop import Loop
+
+
+class CommandsParameter(Parameter):
+    annotation = commands.Commands
+    single = True
+
+    def value(self, dt: float) -> commands.Commands:
+        return commands.begin(self.context.store)
+
+    def finish(self, value: commands.Commands, failed: bool) -> None:
+        if failed:
+            commands.close(value)
+        else:
+            commands.apply(value, self.context.store)
+
+    def binding(self) -> Binding:
+        return _CommandsBinding(self.name)
+
+
+class _CommandsBinding(Binding):
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.commands import CommandsType
+
+        return loop.handle(self.name, CommandsType(f"Commands#{loop.build.key}"), "buffer")

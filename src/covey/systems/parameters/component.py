@@ -1,0 +1,100 @@
+"""A component class: the row's own component, or None for `T | None` where it has none."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from covey.compiler import addresses
+from covey.compiler.bindings import Binding
+from covey.core.components.classes import is_built_in
+from covey.core.errors import SystemDefinitionError
+from covey.core.query.selector import Maybe, Selector, Term
+from covey.core.resources import Resources
+from covey.systems.clock import Time
+from covey.systems.parameters.base import Hint, Parameter
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.loop import Loop
+
+_OF_THE_WORLD: dict[type, str] = {
+    Time: "world.time",
+    Resources: "world.resources",
+    random.Random: "world.random; or take rng: Rng",
+}
+_RACING = (
+    "this parallel system also has a Lookup of the class, so the result would depend on which "
+    "thread came first. Read a second class, use Near or Commands, or remove parallel=True."
+)
+
+
+class ComponentParameter(Parameter):
+    may_be_none = True
+
+    @classmethod
+    def claims(cls, hint: Hint) -> bool:
+        return True
+
+    @classmethod
+    def read(cls, hint: Hint) -> tuple[Any, ...]:
+        named = hint.cls
+        if (
+            named is None
+            or is_built_in(named)
+            or (hint.args and named.__module__ == "collections.abc")
+        ):
+            raise SystemDefinitionError(_not_a_component(hint.bare))
+        if way := _OF_THE_WORLD.get(named):
+            raise SystemDefinitionError(
+                f"{named.__name__} is not a component. Take world: World, and use {way}."
+            )
+        return (named,)
+
+    @property
+    def term(self) -> Term:
+        cls: type = self.classes[0]
+        return Maybe(cls) if self.optional else cls
+
+    def objection(self) -> str | None:
+        reason = super().objection()
+        return reason and f"{reason} If it only selects entities, use @where(having=[...])."
+
+    def binding(self) -> Binding:
+        return _ComponentBinding(self)
+
+
+class _ComponentBinding(Binding):
+    """Its cells: the pool's, then the mask of those who have an optional component."""
+
+    width = addresses.POOL_WIDTH + 1
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter.name, parameter.classes, parameter.optional)
+        self._store = parameter.context.store
+
+    def cells(self) -> Sequence[int]:
+        store, cls = self._store, self.classes[0]
+        pool = addresses.of_pool(store, cls)
+        return *pool, addresses.of_mask(store, Selector((cls,))) if self.optional else 0
+
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.component import argument
+
+        cls = self.classes[0]
+        racing = loop.build.parallel and any(
+            other.reads_any_row and cls in other.classes for other in loop.bindings
+        )
+        return argument(loop, at, self, loop.build.record(cls, _RACING if racing else ""))
+
+
+def _not_a_component(hint: Any) -> str:
+    if hint is float:
+        return "float is not a component. For the seconds in this step, write dt: Dt."
+    if hint is int:
+        return "int is not a component. For the entity's id, annotate it EntityId."
+    shown = hint.__name__ if isinstance(hint, type) else hint
+    return (
+        f"{shown} is not a component class. A parameter takes one class, or one class | None; "
+        "keep settings in a resource, and ask for Res[TheirClass]."
+    )

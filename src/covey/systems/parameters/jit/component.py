@@ -1,0 +1,34 @@
+"""The row's own record in compiled code."""
+
+from typing import Any
+
+from numba.core import cgutils, types
+
+from covey.compiler.addresses import POOL_WIDTH
+from covey.compiler.bindings import Binding
+from covey.compiler.jit.addressing import row_place
+from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.records import RecordType, address_in
+
+
+def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:
+    name = binding.name
+    loop.records.append(kind)
+    place = row_place(loop, kind, name, at)
+
+    def always(context: Any, builder: Any, data: Any, index: Any) -> Any:
+        return address_in(builder, kind, data, index)
+
+    def maybe(context: Any, builder: Any, data: Any, index: Any, present: Any) -> Any:
+        value = context.make_helper(builder, types.Optional(kind))
+        value.data = always(context, builder, data, index)
+        value.valid = builder.trunc(present, cgutils.bool_t)
+        return value._getvalue()
+
+    if not binding.optional:
+        return f"{loop.step(f'{name}_record', kind, always)}({place})"
+    loop.by_word = True
+    loop.before.append(f"{name}_mask = load(header, {at + POOL_WIDTH})")
+    loop.each_word.append(f"{name}_bits = load({name}_mask, word)")
+    step = loop.step(f"{name}_record", types.Optional(kind), maybe)
+    return f"{step}({place}, {name}_bits >> row)"

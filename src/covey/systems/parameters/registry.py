@@ -1,0 +1,30 @@
+"""Every kind of parameter."""
+
+from covey.systems.parameters.base import Parameter
+from covey.systems.parameters.commands import CommandsParameter
+from covey.systems.parameters.component import ComponentParameter
+from covey.systems.parameters.dt import DtParameter
+from covey.systems.parameters.entity import EntityIdParameter, EntityParameter
+from covey.systems.parameters.events import EventsParameter
+from covey.systems.parameters.lookup import LookupParameter
+from covey.systems.parameters.near import NearParameter
+from covey.systems.parameters.query import QueryParameter
+from covey.systems.parameters.resource import ResourceParameter
+from covey.systems.parameters.rng import RngParameter
+from covey.systems.parameters.world import WorldParameter
+
+KINDS: tuple[type[Parameter], ...] = (
+    DtParameter,
+    EntityIdParameter,
+    ResourceParameter,
+    WorldParameter,
+    EntityParameter,
+    RngParameter,
+    CommandsParameter,
+    QueryParameter,
+    EventsParameter,
+    LookupParameter,
+    NearParameter,
+    ComponentParameter,
+)
+"""The first that claims an annotation has it. A component claims whatever is left."""

@@ -1,0 +1,74 @@
+"""The type of a resource as compiled code sees it, and a `NamedTuple`'s values as header cells."""
+
+from __future__ import annotations
+
+import struct
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from covey.compiler import constants
+from covey.compiler.addresses import address
+from covey.compiler.bindings import Unusable
+
+
+class ResourceType(NamedTuple):
+    """The type of a resource, or of a part of one."""
+
+    kind: Literal["none", "packed", "tuple", "array", "number", "enum"]
+    of: Any
+    """The class, or the dtype."""
+    items: tuple[ResourceType, ...] = ()
+    ndim: int = 0
+    contiguous: bool = True
+    writeable: bool = True
+
+    def parts(self) -> list[ResourceType]:
+        return [self, *(part for item in self.items for part in item.parts())]
+
+
+ABSENT = ResourceType("none", None)
+_BOOL, _INT, _FLOAT = (ResourceType("number", np.dtype(kind)) for kind in (bool, np.int64, float))
+
+
+def flatten(value: Any, label: str, cells: list[int]) -> ResourceType:
+    """Append the cells for `value`, and return its type."""
+    kind = type(value)
+    if kind is float:
+        cells.append(struct.unpack("q", struct.pack("d", value))[0])
+        return _FLOAT
+    if isinstance(value, int) and -(2**63) <= value < 2**63:
+        cells.append(int(value))
+        return (
+            ResourceType("enum", kind)
+            if isinstance(value, IntEnum)
+            else _BOOL
+            if kind is bool
+            else _INT
+        )
+    if isinstance(value, tuple) and (kind is tuple or constants.is_named_tuple(kind)):
+        labels = [f"{label}.{name}" for name in getattr(value, "_fields", range(len(value)))]
+        items = tuple(flatten(*pair, cells) for pair in zip(value, labels, strict=True))
+        return ResourceType("tuple", kind, items)
+    if isinstance(value, np.ndarray | np.generic) and _is_numeric(value.dtype):
+        if isinstance(value, np.generic) and value.nbytes <= 8:
+            cells.append(struct.unpack("q", value.tobytes().ljust(8, b"\0"))[0])
+            return ResourceType("number", value.dtype)
+        if isinstance(value, np.ndarray) and value.flags.aligned:
+            cells += (address(value), *value.shape, *value.strides)
+            flags = value.flags
+            return ResourceType(
+                "array", value.dtype, (), value.ndim, flags.c_contiguous, flags.writeable
+            )
+    found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {kind.__name__}"
+    raise Unusable(
+        f"{label} is {found}. In compiled code a NamedTuple resource holds 64-bit numbers, "
+        "IntEnums, NumPy arrays of numbers, and tuples of those."
+    )
+
+
+def _is_numeric(dtype: np.dtype[Any]) -> bool:
+    if dtype.names:
+        return all(_is_numeric(dtype[name]) for name in dtype.names)
+    return dtype.isnative and dtype.char in "?bBhHiIlLqQfdFD"

@@ -1,0 +1,44 @@
+"""`Rng`: random numbers that depend on the seed, the system, the run and the row alone."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from covey.compiler.bindings import Binding
+from covey.core import rng
+from covey.systems.parameters.base import Parameter
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.loop import Loop
+
+
+class RngParameter(Parameter):
+    annotation = rng.Rng
+    draws = True
+    single = True
+
+    def value(self, dt: float) -> rng.Rng:
+        self._key = self.context.next_key()
+        return rng.Rng(rng.first_state(self._key, 0))
+
+    def aimer(self, value: rng.Rng) -> Callable[[int], object]:
+        return functools.partial(rng.aim, value, self._key)
+
+    def binding(self) -> Binding:
+        return _RngBinding(self.name)
+
+
+class _RngBinding(Binding):
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.rng import RngType, stream
+
+        if "stream" not in loop.scope:  # Two Rng parameters draw from one stream.
+            loop.step("stream", RngType("Rng#"), stream)
+            loop.each_row.append(f"rng = stream(key, {loop.entity})")
+        return "rng"
+
+    def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
+        if fault == "range":
+            rng.Rng().randrange(*values)
