@@ -186,10 +186,10 @@ class World(WorldBase):
             system.drop_stale_events()
         due = clock.advance(dt)
         try:
-            if schedule.stages["input"]:
+            if "input" in schedule.occupied:
                 schedule.run("input", dt)
             while due:
-                if schedule.stages["fixed"]:
+                if "fixed" in schedule.occupied:
                     schedule.run("fixed", clock.fixed_dt)
                 clock.tick += 1
                 due -= 1

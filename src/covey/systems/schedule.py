@@ -33,6 +33,8 @@ class Schedule:
         self._stages: Stages | None = None
         self._constraints: Constraints | None = None
         self._namesakes: Counter[str] = Counter()
+        self.occupied: set[str] = set()
+        """The stages that have a system."""
         self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
         """The systems that take Events."""
         self._unclaimed: States = {}
@@ -77,6 +79,7 @@ class Schedule:
         self._stages = None
         self.systems.append(system)
         self._namesakes[name] += 1
+        self.occupied.add(stage)
         if system.mailboxes:
             self.readers[stage].append(system)
         for mailbox in system.mailboxes.values():
@@ -95,6 +98,7 @@ class Schedule:
             )
         kept = [system for system in self.systems if key not in system.names()]
         self._stages, self.systems, self._constraints = in_order(kept), kept, None
+        self.occupied = {system.stage for system in kept}
         for system in doomed:
             system.removed = True
             for mailbox in system.mailboxes.values():

@@ -8,19 +8,16 @@ from __future__ import annotations
 
 import dis
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numba.core import cgutils, types
 
 from covey.compiler import addresses
 from covey.compiler.bindings import Binding
 from covey.compiler.jit import emit
-from covey.compiler.jit.calls import Native
+from covey.compiler.jit.calls import Build, Native
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.records import RecordType
-
-if TYPE_CHECKING:
-    from covey.compiler.jit.calls import Build
 
 _SMALL_BODY = 400  # Instructions of bytecode.
 _NARROW_RECORD = 4  # Fields.

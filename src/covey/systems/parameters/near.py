@@ -71,7 +71,7 @@ class NearParameter(Parameter):
             name = getattr(named, "__name__", named)
             if layout is None:
                 raise SystemDefinitionError(f"Near takes @packed classes, and {name} is not one.")
-            real = {field.name for field in layout.fields if field.dtype.kind in "fiu"}
+            real = {field.name for field in layout.fields if field.is_real}
             if place == 0 and not real >= {"x", "y"}:
                 raise SystemDefinitionError(
                     f"the first class of Near gives the position, and {name} has no fields x and y."

@@ -1,0 +1,63 @@
+import re
+from pathlib import Path
+
+import covey
+from covey import compiled, packed
+from covey.compiler import kernel
+from covey.compiler.bindings import Binding
+from covey.systems import signature
+from covey.systems.parameters.base import Parameter
+
+
+@packed
+class Tally:
+    total: int = 0
+
+
+class Answer: ...
+
+
+class AnswerParameter(Parameter):
+    annotation = Answer
+
+    def value(self, dt):
+        return 42
+
+    def binding(self):
+        return AnswerBinding(self.name)
+
+
+class AnswerBinding(Binding):
+    width = 1
+
+    def cells(self):
+        return (42,)
+
+    def argument(self, loop, at):
+        return f"load(header, {at})"
+
+
+def test_a_kind_needs_only_its_own_classes_and_a_place_in_the_registry(world, monkeypatch):
+    def count(answer: Answer, tally: Tally):
+        tally.total += answer
+
+    @compiled
+    def count_natively(answer: Answer, tally: Tally):
+        tally.total += 100 * answer
+
+    monkeypatch.setattr(signature, "KINDS", (AnswerParameter, *signature.KINDS))
+    entity = world.spawn(Tally())
+    world.add_system(count)
+    world.add_system(count_natively)
+    world.step()
+    assert entity[Tally].total == 4242
+
+
+def test_the_cache_key_covers_every_file_that_writes_a_piece_of_the_loop():
+    package = Path(covey.__file__).parent
+    matched = [set(package.glob(pattern)) for pattern in kernel._SOURCES]
+    writes = re.compile(r"\(Binding\):|^\s*from covey\.compiler\.jit", re.MULTILINE)
+    writers = {path for path in package.rglob("*.py") if writes.search(path.read_text("utf-8"))}
+    assert all(matched)
+    assert writers
+    assert writers <= set().union(*matched)
