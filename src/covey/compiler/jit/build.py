@@ -19,7 +19,6 @@ from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit import enums, maths, problems, sequences, syntax  # noqa: F401
-from covey.compiler.jit.calls import Build as Build
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass

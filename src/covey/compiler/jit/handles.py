@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numba.core import types
-from numba.core.datamodel import models
-from numba.core.typing import templates
-from numba.extending import register_model
+from numba.extending import models, register_model
 
 from covey.compiler import diagnostics
 from covey.compiler.jit import emit, records
 from covey.compiler.jit.calls import NativeMethod
 from covey.compiler.jit.problems import refuse
+from covey.toolchain import templates
 
 
 class _HandleModel(models.StructModel):  # type: ignore[misc]

@@ -6,7 +6,6 @@ header of int64 cells, so a call costs the same however many parameters there ar
 
 from __future__ import annotations
 
-import dis
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +17,7 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Build, Native
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.records import RecordType
+from covey.core.reflect import bytecode
 
 _SMALL_BODY = 400  # Instructions of bytecode.
 _NARROW_RECORD = 4  # Fields.
@@ -142,11 +142,9 @@ class Loop:
 
     def _is_simple(self) -> bool:
         """Whether a second copy of the body, for full words, can pay for its compile time."""
-        steps = [step for unit in self.build.graph.units for step in dis.Bytecode(unit.code)]
-        if len(steps) >= _SMALL_BODY or any("BACKWARD" in step.opname for step in steps):
+        size, loops, named, written = bytecode.outline(*(u.code for u in self.build.graph.units))
+        if size >= _SMALL_BODY or loops:
             return False
-        named = {step.argval for step in steps if step.opname.endswith("_ATTR")}
-        written = {step.argval for step in steps if step.opname == "STORE_ATTR"}
         return not any(_is_scattered(kind.fields, named, written) for kind in self.records)
 
 

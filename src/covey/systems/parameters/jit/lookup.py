@@ -4,13 +4,14 @@ import operator
 from typing import Any
 
 from numba.core import types
-from numba.core.imputils import lower_builtin
-from numba.core.typing import signature, templates
+from numba.extending import lower_builtin
 
 from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
 from covey.compiler.jit.records import RecordType
+from covey.toolchain import templates
+from covey.toolchain.templates import signature
 
 _IDS, _SLOT_COUNT, _MASK, _POOL = range(4)
 

@@ -10,10 +10,7 @@ from typing import Any, ClassVar
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.datamodel import models
-from numba.core.imputils import RefType, iternext_impl, lower_builtin
-from numba.core.typing import signature, templates
-from numba.extending import overload, register_model
+from numba.extending import lower_builtin, models, register_model
 
 from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import F64, I32, I64
@@ -35,6 +32,9 @@ from covey.systems.parameters.near_cells import (
     RECORDS,
     WITHIN,
 )
+from covey.toolchain import templates
+from covey.toolchain.lowering import RefType, iternext_impl
+from covey.toolchain.templates import overload, signature
 
 _SEARCH = [("cells", types.int64), *((name, types.float64) for name in ("x", "y", "radius"))]
 
@@ -203,7 +203,6 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
         result.yield_(context.make_tuple(builder, kind.yield_type, row))
 
 
-@overload(len, strict=False)  # type: ignore[untyped-decorator]
 def _len(rows: Any) -> Any:
     def count(rows: Any) -> int:
         total = 0
@@ -212,6 +211,9 @@ def _len(rows: Any) -> Any:
         return total
 
     return count if isinstance(rows, Neighbours) else None
+
+
+overload(len, _len)
 
 
 @lower_builtin(bool, Neighbours)  # type: ignore[untyped-decorator]

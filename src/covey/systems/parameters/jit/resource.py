@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from numba import from_dtype
 from numba.core import cgutils, types
-from numba.np import arrayobj
-from numba.np.numpy_support import from_dtype
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.loop import Loop
 from covey.systems.parameters.resource_types import ResourceType
+from covey.toolchain.lowering import populate_array
 
 
 def reader(
@@ -61,7 +61,7 @@ def _read(context: Any, builder: Any, kind: Any, cells: Any, at: Iterator[int]) 
         return context.unpack_value(builder, kind, pointer)
     data, *sizes = (emit.fixed(builder, cells, next(at)) for _ in range(1 + 2 * kind.ndim))
     array = context.make_array(kind)(context, builder)
-    arrayobj.populate_array(
+    populate_array(
         array,
         data=builder.inttoptr(data, array.data.type),
         shape=sizes[: kind.ndim],
