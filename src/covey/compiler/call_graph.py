@@ -19,6 +19,8 @@ from typing import Any
 from covey.compiler import constants, diagnostics
 from covey.core.components.packed import layout_of
 from covey.core.reflect import bytecode
+from covey.core.reflect.fields import ABSENT
+from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.handles import handle_owner
 
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
@@ -205,7 +207,7 @@ class CallGraph:
         return Refused(diagnostics.about_class(cls, label))
 
     def _add_enums(self, value: Any) -> None:
-        if isinstance(value, Enum) or constants.is_named_tuple(type(value)):
+        if isinstance(value, Enum) or is_named_tuple(type(value)):
             self.facts.append(f"of {self._add_class(type(value))}")
         if isinstance(value, tuple):
             for item in value:
@@ -216,12 +218,11 @@ class CallGraph:
             self.classes.append(cls)
             if layout := layout_of(cls):
                 self.facts.append(f"packed {cls.__name__} {layout.dtype.descr}")
-                for item in layout.fields:
-                    self.facts.append(f"{item.is_id} {item.enum and self._add_class(item.enum)}")
-                for spec in dataclasses.fields(cls):
-                    default = None if spec.default is dataclasses.MISSING else spec.default
-                    made = spec.default_factory is not dataclasses.MISSING
-                    self.facts.append(repr((spec.name, default, made, spec.init, spec.kw_only)))
+                for item, spec in zip(layout.fields, layout.declared, strict=True):
+                    enum = item.enum and self._add_class(item.enum)
+                    default = None if spec.default is ABSENT else spec.default
+                    made = (default, bool(spec.factory), spec.init, spec.kw_only)
+                    self.facts.append(repr((type(item).__name__, enum, spec.name, *made)))
             else:
                 self.facts.append(str(constants.describe_class(cls)))
         return self.classes.index(cls)

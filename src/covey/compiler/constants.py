@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from covey.core.reflect.introspection import is_named_tuple
+
 _INT64 = range(-(2**63), 2**64)
-
-
-def is_named_tuple(cls: type) -> bool:
-    return issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
 def describe(value: Any) -> str | None:

@@ -45,4 +45,4 @@ def _repeat(
     elif kind == "unfit" and (layout := layout_of(graph.classes[about[0]])):
         field = next(field for field in layout.fields if field.name == about[1])
         as_float = struct.unpack("d", struct.pack("q", values[-1]))[0]
-        field.fit(as_float if field.dtype.kind == "f" else values[-1])
+        field.fit(as_float if field.value_type is float else values[-1])

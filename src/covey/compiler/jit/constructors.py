@@ -1,6 +1,5 @@
 """Calling a class in compiled code: a packed class, an enum or a named tuple."""
 
-import dataclasses
 import inspect
 import operator
 from typing import Any
@@ -14,6 +13,7 @@ from covey.compiler.jit import emit, handles, records
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import Made
+from covey.core.reflect.fields import ABSENT
 from covey.toolchain.lowering import impl_ret_borrowed
 
 
@@ -71,14 +71,14 @@ class Class(Constructor):
         builder.store(words(None), room)  # Padding is part of a checksum.
         pointer = builder.bitcast(room, emit.BYTES)
         given = self._bind(args, kws)
-        for spec in dataclasses.fields(cls):
+        for spec in kind.layout.declared:
             if spec.name not in given:
-                if spec.default_factory is not dataclasses.MISSING:
+                if spec.factory is not None:
                     raise refuse(
                         f"compiled code cannot call the default_factory of "
                         f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
                     )
-                if spec.default is dataclasses.MISSING:
+                if spec.default is ABSENT:
                     continue
                 wanted = records.field_type(kind, spec.name)
                 wanted = getattr(wanted, "dtype", wanted)

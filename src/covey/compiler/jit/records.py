@@ -16,6 +16,7 @@ from numba.extending import lower_cast, models, register_model
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
 from covey.compiler.jit.problems import refuse
+from covey.core.components.fields.numbers import IntField
 from covey.core.components.packed import Layout
 
 
@@ -108,13 +109,13 @@ def field_type(kind: RecordType, name: str) -> Any:
     field = kind.fields[name]
     if field.enum is not None:
         return types.IntEnumMember(field.enum, types.int64)
-    if field.dtype.char in "egG" and field.dtype != np.float64:
+    if field.dtype == np.float16:
         raise refuse(
-            f"{kind.layout.cls.__name__}.{name} is a {field.dtype}, which compiled code cannot "
+            f"{field.label} is a {field.dtype}, which compiled code cannot "
             "use. Make it a float or a numpy.float32."
         )
-    wide = {"b": types.boolean, "f": types.float64, "c": types.complex128}
-    return wide.get(field.dtype.kind, types.int64)
+    wide = {bool: types.boolean, int: types.int64, float: types.float64, complex: types.complex128}
+    return wide[field.value_type]
 
 
 def _slot(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str) -> tuple[Any, Any]:
@@ -127,7 +128,7 @@ def _slot(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str)
 
 def _tag(builder: Any, access: Any, kind: RecordType, name: str) -> None:
     """Tell LLVM that different fields never overlap, which lets it vectorise without checks."""
-    if kind.fields[name].dtype.kind != "c":
+    if kind.fields[name].value_type is not complex:
         node = builder.module.add_metadata
         field = node([f"{kind.index}.{name}", node(["covey"]), I64(0)])
         access.set_metadata("tbaa", node([field, field, I64(0)]))
@@ -187,10 +188,10 @@ def _unfit(builder: Any, field: Any, value: Any) -> Any:
     if dtype == np.float32:
         narrow = builder.fpext(builder.fptrunc(value, ir.FloatType()), F64)
         return builder.and_(_infinite(builder, narrow), builder.not_(_infinite(builder, value)))
-    if dtype.kind in "fc" or dtype.itemsize == 8:
+    if not isinstance(field, IntField) or dtype.itemsize == 8:
         return None
-    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return builder.icmp_unsigned(">", builder.sub(value, I64(low)), I64(high - low))
+    above_low = builder.sub(value, I64(field.low))
+    return builder.icmp_unsigned(">", above_low, I64(field.high - field.low))
 
 
 def all_flags(enum: Any) -> int:

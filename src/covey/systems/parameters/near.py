@@ -139,11 +139,7 @@ class _Rows(dict[int, Any]):
     def __missing__(self, place: int) -> tuple[Any, ...]:
         row: list[object] = [self._ids.item(self._order.item(place))]
         for frozen, layout, records in self._columns:
-            value: object = object.__new__(frozen)
-            if layout.fields:
-                for field, item in zip(layout.fields, records.item(place), strict=True):
-                    object.__setattr__(value, field.name, field.enum(item) if field.enum else item)
-            row.append(value)
+            row.append(layout.value(records.item(place) if layout.fields else (), frozen))
         self[place] = found = tuple(row)
         return found
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler import constants
 from covey.compiler.addresses import address
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import layout_of
 from covey.core.reflect.hints import Mark
+from covey.core.reflect.introspection import is_named_tuple
 from covey.systems.parameters.base import Hint, Parameter, one_class
 from covey.systems.parameters.resource_types import ABSENT, ResourceType, flatten
 
@@ -38,7 +38,7 @@ class ResourceParameter(Parameter):
 
     def objection(self) -> str | None:
         cls = self.classes[0]
-        if layout_of(cls) or constants.is_named_tuple(cls):
+        if layout_of(cls) or is_named_tuple(cls):
             return None
         return (
             f'"{self.name}" is an ordinary object, which compiled code cannot use. Mark '

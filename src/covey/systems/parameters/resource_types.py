@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from covey.compiler import constants
 from covey.compiler.addresses import address
 from covey.compiler.bindings import Unusable
+from covey.core.reflect.introspection import is_named_tuple
 
 
 class ResourceType(NamedTuple):
@@ -47,7 +47,7 @@ def flatten(value: Any, label: str, cells: list[int]) -> ResourceType:
             if kind is bool
             else _INT
         )
-    if isinstance(value, tuple) and (kind is tuple or constants.is_named_tuple(kind)):
+    if isinstance(value, tuple) and (kind is tuple or is_named_tuple(kind)):
         labels = [f"{label}.{name}" for name in getattr(value, "_fields", range(len(value)))]
         items = tuple(flatten(*pair, cells) for pair in zip(value, labels, strict=True))
         return ResourceType("tuple", kind, items)

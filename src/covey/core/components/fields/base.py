@@ -31,7 +31,6 @@ class Field:
     """Makes a value of the item that NumPy gives; None if the item is the value."""
     enum: type[Enum] | None = None
     """The enum whose names a file keeps beside the numbers."""
-    is_id = False
     is_real = False
     """Whether it can be a coordinate."""
 

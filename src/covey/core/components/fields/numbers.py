@@ -112,8 +112,6 @@ class IntField(Field):
 class IdField(IntField):
     """An entity's id."""
 
-    is_id = True
-
     def __init__(self, label: str, bare: Any) -> None:
         super().__init__(label, int)
         self.hint, self.holds = EntityId, "an entity's id (write entity.id, or 0 for nobody)"
