@@ -27,7 +27,10 @@ SystemName = Callable[..., object] | str
 class StepObserver(Protocol):
     def step_begins(self, dt: float) -> None: ...
     def step_ends(self) -> None:
-        """Called last, after the `after_step` callbacks, also when the step raised."""
+        """Called last, after the `after_step` callbacks, also when the step raised.
+
+        After an interrupt it may be called twice, or with no `step_begins`.
+        """
 
 
 @dataclass
@@ -41,8 +44,10 @@ class Internals:
     busy: str = ""
     """Either "step" or "render", while one is under way."""
     observers: list[StepObserver] = field(default_factory=list)
-    gate: Callable[[float], float | None] | None = None
+    pause_control: Callable[[float], float | None] | None = None
     """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
+    waking: deque[Callable[[], object]] = field(default_factory=deque)
+    """The calls still to make after a load or restore."""
 
     def check_at_rest(self, call: str) -> None:
         """Refuse a call that needs the world between steps and with no change half made."""
@@ -134,23 +139,30 @@ class World(WorldBase):
             dt = checked_amount(dt, "dt")
         if state.busy or self._store.borrowed:
             state.check_at_rest("world.step()")
-        if state.gate is not None and (dt := state.gate(dt)) is None:
+        if state.pause_control is not None and (dt := state.pause_control(dt)) is None:
             return
-        for observer in state.observers:
-            observer.step_begins(dt)
-        state.busy = "step"
-        bus.depth += 1
+        depth = bus.depth
         try:
+            for observer in state.observers:
+                observer.step_begins(dt)
+            state.busy = "step"
+            bus.depth = depth + 1
             self._run_stages(dt * self._clock.scale)
-        finally:
+            state.busy = ""
+            if self._afterwards:
+                self._run_afterwards()
+            bus.depth = depth
+            for observer in state.observers:
+                observer.step_ends()
+        except BaseException:  # Not `finally`: see core.interrupts.
             state.busy = ""
             try:
-                if self._afterwards:
-                    self._run_afterwards()
+                self._run_afterwards()
             finally:
-                bus.depth -= 1
+                bus.depth = depth
                 for observer in state.observers:
                     observer.step_ends()
+            raise
 
     def after_step(self, fn: Callable[[], object]) -> None:
         """Call `fn()` when the current step or render has ended; at once if there is none."""
@@ -167,16 +179,19 @@ class World(WorldBase):
         """Render the behaviours, then run the render stage, which gets `canvas` as a resource."""
         state = self._internals
         state.check_at_rest("world.render()")
-        state.busy = "render"
-        state.resources.canvas = canvas
         try:
+            state.busy, state.resources.canvas = "render", canvas
             if self._store.life_cycles:
                 update_list.call_each(self._store, update_list.RENDER, canvas)
             self._schedule.run("render", self._dt)
-        finally:
-            state.busy = ""
-            state.resources.canvas = None
-            self._run_afterwards()
+            self._end_render()
+        except BaseException:
+            self._end_render()
+            raise
+
+    def _end_render(self) -> None:
+        self._internals.busy, self._internals.resources.canvas = "", None
+        self._run_afterwards()
 
     def _run_stages(self, dt: float) -> None:
         schedule, clock, store = self._schedule, self._clock, self._store

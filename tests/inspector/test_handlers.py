@@ -35,10 +35,15 @@ def test_looking_changes_no_state_and_leaves_no_index():
         world.spawn_many(3, Position(), Frozen())
     for _ in range(3):
         store = internals(watched).store
-        before = covey.checksum(watched), set(store.views), set(store.pools), store.moves
+        before = covey.checksum(watched), set(store.views.by_key), set(store.pools), store.moves
         look_at_everything(page)
         page.ask("snapshot")
-        assert (covey.checksum(watched), set(store.views), set(store.pools), store.moves) == before
+        assert (
+            covey.checksum(watched),
+            set(store.views.by_key),
+            set(store.pools),
+            store.moves,
+        ) == before
         watched.step()
         alone.step()
     assert covey.checksum(watched) == covey.checksum(alone)

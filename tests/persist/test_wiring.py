@@ -23,6 +23,7 @@ from covey import (
     save,
     snapshot,
 )
+from tests.kinds import both
 from tests.persist import parts
 from tests.persist.parts import Bell, Box, Listener, Log, Picture, Ping, Position, new_world
 
@@ -292,3 +293,22 @@ def test_wrong_arguments_are_named(path):
     ]:
         with pytest.raises(TypeError, match=words):
             call()
+
+
+@both
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_loop_with_rows_left_raises_after_a_restore(world, k, streamed, monkeypatch):
+    monkeypatch.setattr("covey.core.query.rows.MOST_KEPT", 1 if streamed else 100)
+    world.spawn_many(3, k.Health())
+    snap, visited = snapshot(world), []
+    with pytest.raises(RuntimeError, match="restored or loaded"):
+        for health in world.query(k.Health):
+            visited.append(health)
+            restore(world, snap)
+    assert len(visited) == 1
+    for number, _ in enumerate(world.query(k.Health)):
+        if number == 2:  # The last row: nothing is lost.
+            restore(world, snap)
+    for entity in list(world.query(Entity)):
+        restore(world, snap)
+        assert entity[k.Health].points == 10

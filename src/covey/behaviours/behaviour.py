@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from covey.behaviours.spelling import refuse_coroutines, warn_of_misspellings
 from covey.core.components.classes import (
@@ -15,11 +15,9 @@ from covey.core.components.classes import (
     owner_of,
     wiring,
 )
+from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
-from covey.core.events.subscriptions import binding, end_subscriptions
-
-if TYPE_CHECKING:
-    from covey.core.entities.entity import Entity
+from covey.core.events.subscriptions import end_subscriptions, while_binding
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -107,9 +105,8 @@ class Behaviour(Owned):
 
     def _covey_arrive(self) -> None:
         failures, bound = Failures(), bind_order(self)
-        token = binding.set(None)  # This may be a spawn from inside another behaviour's on_bind.
-        failures.call(self.on_start)
-        binding.reset(token)
+        # This may be a spawn from inside another behaviour's on_bind.
+        failures.call(while_binding, None, self.on_start)
         if owner_of(self) is None:  # It left during the call, and may have subscribed since.
             end_subscriptions(self)
         elif bind_order(self) == bound:  # Else it moved to another entity, and was bound there.
@@ -129,14 +126,16 @@ def bind(behaviour: Behaviour) -> None:
     """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
     object.__setattr__(behaviour, "_covey_bound", next(_binds))
     entity: Entity = _read_slot(behaviour, "_covey_owner")  # A field may be named `entity`.
-    token = binding.set(behaviour)
-    try:
+
+    def subscribe() -> None:
         for name, events in getattr(type(behaviour), _HANDLERS, {}).items():
             for event in events:
                 entity.on(event, getattr(behaviour, name))
         behaviour.on_bind()
+
+    try:
+        while_binding(behaviour, subscribe)
     finally:
-        binding.reset(token)
         if owner_of(behaviour) is None:  # It left during the call, and may have subscribed since.
             end_subscriptions(behaviour)
 

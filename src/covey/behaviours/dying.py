@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from covey.behaviours.behaviour import Behaviour, lingers
 from covey.core.components.packed import packed
 from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import Failures
 from covey.core.query.selector import Selector
-from covey.core.storage import bulk
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage import bulk, census
+from covey.core.storage.observers import Holding
+from covey.core.storage.slots import Slots, as_ints
 
 
 @packed
@@ -33,11 +32,52 @@ class Die:
 _DYING = Selector((Dying,))
 
 
+class _Marks:
+    """Keeps the hierarchy's marks true: each says that a whole subtree is dying already.
+
+    Without them, `die()` on each link of a chain, from the tail up, is quadratic.
+    """
+
+    selector = Holding(Dying)
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def enter(self, slot: int) -> None:
+        pass
+
+    def exit(self, slot: int) -> None:
+        self._store.hierarchy.unmark(self._store.id_in(slot))
+
+    def enter_many(self, slots: Slots) -> None:
+        pass
+
+    def exit_many(self, slots: Slots) -> None:
+        for slot in as_ints(slots) if self._store.hierarchy.marked else ():
+            self.exit(slot)
+
+    def refresher(self) -> None:
+        return None
+
+    def close(self) -> None:
+        self._store.hierarchy.marked.clear()
+
+
+def _mark(store: Store, family: list[Entity]) -> None:
+    tree = store.hierarchy
+    if store.view(_Marks) is None:
+        store.add_view(_Marks, _Marks(store))
+    for member in reversed(family):
+        if Dying in member and tree.marked.issuperset(tree.dependents(member.id)):
+            tree.marked.add(member.id)
+
+
 def die(store: Store, entity: Entity) -> None:
     if not entity.alive or Dying in entity:
         return
     store.check_unlocked()
-    family = [store.entity(id) for id in store.tree.families([entity.id])]
+    tree = store.hierarchy
+    family = [store.entity(id) for id in tree.families([entity.id], skip=tree.marked)]
     # Listed before any handler runs, so that behaviours added by one are spared.
     doomed = {member: member.all(Behaviour) for member in family if Dying not in member}
     failures = Failures()
@@ -53,6 +93,8 @@ def die(store: Store, entity: Entity) -> None:
         for behaviour in behaviours:
             if member.get(type(behaviour)) is behaviour and not lingers(behaviour):
                 failures.call(behaviour.remove)
+    if entity.id in tree.children:
+        _mark(store, family)
     failures.propagate()
 
 
@@ -62,17 +104,17 @@ def reap(store: Store) -> None:
     if not bits.count:
         return
     slots = bits.slots()
-    ids = store.ids[slots]
-    numbers, which = np.unique(store.shape_of[slots], return_inverse=True)
-    busy = np.array([bool(store.shapes.table[n].find(Behaviour)) for n in numbers.tolist()])[which]
-    if store.tree.children:
+    ids = store.ids_in(slots)
+    shapes, which = census.shapes_in(store, slots)
+    busy = np.array([bool(shape.find(Behaviour)) for shape in shapes])[which]
+    if store.hierarchy.children:
         busy |= np.isin(ids, list(_waiting_on_descendants(store, ids.tolist())))
     if not busy.all():
         bulk.despawn_all(store, ids[~busy])
 
 
 def _waiting_on_descendants(store: Store, ids: list[int]) -> set[int]:
-    tree = store.tree
+    tree = store.hierarchy
     members = tree.families(id for id in ids if id in tree.children)
     known = set(members)
     waiting: set[int] = set()

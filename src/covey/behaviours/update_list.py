@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import last_owner
+from covey.core.entities.store import Store
 from covey.core.query.stable_list import StableList
 from covey.core.storage.shapes import Pick, Shape
 from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 _ORDER_BITS = 32
 """A key is the slot, then the behaviour's order on its entity in this many bits."""
@@ -27,6 +25,9 @@ class Defining(NamedTuple):
         default = getattr(Behaviour, self.method)
         found = [c for c in shape.find(Behaviour) if getattr(c, self.method) is not default]
         return (*found, shape.off.intersection(found)) if found else None
+
+    def needed(self) -> tuple[type, ...]:
+        return (Behaviour,)
 
 
 class _Member(NamedTuple):
@@ -44,32 +45,33 @@ class UpdateList:
         running: dict[int, Behaviour] = {}
         self._running = running
         # Bound late and all at once, the methods lie together in memory.
-        self.stable_list = StableList(lambda key: getattr(running[key], selector.method))
-        for id in store.matching_ids(selector):
+        self.methods = StableList(lambda key: getattr(running[key], selector.method), store.repair)
+        for id in store.matching_ids(selector).tolist():
             self.enter(id & SLOT_MASK)
 
     def enter(self, slot: int) -> None:
         """Bring one entity's members up to date. Those that are unchanged keep their place."""
         store = self._store
-        chosen: Pick = store.shapes.table[store.shape_at[slot]].pick(self.selector) or ((),)
+        chosen: Pick = store.shape_in(slot).pick(self.selector) or ((),)
         *classes, off = chosen
-        parts = store.parts.get(store.id_at[slot], {})
+        id = store.id_in(slot)
         old = self._members.pop(slot, {})
         new: dict[type, _Member] = {}
         last = max((member.key for member in old.values()), default=slot << _ORDER_BITS)
         for cls in classes:
             last += cls not in old
             new[cls] = _Member(
-                old[cls].key if cls in old else last, None if cls in off else parts[cls]
+                old[cls].key if cls in old else last,
+                None if cls in off else store.component(id, cls),
             )
         for cls, (key, running) in old.items():
             if running is not None and (cls not in new or new[cls].running is not running):
-                self.stable_list.remove(key)
+                self.methods.remove(key)
                 del self._running[key]
         for key, running in new.values():
             if running is not None and key not in self._running:
                 self._running[key] = running
-                self.stable_list.pending.add(key)
+                self.methods.pending.add(key)
         if new:
             self._members[slot] = new
 
@@ -85,7 +87,7 @@ class UpdateList:
         return self.enter
 
     def close(self) -> None:
-        self.stable_list.clear()
+        self.methods.close()
 
 
 UPDATE, RENDER = Defining("on_update"), Defining("on_render")
@@ -93,10 +95,10 @@ UPDATE, RENDER = Defining("on_update"), Defining("on_render")
 
 def call_each(store: Store, which: Defining, argument: object) -> None:
     """Call one life-cycle method of every behaviour that has it and is switched on."""
-    update_list: UpdateList | None = store.views.get(which)  # type: ignore[assignment]
-    if update_list is None:
-        update_list = store.add_view(which, UpdateList(store, which))
-    for method in update_list.stable_list:
+    found: UpdateList | None = store.view(which)
+    if found is None:
+        found = store.add_view(which, UpdateList(store, which))
+    for method in found.methods:
         try:
             method(argument)
         except BaseException as error:

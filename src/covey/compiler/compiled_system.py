@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler import addresses, threads, validation
+from covey.compiler import threads, validation
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
 from covey.compiler.command_buffer import CommandBuffers, CommandList, row_dtype
@@ -17,6 +17,7 @@ from covey.compiler.marker import Options
 from covey.compiler.translation import translated
 from covey.core.components.packed import layout_of
 from covey.core.host.environment import thread_count
+from covey.core.storage import addresses
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
@@ -56,7 +57,7 @@ class CompiledSystem:
 
     def run(self, dt: float, next_key: Callable[[], int] | None) -> CommandList | None:
         """Run over every row; return the commands given, if any. `next_key` gives the `key`."""
-        if self._kernel is None or self._varying:
+        if self._variant is None or self._varying:
             self._choose_kernel()
             for binding in self._varying:
                 binding.require()
@@ -126,9 +127,11 @@ class CompiledSystem:
             graph = CallGraph(function, classes, bound)
             kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
             self._variants[variant] = kernel, graph
+        self._variant = None
         self._kernel, self._graph = self._variants[variant]
-        self._variant, self._moves, self._call = variant, -1, self._kernel.run
+        self._moves, self._call = -1, self._kernel.run
         self._make_buffers(1)
+        self._variant = variant
 
     def _make_buffers(self, count: int) -> None:
         assert self._kernel is not None
@@ -138,8 +141,8 @@ class CompiledSystem:
             carried = classes if verb in ("spawn", "add", "emit") else ()
             layouts = [layout for layout in map(layout_of, carried) if layout]
             kinds.append((verb, classes, row_dtype([layout.dtype for layout in layouts])))
-        self._buffers = CommandBuffers(count, kinds) if kinds else None
-        self._buffer_addresses = self._buffers.addresses if self._buffers else [0] * count
+        made = CommandBuffers(count, kinds) if kinds else None
+        self._buffers, self._buffer_addresses = made, made.addresses if made else [0] * count
 
     def _point(self) -> None:
         """Write the addresses of storage into the header."""

@@ -14,6 +14,7 @@ from covey.core.host.environment import code_to_show
 _SOURCES = (
     "compiler/**/*.py",
     "systems/parameters/**/*.py",
+    "core/storage/addresses.py",
     "core/storage/slots.py",
     "spatial/*.py",
     "core/rng.py",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from covey.core.components.classes import SELF, NeverComponent, by_class
 from covey.core.entities import spawning
@@ -17,9 +17,6 @@ from covey.core.resources import Resources, ResourceTable
 from covey.core.storage import changes
 from covey.core.storage.slots import SLOT_MASK
 
-if TYPE_CHECKING:
-    from covey.world import World
-
 T = TypeVar("T")
 
 _new = object.__new__
@@ -29,7 +26,7 @@ class WorldBase(Querying, NeverComponent):
     """What the lower layers know `World` by."""
 
     def __init__(self) -> None:
-        self._store = Store(cast("World", self))
+        self._store = Store(self)
         self._queries = {}
         self._resource_table = ResourceTable()
         self._resources = Resources(self._resource_table)
@@ -52,17 +49,29 @@ class WorldBase(Querying, NeverComponent):
         parts: dict[Any, Any] = {SELF: entity}
         for component in components:
             parts[type(component)] = component
-        edge = store.shapes.quick_spawns.get(tuple(parts))
+        edge = store.quick_spawns.get(tuple(parts))
         plain = name is None and parent is None and not store.borrowed
         if edge is None or not plain or len(parts) <= len(components):
-            return changes.spawn(store, by_class(components), name, parent)
-        entity._store = store
-        entity._id = id = store.take_id()
+            return store.spawn(by_class(components), name, parent)
+        free = store.free
+        id = free[-1] if free else store.size
+        if not free and id == len(store.ids):
+            store.reserve(id + 1)
+        entity._store, entity._id = store, id
         entity._slot = slot = id & SLOT_MASK
-        store.parts[id] = parts
-        store.shape_at[slot] = edge.target
-        for update in edge.updates:
-            update(slot)
+        try:
+            if free:
+                del free[-1]
+            else:
+                store.size = id + 1
+            store.id_at[slot] = id
+            store.count += 1
+            store.parts[id] = parts
+            store.shape_at[slot] = edge.target
+            for update in edge.updates:
+                update(slot)
+        except BaseException as error:
+            changes.finish_spawning(store, error, id, edge, parts)
         return entity
 
     def spawn_many(self, n: int, /, *components: object) -> Sequence[Entity]:
@@ -88,7 +97,7 @@ class WorldBase(Querying, NeverComponent):
             raise CoveyTypeError(
                 f"world.find() takes a name, not {name!r}. For an id, use world.entity()."
             )
-        id = self._store.tree.by_name.get(name)
+        id = self._store.names.by_name.get(name)
         return None if id is None else self._store.entity(id)
 
     def __len__(self) -> int:

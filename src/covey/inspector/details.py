@@ -57,12 +57,12 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
     ]
     if rows := [row for root in _properties(store, id) for row in _rows(store, root, (), flipped)]:
         sections.append({"key": "properties", "name": "Properties", "kind": "", "rows": rows})
-    parent = store.tree.parents.get(id)
+    parent = store.hierarchy.parents.get(id)
     return {
         "alive": True,
-        "name": clip(store.tree.names.get(id, "")),
+        "name": clip(store.names.by_id.get(id, "")),
         "parent": parent and {"id": str(parent), "label": clip(store.label(parent))},
-        "children": len(store.tree.children.get(id, ())),
+        "children": len(store.hierarchy.children.get(id, ())),
         "sections": sections,
     }
 
@@ -119,7 +119,7 @@ def _is_tag(cls: type) -> bool:
 
 
 def _properties(store: Store, id: int) -> list[Member]:
-    found = store.properties.get(id, {})
+    found = store.properties.by_id.get(id, {})
     return [property_member(f"property {name}", name, prop) for name, prop in found.items()]
 
 

@@ -87,7 +87,7 @@ def _is_typable(kind: object) -> bool:
 def _parse(kind: type[Any], text: str, label: str, store: Store) -> Any:
     if kind is Entity:
         try:
-            id = store.tree.by_name.get(text) or int(text)
+            id = store.names.by_name.get(text) or int(text)
         except ValueError:
             raise UnfitTextError("an entity's id or name") from None
         store.check_alive(id)

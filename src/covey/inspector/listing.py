@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from covey.core.entities.store import Store
+from covey.core.storage.census import Mask, class_counts
 from covey.inspector.messages import Entities
-from covey.inspector.search import Mask, class_counts, matching, slots_of
+from covey.inspector.search import matching, slots_of
 from covey.inspector.text import class_key, clip
 
 PAGE = 50
@@ -21,10 +22,10 @@ def page(store: Store, request: Entities) -> dict[str, Any]:
     """Without a search the page holds roots; with one, matches at any depth. Named ones lead."""
     mask = matching(store, request)
     if not (request.text.strip() or request.component):
-        mask[slots_of(store.tree.parents)] = False
+        mask[slots_of(store.hierarchy.parents)] = False
     total = int(np.count_nonzero(mask))
     offset = _clamped(request.offset, total)
-    named = slots_of(store.tree.names)
+    named = slots_of(store.names.by_id)
     named = np.sort(named[mask[named]])
     mask[named] = False
     slots = named[offset : offset + PAGE].tolist()
@@ -34,7 +35,7 @@ def page(store: Store, request: Entities) -> dict[str, Any]:
         "total": total,
         "offset": offset,
         "page": PAGE,
-        "rows": _rows(store, store.ids[slots].tolist(), request.open),
+        "rows": _rows(store, list(map(store.id_in, slots)), request.open),
         "components": [
             {"key": class_key(cls), "name": clip(cls.__name__), "count": count}
             for cls, count in counts
@@ -66,11 +67,11 @@ def _rows(store: Store, ids: list[int], opened: dict[str, int]) -> list[dict[str
     ahead = [(id, 0) for id in reversed(ids)]
     while ahead:
         id, depth = ahead.pop()
-        shape, children = store.shape(id), store.tree.children.get(id, {})
+        shape, children = store.shape(id), store.hierarchy.children.get(id, {})
         row: dict[str, Any] = {
             "id": str(id),
             "depth": depth,
-            "name": clip(store.tree.names.get(id, "")),
+            "name": clip(store.names.by_id.get(id, "")),
             "components": [(clip(cls.__name__), cls not in shape.off) for cls in shape.classes],
             "children": len(children),
         }

@@ -9,9 +9,10 @@ import numpy as np
 
 from covey.core.entities.store import Store
 from covey.core.errors import names
+from covey.core.storage.census import Mask, shapes_in
 from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.inspector.messages import Map
-from covey.inspector.search import Mask, matching
+from covey.inspector.search import matching
 from covey.inspector.sources import Floats, Source, sources
 from covey.inspector.text import clip
 
@@ -47,7 +48,7 @@ def survey(store: Store, request: Map) -> dict[str, Any]:
         "source": source.key,
         "total": total,
         "lost": len(sound) - len(slots),
-        "ids": " ".join(map(str, store.ids[slots].tolist())),
+        "ids": " ".join(map(str, store.ids_in(slots).tolist())),
         "x": x.tolist(),
         "y": y.tolist(),
         "groups": groups,
@@ -86,8 +87,8 @@ def _span(values: Floats) -> tuple[float, float]:
 
 def _groups(store: Store, slots: Int64s) -> tuple[list[int], list[str]]:
     """Sort dots into kinds by their components. Return each dot's kind, and the kinds' names."""
-    numbers, places = np.unique(store.shape_of[slots], return_inverse=True)
-    classes = [store.shapes.table[number].classes for number in numbers.tolist()]
+    shapes, places = shapes_in(store, slots)
+    classes = [shape.classes for shape in shapes]
     kinds = {kind: place for place, kind in enumerate(dict.fromkeys(classes))}
     return np.array([kinds[kind] for kind in classes], int)[places].tolist(), _legend(list(kinds))
 

@@ -27,7 +27,7 @@ class PauseControl:
 
     def __call__(self, dt: float) -> float | None:
         handlers, store = self._handlers, self._state.store
-        if store.bus.depth or store.hooks_running:
+        if store.bus.depth or store.is_changing():
             return dt  # A step from a handler or hook: the world is in the middle of something.
         if self._last_wait is not None:
             dt = self._without_the_wait(dt, *self._last_wait)

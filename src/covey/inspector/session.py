@@ -50,13 +50,15 @@ class Inspector:
         self, world: World, *, port: int = 0, paused: bool = False, window: bool | None = None
     ) -> None:
         self._state = internals(world)
-        if self._state.gate is not None:
+        if self._state.pause_control is not None:
             raise CoveyRuntimeError(
                 "This world already has an inspector. Use that one's url, or close() it first."
             )
         self._handlers = Handlers(world, paused=paused)
         self._server = open_server(self._handlers, port)
-        self._pause_control = self._state.gate = PauseControl(self._handlers, self._state, window)
+        self._pause_control = self._state.pause_control = PauseControl(
+            self._handlers, self._state, window
+        )
 
     @property
     def url(self) -> str:
@@ -82,8 +84,8 @@ class Inspector:
 
     def close(self) -> None:
         """Stop serving, and let a paused world go on. Closing twice is harmless."""
-        if self._state.gate is self._pause_control:
-            self._state.gate = None
+        if self._state.pause_control is self._pause_control:
+            self._state.pause_control = None
         self._handlers.close()
         self._server.close()
 

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
+from covey.core.storage.census import Mask, class_counts, having
 from covey.core.storage.slots import Int64s
 from covey.inspector.members import pygame_fields, stored
-from covey.inspector.search import Mask, class_counts, having, slots_of
+from covey.inspector.search import slots_of
 from covey.inspector.text import attempt, class_key
 
 Floats = NDArray[np.float64]
@@ -57,24 +58,25 @@ class Source:
         if self.cls is not None:
             return having(store, (self.cls,))
         mask = np.zeros(store.size, bool)
-        mask[slots_of([id for id, held in store.properties.items() if self.field in held])] = True
+        mask[
+            slots_of([id for id, held in store.properties.by_id.items() if self.field in held])
+        ] = True
         return mask
 
     def read(self, store: Store, slots: Int64s) -> tuple[Floats, Floats]:
         """Return x and y for slots that hold this source: NaN where the value is no point."""
         if self.cls is not None and self.is_packed and len(slots):
-            pool = store.pools[self.cls]
             together = slots[-1] - slots[0] == len(slots) - 1
-            where = pool.locate(range(slots[0], slots[-1] + 1) if together else slots)
-            x, y = (pool.data[axis][where] for axis in _packed_axes(self.cls))
+            records = store.records(self.cls, range(slots[0], slots[-1] + 1) if together else slots)
+            x, y = (records[axis] for axis in _packed_axes(self.cls))
             return np.asarray(x, np.float64), np.asarray(y, np.float64)
-        table = _points(self._values(store, store.ids[slots].tolist()))
+        table = _points(self._values(store, store.ids_in(slots).tolist()))
         return table[:, 0], table[:, 1]
 
     def _values(self, store: Store, ids: list[int]) -> list[Any]:
         if self.cls is None:
-            return [store.properties[id][self.field].value for id in ids]
-        values = [store.parts[id][self.cls] for id in ids]
+            return [store.properties.by_id[id][self.field].value for id in ids]
+        values = [store.component(id, self.cls) for id in ids]
         return [getattr(value, self.field, None) for value in values] if self.field else values
 
 
@@ -85,10 +87,10 @@ def sources(store: Store) -> list[Source]:
         if layout_of(cls) is not None:
             fields = [""] if _packed_axes(cls) else []
         else:
-            example = store.parts[int(store.ids[having(store, (cls,)).argmax()])][cls]
+            example = store.component(store.id_in(int(having(store, (cls,)).argmax())), cls)
             fields = attempt(partial(_point_fields, example))[0] or []
         counts |= {Source(cls, field): count for field in fields}
-    for held in islice(store.properties.values(), GLANCE):
+    for held in islice(store.properties.by_id.values(), GLANCE):
         for name, prop in held.items():
             if LIKELY.search(name) and attempt(partial(_point, prop.value))[0]:
                 counts[Source(None, name)] = counts.get(Source(None, name), 0) + 1

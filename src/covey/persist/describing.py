@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from covey.core.components.fields import Field
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
+from covey.core.storage import census
 from covey.core.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
 from covey.persist.classes import name_of, schema_of
@@ -43,7 +44,8 @@ def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = Fa
 
 def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel:
     parts = internals(world)
-    store, clock, tree = parts.store, parts.clock, parts.store.tree
+    store, clock = parts.store, parts.clock
+    names, children = store.names.by_id, store.hierarchy.children
     encoder = Encoder(world, canonical=canonical)
     classes, combinations, combination_of = _combinations(store, encoder)
 
@@ -51,14 +53,14 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         return [encoder.encode(value, where.__str__) for value in values]
 
     objects = []
-    for id in _by_slot(store.parts):
-        _, *components = store.parts[id].values()
+    for id in _by_slot(store.holders()):
+        components = store.objects(id)
         off, where = store.shape(id).off, partial(store.label, id)
         places = [n for n, each in enumerate(components) if type(each) in off] if off else []
         objects.append(Objects(id, [encoder.encode(each, where) for each in components], places))
     properties = []
-    for id in _by_slot(store.properties):
-        named = sorted(store.properties[id].items())
+    for id in _by_slot(store.properties.by_id):
+        named = sorted(store.properties.by_id[id].items())
         wheres = (f'{store.label(id)} (its property "{name}")' for name, _ in named)
         values = [encoded([prop], at)[0] for (_, prop), at in zip(named, wheres, strict=True)]
         properties.append((id, values))
@@ -79,8 +81,8 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         combinations=combinations,
         graph=encoder.graph,
         objects=objects,
-        names=[(id, encoded([str(tree.names[id])], "")[0]) for id in _by_slot(tree.names)],
-        children=[(id, list(tree.children[id])) for id in _by_slot(tree.children)],
+        names=[(id, encoded([str(names[id])], "")[0]) for id in _by_slot(names)],
+        children=[(id, list(children[id])) for id in _by_slot(children)],
         properties=properties,
         resources=encoded(resources_of(world), "the world's resources"),
         systems=systems,
@@ -92,13 +94,13 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
     )
     having = slots_having(description, combination_of)
     rows = [
-        store.pool(cls).gather(slots).astype(table.dtype(), copy=False)
+        store.records(cls, slots).astype(table.dtype(), copy=False)
         for cls, table, slots in zip(classes, description.tables, having, strict=True)
     ]
-    ids = store.ids[: store.size]
+    ids = store.ids_in(range(store.size))
     generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
     generations[:1] = 0
-    free = np.array(store.free, "<i8")
+    free = census.free_ids(store).astype("<i8", copy=False)
     return SaveModel(description, combination_of, generations.astype("<u4"), free, rows)
 
 
@@ -110,10 +112,7 @@ def _combinations(
     store: Store, encoder: Encoder
 ) -> tuple[list[type], list[Combination], NDArray[Any]]:
     """Return the packed classes in use by name, their combinations in order, and each slot's."""
-    shape_of, shapes = store.shape_of[: store.size], store.shapes.table
-    # Neighbours mostly share a shape, so the work is done for each run of slots and not each slot.
-    starts = np.concatenate([[0], np.flatnonzero(shape_of[1:] != shape_of[:-1]) + 1])
-    runs = shape_of[starts]
+    runs, lengths, shapes = census.runs(store)
     used = [number for number in np.flatnonzero(np.bincount(runs)).tolist() if number]
     packed = {cls: None for number in used for cls in shapes[number].classes if layout_of(cls)}
     classes = sorted(packed, key=encoder.name)
@@ -126,7 +125,7 @@ def _combinations(
     order = {key: place for place, key in enumerate(sorted(set(keys.values())), 1)}
     renumbered = np.zeros(len(shapes), index_type(len(order)))
     renumbered[used] = [order[keys[number]] for number in used]
-    combination_of = renumbered[runs].repeat(np.diff(starts, append=store.size))
+    combination_of = renumbered[runs].repeat(lengths)
     return classes, [Combination(list(has), list(off)) for has, off in order], combination_of
 
 

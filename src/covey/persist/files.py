@@ -47,7 +47,7 @@ def reading(path: str, kind: FileKind) -> Iterator[None]:
     try:
         with naming(path):
             yield
-    except OSError:
+    except (OSError, MemoryError):
         raise
     except CoveyError as error:
         raise FormatError(f"{opening} {error}") from error.__cause__

@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import class_of
 from covey.core.components.packed import layout_of
-from covey.core.entities.properties import Property, property_state
+from covey.core.entities.properties import Properties, Property, property_state
 from covey.core.errors import DamageError, FormatError
+from covey.core.relations.hierarchy import Hierarchy
+from covey.core.relations.names import Names
+from covey.core.storage.pool import Blocks, BySlot
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
-from covey.core.storage.snapshot import Blocks, Records, StoreSnapshot
+from covey.core.storage.snapshot import StoreSnapshot
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.chunks import memory_limit
@@ -60,17 +63,17 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents()
 
-    for id, name in it.names:
-        contents.names[entities.living(id)] = value(name)
-    names = contents.names.values()
-    _require(all(type(n) is str for n in names) and len({*names}) == len(it.names), "names clash")
-    for id, children in it.children:
-        contents.children[entities.living(id)] = list(map(entities.living, children))
-    _check_hierarchy(contents.children)
+    names = {entities.living(id): value(name) for id, name in it.names}
+    given = names.values()
+    _require(all(type(n) is str for n in given) and len({*given}) == len(it.names), "names clash")
+    children = {entities.living(id): list(map(entities.living, each)) for id, each in it.children}
+    _check_hierarchy(children)
+    properties = {}
     for id, saved in it.properties:
         held = list(map(value, saved))
         _require(all(type(each) is Property for each in held), "a property is something else")
-        contents.properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
+        properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
+    contents.side_tables |= {Names.key: names, Hierarchy.key: children, Properties.key: properties}
     for cls, id in references.handles:
         shape = contents.shapes[contents.shape_of[entities.living(id) & SLOT_MASK]]
         _require(cls in shape.classes, "a handle has no component")
@@ -124,7 +127,7 @@ class _Entities:
         self._objects: dict[int, list[Any]] = {}
         self._newly_packed: dict[type, dict[int, Any]] = {}
         self._unpacked: list[tuple[Slots, list[Any]]] = []
-        self._pools: dict[type, Blocks | Records] = {}
+        self._pools: dict[type, Blocks | BySlot] = {}
         for cls, table, slots, data in zip(classes, it.tables, having, rows, strict=True):
             records = tables.fitted(
                 cls, table, tables.saved_rows(table, data, len(slots)), registry
@@ -132,7 +135,7 @@ class _Entities:
             if isinstance(records, list):
                 self._unpacked.append((slots, records))
             else:
-                self._pools[cls] = Records(slots, records)
+                self._pools[cls] = BySlot(slots, records)
 
     def living(self, id: int) -> int:
         slot = id & SLOT_MASK
@@ -170,16 +173,14 @@ class _Entities:
             layout = layout_of(cls)
             assert layout is not None
             records = tables.as_records(layout, list(values.values()))
-            self._pools[cls] = Records(np.array(list(values), np.int64), records)
+            self._pools[cls] = BySlot(np.array(list(values), np.int64), records)
         # Ahead of the others, as in their shapes.
         for slots, made in reversed(self._unpacked):
             for id, component in zip(self._ids[as_index(slots)].tolist(), made, strict=True):
                 self._objects.setdefault(id, []).insert(0, component)
         count = int(np.count_nonzero(self._combination_of))
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
-        return StoreSnapshot(
-            self._ids, count, free, shape_of, self._shapes, pools, objects, {}, {}, {}
-        )
+        return StoreSnapshot(self._ids, count, free, shape_of, self._shapes, pools, objects, {})
 
     def _check_free(self) -> None:
         slots = self._free & SLOT_MASK

@@ -96,7 +96,7 @@ class Recorder(Journal):
         self._steps_to_check = 0
         self._handling: BaseException | None = None
         self._write_error: Exception | None = None
-        self._scripted = False
+        self._scripted = self._in_step = False
         self._outlines: dict[str, list[str]] = {}
         self._latest = b""
         """The world's checksum, if one was taken for the latest entry."""
@@ -116,7 +116,7 @@ class Recorder(Journal):
             self._note(entries.Step(dt))
 
     def step_ends(self) -> None:
-        if not self._bus.depth:
+        if not self._bus.depth and self._in_step:
             raised, self._handling = sys.exception() is not self._handling, None
             self._steps_to_check -= 1
             self._note(entries.Stepped(raised, b"" if self._steps_to_check > 0 else self._check()))
@@ -149,7 +149,7 @@ class Recorder(Journal):
                 number = self._write_state(state.wiring)
                 self._note(entries.Replace(by_game, number, check_of(self._world)))
         finally:
-            wake(self._world, state)
+            wake(self._world)
 
     def finish(self) -> None:
         check = self._check()
@@ -184,7 +184,9 @@ class Recorder(Journal):
         return self._states[key]
 
     def _note(self, entry: Entry) -> None:
-        self._entries.append(entry)
+        is_edge = isinstance(entry, entries.Step | entries.Stepped)
+        self._entries += [entry]
+        self._in_step ^= is_edge
         self._latest = entry.check if isinstance(entry, entries.Start | entries.Stepped) else b""
         if len(self._entries) >= _BATCH:
             self._flush()

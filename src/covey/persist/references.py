@@ -18,7 +18,7 @@ from covey.core.events.subscriptions import Subscription, ended_subscription, ou
 from covey.core.query.query import Query, query_parts
 from covey.core.query.selector import Filter, Maybe, Selector, component_class
 from covey.core.reflect.hints import Mark
-from covey.core.storage.handles import handle_owner, handles_of, is_live
+from covey.core.storage.handles import handle_owner, is_live
 from covey.persist.classes import name_of
 from covey.world import World, internals
 
@@ -62,8 +62,7 @@ def _split_entity(world: World, entity: Entity) -> tuple[Any, ...]:
 
 
 def _split_handle(world: World, handle: Any) -> tuple[Any, ...]:
-    pool = internals(world).store.pools.get(handle.__class__)
-    if pool is None or pool.handles is not handles_of(handle):
+    if not internals(world).store.made(handle):
         _foreign(world, handle)
     return "handle", handle.__class__, handle_owner(handle), is_live(handle)
 
@@ -124,7 +123,7 @@ class References:
         store, id = self._store, _checked_id(id)
         if not isinstance(cls, type) or layout_of(cls) is None:
             raise FormatError(f"It holds the handle of a packed component, and {cls} is not one.")
-        handles = store.pool(cls).handles
+        handles = store.handles(cls)
         if live and self._in_place and store.alive(id) and cls in store.shape(id).classes:
             return handles.get(id)
         if live and not self._in_place:

@@ -23,7 +23,7 @@ from covey.persist.files import PathLike, checked_path, reading
 from covey.persist.rebuilding import rebuild
 from covey.persist.recording import check_free, check_of, fingerprint
 from covey.persist.references import References
-from covey.persist.state import Journal, Restored, State, put_in, wake
+from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.world import World, internals
 
@@ -37,13 +37,13 @@ def replay(world: World, path: PathLike, types: Types = ()) -> None:
     world is touched. So does a replay that diverges, naming the step, where the world then stands.
     """
     parts = internals(world)
-    gate, parts.gate = parts.gate, None
+    control, parts.pause_control = parts.pause_control, None
     try:
         with Playback(world, path, types) as playback:
             while playback.remaining:
                 playback.step()
     finally:
-        parts.gate = gate
+        parts.pause_control = control
 
 
 class Playback(Journal):
@@ -96,7 +96,7 @@ class Playback(Journal):
             if not (ended.raised and self.remaining):  # Or else the game caught it, and went on.
                 error.add_note(f"In step {self.steps - self.remaining} of {self._path}.")
                 raise
-        if self.remaining == remaining:  # The world's gate has held the step back.
+        if self.remaining == remaining:  # A pause has held the step back.
             return
         self._play_input()
         end = self._entries.popleft()
@@ -113,7 +113,7 @@ class Playback(Journal):
     def replace(self, produce: Callable[[], State], snapshot: object | None) -> None:
         world, entry = self._world, self._entries[0]
         if not self._bus.depth:
-            wake(world, put_in(world, produce()))
+            put_in_and_wake(world, produce())
         elif isinstance(entry, entries.Refused):
             self._entries.popleft()
             if entry.error == "format":
@@ -122,11 +122,11 @@ class Playback(Journal):
         elif isinstance(entry, entries.Replace) and entry.by_game:
             self._entries.popleft()
             # The game's own snapshot is better, if it will do: it has the transient fields.
-            state = None if snapshot is None else put_in(world, produce())
-            if entry.state is not None and (state is None or self._check() != entry.check):
-                state = put_in(world, self._state(entry.state))
-            if state is not None:
-                wake(world, state)
+            if snapshot is not None:
+                put_in(world, produce())
+            if entry.state is not None and (snapshot is None or self._check() != entry.check):
+                put_in(world, self._state(entry.state))
+            wake(world)
         # Otherwise the game has found a file that was not there when it was recorded.
 
     def allows_saving(self) -> bool:
@@ -179,13 +179,13 @@ class Playback(Journal):
     def _go_to_start(self, recorded: bytes) -> None:
         """Load the first state. The recorded game heard no `Restored`, so it must leave no mark."""
         world = self._world
-        state = put_in(world, self._state(0))
+        put_in(world, self._state(0))
         loaded = self._check()
         if loaded != recorded:
             self._stop_checking()
-        wake(world, state)
+        wake(world)
         if self._check() != loaded:
-            wake(world, put_in(world, self._state(0)), announce=False)
+            put_in_and_wake(world, self._state(0), announce=False)
         for mailbox in self._bus.mailboxes(Restored):
             if mailbox.cls is not Restored and mailbox.unread[-1:] == [Restored()]:
                 mailbox.unread.pop()
@@ -211,7 +211,7 @@ class Playback(Journal):
         while isinstance(self._entries[0], entries.Emit | entries.Replace | entries.Refused):
             entry = self._entries.popleft()
             if isinstance(entry, entries.Replace) and entry.state is not None:
-                wake(self._world, put_in(self._world, self._state(entry.state)))
+                put_in_and_wake(self._world, self._state(entry.state))
             elif isinstance(entry, entries.Emit):
                 if entry.id and self._world.entity(entry.id) is None:
                     raise self._diverged(f"Entity {entry.id}, which gets an event, is not alive")

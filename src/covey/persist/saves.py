@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from covey.core.errors import CoveyRuntimeError
 from covey.core.host.files import naming
+from covey.core.storage.invariants import broken_rule
 from covey.persist.chunks import END, SAVE, ChunkWriter, read_chunks
 from covey.persist.describing import describe
 from covey.persist.files import PathLike, checked_path, reading, writing
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
 from covey.persist.type_registry import TypeRegistry, Types
-from covey.world import World
+from covey.world import World, internals
 
 
 def save(world: World, path: PathLike) -> None:
@@ -20,6 +22,11 @@ def save(world: World, path: PathLike) -> None:
     """
     check_at_rest(world, "save()")
     path = checked_path(path)
+    if problem := broken_rule(internals(world).store):
+        raise CoveyRuntimeError(
+            f"This world cannot be saved: {problem}, as a change was interrupted twice. "
+            f"{path} is left as it was. Load a save or restore a snapshot to go on."
+        )
     chunks = describe(world).chunks()
     if (journal := journal_of(world)) is not None and not journal.allows_saving():
         return

@@ -11,13 +11,14 @@ from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import last_owner, set_owner
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
+from covey.core.entities.properties import Properties
 from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
 from covey.core.reflect.copying import Copier
 from covey.core.storage import snapshot as store_snapshot
-from covey.core.storage.handles import handle_owner, handles_of, is_live
+from covey.core.storage.handles import handle_owner, is_live
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
 from covey.persist.references import References, fixed_parts
@@ -149,7 +150,7 @@ class _StateCopier(_ValueCopier):
         try:
             for holder, components in old.objects.items():
                 objects[holder] = list(map(copy, components))
-            for holder, named in old.properties.items():
+            for holder, named in old.side_tables[Properties.key].items():
                 properties[holder] = {name: copy(prop) for name, prop in named.items()}
         except CoveyTypeError as error:
             raise CoveyTypeError(f"On {self._source.label(holder)}: {error}") from error.__cause__
@@ -159,7 +160,9 @@ class _StateCopier(_ValueCopier):
         }
         return dataclasses.replace(
             state,
-            contents=dataclasses.replace(old, objects=objects, properties=properties),
+            contents=dataclasses.replace(
+                old, objects=objects, side_tables=old.side_tables | {Properties.key: properties}
+            ),
             resources=list(map(copy, state.resources)),
             systems=systems,
             wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
@@ -202,8 +205,8 @@ class _StateCopier(_ValueCopier):
         return Spawned(self._target, ids) if store is self._source else spawned
 
     def _handle(self, handle: Any) -> Any:
-        pool, owner = self._source.pools.get(handle.__class__), handle_owner(handle)
-        if pool is None or owner is None or pool.handles is not handles_of(handle):
+        owner = handle_owner(handle)
+        if owner is None or not self._source.made(handle):
             return handle
         live = is_live(handle) or id(handle) in self._to_revive
         return self.remember(handle, self._references.handle(handle.__class__, owner, live))

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import gc
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour, bind, bind_order
 from covey.core.components.classes import owner_of
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
+from covey.core.events.subscriptions import end_subscriptions
 from covey.core.query import hooks
 from covey.core.storage import snapshot as store_snapshot
+from covey.core.storage.atomic import carry_out
 from covey.core.storage.snapshot import StoreSnapshot
 from covey.systems.clock import Clock
 from covey.systems.schedule import States
@@ -76,9 +80,7 @@ def check_at_rest(world: World, call: str) -> None:
     """Refuse a call unless the world is between steps, with no change half made."""
     state = internals(world)
     state.check_at_rest(call)
-    store = state.store
-    observers = (*store.observers.values(), *store.life_cycles.values())
-    if store.hooks_running or store.freed is not store.free or any(w.enqueued for w in observers):
+    if state.store.is_changing():
         raise CoveyRuntimeError(
             f"{call} cannot run inside a query hook, on_start or on_stop, while a change is half "
             "made. Call it once that change has returned; inside a step, use world.after_step."
@@ -103,7 +105,7 @@ def resources_of(world: World) -> list[Any]:
 
 
 def wiring_of(store: Store) -> Wiring:
-    behaviours = sorted(store_snapshot.owned(store), key=bind_order)
+    behaviours = sorted(store.behaviours(), key=bind_order)
     listeners = {0: store.bus.listeners, **store.bus.by_entity} if behaviours else {}
     places = {id: each.places() for id, each in listeners.items()}
     return Wiring(behaviours, {id: places[id] for id in sorted(places) if any(places[id])})
@@ -111,51 +113,84 @@ def wiring_of(store: Store) -> Wiring:
 
 def replace(world: World, produce: Callable[[], State], snapshot: object | None = None) -> None:
     """Load or restore. If `produce` raises, nothing has changed."""
-    journal = journal_of(world)
-    if journal is None:
-        wake(world, put_in(world, produce()))
-    else:
-        journal.replace(produce, snapshot)
+    journal, earlier = journal_of(world), internals(world).waking
+    try:
+        if journal is None:
+            put_in_and_wake(world, produce())
+        else:
+            journal.replace(produce, snapshot)
+    except BaseException:
+        if internals(world).waking is not earlier:  # The new state is in: bind its behaviours.
+            wake(world)
+        raise
 
 
-def put_in(world: World, state: State) -> State:
-    """Make this the world's state, and return it. Calls none of the user's code; `wake` does."""
+def put_in(world: World, state: State, *, announce: bool = True) -> None:
+    """Make this the world's state, whole or not at all. Calls no user's code: `wake` does."""
     parts = internals(world)
+    store, table = parts.store, parts.resources
     with uncollected():
-        store_snapshot.replace(parts.store, state.contents)
-    for handle in state.handles:
-        parts.store.pool(handle.__class__).handles.revive(handle)
-
-    table = parts.resources
+        commit = store_snapshot.prepare(store, state.contents)
+    departing = store.behaviours()
     merged = [(type(each), each) for each in state.resources if type(each) not in table.transient]
     for place, (cls, value) in enumerate(table.values.items()):
         if cls in table.transient:
             merged.insert(place, (cls, value))
-    table.values.clear()
-    table.values.update(merged)
+    calls = _calls_after(world, state, announce)
 
-    parts.schedule.set_states(state.seed, state.systems)
-    for field in dataclasses.fields(Clock):
-        setattr(parts.clock, field.name, getattr(state.clock, field.name))
-    world.random.setstate(state.random)
-    return state
+    def commit_the_rest() -> None:
+        for behaviour in departing:
+            end_subscriptions(behaviour)
+        for handle in state.handles:
+            store.handles(handle.__class__).revive(handle)
+        table.values.clear()
+        table.values.update(merged)
+        parts.schedule.set_states(state.seed, state.systems)
+        for field in dataclasses.fields(Clock):
+            setattr(parts.clock, field.name, getattr(state.clock, field.name))
+        world.random.setstate(state.random)
+        parts.waking = calls
+
+    carry_out(store, (commit, commit_the_rest))
 
 
-def wake(world: World, state: State, *, announce: bool = True) -> None:
-    """Refill indexes, bind behaviours and emit `Restored`. If one raises, the rest still run."""
-    store, failures = internals(world).store, Failures()
-    bus = store.bus
-    bus.depth += 1  # What these emit follows from the load, and is not input to be recorded.
-    try:
-        hooks.replay_rows(store, hooks.resettable(store), failures)
-        for behaviour in state.wiring.behaviours:
-            if owner_of(behaviour) is not None:
-                failures.call(bind, behaviour)
+def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[], object]]:
+    store = internals(world).store
+
+    def rebind(behaviour: Behaviour) -> None:
+        if owner_of(behaviour) is not None:
+            bind(behaviour)
+
+    def arrange() -> None:
         for id, places in state.wiring.places.items():
-            if (listeners := bus.by_entity.get(id) if id else bus.listeners) is not None:
+            if (
+                listeners := store.bus.by_entity.get(id) if id else store.bus.listeners
+            ) is not None:
                 listeners.arrange(places)
-        if announce:
-            failures.call(world.emit, Restored())
-    finally:
-        bus.depth -= 1
+
+    calls: deque[Callable[[], object]] = deque()
+    calls += [partial(hooks.replay_rows, store, *each) for each in hooks.resettable(store)]
+    calls += [partial(rebind, behaviour) for behaviour in state.wiring.behaviours]
+    calls.append(arrange)
+    if announce:
+        calls.append(partial(world.emit, Restored()))
+    return calls
+
+
+def put_in_and_wake(world: World, state: State, *, announce: bool = True) -> None:
+    put_in(world, state, announce=announce)
+    wake(world)
+
+
+def wake(world: World) -> None:
+    """Refill indexes, bind behaviours and emit `Restored`. If one raises, the rest still run."""
+    parts, failures = internals(world), Failures()
+    calls = parts.waking
+
+    def call_each() -> None:
+        while calls:
+            failures.call(calls.popleft())
+
+    # What these emit follows from the load, and is not input to be recorded.
+    parts.store.bus.inside(call_each)
     failures.propagate()

@@ -12,11 +12,8 @@ from covey.core.components.classes import check_unowned
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
-from covey.core.errors import Failures
-from covey.core.query.hooks import Observer
 from covey.core.storage import changes
 from covey.core.storage.changes import Values
-from covey.core.storage.shapes import NOBODY, Op
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Find
 from covey.scenes.templates import Template, check_complete, same_form
@@ -46,20 +43,28 @@ def spawn(store: Store, templates: Sequence[Template], root: Root | None = None)
     overrides = root.overrides if root else {}
     if root is not None:
         if root.name is not None:
-            store.tree.check_name(root.name)
+            store.check_name(root.name)
         if root.parent is not None:
-            store.tree.check_parent(root.parent)
+            store.check_parent(root.parent)
         check_unowned(overrides, None)
     find = _finder(store, members)
     values = [
         _values(member.template, {} if index else overrides, find)
         for index, member in enumerate(members)
     ]
-    parent = root.parent if root else None
-    if len(members) == 1 and not members[0].template.disabled:
-        return [changes.spawn(store, values[0], members[0].name, parent)]
-    entities = _place_all(store, members, values, parent)
-    return [e for e, member in zip(entities, members, strict=True) if member.parent == _OUTSIDE]
+    outside = root.parent.id if root and root.parent else 0
+    newcomers = [
+        store.newcomer(
+            made,
+            name,
+            outside if parent == _OUTSIDE else store.coming_id(parent),
+            template.disabled,
+        )
+        for (template, name, parent), made in zip(members, values, strict=True)
+    ]
+    ids = changes.spawn(store, newcomers)
+    tops = (id for id, member in zip(ids, members, strict=True) if member.parent == _OUTSIDE)
+    return list(map(store.entity, tops))
 
 
 def _expand(templates: Sequence[Template], name: str | None) -> list[_Member]:
@@ -80,23 +85,21 @@ def _finder(store: Store, members: list[_Member]) -> Find:
     for index, (template, name, _) in enumerate(members):
         if name is None:
             continue
-        if name in store.tree.by_name or name in coming:
-            holder = store.tree.by_name.get(name)
+        if name in store.names.by_name or name in coming:
+            holder = store.names.by_name.get(name)
             raise template.place.error(
                 f"The name {quote(name)} is taken by "
                 f"{store.label(holder) if holder else 'another entity of this spawn'}. Names are "
                 "unique: despawn that one first, or leave the name out."
             )
-        # The id that it will get: spawns take the free ids from the end, and then new slots.
-        spare = len(store.free)
-        coming[name] = store.free[~index] if index < spare else store.size + index - spare
+        coming[name] = store.coming_id(index)
 
     def find(name: str, place: Place) -> Entity:
         for spelling in (name, same_form(name)):
-            if id := coming.get(spelling) or store.tree.by_name.get(spelling):
+            if id := coming.get(spelling) or store.names.by_name.get(spelling):
                 return store.entity(id)
         hint = " No entity of this spawn or of the world has that name."
-        raise place.unknown("entity", name, [*coming, *store.tree.by_name], hint)
+        raise place.unknown("entity", name, [*coming, *store.names.by_name], hint)
 
     return find
 
@@ -114,38 +117,3 @@ def _values(template: Template, overrides: Values, find: Find) -> Values:
             made, layout = recipe.make(find), layout_of(cls)
             values[cls] = layout.record(made) if layout else made
     return values | overrides if overrides else values
-
-
-def _place_all(
-    store: Store, members: list[_Member], values: list[Values], outside: Entity | None
-) -> list[Entity]:
-    entities: list[Entity] = []
-    due: list[tuple[int, list[Observer]]] = []
-    for (template, name, parent), components in zip(members, values, strict=True):
-        entity = store.entity(store.take_id())
-        if name is not None:
-            store.tree.name(entity.id, name)
-        above = outside if parent == _OUTSIDE else entities[parent]
-        if above is not None:
-            store.tree.link(entity.id, above.id)
-        entities.append(entity)
-        if observers := _place(store, entity, components, template.disabled):
-            due.append((entity.id, observers))
-    failures = Failures()
-    changes.enter(due, failures)
-    failures.propagate()
-    return entities
-
-
-def _place(store: Store, entity: Entity, values: Values, off: tuple[type, ...]) -> list[Observer]:
-    """Give a new entity its components and switches. Return the hooks that it has entered."""
-    edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
-    changes.follow(store, entity, edge, values)
-    observers = list(edge.entering)
-    if off:
-        edge = store.shapes.edge(edge.target, Op.DISABLE, off)
-        changes.follow(store, entity, edge, None)
-        observers = [observer for observer in observers if observer not in edge.leaving] + list(
-            edge.entering
-        )
-    return observers

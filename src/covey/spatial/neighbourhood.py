@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.entities.store import Store
 from covey.core.query.selector import Filter, Selector
 from covey.spatial.index import Index
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 READ_ONLY = (
     "a Near gives neighbours as they were when the system began. "
@@ -47,8 +45,8 @@ class Neighbourhood:
         """
         store, index = self._store, self.index
         slots = store.bits(self._selector).span()
-        ids = store.ids[slots.start : slots.stop] if isinstance(slots, range) else store.ids[slots]
-        sources = [store.pool(cls).gather(slots) for cls in self.classes]
+        ids = store.ids_in(slots)
+        sources = [store.records(cls, slots) for cls in self.classes]
         first = sources[0]
         is_point = first.dtype == _POINT
         if is_point:

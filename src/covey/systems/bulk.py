@@ -7,18 +7,18 @@ plain `Commands`. It may look at the whole world, so all commands before it are 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from covey.compiler.command_buffer import Batch, CommandList
+from covey.core.components.packed import layout_of
+from covey.core.entities.store import Store
 from covey.core.storage import bulk
-from covey.core.storage.shapes import Op
+from covey.core.storage.edges import Op
 from covey.core.storage.slots import SLOT_MASK, Int64s, as_array
 from covey.systems import commands
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 _FEW = 32
 """Commands below which NumPy's fixed costs outweigh a Python call for each."""
@@ -26,23 +26,26 @@ _FEW = 32
 _OPS = {"add": Op.ADD, "remove": Op.REMOVE, "enable": Op.ENABLE, "disable": Op.DISABLE}
 
 
-def apply(orders: CommandList, store: Store) -> None:
+def apply(queued: CommandList, store: Store) -> None:
     """Carry out one run's commands. An exception from a hook or handler drops the rest."""
-    with store.deferred_free():
-        if len(orders.sequence) < _FEW:
-            _replay(orders, store)
+
+    def work() -> None:
+        if len(queued.sequence) < _FEW:
+            _replay(queued, store)
             return
         store.check_unlocked()
-        personal = np.array([_needs_python(batch, store) for batch in orders.batches])
+        personal = np.array([_needs_python(batch, store) for batch in queued.batches])
         if not personal.any():
-            _apply_at_once(orders, store)
+            _apply_at_once(queued, store)
             return
-        for part, together in _split(orders, personal[orders.sequence]):
+        for part, together in _split(queued, personal[queued.sequence]):
             # Asked again each time: a handler may have added hooks or children.
             if together and not any(_needs_python(batch, store) for batch in part.batches):
                 _apply_at_once(part, store)
             else:
                 _replay(part, store)
+
+    store.deferring_free(work)
 
 
 def _needs_python(batch: Batch, store: Store) -> bool:
@@ -60,71 +63,77 @@ def _needs_python(batch: Batch, store: Store) -> bool:
 
 
 def _split(
-    orders: CommandList, personal: np.ndarray[Any, Any]
+    queued: CommandList, personal: np.ndarray[Any, Any]
 ) -> Iterator[tuple[CommandList, bool]]:
     """Cut the commands into long stretches that need no Python (True), and those between."""
     stops = np.concatenate([[-1], np.flatnonzero(personal), [len(personal)]])
     long = np.flatnonzero(np.diff(stops) > _FEW)
     cuts = [0, *np.column_stack([stops[long] + 1, stops[long + 1]]).ravel().tolist(), len(personal)]
-    taken = np.zeros(len(orders.batches), np.int64)
+    taken = np.zeros(len(queued.batches), np.int64)
     for number in range(len(cuts) - 1):
-        sequence = orders.sequence[cuts[number] : cuts[number + 1]]
+        sequence = queued.sequence[cuts[number] : cuts[number + 1]]
         reached = taken + np.bincount(sequence, minlength=len(taken))
         batches = [
             batch._replace(ids=batch.ids[a:b], values=[each[a:b] for each in batch.values])
-            for batch, a, b in zip(orders.batches, taken.tolist(), reached.tolist(), strict=True)
+            for batch, a, b in zip(queued.batches, taken.tolist(), reached.tolist(), strict=True)
         ]
         yield CommandList(batches, sequence), number % 2 == 1
         taken = reached
 
 
-def _values(batch: Batch, store: Store) -> list[Iterator[Any]]:
+def _values(batch: Batch) -> list[Iterator[Any]]:
     """For each class whose values the batch carries, those values as instances."""
     return [
-        map(store.pool(cls).layout.value, records.tolist())
+        map(partial(_value, cls), records.tolist())
         for cls, records in zip(batch.classes, batch.values, strict=False)
     ]
 
 
-def _replay(orders: CommandList, store: Store) -> None:
+def _value(cls: type, record: tuple[Any, ...]) -> Any:
+    layout = layout_of(cls)
+    assert layout is not None
+    return layout.value(record)
+
+
+def _replay(queued: CommandList, store: Store) -> None:
     queue = commands.Commands()
     calls = []
-    for batch in orders.batches:
-        arguments = zip(batch.ids.tolist(), *_values(batch, store), strict=True)
+    for batch in queued.batches:
+        arguments = zip(batch.ids.tolist(), *_values(batch), strict=True)
         aimed = batch.verb not in ("spawn", "emit")
         named = () if batch.values else batch.classes
         calls.append((getattr(queue, batch.verb), arguments, int(not aimed), named))
-    for number in orders.sequence.tolist():
+    for number in queued.sequence.tolist():
         call, arguments, first, named = calls[number]
         call(*next(arguments)[first:], *named)
     commands.apply(queue, store)
 
 
-def _apply_at_once(orders: CommandList, store: Store) -> None:
+def _apply_at_once(queued: CommandList, store: Store) -> None:
     """With no hook to see it, order matters only within one class of one entity."""
-    batches = {number: batch for number, batch in enumerate(orders.batches) if len(batch.ids)}
+    batches = {number: batch for number, batch in enumerate(queued.batches) if len(batch.ids)}
     spawns = {number: batch for number, batch in batches.items() if batch.verb == "spawn"}
     aimed = [batch for batch in batches.values() if batch.verb not in ("spawn", "emit")]
     if spawns and any(_aims_at_the_unborn(batch.ids, store, spawns) for batch in aimed):
-        _replay(orders, store)
+        _replay(queued, store)
         return
     changes: dict[type, dict[int, Batch]] = {}
     for number, batch in batches.items():
         if batch.verb in _OPS:
             changes.setdefault(batch.classes[0], {})[number] = batch
     for cls, group in changes.items():
-        _change(cls, group, orders.sequence, store)
+        _change(cls, group, queued.sequence, store)
     for batch in aimed:
         if batch.verb == "despawn":
             bulk.despawn(store, batch.ids[_last_of_each(batch.ids)])
     if spawns:
-        _spawn(spawns, orders.sequence, store)
+        _spawn(spawns, queued.sequence, store)
     events = {
-        number: _values(batch, store)[0]
+        number: _values(batch)[0]
         for number, batch in batches.items()
         if batch.verb == "emit" and store.bus.mailboxes(batch.classes[0])
     }
-    for number in _among(orders.sequence, events).tolist() if events else ():
+    for number in _among(queued.sequence, events).tolist() if events else ():
         store.bus.emit(next(events[number]))
 
 
@@ -136,12 +145,11 @@ def _among(sequence: Int64s, numbers: dict[int, Any]) -> Int64s:
 
 def _aims_at_the_unborn(ids: Int64s, store: Store, spawns: dict[int, Batch]) -> bool:
     """Whether an id is one that these spawns will hand out, as arithmetic on ids can make it."""
-    ids = ids[~bulk.living(store, ids) & (ids != 0)]
+    ids = ids[~store.living(ids) & (ids != 0)]
     if not len(ids):
         return False
     count = sum(len(batch.ids) for batch in spawns.values())
-    fresh = (ids >= store.size) & (ids < store.size + count)
-    return bool(fresh.any() or np.isin(ids, np.array(store.free[-count:], np.int64)).any())
+    return bool(np.isin(ids, as_array(store.coming_ids(count))).any())
 
 
 def _last_of_each(keys: Int64s) -> Int64s | slice:
@@ -156,13 +164,14 @@ def _last_of_each(keys: Int64s) -> Int64s | slice:
 
 
 def _spawn(spawns: dict[int, Batch], sequence: Int64s, store: Store) -> None:
-    ids = bulk.take_ids(store, sum(len(batch.ids) for batch in spawns.values()))
+    ids = store.coming_ids(sum(len(batch.ids) for batch in spawns.values()))
     turns = _among(sequence, spawns) if len(spawns) > 1 else None
+    crowds = []
     for number, batch in spawns.items():
         own = ids if turns is None else as_array(ids)[turns == number]
-        bulk.populate(
-            store, own, batch.classes, dict(zip(batch.classes, batch.values, strict=True))
-        )
+        records = dict(zip(batch.classes, batch.values, strict=True))
+        crowds.append(bulk.Crowd(own, batch.classes, records))
+    bulk.spawn(store, crowds)
 
 
 def _change(cls: type, group: dict[int, Batch], sequence: Int64s, store: Store) -> None:
@@ -173,7 +182,7 @@ def _change(cls: type, group: dict[int, Batch], sequence: Int64s, store: Store) 
     """
 
     def make(op: Op, ids: Int64s, records: Any = None) -> None:
-        alive = bulk.living(store, ids)
+        alive = store.living(ids)
         bulk.change(
             store, ids[alive] & SLOT_MASK, op, cls, None if records is None else records[alive]
         )

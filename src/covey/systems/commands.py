@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from covey.core.components.classes import by_class
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
 from covey.core.events.bus import as_event
 from covey.core.query.selector import component_class
 from covey.core.storage import changes
 
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
-
-Order = tuple[Callable[[Any, Any], object], int | None, Any]
+Command = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""
 
 
-class _Closed(list[Order]):
+class _Closed(list[Command]):
     """The queue of a run that has ended, where a command would be lost."""
 
-    def append(self, order: Order) -> None:
+    def append(self, command: Command) -> None:
         raise CoveyRuntimeError(
             "These Commands belong to a run of a system that has ended, so nothing would apply "
             "them. Outside the system, change the world directly."
@@ -38,44 +36,44 @@ class Commands:
     values are copied when they are queued.
     """
 
-    __slots__ = ("_orders", "_store")
+    __slots__ = ("_queue", "_store")
 
     def __init__(self) -> None:
         self._store: Store | None = None
-        self._orders: list[Order] = []
+        self._queue: list[Command] = []
 
     def spawn(self, *components: object) -> None:
         """Queue the spawn of an entity with these components."""
-        self._orders.append((_spawn, None, by_class(components)))
+        self._queue.append((_spawn, None, by_class(components)))
 
     def despawn(self, id: int) -> None:
         """Queue `entity.despawn()`."""
-        self._orders.append((_despawn, self._aim(id), None))
+        self._queue.append((_despawn, self._aim(id), None))
 
     def die(self, id: int) -> None:
         """Queue `entity.die()`."""
-        self._orders.append((_die, self._aim(id), None))
+        self._queue.append((_die, self._aim(id), None))
 
     def add(self, id: int, component: object) -> None:
         """Queue `entity.add(component)`."""
-        self._orders.append((changes.add, self._aim(id), by_class((component,))))
+        self._queue.append((_add, self._aim(id), by_class((component,))))
 
     def remove(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.discard(cls)`."""
-        self._orders.append((Entity.discard, self._aim(id), component_class(cls, "remove()")))
+        self._queue.append((Entity.discard, self._aim(id), component_class(cls, "remove()")))
 
     def enable(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.enable(cls)`."""
-        self._orders.append((_enable, self._aim(id), component_class(cls, "enable()")))
+        self._queue.append((_enable, self._aim(id), component_class(cls, "enable()")))
 
     def disable(self, id: int, cls: Callable[..., object]) -> None:
         """Queue `entity.disable(cls)`."""
-        self._orders.append((_disable, self._aim(id), component_class(cls, "disable()")))
+        self._queue.append((_disable, self._aim(id), component_class(cls, "disable()")))
 
     def emit(self, event: object) -> None:
         """Queue `world.emit(event)`."""
         layout = layout_of(type(event))
-        self._orders.append((_emit, None, layout.copy(event) if layout else as_event(event)))
+        self._queue.append((_emit, None, layout.copy(event) if layout else as_event(event)))
 
     def _aim(self, id: Any) -> int:
         if isinstance(id, Entity):
@@ -97,25 +95,32 @@ def begin(store: Store) -> Commands:
 
 def apply(commands: Commands, store: Store) -> None:
     """Carry out what is queued, then refuse more. An exception drops the rest."""
+
+    def work() -> None:
+        for carry_out, id, argument in commands._queue:  # A handler may queue more.
+            if id is None:
+                carry_out(store, argument)
+            elif store.alive(id):
+                carry_out(store.entity(id), argument)
+
     try:
-        if commands._orders:
-            with store.deferred_free():
-                for carry_out, id, argument in commands._orders:  # A handler may queue more.
-                    if id is None:
-                        carry_out(store, argument)
-                    elif store.alive(id):
-                        carry_out(store.entity(id), argument)
+        if commands._queue:
+            store.deferring_free(work)
     finally:
         close(commands)
 
 
 def close(commands: Commands) -> None:
     """Drop what is queued, and refuse more."""
-    commands._orders = _Closed()
+    commands._queue = _Closed()
 
 
 def _spawn(store: Store, values: changes.Values) -> None:
-    changes.spawn(store, values, None, None)
+    store.spawn(values)
+
+
+def _add(entity: Entity, values: changes.Values) -> None:
+    changes.add(entity._store, entity.id, values)
 
 
 def _emit(store: Store, event: object) -> None:

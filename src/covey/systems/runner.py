@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from covey.core.entities.store import Store
 from covey.core.query import rows
 from covey.core.reflect.hints import Mark
 from covey.systems.parameters.base import Parameter
 from covey.systems.signature import Signature
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 
 class PlainRunner:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from covey.core import rng
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
 from covey.core.resources import ResourceTable
 from covey.systems.constraints import Constraints
@@ -15,9 +16,6 @@ from covey.systems.ordering import STAGES, Stages, in_order
 from covey.systems.signature import default_name
 from covey.systems.system import System, SystemState
 from covey.systems.where import reference_key
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 States = dict[tuple[str, int], SystemState]
 """By a system's name and its place among namesakes."""

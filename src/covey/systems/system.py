@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from covey.compiler.marker import options_of
 from covey.core.components.classes import matches, matches_nothing
+from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
@@ -16,9 +17,6 @@ from covey.systems.parameters.base import Context
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
 from covey.systems.where import keys_of
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 
 class Runner(Protocol):

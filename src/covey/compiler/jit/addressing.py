@@ -7,11 +7,11 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from covey.compiler.addresses import DATA, TABLE
 from covey.compiler.jit import emit
 from covey.compiler.jit.emit import I32, I64
 from covey.compiler.jit.loop import NEXT_WORD, Loop
 from covey.compiler.jit.records import RecordType, address_in
+from covey.core.storage.addresses import DATA, TABLE
 from covey.core.storage.slots import SLOT_MASK
 
 

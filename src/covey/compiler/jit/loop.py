@@ -11,13 +11,13 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from covey.compiler import addresses
 from covey.compiler.bindings import Binding
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Build, Native
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.records import RecordType
 from covey.core.reflect import bytecode
+from covey.core.storage import addresses
 
 _SMALL_BODY = 400  # Instructions of bytecode.
 _NARROW_RECORD = 4  # Fields.

@@ -7,13 +7,10 @@ import typing
 from abc import ABCMeta
 from collections.abc import Iterable
 from types import UnionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from covey.core.components.packed import Columns, layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError
-
-if TYPE_CHECKING:
-    from covey.core.entities.entity import Entity
 
 _HEAP_TYPE = 1 << 9
 _CLASSES = (type, type(typing.SupportsAbs[int]))
@@ -54,19 +51,18 @@ def wiring(component: Owned, slot: str) -> Any:
         return None
 
 
-def owner_of(component: Owned) -> Entity | None:
+def owner_of(component: Owned) -> Any:
     """Return the entity that holds this very instance now."""
-    owner: Entity | None = wiring(component, "_covey_owner")
+    owner = wiring(component, "_covey_owner")
     return owner if owner is not None and owner.get(type(component)) is component else None
 
 
-def last_owner(component: Owned) -> Entity | None:
+def last_owner(component: Owned) -> Any:
     """Return the entity that holds this instance, or that held it last."""
-    owner: Entity | None = wiring(component, "_covey_owner")
-    return owner
+    return wiring(component, "_covey_owner")
 
 
-def set_owner(component: Owned, entity: Entity) -> None:
+def set_owner(component: Owned, entity: object) -> None:
     object.__setattr__(component, "_covey_owner", entity)  # It may be a frozen dataclass.
 
 
@@ -162,7 +158,7 @@ def by_class(components: Iterable[object], *, columns: bool = False) -> dict[typ
     return values
 
 
-def check_unowned(values: dict[type, Any], entity: Entity | None) -> None:
+def check_unowned(values: dict[type, Any], entity: object) -> None:
     """Refuse a behaviour that is on an entity other than `entity`."""
     for cls, value in values.items():
         if isinstance(value, Owned) and (owner := owner_of(value)) not in (None, entity):

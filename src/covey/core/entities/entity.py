@@ -6,15 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.core.components.classes import SELF, NeverComponent, by_class, check_class
-from covey.core.components.packed import layout_of
-from covey.core.entities.properties import Property, shared_property
+from covey.core.entities.properties import Property
 from covey.core.errors import CoveyTypeError, Failures, MissingComponentError, names
+from covey.core.events.subscriptions import Subscription
 from covey.core.storage import changes
-from covey.core.storage.shapes import Op
+from covey.core.storage.edges import Op
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
-    from covey.core.events.subscriptions import Subscription
     from covey.world import World
 
 T = TypeVar("T")
@@ -47,7 +46,8 @@ class Entity(NeverComponent):
     @property
     def world(self) -> World:
         """The world that this entity is or was in."""
-        return self._store.world
+        world: World = self._store.world
+        return world
 
     @property
     def alive(self) -> bool:
@@ -58,7 +58,7 @@ class Entity(NeverComponent):
     def name(self) -> str | None:
         """The unique name given at the spawn, if any."""
         self._store.check_alive(self._id)
-        return self._store.tree.names.get(self._id)
+        return self._store.names.by_id.get(self._id)
 
     @property
     def components(self) -> list[Any]:
@@ -108,17 +108,21 @@ class Entity(NeverComponent):
         if not more and not store.borrowed:
             try:
                 parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
-                edge = store.shapes.table[shape_at[slot]].quick_adds[type(component)]
+                edge = store.outgoing[shape_at[slot]].adds[type(component)]
             except KeyError:
                 pass
             else:
-                parts[type(component)] = component
-                shape_at[slot] = edge.target
-                if edge.updates:
-                    for update in edge.updates:
-                        update(slot)
+                try:
+                    parts[type(component)] = component
+                    shape_at[slot] = edge.target
+                    if edge.updates:
+                        for update in edge.updates:
+                            update(slot)
+                except BaseException as error:
+                    values = {type(component): component}
+                    changes.finish_following(store, error, self._id, edge, values)
                 return
-        changes.add(self, by_class(() if component is _NOTHING else (component, *more)))
+        changes.add(store, self._id, by_class(() if component is _NOTHING else (component, *more)))
 
     def remove(self, cls: Callable[..., T]) -> T:
         """Remove and return what `entity[cls]` gives; for a packed class, a copy."""
@@ -127,20 +131,22 @@ class Entity(NeverComponent):
         if not store.borrowed:
             try:
                 parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
-                edge = store.shapes.table[shape_at[slot]].quick_removes[cls]
+                edge = store.outgoing[shape_at[slot]].removes[cls]
             except (KeyError, TypeError):
                 pass
             else:
-                component = parts.pop(cls)
-                shape_at[slot] = edge.target
-                if edge.updates:
-                    for update in edge.updates:
-                        update(slot)
+                component = parts[cls]
+                try:
+                    del parts[cls]
+                    shape_at[slot] = edge.target
+                    if edge.updates:
+                        for update in edge.updates:
+                            update(slot)
+                except BaseException as error:
+                    changes.finish_following(store, error, self._id, edge, None)
                 return component
         exact = self._exact(cls, "entity.remove()", "entity.discard")
-        store.check_unlocked()
-        component = store.pool(exact).value(self._slot) if layout_of(exact) else self[exact]
-        changes.change(store, self, Op.REMOVE, (exact,))
+        component = changes.remove(store, self._id, exact)
         return component
 
     def discard(self, cls: Callable[..., T]) -> T | None:
@@ -163,7 +169,7 @@ class Entity(NeverComponent):
     def parent(self) -> Entity | None:
         """The entity that this one is despawned with. Settable."""
         self._store.check_alive(self._id)
-        parent = self._store.tree.parents.get(self._id)
+        parent = self._store.hierarchy.parents.get(self._id)
         return None if parent is None else self._store.entity(parent)
 
     @parent.setter
@@ -171,15 +177,15 @@ class Entity(NeverComponent):
         store = self._store
         store.check_changeable(self._id)
         if parent is not None:
-            store.tree.check_parent(parent, self._id)
+            store.check_parent(parent, self._id)
         if parent != self.parent:
-            store.tree.link(self._id, 0 if parent is None else parent._id)
+            store.hierarchy.link(self._id, 0 if parent is None else parent._id)
 
     @property
     def children(self) -> list[Entity]:
         """A new list of the children, in the order attached."""
         self._store.check_alive(self._id)
-        return list(map(self._store.entity, self._store.tree.children.get(self._id, ())))
+        return list(map(self._store.entity, self._store.hierarchy.children.get(self._id, ())))
 
     def despawn(self) -> bool:
         """Remove this entity and its descendants now; return False if it was already dead.
@@ -189,8 +195,8 @@ class Entity(NeverComponent):
         store, id = self._store, self._id
         if id not in store.parts and not store.alive(id):
             return False
-        edge = store.shapes.table[store.shape_at[self._slot]].quick_despawn
-        if edge is not None and id not in store.annexed and not store.borrowed:
+        edge = store.outgoing[store.shape_at[self._slot]].despawn
+        if edge is not None and id not in store.noted and not store.borrowed:
             changes.destroy(store, id, edge)
             return True
         store.check_unlocked()
@@ -220,7 +226,7 @@ class Entity(NeverComponent):
     def prop(self, name: str, default: T) -> Property[T]:
         """Return the property of this name, made from a copy of `default` on first use."""
         self._store.check_alive(self._id)
-        return shared_property(self._store, self._id, name, default)
+        return self._store.properties.get(self._id, name, default)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Entity):
@@ -270,4 +276,4 @@ class Entity(NeverComponent):
 
     def _switch(self, op: Op, cls: type) -> None:
         self._store.check_unlocked()
-        changes.change(self._store, self, op, (cls,))
+        changes.change(self._store, self._id, op, (cls,))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import reprlib
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Collection
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from covey.core.errors import CoveyTypeError
 from covey.core.reflect.copying import Copier
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage.side_tables import SideTable
 
 T = TypeVar("T")
 
@@ -61,14 +60,40 @@ def set_property_state(prop: Property[Any], name: str, kind: type, value: Any) -
     prop._name, prop._kind, prop._value = name, kind, value
 
 
-def shared_property(store: Store, id: int, name: str, default: T) -> Property[T]:
-    if not isinstance(name, str):
-        raise CoveyTypeError(f"A property's name is a str, not {name!r}.")
-    found = store.properties.get(id, {}).get(name)
-    if found is None:
-        found = Property(name, Copier().copy(default))
-        store.properties.setdefault(id, {})[name] = found
-        store.annexed.add(id)
-    else:
-        found._fit(default, "default")
-    return found
+Held = dict[int, dict[str, Property[Any]]]
+
+
+class Properties(SideTable):
+    """Each entity's properties, by name."""
+
+    key = "properties"
+
+    def __init__(self, noted: set[int]) -> None:
+        super().__init__(noted)
+        self.by_id: Held = {}
+
+    def get(self, id: int, name: str, default: T) -> Property[T]:
+        if not isinstance(name, str):
+            raise CoveyTypeError(f"A property's name is a str, not {name!r}.")
+        found = self.by_id.get(id, {}).get(name)
+        if found is None:
+            found = Property(name, Copier().copy(default))
+            self.noted.add(id)
+            self.by_id.setdefault(id, {})[name] = found
+        else:
+            found._fit(default, "default")
+        return found
+
+    def forget(self, id: int) -> None:
+        self.by_id.pop(id, None)
+
+    def copy_out(self) -> Held:
+        """The properties themselves are the caller's to copy, as components are."""
+        return dict(self.by_id)
+
+    def replace(self, contents: Held) -> None:
+        self.by_id = dict(contents)
+        self.noted.update(contents)
+
+    def ids(self) -> Collection[int]:
+        return self.by_id

@@ -6,18 +6,16 @@ import numbers
 import operator
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 from covey.core.components.classes import by_class
 from covey.core.components.packed import Columns, layout_of
 from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.reflect.copying import Copier
 from covey.core.storage import bulk
-from covey.core.storage.slots import MAX_SLOTS, Slots
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage.slots import Slots
 
 _SLOT_BYTES = 12
 _OBJECT_BYTES = 250
@@ -85,8 +83,8 @@ def spawn_many(store: Store, count: int, components: tuple[object, ...]) -> Spaw
     objects = _copies([value for cls, value in values.items() if cls not in records], count)
     if not count:
         return Spawned(store, range(0))
-    ids = bulk.take_ids(store, count, in_slot_order=True)
-    bulk.announce(ids, bulk.populate(store, ids, tuple(values), records, objects))
+    ids = store.coming_ids(count, in_slot_order=True)
+    bulk.spawn(store, [bulk.Crowd(ids, tuple(values), records, objects)])
     return Spawned(store, ids)
 
 
@@ -94,7 +92,7 @@ def _checked_count(store: Store, count: Any, values: dict[type, Any]) -> int:
     if isinstance(count, bool) or not isinstance(count, numbers.Integral):
         raise CoveyTypeError(f"spawn_many() takes a whole count first, not {count!r}.")
     number = operator.index(count)
-    room = MAX_SLOTS - store.size + len(store.free)
+    room = store.room()
     if not 0 <= number <= room:
         raise CoveyValueError(f"Cannot spawn {number:,} entities: give a count from 0 to {room:,}.")
     layouts = map(layout_of, values)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from covey.core.components.classes import check_class, check_instance, matches
 from covey.core.components.packed import layout_of
 from covey.core.errors import Failures
-from covey.core.events.subscriptions import Subscription, binding, is_owned, notify
+from covey.core.events.subscriptions import Subscription, binding, is_owned, notify, while_binding
 from covey.core.storage.handles import handle_owner
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage.side_tables import SideTable
 
 
 class Listeners:
@@ -32,8 +30,8 @@ class Listeners:
             self._reroute(cls)
 
         subscription = Subscription(handler, remove)
-        self._by_class.setdefault(cls, {})[subscription] = next(self._serial)
         self._reroute(cls)
+        self._by_class.setdefault(cls, {})[subscription] = next(self._serial)
         return subscription
 
     def route(self, cls: type) -> tuple[Subscription, ...]:
@@ -48,7 +46,7 @@ class Listeners:
         return route
 
     def places(self) -> list[int]:
-        """Return, for each handler that is no behaviour's, how many that are come before it."""
+        """Return, for each handler that no behaviour owns, how many owned ones precede it."""
         others = [n for n, (_, each) in enumerate(self._in_order()) if not is_owned(each)]
         return [place - number for number, place in enumerate(others)]
 
@@ -95,11 +93,16 @@ def as_event(event: object) -> object:
     return layout.copy(event) if layout and handle_owner(event) is not None else event
 
 
-class Bus:
+class Bus(SideTable):
     """Delivers one world's events. Nothing is kept unless a system has a mailbox for it."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    key = "handlers"
+
+    def __init__(
+        self, noted: set[int], alive: Callable[[int], bool], ancestors: Callable[[int], list[int]]
+    ) -> None:
+        super().__init__(noted)
+        self._alive, self._ancestors = alive, ancestors
         self.listeners = Listeners()
         self.by_entity: dict[int, Listeners] = {}
         self._mailboxes: list[Mailbox] = []
@@ -114,14 +117,35 @@ class Bus:
         if not id:
             return self.listeners.add(checked, handler)
         if id not in self.by_entity:
+            self.noted.add(id)
             self.by_entity[id] = Listeners()
-            self._store.annexed.add(id)
         return self.by_entity[id].add(checked, handler)
 
     def forget(self, id: int) -> None:
         """End the handlers of an entity."""
         if id in self.by_entity:
-            self.by_entity.pop(id).cancel_all()
+            self.by_entity[id].cancel_all()
+            del self.by_entity[id]
+
+    def replace(self, contents: None) -> None:
+        """Handlers are not state: those of an entity that is still there stay."""
+        for id in [id for id in self.by_entity if not self._alive(id)]:
+            self.forget(id)
+        self.noted.update(self.by_entity)
+
+    def ids(self) -> Collection[int]:
+        return self.by_entity
+
+    def inside(self, work: Callable[..., object], *args: Any) -> None:
+        """Call `work`, and count what it emits as not from outside."""
+        depth = self.depth
+        try:
+            self.depth = depth + 1
+            work(*args)
+            self.depth = depth
+        except BaseException:
+            self.depth = depth
+            raise
 
     def open(self, mailbox: Mailbox) -> None:
         self._mailboxes.append(mailbox)
@@ -148,15 +172,14 @@ class Bus:
             mailbox.unread.append(event)
         route = self.listeners.route(cls)
         if id and self.by_entity:
-            path = [id, *self._store.tree.ancestors(id)] if bubble else [id]
+            path = [id, *self._ancestors(id)] if bubble else [id]
             found = [self.by_entity[stop] for stop in path if stop in self.by_entity]
             route = (*(each for listeners in found for each in listeners.route(cls)), *route)
         if route:
             failures = Failures()
-            self.depth += 1
             # What a handler subscribes is its own affair, even if on_bind emitted the event.
-            token = binding.set(None)
-            notify(route, (event,), failures)
-            binding.reset(token)
-            self.depth -= 1
+            if binding.get() is None:
+                self.inside(notify, route, (event,), failures)
+            else:
+                self.inside(while_binding, None, notify, route, (event,), failures)
             failures.propagate()

@@ -16,6 +16,18 @@ binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
 """The behaviour whose `on_bind` is running. Not on the world, because a Signal knows no world."""
 
 
+def while_binding(behaviour: Owned | None, work: Callable[..., object], *args: Any) -> None:
+    """Call `work`. The subscriptions that it makes end with `behaviour`."""
+    outer = binding.get()
+    try:
+        binding.set(behaviour)
+        work(*args)
+        binding.set(outer)
+    except BaseException:
+        binding.set(outer)
+        raise
+
+
 class Subscription:
     """A handler's place in a list of listeners."""
 
@@ -51,7 +63,7 @@ class Subscription:
         if remove is not None:
             remove(self)
             for owner in self._owners:
-                del _held_by(owner)[weakref.ref(self)]
+                _forget(_held_by(owner), weakref.ref(self))
             self._owners = ()
 
     def __deepcopy__(self, memo: object) -> Subscription:

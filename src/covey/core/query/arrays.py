@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from covey.core.components.packed import layout_of
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, names
 from covey.core.query.selector import Maybe, Selector
 from covey.core.storage.bits import Bits
-from covey.core.storage.slots import as_index
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 
 @contextmanager
@@ -24,26 +21,31 @@ def lend(store: Store, selector: Selector) -> Iterator[Any]:
     bits = store.bits(selector)
     _check_not_borrowed(store, selector, bits)
     slots = bits.span()
-    places = {cls: store.pool(cls).locate(slots) for cls in selector.required()}
-    records = {cls: store.pool(cls).get(where) for cls, where in places.items()}
+    loans = {cls: store.borrow(cls, slots) for cls in selector.required()}
     arrays: list[NDArray[Any]] = []
     for term in selector.terms:
-        if term in records:
-            arrays.append(records[term])
+        if term in loans:
+            arrays.append(loans[term][0])
         else:
-            ids = store.ids[as_index(slots)].copy()  # Ids are collected for use after the block.
+            ids = store.ids_in(slots).copy()  # Ids are collected for use after the block.
             ids.flags.writeable = False
             arrays.append(ids)
-    loan = (selector, bits)
-    store.borrowed.append(loan)
-    try:
-        yield tuple(arrays) if len(arrays) > 1 else arrays[0]
-    finally:
-        store.borrowed.remove(loan)
-        for cls, array in records.items():
-            if not isinstance(places[cls], slice):
-                store.pool(cls).put(places[cls], array)
+    block = (selector, bits)
+
+    def give_back() -> None:
+        for array, write_back in loans.values():
+            write_back()
             array.flags.writeable = False  # A late write would be lost, or land on someone else.
+        if block in store.borrowed:
+            store.borrowed.remove(block)
+
+    try:
+        store.borrowed.append(block)
+        yield tuple(arrays) if len(arrays) > 1 else arrays[0]
+        give_back()
+    except BaseException:
+        give_back()
+        raise
 
 
 def _check_terms(selector: Selector) -> None:
@@ -64,7 +66,7 @@ def _check_terms(selector: Selector) -> None:
 def _check_not_borrowed(store: Store, selector: Selector, bits: Bits) -> None:
     for other, other_bits in store.borrowed:
         shared = [cls for cls in selector.required() if cls in other.required()]
-        if shared and (bits.mask & other_bits.mask).any():
+        if shared and bits.overlaps(other_bits):
             raise CoveyRuntimeError(
                 f"{selector}.arrays() overlaps the open block of {other}: both hold the "
                 f"{names(shared)} of some entity, and one's writes would undo the other's. "

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, TypeVarTuple, overload
+from typing import Any, Generic, Self, TypeVar, TypeVarTuple, overload
 
 from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.subscriptions import Subscription
 from covey.core.query import arrays, hooks, rows
 from covey.core.query.selector import Selector, filter_of
 from covey.core.storage import bulk
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -88,7 +86,7 @@ class Query(Generic[*Ts]):
         """Despawn the entities that match now, with their descendants; return how many matched."""
         store = self._store
         store.check_unlocked()
-        ids = store.ids[store.bits(self._selector).slots()]
+        ids = store.ids_in(store.bits(self._selector).slots())
         bulk.despawn_all(store, ids)
         return len(ids)
 

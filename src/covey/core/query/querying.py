@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, TypeVar, overload
 
+from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
 from covey.core.query.query import Query
 from covey.core.query.selector import Selector, as_term
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 A = TypeVar("A")
 B = TypeVar("B")

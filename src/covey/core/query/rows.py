@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from covey.core.components.classes import SELF
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
 from covey.core.query.selector import Selector
 from covey.core.query.stable_list import StableList
 from covey.core.reflect.hints import Mark
 from covey.core.storage.shapes import Shape
-from covey.core.storage.slots import Slots, as_ints
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
 
 Row = tuple[Any, ...]
 
@@ -30,25 +27,16 @@ a tuple and handles for each of a million entities would be ten times the size o
 class RowReader:
     """Makes the row of a slot that matches: a tuple, or with one term the bare value."""
 
-    __slots__ = ("_reader", "_selector", "_shape", "_store")
+    __slots__ = ("_selector", "_store", "read")
 
     def __init__(self, store: Store, selector: Selector) -> None:
         self._store = store
         self._selector = selector
-        self._shape: Shape | None = None
+        self.read = store.by_shape(self._plan)
 
-    def read(self, slot: int) -> Any:
-        store = self._store
-        shape = store.shapes.table[store.shape_at[slot]]
-        if shape is not self._shape:
-            if self._selector not in shape.readers:
-                shape.readers[self._selector] = self._plan(shape)
-            self._shape, self._reader = shape, shape.readers[self._selector]
-        return self._reader(store.id_at[slot])
-
-    def arguments(self, slot: int) -> Row:
-        """Return the row as a tuple, whatever its length."""
-        row: Row = self.read(slot)
+    def arguments(self, id: int) -> Row:
+        """Return an entity's row as a tuple, whatever its length."""
+        row: Row = self.read(id & SLOT_MASK)
         return row if len(self._selector.terms) > 1 else (row,)
 
     def _plan(self, shape: Shape) -> Callable[[int], Any]:
@@ -57,9 +45,7 @@ class RowReader:
         if len(chosen) == 1:
             return self._fetcher(chosen[0])
         if shape.has_objects and all(isinstance(c, type) and not layout_of(c) for c in chosen):
-            parts = self._store.parts
-            getter = itemgetter(*(SELF if cls is Entity else cls for cls in chosen))
-            return lambda id: getter(parts[id])
+            return self._store.reader(tuple(SELF if cls is Entity else cls for cls in chosen))
         fetchers = [self._fetcher(cls) for cls in chosen]
         return lambda id: tuple([fetch(id) for fetch in fetchers])
 
@@ -71,9 +57,8 @@ class RowReader:
         if chosen is Entity:
             return self._store.entity
         if layout_of(chosen):
-            return self._store.pool(chosen).handles.get
-        parts = self._store.parts
-        return lambda id: parts[id][chosen]
+            return self._store.handles(chosen).get
+        return self._store.reader((chosen,))
 
 
 class Rows:
@@ -82,15 +67,15 @@ class Rows:
     def __init__(self, store: Store, selector: Selector) -> None:
         self._store = store
         self.selector = selector
-        self.stable_list = StableList(RowReader(store, selector).read)
-        self.stable_list.pending.update(np.flatnonzero(store.shapes.matching(selector)).tolist())
-        # Bound straight to the stable_list's own methods: these run at every spawn and despawn.
-        self.enter: Callable[[int], None] = self.stable_list.pending.add
-        self.exit: Callable[[int], None] = self.stable_list.remove
+        self.list = StableList(RowReader(store, selector).read, store.repair)
+        self.list.pending.update(np.flatnonzero(store.matching(selector)).tolist())
+        # Bound straight to the list's own methods: these run at every spawn and despawn.
+        self.enter: Callable[[int], None] = self.list.pending.add
+        self.exit: Callable[[int], None] = self.list.remove
 
     def enter_many(self, slots: Slots) -> None:
         if not self._gives_up(slots):
-            self.stable_list.pending.update(as_ints(slots))
+            self.list.pending.update(as_ints(slots))
 
     def exit_many(self, slots: Slots) -> None:
         if not self._gives_up(slots):
@@ -98,14 +83,14 @@ class Rows:
                 self.exit(slot)
 
     def refresher(self) -> Callable[[int], None]:
-        return self.stable_list.remake
+        return self.list.remake
 
     def close(self) -> None:
-        self.stable_list.clear()
+        self.list.close()
 
     def _gives_up(self, slots: Slots) -> bool:
         """Leave a sweeping change unfollowed: the next loop, if one comes, starts afresh."""
-        if len(slots) < max(1024, len(self.stable_list) // 2) or self.stable_list.in_use():
+        if len(slots) < max(1024, len(self.list) // 2) or self.list.in_use():
             return False
         self._store.drop_view((Rows, self.selector))
         return True
@@ -113,19 +98,19 @@ class Rows:
 
 def loop(store: Store, selector: Selector) -> Iterator[Any]:
     """Begin a loop over the rows that match now."""
-    rows: Rows | None = store.views.get((Rows, selector))  # type: ignore[assignment]
+    rows: Rows | None = store.view((Rows, selector))
     if store.count > MOST_KEPT and not selector.needs_objects():
         bits = store.bits(selector)
         if bits.count > MOST_KEPT:
-            if rows is not None and not rows.stable_list.in_use():
+            if rows is not None and not rows.list.in_use():
                 store.drop_view((Rows, selector))
             return map(RowReader(store, selector).read, bits.walk())
     if rows is None:
         rows = store.add_view((Rows, selector), Rows(store, selector))
-    return iter(rows.stable_list)
+    return iter(rows.list)
 
 
 def count(store: Store, selector: Selector) -> int:
     """Return how many rows match, from whichever index is kept already."""
-    rows: Rows | None = store.views.get((Rows, selector))  # type: ignore[assignment]
-    return store.bits(selector).count if rows is None else len(rows.stable_list)
+    rows: Rows | None = store.view((Rows, selector))
+    return store.bits(selector).count if rows is None else len(rows.list)

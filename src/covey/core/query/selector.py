@@ -123,6 +123,9 @@ class Selector(NamedTuple):
         """Return the component classes among the terms that a row cannot lack."""
         return tuple(term for term in self.terms if isinstance(term, type) and term is not Entity)
 
+    def needed(self) -> tuple[type, ...]:
+        return self.required() + self.filter.having
+
     def decisive(self) -> Selector:
         """Return this selector without the terms that cannot make a row start or stop matching."""
         return Selector(self.required(), self.filter)
@@ -134,7 +137,7 @@ class Selector(NamedTuple):
 
     def needs_objects(self) -> bool:
         """Return whether every entity that matches has an object component."""
-        return not all(map(layout_of, self.required() + self.filter.having))
+        return not all(map(layout_of, self.needed()))
 
     def __str__(self) -> str:
         terms = [

@@ -67,7 +67,7 @@ class Copier:
             while self._unfilled:
                 fill, original, shell = self._unfilled.pop()
                 fill(original, shell)
-        except CoveyError:
+        except (CoveyError, MemoryError):
             raise
         except Exception as error:
             raise CoveyTypeError(

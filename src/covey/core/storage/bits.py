@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.storage.ids import Ids
 from covey.core.storage.shapes import Picker
 from covey.core.storage.slots import WORD, Int64s, Slots, as_index, as_ints, cells, grown
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
+from covey.core.storage.views import outdated_loop
 
 _WORDS_AT_ONCE = 64
 
@@ -29,10 +27,9 @@ class _Departures:
 class Bits:
     """One bit for each slot, kept true as changes happen."""
 
-    def __init__(self, store: Store, selector: Picker) -> None:
+    def __init__(self, store: Ids, selector: Picker, hits: NDArray[np.bool_]) -> None:
         self._store = store
         self.selector = selector
-        hits = store.shapes.matching(selector)
         self.count = int(np.count_nonzero(hits))
         self._words: Int64s | None = None
         self._loops: set[weakref.ref[_Departures]] = set()
@@ -49,8 +46,8 @@ class Bits:
         """
         if self._words is None:
             occupied = self.mask != 0
-            self._words = np.flatnonzero(occupied)
             self._listed = occupied.tobytes()
+            self._words = np.flatnonzero(occupied)
             self._thin = len(self._words) // 2
         return self._words
 
@@ -58,6 +55,10 @@ class Bits:
         """Return the slots that match, sorted."""
         words = self.words()
         return _unpack(words, self.mask[words])
+
+    def overlaps(self, other: Bits) -> bool:
+        words = self.words()
+        return bool((self.mask[words] & other.mask[words]).any())
 
     def span(self) -> Slots:
         """Return the same as `slots`, but as a range where they are consecutive."""
@@ -124,14 +125,13 @@ class Bits:
             np.bitwise_xor.at(self.mask, slots >> 6, np.uint64(1) << (slots & 63).astype(np.uint64))
 
     def _point_at(self, mask: NDArray[np.uint64]) -> None:
-        self.mask = mask
-        self._bytes = cells(mask.view(np.uint8))
         self._outdate()
+        self.mask, self._bytes = mask, cells(mask.view(np.uint8))
 
     def _outdate(self) -> None:
+        self._store.moves += 1
         self._words = None
         self._thin = 0
-        self._store.moves += 1
 
 
 def _unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
@@ -147,7 +147,7 @@ def _walk(words: Int64s, masks: NDArray[np.uint64], departures: _Departures) -> 
     for start in range(0, len(words), _WORDS_AT_ONCE):
         part = slice(start, start + _WORDS_AT_ONCE)
         for slot in _unpack(words[part], masks[part]).tolist():
-            if departures.everyone:
-                return
             if slot not in gone:
+                if departures.everyone:
+                    raise outdated_loop()
                 yield slot

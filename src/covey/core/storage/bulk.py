@@ -1,20 +1,26 @@
 """Structural changes to many entities at once, with NumPy and no Python step for each.
 
-Each leaves the world just as the same changes made one by one would. Only `announce` and
-`despawn_all` call hooks; ask `observed` before the others, and go one by one if it says so.
+Each leaves the world just as the same changes made one by one would, and is atomic. Only `spawn`
+and `despawn_all` call hooks; ask `observed` before the others, and go one by one if it says so.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.core.components.classes import SELF, Owned, matches, set_owner
+from covey.core.components.classes import Owned, matches
 from covey.core.errors import Failures
 from covey.core.storage import changes
-from covey.core.storage.shapes import NOBODY, Edge, Op
+from covey.core.storage.atomic import carry_out
+from covey.core.storage.edges import Edge, Op
+from covey.core.storage.observers import Observer
+from covey.core.storage.pool import Records
+from covey.core.storage.shapes import NOBODY
 from covey.core.storage.slots import (
     GENERATION,
     LAST_GENERATION,
@@ -25,119 +31,113 @@ from covey.core.storage.slots import (
     as_index,
     as_ints,
 )
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
-    from covey.core.storage.pool import Records
+from covey.core.storage.tables import Tables
 
 
-def living(store: Store, ids: Int64s) -> np.ndarray[Any, np.dtype[np.bool_]]:
-    """Return, for each id, whether it is alive."""
-    alive: np.ndarray[Any, np.dtype[np.bool_]] = store.ids.take(ids & SLOT_MASK, mode="clip") == ids
-    return alive & (ids > 0)
+class Crowd(NamedTuple):
+    """Entities of one shape to spawn."""
+
+    ids: Slots
+    classes: tuple[type, ...]
+    records: Mapping[type, Records]
+    objects: list[list[Any]] | None = None
+    """For each id, its object components."""
 
 
-def observed(store: Store, op: Op, classes: tuple[type, ...], ids: Int64s | None = None) -> bool:
+def observed(store: Tables, op: Op, classes: tuple[type, ...], ids: Int64s | None = None) -> bool:
     """Return whether a hook or a behaviour could learn of a change.
 
-    With no `ids`, an ADD is a spawn. A DESPAWN needs them, and looks at their descendants too.
+    With no `ids`, an ADD is a spawn. A DESPAWN needs them, and looks at their dependents too.
     """
     if op is Op.ADD and ids is None:
-        return store.shapes.edge(NOBODY, op, classes).observed
+        return store.edge(NOBODY, op, classes).observed
     if op is not Op.DESPAWN:
-        asked = [b for selector in store.observers for b in selector.mentioned()]
+        asked = [b for selector in store.observers.by_key for b in selector.mentioned()]  # type: ignore[attr-defined]
         return any(issubclass(c, Owned) or any(matches(c, b) for b in asked) for c in classes)
     assert ids is not None
-    ids = ids[living(store, ids)]
-    if store.tree.children:
-        members = store.tree.families(store.tree.children.keys() & ids.tolist())
-        ids = np.concatenate([ids, np.array(members, np.int64)])
+    ids = ids[store.living(ids)]
+    if store.noted:
+        ids = np.concatenate([ids, np.array(store.dependents(ids.tolist()), np.int64)])
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
-    return any(store.shapes.edge(number, op).observed for number in numbers)
+    return any(store.edge(number, op).observed for number in numbers)
 
 
-def take_ids(store: Store, count: int, *, in_slot_order: bool = False) -> Slots:
-    """Bring `count` slots to life with no shape yet, as that many spawns would; return the ids.
+def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
+    """Make entities, and then call their hooks. Together the crowds have the `coming_ids`."""
+    take = store.claim(sum(len(crowd.ids) for crowd in crowds))
+    parts: dict[int, dict[Any, Any]] = {}
+    due: dict[int, Sequence[Observer]] = {}
+    placed = []
+    for ids, classes, records, objects in crowds:
+        slots = ids if isinstance(ids, range) else ids & SLOT_MASK
+        for cls, values in records.items():  # Nobody can see the records of a free slot.
+            store.pool(cls).scatter(slots, values)
+        for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
+            parts[id] = changes.new_parts(store, id, components)
+        if entering := store.edge(NOBODY, Op.ADD, classes).entering:
+            due |= dict.fromkeys(as_ints(ids), entering)
+        placed.append((slots, as_array(ids), classes))
 
-    Follow with `populate` for all of them. The ids are a range if no slot is reused.
-    """
-    reused = min(count, len(store.free))
-    store.reserve(store.size + count - reused)
-    fresh = range(store.size, store.size + count - reused)
-    store.ids[as_index(fresh)] = as_array(fresh)
-    store.size = fresh.stop
-    store.count += count
-    if not reused:
-        return fresh
-    ids = np.frombuffer(store.free[-reused:], np.int64)[::-1]
-    del store.free[-reused:]
-    if in_slot_order:
-        ids = ids[np.argsort(ids & SLOT_MASK, kind="stable")]
-    store.ids[ids & SLOT_MASK] = ids
-    return np.concatenate([ids, as_array(fresh)])
+    def place() -> None:
+        store.parts.update(parts)
+        take()
+        for slots, ids, classes in placed:
+            store.ids[as_index(slots)] = ids
+            _follow(store, slots, store.edge(NOBODY, Op.ADD, classes))
 
-
-def populate(
-    store: Store,
-    ids: Slots,
-    classes: tuple[type, ...],
-    records: Mapping[type, Records],
-    objects: list[list[Any]] | None = None,
-) -> Edge:
-    """Give new ids their components: `records` of the packed classes, `objects` for each id."""
-    slots = ids if isinstance(ids, range) else ids & SLOT_MASK
-    for cls, values in records.items():
-        store.pool(cls).scatter(slots, values)
-    for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
-        entity = store.entity(id)
-        parts = store.parts[id] = {SELF: entity}
-        for component in components:
-            parts[type(component)] = component
-            if isinstance(component, Owned):
-                set_owner(component, entity)
-    edge = store.shapes.edge(NOBODY, Op.ADD, classes)
-    _follow(store, slots, edge)
-    return edge
+    failures = Failures()
+    carry_out(store, (place, *changes.entering(due, failures)), failures)
+    failures.propagate()
 
 
-def announce(ids: Slots, edge: Edge) -> None:
-    """Call the enter hooks for entities that `populate` has just made."""
-    if edge.observed:
-        failures = Failures()
-        changes.enter([(id, edge.entering) for id in as_ints(ids)], failures)
-        failures.propagate()
-
-
-def change(store: Store, slots: Int64s, op: Op, cls: type, records: Records | None = None) -> None:
+def change(store: Tables, slots: Int64s, op: Op, cls: type, records: Records | None = None) -> None:
     """Add, remove or switch one packed class on distinct living slots. Absent means untouched."""
+    pool = store.pool(cls)
     if records is not None:
-        store.pool(cls).scatter(slots, records)
-    for number, group in _by_shape(store, slots):
-        _follow(store, group, store.shapes.edge(number, op, (cls,)))
+        pool.reserve(slots)
+    where, groups = pool.locate(slots), list(_by_shape(store, slots))
+
+    def make() -> None:
+        if records is not None and pool.layout.fields:
+            pool.put(where, records)
+        for _, group in groups:
+            _follow(store, group, store.edge(store.shape_at[group[0]], op, (cls,)))
+
+    carry_out(store, (make,))
 
 
-def despawn(store: Store, ids: Int64s) -> None:
-    """Despawn distinct ids and descendants, inside `store.deferred_free()`. Skips the dead."""
-    if store.annexed:
+def despawn(store: Tables, ids: Int64s) -> None:
+    """Despawn distinct ids and their dependents, inside `deferring_free`. Skips the dead."""
+    if store.noted:
         failures = Failures()
-        for id in store.annexed.intersection(ids.tolist()):
+        for id in store.noted.intersection(ids.tolist()):
             changes.despawn(store, id, failures)
-    ids = ids[living(store, ids)]
+        failures.propagate()
+    ids = ids[store.living(ids)]
     slots = ids & SLOT_MASK
-    for number, group in _by_shape(store, slots):
-        has_objects = store.shapes.table[number].has_objects
-        _follow(store, group, store.shapes.edge(number, Op.DESPAWN))
-        if has_objects:
-            for id in store.ids[group].tolist():
-                del store.parts[id]
-    store.ids[slots] = 0
-    store.count -= len(ids)
-    store.freed.frombytes((ids[ids < LAST_GENERATION] + GENERATION).tobytes())
+    groups = list(_by_shape(store, slots))
+    holders = [
+        store.ids[g].tolist() for number, g in groups if store.shapes.table[number].has_objects
+    ]
+    successors = array("q", (ids[ids < LAST_GENERATION] + GENERATION).tobytes())
+    freed, count = len(store.freed), store.count - len(ids)
+
+    def make() -> None:
+        store.freed[freed:] = successors
+        for _, group in groups:
+            _follow(store, group, store.edge(store.shape_at[group[0]], Op.DESPAWN))
+        for id in chain.from_iterable(holders):
+            store.parts.pop(id, None)
+        store.ids[slots] = 0
+        store.count = count
+
+    carry_out(store, (make,))
 
 
-def despawn_all(store: Store, ids: Int64s) -> None:
+def despawn_all(store: Tables, ids: Int64s) -> None:
     """Despawn distinct ids: at once if no hook minds, else one by one in this order."""
-    with store.deferred_free():
+
+    def work() -> None:
         if len(ids) > 16 and not observed(store, Op.DESPAWN, (), ids):
             despawn(store, ids)
             return
@@ -146,8 +146,10 @@ def despawn_all(store: Store, ids: Int64s) -> None:
             changes.despawn(store, id, failures)
         failures.propagate()
 
+    store.deferring_free(work)
 
-def _by_shape(store: Store, slots: Int64s) -> Iterator[tuple[int, Int64s]]:
+
+def _by_shape(store: Tables, slots: Int64s) -> Iterator[tuple[int, Int64s]]:
     if not len(slots):
         return
     numbers = store.shape_of[slots]
@@ -161,7 +163,7 @@ def _by_shape(store: Store, slots: Int64s) -> Iterator[tuple[int, Int64s]]:
     yield from zip(numbers[np.r_[0, starts]].tolist(), groups, strict=True)
 
 
-def _follow(store: Store, slots: Slots, edge: Edge) -> None:
+def _follow(store: Tables, slots: Slots, edge: Edge) -> None:
     for pool in edge.released:
         pool.handles.release_many(slots)
     store.shape_of[as_index(slots)] = edge.target

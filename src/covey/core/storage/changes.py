@@ -1,169 +1,261 @@
-"""Structural changes to one entity, in full: packed components, hierarchy and hooks.
+"""Structural changes to entities one by one, in full: packed components, side tables and hooks.
 
-`Entity` and `world.spawn` do the commonest cases inline and come here for the rest.
+`Entity` and `world.spawn` do the commonest cases inline and come here for the rest. The caller has
+checked the arguments. Each change is atomic: see `atomic`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from covey.core.components.classes import SELF, Owned, check_unowned, set_owner
 from covey.core.errors import Failures
-from covey.core.storage.shapes import NOBODY, Edge, Op
+from covey.core.storage.atomic import Step, carry_out, finish
+from covey.core.storage.edges import Edge, Op
+from covey.core.storage.observers import Hook, Observer
+from covey.core.storage.shapes import NOBODY
+from covey.core.storage.side_tables import SideTable
 from covey.core.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
-
-if TYPE_CHECKING:
-    from covey.core.entities.entity import Entity
-    from covey.core.entities.store import Store
-    from covey.core.query.hooks import Observer
+from covey.core.storage.tables import Tables
 
 Values = dict[type, Any]
 """Components by class, as `by_class` gives them."""
 
 
-def spawn(store: Store, values: Values, name: str | None, parent: Entity | None) -> Entity:
+class Newcomer(NamedTuple):
+    """An entity to spawn."""
+
+    values: Values
+    off: tuple[type, ...] = ()
+    attach: Callable[[int], object] | None = None
+    """Enters the new id in side tables, before any hook runs. It must bear being called twice."""
+
+
+def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
+    """Make entities, and only then call their hooks. They get the `coming_id`s, in order."""
     store.check_unlocked()
-    if name is not None:
-        store.tree.check_name(name)
-    if parent is not None:
-        store.tree.check_parent(parent)
-    edge = store.shapes.edge(NOBODY, Op.ADD, tuple(values))
-    if edge.observed:
-        check_unowned(values, None)
-    entity = store.entity(store.take_id())
-    id = entity._id
-    if name is not None:
-        store.tree.name(id, name)
-    if parent is not None:
-        store.tree.link(id, parent.id)
-    follow(store, entity, edge, values)
-    if edge.observed:
-        failures = Failures()
-        enter([(id, edge.entering)], failures)
-        failures.propagate()
-    return entity
+    ids = list(map(store.coming_id, range(len(newcomers))))
+    take = store.claim(len(ids))
+    for id, (values, _, _) in zip(ids, newcomers, strict=True):
+        if store.edge(NOBODY, Op.ADD, tuple(values)).observed:
+            check_unowned(values, None)
+        _reserve(store, id, values)
+    due: dict[int, Sequence[Observer]] = {}
+
+    def place() -> None:
+        take()
+        for id, (values, off, attach) in zip(ids, newcomers, strict=True):
+            store.id_at[id & SLOT_MASK] = id
+            if attach is not None:
+                attach(id)
+            edge = store.edge(NOBODY, Op.ADD, tuple(values))
+            follow(store, id, edge, values)
+            entered = edge.entering
+            if off:
+                edge = store.edge(edge.target, Op.DISABLE, off)
+                follow(store, id, edge, None)
+                entered = (*(each for each in entered if each not in edge.leaving), *edge.entering)
+            if entered:
+                due[id] = entered
+
+    failures = Failures()
+    carry_out(store, (place, *entering(due, failures)), failures)
+    failures.propagate()
+    return ids
 
 
-def add(entity: Entity, values: Values) -> None:
-    store = entity._store
-    store.check_changeable(entity._id)
-    check_unowned(values, entity)
-    change(store, entity, Op.ADD, tuple(values), values)
+def add(store: Tables, id: int, values: Values) -> None:
+    store.check_changeable(id)
+    check_unowned(values, store.entity(id))
+    _reserve(store, id, values)
+    change(store, id, Op.ADD, tuple(values), values)
+
+
+def remove(store: Tables, id: int, cls: type) -> Any:
+    """Remove a component of exactly this class, and return it; for a packed class, a copy."""
+    store.check_unlocked()
+    pool = store.pools.get(cls)
+    component = store.parts[id][cls] if pool is None else pool.value(id & SLOT_MASK)
+    change(store, id, Op.REMOVE, (cls,))
+    return component
 
 
 def change(
-    store: Store, entity: Entity, op: Op, classes: tuple[type, ...], values: Values | None = None
+    store: Tables, id: int, op: Op, classes: tuple[type, ...], values: Values | None = None
 ) -> None:
-    """Make one checked change to a living entity, and call the hooks it concerns."""
-    edge = store.shapes.edge(store.shape_at[entity._slot], op, classes)
+    """Make one change to a living entity, and call the hooks it concerns."""
+    edge = store.edge(store.shape_at[id & SLOT_MASK], op, classes)
     if edge.observed:
         failures = Failures()
-        _change_observed(store, entity, op, classes, values, failures)
+        _Observed(store, id, op, classes, values, failures).make()
         failures.propagate()
-    else:
-        follow(store, entity, edge, values)
-
-
-def despawn(store: Store, id: int, failures: Failures) -> None:
-    """Despawn an entity and its descendants, children first."""
-    # A work list, not recursion: a rope of 10,000 links is an ordinary hierarchy.
-    tree = store.tree
-    work = [(id, 0)]
-    while work:
-        id, parent = work[-1]
-        # A hook may have despawned it, or saved it by giving it another parent.
-        if not store.alive(id) or (parent and tree.parents.get(id) != parent):
-            work.pop()
-        elif id in tree.children:
-            work.extend((child, id) for child in reversed(tree.children[id]))
-        else:
-            work.pop()
-            _despawn_leaf(store, id, failures)
-
-
-def _despawn_leaf(store: Store, id: int, failures: Failures) -> None:
-    edge = store.shapes.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
-    if edge.observed:
-        _change_observed(store, store.entity(id), Op.DESPAWN, (), None, failures)
-    else:
-        destroy(store, id, edge)
-
-
-def _change_observed(
-    store: Store,
-    entity: Entity,
-    op: Op,
-    classes: tuple[type, ...],
-    values: Values | None,
-    failures: Failures,
-) -> None:
-    id = entity._id
-    begun: list[Observer] = []
+        return
     try:
-        edge = _leave(store, id, op, classes, begun, failures)
-        if edge is not None and op is Op.DESPAWN:
-            destroy(store, id, edge)
-        elif edge is not None:
-            follow(store, entity, edge, values)
-    finally:
-        for observer in begun:
-            del observer.leaving[id]
-    if edge is not None and op is not Op.DESPAWN:
-        # A hook may have changed the entity so that it stays in a query it was told to be leaving.
-        stayed = [w for w in begun if w not in edge.entering and w.key(edge.shape) is not None]
-        enter([(id, (*edge.entering, *stayed))], failures)
+        follow(store, id, edge, values)
+    except BaseException as error:
+        finish_following(store, error, id, edge, values)
 
 
-def _leave(
-    store: Store,
-    id: int,
-    op: Op,
-    classes: tuple[type, ...],
-    begun: list[Observer],
-    failures: Failures,
-) -> Edge | None:
-    """Call exit hooks until none is due. Return the edge to follow; None if the entity died."""
-    told: set[Observer] = set()
-    while store.alive(id):
-        if op is Op.DESPAWN and id in store.tree.children:  # Attached by a hook just now.
-            despawn(store, next(iter(store.tree.children[id])), failures)
-            continue
-        edge = store.shapes.edge(store.shape_at[id & SLOT_MASK], op, classes)
-        for observer in edge.leaving:
-            if observer not in told:
-                break
+def despawn(store: Tables, id: int, failures: Failures) -> None:
+    """Despawn an entity and its dependents, those first. An interrupt does not stop it halfway."""
+    try:
+        _despawn(store, id, failures)
+    except (KeyboardInterrupt, MemoryError) as error:
+        if not isinstance(error, MemoryError):
+            failures.append(error)
+        _despawn(store, id, failures)
+
+
+def _despawn(store: Tables, id: int, failures: Failures) -> None:
+    # A work list, not recursion: a rope of 10,000 links is an ordinary hierarchy.
+    work: list[tuple[int, SideTable | None, int]] = [(id, None, 0)]
+    while work:
+        id, table, holder = work[-1]
+        # A hook may have despawned it, or saved it by giving it another parent.
+        if not store.alive(id) or (table and id not in table.dependents(holder)):
+            work.pop()
+        elif table := _holding_back(store, id):
+            work += [(each, table, id) for each in table.dependents(id)][::-1]
         else:
-            return edge
-        told.add(observer)
-        if observer.leave(id, failures):
-            begun.append(observer)
+            work.pop()
+            edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
+            if edge.observed:
+                _Observed(store, id, Op.DESPAWN, (), None, failures).make()
+            else:
+                destroy(store, id, edge)
+
+
+def _holding_back(store: Tables, id: int) -> SideTable | None:
+    """Return a side table in which an entity still has dependents."""
+    if id in store.noted:
+        for table in store.side_tables:
+            if table.dependents(id):
+                return table
     return None
 
 
-def enter(due: Sequence[tuple[int, Sequence[Observer]]], failures: Failures) -> None:
-    """Call enter hooks for each id. All are noted first, since one may change another's entity."""
-    for id, observers in due:
-        for observer in observers:
-            observer.enqueue(id, observer.enters)
-    for id, observers in due:
-        for observer in observers:
-            observer.flush(id, failures)
+class _Observed:
+    """A change that hooks hear of, as its steps."""
+
+    __slots__ = (
+        "begun",
+        "classes",
+        "due",
+        "edge",
+        "failures",
+        "id",
+        "op",
+        "store",
+        "told",
+        "values",
+    )
+
+    def __init__(
+        self,
+        store: Tables,
+        id: int,
+        op: Op,
+        classes: tuple[type, ...],
+        values: Values | None,
+        failures: Failures,
+    ) -> None:
+        self.store, self.id, self.op, self.classes = store, id, op, classes
+        self.values, self.failures = values, failures
+        self.told: set[Observer] = set()
+        self.begun: list[Observer] = []
+        self.due: dict[int, Sequence[Observer]] = {}
+        self.edge: Edge | None = None
+        """The edge to follow, once no exit hook is due; None if one has despawned the entity."""
+
+    def make(self) -> None:
+        steps = (self._leave, self._follow, *entering(self.due, self.failures))
+        carry_out(self.store, steps, self.failures)
+
+    def _leave(self) -> None:
+        store, id = self.store, self.id
+        while store.alive(id):
+            if self.op is Op.DESPAWN and (table := _holding_back(store, id)):  # By a hook just now.
+                despawn(store, next(iter(table.dependents(id))), self.failures)
+                continue
+            edge = store.edge(store.shape_at[id & SLOT_MASK], self.op, self.classes)
+            for observer in edge.leaving:
+                if observer not in self.told:
+                    break
+            else:
+                self.edge = edge
+                return
+            observer.leave(id, self.begun, self.failures)
+            self.told.add(observer)
+
+    def _follow(self) -> None:
+        id, edge = self.id, self.edge
+        if edge is not None and self.op is Op.DESPAWN:
+            destroy(self.store, id, edge)
+        elif edge is not None:
+            follow(self.store, id, edge, self.values)
+            # A hook may have changed the entity so that it stays where it was told to be leaving.
+            stayed = [o for o in self.begun if o.key(edge.shape) is not None]
+            self.due[id] = tuple(dict.fromkeys((*edge.entering, *stayed)))
+        for observer in self.begun:
+            observer.leaving.pop(id, None)
 
 
-def follow(store: Store, entity: Entity, edge: Edge, values: Values | None) -> None:
-    """Make the change that an edge stands for, and call no hook."""
-    id, slot = entity._id, entity._slot
+def entering(
+    due: dict[int, Sequence[Observer]], failures: Failures, only: Collection[Hook] | None = None
+) -> tuple[Step, Step]:
+    """Return the steps that call the enter hooks, or `only` some, of what `due` then holds."""
+
+    # All are noted first, since one hook may change another's entity.
+    def enqueue() -> None:
+        for id, observers in due.items():
+            for observer in observers:
+                observer.enqueue(id, only or observer.enters)
+
+    def flush() -> None:
+        for id, observers in due.items():
+            for observer in observers:
+                observer.flush(id, failures)
+
+    return enqueue, flush
+
+
+def announce(store: Tables, observer: Observer, hook: Hook, failures: Failures) -> None:
+    """Call one enter hook for the entities that match already."""
+    ids: list[int] = store.matching_ids(observer.selector).tolist()
+    carry_out(store, entering(dict.fromkeys(ids, (observer,)), failures, [hook]), failures)
+
+
+def _reserve(store: Tables, id: int, values: Values) -> None:
+    for cls, value in values.items():
+        if type(value) is tuple:
+            store.pool(cls).reserve_one(id & SLOT_MASK)
+
+
+def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, Any]:
+    """Return an entry of `store.parts`, and tell the behaviours in it whose they are."""
+    entity = store.entity(id)
+    parts: dict[Any, Any] = {SELF: entity}
+    for component in components:
+        parts[type(component)] = component
+        if isinstance(component, Owned):
+            set_owner(component, entity)
+    return parts
+
+
+def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
+    """Make the change that an edge stands for, and call no hook. Its records are reserved."""
+    slot = id & SLOT_MASK
     parts = store.parts.get(id)
     if parts is None and edge.shape.has_objects:
-        parts = store.parts[id] = {SELF: entity}
+        parts = store.parts[id] = {SELF: store.entity(id)}
     for cls, value in (values or {}).items():
         if type(value) is tuple:
-            store.pool(cls).write(slot, value)
+            store.pools[cls].write(slot, value)
         elif parts is not None:
             parts[cls] = value
             if isinstance(value, Owned):
-                set_owner(value, entity)
+                set_owner(value, parts[SELF])
     if parts is not None:
         for cls in edge.lost:
             parts.pop(cls, None)
@@ -176,18 +268,50 @@ def follow(store: Store, entity: Entity, edge: Edge, values: Values | None) -> N
         update(slot)
 
 
-def destroy(store: Store, id: int, edge: Edge) -> None:
-    """Follow a despawn's edge for an entity that has no children, and no hook still to call."""
+def finish_following(
+    store: Tables, error: BaseException, id: int, edge: Edge, values: Values | None
+) -> None:
+    """Finish a `follow`, or its inline form, that `error` has cut short."""
+    finish(store, error, lambda: follow(store, id, edge, values))
+
+
+def finish_spawning(
+    store: Tables, error: BaseException, id: int, edge: Edge, parts: dict[Any, Any]
+) -> None:
+    """Finish the inline spawn of `World`, which `error` has cut short."""
+
+    def step() -> None:
+        if store.free and store.free[-1] == id:
+            store.free.pop()
+        store.size = max(store.size, (id & SLOT_MASK) + 1)
+        store.id_at[id & SLOT_MASK] = id
+        store.parts[id] = parts
+        follow(store, id, edge, None)
+
+    finish(store, error, step)
+
+
+def destroy(store: Tables, id: int, edge: Edge) -> None:
+    """Follow a despawn's edge for an entity that has no dependents, and no hook still to call."""
     slot = id & SLOT_MASK
-    for pool in edge.released:
-        pool.handles.release(slot)
-    store.shape_at[slot] = NOBODY
-    for update in edge.updates:
-        update(slot)
-    if id in store.annexed:
-        store.drop_annexes(id)
-    store.id_at[slot] = 0
-    store.count -= 1
-    if id < LAST_GENERATION:
-        store.freed.append(id + GENERATION)
-    store.parts.pop(id, None)
+    if not store.id_at[slot]:
+        return
+    try:
+        for pool in edge.released:
+            pool.handles.release(slot)
+        store.shape_at[slot] = NOBODY
+        for update in edge.updates:
+            update(slot)
+        if id in store.noted:
+            for table in store.side_tables:
+                table.forget(id)
+            store.noted.remove(id)
+        store.parts.pop(id, None)
+        if id < LAST_GENERATION:
+            store.freed.append(id + GENERATION)
+        store.count -= 1
+        store.id_at[slot] = 0
+    except BaseException as error:
+        if store.id_at[slot] and store.freed and store.freed[-1] == id + GENERATION:
+            store.freed.pop()
+        finish(store, error, lambda: destroy(store, id, edge))

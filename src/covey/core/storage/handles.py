@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from numpy.typing import NDArray
 
+from covey.core.components.packed import Layout
 from covey.core.errors import DeadEntityError, MissingComponentError
+from covey.core.interrupts import surely
+from covey.core.storage.ids import Ids
 from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
-    from covey.core.storage.pool import Pool
 
 _new: Callable[[type], Any] = object.__new__
 
@@ -24,12 +23,6 @@ _FEW = 2048
 def handle_owner(value: object) -> int | None:
     """Return the id of the entity that a handle was made for; None if `value` is no handle."""
     return getattr(value, "_covey_id", None)
-
-
-def handles_of(handle: Any) -> Handles:
-    """Return the `Handles` that made a handle."""
-    handles: Handles = handle._covey_handles
-    return handles
 
 
 def is_live(handle: Any) -> bool:
@@ -43,11 +36,13 @@ class Handles:
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = ("_by_slot", "_class", "_followers", "_limit", "_pool", "_store")
+    __slots__ = ("_by_slot", "_class", "_data", "_followers", "_layout", "_limit", "_row", "_store")
 
-    def __init__(self, store: Store, pool: Pool) -> None:
+    def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
+        """`row` gives the index of a slot's record, in the array that `follow` is given."""
         self._store = store
-        self._pool = pool
+        self._layout = layout
+        self._row = row
         self._by_slot: dict[int, Any] = {}
         self._limit = _FEW
         self._class: type | None = None
@@ -60,9 +55,10 @@ class Handles:
         if handle is None:
             if len(self._by_slot) > self._limit:
                 self._forget_unused()
-            handle = self._by_slot[slot] = _new(self._class or self._make_class())
-            handle._covey_row = self._pool.row(slot)
+            handle = _new(self._class or self._make_class())
+            handle._covey_row = self._row(slot)
             handle._covey_id = id
+            self._by_slot[slot] = handle
         return handle
 
     def released(self, id: int) -> Any:
@@ -74,13 +70,13 @@ class Handles:
     def revive(self, handle: Any) -> None:
         """Make a released handle that of its entity, which has this pool's class and no handle."""
         slot = handle._covey_id & SLOT_MASK
-        handle._covey_row = self._pool.row(slot)
+        handle._covey_row = self._row(slot)
         self._by_slot[slot] = handle
 
     def release(self, slot: int) -> None:
-        handle = self._by_slot.pop(slot, None)
-        if handle is not None:
-            handle._covey_row = None
+        if slot in self._by_slot:
+            self._by_slot[slot]._covey_row = None
+            del self._by_slot[slot]
 
     def release_many(self, slots: Slots) -> None:
         if self._by_slot:
@@ -93,20 +89,24 @@ class Handles:
 
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""
+        self._data = data
         for follower in self._followers:
             follower(data)
 
     def _forget_unused(self) -> None:
-        slots = list(self._by_slot)
-        refs = list(map(weakref.ref, self._by_slot.values()))
-        self._by_slot.clear()
-        for slot, ref in zip(slots, refs, strict=True):
-            if (handle := ref()) is not None:
-                self._by_slot[slot] = handle
+        refs = dict(zip(self._by_slot, map(weakref.ref, self._by_slot.values()), strict=True))
+
+        def keep_the_held() -> None:
+            self._by_slot.clear()
+            self._by_slot.update(
+                {slot: h for slot, ref in refs.items() if (h := ref()) is not None}
+            )
+
+        surely(keep_the_held)
         self._limit = max(_FEW, 2 * len(self._by_slot))
 
     def _make_class(self) -> type:
-        layout = self._pool.layout
+        layout = self._layout
         cls = layout.cls
 
         def describe(handle: Any) -> str:
@@ -131,12 +131,12 @@ class Handles:
         for field in layout.fields:
             body[field.name], follower = field.handle_property(self._gone)
             self._followers.append(follower)
+        self.follow(self._data)
         self._class = type(cls.__name__, (cls,), body, handle=True)
-        self.follow(self._pool.data)
         return self._class
 
     def _gone(self, handle: Any) -> NoReturn:
-        id, name = handle._covey_id, self._pool.layout.cls.__name__
+        id, name = handle._covey_id, self._layout.cls.__name__
         if not self._store.alive(id):
             raise DeadEntityError(
                 f"This {name} belonged to Entity {id}, which is dead. "

@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components.packed import Columns, Layout
+from covey.core.interrupts import surely
 from covey.core.storage.handles import Handles
+from covey.core.storage.ids import Ids
 from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown
-
-if TYPE_CHECKING:
-    from covey.core.entities.store import Store
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the slots, or a record for each: as a structured array or as columns."""
+
+
+class Blocks(NamedTuple):
+    """A pool's records as the pool itself keeps them."""
+
+    table: NDArray[np.int32]
+    data: NDArray[Any]
+
+
+class BySlot(NamedTuple):
+    """A pool's records, one for each of some slots."""
+
+    slots: Slots
+    data: NDArray[Any]
 
 
 class Pool:
@@ -28,31 +42,34 @@ class Pool:
 
     __slots__ = ("_store", "_table_at", "blocks", "data", "handles", "layout", "table")
 
-    def __init__(self, store: Store, layout: Layout) -> None:
+    def __init__(self, store: Ids, layout: Layout) -> None:
         self._store = store
         self.layout = layout
         self.blocks = 1
         self.table: NDArray[np.int32] = np.zeros(len(store.ids) // WORD, np.int32)
         self._table_at = cells(self.table)
         self.data: NDArray[Any] = np.zeros(WORD, layout.dtype)
-        self.handles = Handles(store, self)
+        self.handles = Handles(store, layout, self.row)
+        self.handles.follow(self.data)
 
     def cover(self, capacity: int) -> None:
         """Extend the table over `capacity` slots."""
-        self.table = grown(self.table, capacity // WORD)
-        self._table_at = cells(self.table)
+        table = grown(self.table, capacity // WORD)
+        self.table, self._table_at = table, cells(table)
 
     def row(self, slot: int) -> int:
         """Return the index in `data` of a slot's record."""
         row: int = self._table_at[slot >> 6] << 6 | slot & 63
         return row
 
+    def reserve_one(self, slot: int) -> None:
+        if not self._table_at[slot >> 6] and self.layout.fields:
+            self._table_at[slot >> 6] = self._take_blocks(1)
+
     def write(self, slot: int, record: tuple[Any, ...]) -> None:
+        """Replace the record of a slot that was reserved."""
         if record:
-            block = self._table_at[slot >> 6]
-            if not block:
-                block = self._table_at[slot >> 6] = self._take_blocks(1)
-            self.data[block << 6 | slot & 63] = record
+            self.data[self._table_at[slot >> 6] << 6 | slot & 63] = record
 
     def value(self, slot: int) -> Any:
         """Return a free-standing copy of a slot's record."""
@@ -113,26 +130,41 @@ class Pool:
             records[0] = record
         self.data.view(opaque)[where] = records.view(opaque)
 
-    def adopt(self, table: NDArray[np.int32], blocks: NDArray[Any]) -> None:
-        """Replace the contents with a copy of another `table` and of its `data` in use."""
-        self.handles.release_all()
-        self.table[: len(table)] = table
-        self.table[len(table) :] = 0
-        self.blocks = len(blocks) // WORD
-        if len(blocks) > len(self.data):
-            self._move(grown(self.data[:0], len(blocks)))
-        if self.layout.fields:
-            self.data.view(np.uint8)[: blocks.nbytes] = blocks.view(np.uint8)
+    def copy_out(self) -> Blocks:
+        # As bytes: NumPy copies a structured array field by field, several times slower.
+        data = self.data[: self.blocks * WORD].view(np.uint8).copy().view(self.data.dtype)
+        return Blocks(self.table[: -(-self._store.size // WORD)].copy(), data)
 
-    def clear(self) -> None:
-        """Forget every record, keeping the memory."""
-        self.adopt(self.table[:0], self.data[:WORD])
+    def prepare(self, contents: Blocks | BySlot | None) -> Callable[[], None]:
+        """Allocate for other contents, or none; return what puts them in, and allocates nothing."""
+        source, data = self.data[:0], self.data
+        if isinstance(contents, BySlot):
+            other = Pool(self._store, self.layout)
+            other.scatter(*contents)
+            table, data, blocks = other.table, other.data, other.blocks
+        elif contents is None:
+            table, blocks = self.table[:0], 1
+        else:
+            table, source = contents
+            blocks = len(source) // WORD
+            data = data if len(source) <= len(data) else grown(data[:0], len(source))
+
+        def commit() -> None:
+            self.handles.release_all()
+            self.table[: len(table)] = table
+            self.table[len(table) :] = 0
+            if source.nbytes:
+                data.view(np.uint8)[: source.nbytes] = source.view(np.uint8)
+            self.blocks = blocks
+            self._move(data)
+
+        return commit
 
     def _take_blocks(self, count: int) -> int:
         first = self.blocks
         held = len(self.data) // WORD
         if first + count > held:
-            self._move(grown(self.data, max(first + count, held + held // 2 + 1) * WORD))
+            surely(self._move, grown(self.data, max(first + count, held + held // 2 + 1) * WORD))
         self.blocks += count
         return first
 

@@ -38,7 +38,9 @@ def as_ints(slots: Slots) -> list[int] | range:
 
 
 def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    """Return a copy of `array`, padded with zeros to `length`."""
+    """Return a copy of `array`, padded with zeros to `length`; itself if it is that long."""
+    if len(array) >= length:
+        return array
     # On a cache line: NumPy promises only 16 bytes, and a compiled move was 20% slower for it.
     size = length * array.itemsize
     raw = np.zeros(size + 64, np.uint8)

@@ -6,12 +6,12 @@ import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from covey.compiler import addresses
 from covey.compiler.bindings import Binding
 from covey.core.components.classes import is_built_in
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector, Term
 from covey.core.resources import Resources
+from covey.core.storage import addresses
 from covey.systems.clock import Time
 from covey.systems.parameters.base import Hint, Parameter
 

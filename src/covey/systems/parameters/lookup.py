@@ -6,10 +6,10 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from covey.compiler import addresses
 from covey.compiler.bindings import Binding
 from covey.core.errors import CoveyTypeError, MissingComponentError
 from covey.core.query.selector import Selector, component_class
+from covey.core.storage import addresses
 from covey.systems.parameters.base import Hint, Parameter, one_class
 
 if TYPE_CHECKING:

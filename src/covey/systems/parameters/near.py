@@ -6,12 +6,13 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
 
-from covey.compiler import addresses, threads
+from covey.compiler import threads
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
 from covey.core.host.environment import thread_count
 from covey.core.reflect.hints import EntityId
+from covey.core.storage import addresses
 from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.systems.parameters import near_cells

@@ -1,6 +1,6 @@
 """The order of a `Near`'s cells in the header, which Python writes and machine code reads."""
 
-from covey.compiler.addresses import POOL_WIDTH
+from covey.core.storage.addresses import POOL_WIDTH
 
 # The index, and three C functions.
 INDEX, WITHIN, NEAREST, EXPECT = range(4)

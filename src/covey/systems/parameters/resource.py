@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler.addresses import address
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import layout_of
 from covey.core.reflect.hints import Mark
 from covey.core.reflect.introspection import is_named_tuple
+from covey.core.storage.addresses import address
 from covey.systems.parameters.base import Hint, Parameter, one_class
 from covey.systems.parameters.resource_types import ABSENT, ResourceType, flatten
 

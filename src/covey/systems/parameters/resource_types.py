@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from covey.compiler.addresses import address
 from covey.compiler.bindings import Unusable
 from covey.core.reflect.introspection import is_named_tuple
+from covey.core.storage.addresses import address
 
 
 class ResourceType(NamedTuple):

@@ -4,11 +4,11 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from covey.compiler.addresses import POOL_WIDTH
 from covey.compiler.bindings import Binding
 from covey.compiler.jit.addressing import row_place
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.records import RecordType, address_in
+from covey.core.storage.addresses import POOL_WIDTH
 
 
 def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:

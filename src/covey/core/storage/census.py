@@ -1,0 +1,70 @@
+"""Looking over all the entities with NumPy, for saves and tools. It leaves no index behind."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.storage.shapes import NOBODY, Shape
+from covey.core.storage.slots import Int64s
+from covey.core.storage.tables import Tables
+
+Mask = NDArray[np.bool_]
+"""One flag for each slot up to `store.size`."""
+
+
+class Runs(NamedTuple):
+    """The slots, as stretches of one shape. Neighbours mostly share theirs, so there are few."""
+
+    numbers: NDArray[np.int32]
+    lengths: Int64s
+    shapes: list[Shape]
+    """By number. That of a free slot is `NOBODY`."""
+
+
+def runs(store: Tables) -> Runs:
+    shape_of = store.shape_of[: store.size]
+    starts = np.concatenate([[0], np.flatnonzero(shape_of[1:] != shape_of[:-1]) + 1])
+    return Runs(shape_of[starts], np.diff(starts, append=store.size), store.shapes.table)
+
+
+def class_counts(store: Tables) -> dict[type, int]:
+    """Return how many entities have each class, switched on or off."""
+    numbers, lengths, shapes = runs(store)
+    counts: dict[type, int] = {}
+    for shape, count in zip(shapes, np.bincount(numbers, lengths).tolist(), strict=False):
+        for cls in shape.classes if count else ():
+            counts[cls] = counts.get(cls, 0) + int(count)
+    return counts
+
+
+def occupied(store: Tables) -> Mask:
+    mask: Mask = store.shape_of[: store.size] != NOBODY
+    return mask
+
+
+def having(store: Tables, classes: Collection[type]) -> Mask:
+    """Return which slots have any of these exact classes, switched on or off."""
+    shapes = enumerate(store.shapes.table)
+    wanted = [number for number, shape in shapes if any(cls in classes for cls in shape.classes)]
+    shape_of = store.shape_of[: store.size]
+    if len(wanted) > 8:
+        return np.isin(shape_of, wanted, kind="table")
+    mask = np.zeros(store.size, bool)
+    for number in wanted:
+        mask |= shape_of == number
+    return mask
+
+
+def shapes_in(store: Tables, slots: Int64s) -> tuple[list[Shape], Int64s]:
+    """Return the shapes that these slots have, and for each slot which of them."""
+    numbers, which = np.unique(store.shape_of[slots], return_inverse=True)
+    return [store.shapes.table[number] for number in numbers.tolist()], which
+
+
+def free_ids(store: Tables) -> Int64s:
+    """Return the ids that wait for a spawn, the next one last."""
+    return np.array(store.free, np.int64)

@@ -1,0 +1,300 @@
+"""`Tables`: everything that one world stores about its entities.
+
+The methods here and on `Ids` are the interface of the layers above. Of the attributes, those layers
+read only `count`, `size`, `moves`, `seen`, `life_cycles` and `borrowed`.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable
+from operator import itemgetter
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components.classes import SELF, Owned
+from covey.core.components.packed import layout_of
+from covey.core.errors import CoveyRuntimeError
+from covey.core.storage.bits import Bits
+from covey.core.storage.edges import Edge, Op, Outgoing, shape_after
+from covey.core.storage.handles import Handles
+from covey.core.storage.ids import Ids
+from covey.core.storage.observers import Holding, Hook, Observer
+from covey.core.storage.pool import Pool
+from covey.core.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
+from covey.core.storage.side_tables import SideTable
+from covey.core.storage.slots import SLOT_MASK, Int64s, Slots
+from covey.core.storage.views import Filed, View
+
+V = TypeVar("V", bound=View)
+
+
+class Tables(Ids):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: dict[int, dict[Any, Any]] = {}
+        """By id, for just the entities that have object components: SELF, then those by class."""
+        self.pools: dict[type, Pool] = {}
+        self.shapes = Shapes()
+        self.seen = self.shapes.seen
+        """Every class that an entity has had."""
+        self.outgoing: dict[int, Outgoing] = defaultdict(Outgoing)
+        """By shape's number."""
+        self.quick_spawns: dict[tuple[type, ...], Edge] = {}
+
+        self.side_tables: list[SideTable] = []
+        self.noted: set[int] = set()
+        """The entities that a side table may hold something for."""
+
+        self.views = Filed[View](self.shapes)
+        self.observers = Filed[Observer](self.shapes)
+        self.life_cycles: dict[type, Observer] = {}
+        """For each class of behaviour that an entity has had."""
+        self.changing = 0
+        """How many changes are half made, with their hooks running."""
+        self.abandoned = False
+        """Whether a change gave up with hooks uncalled, as when they recurse without end."""
+        self.borrowed: list[tuple[Any, Bits]] = []
+        """The `arrays()` blocks that are open. While there is one, the structure is locked."""
+
+    # One entity
+
+    def entity(self, id: int) -> Any:
+        """Return what stands for an id in a program, alive or not."""
+        raise NotImplementedError
+
+    def shape(self, id: int) -> Shape:
+        """Return an entity's shape, or raise if it is dead."""
+        slot = id & SLOT_MASK
+        if slot >= self.size or self.id_at[slot] != id:
+            self.check_alive(id)
+        shape: Shape = self.shapes.table[self.shape_at[slot]]
+        return shape
+
+    def shape_in(self, slot: int) -> Shape:
+        shape: Shape = self.shapes.table[self.shape_at[slot]]
+        return shape
+
+    def component(self, id: int, cls: type) -> Any:
+        """Return the component of exactly this class, which the entity has."""
+        pool = self.pools.get(cls)
+        return self.parts[id][cls] if pool is None else pool.handles.get(id)
+
+    def objects(self, id: int) -> list[Any]:
+        """Return an entity's object components, in the order added."""
+        return list(self.parts[id].values())[1:] if id in self.parts else []
+
+    def dependents(self, ids: Iterable[int]) -> list[int]:
+        """Return the others that would be despawned with these."""
+        found = list(self.noted.intersection(ids))
+        known, given = set(found), len(found)
+        for id in found:
+            for table in self.side_tables:
+                more = [each for each in table.dependents(id) if each not in known]
+                known.update(more)
+                found += more
+        return found[given:]
+
+    def is_changing(self) -> bool:
+        """Return whether a change or a batch of them is half made, as it is for their hooks."""
+        return self.changing > 0 or self.freed is not self.free
+
+    def check_unlocked(self) -> None:
+        if self.borrowed:
+            raise CoveyRuntimeError(
+                f"The world's structure cannot change inside {self.borrowed[-1][0]}.arrays(). "
+                "Collect the ids in the block, and make the change after it."
+            )
+
+    def check_changeable(self, id: int) -> None:
+        if self.borrowed or not self.alive(id):
+            self.check_alive(id)
+            self.check_unlocked()
+
+    # Many entities
+
+    def matching(self, selector: Picker) -> NDArray[np.bool_]:
+        """Return, for each slot, whether it matches. Costs a pass over all slots."""
+        numbers = self.shapes.hits(selector)
+        if len(numbers) <= 1:
+            found: NDArray[np.bool_] = self.shape_of == (numbers[0] if numbers else -1)
+            return found
+        hits = np.zeros(len(self.shapes.table), bool)
+        hits[numbers] = True
+        return hits.take(self.shape_of, mode="clip")
+
+    def matching_ids(self, selector: Picker) -> Int64s:
+        """Return the ids that match, in slot order, without keeping an index."""
+        ids: Int64s = self.ids[self.matching(selector)]
+        return ids
+
+    def bits(self, selector: Selection) -> Bits:
+        """Return the bitset of the slots that match. Ask again after `moves` has changed."""
+        bits = self.views.by_key.get(selector)
+        if bits is None:
+            key = selector.decisive()
+            bits = self.view(key) or self.add_view(key, Bits(self, key, self.matching(key)))
+        return bits  # type: ignore[return-value]
+
+    def holders(self) -> Collection[int]:
+        """Return the ids of the entities that have an object component."""
+        return self.parts.keys()
+
+    def behaviours(self) -> list[Any]:
+        """Return every behaviour that is on an entity."""
+        classes = self.life_cycles
+        every = self.parts.values() if classes else ()
+        return [part for parts in every for cls, part in parts.items() if cls in classes]
+
+    def records(self, cls: type, slots: Slots) -> NDArray[Any]:
+        """Return a packed class's records for slots that have it, not to be written or kept."""
+        pool = self.pool(cls)
+        return pool.get(pool.locate(slots))
+
+    def borrow(self, cls: type, slots: Slots) -> tuple[NDArray[Any], Callable[[], None]]:
+        """Return the same for writing, with what to call before the structure next changes."""
+        pool = self.pool(cls)
+        where = pool.locate(slots)
+        records = pool.get(where)
+        return records, lambda: None if isinstance(where, slice) else pool.put(where, records)
+
+    def handles(self, cls: type) -> Handles:
+        return self.pool(cls).handles
+
+    def made(self, handle: Any) -> bool:
+        """Return whether a handle is one of this world's."""
+        pool = self.pools.get(handle.__class__)
+        return pool is not None and pool.handles is handle._covey_handles
+
+    def reader(self, classes: tuple[type, ...]) -> Callable[[int], Any]:
+        """Return what gives an id's object component, or with several classes a tuple of them.
+
+        `SELF` stands for the entity.
+        """
+        parts, getter, first = self.parts, itemgetter(*classes), classes[0]
+        return (lambda id: getter(parts[id])) if classes[1:] else lambda id: parts[id][first]
+
+    def by_shape(self, plan: Callable[[Shape], Callable[[int], Any]]) -> Callable[[int], Any]:
+        """Return what reads a slot, by giving its id to what `plan` made once for its shape."""
+        table, plans = self.shapes.table, dict[Shape, Callable[[int], Any]]()
+
+        def read(slot: int) -> Any:
+            shape = table[self.shape_at[slot]]
+            reader = plans.get(shape)
+            if reader is None:
+                if len(plans) > len(table):  # Some of their shapes were dropped.
+                    plans.clear()
+                reader = plans[shape] = plan(shape)
+            return reader(self.id_at[slot])
+
+        return read
+
+    # Views and observers
+
+    def view(self, key: Hashable) -> Any:
+        """Return the view that was added under this key, or None."""
+        return self.views.by_key.get(key)
+
+    def add_view(self, key: Hashable, view: V) -> V:
+        self._forget_edges()
+        self.views.add(key, view)
+        return view
+
+    def drop_view(self, key: Hashable) -> None:
+        view = self.views.by_key[key]
+        self.moves += 1
+        self._forget_edges()
+        self.views.remove(key)
+        view.close()
+
+    def observer(self, key: Hashable) -> Observer | None:
+        return self.observers.by_key.get(key)
+
+    def all_observers(self) -> list[Observer]:
+        """Return those of queries, in the order added."""
+        return list(self.observers.by_key.values())
+
+    def add_observer(self, key: Hashable, observer: Observer) -> None:
+        self._forget_edges()
+        self.observers.add(key, observer)
+
+    def drop_observer(self, key: Hashable) -> None:
+        self._forget_edges()
+        self.observers.remove(key)
+
+    def repair(self) -> None:
+        """Forget all that is derived from the tables: they were rewritten, or a change was cut."""
+        self.moves += 1
+        for outgoing in self.outgoing.values():
+            for edge in outgoing.edges.values():
+                edge.updates = ()  # So that one in hand can be followed again.
+        self._forget_edges()
+        for view in self.views.by_key.values():
+            view.close()
+        self.views.clear()
+
+    # For storage alone
+
+    def pool(self, cls: type) -> Pool:
+        """Return the pool of a packed class."""
+        pool = self.pools.get(cls)
+        if pool is None:
+            layout = layout_of(cls)
+            assert layout is not None
+            pool = self.pools[cls] = Pool(self, layout)
+        return pool
+
+    def life_cycle(self, cls: type[Owned]) -> Observer:
+        if cls not in self.life_cycles:
+            observer = Observer(Holding(cls), lambda id: (self.parts[id][cls],))
+            observer.enters[Hook(cls._covey_arrive, None)] = None
+            observer.exits[Hook(cls._covey_leave, None)] = None
+            self.life_cycles[cls] = observer
+        return self.life_cycles[cls]
+
+    def edge(self, number: int, op: Op, classes: tuple[type, ...] = ()) -> Edge:
+        """Return the edge for a change to exact classes. A spawn is an ADD to NOBODY.
+
+        Follow it at once: the next call here, or any hook, may outdate it.
+        """
+        edge = self.outgoing[number].edges.get((op, classes))
+        if edge is None:
+            shapes, old = self.shapes, self.shapes.table[number]
+            if max(len(shapes), len(self.outgoing[number].edges)) > shapes.limit:
+                self._forget_edges()
+                shapes.drop_unused(self.shape_of)
+            new = shape_after(shapes, old, op, classes)
+            replaced = set(classes).intersection(old.classes) if op is Op.ADD else set()
+            both = old.classes + new.classes
+            views, observers = self.views.concerned(both), self.observers.concerned(both)
+            edge = Edge(old, new, replaced, views, observers, self.life_cycle, self.pool)
+            self.outgoing[number].edges[op, classes] = edge
+            if not edge.observed:
+                self._offer_inline(old, op, classes, edge)
+        return edge
+
+    def _offer_inline(self, old: Shape, op: Op, classes: tuple[type, ...], edge: Edge) -> None:
+        outgoing = self.outgoing[old.number]
+        if op is Op.DESPAWN:
+            outgoing.despawn = edge
+        elif any(map(layout_of, classes)) or not edge.shape.has_objects:
+            return
+        elif old.number == NOBODY:
+            self.quick_spawns[(SELF, *classes)] = edge
+        elif len(classes) == 1 and op is Op.ADD:
+            outgoing.adds[classes[0]] = edge
+        elif len(classes) == 1 and op is Op.REMOVE and classes[0] in old.classes:
+            outgoing.removes[classes[0]] = edge
+
+    def _forget_edges(self) -> None:
+        self.quick_spawns.clear()
+        self.outgoing.clear()
+
+    def _cover(self, capacity: int) -> None:
+        for pool in self.pools.values():
+            pool.cover(capacity)
+        for view in self.views.by_key.values():
+            if isinstance(view, Bits):
+                view.cover(capacity)

@@ -1,0 +1,76 @@
+"""Raising an exception at each line of Covey's in turn, and checking a world afterwards."""
+
+import itertools
+import sys
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import covey
+from covey import Entity, World, checksum, restore, snapshot
+from covey.core.events.subscriptions import binding
+from covey.core.storage.invariants import broken_rule
+from covey.world import internals
+
+SOURCE = str(Path(covey.__file__).parent)
+
+
+def traced(work, on_line, only):
+    def trace(frame, event, _):
+        if event == "line":
+            on_line(f"{frame.f_code.co_filename}:{frame.f_lineno}")
+        return trace if frame.f_code.co_filename.startswith(only) else None
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        work()
+    finally:
+        sys.settrace(before)
+
+
+def at_each_line(build, act, error, only=SOURCE):
+    """Run `act(build())` afresh for each line that it reaches, raising `error` there.
+
+    A line that is reached often is tried at its first, second and last turn. Yields what `build`
+    gave, the line, and whether the error came out.
+    """
+    reached = Counter()
+    for _ in range(2):  # The first fills caches.
+        reached.clear()
+        traced(partial(act, build()), lambda place: reached.update([place]), only)
+    assert len(reached) > 5
+    for target, turns in reached.items():
+        for turn in sorted({1, min(2, turns), turns}):
+            made, raised, count = build(), False, itertools.count(1)
+
+            def on_line(place, target=target, turn=turn, count=count):
+                if place == target and next(count) == turn:
+                    raise error
+
+            try:
+                traced(partial(act, made), on_line, only)
+            except error:
+                raised = True
+            yield made, target, raised
+
+
+def check_whole(world, queries=()):
+    """The tables keep their rules, every index agrees with them, and nothing is left locked."""
+    store = internals(world).store
+    assert broken_rule(store) == "" and not store.bus.depth and binding.get() is None
+    assert store.count + len(store.free) == store.size - 1
+    for observer in (*store.all_observers(), *store.life_cycles.values()):
+        assert not observer.leaving and not observer.enqueued
+    fresh = World()
+    restore(fresh, snapshot(world))
+    assert checksum(fresh) == checksum(world)
+    for terms in queries:
+        ours, theirs = (each.query(Entity, *terms) for each in (world, fresh))
+        assert [(e.id, *rest) for e, *rest in ours] == [(e.id, *rest) for e, *rest in theirs]
+        assert all(part is e[cls] for e, *row in ours for cls, part in zip(terms, row, strict=True))
+        assert len(ours) == len(theirs) == store.bits(ours._selector).count
+        assert store.ids_in(store.bits(ours._selector).slots()).tolist() == [r[0].id for r in ours]
+    for entity in world.query(Entity):
+        assert entity.parent is None or entity in entity.parent.children
+        assert entity.name is None or world.find(entity.name) == entity
