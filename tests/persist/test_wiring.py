@@ -239,11 +239,13 @@ def test_a_compiled_system_follows_the_new_contents(mark):
     assert [position.x for position in world.query(Position)] == [1.0] * 299
 
 
-def test_a_loop_under_way_ends(mark):
+def test_a_loop_under_way_raises(mark):
     world = World()
     world.spawn_many(5, Box())
     go_back = mark(world)
-    assert len([go_back() for _ in world.query(Entity, Box)]) == 1
+    with pytest.raises(RuntimeError, match="restored or loaded"):
+        for _ in world.query(Entity, Box):
+            go_back()
 
 
 def test_when_one_on_bind_raises_the_rest_still_run(mark):
