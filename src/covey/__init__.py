@@ -22,7 +22,9 @@ from covey.core.events.subscriptions import Subscription
 from covey.core.query.query import Query
 from covey.core.query.selector import optional
 from covey.core.reflect.hints import Dt, EntityId, Res, Transient
+from covey.core.resources import Resources
 from covey.core.rng import Rng
+from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.parameters.events import Events
 from covey.systems.parameters.lookup import Lookup
@@ -78,11 +80,13 @@ __all__ = [
     "Property",
     "Query",
     "Res",
+    "Resources",
     "Restored",
     "Rng",
     "Signal",
     "Subscription",
     "SystemDefinitionError",
+    "Time",
     "Transient",
     "World",
     "checksum",

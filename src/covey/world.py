@@ -17,7 +17,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import ResourceTable
-from covey.systems.clock import Clock, Time, checked_amount
+from covey.systems.clock import MOST_TICKS, Clock, Lag, Time, checked_amount, checked_count
 from covey.systems.schedule import Schedule
 
 SystemName = Callable[..., object] | str
@@ -68,18 +68,23 @@ def internals(world: World) -> Internals:
 class World(WorldBase):
     """Entities, resources and systems, independent of every other world.
 
-    `seed` fixes `world.random` and every system's `Rng`. A world is used from one thread at a time.
+    `seed` fixes `world.random` and every system's `Rng`. One step runs the fixed stage at most
+    `max_fixed_steps` times. A world is used from one thread at a time.
     """
 
-    def __init__(self, seed: int = 0, fixed_dt: float = 1 / 60) -> None:
+    def __init__(
+        self, seed: int = 0, fixed_dt: float = 1 / 60, max_fixed_steps: int = MOST_TICKS
+    ) -> None:
         if not issubclass(type(seed), numbers.Integral):
             raise CoveyTypeError(f"seed must be a whole number, not {seed!r}.")
         if checked_amount(fixed_dt, "fixed_dt") == 0:
             raise CoveyValueError("fixed_dt must be more than 0.")
+        most_ticks = checked_count(max_fixed_steps, "max_fixed_steps", 1)
         super().__init__()
         seed = operator.index(seed)
         self._random = random.Random(seed)
-        self._clock = Clock(float(fixed_dt))
+        self._clock = Clock(float(fixed_dt), most_ticks=most_ticks)
+        self._lag = Lag()
         self._time = Time(self._clock)
         self._schedule = Schedule(self._store, self._resource_table, seed)
         self._internals = Internals(self._store, self._resource_table, self._schedule, self._clock)
@@ -164,6 +169,11 @@ class World(WorldBase):
                     observer.step_ends()
             raise
 
+    def run(self, steps: int) -> None:
+        """Call `step()` this many times: that many fixed steps, while `time.scale` is 1."""
+        for _ in range(checked_count(steps, "steps", 0)):
+            self.step()
+
     def after_step(self, fn: Callable[[], object]) -> None:
         """Call `fn()` when the current step or render has ended; at once if there is none."""
         if not callable(fn):
@@ -199,7 +209,7 @@ class World(WorldBase):
         self._dt = dt
         for system in schedule.readers["render"]:
             system.drop_stale_events()
-        due = clock.advance(dt)
+        due = clock.advance(dt, self._lag)
         try:
             if "input" in schedule.occupied:
                 schedule.run("input", dt)

@@ -1,4 +1,5 @@
 import math
+import warnings
 import weakref
 
 import pytest
@@ -81,6 +82,33 @@ def test_large_backlog_is_dropped(world):
     world.step(10.0)
     world.step(0.0)
     assert world.time.tick == 8
+
+
+@pytest.mark.parametrize("wanted", [8.5, 16])
+def test_world_that_keeps_dropping_its_backlog_warns_once(world, wanted):
+    with pytest.warns(RuntimeWarning, match="max_fixed_steps") as told:
+        for _ in range(200):
+            world.step(wanted / 60)
+    assert [each.filename for each in told] == [__file__]
+
+
+def test_hitches_and_a_cap_that_is_high_enough_draw_no_warning():
+    hitching, fast = World(), World(fixed_dt=0.001, max_fixed_steps=17)
+    with warnings.catch_warnings(action="error"):
+        for frame in range(3000):
+            hitching.step(1 / 60 if frame % 100 else 1.0)
+            fast.step(1 / 60)
+    assert fast.time.tick == 50_000
+
+
+def test_run_takes_that_many_fixed_steps(world):
+    world.run(0)
+    world.run(100)
+    for bad in (-1, 2.0, True, None):
+        for call in (world.run, lambda bad: World(max_fixed_steps=bad)):
+            with pytest.raises(CoveyError, match="steps must be"):
+                call(bad)
+    assert world.time.tick == 100
 
 
 def test_scale_stretches_time_and_zero_rests_the_fixed_stage(world):

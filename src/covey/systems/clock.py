@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import numbers
+import operator
 import reprlib
+import warnings
 from dataclasses import dataclass
 
 from covey.core.errors import CoveyTypeError, CoveyValueError
 
 MOST_TICKS = 8
-"""Fixed steps in one step. Catching up on more would make the next frame later still."""
+"""Fixed steps in one step, by default. Catching up on more makes the next frame later still."""
 
 _ENDLESS = 1e300
 _ROUNDING = 1e-9
@@ -28,6 +30,42 @@ def checked_amount(value: object, name: str) -> float:
     return float(value)
 
 
+def checked_count(value: object, name: str, least: int) -> int:
+    """Return a whole number from `least` up, or raise."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise CoveyTypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= (count := operator.index(value)) < 1 << 63:
+        raise CoveyValueError(
+            f"{name} must be from {least} to 2**63 - 1, but it is {reprlib.repr(value)}."
+        )
+    return count
+
+
+class Lag:
+    """Warns once about a world that drops its backlog step after step. One hitch says nothing."""
+
+    _CLOSE = 8
+    """Two drops belong together if they are at most this many full steps apart."""
+    _MANY = 20
+
+    def __init__(self) -> None:
+        self._drops = self._tick = 0
+        self._warned = False
+
+    def note_drop(self, clock: Clock, wanted: float) -> None:
+        close = 0 <= clock.tick - self._tick <= self._CLOSE * clock.most_ticks
+        self._drops, self._tick = self._drops + 1 if close else 1, clock.tick
+        if self._drops >= self._MANY and not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"Step after step needs about {wanted:.3g} fixed steps, but only "
+                f"{clock.most_ticks} may run, so the fixed stage is falling behind. Raise "
+                "World(max_fixed_steps=...) or fixed_dt, or lower time.scale.",
+                RuntimeWarning,
+                stacklevel=5,
+            )
+
+
 @dataclass(slots=True)
 class Clock:
     """All of it is state."""
@@ -40,20 +78,23 @@ class Clock:
     """What rounding has dropped from `elapsed`, to be put back (Kahan's summation)."""
     backlog: float = 0.0
     """Time not yet run by the fixed stage, in fixed steps."""
+    most_ticks: int = MOST_TICKS
 
-    def advance(self, dt: float) -> int:
+    def advance(self, dt: float, lag: Lag) -> int:
         """Move on by scaled seconds; return how many fixed steps are due."""
+        backlog = self.backlog + dt / self.fixed_dt
+        if backlog + _ROUNDING < self.most_ticks + 1:
+            due = int(backlog + _ROUNDING)
+            self.backlog = backlog - due
+        else:
+            lag.note_drop(self, backlog)
+            due = self.most_ticks
+            self.backlog = min(backlog - (due + 1), 0.0)
         added = dt - self.lost
         elapsed = self.elapsed + added
         self.lost = (elapsed - self.elapsed) - added
         self.elapsed = elapsed
-        backlog = self.backlog + dt / self.fixed_dt
-        if backlog >= MOST_TICKS + 1:
-            self.backlog = 0.0
-            return MOST_TICKS
-        due = int(backlog + _ROUNDING)
-        self.backlog = backlog - due
-        return due if due < MOST_TICKS else MOST_TICKS
+        return due
 
 
 class Time:
