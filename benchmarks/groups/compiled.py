@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import esper
 import numpy as np
 
 from benchmarks.measure import Result, Skip, in_turn
-from covey import Commands, Dt, EntityId, World, columns, compiled, packed
+from covey import Commands, Dt, EntityId, Res, World, columns, compiled, packed
 
 SOURCES = Path(__file__).parent.parent / "native"
 # With this step and whole velocities every sum is exact, so a peer's fused multiply-add agrees.
@@ -202,6 +203,43 @@ def bench_few_matches(scale) -> Iterator[Result]:
     assert np.array_equal(positions(large), positions(small))
     work = f"A system that matches 100 scattered entities of {count:,}"
     yield Result(work, "the same in a world of 1,000", *times, "time", 3)
+
+
+class Wind(NamedTuple):
+    gusts: np.ndarray
+    shelter: np.ndarray
+    strength: float
+
+
+@packed
+class Breeze:
+    x: float = 1.0
+    y: float = 1.0
+
+
+@compiled
+def blow(pos: Position, vel: Velocity, wind: Res[Wind], dt: Dt) -> None:
+    pos.x += vel.x * dt * wind.gusts[3] * wind.strength
+    pos.y += vel.y * dt * wind.shelter[1, 2]
+
+
+@compiled
+def drift(pos: Position, vel: Velocity, breeze: Res[Breeze], dt: Dt) -> None:
+    pos.x += vel.x * dt * breeze.x
+    pos.y += vel.y * dt * breeze.y
+
+
+def bench_resources(scale) -> Iterator[Result]:
+    def against_none(what, system, resource):
+        speeds = velocities(100)
+        (world, _), (bare, _) = world_of(speeds, system), world_of(speeds)
+        world.resources.add(resource)
+        times = in_turn(lambda: world.step(DT), lambda: bare.step(DT), rounds=30, repeat=200)
+        assert np.array_equal(positions(world), positions(bare))
+        return Result(f"A system with {what}, 100 rows", "the same without it", *times, "time", 1.5)
+
+    yield against_none("a Res that holds arrays", blow, Wind(np.ones(8), np.ones((4, 4)), 1.0))
+    yield against_none("a packed Res", drift, Breeze())
 
 
 FIRST_STEP = """

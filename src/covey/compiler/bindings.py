@@ -20,7 +20,9 @@ class Binding:
     every_run = False
     """Whether `cells` is called before each run, or only after storage has moved."""
     varies = False
-    """Whether its type depends on a value, so that each run must `inspect` and `require` it."""
+    """Whether its type depends on a value, so that each run must ask if it `is_stale`."""
+    finishes = False
+    """Whether it has a `finish`."""
     reads_any_row = False
     """Whether it reads its classes live in other rows, which a parallel system must not write."""
 
@@ -48,7 +50,7 @@ class Binding:
         return ()
 
     def finish(self) -> None:
-        """Called after each run, also a failed one, if `every_run` is set."""
+        """Called after each run, also a failed one, if `finishes` is set."""
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
         """If this binding's code left with the `Fault`, do in Python what failed, to raise."""
@@ -56,6 +58,10 @@ class Binding:
     def is_known(self) -> bool:
         """Whether its type can be told now."""
         return True
+
+    def is_stale(self) -> bool:
+        """Get ready for a run. If true, `inspect`, `require` and `cells` are called first."""
+        return False
 
     def inspect(self) -> object:
         """Give a key for its type in this run, or raise `Unusable`. Each key has its kernel."""

@@ -44,6 +44,8 @@ class CompiledSystem:
         self._fn, self._name, self._parallel = fn, name, options.parallel
         self._bindings, self._selector, self._store = bindings, rows, store
         self._varying = [binding for binding in bindings if binding.varies]
+        self._finishing = [binding for binding in bindings if binding.finishes]
+        self._stale = True
         self._kernel: Kernel | None = None
         self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
         self._variant: object = None
@@ -57,10 +59,11 @@ class CompiledSystem:
 
     def run(self, dt: float, next_key: Callable[[], int] | None) -> CommandList | None:
         """Run over every row; return the commands given, if any. `next_key` gives the `key`."""
-        if self._variant is None or self._varying:
-            self._choose_kernel()
-            for binding in self._varying:
-                binding.require()
+        for binding in self._varying:
+            if binding.is_stale():
+                self._stale = True
+        if self._stale:
+            self._rebind()
         if self._moves != self._store.moves:
             self._point()
         key = next_key() if next_key else 0
@@ -81,7 +84,7 @@ class CompiledSystem:
             else:
                 self._run_words(0, self._word_count, 0, dt, key)
         finally:
-            for binding, _ in self._live:
+            for binding in self._finishing:
                 binding.finish()
         return self._buffers.take() if self._buffers else None
 
@@ -112,8 +115,21 @@ class CompiledSystem:
             threads.spread(work, chunks, min(workers, chunks))
         self._row_seconds = sum(seconds) / rows
 
+    def _rebind(self) -> None:
+        """Choose the kernel for what the varying parameters hold, and write their cells."""
+        self._choose_kernel()
+        for binding in self._varying:
+            binding.require()
+        if self._moves == self._store.moves:  # Otherwise the whole header is about to be written.
+            start = addresses.ROWS_WIDTH
+            for binding in self._bindings:
+                if binding.varies:
+                    self._header[start : start + binding.width] = binding.cells()
+                start += binding.width
+        self._stale = False
+
     def _choose_kernel(self) -> None:
-        bindings = self._bindings
+        bindings, self._stale = self._bindings, True
         try:
             variant = tuple([binding.inspect() for binding in self._varying])
         except Unusable as error:

@@ -43,9 +43,13 @@ class Layout:
     def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
         """Return a free-standing instance with these fields, of the class or of a stand-in."""
         value: Any = object.__new__(cls or self.cls)
+        self.fill(value, record)
+        return value
+
+    def fill(self, value: object, record: tuple[Any, ...]) -> None:
+        """Set a free-standing instance's fields from a record, which is taken to fit."""
         for place, name, read in self._readers:
             object.__setattr__(value, name, record[place] if read is None else read(record[place]))
-        return value
 
     def copy(self, component: object) -> Any:
         """Return a free-standing copy of a value or a handle."""

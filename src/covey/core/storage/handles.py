@@ -36,14 +36,14 @@ class Handles:
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = ("_by_slot", "_class", "_data", "_followers", "_layout", "_limit", "_row", "_store")
+    __slots__ = ("_class", "_data", "_followers", "_layout", "_limit", "_row", "_store", "by_slot")
 
     def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
         """`row` gives the index of a slot's record, in the array that `follow` is given."""
         self._store = store
         self._layout = layout
         self._row = row
-        self._by_slot: dict[int, Any] = {}
+        self.by_slot: dict[int, Any] = {}
         self._limit = _FEW
         self._class: type | None = None
         self._followers: list[Callable[[NDArray[Any]], None]] = []
@@ -51,14 +51,14 @@ class Handles:
     def get(self, id: int) -> Any:
         """Return the handle of an entity that has this pool's class."""
         slot = id & SLOT_MASK
-        handle = self._by_slot.get(slot)
+        handle = self.by_slot.get(slot)
         if handle is None:
-            if len(self._by_slot) > self._limit:
+            if len(self.by_slot) > self._limit:
                 self._forget_unused()
             handle = _new(self._class or self._make_class())
             handle._covey_row = self._row(slot)
             handle._covey_id = id
-            self._by_slot[slot] = handle
+            self.by_slot[slot] = handle
         return handle
 
     def released(self, id: int) -> Any:
@@ -71,21 +71,27 @@ class Handles:
         """Make a released handle that of its entity, which has this pool's class and no handle."""
         slot = handle._covey_id & SLOT_MASK
         handle._covey_row = self._row(slot)
-        self._by_slot[slot] = handle
+        self.by_slot[slot] = handle
 
     def release(self, slot: int) -> None:
-        if slot in self._by_slot:
-            self._by_slot[slot]._covey_row = None
-            del self._by_slot[slot]
+        if slot in self.by_slot:
+            self.by_slot[slot]._covey_row = None
+            del self.by_slot[slot]
 
     def release_many(self, slots: Slots) -> None:
-        if self._by_slot:
-            for slot in self._by_slot.keys() & as_ints(slots):
+        if self.by_slot:
+            for slot in self.by_slot.keys() & as_ints(slots):
                 self.release(slot)
 
     def release_all(self) -> None:
-        for slot in list(self._by_slot):
+        for slot in list(self.by_slot):
             self.release(slot)
+
+    def reaim(self) -> None:
+        """Give each live handle the row that its slot's record has moved to."""
+        row = self._row
+        for slot, handle in self.by_slot.items():
+            handle._covey_row = row(slot)
 
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""
@@ -94,16 +100,14 @@ class Handles:
             follower(data)
 
     def _forget_unused(self) -> None:
-        refs = dict(zip(self._by_slot, map(weakref.ref, self._by_slot.values()), strict=True))
+        refs = dict(zip(self.by_slot, map(weakref.ref, self.by_slot.values()), strict=True))
 
         def keep_the_held() -> None:
-            self._by_slot.clear()
-            self._by_slot.update(
-                {slot: h for slot, ref in refs.items() if (h := ref()) is not None}
-            )
+            self.by_slot.clear()
+            self.by_slot.update({slot: h for slot, ref in refs.items() if (h := ref()) is not None})
 
         surely(keep_the_held)
-        self._limit = max(_FEW, 2 * len(self._by_slot))
+        self._limit = max(_FEW, 2 * len(self.by_slot))
 
     def _make_class(self) -> type:
         layout = self._layout

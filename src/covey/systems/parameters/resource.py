@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import layout_of
@@ -13,10 +14,13 @@ from covey.core.reflect.hints import Mark
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.addresses import address
 from covey.systems.parameters.base import Hint, Parameter, one_class
+from covey.systems.parameters.resource_arrays import ArrayHeaders
 from covey.systems.parameters.resource_types import ABSENT, ResourceType, flatten
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
+
+_UNREAD = object()
 
 
 class ResourceParameter(Parameter):
@@ -46,71 +50,23 @@ class ResourceParameter(Parameter):
         )
 
     def binding(self) -> Binding:
-        return _ResourceBinding(self)
+        return (_PackedBinding if layout_of(self.classes[0]) else _TupleBinding)(self)
 
 
 class _ResourceBinding(Binding):
-    """A `NamedTuple`'s numbers go into the cells. A packed value is copied in, and back if changed.
+    """The resource is fetched before each run, and compiled for again only if its types change."""
 
-    The resource is looked at before each run, so replacing it needs no new compile unless the
-    types in it change.
-    """
-
-    every_run = True
     varies = True
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter.name, (), parameter.optional)
         self._table, self._cls = parameter.context.resources, parameter.classes[0]
         self._value: Any = None
-        self._cells: list[int] = []
-        self._has_arrays = False
-        self._layout = layout_of(self._cls)
         self._type = ABSENT
-        if self._layout:
-            self._type = ResourceType("packed", self._cls)
-            # Two parameters of one class must see each other's writes.
-            key, record = (ResourceParameter, self._cls), np.zeros(1, self._layout.dtype)
-            self._record = parameter.context.shared.setdefault(key, record)
-            self._cells, self.width = [address(self._record)], 1
-
-    def is_known(self) -> bool:
-        return bool(self._layout) or self._table.find(self._cls) is not None
-
-    def inspect(self) -> ResourceType:
-        """Fetch the resource and return its type, which is what the kernel is compiled for."""
-        value = self._table.find(self._cls)
-        if self._layout:
-            self._value = value
-            return self._type
-        if value is None:
-            if not self.optional:
-                raise self._table.missing(self._cls)
-            self._type, self._cells, self.width = ABSENT, [], 0
-        elif value is not self._value or self._has_arrays:  # An array can change its own shape.
-            cells: list[int] = []
-            self._type = flatten(value, type(value).__name__, cells)
-            self._cells, self.width = cells, len(cells)
-            self._has_arrays = any(part.kind == "array" for part in self._type.parts())
-        self._value = value
-        return self._type
 
     def require(self) -> None:
         if self._value is None and not self.optional:
             raise self._table.missing(self._cls)
-
-    def cells(self) -> Sequence[int]:
-        if self._layout:
-            if self._value is None:
-                return (0,)
-            self._record[0] = self._layout.record(self._value)
-            self._before = self._record.tobytes()
-        return self._cells
-
-    def finish(self) -> None:
-        if self._layout and self._value is not None and self._record.tobytes() != self._before:
-            for field, item in zip(self._layout.fields, self._record.item(0), strict=True):
-                setattr(self._value, field.name, item)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.resource import reader
@@ -131,3 +87,75 @@ class _ResourceBinding(Binding):
             for part in self._type.parts()
         ]
         return super().identity(classes), parts
+
+
+class _PackedBinding(_ResourceBinding):
+    """A packed value is copied into a record before each run, and back if the run changed it."""
+
+    width = 1
+    finishes = True
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter)
+        layout = layout_of(self._cls)
+        assert layout is not None
+        self._layout, self._type = layout, ResourceType("packed", self._cls)
+        # Two parameters of one class must see each other's writes.
+        key, memory = (ResourceParameter, self._cls), bytearray(layout.dtype.itemsize)
+        self._memory: bytearray = parameter.context.shared.setdefault(key, memory)
+        self._record = np.ndarray(1, layout.dtype, self._memory)
+        self._before, self._read = b"", layout.record
+        self._present = False
+
+    def is_stale(self) -> bool:
+        self._value = value = self._table.find(self._cls)
+        if value is None:
+            return self._present
+        self._record[0] = self._read(value)
+        self._before = self._record.tobytes()
+        return not self._present
+
+    def inspect(self) -> ResourceType:
+        self._present = self._value is not None
+        return self._type
+
+    def cells(self) -> Sequence[int]:
+        return (address(self._record) if self._present else 0,)
+
+    def finish(self) -> None:
+        if self._present and self._memory != self._before:
+            self._layout.fill(self._value, self._record.item(0))
+
+
+class _TupleBinding(_ResourceBinding):
+    """A `NamedTuple`'s numbers, and where its arrays lie, go into the cells."""
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter)
+        self._cells: list[int] = []
+        self._arrays: ArrayHeaders | None = None
+
+    def is_known(self) -> bool:
+        return self._table.find(self._cls) is not None
+
+    def is_stale(self) -> bool:
+        if self._table.find(self._cls) is not self._value:
+            return True
+        return self._arrays is not None and self._arrays.differ()
+
+    def inspect(self) -> ResourceType:
+        value = self._table.find(self._cls)
+        if value is None and not self.optional:
+            raise self._table.missing(self._cls)
+        if self.is_stale():
+            cells: list[int] = []
+            arrays: list[NDArray[Any]] = []
+            kind = ABSENT if value is None else flatten(value, cells, arrays)
+            headers = ArrayHeaders(arrays) if arrays else None
+            self._value = _UNREAD  # Until all that follows is set.
+            self._type, self._cells, self.width, self._arrays = kind, cells, len(cells), headers
+            self._value = value
+        return self._type
+
+    def cells(self) -> Sequence[int]:
+        return self._cells

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covey.compiler.bindings import Unusable
 from covey.core.reflect.introspection import is_named_tuple
@@ -32,8 +33,10 @@ ABSENT = ResourceType("none", None)
 _BOOL, _INT, _FLOAT = (ResourceType("number", np.dtype(kind)) for kind in (bool, np.int64, float))
 
 
-def flatten(value: Any, label: str, cells: list[int]) -> ResourceType:
-    """Append the cells for `value`, and return its type."""
+def flatten(
+    value: Any, cells: list[int], arrays: list[NDArray[Any]], path: tuple[object, ...] = ()
+) -> ResourceType:
+    """Append the cells for `value` and the arrays in it, and return its type."""
     kind = type(value)
     if kind is float:
         cells.append(struct.unpack("q", struct.pack("d", value))[0])
@@ -48,20 +51,23 @@ def flatten(value: Any, label: str, cells: list[int]) -> ResourceType:
             else _INT
         )
     if isinstance(value, tuple) and (kind is tuple or is_named_tuple(kind)):
-        labels = [f"{label}.{name}" for name in getattr(value, "_fields", range(len(value)))]
-        items = tuple(flatten(*pair, cells) for pair in zip(value, labels, strict=True))
-        return ResourceType("tuple", kind, items)
+        path = path or (kind.__name__,)
+        named = zip(getattr(value, "_fields", range(len(value))), value, strict=True)
+        items = [flatten(item, cells, arrays, (*path, name)) for name, item in named]
+        return ResourceType("tuple", kind, tuple(items))
     if isinstance(value, np.ndarray | np.generic) and _is_numeric(value.dtype):
         if isinstance(value, np.generic) and value.nbytes <= 8:
             cells.append(struct.unpack("q", value.tobytes().ljust(8, b"\0"))[0])
             return ResourceType("number", value.dtype)
         if isinstance(value, np.ndarray) and value.flags.aligned:
             cells += (address(value), *value.shape, *value.strides)
+            arrays.append(value)
             flags = value.flags
             return ResourceType(
                 "array", value.dtype, (), value.ndim, flags.c_contiguous, flags.writeable
             )
     found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {kind.__name__}"
+    label = ".".join(map(str, path)) or kind.__name__
     raise Unusable(
         f"{label} is {found}. In compiled code a NamedTuple resource holds 64-bit numbers, "
         "IntEnums, NumPy arrays of numbers, and tuples of those."
