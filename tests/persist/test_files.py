@@ -12,7 +12,7 @@ import pytest
 from msgspec.msgpack import Ext
 
 from covey import CoveyError, FormatError, World, checksum, load, save
-from covey.persist import chunks, rebuilding, record, replay
+from covey.persist import chunks, record, replay, tables
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
 
@@ -97,7 +97,7 @@ def test_any_cut_and_any_changed_byte_is_noticed(world, path):
         (lambda data: data[:-30], "cut short"),
         (lambda data: data + b"\n", "after its end"),
         (lambda data: data.replace(b"\r\n", b"\n"), "text mode"),
-        (lambda data: data[:12] + struct.pack("<I", 2) + data[16:], "version 2.*Upgrade Covey"),
+        (lambda data: data[:12] + struct.pack("<I", 3) + data[16:], "version 3.*Upgrade Covey"),
         (lambda data: data[:20] + struct.pack("<Q", 1 << 60) + data[28:], "cut short"),
     ],
 )
@@ -200,7 +200,7 @@ def test_a_list_that_claims_billions_of_items_is_refused(world, path):
 
 def test_sizes_beyond_the_limits_are_refused_on_both_sides(world, path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(rebuilding, "memory_limit", lambda: 1000)
+        patch.setattr(tables, "memory_limit", lambda: 1000)
         refused(world, path, "would unpack to")
     for limit in ("LARGEST_FILE", "LARGEST_TEXT"):
         with monkeypatch.context() as patch:

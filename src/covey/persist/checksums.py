@@ -49,7 +49,7 @@ def digest(model: SaveModel) -> bytes:
         *(event for entry in it.systems for events in entry.unread.values() for event in events),
         it.seed,
     ]
-    outline = [
+    outline: list[object] = [
         it.slots,
         [(table.name, [(c.name, c.type) for c in table.columns]) for table in it.tables],
         it.combinations,
@@ -63,12 +63,21 @@ def digest(model: SaveModel) -> bytes:
         it.random,
         (len(model.generations), len(model.free)),
     ]
+    for section in it.sections:
+        roots += section.values.values()
+        roots += (value for rows in section.rows for value in rows.objects)
+        classes = [
+            (r.name, r.count, r.columns, r.table and [(c.name, c.type) for c in r.table.columns])
+            for r in section.rows
+        ]
+        outline.append((section.name, list(section.values), section.arrays, classes))
+    outline += map(len, model.section_arrays)
     total = hashlib.sha256(_pack(outline))
     with uncollected():
         total.update(_graph_digest(it.graph, roots))
     for array in (model.combination_of, model.generations, model.free):
         total.update(raw(array).data)
-    for rows in model.rows:
+    for rows in model.rows + model.section_arrays:
         total.update(raw(tidied(rows, one_nan=True)).data)
     return total.digest()[:16]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from covey.core.errors import DamageError, FormatError, UnsavableError
 
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 16 << 30
 LARGEST_TEXT = 1 << 30
 """Bytes in one chunk of MessagePack."""
@@ -22,7 +22,7 @@ Bytes: TypeAlias = bytes | NDArray[np.uint8]
 Chunk: TypeAlias = tuple[bytes, Bytes]
 
 END = b"END."
-_RAW = frozenset({b"SHAP", b"GENS", b"FREE", b"ROWS"})
+_RAW = frozenset({b"SHAP", b"GENS", b"FREE", b"ROWS", b"PART"})
 _HEADER = struct.Struct("<12sI")
 _FRAME = struct.Struct("<4sQ")
 _CHECK = struct.Struct("<I")

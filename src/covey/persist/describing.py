@@ -9,27 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
 from covey.core.storage import census
 from covey.core.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
-from covey.persist.classes import name_of, schema_of
 from covey.persist.encoding import Encoder
 from covey.persist.graph import Value
 from covey.persist.save_model import (
-    Column,
     Combination,
     Description,
     Objects,
     SaveModel,
     SystemEntry,
-    Table,
     index_type,
     slots_having,
 )
+from covey.persist.sections import describe_sections
 from covey.persist.state import Restored, Wiring, resources_of, uncollected, wiring_of
+from covey.persist.tables import table_of
 from covey.world import World, internals
 
 
@@ -77,7 +75,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
 
     description = Description(
         slots=store.size,
-        tables=[_table(cls) for cls in classes],
+        tables=[table_of(cls) for cls in classes],
         combinations=combinations,
         graph=encoder.graph,
         objects=objects,
@@ -92,6 +90,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         bound=encoded(wiring.behaviours, ""),
         places=list(wiring.places.items()),
     )
+    description.sections, arrays = describe_sections(world, encoder)
     having = slots_having(description, combination_of)
     rows = [
         store.records(cls, slots).astype(table.dtype(), copy=False)
@@ -101,7 +100,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
     generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
     generations[:1] = 0
     free = census.free_ids(store).astype("<i8", copy=False)
-    return SaveModel(description, combination_of, generations.astype("<u4"), free, rows)
+    return SaveModel(description, combination_of, generations.astype("<u4"), free, rows, arrays)
 
 
 def _by_slot(ids: Iterable[int]) -> list[int]:
@@ -127,17 +126,3 @@ def _combinations(
     renumbered[used] = [order[keys[number]] for number in used]
     combination_of = renumbered[runs].repeat(lengths)
     return classes, [Combination(list(has), list(off)) for has, off in order], combination_of
-
-
-def _table(cls: type) -> Table:
-    layout = layout_of(cls)
-    assert layout is not None
-    return Table(name_of(cls), schema_of(cls).version, list(map(column_of, layout.fields)))
-
-
-def column_of(field: Field) -> Column:
-    column = Column(field.name, field.dtype.newbyteorder("<").str)
-    if field.enum is not None:
-        column.enum = name_of(field.enum)
-        column.members = {member.name: int(member.value) for member in field.enum}
-    return column

@@ -14,7 +14,7 @@ from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import class_of
 from covey.core.components.packed import layout_of
 from covey.core.entities.properties import Properties, Property, property_state
-from covey.core.errors import DamageError, FormatError
+from covey.core.errors import DamageError
 from covey.core.relations.hierarchy import Hierarchy
 from covey.core.relations.names import Names
 from covey.core.storage.pool import Blocks, BySlot
@@ -23,10 +23,10 @@ from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, 
 from covey.core.storage.snapshot import StoreSnapshot
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
-from covey.persist.chunks import memory_limit
 from covey.persist.decoding import Decoder
 from covey.persist.references import References
 from covey.persist.save_model import Description, index_type, slots_having
+from covey.persist.sections import rebuild_sections
 from covey.persist.state import State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import MOST_TICKS, Clock
@@ -36,7 +36,6 @@ from covey.world import World
 Chunks = Sequence[tuple[bytes, NDArray[np.uint8]]]
 
 _read_description = msgspec.msgpack.Decoder(Description).decode
-_OBJECT_BYTES = 400
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -48,7 +47,8 @@ def description_of(chunks: Chunks) -> Description:
     tags = [tag for tag, _ in chunks]
     _require(tags[:4] == [b"DESC", b"SHAP", b"GENS", b"FREE"], "its parts are out of order")
     description = _read_description(chunks[0][1].data)
-    _require(tags[4:] == [b"ROWS"] * len(description.tables), "its parts are out of order")
+    parts = [b"PART"] * sum(section.chunk_count() for section in description.sections)
+    _require(tags[4:] == [b"ROWS"] * len(description.tables) + parts, "its parts are out of order")
     return description
 
 
@@ -56,12 +56,14 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     """Return the state in these chunks, bound to `world`, which is left as it is."""
     with uncollected():
         it = description_of(chunks)
-        entities = _Entities(it, [data for _, data in chunks[1:]], registry)
+        entities = _Entities(it, [data for tag, data in chunks[1:] if tag != b"PART"], registry)
         references = References(world, in_place=False)
         value = Decoder(it.graph, registry, references).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents()
+        parts = (data for tag, data in chunks if tag == b"PART")
+        sections = rebuild_sections(world, it.sections, parts, value, registry, contents.ids)
 
     names = {entities.living(id): value(name) for id, name in it.names}
     given = names.values()
@@ -92,9 +94,8 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     _require(all(n < 1 << 32 for _, each in it.places for n in each), "a handler has no place")
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()
-    return State(
-        contents, resources, seed, systems, clock, random, wiring, [*references.handles.values()]
-    )
+    handles = [*references.handles.values()]
+    return State(contents, resources, seed, systems, clock, random, wiring, handles, sections)
 
 
 class _Entities:
@@ -206,13 +207,12 @@ def _check_size(slots: int, classes: list[type], having: list[Slots]) -> None:
     for cls, held in zip(classes, having, strict=True):
         layout = layout_of(cls)
         if layout is None:
-            size += len(held) * _OBJECT_BYTES
+            size += len(held) * tables.bytes_each(cls)
             continue
         together = isinstance(held, range)
         blocks = len(held) // WORD if together else np.count_nonzero(np.diff(as_array(held) >> 6))
         size += slots // 16 + (int(blocks) + 2) * WORD * layout.dtype.itemsize
-    if size > memory_limit():
-        raise FormatError(f"It would unpack to {size:,} bytes, which is beyond the limit.")
+    tables.check_size(size)
 
 
 def _check_hierarchy(children: dict[int, list[int]]) -> None:

@@ -166,7 +166,8 @@ class Recorder(Journal):
             self._steps_to_check = self._every or 60
             return b""
         self._outlines |= model.description.outlines()
-        size = sum(rows.nbytes for rows in model.rows) + 8 * model.description.slots
+        size = sum(rows.nbytes for rows in model.rows + model.section_arrays)
+        size += 8 * model.description.slots
         nodes: list[Node] = model.description.graph.nodes
         size += sum(len(n[2].data) if n[0] == "numpy.array" else 100 * len(n) for n in nodes)
         work = len(nodes) + size // _BYTES_A_NODE

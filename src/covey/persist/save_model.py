@@ -56,7 +56,28 @@ class SystemEntry(msgspec.Struct, array_like=True):
     unread: dict[str, list[Value]]
 
 
-class Description(msgspec.Struct, forbid_unknown_fields=True):
+class RowsEntry(msgspec.Struct, array_like=True):
+    """The values of one class in a section: raw records if it has a `table`, or else `objects`."""
+
+    name: str
+    count: Count
+    columns: dict[str, str]
+    table: Table | None = None
+    objects: list[Value] = []
+
+
+class SectionEntry(msgspec.Struct, array_like=True):
+    name: str
+    values: dict[str, Value]
+    arrays: dict[str, str]
+    """The type of each."""
+    rows: list[RowsEntry]
+
+    def chunk_count(self) -> int:
+        return len(self.arrays) + sum(len(r.columns) + (r.table is not None) for r in self.rows)
+
+
+class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     slots: Count
     tables: list[Table]
     combinations: list[Combination]
@@ -73,12 +94,14 @@ class Description(msgspec.Struct, forbid_unknown_fields=True):
     random: tuple[bytes, float | None]
     bound: list[Value]
     places: list[tuple[Count, list[Count]]]
+    sections: list[SectionEntry] = []
 
     def outlines(self) -> dict[str, list[str]]:
         """Return the fields of each class by its name, and with their types for a table."""
         found = {f.name: sorted(f.declared) for f in self.graph.forms if f.role == "object"}
         # Apart, as a packed class may be in a table at one time, and only in a field at another.
-        for table in self.tables:
+        in_sections = [r.table for section in self.sections for r in section.rows if r.table]
+        for table in self.tables + in_sections:
             found[f"{table.name}[]"] = [f"{column.name} {column.type}" for column in table.columns]
         return found
 
@@ -92,6 +115,7 @@ class SaveModel(NamedTuple):
     free: NDArray[Any]
     rows: list[NDArray[Any]]
     """For each table, the records of the slots that have it, in slot order."""
+    section_arrays: list[NDArray[Any]]
 
     def chunks(self) -> list[Chunk]:
         return [
@@ -100,6 +124,7 @@ class SaveModel(NamedTuple):
             (b"GENS", raw(self.generations)),
             (b"FREE", raw(self.free)),
             *((b"ROWS", raw(rows)) for rows in self.rows),
+            *((b"PART", raw(array)) for array in self.section_arrays),
         ]
 
 

@@ -19,6 +19,7 @@ from covey.core.query.query import Query, query_parts
 from covey.core.reflect.copying import Copier
 from covey.core.storage import snapshot as store_snapshot
 from covey.core.storage.handles import handle_owner, is_live
+from covey.core.storage.sections import Rows, SectionState
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
 from covey.persist.references import References, fixed_parts
@@ -29,6 +30,7 @@ from covey.persist.state import (
     journal_of,
     replace,
     resources_of,
+    section_states,
     uncollected,
     wiring_of,
 )
@@ -71,6 +73,7 @@ def snapshot(world: World) -> Snapshot:
             world.random.getstate(),
             wiring_of(parts.store),
             [],
+            section_states(world),
         )
         taken = Snapshot(world, _StateCopier(world, world, fixed_parts(world)).state(live))
     if (journal := journal_of(world)) is not None:
@@ -166,7 +169,21 @@ class _StateCopier(_ValueCopier):
             resources=list(map(copy, state.resources)),
             systems=systems,
             wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
+            sections={name: self._section(each) for name, each in state.sections.items()},
             handles=list(self._references.handles.values()),
+        )
+
+    def _section(self, state: SectionState) -> SectionState:
+        def arrays(named: dict[str, Any]) -> dict[str, Any]:
+            return {key: array.copy() for key, array in named.items()}
+
+        def records(held: Any) -> Any:
+            return list(map(self.copy, held)) if isinstance(held, list) else held.copy()
+
+        return SectionState(
+            {key: self.copy(value) for key, value in state.values.items()},
+            arrays(state.arrays),
+            {cls: Rows(records(r.records), arrays(r.columns)) for cls, r in state.rows.items()},
         )
 
     def plan(self, cls: type) -> Callable[[Any], Any]:

@@ -19,6 +19,7 @@ from covey.core.events.subscriptions import end_subscriptions
 from covey.core.query import hooks
 from covey.core.storage import snapshot as store_snapshot
 from covey.core.storage.atomic import carry_out
+from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.snapshot import StoreSnapshot
 from covey.systems.clock import Clock
 from covey.systems.schedule import States
@@ -50,6 +51,7 @@ class State:
     wiring: Wiring
     handles: list[Any]
     """Held in fields, and to come alive with the contents."""
+    sections: dict[str, SectionState]
 
 
 class Journal:
@@ -104,6 +106,18 @@ def resources_of(world: World) -> list[Any]:
     return [value for cls, value in table.values.items() if cls not in table.transient]
 
 
+def sections_of(world: World) -> dict[str, Section]:
+    store = internals(world).store
+    owners = (*store.side_tables, *store.sections)
+    return {each.section: each for each in owners if isinstance(each, Section)}
+
+
+def section_states(world: World) -> dict[str, SectionState]:
+    """Return the state of each section that is in use."""
+    states = {name: owner.section_state() for name, owner in sections_of(world).items()}
+    return {name: state for name, state in states.items() if state is not None}
+
+
 def wiring_of(store: Store) -> Wiring:
     behaviours = sorted(store.behaviours(), key=bind_order)
     listeners = {0: store.bus.listeners, **store.bus.by_entity} if behaviours else {}
@@ -131,6 +145,10 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
     store, table = parts.store, parts.resources
     with uncollected():
         commit = store_snapshot.prepare(store, state.contents)
+        sections = [
+            owner.prepare_section(state.sections.get(name))
+            for name, owner in sections_of(world).items()
+        ]
     departing = store.behaviours()
     merged = [(type(each), each) for each in state.resources if type(each) not in table.transient]
     for place, (cls, value) in enumerate(table.values.items()):
@@ -151,7 +169,7 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
         world.random.setstate(state.random)
         parts.waking = calls
 
-    carry_out(store, (commit, commit_the_rest))
+    carry_out(store, (commit, commit_the_rest, *sections))
 
 
 def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[], object]]:

@@ -1,4 +1,4 @@
-"""Fitting the saved records of a packed class to the class as it is today."""
+"""The table of a packed class, and fitting saved records to the class as it is today."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.components.fields import Field
 from covey.core.components.fields.enums import renumbered
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
+from covey.persist.chunks import memory_limit
 from covey.persist.class_schema import ClassSchema, has_fields
-from covey.persist.classes import name_of
-from covey.persist.describing import column_of
+from covey.persist.classes import name_of, schema_of
 from covey.persist.save_model import Column, Table
 from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, migrates
@@ -92,3 +93,28 @@ def _by_column(
                 f"{error} Convert it with @covey.persist.schema(version=..., migrate=...)."
             ) from None
     return records
+
+
+def table_of(cls: type) -> Table:
+    layout = layout_of(cls)
+    assert layout is not None
+    return Table(name_of(cls), schema_of(cls).version, list(map(column_of, layout.fields)))
+
+
+def column_of(field: Field) -> Column:
+    column = Column(field.name, field.dtype.newbyteorder("<").str)
+    if field.enum is not None:
+        column.enum = name_of(field.enum)
+        column.members = {member.name: int(member.value) for member in field.enum}
+    return column
+
+
+def bytes_each(cls: type) -> int:
+    """Return about how much memory a value of this class takes once it is loaded."""
+    layout = layout_of(cls)
+    return 400 if layout is None else max(layout.dtype.itemsize, 1)
+
+
+def check_size(size: int) -> None:
+    if size > memory_limit():
+        raise FormatError(f"It would unpack to {size:,} bytes, which is beyond the limit.")

@@ -14,6 +14,7 @@ from covey.core.relations.hierarchy import Hierarchy
 from covey.core.relations.names import Names
 from covey.core.storage import changes
 from covey.core.storage.changes import Newcomer, Values
+from covey.core.storage.sections import Section
 from covey.core.storage.slots import SLOT_MASK
 from covey.core.storage.tables import Tables
 
@@ -28,6 +29,8 @@ class Store(Tables):
         self.properties = Properties(self.noted)
         self.bus = Bus(self.noted, self.alive, self.hierarchy.ancestors)
         self.side_tables += self.hierarchy, self.names, self.properties, self.bus
+        self.sections: list[Section] = []
+        """The owners of saved state that are not side tables."""
 
     def entity(self, id: int) -> Entity:
         """Return an `Entity` for an id, alive or not."""

@@ -1,0 +1,71 @@
+"""Sections: how a feature puts state of its own in snapshots, saves, checksums and recordings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from covey.core.errors import DamageError
+from covey.core.storage.slots import SLOT_MASK, Int64s
+
+
+@dataclass
+class Rows:
+    """Many values of one class, and columns of numbers that say more about each."""
+
+    records: NDArray[Any] | list[Any]
+    """An array of the layout's dtype if the class is packed today, and otherwise instances."""
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Each as long as `records`."""
+
+
+@dataclass
+class SectionState:
+    """A section's contents. The order of these dicts does not count; all other order does."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    """Anything that a component's field may hold. What it shares with components stays shared."""
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Numbers in one dimension, written raw."""
+    rows: dict[type, Rows] = field(default_factory=dict)
+
+
+class Section:
+    """The owner of some state. It is listed in `Store.sections`, or is a side table."""
+
+    section: ClassVar[str]
+    """Its name in files, which is kept for good, as are the keys of its state."""
+
+    def section_state(self) -> SectionState | None:
+        """Return the state, uncopied and the same for equal worlds; None while it is unused."""
+        raise NotImplementedError
+
+    def check_section(self, state: SectionState, ids: Int64s) -> None:
+        """Raise `DamageError` or `FormatError` if a file's state breaks a rule. Change nothing.
+
+        `ids` are the file's entities by slot, for `check_alive`.
+        """
+        raise NotImplementedError
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        """Allocate, changing nothing, and return the step that puts in a state, to keep.
+
+        The step comes after the entities, resources and clock are in, and after a side table's
+        `replace(None)`. It calls no user's code, and bears being done twice.
+        """
+        raise NotImplementedError
+
+
+def check_alive(wanted: ArrayLike, ids: Int64s) -> None:
+    """Raise unless each id that is wanted is among the `ids` of `check_section`."""
+    array = np.asarray(wanted)
+    if array.size and (
+        array.dtype != np.int64
+        or array.min() <= 0
+        or (ids.take((array & SLOT_MASK).astype(np.intp), mode="clip") != array).any()
+    ):
+        raise DamageError("an entity is absent")
