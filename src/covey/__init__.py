@@ -24,6 +24,7 @@ from covey.core.query.selector import optional
 from covey.core.reflect.hints import Dt, EntityId, Res, Transient
 from covey.core.resources import Resources
 from covey.core.rng import Rng
+from covey.core.trigonometry import portable_cos, portable_sin
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.parameters.events import Events
@@ -96,6 +97,8 @@ __all__ = [
     "on",
     "optional",
     "packed",
+    "portable_cos",
+    "portable_sin",
     "restore",
     "save",
     "snapshot",

@@ -7,7 +7,7 @@ import sys
 import pytest
 from pytest import approx
 
-from covey import World
+from covey import World, portable_sin, restore, snapshot
 from covey.kit import (
     Acceleration,
     Gravity,
@@ -134,3 +134,15 @@ def test_adding_motion_loads_no_numba_and_neither_part_loads_pygame():
         "kit.add_collision(world); assert 'pygame' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_offsets_turn_by_the_portable_sine_only_if_asked(world):
+    angle = next(n / 7 for n in range(999) if portable_sin(n / 7) != math.sin(n / 7))
+    hull = world.spawn(Position(), Rotation(angle))
+    for portable, sine in (False, math.sin), (True, portable_sin), (False, portable_sin):
+        add_motion(world, portable=portable)
+        gun = world.spawn(Position(), Offset(1, 0), parent=hull)
+        assert gun[Position].y == sine(angle)
+        restore(world, snapshot(world))
+        world.step()
+        assert gun[Position].y == sine(angle)

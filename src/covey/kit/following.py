@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey import Entity, EntityId, Lookup, Res, World, compiled, where
+from covey import Entity, EntityId, Lookup, Res, World, compiled, portable_cos, portable_sin, where
 from covey.kit.pose import Moved, Offset, Position, Rotation, Scale
 
 
@@ -19,8 +19,21 @@ class Lineage(NamedTuple):
     parents: NDArray[np.int64]
 
 
+class Turning(NamedTuple):
+    """A transient resource: whether offsets are turned by the portable sine, or by `math`'s."""
+
+    portable: bool
+
+
 def place(
-    child: int, parent: int, offsets: Any, places: Any, turns: Any, scales: Any, steps: Any
+    child: int,
+    parent: int,
+    portable: bool,
+    offsets: Any,
+    places: Any,
+    turns: Any,
+    scales: Any,
+    steps: Any,
 ) -> None:
     """Put a child at its offset. The last five arguments give components by id."""
     if child not in offsets or child not in places or parent not in places:
@@ -31,7 +44,7 @@ def place(
         x *= scales[parent].x
         y *= scales[parent].y
     angle = turns[parent].angle if parent in turns else 0.0
-    dx, dy = turned(x, y, angle)
+    dx, dy = turned(x, y, angle, portable)
     places[child].x = places[parent].x + dx
     places[child].y = places[parent].y + dy
     if child in turns:
@@ -41,14 +54,17 @@ def place(
         moved.x = moved.y = moved.angle = 0.0
         if parent in steps:
             lead = steps[parent]
-            old_x, old_y = turned(x, y, angle - lead.angle)
+            old_x, old_y = turned(x, y, angle - lead.angle, portable)
             moved.x = lead.x + (dx - old_x)
             moved.y = lead.y + (dy - old_y)
             moved.angle = lead.angle
 
 
-def turned(x: float, y: float, angle: float) -> tuple[float, float]:
-    cos, sin = math.cos(angle), math.sin(angle)
+def turned(x: float, y: float, angle: float, portable: bool) -> tuple[float, float]:
+    if portable:
+        cos, sin = portable_cos(angle), portable_sin(angle)
+    else:
+        cos, sin = math.cos(angle), math.sin(angle)
     return x * cos - y * sin, x * sin + y * cos
 
 
@@ -57,6 +73,7 @@ def turned(x: float, y: float, angle: float) -> tuple[float, float]:
 def follow(
     id: EntityId,
     lineage: Res[Lineage],
+    turning: Res[Turning],
     offsets: Lookup[Offset],
     places: Lookup[Position],
     turns: Lookup[Rotation],
@@ -66,7 +83,8 @@ def follow(
     # Rows come in no useful order, and parents must go first: so one row places them all.
     if len(lineage.children) and id == lineage.children[0]:
         for i in range(len(lineage.children)):
-            place(lineage.children[i], lineage.parents[i], offsets, places, turns, scales, steps)
+            child, parent = lineage.children[i], lineage.parents[i]
+            place(child, parent, turning.portable, offsets, places, turns, scales, steps)
 
 
 def add_following(world: World) -> None:
@@ -116,4 +134,4 @@ def _place_at_once(child: Entity) -> None:
             {each.id: each[cls] for each in (child, parent) if cls in each and each.is_enabled(cls)}
             for cls in (Offset, Position, Rotation, Scale, Moved)
         ]
-        place(child.id, parent.id, *by_id)
+        place(child.id, parent.id, child.world.resources[Turning].portable, *by_id)

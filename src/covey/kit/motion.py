@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from covey import Dt, Entity, Query, World, compiled, packed
-from covey.kit.following import add_following
+from covey.kit.following import Turning, add_following
 from covey.kit.pose import Moved, Offset, Position, Rotation
 
 
@@ -62,11 +62,14 @@ def move(
             rotation.angle += moved.angle
 
 
-def add_motion(world: World) -> None:
+def add_motion(world: World, portable: bool = False) -> None:
     """Move entities by their `Velocity`, and children by their `Offset`, in the fixed stage.
 
-    The system that moves is named "kit.move". A second call does nothing.
+    The system that moves is named "kit.move". `portable=True` turns offsets by `portable_sin` and
+    `portable_cos`. A second call does nothing, except that it may ask for that.
     """
+    if portable or Turning not in world.resources:
+        world.resources.add(Turning(bool(portable)), transient=True)
     if "kit.move" in world.timings():
         return
     fresh: Query[Entity] = (
