@@ -55,7 +55,7 @@ def test_a_kind_needs_only_its_own_classes_and_a_place_in_the_registry(world, mo
 
 def test_the_cache_key_covers_every_file_that_writes_a_piece_of_the_loop():
     package = Path(covey.__file__).parent
-    matched = [set(package.glob(pattern)) for pattern in kernel._SOURCES]
+    matched = [set(package.glob(pattern)) for pattern in kernel.SOURCES]
     writes = re.compile(r"\(Binding\):|^\s*from covey\.compiler\.jit", re.MULTILINE)
     writers = {path for path in package.rglob("*.py") if writes.search(path.read_text("utf-8"))}
     assert all(matched)

@@ -176,7 +176,7 @@ def test_each_run_sees_the_world_anew_as_it_grows_and_empties(make):
     world, _ = world_of([], make(survey), radius=math.inf)
     world.step()
     watcher = world.spawn(Position(), Seen())
-    for count in (0, 700, 3, 0):
+    for count in (0, 700, 650, 21_000, 19_000, 3, 0):
         world.query(Mass).despawn()
         world.spawn_many(count, Position(), Mass())
         world.step()

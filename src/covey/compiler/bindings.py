@@ -45,6 +45,9 @@ class Binding:
         numbers = list(map(classes.index, self.brings()))
         return self.name, type(self).__name__, self.optional, numbers
 
+    def prepare(self, names: set[str]) -> None:
+        """Load the machine code that its methods call, if they are among the system's `names`."""
+
     def cells(self) -> Sequence[int]:
         """Give the cells' values. What they point at must stay alive until the next call."""
         return ()

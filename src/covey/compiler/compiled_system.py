@@ -17,6 +17,7 @@ from covey.compiler.marker import Options
 from covey.compiler.translation import translated
 from covey.core.components.packed import layout_of
 from covey.core.host.environment import thread_count
+from covey.core.reflect import bytecode
 from covey.core.storage import addresses
 
 if TYPE_CHECKING:
@@ -142,6 +143,9 @@ class CompiledSystem:
             classes = [cls for binding in bindings for cls in binding.brings()]
             graph = CallGraph(function, classes, bound)
             kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
+            named = bytecode.names(*(unit.code for unit in graph.units))
+            for binding in bindings:
+                binding.prepare(named)
             self._variants[variant] = kernel, graph
         self._variant = None
         self._kernel, self._graph = self._variants[variant]

@@ -11,7 +11,7 @@ from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph
 from covey.core.host.environment import code_to_show
 
-_SOURCES = (
+SOURCES = (
     "compiler/**/*.py",
     "systems/parameters/**/*.py",
     "core/storage/addresses.py",
@@ -43,6 +43,6 @@ def kernel_for(
     cache.define_symbol(faults.SYMBOL, faults.note)
     cache.define_symbol(command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc)
     asked = [binding.identity(graph.classes) for binding in bindings]
-    key = cache.key_for(_SOURCES, graph.facts, asked, parallel)
+    key = cache.key_for(SOURCES, graph.facts, asked, parallel)
     code = cache.fetch(key, f'system "{system}"', compile, fresh=bool(code_to_show()))
     return Kernel(code.function(), code.notes)

@@ -49,8 +49,7 @@ class Index:
         compiling = environment.compiling()
         if count > MOST_POINTS:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
-        if not self._capacity // 4 <= count <= self._capacity or compiling != self._native:
-            self._allocate(count if self._capacity < 0 else count + count // 4, compiling)
+        self._make_room(count, compiling)
         given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
         if compiling:
@@ -58,11 +57,24 @@ class Index:
         else:
             self._header[0] = self._header[0]._replace(given=given.ravel().data, ids=self.ids.data)
         # The room follows from the count, not the capacity: the order must not depend on history.
-        self.count = self._kernel(build.build)(self._header, count, *_room(count))
+        self.count = self._kernel(build.build)(self._header, count, *room_for(count))
         return given
 
-    def _allocate(self, capacity: int, compiling: bool) -> None:
-        grids, cells = _room(capacity)
+    def reserve(self, count: int) -> range:
+        """Ready it for machine code that fills `given` and `ids` and builds it, at `address`.
+
+        Returns the counts for which that memory will do.
+        """
+        self._make_room(count, True)
+        self.ids = self._arrays.ids
+        self._header[_GIVEN], self._header[_IDS] = self._own
+        return range(self._capacity // 4, self._capacity + 1)
+
+    def _make_room(self, count: int, compiling: bool) -> None:
+        if self._capacity // 4 <= count <= self._capacity and compiling == self._native:
+            return
+        capacity = count if self._capacity < 0 else count + count // 4
+        grids, cells = room_for(capacity)
         sizes = Tables(
             points=2 * (capacity + LANES),
             order=capacity,
@@ -70,18 +82,20 @@ class Index:
             children=cells,
             frames=grids * RECORD,
             links=grids * RECORD,
-            ids=0,
-            given=0,
+            ids=capacity,
+            given=2 * capacity,
             loose=capacity,
             keys=capacity,
         )
+        self._capacity = -1  # Until all is in place.
         self._arrays = Tables(*map(np.empty, sizes, ELEMENTS))
-        self._capacity, self._native = capacity, compiling
         self._header: Any
         if compiling:
             self._header = (ctypes.c_void_p * len(sizes))(*(a.ctypes.data for a in self._arrays))
+            self._own = self._header[_GIVEN], self._header[_IDS]
         else:
             self._header = [Tables(*(a.data for a in self._arrays))]
+        self._capacity, self._native = capacity, compiling
 
     def _kernel(self, kernel: Callable[..., int]) -> Callable[..., int]:
         return native.function(kernel) if self._native else kernel
@@ -93,6 +107,10 @@ class Index:
     def address(self) -> int:
         """The `header` argument of the native kernels, good until the next `fill`."""
         return ctypes.addressof(self._header)
+
+    def addresses_of(self, *tables: str) -> list[int]:
+        """Where these of its `Tables` are, until the next `fill`."""
+        return [self._header[Tables._fields.index(name)] for name in tables]
 
     @property
     def order(self) -> NDArray[np.intp]:
@@ -153,7 +171,7 @@ class Index:
             out.resize((2 * len(out), 2), refcheck=False)
 
 
-def _room(count: int) -> tuple[int, int]:
+def room_for(count: int) -> tuple[int, int]:
     """The most grids and cells for `count` points: enough for all to lie six grids deep."""
     return count // 8 + 1, 3 * count + build.cell_allowance(0)
 

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from covey.core.host import environment
 from covey.spatial import build, layout, search
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
@@ -42,13 +41,6 @@ def address(kernel: Callable[..., int]) -> int:
 
     name = f"{kernel.__name__}_{cache.key_for(('spatial/*.py',))[:24]}"
     return cache.fetch(name, "the neighbour search", compile).address()
-
-
-def load_for_near() -> None:
-    """Fetch all that a `Near` calls now, so that no step has to wait for it."""
-    if environment.compiling():
-        for kernel in (build.build, search.within, search.nearest, search.expect):
-            function(kernel)
 
 
 def _dispatcher(kernel: Any, name: str) -> tuple[Any, Any]:

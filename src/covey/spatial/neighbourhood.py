@@ -31,7 +31,7 @@ class Neighbourhood:
     def __init__(self, store: Store, classes: tuple[type, ...], narrowing: Filter) -> None:
         self._store = store
         self.classes = classes
-        self._selector = Selector(classes, narrowing)
+        self.selector = Selector(classes, narrowing)
         self._buffers: dict[int, NDArray[Any]] = {}
         self.index = Index()
         self.records: list[NDArray[Any]] = []
@@ -44,7 +44,7 @@ class Neighbourhood:
         an entity is spawned or despawned, which saves copying the ids.
         """
         store, index = self._store, self.index
-        slots = store.bits(self._selector).span()
+        slots = store.bits(self.selector).span()
         ids = store.ids_in(slots)
         sources = [store.records(cls, slots) for cls in self.classes]
         first = sources[0]

@@ -8,6 +8,7 @@ from typing import Any
 
 from covey.core.entities.store import Store
 from covey.core.query import rows
+from covey.core.reflect import bytecode
 from covey.core.reflect.hints import Mark
 from covey.systems.parameters.base import Parameter
 from covey.systems.signature import Signature
@@ -39,8 +40,9 @@ class PlainRunner:
         self._run = _function_of(source)
 
     def prepare(self) -> None:
+        code = getattr(self._fn, "__code__", None)
         for parameter in self._given:
-            parameter.prepare()
+            parameter.prepare(bytecode.names(code) if code else set())
 
     def run(self, dt: float) -> None:
         self._run(self._fn, self._store, self._selector, self._given, dt)

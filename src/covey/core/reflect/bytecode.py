@@ -99,6 +99,12 @@ def outline(*codes: CodeType) -> Outline:
     )
 
 
+def names(*codes: CodeType) -> set[str]:
+    """The attributes and globals that some code names, its inner functions included."""
+    inner = [value for code in codes for value in code.co_consts if isinstance(value, CodeType)]
+    return {name for code in codes for name in code.co_names}.union(*map(names, inner))
+
+
 def stores_a_copy(code: CodeType) -> bool:
     """Whether a value is assigned and then used again, as by `:=`."""
     pairs = itertools.pairwise(step.opname for step in _steps(code))

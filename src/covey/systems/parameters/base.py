@@ -118,8 +118,8 @@ class Parameter:
 
     # As Python
 
-    def prepare(self) -> None:
-        """Do now any compiling that the first `value` would."""
+    def prepare(self, names: set[str]) -> None:
+        """Do now any compiling that a first run would. The system's own code has these `names`."""
 
     def value(self, dt: float) -> object:
         """Return the argument for one run."""

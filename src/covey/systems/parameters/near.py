@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVarTuple
+from collections.abc import Callable, Collection
+from typing import Any, Generic, NoReturn, TypeVarTuple
 
-from covey.compiler import threads
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
-from covey.core.host.environment import thread_count
+from covey.core.host.environment import compiling
 from covey.core.reflect.hints import EntityId
-from covey.core.storage import addresses
-from covey.spatial import native, search
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
-from covey.systems.parameters import near_cells
 from covey.systems.parameters.base import Hint, Parameter
-
-if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+from covey.systems.parameters.near_binding import NearBinding, functions_for
 
 Ts = TypeVarTuple("Ts")
-
-_OUTGROWS_CACHE = 20_000
-"""With fewer neighbours than this, looking ahead gains nothing, and a LAST_SLOT of 0 says so."""
 
 
 class Near(Generic[*Ts]):
@@ -79,8 +70,9 @@ class NearParameter(Parameter):
                 )
         return hint.args
 
-    def prepare(self) -> None:
-        native.load_for_near()
+    def prepare(self, names: set[str]) -> None:
+        if compiling():
+            functions_for(names)
 
     def value(self, dt: float) -> object:
         neighbourhood = Neighbourhood(self.context.store, self.classes, self.filter)
@@ -91,40 +83,7 @@ class NearParameter(Parameter):
         return functools.partial(setattr, value, "_caller")
 
     def binding(self) -> Binding:
-        return _NearBinding(self)
-
-
-class _NearBinding(Binding):
-    """Captures the neighbours before each run. Its cells are named in `near_cells`."""
-
-    every_run = True
-
-    def __init__(self, parameter: Parameter) -> None:
-        super().__init__(parameter.name, parameter.classes)
-        self.width = near_cells.RECORDS + len(self.classes)
-        self._store = parameter.context.store
-        self._share = _share if parameter.context.parallel else None
-        self._neighbourhood = Neighbourhood(self._store, parameter.classes, parameter.filter)
-        native.load_for_near()
-        self._functions = list(map(native.address, (search.within, search.nearest, search.expect)))
-
-    def cells(self) -> Sequence[int]:
-        self._neighbourhood.capture(self._share, lasting=False)
-        store, index = self._store, self._neighbourhood.index
-        pool = addresses.of_pool(store, self.classes[0])
-        last_slot = addresses.slot_count(store) - 1 if index.count >= _OUTGROWS_CACHE else 0
-        arrays = map(addresses.address, (index.order, index.ids, *self._neighbourhood.records))
-        return [index.address, *self._functions, last_slot, *pool, *arrays]
-
-    def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.near import NearType
-
-        kind = NearType([loop.build.record(cls, READ_ONLY) for cls in self.classes])
-        return loop.handle(self.name, kind, loop.cells(at))
-
-
-def _share(work: Callable[[int], None], jobs: int) -> None:
-    threads.spread(work, jobs, min(thread_count(), jobs))
+        return NearBinding(self)
 
 
 class _Rows(dict[int, Any]):

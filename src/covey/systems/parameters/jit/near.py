@@ -28,9 +28,9 @@ from covey.systems.parameters.near_cells import (
     LAST_SLOT,
     NEAREST,
     ORDER,
-    POOL,
-    RECORDS,
     WITHIN,
+    copies_of,
+    pool_of,
 )
 from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
@@ -83,9 +83,9 @@ def _look_ahead(context: Any, builder: Any, near: Any, handle: Any, radius: Any)
     cells, caller = parts(builder, handle)
     slot = builder.add(addressing.slot_of(builder, caller), I64(2))
     with builder.if_then(builder.icmp_signed("<=", slot, cell(builder, cells, LAST_SLOT))):
-        record = addressing.record_at(builder, first, cells, POOL, slot)
+        record = addressing.record_at(builder, first, cells, pool_of(0), slot)
         x, y = (load(context, builder, first, record, name) for name in "xy")
-        records = cell(builder, cells, RECORDS + len(near.records) - 1)
+        records = cell(builder, cells, copies_of(len(near.records) - 1))
         _call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))
 
 
@@ -198,8 +198,8 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
         intp = context.get_value_type(types.intp)
         given = emit.fixed(builder, cell(builder, cells, ORDER), place, intp)
         row = [emit.fixed(builder, cell(builder, cells, IDS), given)]
-        for number, record in enumerate(kind.records, RECORDS):
-            row.append(address_in(builder, record, cell(builder, cells, number), place))
+        for number, record in enumerate(kind.records):
+            row.append(address_in(builder, record, cell(builder, cells, copies_of(number)), place))
         result.yield_(context.make_tuple(builder, kind.yield_type, row))
 
 

@@ -1,0 +1,102 @@
+"""`Neighbourhood.capture` as one call of machine code: for ten rows, NumPy's calls are the cost.
+
+It is written straight in IR, which compiles in a tenth of the time.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from covey.compiler.jit import addressing, emit, records
+from covey.compiler.jit.emit import F64, I64
+from covey.compiler.jit.handles import cell
+from covey.compiler.jit.records import RecordType
+from covey.core.components.packed import Layout
+from covey.spatial.layout import Tables
+from covey.systems.parameters.near_cells import BUILD, INDEX, MASK, SLOT_IDS, copies_of, pool_of
+from covey.toolchain.cache import MachineCode
+
+_SIGNATURE = types.int64(*[types.int64] * 4)
+
+
+def compile_capture(layouts: Sequence[Layout], key: str) -> MachineCode:
+    """It takes the cells' address and the arguments of `build.build`, and returns as that does."""
+    kinds = [RecordType(layout, number, key) for number, layout in enumerate(layouts)]
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _capture(context, builder, kinds, *args)
+
+    body = intrinsic(lambda _, cells, count, grids, room: (_SIGNATURE, lower))
+
+    def capture(cells: int, count: int, grids: int, room: int) -> Any:
+        return body(cells, count, grids, room)
+
+    capture.__qualname__, capture.__module__ = key, "covey.compiler"
+    return MachineCode.compile(numba.njit(no_cfunc_wrapper=True)(capture), _SIGNATURE)
+
+
+@contextmanager
+def each_slot(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
+    """Loop over the `count` bits that are set in a mask; gives each one's number and slot."""
+    word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
+    with cgutils.for_range(builder, count) as loop:
+        test, step, found = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        left = builder.load(bits)
+        builder.cbranch(builder.icmp_signed("==", left, I64(0)), step, found)
+        builder.position_at_end(step)
+        builder.store(builder.add(builder.load(word), I64(1)), word)
+        builder.store(emit.fixed(builder, mask, builder.load(word)), bits)
+        builder.branch(test)
+        builder.position_at_end(found)
+        builder.store(builder.and_(left, builder.sub(left, I64(1))), bits)
+        first = builder.shl(builder.load(word), I64(6))
+        yield loop.index, builder.add(first, builder.cttz(left, cgutils.true_bit))
+
+
+def coordinate(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
+    """A field of a position, as a float."""
+    value = records.load(context, builder, kind, record, name)
+    return context.cast(builder, value, records.field_type(kind, name), types.float64)
+
+
+def _capture(
+    context: Any, builder: Any, kinds: list[RecordType], cells: Any, count: Any, *room: Any
+) -> Any:
+    index = cell(builder, cells, INDEX)
+    tables = Tables(*(cell(builder, index, at) for at in range(len(Tables._fields))))
+
+    def part(array: Any, point: Any, axis: int) -> Any:
+        return emit.element(builder, array, builder.add(builder.shl(point, I64(1)), I64(axis)), F64)
+
+    with each_slot(builder, cell(builder, cells, MASK), count) as (number, slot):
+        id = emit.fixed(builder, cell(builder, cells, SLOT_IDS), slot)
+        builder.store(id, emit.element(builder, tables.ids, number))
+        record = addressing.record_at(builder, kinds[0], cells, pool_of(0), slot)
+        for axis, name in enumerate("xy"):
+            value = coordinate(context, builder, kinds[0], record, name)
+            builder.store(value, part(tables.given, number, axis))
+
+    build = ir.FunctionType(I64, [I64] * 4).as_pointer()
+    kept = builder.call(builder.inttoptr(cell(builder, cells, BUILD), build), [index, count, *room])
+
+    with cgutils.for_range(builder, kept) as loop:
+        intp = context.get_value_type(types.intp)
+        number = builder.load(emit.element(builder, tables.order, loop.index, intp))
+        for axis in range(2):
+            value = builder.load(part(tables.given, number, axis))
+            builder.store(value, part(tables.points, loop.index, axis))
+        slot = addressing.slot_of(builder, builder.load(emit.element(builder, tables.ids, number)))
+        for at, kind in enumerate(kinds):
+            if size := kind.layout.dtype.itemsize:
+                source = addressing.record_at(builder, kind, cells, pool_of(at), slot)
+                copies = cell(builder, cells, copies_of(at))
+                target = records.address_in(builder, kind, copies, loop.index)
+                cgutils.raw_memcpy(builder, target, source, I64(size), 1)
+    return kept
