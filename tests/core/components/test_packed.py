@@ -83,7 +83,7 @@ def test_every_field_type_comes_back_as_plain_python(world):
 def test_write_that_does_not_fit_raises(world, name, value):
     handle = world.spawn(Mixed())[Mixed]
     writes = [lambda: setattr(handle, name, value), lambda: Mixed(**{name: value})]
-    if not isinstance(value, Colour):
+    if not isinstance(value, Colour) and (name, value) != ("whole", 2.0):  # As a CSV gives it.
         writes.append(lambda: columns(Mixed, **{name: [value]}))
     for write in writes:
         with pytest.raises(CoveyError, match=f"does not fit Mixed.{name}, which holds"):

@@ -185,7 +185,7 @@ def columns(cls: type, /, **fields: ArrayLike) -> Columns:
         raise CoveyTypeError(
             f"{cls.__name__}.{missing[0]} has no default, so columns() needs {missing[0]}=..."
         )
-    return Columns(layout, {name: known[name].fit_column(values[name]) for name in known})
+    return Columns(layout, {name: known[name].from_table(values[name]) for name in known})
 
 
 def _no_such_field(cls: type, name: str, known: list[str]) -> NoReturn:

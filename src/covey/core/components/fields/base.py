@@ -70,6 +70,18 @@ class Field:
             self.fit(value)
         return column.astype(self.dtype, copy=False)
 
+    def from_table(self, values: ArrayLike) -> NDArray[Any]:
+        """As `fit_column`, for a user's data. A kind also takes the form that a CSV gives it."""
+        if hasattr(values, "recordmask") and np.ma.is_masked(values):
+            raise CoveyValueError(
+                f"The column for {self.label} has masked values, and a field cannot be absent. "
+                "Say what they are to be with array.filled(value), or leave those rows out."
+            )
+        return self.fit_column(self._as_meant(values))
+
+    def _as_meant(self, values: ArrayLike) -> ArrayLike:
+        return values
+
     def from_saved(self, column: NDArray[Any], members: dict[str, int]) -> NDArray[Any]:
         """Return a file's column in today's numbers, given those that its enum had then."""
         return column

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components.fields.numbers import IntField
-from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError
+from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
 
 
 class EnumField(IntField):
@@ -40,6 +40,19 @@ class EnumField(IntField):
 
     def from_saved(self, column: NDArray[Any], members: dict[str, int]) -> NDArray[Any]:
         return renumbered(column, members, self.enum)
+
+    def _item_meant(self, item: Any) -> Any:
+        if not isinstance(item, str):
+            return super()._item_meant(item)
+        members, number = self.enum.__members__, 0
+        for name in map(str.strip, item.split("|") if issubclass(self.enum, Flag) else [item]):
+            if name not in members:
+                raise CoveyValueError(
+                    f'"{name}" does not fit {self.label}, which holds {self.holds} '
+                    f"({', '.join(members)}).{suggest(name, members)}"
+                )
+            number |= members[name].value
+        return number
 
     def _telling(self, column: NDArray[Any]) -> list[Any]:
         return list(np.unique(column).tolist())

@@ -8,7 +8,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from covey.core.components.fields.base import Field
 from covey.core.errors import CoveyTypeError, CoveyValueError
@@ -99,6 +99,30 @@ class IntField(Field):
     def as_hinted(self, value: Any) -> Any:
         return self.hint(value) if self.hint in _INTEGERS else value
 
+    def _as_meant(self, values: ArrayLike) -> ArrayLike:
+        try:
+            column = np.asarray(values)
+        except ValueError:
+            return values
+        if column.dtype.kind in "biu":
+            return column
+        if column.dtype.kind == "f" and _is_whole(column).all():
+            return column.astype(np.int64)
+        # A table's floats keep their size, which says how far they can be trusted.
+        sized = column.dtype.kind == "f" and hasattr(values, "dtype")
+        items = column if sized else np.asarray(values, dtype=object)
+        return np.fromiter(map(self._item_meant, items.flat), object).reshape(items.shape)
+
+    def _item_meant(self, item: Any) -> Any:
+        if not isinstance(item, float | np.floating):
+            return item
+        if _is_whole(np.asarray(item)):
+            return int(item)
+        if math.isnan(item) or float(item).is_integer():
+            why = "an empty cell" if math.isnan(item) else "a float so large may have lost digits"
+            raise CoveyValueError(f"{item} does not fit {self.label} ({why}). Give {self.holds}.")
+        return float(item)
+
     def _whole(self, value: Any) -> int:
         try:
             number = operator.index(bool(value) if isinstance(value, np.bool_) else value)
@@ -138,6 +162,12 @@ class BoolField(IntField):
 
     def fit(self, value: Any) -> Any:
         return value if type(value) is bool else bool(self._whole(value))
+
+
+def _is_whole(floats: NDArray[Any]) -> Any:
+    """Which are whole, and so small that no other whole number rounds to them."""
+    exact = 2.0 ** min(np.finfo(floats.dtype).nmant + 1, 63)
+    return (floats == np.trunc(floats)) & (np.abs(floats) < exact)
 
 
 def _is_among(bare: Any, *classes: type) -> bool:
