@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
-from covey.core.errors import MissingExtraError
+from covey.core.errors import MissingExtraError, require_pygame_ce
 
 UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
 STDERR = 2
@@ -46,6 +46,11 @@ def start_on_display() -> bool:
 def start_unseen(purpose: str = "Drawing") -> None:
     """Start pygame with no display or sound, unless it is running: fonts and images then work."""
     _import_pygame(purpose)
+    _start_unseen()
+
+
+def _start_unseen() -> None:
+    """Takes the original pygame too, with which a headless program may do its own sums."""
     import pygame
 
     if not pygame.display.get_init():
@@ -61,7 +66,8 @@ def pygame_on_demand() -> Iterator[None]:
     A model that never draws is spared the import, and need not have pygame installed.
     """
     if sys.modules.get("pygame") is not None:
-        start_unseen()
+        _configure()
+        _start_unseen()
         yield
         return
     _configure()
@@ -89,7 +95,7 @@ class _StartOnImport(importlib.abc.MetaPathFinder):
 class _StartingLoader(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        start_unseen()
+        _start_unseen()
 
 
 def _configure() -> None:
@@ -101,7 +107,7 @@ def _configure() -> None:
 def _import_pygame(purpose: str) -> None:
     _configure()
     try:
-        importlib.import_module("pygame")
+        require_pygame_ce(importlib.import_module("pygame"), purpose)
     except ModuleNotFoundError as error:
         if error.name != "pygame":
             raise

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import importlib.util
-import inspect
 import os
 import re
 import sys
@@ -17,6 +16,7 @@ from covey.app.backend import pygame_on_demand
 from covey.app.input import track_input
 from covey.app.settings import Settings
 from covey.core.errors import CoveyTypeError, UsageError, suggest
+from covey.core.reflect.hints import declared_signature
 from covey.world import World
 
 
@@ -33,7 +33,7 @@ class Program:
                 + suggest("setup", (n for n, v in vars(module).items() if callable(v)))
                 + " A game with a loop of its own is run with python."
             )
-        if not inspect.signature(setup).parameters:
+        if not declared_signature(setup).parameters:
             raise UsageError(f"setup() in {name} must take the world: def setup(world).")
         self.settings = Settings(setup)
 

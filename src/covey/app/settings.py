@@ -6,7 +6,7 @@ from typing import Any
 
 from covey.core.errors import SettingError, suggest
 from covey.core.reflect.fields import named_parameters
-from covey.core.reflect.hints import resolve
+from covey.core.reflect.hints import declared_signature, resolve
 from covey.core.reflect.parsing import UnfitTextError, parse
 
 EMPTY = inspect.Parameter.empty
@@ -27,7 +27,7 @@ class Settings:
     """The settings that a `setup` function takes: its parameters after the world."""
 
     def __init__(self, setup: Callable[..., object]) -> None:
-        parameters = list(inspect.signature(setup).parameters.values())[1:]
+        parameters = list(declared_signature(setup).parameters.values())[1:]
         self._namespace = getattr(inspect.unwrap(setup), "__globals__", {})
         self._named = named_parameters(parameters)
         self._others = next((p for p in parameters if p.kind is p.VAR_KEYWORD), None)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import difflib
-import inspect
 import warnings
 from types import FunctionType
 
 from covey.core.errors import CoveyTypeError
-from covey.core.reflect.hints import is_coroutine
+from covey.core.reflect.hints import declared_signature, is_coroutine
 
 _ARGUMENTS = {"on_start": 1, "on_bind": 1, "on_update": 2, "on_render": 2, "on_stop": 1}
 _OTHER_ENGINES = {
@@ -49,7 +48,7 @@ def warn_of_misspellings(cls: type, base: type, handlers: set[str]) -> None:
         is_verb = _ARGUMENTS[meant] == 1 and not name.lower().startswith("on")
         if is_verb and (len(missing) < len(_ARGUMENTS) or handlers):
             continue
-        takes = len(inspect.signature(method).parameters)
+        takes = len(declared_signature(method).parameters)
         if takes == _ARGUMENTS[meant] or (takes == 1 and not is_verb):
             warnings.warn_explicit(
                 f"{cls.__name__}.{name} is never called by the world. Did you mean {meant}?",

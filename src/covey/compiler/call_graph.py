@@ -10,7 +10,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import dataclasses
-import inspect
 from dataclasses import dataclass, field
 from enum import Enum
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -20,6 +19,7 @@ from covey.compiler import constants, diagnostics
 from covey.core.components.packed import layout_of
 from covey.core.reflect import bytecode
 from covey.core.reflect.fields import ABSENT
+from covey.core.reflect.hints import declared_signature, imported
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.handles import handle_owner
 
@@ -136,7 +136,7 @@ class CallGraph:
         return unit
 
     def _add_defaults(self, fn: FunctionType, unit: Unit) -> None:
-        for name, parameter in inspect.signature(fn, follow_wrapped=False).parameters.items():
+        for name, parameter in declared_signature(fn, follow_wrapped=False).parameters.items():
             if parameter.default is not parameter.empty:
                 self.facts.append(f"default of {name}")
                 stand = unit.defaults[name] = self._stand_in(parameter.default, name)
@@ -147,7 +147,7 @@ class CallGraph:
         """Record a dotted path in `into`; return the stand-in for where it ends."""
         if path[0] not in scope:
             return Refused(diagnostics.about_unknown(f'"{path[0]}" is not defined', path[0], scope))
-        value, depth = scope[path[0]], 1
+        value, depth = imported(scope[path[0]]), 1
         while depth < len(path) and _is_namespace(value):
             label, name = ".".join(path[:depth]), path[depth]
             if reason := diagnostics.about_impure(value, ".".join(path)):

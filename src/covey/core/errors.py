@@ -116,6 +116,21 @@ class MissingExtraError(CoveyError, ImportError):
         return f"{purpose} needs a package that is not installed: pip install {packages}"
 
 
+class OriginalPygameError(MissingExtraError):
+    """The original pygame is installed, under the name that pygame-ce shares."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs pygame-ce, but the original pygame is installed in its place. "
+            "Run: pip uninstall pygame pygame-ce, and then: pip install pygame-ce"
+        )
+
+
+def require_pygame_ce(pygame: object, purpose: str) -> None:
+    if not hasattr(pygame, "IS_CE"):
+        raise OriginalPygameError(purpose, "pygame-ce")
+
+
 class PortError(CoveyError, OSError):
     """A port is taken, or is not this user's to take. The command line exits with status 1."""
 

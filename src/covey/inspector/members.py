@@ -27,7 +27,7 @@ from covey.core.entities.properties import Property, property_state
 from covey.core.events.signals import Signal
 from covey.core.reflect.fields import ClassFields, declared_fields, field_type
 from covey.core.reflect.hints import unwrap
-from covey.core.reflect.introspection import state_slots
+from covey.core.reflect.introspection import DICTS, state_slots
 from covey.inspector.text import attempt, describe
 from covey.world import World
 
@@ -75,7 +75,7 @@ def members_of(holder: Member) -> tuple[list[Member], int]:
     """Return the first members of a value, and how many more it has."""
     value = holder.value
     found = list(islice(_members(holder), MOST))
-    sized = isinstance(value, list | tuple | deque | dict | set | frozenset | np.ndarray)
+    sized = isinstance(value, (list, tuple, deque, set, frozenset, np.ndarray, *DICTS))
     if len(found) < MOST:
         return found, 0
     return found, (len(value) if sized else sum(1 for _ in _members(holder))) - MOST
@@ -119,13 +119,14 @@ def _members(holder: Member) -> Iterator[Member]:
         yield from _packed(value, layout)
     elif isinstance(value, list | tuple | deque):
         yield from _items(holder)
-    elif isinstance(value, dict):
+    elif isinstance(value, DICTS):
         hint = next(iter(typing.get_args(unwrap(holder.hint)[0])[1:]), None)
         for place, (key, item) in enumerate(value.items()):
             label = describe(key)[0]
             # An edit must not land on another entry, should the dict change meanwhile.
             name = repr(key) if type(key) is str and len(key) < 100 else f"{place} {label}"
-            yield _member(name, label, item, partial(setitem, value, key), hint)
+            put = partial(setitem, value, key) if hasattr(value, "__setitem__") else None
+            yield _member(name, label, item, put, hint)
     elif isinstance(value, set | frozenset):
         for place, item in enumerate(value):
             yield Member(str(place), "·", item)

@@ -13,6 +13,7 @@ import numpy as np
 
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyError
+from covey.core.reflect.introspection import DICTS
 
 LONGEST = 200
 
@@ -64,10 +65,10 @@ def _line(value: Any) -> str:
         return str(value)
     if isinstance(value, str | bytes | bytearray):
         return repr(value[:LONGEST])
-    if isinstance(value, list | tuple | dict | set | frozenset | deque):
+    if isinstance(value, (list | tuple | set | frozenset | deque, DICTS)):
         # Counted first: reprlib sorts a whole dict or set to show four of its items.
         few = len(value) <= 6 and all(
-            map(_is_small, value.items() if type(value) is dict else value)
+            map(_is_small, value.items() if isinstance(value, DICTS) else value)
         )
         return _brief.repr(value) if few else f"{len(value):,} item{'s' * (len(value) != 1)}"
     if dataclasses.is_dataclass(type(value)) and not layout_of(type(value)):

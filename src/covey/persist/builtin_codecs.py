@@ -26,6 +26,7 @@ import numpy as np
 from covey.core.entities.properties import Property, property_state, set_property_state
 from covey.core.errors import DamageError, FormatError
 from covey.core.events.signals import Signal
+from covey.core.reflect.introspection import FROZEN_DICTS
 from covey.persist import arrays
 
 
@@ -59,6 +60,12 @@ def _pairs(mapping: Any) -> Iterable[Any]:
 def _fill_pairs(mapping: Any, *parts: Any) -> None:
     for key, value in zip(parts[::2], parts[1::2], strict=True):
         mapping[key] = value
+
+
+def _join_frozendict(*parts: Any) -> Any:
+    if not FROZEN_DICTS:
+        raise FormatError("It holds a frozendict, which needs Python 3.15 or later.")
+    return FROZEN_DICTS[0](zip(parts[::2], parts[1::2], strict=True))
 
 
 def _fill_defaultdict(mapping: Any, factory: Any, *parts: Any) -> None:
@@ -140,6 +147,7 @@ KINDS = {
         Kind("dict", dict, _pairs, _fill_pairs, dict, _EVEN),
         Kind("set", set, iter, lambda made, *items: made.update(items), set, _ALL),
         Kind("frozenset", frozenset, iter, lambda *items: frozenset(items), None, _ALL),
+        Kind("frozendict", next(iter(FROZEN_DICTS), None), _pairs, _join_frozendict, None, _EVEN),
         Kind(
             "deque",
             collections.deque,

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 from collections.abc import Iterable, Iterator
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from covey.core.errors import CoveyTypeError, FormatError, suggest
+from covey.core.reflect.hints import imported
 from covey.persist.classes import CODECS, OWN, clash, is_own, name_of
 
 Types: TypeAlias = Iterable[type | ModuleType]
@@ -123,10 +125,16 @@ def _held_by(module: ModuleType) -> list[type]:
     return [
         member
         for holder in (module, *inner)
-        for member in list(getattr(holder, "__dict__", {}).values())
+        for member in _members(holder)
         if issubclass(type(member), type)
         and (member.__module__.partition(".")[0] == home or not is_library(member.__module__))
     ]
+
+
+def _members(module: ModuleType) -> Iterator[Any]:
+    for member in list(getattr(module, "__dict__", {}).values()):
+        with contextlib.suppress(ImportError):  # A lazy import of a package that is optional.
+            yield imported(member)
 
 
 def is_library(module: str) -> bool:

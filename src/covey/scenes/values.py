@@ -17,8 +17,8 @@ from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError
 from covey.core.events.signals import Signal
 from covey.core.reflect.fields import field_type
-from covey.core.reflect.hints import Mark, unwrap
-from covey.core.reflect.introspection import is_named_tuple
+from covey.core.reflect.hints import Mark, own_annotations, unwrap
+from covey.core.reflect.introspection import FROZEN_DICTS, is_named_tuple
 from covey.core.reflect.parsing import guess
 from covey.persist.builtin_codecs import KINDS, kind_of
 from covey.persist.class_schema import has_fields
@@ -40,6 +40,7 @@ _MAPPINGS: dict[object, Callable[[dict[Any, Any]], Any]] = {
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
     collections.OrderedDict: collections.OrderedDict,
     collections.Counter: collections.Counter,
+    **{cls: cls for cls in FROZEN_DICTS},
 }
 
 
@@ -235,7 +236,7 @@ class Reader:
         return self.read(parts if several else guess(key), hint, place)
 
     def _typed_dict(self, value: Any, cls: Any, place: Place) -> Recipe:
-        hints, parts = cls.__annotations__, list[Recipe]()
+        hints, parts = own_annotations(cls), list[Recipe]()
         for key, item in place.table(value, f"a {cls.__name__}, as a table").items():
             if key not in hints:
                 raise place.unknown(f"{cls.__name__} key", key, hints)

@@ -15,7 +15,15 @@ from typing import Any
 from covey.core.components.classes import class_behind
 from covey.core.errors import CoveyError, SystemDefinitionError
 from covey.core.query.selector import Filter, Selector
-from covey.core.reflect.hints import is_coroutine, locals_for, nested_classes, resolve, unwrap
+from covey.core.reflect.hints import (
+    as_written,
+    declared_signature,
+    is_coroutine,
+    locals_for,
+    nested_classes,
+    resolve,
+    unwrap,
+)
 from covey.systems.parameters.base import Context, Hint, Parameter
 from covey.systems.parameters.registry import KINDS
 from covey.systems.where import Where, filter_on
@@ -45,7 +53,7 @@ def read_signature(fn: Callable[..., object], name: str, context: Context) -> Si
             "Make it a plain function, and keep its progress in a component or resource."
         )
     try:
-        declared = inspect.signature(fn).parameters.values()
+        declared = declared_signature(fn).parameters.values()
     except (TypeError, ValueError) as error:
         raise SystemDefinitionError(f'System "{name}" has no signature to read: {error}') from None
     bound = fn.keywords if isinstance(fn, functools.partial) else {}
@@ -103,8 +111,8 @@ def _read_parameter(
         hint = resolve(declared.annotation, getattr(function, "__globals__", {}), scope)
     except Exception as error:
         raise SystemDefinitionError(
-            f"its annotation {declared.annotation!r} cannot be resolved ({error}). Import or "
-            "define the name at the top of the module, and not under TYPE_CHECKING."
+            f"its annotation {as_written(declared.annotation)!r} cannot be resolved ({error}). "
+            "Import or define the name at the top of the module, and not under TYPE_CHECKING."
         ) from None
     bare, extras, optional = unwrap(hint)
     parts = Hint(bare, class_behind(bare), typing.get_args(bare), extras)

@@ -43,6 +43,8 @@ def _clone(fn: FunctionType) -> FunctionType:
     clone = FunctionType(fn.__code__, fn.__globals__, fn.__name__, fn.__defaults__, fn.__closure__)
     for name in (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__"):
         setattr(clone, name, getattr(fn, name))
+    if getattr(fn, "__annotate__", None) is None:  # From 3.14, those that were assigned by hand.
+        clone.__annotations__ = fn.__annotations__
     vars(clone).update(vars(fn))
     vars(clone)[_SOURCES] = (fn, *vars(fn).get(_SOURCES, ()))
     return clone

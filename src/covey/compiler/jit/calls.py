@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +12,7 @@ from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import signature_of
 from covey.compiler.jit.problems import refuse
+from covey.core.reflect.hints import declared_signature
 from covey.toolchain import templates
 from covey.toolchain.templates import signature
 
@@ -108,7 +108,7 @@ class NativeMethod(Method):
     def plan(self, args: Any, kws: Any) -> tuple[Any, Callable[..., Any], list[Any]]:
         """Also gives the arguments in the order of the parameters; each is (type, value)."""
         try:
-            bound = inspect.signature(self.dispatcher).bind((self.this, None), *args, **kws)
+            bound = declared_signature(self.dispatcher).bind((self.this, None), *args, **kws)
         except TypeError as error:
             raise refuse(f"{self.label}(...): {error}. Check its arguments.") from None
         bound.apply_defaults()

@@ -1,6 +1,5 @@
 """Calling a class in compiled code: a packed class, an enum or a named tuple."""
 
-import inspect
 import operator
 from typing import Any
 
@@ -14,6 +13,7 @@ from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import Made
 from covey.core.reflect.fields import ABSENT
+from covey.core.reflect.hints import declared_signature
 from covey.toolchain.lowering import impl_ret_borrowed
 
 
@@ -49,7 +49,7 @@ class Class(Constructor):
     def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
         cls = self.record.layout.cls
         try:
-            given = dict(inspect.signature(cls).bind(*args, **kws).arguments)
+            given = dict(declared_signature(cls).bind(*args, **kws).arguments)
         except TypeError as error:
             fields = ", ".join(self.record.fields) or "none"
             raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
@@ -119,7 +119,7 @@ class TupleClass(Constructor):
         """The fields in order: each a (type, value) pair if given, else a list of its default."""
         cls = self.instance_class
         try:
-            given = inspect.signature(cls).bind(*args, **kws).arguments
+            given = declared_signature(cls).bind(*args, **kws).arguments
         except TypeError as error:
             fields = ", ".join(cls._fields)
             raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None

@@ -3,11 +3,11 @@
 The variables are read at each call, so a test or a notebook may change them while it runs.
 """
 
+import contextlib
 import functools
 import importlib
 import os
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 from types import ModuleType
@@ -84,8 +84,12 @@ def cache_folder() -> Path | None:
     folder = Path(os.path.abspath(os.path.expanduser(chosen)))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # Permission bits say nothing of a read-only mount or a Windows access list.
-        tempfile.TemporaryFile(dir=folder).close()
+        # Permission bits say nothing of a read-only mount or a Windows access list. There,
+        # `tempfile` takes a denial for a clash of names, and tries two billion more.
+        probe = folder / f".{os.urandom(8).hex()}"
+        probe.open("xb").close()
     except OSError:
         return None
+    with contextlib.suppress(OSError):  # A virus scanner may have it open.
+        probe.unlink()
     return folder

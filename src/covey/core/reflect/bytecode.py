@@ -19,6 +19,7 @@ _ACTIONS = {
     "STORE_DEREF": "assign enclosing",
     "IMPORT_NAME": "import",
     "BEFORE_WITH": "with",
+    "LOAD_SPECIAL": "with",  # From 3.14.
     "YIELD_VALUE": "yield",
     "LOAD_BUILD_CLASS": "class",
     "BUILD_SET": "set",

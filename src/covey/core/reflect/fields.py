@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from covey.core.reflect.bytecode import uses_of_self
 from covey.core.reflect.copying import Copier
 from covey.core.reflect.hints import (
+    declared_signature,
     module_names,
     nested_classes,
     own_annotations,
@@ -187,7 +188,7 @@ def _of_attrs(field: Any) -> DeclaredField:
 
 def _signature(target: Callable[..., Any]) -> list[Parameter]:
     try:
-        return list(inspect.signature(target).parameters.values())
+        return list(declared_signature(target).parameters.values())
     except (TypeError, ValueError):
         return []
 

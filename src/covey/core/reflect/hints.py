@@ -7,12 +7,14 @@ import re
 import sys
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Annotated, Any, TypeAlias, TypeVar, Union
 from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
+
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)  # From Python 3.15.
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -63,19 +65,48 @@ def is_coroutine(fn: object) -> bool:
 
 def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
+    scope = dict(local)
+    for name in _names_in(hint):
+        if type(found := scope.get(name, module.get(name))) is _LAZY_IMPORT:
+            scope[name] = imported(found)
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
-    return typing.get_type_hints(holder, module, dict(local), include_extras=True)["hint"]
+    return typing.get_type_hints(holder, module, scope, include_extras=True)["hint"]  # noqa: TID251
+
+
+def imported(value: Any) -> Any:
+    """Return what a value in a module's dict stands for: a `lazy import` is carried out."""
+    return value.resolve() if type(value) is _LAZY_IMPORT else value
+
+
+def as_written(hint: Any) -> Any:
+    """Return a forward reference as its text, and any other hint as it is."""
+    return hint.__forward_arg__ if isinstance(hint, typing.ForwardRef) else hint
+
+
+def _names_in(hint: Any) -> set[str]:
+    text = hint if isinstance(hint, str) else " ".join(re.findall(r"'(.*?)'", repr(hint)))
+    return set(re.findall(r"\w+", text))
 
 
 def locals_for(hint: Any, frame: types.FrameType) -> dict[str, Any]:
     """Return the locals of `frame` that the strings in a hint name."""
-    text = hint if isinstance(hint, str) else " ".join(re.findall(r"\('(.*?)'\)", repr(hint)))
-    code = frame.f_code
-    wanted = set(re.findall(r"\w+", text))
+    code, wanted = frame.f_code, _names_in(hint)
     if code.co_flags & inspect.CO_OPTIMIZED:
         # Reading a function's f_locals keeps all their values alive, so do it only if need be.
         wanted &= {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
     return {name: frame.f_locals[name] for name in wanted if name in frame.f_locals}
+
+
+def declared_signature(
+    fn: Callable[..., object], *, follow_wrapped: bool = True
+) -> inspect.Signature:
+    """As `inspect.signature`, but a name that an annotation lacks is a forward reference."""
+    options: dict[str, Any] = {"follow_wrapped": follow_wrapped}
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        options["annotation_format"] = annotationlib.Format.FORWARDREF
+    return inspect.signature(fn, **options)  # noqa: TID251
 
 
 def own_annotations(cls: type) -> dict[str, Any]:
@@ -118,4 +149,4 @@ def _is_transient(hint: Any, owner: type) -> bool:
         return Mark.TRANSIENT in unwrap(resolve(hint, module_names(owner), {}))[1]
     except Exception:
         # Transient[pygame.Surface], with pygame imported only for the type checker.
-        return re.search(r"\bTransient\[", str(hint)) is not None
+        return re.search(r"\bTransient\[|<Mark\.TRANSIENT:", str(hint)) is not None

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import builtins
 import dataclasses
 import struct
 import types
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
+
+FROZEN_DICTS: tuple[type[dict[Any, Any]], ...] = (
+    (vars(builtins)["frozendict"],) if hasattr(builtins, "frozendict") else ()
+)
+"""Holds `frozendict` from Python 3.15, which is no subclass of `dict`."""
+DICTS: tuple[type[dict[Any, Any]], ...] = (dict, *FROZEN_DICTS)
 
 _NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")

@@ -8,7 +8,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from covey.core.errors import CoveyTypeError, CoveyValueError, MissingFileError, suggest
+from covey.core.errors import (
+    CoveyTypeError,
+    CoveyValueError,
+    MissingFileError,
+    require_pygame_ce,
+    suggest,
+)
 
 if TYPE_CHECKING:
     from pygame import Font, Surface
@@ -77,6 +83,7 @@ class Assets:
         if (name, size) not in self._fonts:
             import pygame
 
+            require_pygame_ce(pygame, "A font")
             path = self._file(name, "font") if name else None
             pygame.font.init()
             try:
@@ -127,6 +134,7 @@ class Assets:
     def _surface(self, name: str, image: object) -> Surface:
         import pygame
 
+        require_pygame_ce(pygame, "An image")
         if isinstance(image, str | os.PathLike):
             path = self._file(os.fspath(image), "image")
             try:

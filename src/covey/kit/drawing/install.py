@@ -24,7 +24,7 @@ MISPLACED: dict[type, str] = {
 class PygameSurface(Protocol):
     """Finds the canvas, without importing pygame to name its class."""
 
-    def fblits(self, blits: Any, /) -> None: ...
+    def blits(self, blits: Any, /) -> None: ...
 
 
 def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> Assets:

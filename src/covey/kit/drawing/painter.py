@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import World
+from covey.core.errors import require_pygame_ce
 from covey.kit.drawing import surface_cache
 from covey.kit.drawing.draw_list import DrawList
 from covey.kit.drawing.placing import Placer, Poses, turned_by
@@ -44,6 +45,9 @@ class _Chosen(NamedTuple):
 
 class Painter:
     def __init__(self, world: World, cache: SurfaceCache) -> None:
+        import pygame
+
+        require_pygame_ce(pygame, "Drawing")
         self._world = world
         self._cache = cache
         self._draw_list = DrawList(world, cache)
