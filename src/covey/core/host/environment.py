@@ -20,6 +20,12 @@ _NO = ("0", "false", "no", "off")
 
 def compiling() -> bool:
     """Whether code is to be compiled: `COVEY_COMPILE` allows it and Numba can be imported."""
+    numba = load_numba() if compiling_allowed() else None
+    return numba is not None and not numba.config.DISABLE_JIT
+
+
+def compiling_allowed() -> bool:
+    """Whether `COVEY_COMPILE` allows it. This imports nothing."""
     text = os.environ.get("COVEY_COMPILE", "").strip()
     if text.lower() in _NO:
         return False
@@ -27,8 +33,7 @@ def compiling() -> bool:
         raise CoveyValueError(
             f"COVEY_COMPILE is {text!r}. Set it to 0 to run everything as Python, or unset it."
         )
-    numba = load_numba()
-    return numba is not None and not numba.config.DISABLE_JIT
+    return True
 
 
 @functools.cache
