@@ -18,11 +18,11 @@ REFERENCE = ROOT / "docs" / "reference.md"
 PINNED = ROOT / "tests" / "public_api.txt"
 MODULES = ["", ".spatial", ".persist", ".scenes", ".app", ".kit", ".inspector", ".batch", ".cli"]
 OPERATORS = {"__contains__", "__enter__", "__getitem__", "__iter__", "__len__"}
-HANDED_OUT = {"covey": ["core.resources.Resources", "systems.clock.Time"]}
+HANDED_OUT = {"covey": ["systems.states.States"]}
 """Classes that programs use without importing them."""
 MADE_BY_COVEY = {
     *("Commands", "Entity", "Events", "Inspector", "Lookup", "Near", "Prefab", "Property"),
-    *("Query", "Resources", "Scene", "Snapshot", "Subscription", "Time"),
+    *("Query", "Resources", "Scene", "Snapshot", "States", "Subscription", "Time", "Timer"),
 }
 """Classes whose constructors are not public."""
 

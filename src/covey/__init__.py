@@ -30,6 +30,8 @@ from covey.systems.commands import Commands
 from covey.systems.parameters.events import Events
 from covey.systems.parameters.lookup import Lookup
 from covey.systems.parameters.near import Near
+from covey.systems.states import During, Entered, Exited
+from covey.systems.timers import Timer
 from covey.systems.where import where
 from covey.world import World
 
@@ -70,10 +72,13 @@ __all__ = [
     "DeadEntityError",
     "Die",
     "Dt",
+    "During",
     "Dying",
+    "Entered",
     "Entity",
     "EntityId",
     "Events",
+    "Exited",
     "FormatError",
     "Lookup",
     "MissingComponentError",
@@ -88,6 +93,7 @@ __all__ = [
     "Subscription",
     "SystemDefinitionError",
     "Time",
+    "Timer",
     "Transient",
     "World",
     "checksum",

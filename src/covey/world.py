@@ -6,8 +6,9 @@ import numbers
 import operator
 import random
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Protocol
 
 from covey.behaviours import dying, update_list
@@ -17,11 +18,16 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import ResourceTable
-from covey.systems.clock import MOST_TICKS, Clock, Lag, Time, checked_amount, checked_count
+from covey.systems.clock import MOST_TICKS, Cap, Clock, Lag, Time, checked_amount, checked_count
 from covey.systems.schedule import Schedule
+from covey.systems.states import States, StateTable
+from covey.systems.timers import Timer as Timer
+from covey.systems.timers import Timers
 
 SystemName = Callable[..., object] | str
 """A system's function, or its name as `world.timings()` shows it."""
+
+_CHANGE = "change of state"
 
 
 class StepObserver(Protocol):
@@ -41,8 +47,9 @@ class Internals:
     resources: ResourceTable
     schedule: Schedule
     clock: Clock
+    timers: Timers
     busy: str = ""
-    """Either "step" or "render", while one is under way."""
+    """"step", "render" or "change of state", while one is under way."""
     observers: list[StepObserver] = field(default_factory=list)
     pause_control: Callable[[float], float | None] | None = None
     """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
@@ -86,8 +93,13 @@ class World(WorldBase):
         self._clock = Clock(float(fixed_dt), most_ticks=most_ticks)
         self._lag = Lag()
         self._time = Time(self._clock)
-        self._schedule = Schedule(self._store, self._resource_table, seed)
-        self._internals = Internals(self._store, self._resource_table, self._schedule, self._clock)
+        store, resources = self._store, self._resource_table
+        self._state_table = StateTable(store)
+        self._states = States(self._state_table, self._schedule_change)
+        self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, self._clock))
+        store.sections.extend([Cap(self._clock), self._state_table])
+        self._schedule = Schedule(store, resources, self._state_table, seed)
+        self._internals = Internals(store, resources, self._schedule, self._clock, self._timers)
         self._afterwards: deque[Callable[[], object]] = deque()
         self._dt = 0.0
 
@@ -101,20 +113,32 @@ class World(WorldBase):
         """A seeded generator, whose state is saved with the world."""
         return self._random
 
+    @property
+    def states(self) -> States:
+        """The current member of each `Enum`: `states.set(Mode.PLAY)`, `states[Mode]`."""
+        return self._states
+
+    def emit_after(self, seconds: float, event: object, repeat: bool = False) -> Timer:
+        """Emit an event when the fixed steps have covered `seconds`; with `repeat`, every time.
+
+        It comes before that fixed step's systems, and after the events of timers made earlier.
+        """
+        return self._emit_after(0, seconds, event, repeat)
+
     def add_system(
         self,
         fn: Callable[..., object],
         stage: str = "update",
         before: Sequence[SystemName] = (),
         after: Sequence[SystemName] = (),
-        when: Callable[[World], object] | None = None,
+        when: Callable[[World], object] | Enum | Collection[Enum] | None = None,
         name: str | None = None,
     ) -> None:
         """Run `fn` in a stage: "input", "fixed", "update" or "render".
 
         Its annotations say what it gets. With a component, `Entity` or `EntityId` parameter it runs
         for each row that matches, and otherwise once. It is skipped, and its events are dropped,
-        while `when(world)` is false.
+        while `when(world)` is false, or the world is not in that state or one of those states.
         """
         self._schedule.add(fn, stage, before, after, when, name)
 
@@ -160,7 +184,7 @@ class World(WorldBase):
             for observer in state.observers:
                 observer.step_ends()
         except BaseException:  # Not `finally`: see core.interrupts.
-            state.busy = ""
+            state.busy, self._timers.begun = "", 0
             try:
                 self._run_afterwards()
             finally:
@@ -175,7 +199,7 @@ class World(WorldBase):
             self.step()
 
     def after_step(self, fn: Callable[[], object]) -> None:
-        """Call `fn()` when the current step or render has ended; at once if there is none."""
+        """Call `fn()` once the step, render or change of state under way has ended; else now."""
         if not callable(fn):
             raise CoveyTypeError(f"after_step() takes a function to call later, not {fn!r}.")
         if is_coroutine(fn):
@@ -205,6 +229,7 @@ class World(WorldBase):
 
     def _run_stages(self, dt: float) -> None:
         schedule, clock, store = self._schedule, self._clock, self._store
+        timers = self._timers
         paused = not clock.scale
         self._dt = dt
         for system in schedule.readers["render"]:
@@ -214,6 +239,9 @@ class World(WorldBase):
             if "input" in schedule.occupied:
                 schedule.run("input", dt)
             while due:
+                timers.begun = clock.tick + 1
+                if timers.queue:
+                    timers.fire()
                 if "fixed" in schedule.occupied:
                     schedule.run("fixed", clock.fixed_dt)
                 clock.tick += 1
@@ -235,6 +263,31 @@ class World(WorldBase):
         while self._afterwards:
             failures.call(self._afterwards.popleft())
         failures.propagate()
+
+    def _schedule_change(self) -> None:
+        busy, afterwards = self._internals.busy, self._afterwards
+        if busy == "step":
+            if not afterwards or afterwards[0] != self._change_states:
+                afterwards.appendleft(self._change_states)  # First, so that a save there holds it.
+        elif busy != _CHANGE:
+            self._store.bus.inside(self._change_states)
+
+    def _change_states(self) -> None:
+        state, failures = self._internals, Failures()
+        busy = state.busy
+        try:
+            state.busy = _CHANGE
+            failures.call(self._state_table.apply)
+            state.busy = busy
+        except BaseException:
+            state.busy = busy
+            raise
+        if not busy:
+            failures.call(self._run_afterwards)
+        failures.propagate()
+
+    def _emit_after(self, id: int, seconds: float, event: object, repeat: bool) -> Timer:
+        return self._timers.start(id, seconds, event, repeat)
 
     def _die(self, entity: Entity) -> None:
         dying.die(self._store, entity)

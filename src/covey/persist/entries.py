@@ -75,4 +75,13 @@ class Classes(_Entry, tag=8):
     outlines: dict[str, list[str]]
 
 
-Entry: TypeAlias = Start | Step | Stepped | Emit | Replace | Refused | Finish | Scripted | Classes
+class Call(_Entry, tag=9):
+    """A call from outside that sets a state, or starts or cancels a timer: (name, *arguments)."""
+
+    graph: Graph
+    call: Value
+
+
+Entry: TypeAlias = (
+    Start | Step | Stepped | Emit | Call | Replace | Refused | Finish | Scripted | Classes
+)

@@ -55,11 +55,11 @@ def recording(world: World, path: PathLike, check_every: int | None = None) -> I
             writer = ChunkWriter(file, RECORDING)
         recorder = Recorder(world, writer, name, check_every)
         parts.observers.append(recorder)
-        parts.store.bus.tap = recorder.emitted
+        parts.store.bus.tap, parts.store.bus.call_tap = recorder.emitted, recorder.called
         try:
             yield recorder
         finally:
-            parts.store.bus.tap = None
+            parts.store.bus.tap = parts.store.bus.call_tap = None
             parts.observers.remove(recorder)
             recorder.finish()
             draft.close()  # Kept even if the game raised: that run is the one to replay.
@@ -109,6 +109,11 @@ class Recorder(Journal):
         encoder = Encoder(self._world)
         value = encoder.encode(event, "the recording's input".__str__)
         self._note(entries.Emit(encoder.graph, value, id, bool(bubble)))
+
+    def called(self, call: tuple[object, ...]) -> None:
+        encoder = Encoder(self._world)
+        value = encoder.encode(call, "the recording's input".__str__)
+        self._note(entries.Call(encoder.graph, value))
 
     def step_begins(self, dt: float) -> None:
         if not self._bus.depth:

@@ -20,6 +20,7 @@ from covey.core.query.selector import Filter, Maybe, Selector, component_class
 from covey.core.reflect.hints import Mark
 from covey.core.storage.handles import handle_owner, is_live
 from covey.persist.classes import name_of
+from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
 
 Splitter = Callable[[World, Any], tuple[Any, ...]]
@@ -32,6 +33,7 @@ def fixed_parts(world: World) -> dict[tuple[str, str], Any]:
         ("world", ""): world,
         ("world", "random"): world.random,
         ("world", "time"): world.time,
+        ("world", "states"): world.states,
         ("world", "resources"): world.resources,
         **{("transient", name_of(cls)): table.values[cls] for cls in table.transient},
     }
@@ -83,6 +85,11 @@ def _split_spawned(world: World, spawned: Spawned) -> tuple[Any, ...]:
     return ("spawned", ids) if store.world is world else _foreign(world, spawned)
 
 
+def _split_timer(world: World, timer: Timer) -> tuple[Any, ...]:
+    timers, serial = timer_parts(timer)
+    return ("timer", serial) if timers is internals(world).timers else _foreign(world, timer)
+
+
 def _split_subscription(world: World, subscription: Subscription) -> tuple[Any, ...]:
     if outlives_contents(subscription):
         raise UnsavableError(
@@ -97,6 +104,7 @@ _SPLITTERS: dict[type, Splitter] = {
     Query: _split_query,
     Spawned: _split_spawned,
     Subscription: _split_subscription,
+    Timer: _split_timer,
 }
 
 
@@ -104,7 +112,7 @@ class References:
     """Makes such values for one world, before its contents are replaced or with them in place."""
 
     def __init__(self, world: World, *, in_place: bool) -> None:
-        self._store = internals(world).store
+        self._store, self._timers = internals(world).store, internals(world).timers
         self._fixed = fixed_parts(world)
         self._in_place = in_place
         self.handles: dict[tuple[type, int], Any] = {}
@@ -115,6 +123,7 @@ class References:
             "query": self._query,
             "spawned": self._spawned,
             "subscription": ended_subscription,
+            "timer": self._timer,
             "world": lambda part: self._fixed["world", part],
             "transient": self._transient,
         }
@@ -149,6 +158,11 @@ class References:
         if not (is_array or type(ids) is range):
             raise DamageError("some entities have no ids")
         return Spawned(self._store, ids)
+
+    def _timer(self, serial: object) -> Timer:
+        if type(serial) is not int:
+            raise DamageError("a timer has no number")
+        return Timer(self._timers, serial)
 
     def _transient(self, name: str) -> Any:
         if type(name) is not str or ("transient", name) not in self._fixed:

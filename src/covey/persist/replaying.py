@@ -7,6 +7,8 @@ import os
 import warnings
 from collections import deque
 from collections.abc import Callable
+from enum import Enum
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
@@ -25,8 +27,10 @@ from covey.persist.recording import check_free, check_of, fingerprint
 from covey.persist.references import References
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
+from covey.systems.timers import Timer
 from covey.world import World, internals
 
+_INPUT = (entries.Emit, entries.Call, entries.Replace, entries.Refused)
 _read_entries = msgspec.msgpack.Decoder(list[Entry]).decode
 
 
@@ -155,6 +159,8 @@ class Playback(Journal):
         for entry in self._entries:
             if isinstance(entry, entries.Emit):
                 self._event(entry)
+            elif isinstance(entry, entries.Call):
+                self._call(entry)
 
     def _state(self, number: int) -> State:
         with reading(self._path, RECORDING):
@@ -163,6 +169,22 @@ class Playback(Journal):
     def _event(self, entry: entries.Emit) -> object:
         references = References(self._world, in_place=True)
         return as_event(Decoder(entry.graph, self._registry, references).value(entry.event))
+
+    def _call(self, entry: entries.Call) -> Callable[[], object]:
+        references = References(self._world, in_place=True)
+        match Decoder(entry.graph, self._registry, references).value(entry.call):
+            case "set_state", Enum() as member:
+                return partial(self._world.states.set, member)
+            case "start_timer", int(id), float(seconds), event, bool(repeat):
+                return partial(self._start_timer, id, seconds, as_event(event), repeat)
+            case "cancel_timer", Timer() as timer:
+                return timer.cancel
+        raise DamageError("a call makes no sense")
+
+    def _start_timer(self, id: int, seconds: float, event: object, repeat: bool) -> None:
+        if id and self._world.entity(id) is None:
+            raise self._diverged(f"Entity {id}, which gets a timer, is not alive")
+        internals(self._world).timers.start(id, seconds, event, repeat)
 
     def _check(self) -> bytes:
         try:
@@ -208,7 +230,7 @@ class Playback(Journal):
 
     def _play_input(self) -> None:
         """Play up to the next beginning or end of a step, with any load that the game left out."""
-        while isinstance(self._entries[0], entries.Emit | entries.Replace | entries.Refused):
+        while isinstance(self._entries[0], _INPUT):
             entry = self._entries.popleft()
             if isinstance(entry, entries.Replace) and entry.state is not None:
                 put_in_and_wake(self._world, self._state(entry.state))
@@ -218,6 +240,10 @@ class Playback(Journal):
                 with reading(self._path, RECORDING):
                     event = self._event(entry)
                 self._bus.emit(event, entry.id, entry.bubble)
+            elif isinstance(entry, entries.Call):
+                with reading(self._path, RECORDING):
+                    call = self._call(entry)
+                call()
 
     def _finish(self) -> None:
         self._play_input()

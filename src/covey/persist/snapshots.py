@@ -35,6 +35,7 @@ from covey.persist.state import (
     wiring_of,
 )
 from covey.systems.system import SystemState
+from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
 
 
@@ -196,6 +197,8 @@ class _StateCopier(_ValueCopier):
             return self._query
         if cls is Spawned and moving:
             return self._spawned
+        if cls is Timer and moving:
+            return self._timer
         if cls is Subscription and moving:
             return lambda subscription: ended_subscription()
         usual = super().plan(cls)
@@ -220,6 +223,11 @@ class _StateCopier(_ValueCopier):
     def _spawned(self, spawned: Spawned) -> Spawned:
         store, ids = spawned_parts(spawned)
         return Spawned(self._target, ids) if store is self._source else spawned
+
+    def _timer(self, timer: Timer) -> Timer:
+        timers, serial = timer_parts(timer)
+        ours = timers is internals(self._source.world).timers
+        return Timer(internals(self._target.world).timers, serial) if ours else timer
 
     def _handle(self, handle: Any) -> Any:
         owner = handle_owner(handle)

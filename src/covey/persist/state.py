@@ -22,7 +22,7 @@ from covey.core.storage.atomic import carry_out
 from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.snapshot import StoreSnapshot
 from covey.systems.clock import Clock
-from covey.systems.schedule import States
+from covey.systems.schedule import SystemStates
 from covey.world import World, internals
 
 
@@ -45,7 +45,7 @@ class State:
     contents: StoreSnapshot
     resources: list[Any]
     seed: int
-    systems: States
+    systems: SystemStates
     clock: Clock
     random: tuple[Any, ...]
     wiring: Wiring

@@ -28,6 +28,7 @@ from covey.scenes import leaves
 from covey.scenes.factory import Factory
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Constant, Instance, Joined, Recipe, Reference
+from covey.systems.states import During
 
 _COLLECTIONS: dict[object, Callable[[list[Any]], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
@@ -54,6 +55,13 @@ class Reader:
         self._tried: dict[tuple[int, int], tuple[Any, Any, Recipe | FormatError]] = {}
 
     def component_class(self, name: str, place: Place) -> type:
+        cls = self._class(name, place)
+        usable = cls in self._factories or cls in CODECS or has_fields(cls)
+        if not usable or issubclass(cls, enum.Enum):
+            raise place.error(f"{cls.__name__} cannot be a component in a scene.")
+        return cls
+
+    def _class(self, name: str, place: Place) -> type:
         """Return the class that a file names: the user's if there is one, or else Covey's."""
         try:
             cls = self._find(name)
@@ -63,9 +71,6 @@ class Reader:
             names = self._known.names()
             names = names if name.startswith(OWN) else [each.removeprefix(OWN) for each in names]
             raise place.unknown("class", name, names, " List it, or its module, in types=[...].")
-        usable = cls in self._factories or cls in CODECS or has_fields(cls)
-        if not usable or issubclass(cls, enum.Enum):
-            raise place.error(f"{cls.__name__} cannot be a component in a scene.")
         return cls
 
     def read(self, value: Any, hint: Any, place: Place) -> Recipe:
@@ -111,6 +116,16 @@ class Reader:
         if codec := CODECS.get(cls):
             plain = [self._untyped(value, place)]
             return Joined(lambda parts: codec.decode(*parts), plain, cls.__name__, place)
+        if cls is During:
+            states = [
+                self.read(each, enum.Enum, place.at(i))
+                for i, each in enumerate(
+                    place.items(value, 'a list of states, as in ["Mode.PLAY"]')
+                )
+            ]
+            return Joined(lambda parts: During(*parts), states, "During", place)
+        if cls is enum.Enum:
+            return Constant(self._member_of_any(value, place))
         if issubclass(cls, enum.Enum):
             return Constant(leaves.member(value, cls, place))
         if typing.is_typeddict(cls):
@@ -120,6 +135,14 @@ class Reader:
         if has_fields(cls) and cls.__module__ != "collections.abc":
             return self._with_fields(value, cls, place)
         return None
+
+    def _member_of_any(self, value: Any, place: Place) -> enum.Enum:
+        wanted = 'an enum and its member, as in "Mode.PLAY"'
+        name, _, member = place.text(value, wanted).rpartition(".")
+        cls = self._class(name, place) if name else None
+        if cls is None or not issubclass(cls, enum.Enum):
+            raise place.mismatch(value, wanted)
+        return leaves.member(member, cls, place)
 
     def _with_fields(self, value: Any, cls: type, place: Place) -> Recipe:
         factory = self._factories.get(cls)

@@ -6,9 +6,12 @@ import numbers
 import operator
 import reprlib
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.errors import CoveyTypeError, CoveyValueError, DamageError
+from covey.core.storage.sections import Section, SectionState
+from covey.core.storage.slots import Int64s
 
 MOST_TICKS = 8
 """Fixed steps in one step, by default. Catching up on more makes the next frame later still."""
@@ -95,6 +98,28 @@ class Clock:
         self.lost = (elapsed - self.elapsed) - added
         self.elapsed = elapsed
         return due
+
+
+class Cap(Section):
+    """Saves `max_fixed_steps`, which decides how a recording plays, if it is not the default."""
+
+    section = "clock"
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def section_state(self) -> SectionState | None:
+        most = self._clock.most_ticks
+        return None if most == MOST_TICKS else SectionState({"max_fixed_steps": most})
+
+    def check_section(self, state: SectionState, ids: Int64s) -> None:
+        most = state.values.get("max_fixed_steps")
+        if type(most) is not int or not 0 < most < 1 << 63:
+            raise DamageError("the clock is out of range")
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        most = state.values["max_fixed_steps"] if state else MOST_TICKS
+        return lambda: setattr(self._clock, "most_ticks", most)
 
 
 class Time:

@@ -14,17 +14,21 @@ from covey.core.resources import ResourceTable
 from covey.systems.constraints import Constraints
 from covey.systems.ordering import STAGES, Stages, in_order
 from covey.systems.signature import default_name
+from covey.systems.states import StateTable, as_condition
 from covey.systems.system import System, SystemState
 from covey.systems.where import reference_key
 
-States = dict[tuple[str, int], SystemState]
+SystemStates = dict[tuple[str, int], SystemState]
 """By a system's name and its place among namesakes."""
 
 
 class Schedule:
-    def __init__(self, store: Store, resources: ResourceTable, seed: int) -> None:
+    def __init__(
+        self, store: Store, resources: ResourceTable, states: StateTable, seed: int
+    ) -> None:
         self._store = store
         self._resources = resources
+        self._states = states
         self.seed = seed
         self.systems: list[System] = []
         """In the order added."""
@@ -35,7 +39,7 @@ class Schedule:
         """The stages that have a system."""
         self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
         """The systems that take Events."""
-        self._unclaimed: States = {}
+        self._unclaimed: SystemStates = {}
 
     @property
     def stages(self) -> Stages:
@@ -50,7 +54,7 @@ class Schedule:
         stage: str,
         before: Iterable[object],
         after: Iterable[object],
-        when: Callable[[Any], object] | None,
+        when: object,
         name: str | None,
     ) -> None:
         if isinstance(fn, type) or not callable(fn):
@@ -64,12 +68,9 @@ class Schedule:
                 f'System "{name}" asks for the stage {stage!r}, but the stages are '
                 f"{', '.join(STAGES)}.{suggest(str(stage), STAGES)}"
             )
-        if when is not None and not callable(when):
-            raise SystemDefinitionError(
-                f'when= of system "{name}" is a function of the world, not {when!r}.'
-            )
+        condition = as_condition(when, self._states, name)
         system = System(fn, name, self._store, self._resources)
-        system.stage, system.when = stage, when
+        system.stage, system.when = stage, condition
         system.before, system.after = _references(before, name), _references(after, name)
         system.place = self._namesakes[name]
         system.context.key = rng.system_key(self.seed, name, system.place)
@@ -122,13 +123,13 @@ class Schedule:
                 error.add_note(f'In system "{system.label}", stage "{stage}".')
                 raise
 
-    def states(self) -> States:
+    def states(self) -> SystemStates:
         """Return the systems' state, uncopied. What render systems draw and read is not state."""
         found = {(s.name, s.place): s.state() for s in self.systems if s.stage != "render"}
         found = {key: state for key, state in found.items() if state.runs or state.unread}
         return dict(sorted({**self._unclaimed, **found}.items()))
 
-    def set_states(self, seed: int, states: States) -> None:
+    def set_states(self, seed: int, states: SystemStates) -> None:
         """Put state back. That of a system which is not here waits for it to be added."""
         self.seed = seed
         self._unclaimed = dict(states)

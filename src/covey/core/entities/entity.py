@@ -14,7 +14,7 @@ from covey.core.storage.edges import Op
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
-    from covey.world import World
+    from covey.world import Timer, World
 
 T = TypeVar("T")
 
@@ -222,6 +222,11 @@ class Entity(NeverComponent):
         """Call this entity's handlers, then its ancestors' if `bubble`, then the world's."""
         self._store.check_alive(self._id)
         self._store.bus.emit(event, self._id, bubble)
+
+    def emit_after(self, seconds: float, event: object, repeat: bool = False) -> Timer:
+        """Do as `world.emit_after`, on this entity. The timer ends with it."""
+        self._store.check_alive(self._id)
+        return self.world._emit_after(self._id, seconds, event, repeat)
 
     def prop(self, name: str, default: T) -> Property[T]:
         """Return the property of this name, made from a copy of `default` on first use."""

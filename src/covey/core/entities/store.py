@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from covey.core.components.classes import SELF
 from covey.core.entities.entity import Entity
@@ -15,8 +16,11 @@ from covey.core.relations.names import Names
 from covey.core.storage import changes
 from covey.core.storage.changes import Newcomer, Values
 from covey.core.storage.sections import Section
+from covey.core.storage.side_tables import SideTable
 from covey.core.storage.slots import SLOT_MASK
 from covey.core.storage.tables import Tables
+
+S = TypeVar("S", bound=SideTable)
 
 
 class Store(Tables):
@@ -31,6 +35,12 @@ class Store(Tables):
         self.side_tables += self.hierarchy, self.names, self.properties, self.bus
         self.sections: list[Section] = []
         """The owners of saved state that are not side tables."""
+
+    def add_side_table(self, make: Callable[[set[int]], S]) -> S:
+        """Add a side table of a higher layer, which `make` builds on the set of noted ids."""
+        table = make(self.noted)
+        self.side_tables.append(table)
+        return table
 
     def entity(self, id: int) -> Entity:
         """Return an `Entity` for an id, alive or not."""

@@ -111,6 +111,7 @@ class Bus(SideTable):
         """How many emits and steps are under way: 0 means that a caller is outside."""
         self.tap: Callable[[object, int, bool], None] | None = None
         """Called with the event, entity id (or 0) and `bubble` before each emit from outside."""
+        self.call_tap: Callable[[tuple[object, ...]], None] | None = None
 
     def subscribe(self, cls: object, handler: Callable[[Any], object], id: int = 0) -> Subscription:
         checked = check_class(cls, "on()")
@@ -146,6 +147,11 @@ class Bus(SideTable):
         except BaseException:
             self.depth = depth
             raise
+
+    def note_call(self, *call: object) -> None:
+        """Tell a recording the name and arguments of a call about to be made, if from outside."""
+        if self.call_tap is not None and not self.depth:
+            self.call_tap(call)
 
     def open(self, mailbox: Mailbox) -> None:
         self._mailboxes.append(mailbox)

@@ -14,12 +14,14 @@ from covey.core.resources import Resources
 from covey.core.storage import addresses
 from covey.systems.clock import Time
 from covey.systems.parameters.base import Hint, Parameter
+from covey.systems.states import States
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
 
 _OF_THE_WORLD: dict[type, str] = {
     Time: "world.time",
+    States: "world.states",
     Resources: "world.resources",
     random.Random: "world.random; or take rng: Rng",
 }

@@ -1,0 +1,210 @@
+"""`world.states`: the mode that a world is in, and the entities and systems that go with one."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from enum import Enum, EnumType
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from covey.core.entities.entity import Entity
+from covey.core.entities.store import Store
+from covey.core.errors import (
+    CoveyKeyError,
+    CoveyRuntimeError,
+    CoveyTypeError,
+    DamageError,
+    Failures,
+    SystemDefinitionError,
+)
+from covey.core.query import rows
+from covey.core.query.selector import Selector
+from covey.core.storage import bulk
+from covey.core.storage.sections import Section, SectionState
+from covey.core.storage.slots import Int64s
+
+E = TypeVar("E", bound=Enum)
+
+_MOST_CHANGES = 1000
+"""In a row, each asked for by a handler of the one before."""
+
+
+@dataclass(frozen=True)
+class Entered:
+    """Emitted on the world when a state has begun."""
+
+    state: Enum
+
+
+@dataclass(frozen=True)
+class Exited:
+    """Emitted on the world when a state is about to end, while its entities are still there."""
+
+    state: Enum
+
+
+@dataclass(frozen=True, init=False)
+class During:
+    """A component: its entity is despawned when an enum of these changes to none of these."""
+
+    states: tuple[Enum, ...]
+
+    def __init__(self, *states: Enum) -> None:
+        if not states:
+            raise CoveyTypeError("During() takes at least one state, as in During(Mode.PLAY).")
+        object.__setattr__(self, "states", tuple(_checked(each, "During()") for each in states))
+
+
+_SCOPED = Selector((Entity, During))
+
+
+class StateTable(Section):
+    """The states behind `world.states`, and the changes that wait for the end of a step."""
+
+    section = "states"
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.current: dict[type, Enum] = {}
+        self.pending: dict[type, Enum] = {}
+        """Empty whenever the world can be saved."""
+
+    def apply(self) -> None:
+        """Make the changes that wait. If a handler or hook raises, the rest still run."""
+        failures = Failures()
+        try:
+            for _ in range(len(self.pending) + _MOST_CHANGES):
+                if not self.pending:
+                    break
+                self._change(self.pending.pop(next(iter(self.pending))), failures)
+        finally:
+            endless, self.pending = list(self.pending.values()), {}
+        if endless:
+            raise CoveyRuntimeError(
+                f"The state has changed {_MOST_CHANGES:,} times in a row, and {endless[0]!r} is "
+                "next. Handlers of Entered or Exited keep setting each other's states."
+            )
+        failures.propagate()
+
+    def _change(self, new: Enum, failures: Failures) -> None:
+        old, emit = self.current.get(type(new)), self.store.bus.emit
+        if old is new:
+            return
+        if old is not None:
+            failures.call(emit, Exited(old))
+        self.current[type(new)] = new
+        if any(During in cls.__mro__ for cls in self.store.seen):
+            failures.call(self._despawn_ended, new)
+        failures.call(emit, Entered(new))
+
+    def _despawn_ended(self, new: Enum) -> None:
+        scoped = rows.loop(self.store, _SCOPED)
+        ended = [entity.id for entity, during in scoped if _excludes(during.states, new)]
+        bulk.despawn_all(self.store, np.array(ended, np.int64))
+
+    def section_state(self) -> SectionState | None:
+        members = sorted(self.current.values(), key=lambda member: type(member).__name__)
+        return SectionState({"current": members}) if members else None
+
+    def check_section(self, state: SectionState, ids: Int64s) -> None:
+        members = state.values.get("current")
+        if type(members) is not list or not all(isinstance(each, Enum) for each in members):
+            raise DamageError("a state is no member of an enum")
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        current = {type(member): member for member in (state.values["current"] if state else ())}
+
+        def commit() -> None:
+            self.current, self.pending = current, {}
+
+        return commit
+
+
+class States:
+    """A world's states: one member of each `Enum` that has been set."""
+
+    __slots__ = ("_schedule_change", "_table")
+
+    def __init__(self, table: StateTable, schedule_change: Callable[[], None]) -> None:
+        self._table, self._schedule_change = table, schedule_change
+
+    def set(self, member: Enum) -> None:
+        """Change to a state: at the end of the step if one is under way, and otherwise at once.
+
+        That emits `Exited`, despawns the entities whose `During` has ended, and emits `Entered`.
+        The last call in a step counts, and a change to the same state does nothing.
+        """
+        _checked(member, "states.set()")
+        store = self._table.store
+        store.check_unlocked()
+        store.bus.note_call("set_state", member)
+        self._table.pending[type(member)] = member
+        self._schedule_change()
+
+    def __getitem__(self, enum: type[E]) -> E:
+        """Return the current member, or raise `KeyError` if none has been set."""
+        found = self.get(enum)
+        if found is None:
+            raise CoveyKeyError(
+                f"The world is in no state of {enum.__name__} yet.\n"
+                f"Set the first with world.states.set({_example(enum)})."
+            )
+        return found
+
+    def get(self, enum: type[E]) -> E | None:
+        """Return the current member, or None."""
+        if not isinstance(enum, EnumType):
+            hint = f" Write {type(enum).__name__}." if isinstance(enum, Enum) else ""
+            raise CoveyTypeError(f"states[...] takes an Enum, not {reprlib.repr(enum)}.{hint}")
+        return cast("E | None", self._table.current.get(enum))
+
+    __iter__ = None  # Or Python would iterate by calling __getitem__(0).
+
+    def __deepcopy__(self, memo: object) -> States:
+        return self
+
+    def __repr__(self) -> str:
+        shown = (f"{cls.__name__}.{member.name}" for cls, member in self._table.current.items())
+        return f"<States: {', '.join(shown) or 'none'}>"
+
+
+def as_condition(when: object, table: StateTable, system: str) -> Callable[[Any], object] | None:
+    """Return the function of the world that a system's `when=` stands for, or raise."""
+    if when is None or (callable(when) and not isinstance(when, EnumType)):
+        return when
+    members = (
+        tuple(when)
+        if isinstance(when, Set | list | tuple) and not isinstance(when, Enum)
+        else (when,)
+    )
+    if not members or not all(isinstance(member, Enum) for member in members):
+        raise SystemDefinitionError(
+            f'when= of system "{system}" is a function of the world, a member of an Enum or a set '
+            f"of members, not {reprlib.repr(when)}."
+        )
+    # By identity, as the members of two IntEnums may be equal.
+    enums, allowed = {type(member) for member in members}, {id(each): each for each in members}
+    if len(enums) == 1:
+        enum = enums.pop()
+        return lambda world: id(table.current.get(enum)) in allowed
+    return lambda world: all(id(table.current.get(enum)) in allowed for enum in enums)
+
+
+def _excludes(states: tuple[Enum, ...], new: Enum) -> bool:
+    return type(new) in map(type, states) and not any(each is new for each in states)
+
+
+def _checked(member: object, call: str) -> Enum:
+    if isinstance(member, Enum):
+        return member
+    example = _example(member) if isinstance(member, EnumType) else "Mode.PLAY"
+    raise CoveyTypeError(
+        f"{call} takes a member of an Enum, such as {example}, not {reprlib.repr(member)}."
+    )
+
+
+def _example(enum: Any) -> str:
+    return f"{enum.__name__}.{next(iter(enum.__members__), 'MEMBER')}"
