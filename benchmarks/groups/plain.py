@@ -3,6 +3,7 @@
 Each library is used as its own docs advise, with the same classes and the same random choices.
 """
 
+import os
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -210,7 +211,7 @@ class PackedVelocity:
     y: float = 2.0
 
 
-def bench_handles(scale):
+def handles_against_dataclasses(scale):
     world, plain = World(), Covey()
     world.spawn_many(SIZE * scale, PackedPosition(), PackedVelocity())
     for _ in range(SIZE * scale):
@@ -221,9 +222,29 @@ def bench_handles(scale):
             pos.x += vel.x * DT
             pos.y += vel.y * DT
 
-    ours, theirs = in_turn(move, plain.move, rounds=30)
+    # Long enough for the best round to be one after the switch to machine code.
+    times = in_turn(move, plain.move, rounds=80)
     assert sorted(pos.x for pos in world.query(PackedPosition)) == plain.state()
-    yield Result("Move over packed handles", "slots dataclasses", ours, theirs, "time", 7.5)
+    return times
+
+
+def bench_handles(scale):
+    times = handles_against_dataclasses(scale)
+    yield Result("Move over packed handles", "slots dataclasses", *times, "time", 3)
+
+
+def bench_handles_as_python(scale):
+    os.environ["COVEY_COMPILE"] = "0"
+    work = "The same before the switch to machine code, or with COVEY_COMPILE=0"
+    yield Result(work, "slots dataclasses", *handles_against_dataclasses(scale), "time")
+
+
+def bench_packed_values(scale):
+    def maker(cls):
+        return lambda: [cls(1.0, 2.0) for _ in range(SIZE * scale)]
+
+    times = in_turn(maker(PackedPosition), maker(Position))
+    yield Result("Making a packed value", "a slots dataclass", *times, "time")
 
 
 @dataclass

@@ -16,6 +16,7 @@ ROOT = Path(covey.__file__).parent
 DOCUMENTED = (
     *("numba.njit", "numba.typeof", "numba.from_dtype", "numba.types", "numba.extending"),
     *("numba.core.types", "numba.core.cgutils", "numba.core.errors", "llvmlite.ir"),
+    "llvmlite.binding",
 )
 DOCUMENTED_UNDERSCORES = ("_getvalue", "_fields", "_field_defaults", "_replace")
 FOR_EVERYONE = ("overload", "overload_method", "overload_attribute", "infer", "infer_getattr")

@@ -224,3 +224,21 @@ def test_copies_are_deep_but_for_entities_signals_and_transient_fields(world):
     made.fired.emit(1)
     assert made.inner.image is template.inner.image and made.leader == template.leader
     assert made.inner.items[0] is not template.inner.items[0] and not heard
+
+
+def test_init_keeps_all_that_a_dataclass_offers(world):
+    @packed
+    class Odd:
+        type: int
+        self: float = field(default_factory=lambda: 2)
+        late: bool = field(default=1, kw_only=True)
+
+        def __post_init__(self):
+            self.type += 1
+
+    assert repr(Odd(1)).endswith("Odd(type=2, self=2.0, late=True)")
+    with pytest.raises(TypeError, match=r"Odd\.__init__\(\) missing 1 required .* 'type'"):
+        Odd()
+    handle = world.spawn(Odd(1))[Odd]
+    handle.__init__(5, 3, late=False)
+    assert handle == Odd(5, self=3, late=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import operator
 import sys
 import typing
 import weakref
@@ -13,6 +12,7 @@ from typing import Any, NoReturn, TypeVar, dataclass_transform
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from covey.core.components import methods
 from covey.core.components.fields import Field, field_for
 from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
 from covey.core.reflect.fields import declared_fields
@@ -28,7 +28,7 @@ _packed_ids: set[int] = set()
 class Layout:
     """How one packed class lies in memory. Records are aligned, so they may hold padding."""
 
-    __slots__ = ("_readers", "cls", "declared", "dtype", "fields", "record")
+    __slots__ = ("cls", "declared", "dtype", "fields", "fill", "record")
 
     def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
         self.cls = cls
@@ -36,20 +36,16 @@ class Layout:
         self.declared = declared_fields(cls) or []
         """The same fields as the class's body gives them, with their defaults."""
         self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
-        self.record = _reader([field.name for field in fields])
+        self.record = methods.reader(fields)
         """Gives the fields of a value or a handle, as a tuple."""
-        self._readers = [(i, field.name, field.from_stored) for i, field in enumerate(fields)]
+        self.fill = methods.filler(cls, fields)
+        """Sets a free-standing instance's fields from such a tuple."""
 
     def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
         """Return a free-standing instance with these fields, of the class or of a stand-in."""
         value: Any = object.__new__(cls or self.cls)
         self.fill(value, record)
         return value
-
-    def fill(self, value: object, record: tuple[Any, ...]) -> None:
-        """Set a free-standing instance's fields from a record, which is taken to fit."""
-        for place, name, read in self._readers:
-            object.__setattr__(value, name, record[place] if read is None else read(record[place]))
 
     def copy(self, component: object) -> Any:
         """Return a free-standing copy of a value or a handle."""
@@ -59,15 +55,6 @@ class Layout:
         """Return the default of each field that has one."""
         pairs = zip(self.fields, self.declared, strict=True)
         return {f.name: f.fit(make(None)) for f, each in pairs if (make := each.maker())}
-
-
-def _reader(fields: list[str]) -> Callable[[object], tuple[Any, ...]]:
-    if len(fields) > 1:
-        return operator.attrgetter(*fields)
-    if fields:
-        only = operator.attrgetter(*fields)
-        return lambda value: (only(value),)
-    return lambda value: ()
 
 
 def layout_of(cls: object) -> Layout | None:
@@ -95,6 +82,7 @@ def packed(cls: type[T]) -> type[T]:
             f"Packed class {cls.__name__} cannot inherit from {names(cls.__bases__)}. "
             "Put what is shared in a component of its own, or use a @dataclass."
         )
+    has_own_init = "__init__" in vars(cls)
     made: Any = dataclasses.dataclass(slots=True)(cls)
     caller = sys._getframe(1)
     hints = own_annotations(cls)
@@ -125,6 +113,8 @@ def packed(cls: type[T]) -> type[T]:
     layout.defaults()  # Refuses a default that does not fit, at the class and not at first use.
     setattr(made, _LAYOUT, layout)
     _enrol(made)
+    if not has_own_init:
+        made.__init__ = methods.initialiser(made, fields, layout.declared)
     made.__setattr__ = _checked_setattr(fields)
     made.__init_subclass__ = classmethod(_allow_only_handles)
     return typing.cast("type[T]", made)

@@ -8,9 +8,11 @@ from typing import Any, NoReturn
 
 from numpy.typing import NDArray
 
+from covey.core.components.fields import Field
 from covey.core.components.packed import Layout
 from covey.core.errors import DeadEntityError, MissingComponentError
 from covey.core.interrupts import surely
+from covey.core.storage import descriptors
 from covey.core.storage.ids import Ids
 from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
 
@@ -36,7 +38,17 @@ class Handles:
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = ("_class", "_data", "_followers", "_layout", "_limit", "_row", "_store", "by_slot")
+    __slots__ = (
+        "_class",
+        "_data",
+        "_followers",
+        "_layout",
+        "_limit",
+        "_native",
+        "_row",
+        "_store",
+        "by_slot",
+    )
 
     def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
         """`row` gives the index of a slot's record, in the array that `follow` is given."""
@@ -46,6 +58,7 @@ class Handles:
         self.by_slot: dict[int, Any] = {}
         self._limit = _FEW
         self._class: type | None = None
+        self._native = False
         self._followers: list[Callable[[NDArray[Any]], None]] = []
 
     def get(self, id: int) -> Any:
@@ -133,11 +146,24 @@ class Handles:
             "__reduce_ex__": lambda handle, protocol: layout.copy(handle).__reduce_ex__(protocol),
         }
         for field in layout.fields:
-            body[field.name], follower = field.handle_property(self._gone)
+            body[field.name], follower = field.handle_property(self._gone, self._tick)
             self._followers.append(follower)
         self.follow(self._data)
         self._class = type(cls.__name__, (cls,), body, handle=True)
         return self._class
+
+    def _tick(self) -> None:
+        if not self._native and descriptors.meter.tick():
+            self._native = True
+            for field in self._layout.fields:
+                self._make_native(field)
+
+    def _make_native(self, field: Field) -> None:
+        assert self._class is not None
+        if native := descriptors.native_field(self._class, field):
+            self._followers.append(lambda data: native.follow(data[field.name]))
+            self._followers[-1](self._data)
+            setattr(self._class, field.name, native.descriptor)
 
     def _gone(self, handle: Any) -> NoReturn:
         id, name = handle._covey_id, self._layout.cls.__name__

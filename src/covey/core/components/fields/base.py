@@ -15,6 +15,8 @@ from covey.core.errors import CoveyError, CoveyValueError
 Follower = Callable[[NDArray[Any]], None]
 """Points a handle's property at a pool's records, each time that they move."""
 
+READS_A_TICK = 256  # Counting up to this allocates no int.
+
 
 class Field:
     """One field of a packed class. A kind defines `takes` and `fit`, and sets what differs here."""
@@ -90,19 +92,27 @@ class Field:
         """Return a value that was read as an instance of `hint`, which an editor goes by."""
         return value
 
-    def handle_property(self, gone: Callable[[Any], NoReturn]) -> tuple[property, Follower]:
+    def handle_property(
+        self, gone: Callable[[Any], NoReturn], tick: Callable[[], None]
+    ) -> tuple[property, Follower]:
         """Return what reads and writes this field at a handle's `_covey_row`.
 
-        That is None once the component has left, and `gone` then raises.
+        That is None once the component has left, and `gone` then raises. `tick` is called once in
+        `READS_A_TICK` reads.
         """
         column: Any = None
-        fit, from_stored = self.fit, self.from_stored
+        fit, from_stored, left = self.fit, self.from_stored, READS_A_TICK
 
         def follow(records: NDArray[Any]) -> None:
             nonlocal column
             column = self._cells(records[self.name])
 
         def read(handle: Any) -> Any:
+            nonlocal left
+            left -= 1
+            if left <= 0:
+                left = READS_A_TICK
+                tick()
             try:
                 return column[handle._covey_row]
             except TypeError:
