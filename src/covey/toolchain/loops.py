@@ -80,7 +80,7 @@ class Loop:
 
     def machine_code(self) -> Callable[..., int] | None:
         """Wait for the kernel as a ctypes function; None where nothing may be compiled."""
-        if not self._settled and environment.may_compile():
+        if not self._settled and environment.compiling_allowed():
             with _compiling:
                 self._load()
         return self._machine
@@ -88,7 +88,7 @@ class Loop:
     def _fetch_in_background(self) -> None:
         if self._settled or (self._fetcher and self._fetcher.is_alive()):
             return
-        if environment.may_compile():
+        if environment.compiling_allowed():
             self._fetcher = threading.Thread(target=self._fetch, name="covey-loop", daemon=True)
             with contextlib.suppress(RuntimeError):  # A platform without threads.
                 self._fetcher.start()
