@@ -113,10 +113,24 @@ def test_an_address_where_nothing_listens_is_named():
 
 
 def test_a_cluster_with_another_version_is_refused(monkeypatch):
-    monkeypatch.setattr("covey.batch.cluster._own_version", lambda: "0.0.0")
+    monkeypatch.setattr("covey.batch.cluster.own_version", lambda: "0.0.0")
     with (
         local_cluster(n_workers=0) as cluster,
         pytest.raises(ClusterError, match=r"The scheduler has Covey .* Install Covey 0\.0\.0"),
         connect(cluster.scheduler_address, "", print),
     ):
         pass
+
+
+def test_a_worker_that_joins_late_with_another_version_stops_the_sweep(command, read, write, until):
+    info = write("Name: covey\nVersion: 0.0.7\n", "other/covey-0.0.7.dist-info/METADATA")
+    preload = f"import sys\nsys.path.insert(0, {str(info.parent.parent)!r})"
+    with local_cluster(n_workers=0, preload=[preload]) as cluster:
+        joiner = threading.Thread(
+            target=lambda: (until(lambda: cluster.scheduler.tasks), cluster.scale(1))
+        )
+        joiner.start()
+        status, _, err = command("--dask", cluster.scheduler_address)
+        joiner.join()
+    assert (status, read()) == (1, [])
+    assert "A worker has Covey 0.0.7" in err

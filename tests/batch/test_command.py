@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from covey.cli import progress
+from covey.core.host import progress
 
 MODEL = """
 import os, time

@@ -130,3 +130,15 @@ def test_another_grid_is_refused(written, take_up, change, message):
 def test_a_file_that_makes_no_sense_is_refused(take_up, content, message):
     with pytest.raises(FormatError, match=message):
         take_up(content, {}, seeds=2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_wide_file_cut_in_mid_character_keeps_its_whole_rows(take_up, monkeypatch, encoding):
+    monkeypatch.setattr("os.fsync", lambda _: None)
+    header, rows = "seed,x,checksum,error\r\n", ["0,é,ab,\r\n", "1,\U0001f411,ab,\r\n"]
+    content = "".join([header, *rows]).encode(encoding)
+    for size in range(len(f"{header}0".encode(encoding)), len(content) + 1):
+        whole = content[:size].decode(encoding, "ignore").count("ab,")
+        kept = "".join([header, *rows[:whole]]).encode()
+        assert take_up(content[:size], {}, seeds=2) == (list(range(whole)), kept), size
+    assert take_up(content + b"1", {}, seeds=2)[0] == [0, 1]

@@ -132,6 +132,13 @@ def test_a_run_that_the_executor_gives_up_on_is_a_row_with_its_reason(walk):
     assert row == {"seed": 0, "checksum": None, "error": "OSError: three workers died"}
 
 
+def test_a_worker_with_an_older_covey_stops_the_sweep_and_makes_no_rows(walk, read, monkeypatch):
+    monkeypatch.setattr("covey.batch.dispatch.perform", lambda sweep, threads, job: None)
+    with pytest.raises(CoveyError, match="no Covey, or an older one"):
+        sweep(walk, out="out.csv")
+    assert read() == []
+
+
 def test_an_executor_that_is_shut_down_stops_the_sweep_and_makes_no_rows(walk, read):
     with ThreadPoolExecutor(1) as executor:
         pass
@@ -247,6 +254,9 @@ def setup(world): world.spawn(Held())
         ({"seeds": 0}, "1 or more"),
         ({"seeds": [0.5]}, "whole number"),
         ({"steps": -1}, "0 or more"),
+        ({"every": 0}, "1 or more"),
+        ({"every": 1, "steps": 10**8}, "10,000,000 rows"),
+        ({"report": print}, "its own report"),
         ({"workers": 0}, "1 or more"),
         ({"workers": 2, "executor": Serial()}, "not both"),
         ({"executor": object()}, "get_executor"),

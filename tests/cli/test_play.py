@@ -7,7 +7,8 @@ import pygame
 import pytest
 
 import covey
-from covey.cli import main, progress
+from covey.cli import main
+from covey.core.host import progress
 
 EMPTY = "def setup(world, wolves: int = 1): pass\n"
 WITHOUT_PYGAME = """

@@ -3,21 +3,27 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
+from covey.app.datasets import contents
 from covey.core.entities.entity import Entity
 
+Other = Callable[[Any], object]
 
-def plain(value: object) -> object:
-    """Return the value in JSON's own types. NaN and the infinities become None."""
+
+def plain(value: object, other: Other = contents) -> object:
+    """Return the value in JSON's own types. NaN and the infinities become None.
+
+    `other` gives what stands for a value of any class that is not known here.
+    """
     if isinstance(value, np.floating):
-        return plain(float(value))
+        return plain(float(value), other)
     if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
+        return plain(value.tolist(), other)
     if isinstance(value, Enum):
         return value.name
     if isinstance(value, float):
@@ -27,17 +33,17 @@ def plain(value: object) -> object:
     if isinstance(value, Entity):
         return value.id
     if isinstance(value, Mapping):
-        return {_key(key): plain(item) for key, item in value.items()}
+        return {_key(key, other): plain(item, other) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        items: list[Any] = [plain(item) for item in value]
+        items: list[Any] = [plain(item, other) for item in value]
         return sorted(items, key=lambda x: (0, x) if isinstance(x, int | float) else (1, str(x)))
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [plain(item, other) for item in value]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    return str(value)
+        return {f.name: plain(getattr(value, f.name), other) for f in dataclasses.fields(value)}
+    return plain(other(value), other)
 
 
-def _key(key: object) -> str:
-    value = plain(key)
+def _key(key: object, other: Other) -> str:
+    value = plain(key, other)
     return value if isinstance(value, str) else json.dumps(value)

@@ -67,6 +67,13 @@ class Program:
             module = _execute(path, source)
         return cls(module, name or path.name)
 
+    @classmethod
+    def from_functions(cls, functions: Mapping[str, object]) -> Program:
+        """Make a program of `setup`, and perhaps `report` and `script`, which need no file."""
+        module = ModuleType("program")
+        vars(module).update(functions)
+        return cls(module, "the program")
+
     def build(self, settings: Mapping[str, object] | None = None, seed: int = 0) -> World:
         """Return a new world that tracks input and that `setup` has filled."""
         world = World(seed=seed)

@@ -1,5 +1,6 @@
-"""Sweeps: one program, run over a grid of settings and seeds, on this machine or on many."""
+"""Experiments: a world's reports over time, and sweeps over a grid of settings and seeds."""
 
+from covey.batch.collecting import collect
 from covey.batch.sweeping import sweep
 
-__all__ = ["sweep"]
+__all__ = ["collect", "sweep"]

@@ -10,15 +10,24 @@ import inspect
 import io
 import linecache
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path, PurePosixPath
 from types import CodeType, ModuleType
 
+from covey.app.backend import pygame_on_demand
 from covey.app.program import Program
+from covey.batch import parcel
+from covey.batch.fingerprints import Fingerprint, digest, essence
+from covey.batch.origin import PROGRAM
+from covey.core.errors import UsageError
+from covey.persist.type_registry import is_library
+
+_COMPUTED_IMPORT = re.compile(r"\b(import_module|__import__)\b")
 
 
 @dataclass(frozen=True)
@@ -31,30 +40,45 @@ class Source:
 
 @dataclass(frozen=True)
 class Bundle:
-    main: Source
+    main: Source | bytes
+    """The program's file, or its functions in a parcel."""
     siblings: dict[str, Source]
     """By module name."""
+    digests: dict[str, str]
+    """Of the code that a run can reach."""
 
     @classmethod
     def gather(cls, program: Program) -> Bundle:
         """Read a loaded program, and each module or package beside it that it may import."""
         file = Path(str(program.module.__file__))
         main = Source(file.as_posix(), file.read_bytes())
-        siblings: dict[str, Source] = {}
-        seen = {program.module.__name__, "covey", *sys.stdlib_module_names}
         # Those loaded already may have been imported by a computed name.
-        pending = [*_imported_by(main), *_loaded_from(file.parent)]
-        while pending:
-            if (name := pending.pop()) not in seen:
-                seen.add(name)
-                for module, source in _beside(file.parent, name):
-                    siblings[module] = source
-                    pending += _imported_by(source)
-        return cls(main, siblings)
+        wanted = [*_imported_by(main.text), *_loaded_from(file.parent)]
+        siblings = _read([file.parent], wanted, program.module.__name__)
+        code = essence(main.text)
+        reached = siblings if _COMPUTED_IMPORT.search(code) else _imported_by(code)
+        return cls(main, siblings, {PROGRAM: digest(code)} | _digests(siblings, reached))
+
+    @classmethod
+    def of_functions(cls, functions: Mapping[str, Callable[..., object]]) -> Bundle:
+        """Pickle a program's functions, and read the user's own modules that they use."""
+        try:
+            main = parcel.pack(dict(functions))
+        except UsageError as error:
+            raise UsageError(
+                f"The program cannot be sent to a worker: {error}. Make that inside setup, or "
+                "pass a name or a number as a setting."
+            ) from None
+        fingerprint = Fingerprint(functions)
+        tops = sorted({name.partition(".")[0] for name in fingerprint.modules} - {"covey"})
+        ours = {name: folder for name in tops if not is_library(name) for folder in _homes(name)}
+        siblings = _read([Path(folder) for folder in ours.values()], ours, "__main__")
+        return cls(main, siblings, {PROGRAM: fingerprint.digest} | _digests(siblings, ours))
 
     @property
     def paths(self) -> set[Path]:
-        return {Path(source.path) for source in (self.main, *self.siblings.values())}
+        sources = (self.main, *self.siblings.values())
+        return {Path(source.path) for source in sources if isinstance(source, Source)}
 
     @contextmanager
     def loaded(self) -> Iterator[Program]:
@@ -63,8 +87,12 @@ class Bundle:
         sys.meta_path.insert(0, finder)
         modules = []
         try:
-            _show_in_tracebacks(self.main)
-            program = Program.from_source(Path(self.main.path), self.main.text)
+            if isinstance(self.main, Source):
+                _show_in_tracebacks(self.main)
+                program = Program.from_source(Path(self.main.path), self.main.text)
+            else:
+                with pygame_on_demand():
+                    program = Program.from_functions(parcel.unpack(self.main))
             modules.append(program.module)
             yield program
         finally:
@@ -91,6 +119,32 @@ def visiting(file: str | os.PathLike[str]) -> Iterator[Program]:
         sys.path[:] = path
 
 
+def _read(folders: list[Path], names: Iterable[str], own: str) -> dict[str, Source]:
+    """Those of these modules that are in the folders, and those that they import in turn."""
+    sources: dict[str, Source] = {}
+    seen, pending = {own, "covey", *sys.stdlib_module_names}, list(names)
+    while pending:
+        if (name := pending.pop()) not in seen:
+            seen.add(name)
+            found = next(filter(None, (dict(_beside(folder, name)) for folder in folders)), {})
+            sources |= found
+            pending += (each for source in found.values() for each in _imported_by(source.text))
+    return sources
+
+
+def _digests(sources: dict[str, Source], names: Iterable[str]) -> dict[str, str]:
+    """Of the modules that these lead to. A script that only plots or starts the sweep is none."""
+    digests: dict[str, str] = {}
+    pending, left = list(names), dict(sources)
+    while pending:
+        top = pending.pop()
+        for name in [name for name in left if name.partition(".")[0] == top]:
+            code = essence(left.pop(name).text)
+            digests[f"the module {name}"] = digest(code)
+            pending += sources if _COMPUTED_IMPORT.search(code) else _imported_by(code)
+    return dict(sorted(digests.items()))
+
+
 def _flush_files(module: ModuleType) -> None:
     """The garbage collector may close a dropped module's files without writing their buffers."""
     for value in vars(module).values():
@@ -101,20 +155,23 @@ def _flush_files(module: ModuleType) -> None:
 
 def _loaded_from(folder: Path) -> set[str]:
     """The top-level modules and packages that have been imported from this folder."""
-    names = set()
-    for name, module in list(sys.modules.items()):
-        spec = inspect.getattr_static(module, "__spec__", None)  # So as to wake no lazy module.
-        if isinstance(spec, ModuleSpec) and "." not in name and not name.startswith("__"):
-            places = spec.submodule_search_locations or [spec.origin or ""]
-            if any(os.path.dirname(place) == str(folder) for place in places):
-                names.add(name)
-    return names
+    return {name for name in list(sys.modules) if str(folder) in _homes(name)}
 
 
-def _imported_by(source: Source) -> Iterable[str]:
+def _homes(name: str) -> list[str]:
+    """The folders that a top-level module or package has been imported from."""
+    module = sys.modules.get(name)
+    spec = inspect.getattr_static(module, "__spec__", None)  # So as to wake no lazy module.
+    if not isinstance(spec, ModuleSpec) or "." in name or name.startswith("__"):
+        return []
+    places = spec.submodule_search_locations or [spec.origin or ""]
+    return [os.path.dirname(place) for place in places]
+
+
+def _imported_by(code: str | bytes) -> Iterable[str]:
     """The top-level names in a file's import statements, those inside functions included."""
     try:
-        tree = ast.parse(source.text)
+        tree = ast.parse(code)
     except (SyntaxError, ValueError):
         return  # If a run does import the file, the error is that run's.
     for node in ast.walk(tree):

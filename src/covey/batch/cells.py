@@ -5,20 +5,21 @@ import re
 
 import numpy as np
 
-from covey.app.plain import plain
+from covey.app.datasets import contents
+from covey.app.plain import Other, plain
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 _NEGATIVE = re.compile(r"-((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", re.ASCII)
 
 
-def figure(value: object) -> object:
+def figure(value: object, other: Other = contents) -> object:
     """Return a value in built-in types. Unlike JSON, a cell can hold NaN and the infinities."""
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
     if isinstance(value, float | np.floating):
         return float(value)
     # Through text, to shed any subclass of str or int that only the program knows.
-    return json.loads(json.dumps(plain(value)))
+    return json.loads(json.dumps(plain(value, other)))
 
 
 def text_of(value: object) -> str:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from covey.batch.job import describe
-from covey.batch.processes import dismiss
+from covey.batch.processes import dismiss, own_version
 from covey.core.errors import ClusterError, MissingExtraError, UsageError
 
 PARTING_SECONDS = 5
@@ -55,13 +55,9 @@ def _leave(client: Any, sweep: str) -> None:
         client.close(timeout=PARTING_SECONDS)
 
 
-def _own_version() -> str:
-    return importlib.metadata.version("covey")
-
-
 def _check_versions(client: Any) -> None:
     version = importlib.metadata.version
-    ours = _own_version()
+    ours = own_version()
     found = client.run(version, "covey", on_error="return")
     try:
         found["scheduler"] = client.run_on_scheduler(version, "covey")

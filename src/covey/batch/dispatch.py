@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
@@ -9,8 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 from queue import Empty, SimpleQueue
 
 from covey.batch.job import Job, Outcome, describe
-from covey.batch.processes import dismiss, perform
-from covey.core.errors import ExecutorStoppedError
+from covey.batch.processes import dismiss, needs, perform
+from covey.core.errors import ClusterError, ExecutorStoppedError
 from covey.core.host.environment import thread_count
 
 MOST_SUBMITTED = 10_000  # More than a cluster has cores, and few enough to hold in memory.
@@ -51,7 +52,7 @@ class Dispatch:
                     waiting()
                 else:
                     self._collect(future, finished)
-        except (KeyboardInterrupt, ExecutorStoppedError):
+        except (KeyboardInterrupt, ExecutorStoppedError, ClusterError):
             # A failure at this moment may be the interruption's doing, so it gets no row.
             for future, run in list(self._submitted.items()):
                 ended = future.done() and not future.cancelled() and not future.exception()
@@ -66,8 +67,10 @@ class Dispatch:
 
     def _submit(self, job: Callable[[int], Job]) -> None:
         run = self._waiting.popleft()
+        work = job(run)
+        arguments = pickle.dumps(work), needs(isinstance(work.bundle.main, bytes))
         try:
-            future = self._executor.submit(perform, self._sweep, self._threads, job(run))
+            future = self._executor.submit(perform, self._sweep, self._threads, *arguments)
         except BrokenProcessPool:
             self._take_over(run)
         except Exception as error:
@@ -83,6 +86,14 @@ class Dispatch:
         error = future.exception()
         if isinstance(error, BrokenProcessPool):
             self._take_over(run)
+        elif isinstance(error, ClusterError):
+            raise error
+        elif isinstance(error, ImportError | AttributeError | TypeError):
+            # A run's own errors come back in its outcome, so this worker could not call `perform`.
+            raise ClusterError(
+                f"A worker has no Covey, or an older one ({describe(error)}). "
+                f"Install {needs(False)} on the whole cluster."
+            ) from error
         elif isinstance(error, BrokenExecutor | KeyboardInterrupt):
             raise ExecutorStoppedError(describe(error)) from error
         else:

@@ -14,7 +14,8 @@ from typing import Any
 import covey
 from covey.app.plain import plain
 from covey.app.runner import Run
-from covey.batch.bundle import Bundle
+from covey.batch import parcel
+from covey.batch.bundle import Bundle, Source
 from covey.batch.cells import figure
 from covey.core.errors import UnsavableError
 
@@ -28,13 +29,15 @@ class Job:
     """Pickled apart from the job, since a value's class may be one of the program's own."""
     seed: int
     steps: int
+    every: int | None
 
 
 @dataclass(frozen=True)
 class Outcome:
     """Holds built-in types alone, so that it can be read without the program."""
 
-    report: dict[str, object] = field(default_factory=dict)
+    reports: dict[int, dict[str, object]] = field(default_factory=dict)
+    """By the number of steps taken."""
     checksum: str | None = None
     error: str | None = None
     unsavable: str | None = None
@@ -43,20 +46,23 @@ class Outcome:
 
 def carry_out(job: Job) -> Outcome:
     """Do the run in this process. Whatever it raises becomes the outcome's error."""
-    folder = os.getcwd()
+    folder, in_file = os.getcwd(), isinstance(job.bundle.main, Source)
     try:
         with job.bundle.loaded() as program:
             settings = {
-                name: _Unpickler(value, program.module).load()
+                name: _Unpickler(value, program.module).load() if in_file else parcel.unpack(value)
                 for name, value in job.settings.items()
             }
             run = Run(program, settings, job.seed)
-            run.play(job.steps)
-            report = {str(plain(k)): figure(v) for k, v in program.report(run.world).items()}
+            reports: dict[int, dict[str, object]] = {}
+            while not reports or not (run.stopping or run.steps == job.steps):
+                run.play(min(job.every or job.steps, job.steps - run.steps))
+                report = program.report(run.world)
+                reports[run.steps] = {str(plain(key)): figure(report[key]) for key in report}
             try:
-                return Outcome(report, covey.checksum(run.world))
+                return Outcome(reports, covey.checksum(run.world))
             except UnsavableError as error:
-                return Outcome(report, unsavable=str(error))
+                return Outcome(reports, unsavable=str(error))
     except BaseException as error:
         return Outcome(error=describe(error) + _place(error, job.bundle))
     finally:
@@ -80,6 +86,8 @@ def _place(error: BaseException, bundle: Bundle) -> str:
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if (path := Path(frame.f_code.co_filename)) in paths:
             return f" ({path.name}:{line})"
+        if frame.f_globals.get("__name__") == "__main__":  # A notebook's cell has no useful name.
+            return f" (in {frame.f_code.co_qualname}, line {line})"
     return ""
 
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import math
 import operator
 import pickle
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
+from covey.app.datasets import contents, is_dataset
+from covey.app.plain import Other, plain
 from covey.batch.cells import figure, text_of
+from covey.batch.fingerprints import digest
 from covey.core.errors import SettingError, UsageError
 
-SEED, CHECKSUM, ERROR = "seed", "checksum", "error"
+SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
 RESERVED = (SEED, CHECKSUM, ERROR)
 MOST_RUNS = 10_000_000  # Every row is held in memory.
 
@@ -26,17 +30,43 @@ class Axis:
     values: list[Any]
     texts: list[str]
 
+    def printed(self, place: int) -> str:
+        """Return a value as the files of 0.1.0 have it, where a dataset is its short print."""
+        return _text(self.values[place], str)
+
 
 class Plan:
-    def __init__(self, settings: Mapping[str, object], seeds: int | Iterable[int]) -> None:
+    """`every` is the steps between a run's rows; None for one row, at its end."""
+
+    def __init__(
+        self,
+        settings: Mapping[str, object],
+        seeds: int | Iterable[int],
+        steps: int = 0,
+        every: int | None = None,
+        dumps: Callable[[object], bytes] = pickle.dumps,
+    ) -> None:
+        self.steps = whole_number("steps", steps, 0)
+        self.every = None if every is None else whole_number("every", every, 1)
+        timed = [STEP] if self.every else []
+        self._reserved = {*RESERVED, *timed}
         self.settings = [
-            _axis(name, f"setting.{name}" if name in RESERVED else name, _listed(values))
+            _axis(name, f"setting.{name}" if name in self._reserved else name, _listed(values))
             for name, values in settings.items()
         ]
         self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
         _check_size(math.prod(len(axis.values) for axis in self.axes))
         self.columns = [axis.column for axis in self.axes]
-        self._pickled = [[_pickled(axis.name, v) for v in axis.values] for axis in self.settings]
+        #: The columns before the report's.
+        self.leading = [*self.columns, *timed]
+        if self.every and len(self) * -(-self.steps // self.every) > MOST_RUNS:
+            raise UsageError(
+                f"That is more than {MOST_RUNS:,} rows, which is the most that a sweep takes. "
+                "Give a larger every, or fewer values or seeds."
+            )
+        self._pickled = [
+            [_pickled(a.name, value, dumps) for value in a.values] for a in self.settings
+        ]
 
     def __len__(self) -> int:
         return math.prod(len(axis.values) for axis in self.axes)
@@ -60,7 +90,7 @@ class Plan:
 
     def report_columns(self, report: Mapping[str, object]) -> dict[str, object]:
         """Return a report by column: a key that another column has taken becomes `report.KEY`."""
-        taken = {*self.columns, *RESERVED}
+        taken = {*self.columns, *self._reserved}
         columns = {}
         for key, value in report.items():
             column = key
@@ -93,7 +123,11 @@ def _check_size(runs: int) -> None:
 
 
 def _listed(values: object) -> list[Any]:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    if (
+        isinstance(values, str | bytes | Mapping)
+        or is_dataset(values)
+        or not isinstance(values, Iterable)
+    ):
         return [values]
     return sorted(values, key=str) if isinstance(values, Set) else list(values)
 
@@ -119,18 +153,25 @@ def _axis(name: str, column: str, values: list[Any]) -> Axis:
     return Axis(name, column, values, texts)
 
 
-def _text(value: object) -> str:
+def _label(value: object) -> str:
+    """A dataset goes by its class and a digest, so that another one is not taken for it."""
+    if isinstance(held := contents(value), str) or held is None:
+        return str(value)
+    return f"{type(value).__name__} {digest(json.dumps(plain(held)))}"
+
+
+def _text(value: object, other: Other = _label) -> str:
     if value is None:
         return "none"
     # A function's own text holds its address, which a later process would not recognise.
     if callable(value) and hasattr(value, "__qualname__"):
         return str(value.__qualname__)
-    return text_of(figure(value))
+    return text_of(figure(value, other))
 
 
-def _pickled(name: str, value: object) -> bytes:
+def _pickled(name: str, value: object, dumps: Callable[[object], bytes]) -> bytes:
     try:
-        return pickle.dumps(value)
+        return dumps(value)
     except Exception as error:
         raise SettingError(
             f'The setting "{name}" has a value that cannot be sent to a worker ({error}). '

@@ -8,6 +8,8 @@ the caller's script again, and Dask's workers, being daemons, may not use it.
 
 from __future__ import annotations
 
+import functools
+import importlib.metadata
 import os
 import pickle
 import signal
@@ -20,6 +22,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from covey.batch.job import Job, Outcome, carry_out
+from covey.core.errors import ClusterError
 
 IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
 PARTING_SECONDS = 1.0  # For the program's exit handlers.
@@ -59,11 +62,11 @@ class Child:
             env=os.environ | fixed,
         )
 
-    def ask(self, job: Job) -> Outcome | None:
+    def ask(self, job: bytes) -> Outcome | None:
         """Return the job's outcome, or None if the process has died."""
         assert self.process.stdin and self.process.stdout
         try:
-            pickle.dump(job, self.process.stdin)
+            self.process.stdin.write(job)
             self.process.stdin.flush()
             outcome: Outcome = pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -100,7 +103,7 @@ class Children:
         self._busy: list[Child] = []
         self._ended: set[str] = set()
 
-    def perform(self, sweep: str, threads: int, job: Job) -> Outcome:
+    def perform(self, sweep: str, threads: int, job: bytes) -> Outcome:
         if (child := self._hire(sweep, threads)) is None:
             return Outcome(error="The sweep was stopped.")
         outcome = None
@@ -161,8 +164,27 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_children.forget)
 
 
-def perform(sweep: str, threads: int, job: Job) -> Outcome:
-    """Do a job in a child of this process. This is what an executor is given to call."""
+@functools.cache
+def own_version() -> str:
+    try:
+        return importlib.metadata.version("covey")
+    except ImportError:  # It is run from a clone.
+        return "(not installed)"
+
+
+def needs(pickled_code: bool) -> str:
+    """Return what a worker must have too. Bytecode holds for one version of Python alone."""
+    python = " on Python {}.{}".format(*sys.version_info)
+    return f"Covey {own_version()}{python if pickled_code else ''}"
+
+
+def perform(sweep: str, threads: int, job: bytes, needed: str) -> Outcome:
+    """Do a pickled job in a child of this process. This is what an executor is given to call.
+
+    Keep its name and parameters: they let a worker of any other version say so.
+    """
+    if needed not in (needs(False), needs(True)):
+        raise ClusterError(f"A worker has {needs(True)}. Install {needed} on the whole cluster.")
     return _children.perform(sweep, threads, job)
 
 

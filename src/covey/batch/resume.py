@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
-from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, Axis, Plan
+from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, STEP, Axis, Plan
 from covey.batch.sheet import CsvRecord, Sheet, decimal_mark, read_sheet, readings, written_text
 from covey.batch.table import Table
 from covey.core.errors import FormatError, ResultsError
@@ -19,18 +19,28 @@ SHOWN_PLACES, SHOWN_DIGITS = 9, 5
 MOST_LISTED = 8
 
 
-def resume(table: Table, plan: Plan, is_setting: Callable[[str], bool]) -> None:
-    """Fill the table with the runs that its file has as done. A refused file is not changed."""
+def resume(
+    table: Table,
+    plan: Plan,
+    is_setting: Callable[[str], bool],
+    check_origin: Callable[[], None] = lambda: None,
+) -> None:
+    """Fill the table with the runs that its file has as done. A refused file is not changed.
+
+    `check_origin` is called if it has any results, and may refuse them.
+    """
     try:
         text = written_text(table.path.read_bytes())
     except OSError as error:
         raise ResultsError(f"Cannot read {table.path}: {error.strerror}.") from error
-    start = ",".join(plan.columns) + ","
+    start = ",".join(plan.leading) + ","
     if not text.strip() or (len(text.splitlines()) == 1 and start.startswith(text[: len(start)])):
         table.adopt([])  # No more than a header, which may itself be cut short.
         return
     sheet = read_sheet(text, table.path.name)
     earlier = _Earlier(sheet, plan, table.path.name)
+    if earlier.has_results():
+        check_origin()
     earlier.check_columns(is_setting)
     table.rows = earlier.rows()
     table.titles = sheet.titles
@@ -40,12 +50,16 @@ def resume(table: Table, plan: Plan, is_setting: Callable[[str], bool]) -> None:
 class _Earlier:
     def __init__(self, sheet: Sheet, plan: Plan, name: str) -> None:
         self._sheet, self._plan, self._name = sheet, plan, name
-        self.columns = _column_names(sheet, [*plan.columns, *RESERVED])
+        self.columns = _column_names(sheet, [*plan.leading, *RESERVED])
         self._places = {
             axis.column: {text: place for place, text in enumerate(axis.texts)}
             for axis in plan.axes
         }
         self._mark: str | None = None
+
+    def has_results(self) -> bool:
+        at = self.columns.index(ERROR)
+        return any(not "".join(each.cells[at : at + 1]).strip() for each in self._sheet.records)
 
     def check_columns(self, is_setting: Callable[[str], bool]) -> None:
         for at, column in enumerate(self.columns):
@@ -64,8 +78,13 @@ class _Earlier:
                 f"this one sets {', '.join(ours) or 'nothing'}. Give the same settings as before, "
                 "or name another file."
             )
+        if self._plan.every and STEP not in self.columns:
+            raise FormatError(
+                f"{self._name} has no column {STEP}, so it is from a sweep without every. "
+                "Leave that out, or name another file."
+            )
 
-    def rows(self) -> dict[int, dict[str, str]]:
+    def rows(self) -> dict[int, list[dict[str, str]]]:
         """Return the rows of the runs that ended well. The others are to be done again."""
         rows = self._whole_rows()
         numeric = self._foreign_columns([row for _, row in rows])
@@ -73,8 +92,8 @@ class _Earlier:
         self._mark = decimal_mark(cells)
         if self._sheet.delimiter == ";" and not self._mark and not any("." in c for c in cells):
             self._mark = ","  # Which is why a spreadsheet would use semicolons.
-        done: dict[int, dict[str, str]] = {}
-        lines: dict[int, int] = {}
+        done: dict[int, dict[int, dict[str, str]]] = {}
+        lines: dict[tuple[int, int], int] = {}
         for line, row in rows:
             run = self._plan.number(self._place(a, row[a.column], line) for a in self._plan.axes)
             if row[ERROR].strip():
@@ -83,13 +102,29 @@ class _Earlier:
                 row[column] = self._number(row[column], column, line) or row[column]
             row |= self._plan.texts(run)
             row[ERROR] = ""
-            if done.setdefault(run, row) != row:
+            step = self._step(row, line)
+            if done.setdefault(run, {}).setdefault(step, row) != row:
                 raise FormatError(
-                    f"{self._name} has different results for one run, on lines {lines[run]} and "
-                    f"{line}. Remove one of them."
+                    f"{self._name} has different results for one run, on lines "
+                    f"{lines[run, step]} and {line}. Remove one of them."
                 )
-            lines[run] = line
-        return done
+            lines[run, step] = line
+        whole = {run: rows for run, rows in done.items() if self._is_whole(rows)}
+        return {run: [rows[step] for step in sorted(rows)] for run, rows in whole.items()}
+
+    def _step(self, row: dict[str, str], line: int) -> int:
+        if self._plan.every and not row[STEP].strip().isdecimal():
+            raise FormatError(f'{self._name}, line {line}: "{row[STEP]}" is no number of steps.')
+        return int(row[STEP]) if self._plan.every else 0
+
+    def _is_whole(self, rows: dict[int, dict[str, str]]) -> bool:
+        """Whether a run has all its rows. Only the last has a checksum."""
+        if not (every := self._plan.every):
+            return True
+        *steps, last = sorted(rows)
+        due = range(every, last, every)
+        ended = bool(rows[last][CHECKSUM]) or last == self._plan.steps
+        return ended and steps == list(due[: len(steps) + 1])
 
     def _whole_rows(self) -> list[tuple[int, dict[str, str]]]:
         rows = []
@@ -158,6 +193,7 @@ class _Earlier:
         if cell not in places:
             number = self._number(cell, axis.column, line)
             alike = [at for at, text in enumerate(axis.texts) if _alike(text, cell, number)]
+            alike = alike or [at for at in range(len(axis.texts)) if axis.printed(at) == cell]
             if len(alike) != 1:
                 raise self._stranger(axis, cell, line, [axis.texts[at] for at in alike])
             places[cell] = alike[0]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +16,6 @@ from covey.core.errors import FormatError
 from covey.core.host.text import decode
 
 DELIMITERS = ",;\t|"
-_HALF_CHARACTER = re.compile(rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
 _GAP = "[ '\u00a0\u202f\u2019]"
 #: A number whose decimal mark is the key, perhaps with its thousands grouped.
 _NUMBERS = {
@@ -43,8 +44,10 @@ class Sheet:
 
 def written_text(content: bytes) -> str:
     """Return a file's text, less what a write that was cut short has left at its end."""
-    # A sweep writes UTF-8, with no zero bytes. Half a character would make all of it invalid.
-    cut = b"" if 0 in content else b"".join(_HALF_CHARACTER.findall(content[-3:]))
+    # Half a character would make all of it invalid, and have it taken for a legacy encoding.
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(content))("ignore")
+    decoder.decode(content)
+    cut = decoder.getstate()[0]
     text, encoding = decode(content.removesuffix(cut))
     text += cut.decode(encoding, "ignore")
     # A power cut can leave zeros where the last write was to go.

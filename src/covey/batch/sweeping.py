@@ -9,19 +9,26 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from contextlib import closing
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS
+from covey.batch import parcel
 from covey.batch.bundle import Bundle, visiting
 from covey.batch.cells import text_of
+from covey.batch.collecting import Report
 from covey.batch.dispatch import Dispatch
+from covey.batch.fingerprints import Fingerprint
 from covey.batch.job import Job, Outcome
-from covey.batch.plan import CHECKSUM, ERROR, SEED, Plan, whole_number
+from covey.batch.origin import Origin
+from covey.batch.plan import CHECKSUM, ERROR, SEED, STEP, Plan, whole_number
 from covey.batch.resume import resume as resume_table
 from covey.batch.table import Table
 from covey.core.errors import CoveyTypeError, ResultsExistError, UsageError
+from covey.core.host.progress import ProgressBar
 
 Row = dict[str, Any]
 
@@ -30,7 +37,7 @@ _being_loaded: set[Path] = set()
 
 
 def sweep(
-    file: str | os.PathLike[str],
+    file: str | os.PathLike[str] | ModuleType | Callable[..., object],
     settings: Mapping[str, object] | None = None,
     *,
     seeds: int | Iterable[int] = 1,
@@ -40,21 +47,27 @@ def sweep(
     workers: int | None = None,
     executor: Executor | None = None,
     on_row: Callable[[dict[str, Any]], object] | None = None,
+    report: Report | None = None,
+    every: int | None = None,
+    progress: bool = False,
+    allow_changes: bool = False,
 ) -> list[dict[str, Any]]:
-    """Run the program in `file` once for each combination of `settings` and each seed.
+    """Run a program once for each combination of `settings` and each seed.
 
+    The program is a file's path, a module, or a `setup` function with its `report`.
     `settings` gives each name its values, or one value; `seeds` is a count, or the seeds. Return a
     row for each run that this call did, in the grid's order: the settings, `seed`, the report's
     keys, `checksum` and `error`. A run that fails raises nothing here: its `error` is not None.
+    With `every`, a run has a row after that many steps, again and again, and a `step` column.
 
     As each run ends, its row is added to the CSV file `out` and passed to `on_row`. An existing
     file is refused unless `resume` is true, which skips the runs that it has without an error.
+    They must have had the same steps and code, unless `allow_changes` is true.
 
     The runs go to `workers` local processes, by default one a core, or to `executor`, which is
     left running.
     """
-    if not isinstance(file, str | os.PathLike):
-        raise CoveyTypeError(f"sweep() takes the path of a program's file first, not {file!r}.")
+    program = _path_or_functions(file, report)
     if not isinstance(settings, Mapping | None):
         raise CoveyTypeError(f'settings takes a dict, such as {{"n": [1, 2]}}, not {settings!r}.')
     if executor is not None:
@@ -69,17 +82,51 @@ def sweep(
         workers = whole_number("workers", workers, 1)
     if resume and out is None:
         raise UsageError("resume=True needs out, the file to go on with.")
-    work = _prepare(file, Plan(settings or {}, seeds), whole_number("steps", steps, 0))
-    if out is not None:
-        work.write_to(Path(out), resume)
-    rows = work.run(executor, workers, on_row or (lambda row: None))
+    if isinstance(program, Path):
+        work = _from_file(program, Plan(settings or {}, seeds, steps, every))
+    else:
+        plan = Plan(settings or {}, seeds, steps, every, parcel.pack)
+        work = Sweep(Program.from_functions(program), Bundle.of_functions(program), plan)
+    if out is not None and (doubt := work.write_to(Path(out), resume, allow_changes)):
+        warnings.warn(doubt, RuntimeWarning, stacklevel=2)
+    with closing(ProgressBar("sweep", len(work.left), "runs", shown=progress)) as bar:
+
+        def on_run(rows: list[Row]) -> None:
+            if on_row is not None:
+                for row in rows:
+                    on_row(row)
+            bar.advance()
+
+        rows = work.run(executor, workers, on_run, bar.refresh)
     if work.unsavable:
         warnings.warn(work.unsavable, RuntimeWarning, stacklevel=2)
     return rows
 
 
-def _prepare(file: str | os.PathLike[str], plan: Plan, steps: int) -> Sweep:
-    path = Path(file).resolve()
+def _path_or_functions(program: Any, report: Report | None) -> Path | dict[str, Any]:
+    if report is not None and not callable(report):
+        raise CoveyTypeError(f"report takes a function report(world), not {report!r}.")
+    given = {} if report is None else {"report": report}
+    if isinstance(program, str | os.PathLike):
+        if given:
+            raise UsageError("A file has its own report(). To give report=, pass its module.")
+        return Path(program)
+    if isinstance(program, ModuleType):
+        file = getattr(program, "__file__", None) or ""
+        if file.endswith(".py") and not program.__package__ and not given:
+            return Path(file)
+        Program(program, program.__name__)  # Refuses a module with no setup.
+        names = ("setup", "report", "script")
+        return {name: getattr(program, name) for name in names if hasattr(program, name)} | given
+    if not callable(program):
+        raise CoveyTypeError(
+            f"sweep() takes a program's path, module or setup function first, not {program!r}."
+        )
+    return {"setup": program} | given
+
+
+def _from_file(file: Path, plan: Plan) -> Sweep:
+    path = file.resolve()
     with _loading:
         if path in _being_loaded:
             raise UsageError(
@@ -89,7 +136,7 @@ def _prepare(file: str | os.PathLike[str], plan: Plan, steps: int) -> Sweep:
         _being_loaded.add(path)
         try:
             with visiting(file) as program:
-                return Sweep(program, plan, steps)
+                return Sweep(program, Bundle.gather(program), plan)
         finally:
             _being_loaded.remove(path)
 
@@ -97,7 +144,7 @@ def _prepare(file: str | os.PathLike[str], plan: Plan, steps: int) -> Sweep:
 class Sweep:
     """What `sweep` and the command line share."""
 
-    def __init__(self, program: Program, plan: Plan, steps: int) -> None:
+    def __init__(self, program: Program, bundle: Bundle, plan: Plan) -> None:
         if getattr(sys, "frozen", False):  # Each run's process would be the application again.
             raise UsageError("A sweep starts Python processes, so a frozen program cannot run one.")
         program.settings.check(axis.name for axis in plan.settings)
@@ -106,8 +153,7 @@ class Sweep:
         #: A warning, once a run has ended in a world that has no checksum.
         self.unsavable: str | None = None
         self._settings = program.settings
-        self._bundle = Bundle.gather(program)
-        self._steps = steps
+        self._bundle = bundle
         self._table: Table | None = None
 
     @property
@@ -116,37 +162,45 @@ class Sweep:
         done = self._table.rows if self._table else {}
         return [run for run in range(len(self.plan)) if run not in done]
 
-    def write_to(self, out: Path, resume: bool) -> None:
-        """Start the results file, or take up an existing one."""
-        table = Table(out.expanduser().resolve(), self.plan.columns)
+    def write_to(self, out: Path, resume: bool, allow_changes: bool) -> str | None:
+        """Start the results file, or take up an existing one. Return a warning, if there is one."""
+        table = Table(out.expanduser().resolve(), self.plan.leading)
+        origin = Origin(self.plan.steps, self.plan.every, self._digests())
+        doubt = None
+
+        def check_origin() -> None:
+            nonlocal doubt
+            doubt = origin.check(table.path, allow_changes)
+
         if not table.path.exists():
             table.create()
         elif resume:
-            resume_table(table, self.plan, self._is_setting)
+            resume_table(table, self.plan, self._is_setting, check_origin)
         else:
             raise ResultsExistError(out)
+        origin.write(table.path)
         self._table = table
+        return doubt
 
     def run(
         self,
         executor: Executor | None,
         workers: int | None,
-        on_row: Callable[[Row], object],
+        on_run: Callable[[list[Row]], object],
         waiting: Callable[[], None] = lambda: None,
     ) -> list[Row]:
         """Do the runs that are left, and return their rows."""
-        rows: dict[int, Row] = {}
+        rows: dict[int, list[Row]] = {}
 
         def finished(run: int, outcome: Outcome) -> None:
-            results = self.plan.report_columns(outcome.report)
-            results |= {CHECKSUM: outcome.checksum, ERROR: outcome.error}
+            results = self._results(outcome)
             if self._table:
-                texts = {column: text_of(value) for column, value in results.items()}
-                self._table.add(run, self.plan.texts(run) | texts)
+                texts = ({column: text_of(row[column]) for column in row} for row in results)
+                self._table.add(run, *map(self.plan.texts(run).__or__, texts))
             if outcome.unsavable and not self.unsavable:
                 self.unsavable = f"Some runs have no checksum. {outcome.unsavable}"
-            rows[run] = self.plan.values(run) | results
-            on_row(rows[run])
+            rows[run] = [self.plan.values(run) | row for row in results]
+            on_run(rows[run])
 
         try:
             Dispatch(self.id, self.left, executor, workers).run(self._job, finished, waiting)
@@ -155,11 +209,34 @@ class Sweep:
                 self._table.catch_up()
         if self._table:
             self._table.sort()
-        return [rows[run] for run in sorted(rows)]
+        return [row for run in sorted(rows) for row in rows[run]]
+
+    def _results(self, outcome: Outcome) -> list[Row]:
+        """A run's rows, without its settings. One that failed has one row."""
+        reports: list[tuple[int | None, Row]] = list(outcome.reports.items())
+        rows: list[Row] = [
+            ({STEP: step} if self.plan.every else {})
+            | self.plan.report_columns(report)
+            | {CHECKSUM: None, ERROR: outcome.error}
+            for step, report in reports or [(None, {})]
+        ]
+        rows[-1][CHECKSUM] = outcome.checksum
+        return rows
+
+    def _digests(self) -> dict[str, str]:
+        """A function or a class that is a setting's value goes by its name in the file."""
+        return self._bundle.digests | {
+            f"the setting {axis.name}={text}": Fingerprint(value).digest
+            for axis in self.plan.settings
+            for value, text in zip(axis.values, axis.texts, strict=True)
+            if isinstance(self._bundle.main, bytes) and callable(value)
+        }
 
     def _job(self, run: int) -> Job:
         seed = self.plan.values(run)[SEED]
-        return Job(self._bundle, self.plan.pickled_settings(run), seed, self._steps)
+        return Job(
+            self._bundle, self.plan.pickled_settings(run), seed, self.plan.steps, self.plan.every
+        )
 
     def _is_setting(self, column: str) -> bool:
         return bool(column) and column.removeprefix("setting.") in self._settings

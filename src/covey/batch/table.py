@@ -16,11 +16,11 @@ from covey.core.host.files import replacing
 
 
 class Table:
-    """Rows of text by run number. A row is appended; a new column has the file replaced."""
+    """Each run's rows of text. They are appended; a new column has the file replaced."""
 
     def __init__(self, path: Path, leading: Sequence[str]) -> None:
         self.path = path
-        self.rows: dict[int, dict[str, str]] = {}
+        self.rows: dict[int, list[dict[str, str]]] = {}
         #: Lines that someone has put above the header.
         self.titles: list[list[str]] = []
         self._leading = list(leading)
@@ -38,18 +38,19 @@ class Table:
         self._inherited = list(columns)
         self._replace()
 
-    def add(self, run: int, row: dict[str, str]) -> None:
-        """Write a row; or, while another program has the file locked, keep it for later."""
-        self.rows[run] = row
+    def add(self, run: int, *rows: dict[str, str]) -> None:
+        """Write a run's rows; or, while another program has the file locked, keep them."""
+        self.rows[run] = list(rows)
+        wider = any(row.keys() - self._columns for row in rows)
         try:
             if self._behind:
                 with self._writing():
                     self.path.open("ab").close()  # Far cheaper than a draft that cannot be used.
-            if self._behind or row.keys() - self._columns or not self.path.exists():
+            if self._behind or wider or not self.path.exists():
                 self._replace()
             else:
                 with self._writing(), self.path.open("ab") as file:
-                    file.write(_lines([[row.get(column, "") for column in self._columns]]))
+                    file.write(_lines(_cells(rows, self._columns)))
         except ResultsError as error:
             # On Windows, a look at the results in a spreadsheet locks them.
             if not isinstance(error.__cause__, PermissionError):
@@ -80,13 +81,13 @@ class Table:
 
     def _header(self) -> list[str]:
         names = dict.fromkeys([*self._leading, *self._inherited])
-        for row in self.rows.values():
+        for row in itertools.chain.from_iterable(self.rows.values()):
             names |= dict.fromkeys(row)
         return [*(name for name in names if name not in (CHECKSUM, ERROR)), CHECKSUM, ERROR]
 
     def _replace(self, target: Path | None = None) -> None:
         columns = self._header()
-        rows = ([row.get(column, "") for column in columns] for row in self.rows.values())
+        rows = _cells(itertools.chain.from_iterable(self.rows.values()), columns)
         with self._writing(), replacing(target or self.path) as file:
             file.write(_lines([*self.titles, columns, *rows]))
         self._columns, self._behind = columns, False
@@ -99,6 +100,10 @@ class Table:
             raise ResultsExistError(self.path) from None
         except OSError as error:
             raise ResultsError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+def _cells(rows: Iterable[dict[str, str]], columns: list[str]) -> Iterator[list[str]]:
+    return ([row.get(column, "") for column in columns] for row in rows)
 
 
 def _lines(rows: Iterable[Iterable[str]]) -> bytes:

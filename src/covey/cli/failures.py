@@ -16,6 +16,7 @@ EXTRAS = {
     "pygame": "pygame-ce",
     "starlette": "starlette uvicorn",
     "uvicorn": "starlette uvicorn",
+    "pandas": "pandas",
     "dask": '"dask[distributed]"',
     "distributed": '"dask[distributed]"',
 }

@@ -15,8 +15,8 @@ from covey.cli.arguments import count, image_file, seed
 from covey.cli.inspecting import add_inspect_options, inspected
 from covey.cli.output import print_json, print_summary, stdout_to_stderr
 from covey.cli.profile import Profiled
-from covey.cli.progress import ProgressBar
 from covey.cli.setup_warnings import warn_of_setup
+from covey.core.host.progress import ProgressBar
 
 
 def add_play_options(parser: argparse.ArgumentParser) -> None:

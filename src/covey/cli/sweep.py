@@ -13,7 +13,6 @@ from covey.app.runner import HEADLESS_STEPS
 from covey.app.settings import split_settings
 from covey.cli.arguments import count, output_file
 from covey.cli.failures import FAILED, INTERRUPTED
-from covey.cli.progress import ProgressBar
 from covey.core.errors import (
     ClusterError,
     ExecutorStoppedError,
@@ -23,6 +22,7 @@ from covey.core.errors import (
     SettingError,
     UsageError,
 )
+from covey.core.host.progress import ProgressBar
 
 if TYPE_CHECKING:
     from covey.batch.sweeping import Row, Sweep
@@ -39,6 +39,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     add("--seeds", type=_positive, default=1, metavar="N", help="use seeds 0 to N-1 (default: 1)")
     steps = f"steps in each run (default: {HEADLESS_STEPS})"
     add("--steps", type=count, default=HEADLESS_STEPS, metavar="N", help=steps)
+    add("--every", type=_positive, metavar="N", help="a row after each N steps, not only the last")
     add(
         "--out", type=output_file, required=True, metavar="FILE.csv", help="gets a row for each run"
     )
@@ -47,6 +48,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
         action="store_true",
         help="do only the runs that FILE.csv lacks or has as failed",
     )
+    add("--allow-changes", action="store_true", help="resume though the steps or code have changed")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", type=_positive, metavar="N", help="local processes (default: one a core)")
     where("--dask", metavar="ADDRESS", help="run on the Dask cluster whose scheduler is here")
@@ -68,7 +70,8 @@ def execute(options: argparse.Namespace) -> int:
             executor = None
             if options.dask is not None:
                 executor = stack.enter_context(connect(options.dask, work.id, _say))
-            work.write_to(options.out, options.resume)
+            if doubt := work.write_to(options.out, options.resume, options.allow_changes):
+                _say(f"warning: {doubt}")
             tally = stack.enter_context(closing(_Tally(work, options.out.name)))
             work.run(executor, options.workers, tally.add, tally.bar.refresh)
     except (ResultsExistError, FormatError) as error:
@@ -85,7 +88,7 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _prepare(options: argparse.Namespace) -> Sweep:
-    from covey.batch.bundle import visiting
+    from covey.batch.bundle import Bundle, visiting
     from covey.batch.plan import Plan
     from covey.batch.sweeping import Sweep
 
@@ -93,7 +96,8 @@ def _prepare(options: argparse.Namespace) -> Sweep:
     with visiting(options.file) as program:
         convert = program.settings.convert
         grid = {name: [convert(name, text) for text in texts[name]] for name in texts}
-        return Sweep(program, Plan(grid, options.seeds), options.steps)
+        plan = Plan(grid, options.seeds, options.steps, options.every)
+        return Sweep(program, Bundle.gather(program), plan)
 
 
 def _split(assignments: Iterable[str]) -> dict[str, list[str]]:
@@ -124,7 +128,7 @@ def _say(message: str) -> None:
 
 
 class _Tally:
-    """Counts rows under a progress bar, and shows the first failures as they happen."""
+    """Counts runs under a progress bar, and shows the first failures as they happen."""
 
     def __init__(self, work: Sweep, out: str) -> None:
         self._plan, self._out = work.plan, out
@@ -133,7 +137,8 @@ class _Tally:
         self.failed = 0
         self.bar = ProgressBar(out, left, "runs")
 
-    def add(self, row: Row) -> None:
+    def add(self, rows: list[Row]) -> None:
+        row = rows[-1]
         self._done += 1
         if row["error"] is not None:
             self.failed += 1

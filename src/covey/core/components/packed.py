@@ -41,6 +41,12 @@ class Layout:
         self.fill = methods.filler(cls, fields)
         """Sets a free-standing instance's fields from such a tuple."""
 
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A notebook's class goes to a sweep's process by value, and is not decorated again."""
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        _enrol(self.cls)
+
     def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
         """Return a free-standing instance with these fields, of the class or of a stand-in."""
         value: Any = object.__new__(cls or self.cls)

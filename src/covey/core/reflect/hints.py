@@ -70,7 +70,7 @@ def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
         if type(found := scope.get(name, module.get(name))) is _LAZY_IMPORT:
             scope[name] = imported(found)
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
-    return typing.get_type_hints(holder, module, scope, include_extras=True)["hint"]  # noqa: TID251
+    return typing.get_type_hints(holder, module, scope, include_extras=True)["hint"]
 
 
 def imported(value: Any) -> Any:
@@ -109,8 +109,8 @@ def declared_signature(
     return inspect.signature(fn, **options)  # noqa: TID251
 
 
-def own_annotations(cls: type) -> dict[str, Any]:
-    """Return the annotations written in the body of `cls` itself, unevaluated where need be."""
+def own_annotations(cls: type | types.FunctionType) -> dict[str, Any]:
+    """Return those written on a function or in a class's own body, unevaluated where need be."""
     if sys.version_info >= (3, 14):
         import annotationlib
 

@@ -45,7 +45,8 @@ class EnumField(IntField):
         if not isinstance(item, str):
             return super()._item_meant(item)
         members, number = self.enum.__members__, 0
-        for name in map(str.strip, item.split("|") if issubclass(self.enum, Flag) else [item]):
+        names = filter(None, item.split("|")) if issubclass(self.enum, Flag) else [item]
+        for name in map(str.strip, names):
             if name not in members:
                 raise CoveyValueError(
                     f'"{name}" does not fit {self.label}, which holds {self.holds} '

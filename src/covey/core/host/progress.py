@@ -1,10 +1,11 @@
-"""A progress bar on standard error, which shows up only once the work proves long."""
+"""A progress bar on standard error or in a notebook, which shows once the work proves long."""
 
 from __future__ import annotations
 
+import math
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -16,11 +17,12 @@ INTERVAL = 0.1  # seconds between redraws
 class ProgressBar:
     """Call `advance` for each piece of work, then `close`. Short work never imports Rich."""
 
-    def __init__(self, title: str, total: int, unit: str) -> None:
+    def __init__(self, title: str, total: int, unit: str, shown: bool = True) -> None:
         self._title, self._total, self._unit = title, total, unit
         self._done = 0
-        self._due = time.monotonic() + DELAY
+        self._due = time.monotonic() + DELAY if shown else math.inf
         self._bar: Progress | None = None
+        self._output: Any = None  # A notebook's.
 
     def advance(self) -> None:
         self._done += 1
@@ -35,12 +37,20 @@ class ProgressBar:
     def close(self) -> None:
         if self._bar is not None:
             self._draw()
-            self._bar.stop()
+            if not self._bar.console.is_jupyter:
+                self._bar.stop()
 
     def _draw(self) -> None:
         if self._bar is None:
             self._bar = self._open()
-        self._bar.update(self._bar.task_ids[0], completed=self._done, refresh=True)
+        bar = self._bar
+        bar.update(bar.task_ids[0], completed=self._done, refresh=not bar.console.is_jupyter)
+        if bar.console.is_jupyter:  # Where Rich's own redrawing would need ipywidgets.
+            table = bar.make_tasks_table(bar.tasks)
+            if self._output is None:
+                self._output = sys.modules["IPython.display"].display(table, display_id=True)
+            else:
+                self._output.update(table)
 
     def _open(self) -> Progress:
         from rich import progress
@@ -58,5 +68,6 @@ class ProgressBar:
             redirect_stdout=sys.stdout.isatty(),
         )
         bar.add_task(self._title, total=self._total, completed=self._done)
-        bar.start()
+        if not bar.console.is_jupyter:
+            bar.start()
         return bar
