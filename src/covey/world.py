@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Protocol
+from typing import Literal, Protocol
 
 from covey.behaviours import dying, update_list
 from covey.core.base import WorldBase
@@ -18,6 +18,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import ResourceTable
+from covey.core.storage import regrouping
 from covey.systems.clock import MOST_TICKS, Cap, Clock, Lag, Time, checked_amount, checked_count
 from covey.systems.schedule import Schedule
 from covey.systems.states import States, StateTable
@@ -133,14 +134,16 @@ class World(WorldBase):
         after: Sequence[SystemName] = (),
         when: Callable[[World], object] | Enum | Collection[Enum] | None = None,
         name: str | None = None,
+        order: Literal["random"] | None = None,
     ) -> None:
         """Run `fn` in a stage: "input", "fixed", "update" or "render".
 
         Its annotations say what it gets. With a component, `Entity` or `EntityId` parameter it runs
         for each row that matches, and otherwise once. It is skipped, and its events are dropped,
         while `when(world)` is false, or the world is not in that state or one of those states.
+        With `order="random"` each run visits the rows in a fresh order, fixed by the seed.
         """
-        self._schedule.add(fn, stage, before, after, when, name)
+        self._schedule.add(fn, stage, before, after, when, name, order)
 
     def remove_system(self, fn: SystemName) -> None:
         """Stop running a system, at once, in every place where it was added."""
@@ -232,6 +235,8 @@ class World(WorldBase):
         timers = self._timers
         paused = not clock.scale
         self._dt = dt
+        if store.unreviewed or store.count < store.review_below:
+            regrouping.review(store, between_steps=True)
         for system in schedule.readers["render"]:
             system.drop_stale_events()
         due = clock.advance(dt, self._lag)

@@ -1,8 +1,8 @@
-"""The buffers that a compiled system's `Commands` write to, and their contents as arrays.
+"""The buffers that a compiled system's `Commands` write to.
 
-Each chunk of rows has a buffer of its own, so threads share nothing and row order survives. A
-buffer has one queue for each kind of command, holding rows of (id, values...), and before those one
-queue with the kind of each command in turn. A queue is three int64: address, used, room.
+Each chunk of rows has a buffer of its own, so threads share nothing and row order survives. It has
+two queues, each three int64: address, bytes used, room. One holds *entries*: a kind's number, an id
+and the values. The other holds a *key* for each: the slot of the row that gave it, then its offset.
 """
 
 import ctypes
@@ -13,7 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.storage.slots import address, cells
+
 REALLOC = "covey_realloc"
+KEYS, ENTRIES = 0, 3
+DOOMED, IDS, SLOT_COUNT, SKIPS = 6, 7, 8, 9
+"""DOOMED is 0, or the address of a byte for each slot, which `despawn` sets. With SKIPS, the loop
+gives those rows no turn."""
+PROGRESS = 10
+"""One more than the last turn whose records were saved for undoing."""
+_WIDTH = 24  # So that two buffers never share a cache line.
 _KEPT_BYTES = 2**20
 
 
@@ -24,71 +33,61 @@ class CommandKind(NamedTuple):
     classes: tuple[int, ...]
 
 
-class Batch(NamedTuple):
-    """All the commands of one kind, in order."""
-
-    verb: str
-    classes: tuple[type, ...]
-    ids: NDArray[np.int64]
-    values: list[NDArray[Any]]
-    """One structured array for each class, where the verb carries values."""
+def entry_dtype(values: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
+    fields = [("kind", np.int64), ("id", np.int64), *((f"v{at}", v) for at, v in enumerate(values))]
+    return np.dtype(fields, align=True)
 
 
-class CommandList(NamedTuple):
-    """All the commands of one run."""
-
-    batches: list[Batch]
-    sequence: NDArray[np.int64]
-    """For each command in turn, the index of its batch."""
-
-
-def row_dtype(values: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
-    return np.dtype([("id", np.int64), *((f"v{at}", v) for at, v in enumerate(values))], align=True)
-
-
-def _free(cells: NDArray[np.int64]) -> None:
+def _free(buffers: NDArray[np.int64]) -> None:
     free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
-    for address in cells[:, :, 0].ravel().tolist():
-        free(address)
-    cells[:] = 0
+    held, buffers[:, :DOOMED] = buffers[:, [KEYS, ENTRIES]].ravel().tolist(), 0
+    for each in held:
+        free(each)
 
 
 class CommandBuffers:
-    """Buffers for `count` chunks of a system whose commands take these kinds."""
+    """Buffers for `count` chunks."""
 
-    def __init__(
-        self, count: int, kinds: Sequence[tuple[str, tuple[type, ...], np.dtype[Any]]]
-    ) -> None:
-        self._kinds = kinds
-        # Six spare queues keep two buffers out of one cache line.
-        self._cells = np.zeros((count, len(kinds) + 7, 3), np.int64)
-        self._used = self._cells[:, :, 1]
-        self.addresses = [self._cells[chunk].ctypes.data for chunk in range(count)]
-        weakref.finalize(self, _free, self._cells)
+    def __init__(self, count: int) -> None:
+        self.array = np.zeros((count, _WIDTH), np.int64)
+        self.first = cells(self.array[0])
+        self.addresses = [address(row) for row in self.array]
+        self.chunks = 1
+        """How many the latest run used."""
+        self._joined: list[NDArray[np.int64]] = []
+        weakref.finalize(self, _free, self.array)
 
     def clear(self) -> None:
-        self._used[:] = 0
+        first = self.first
+        if first[ENTRIES + 2] > _KEPT_BYTES or self.chunks > 1:
+            used, room = self.array[:, ENTRIES + 1 : ENTRIES + 3].sum(axis=0).tolist()
+            if room > 16 * used + _KEPT_BYTES:
+                _free(self.array)  # One burst of commands should not hold its memory for good.
+            self.array[:, [KEYS + 1, ENTRIES + 1, PROGRESS]] = 0
+            self.chunks, self._joined = 1, []
+        first[KEYS + 1] = first[ENTRIES + 1] = first[PROGRESS] = 0
 
-    def take(self) -> CommandList | None:
-        """Copy out what was written since `clear`; None if nothing was."""
-        if not self._used.any():
-            return None
-        batches = []
-        for number, (verb, classes, dtype) in enumerate(self._kinds):
-            rows = self._joined(number + 1, dtype)
-            values = [rows[name] for name in (dtype.names or ())[1:]]
-            batches.append(Batch(verb, classes, rows["id"], values))
-        commands = CommandList(batches, self._joined(0, np.dtype(np.int64)))
-        if self._cells[:, :, 2].sum() > 16 * self._used.sum() + _KEPT_BYTES:
-            _free(self._cells)  # One burst of commands should not hold its memory for good.
-        return commands
+    def take(self, sort: bool) -> tuple[int, int, int]:
+        """The addresses of the keys and entries, until `clear`, and their count.
 
-    def _joined(self, queue: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-        pieces = self._cells[:, queue, :2].tolist()
-        joined = np.empty(sum(used for _, used in pieces), np.uint8)
-        at = joined.ctypes.data
-        for address, used in pieces:
+        With `sort` they come in the order of their rows' slots, and otherwise as they were given.
+        """
+        first = self.first
+        if self.chunks == 1 and not (sort and first[KEYS + 1] > 8):
+            return first[KEYS], first[ENTRIES], first[KEYS + 1] >> 3
+        keys, entries = self._joined = [self._join(KEYS), self._join(ENTRIES)]
+        sizes = self.array[:, ENTRIES + 1] >> 3
+        keys += np.repeat(np.cumsum(sizes) - sizes, self.array[:, KEYS + 1] >> 3)
+        if sort:
+            keys.sort()
+        return address(keys), address(entries), len(keys)
+
+    def _join(self, queue: int) -> NDArray[np.int64]:
+        pieces = self.array[:, queue : queue + 2].tolist()
+        joined = np.empty(sum(used for _, used in pieces) >> 3, np.int64)
+        at = address(joined)
+        for start, used in pieces:
             if used:
-                ctypes.memmove(at, address, used)
+                ctypes.memmove(at, start, used)
                 at += used
-        return joined.view(dtype)
+        return joined

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from covey.compiler import command_buffer, faults
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.compiler.call_graph import CallGraph
 from covey.core.host.environment import code_to_show
 
@@ -21,12 +21,21 @@ SOURCES = (
     "core/reflect/bytecode.py",
 )
 """The files of Covey's own that shape a system's machine code."""
+_OWN_SOURCES = (
+    "compiler/jit/own_kernels.py",
+    "compiler/jit/emit.py",
+    "compiler/shuffling.py",
+    "core/storage/batch_kernel.py",
+    "core/storage/bits.py",
+    "core/storage/slots.py",
+)
 
 
 class Kernel(NamedTuple):
     run: Callable[[int, int, int, int, float, int], None]
-    """Takes the header's address, a range of its word list, a lane, `dt` and the random key."""
+    """Takes the header's address, a range of its word list, a buffer, `dt` and the random key."""
     command_kinds: list[command_buffer.CommandKind]
+    effects: Effects
 
 
 def kernel_for(
@@ -45,4 +54,18 @@ def kernel_for(
     asked = [binding.identity(graph.classes) for binding in bindings]
     key = cache.key_for(SOURCES, graph.facts, asked, parallel)
     code = cache.fetch(key, f'system "{system}"', compile, fresh=bool(code_to_show()))
-    return Kernel(code.function(), code.notes)
+    return Kernel(code.function(), *code.notes)
+
+
+def own_kernel(function: Any, what: str) -> Callable[..., int]:
+    """One of Covey's own functions of int64s, as machine code: see `jit.own_kernels`."""
+    from covey.toolchain import cache
+
+    def compile() -> cache.MachineCode:
+        from covey.compiler.jit import own_kernels
+
+        return own_kernels.build(function, key[:20])
+
+    key = cache.key_for(_OWN_SOURCES, function.__name__)
+    run: Callable[..., int] = cache.fetch(key, what, compile).function()
+    return run

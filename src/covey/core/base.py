@@ -14,7 +14,7 @@ from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription
 from covey.core.query.querying import Querying
 from covey.core.resources import Resources, ResourceTable
-from covey.core.storage import changes
+from covey.core.storage import changes, placing
 from covey.core.storage.slots import SLOT_MASK
 
 T = TypeVar("T")
@@ -59,6 +59,8 @@ class WorldBase(Querying, NeverComponent):
             store.reserve(id + 1)
         entity._store, entity._id = store, id
         entity._slot = slot = id & SLOT_MASK
+        if store.places is not None:
+            placing.settle(store, slot, edge.shape)
         try:
             if free:
                 del free[-1]

@@ -17,10 +17,10 @@ from covey.core.entities.properties import Properties, Property, property_state
 from covey.core.errors import DamageError
 from covey.core.relations.hierarchy import Hierarchy
 from covey.core.relations.names import Names
-from covey.core.storage.pool import Blocks, BySlot
+from covey.core.storage.pool import Blocks
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
-from covey.core.storage.snapshot import StoreSnapshot
+from covey.core.storage.snapshot import BySlot, StoreSnapshot
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.decoding import Decoder

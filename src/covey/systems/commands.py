@@ -36,11 +36,12 @@ class Commands:
     values are copied when they are queued.
     """
 
-    __slots__ = ("_queue", "_store")
+    __slots__ = ("_doomed", "_queue", "_store")
 
     def __init__(self) -> None:
         self._store: Store | None = None
         self._queue: list[Command] = []
+        self._doomed: set[int] = set()
 
     def spawn(self, *components: object) -> None:
         """Queue the spawn of an entity with these components."""
@@ -48,7 +49,8 @@ class Commands:
 
     def despawn(self, id: int) -> None:
         """Queue `entity.despawn()`."""
-        self._queue.append((_despawn, self._aim(id), None))
+        self._queue.append((_despawn, id := self._aim(id), None))
+        self._doomed.add(id)
 
     def die(self, id: int) -> None:
         """Queue `entity.die()`."""
@@ -86,10 +88,10 @@ class Commands:
             raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
 
 
-def begin(store: Store) -> Commands:
-    """Return the empty queue of one run."""
+def begin(store: Store, doomed: set[int]) -> Commands:
+    """Return the empty queue of one run, which adds to `doomed` each id that it is to despawn."""
     commands = Commands()
-    commands._store = store
+    commands._store, commands._doomed = store, doomed
     return commands
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from covey.compiler import diagnostics, validation
 from covey.compiler.marker import Options
+from covey.compiler.row_order import RowOrder
 from covey.core.host.environment import compiling
-from covey.systems import bulk
 from covey.systems.parameters.base import Context
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import Signature
@@ -27,10 +27,13 @@ class NativeRunner:
         options: Options,
         signature: Signature,
         context: Context,
+        order: RowOrder | None,
     ) -> None:
         self._fn, self._name, self._options = fn, name, options
         self._signature, self._store = signature, context.store
-        self._next_key = context.next_key if any(p.draws for p in signature.parameters) else None
+        self._context, self._order = context, order
+        draws = any(p.draws for p in signature.parameters) or (order is not None and order.random)
+        self._next_key = context.next_key if draws else None
         self._compiled: CompiledSystem | None = None
         self._plain: PlainRunner | None = None
 
@@ -43,18 +46,19 @@ class NativeRunner:
         if compiled is None:
             assert self._plain is not None
             self._plain.run(dt)
-        elif commands := compiled.run(dt, self._next_key):
-            bulk.apply(commands, self._store)
+        else:
+            compiled.run(dt, self._next_key)
 
     def _choose(self) -> CompiledSystem | None:
         if self._plain is None and compiling():
             self._compiled = self._bind()
         elif self._plain is None:
-            self._plain = PlainRunner(self._fn, self._signature, self._store)
+            self._plain = PlainRunner(self._fn, self._signature, self._context, self._order)
         return self._compiled
 
     def _bind(self) -> CompiledSystem:
         from covey.compiler.compiled_system import CompiledSystem
+        from covey.systems.native_commands import applier
 
         parameters, rows = self._signature.parameters, self._signature.selector
         for parameter in parameters:
@@ -67,4 +71,6 @@ class NativeRunner:
             )
             raise validation.refusal(self._fn, self._name, reason)
         bindings = [parameter.binding() for parameter in parameters]
-        return CompiledSystem(self._fn, self._name, self._options, bindings, rows, self._store)
+        return CompiledSystem(
+            self._fn, self._name, self._options, bindings, rows, self._store, self._order, applier
+        )

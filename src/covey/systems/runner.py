@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from covey.compiler.row_order import RowOrder
 from covey.core.entities.store import Store
 from covey.core.query import rows
 from covey.core.reflect import bytecode
 from covey.core.reflect.hints import Mark
-from covey.systems.parameters.base import Parameter
+from covey.systems.parameters.base import Context, Parameter
+from covey.systems.row_order import rows_in_order
 from covey.systems.signature import Signature
 
 
 class PlainRunner:
     """Calls the function once, or once for each row."""
 
-    def __init__(self, fn: Callable[..., object], signature: Signature, store: Store) -> None:
-        self._fn, self._store = fn, store
+    def __init__(
+        self,
+        fn: Callable[..., object],
+        signature: Signature,
+        context: Context,
+        order: RowOrder | None,
+    ) -> None:
+        self._fn, self._store = fn, context.store
+        self._loop: Callable[[Store, Any], Iterator[Any]] = rows.loop
+        if order is not None:
+            draws = any(each.draws for each in signature.parameters)
+            self._loop = functools.partial(rows_in_order, order, context, draws)
         given: dict[object, Parameter] = {}
         passed, row = [], list[str]()
         for each in signature.parameters:
@@ -45,7 +57,7 @@ class PlainRunner:
             parameter.prepare(bytecode.names(code) if code else set())
 
     def run(self, dt: float) -> None:
-        self._run(self._fn, self._store, self._selector, self._given, dt)
+        self._run(self._fn, self._loop, self._store, self._selector, self._given, dt)
 
     def _overriding(self, method: str) -> list[int]:
         default = getattr(Parameter, method)
@@ -67,12 +79,12 @@ def _source(
         lines += [f"given[{at}].finish(a{at}, False)" for at in ending]
     else:
         lines.append(call)
-    return "\n ".join(["def run(fn, store, selector, given, dt):", *lines])
+    return "\n ".join(["def run(fn, loop, store, selector, given, dt):", *lines])
 
 
 @functools.lru_cache(maxsize=512)
 def _function_of(source: str) -> Callable[..., None]:
-    made: dict[str, Any] = {"__name__": __name__, "loop": rows.loop}
+    made: dict[str, Any] = {"__name__": __name__}
     exec(compile(source, "<covey>", "exec"), made)
     run: Callable[..., None] = made["run"]
     return run

@@ -56,6 +56,7 @@ class Schedule:
         after: Iterable[object],
         when: object,
         name: str | None,
+        order: object,
     ) -> None:
         if isinstance(fn, type) or not callable(fn):
             hint = f"Pass an instance, {fn.__name__}()." if isinstance(fn, type) else ""
@@ -69,7 +70,7 @@ class Schedule:
                 f"{', '.join(STAGES)}.{suggest(str(stage), STAGES)}"
             )
         condition = as_condition(when, self._states, name)
-        system = System(fn, name, self._store, self._resources)
+        system = System(fn, name, self._store, self._resources, order)
         system.stage, system.when = stage, condition
         system.before, system.after = _references(before, name), _references(after, name)
         system.place = self._namesakes[name]

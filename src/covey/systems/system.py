@@ -14,6 +14,7 @@ from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
 from covey.systems.native import NativeRunner
 from covey.systems.parameters.base import Context
+from covey.systems.row_order import row_order
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
 from covey.systems.where import keys_of
@@ -39,7 +40,12 @@ class SystemState:
 
 class System:
     def __init__(
-        self, fn: Callable[..., object], name: str, store: Store, resources: ResourceTable
+        self,
+        fn: Callable[..., object],
+        name: str,
+        store: Store,
+        resources: ResourceTable,
+        order: object,
     ) -> None:
         self.fn = fn
         self.name = name
@@ -57,10 +63,11 @@ class System:
         """How long its last run took; None before the first."""
         self.removed = False
         self.check_terms(running=False)
+        visits = row_order(order, name, self.signature, self.context)
         self.runner: Runner = (
-            PlainRunner(fn, self.signature, store)
+            PlainRunner(fn, self.signature, self.context, visits)
             if options is None
-            else NativeRunner(fn, name, options, self.signature, self.context)
+            else NativeRunner(fn, name, options, self.signature, self.context, visits)
         )
 
     @property

@@ -10,7 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from covey import Entity, World, optional, packed
 from covey.core.query import rows
-from covey.core.storage import handles, shapes
+from covey.core.storage import handles, regrouping, shapes
+from covey.world import internals
 
 
 @dataclass
@@ -79,6 +80,7 @@ actions = st.one_of(
     st.tuples(st.just("reparent"), picks, picks),
     st.tuples(st.just("despawn"), picks),
     st.tuples(st.just("despawn_all"), asks),
+    st.tuples(st.just("regroup"), st.sampled_from([True, True, False])),
 )
 
 
@@ -101,7 +103,7 @@ class Changes(RuleBasedStateMachine):
 
     def do(self, action, aim=None):
         name, *args = action
-        if name.startswith("spawn") or name == "despawn_all":
+        if name.startswith("spawn") or name in ("despawn_all", "regroup"):
             getattr(self, name)(*args)
             return
         entity = aim if aim is not None and args[0] % 2 else self.pick(args[0])
@@ -139,6 +141,11 @@ class Changes(RuleBasedStateMachine):
 
     def despawn_all(self, ask):
         ask.query(self.world).despawn()
+
+    def regroup(self, by_shape):
+        store = internals(self.world).store
+        if not store.changing:
+            regrouping.regroup(store, by_shape=by_shape)
 
 
 class Modelled(Changes):

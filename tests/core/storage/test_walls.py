@@ -10,7 +10,17 @@ from covey.world import internals
 
 SOURCE = Path(covey.__file__).parent
 INLINED = {"core/entities/entity.py", "core/entities/store.py", "core/base.py"}
-READABLE = {"count", "size", "moves", "seen", "life_cycles", "borrowed"}
+READABLE = {
+    "side_tables",
+    "count",
+    "size",
+    "moves",
+    "seen",
+    "life_cycles",
+    "borrowed",
+    "unreviewed",
+    "review_below",
+}
 TABLES = set(vars(Tables())) - READABLE | {"pool", "edge", "life_cycle", "claim", "reserve"}
 
 

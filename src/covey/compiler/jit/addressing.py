@@ -1,6 +1,6 @@
 """From a slot to its record: all of that arithmetic in machine code, over `addresses.of_pool`.
 
-A pool's table gives, for each word of 64 slots, the number of its block of 64 records.
+A pool's table gives, for each word of 64 places, the number of its block of 64 records.
 """
 
 from typing import Any
@@ -9,9 +9,9 @@ from numba.core import cgutils, types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.emit import I32, I64
-from covey.compiler.jit.loop import NEXT_WORD, Loop
+from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.records import RecordType, address_in
-from covey.core.storage.addresses import DATA, TABLE
+from covey.core.storage.addresses import DATA, PLACE_OF, TABLE
 from covey.core.storage.slots import SLOT_MASK
 
 
@@ -29,24 +29,38 @@ def record_at(builder: Any, kind: RecordType, cells: Any, at: int, slot: Any) ->
     """A pointer to any slot's record, in the pool whose cells start at `cells[at]`."""
     if not kind.layout.dtype.itemsize:
         return emit.BYTES(None)
-    table = emit.fixed(builder, cells, at + TABLE)
-    block = emit.fixed(builder, table, builder.lshr(slot, I64(6)), I32)
-    index = builder.or_(builder.shl(builder.sext(block, I64), I64(6)), builder.and_(slot, I64(63)))
+    place = emit.through(builder, emit.fixed(builder, cells, at + PLACE_OF), slot)
+    index = _index(None, builder, emit.fixed(builder, cells, at + TABLE), place)
     return address_in(builder, kind, emit.fixed(builder, cells, at + DATA), index)
 
 
-def row_place(loop: Loop, kind: RecordType, name: str, at: int) -> str:
+def row_place(loop: Loop, kind: RecordType, name: str, at: int, undo_at: int) -> str:
     """The loop's expressions for the array and the index of the row's own record."""
-    if not kind.layout.dtype.itemsize:
+    size = kind.layout.dtype.itemsize
+    if not size:
         return "0, 0"
-    if "block" not in loop.scope:
-        loop.step("block", types.int64, _first_of_block)
+    if "index" not in loop.scope:
+        loop.step("index", types.int64, _index)
+
+    def save(context: Any, builder: Any, *args: Any) -> Any:
+        target, source = (address_in(builder, kind, *pair) for pair in (args[:2], args[2:]))
+        with builder.if_then(builder.icmp_signed("!=", args[0], I64(0))):
+            cgutils.raw_memcpy(builder, target, source, I64(size), 1)
+        return context.get_dummy_value()
+
     loop.before.append(f"{name}_table = load(header, {at + TABLE})")
     loop.before.append(f"{name}_data = load(header, {at + DATA})")
-    loop.each_word.append(f"{name}_first = block({name}_table, word)")
-    loop.together.append(f"block({name}_table, {NEXT_WORD}) == {name}_first + rows")
-    return f"{name}_data, {name}_first + row"
+    loop.each_word.append(f"{name}_first = index({name}_table, first)")
+    loop.together.append(f"index({name}_table, first + rows) == {name}_first + rows")
+    loop.at_spot.append(f"{name}_at = {name}_first + row")
+    loop.at_place.append(f"{name}_at = index({name}_table, place)")
+    loop.fetches.append(f"fetch({name}_data + {size} * index({name}_table, place))")
+    step = loop.step(f"{name}_save", types.none, save)
+    loop.saves.append(f"{step}(load(header, {undo_at}), turn, {name}_data, {name}_at)")
+    return f"{name}_data, {name}_at"
 
 
-def _first_of_block(context: Any, builder: Any, table: Any, word: Any) -> Any:
-    return builder.mul(builder.sext(emit.fixed(builder, table, word, I32), I64), I64(64))
+def _index(context: Any, builder: Any, table: Any, place: Any) -> Any:
+    """The index in its pool's data of the record at a place."""
+    block = emit.fixed(builder, table, builder.lshr(place, I64(6)), I32)
+    return builder.or_(builder.shl(builder.sext(block, I64), I64(6)), builder.and_(place, I64(63)))

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 from numba.core import types
 from numba.extending import models, register_model
 
+from covey.compiler.bindings import Effects
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import signature_of
@@ -27,6 +28,7 @@ class Build(Protocol):
     parallel: bool
     shared: set[type]
     stack: list[Unit]
+    effects: Effects
 
     def record(self, cls: type, readonly: str = "") -> Any: ...
     def member(self, cls: type, name: str) -> Any: ...

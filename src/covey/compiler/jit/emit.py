@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from covey.compiler import faults
 
 I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
-BYTES = I8.as_pointer()
+BYTES, VOID = I8.as_pointer(), ir.VoidType()
 
 
 def element(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
@@ -23,6 +23,17 @@ def fixed(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
     value = builder.load(element(builder, address, index, kind))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
+
+
+def through(builder: Any, table: Any, index: Any) -> Any:
+    """Item `index` of the int32 array at `table`; `index` itself if `table` is 0."""
+    start = builder.block
+    with builder.if_then(builder.icmp_signed("!=", table, I64(0))):
+        found, inner = builder.sext(fixed(builder, table, index, I32), I64), builder.block
+    either = builder.phi(I64)
+    either.add_incoming(index, start)
+    either.add_incoming(found, inner)
+    return either
 
 
 def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attributes: str) -> Any:

@@ -1,7 +1,7 @@
 """Writes the loop around a system as Python source. `COVEY_SHOW_CODE=1` prints it.
 
-The loop walks the match bitset a word of 64 slots at a time. Everything it needs comes from one
-header of int64 cells, so a call costs the same however many parameters there are.
+The loop walks the match bitset a word of 64 spots at a time: see `addresses.Rows`. Everything it
+needs comes from one header of int64 cells, so a call costs the same with any number of parameters.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 
+from covey.compiler import command_buffer
 from covey.compiler.bindings import Binding
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Build, Native
@@ -24,9 +25,10 @@ _NARROW_RECORD = 4  # Fields.
 
 _KERNEL = """\
 def kernel(header, start, stop, buffer, dt, key):
-    words = load(header, {addresses.WORDS})
-    mask = load(header, {addresses.MASK})
-    ids = load(header, {addresses.IDS})
+    words, mask = load(header, {at.WORDS}), load(header, {at.MASK})
+    ids, undo = load(header, {at.IDS}), load(header, {at.UNDO})
+    slots, places = load(header, {at.SLOTS}), load(header, {at.PLACES})
+    skipped = load(buffer, {buffer.DOOMED}) * load(buffer, {buffer.SKIPS})
 {before}
     at = start
     while at < stop:
@@ -41,13 +43,31 @@ def kernel(header, start, stop, buffer, dt, key):
         while bits != 0:
             row = lowest(bits)
             bits &= bits - 1
+            if places == 0:
+                {at_spot}
+            else:
+                if skipped != 0 and marked(skipped, through(slots, first + row)):
+                    continue
+                place = through(places, first + row)
+                {at_place}
+                if slots != 0:
+                    ahead = least(first + row + {ahead}, load(header, {at.LAST_SPOT}))
+                    fetch(ids + 8 * through(slots, ahead))
+                    place = through(places, ahead)
+                    {fetches}
+            if undo != 0:
+                turn = (at - 1) * 64 + row
+                {saves}
+                put(buffer, {buffer.PROGRESS}, turn + 1)
             {call}
 """
+_AHEAD = 8  # Rows. In a list of slots, each row's records would otherwise miss the cache.
 _DENSE = """\
-        if bits == -1:
+        if bits == -1 and places | undo == 0:
             rows = 64
 {longer}
             for row in range(rows):
+                {at_spot}
                 {call}
             continue"""
 # Full words whose records lie together make one loop: word by word measured 5% slower. Every word
@@ -87,14 +107,23 @@ class Loop:
     A name that a binding adds starts with its own and an underscore.
     """
 
-    entity = "load(ids, first + row)"
+    entity = "load(ids, through(slots, first + row))"
     """The expression for the row's id."""
 
     def __init__(self, build: Build, bindings: list[Binding], bound: dict[str, str]) -> None:
         self.build, self.bindings = build, bindings
         self.before: list[str] = []
         self.each_word: list[str] = []
+        self.at_spot: list[str] = []
+        """Statements that find the row's records if they lie at bit `row` of `word`."""
+        self.at_place: list[str] = []
+        """The same if they lie at `place`."""
+        self.fetches: list[str] = []
+        """Statements that prefetch the records at `place`."""
+        self.saves: list[str] = []
+        """Statements that save the row's records as those of `turn`: see `undo`."""
         self.each_row: list[str] = []
+        self.after_row: list[str] = []
         self.together = [f"load(mask, {NEXT_WORD}) == -1"]
         """The conditions under which the next word may be run as more rows of this one."""
         self.by_word = False
@@ -104,19 +133,31 @@ class Loop:
         self.scope: dict[str, Any] = {}
         self.step("load", types.int64, lambda _, b, at, index: emit.fixed(b, at, index))
         self.step("lowest", types.int64, lambda _, b, bits: b.cttz(bits, cgutils.true_bit))
+        self.step("least", types.int64, lambda _, b, x, y: b.select(b.icmp_signed("<", x, y), x, y))
+        self.step("through", types.int64, lambda _, b, table, at: emit.through(b, table, at))
+        self.step("marked", types.boolean, _marked)
+        self.step("fetch", types.none, _fetch)
+        self.step("put", types.none, _put)
         arguments, at = dict(bound), addresses.ROWS_WIDTH
         for binding in bindings:
             arguments[binding.name] = binding.argument(self, at)
             at += binding.width
         code = build.graph.units[0].code
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        call = "; ".join([*self.each_row, f"system({', '.join(arguments[n] for n in names)})"])
+        call = "; ".join(
+            [*self.each_row, f"system({', '.join(arguments[n] for n in names)})", *self.after_row]
+        )
+        pieces = ("at_spot", "at_place", "fetches", "saves")
+        lines = {name: "; ".join(getattr(self, name)) or "pass" for name in pieces}
         longer = "" if self.by_word else _LONGER.format(together=" and ".join(self.together))
         self.source = _KERNEL.format(
-            addresses=addresses,
+            at=addresses,
+            buffer=command_buffer,
+            ahead=_AHEAD,
+            **lines,
             before="\n".join(f"    {line}" for line in self.before),
             each_word="\n".join(f"        {line}" for line in self.each_word),
-            dense=_DENSE.format(longer=longer, call=call) if self._is_simple() else "",
+            dense=_DENSE.format(longer=longer, call=call, **lines) if self._is_simple() else "",
             call=call,
         ).replace("\n\n", "\n")
 
@@ -146,6 +187,21 @@ class Loop:
         if size >= _SMALL_BODY or loops:
             return False
         return not any(_is_scattered(kind.fields, named, written) for kind in self.records)
+
+
+def _marked(context: Any, builder: Any, marks: Any, slot: Any) -> Any:
+    return cgutils.is_true(builder, builder.load(emit.element(builder, marks, slot, emit.I8)))
+
+
+def _fetch(context: Any, builder: Any, address: Any) -> Any:
+    pointer = builder.inttoptr(address, emit.BYTES)
+    emit.external(builder, "llvm.prefetch.p0", emit.VOID, [pointer, *map(emit.I32, (0, 3, 1))])
+    return context.get_dummy_value()
+
+
+def _put(context: Any, builder: Any, address: Any, index: Any, value: Any) -> Any:
+    builder.store(value, emit.element(builder, address, index))
+    return context.get_dummy_value()
 
 
 def _is_scattered(fields: dict[str, Any], named: set[str], written: set[str]) -> bool:

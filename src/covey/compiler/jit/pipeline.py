@@ -10,6 +10,7 @@ from covey.compiler.call_graph import Refused
 from covey.compiler.jit import (
     arithmetic,
     classes,
+    effects,
     emit,
     operators,
     optionals,
@@ -147,11 +148,16 @@ class _Lowering(lowering.Lower):
         return value
 
 
+def _check(function: Any, kinds: Any) -> None:
+    safety.check(function, kinds)
+    effects.note(active().effects, function, kinds)
+
+
 class Pipeline(passes.Pipeline):
     """Compiles one function of the active build."""
 
     rewrite = staticmethod(rewrite.rewrite)
-    check = staticmethod(safety.check)
+    check = staticmethod(_check)
     lower = _Lowering
 
     def compile_extra(self, func: Any) -> Any:

@@ -168,6 +168,10 @@ class Bus(SideTable):
             route = self._routes[cls] = [box for box in self._mailboxes if matches(cls, box.cls)]
         return route
 
+    def is_heard(self, cls: type) -> bool:
+        """Return whether an event of this class, emitted on the world, would reach anybody."""
+        return bool(self.mailboxes(cls) or self.listeners.route(cls))
+
     def emit(self, event: object, id: int = 0, bubble: bool = False) -> None:
         """Deliver to those who listen now. If a handler raises, the rest are still called."""
         event = as_event(event)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.storage.ids import Ids
+from covey.core.storage.places import Places
 from covey.core.storage.shapes import Picker
-from covey.core.storage.slots import WORD, Int64s, Slots, as_index, as_ints, cells, grown
+from covey.core.storage.slots import WORD, Int64s, Slots, address, as_index, as_ints, cells, grown
 from covey.core.storage.views import outdated_loop
 
 _WORDS_AT_ONCE = 64
@@ -24,19 +25,34 @@ class _Departures:
         self.everyone = False
 
 
+MASK, COUNT, LISTED, THIN, STALE = range(5)
+"""The cells of a bitset's `state`, which machine code keeps true as well."""
+
+
 class Bits:
     """One bit for each slot, kept true as changes happen."""
 
     def __init__(self, store: Ids, selector: Picker, hits: NDArray[np.bool_]) -> None:
         self._store = store
         self.selector = selector
-        self.count = int(np.count_nonzero(hits))
+        self.state = np.zeros(5, np.int64)
+        self.cells = cells(self.state)
+        self.cells[COUNT] = int(np.count_nonzero(hits))
         self._words: Int64s | None = None
         self._loops: set[weakref.ref[_Departures]] = set()
         self._point_at(np.packbits(hits, bitorder="little").view("<u8"))
 
+    @property
+    def count(self) -> int:
+        count: int = self.cells[COUNT]
+        return count
+
     def cover(self, capacity: int) -> None:
         self._point_at(grown(self.mask, capacity // WORD))
+
+    def in_use(self) -> bool:
+        """Return whether a loop may still be running."""
+        return bool(self._loops)
 
     def words(self) -> Int64s:
         """Return the sorted indexes of the words that may hold a match.
@@ -46,15 +62,23 @@ class Bits:
         """
         if self._words is None:
             occupied = self.mask != 0
-            self._listed = occupied.tobytes()
-            self._words = np.flatnonzero(occupied)
-            self._thin = len(self._words) // 2
+            words = np.flatnonzero(occupied)
+            self._listed = cells(occupied)
+            self.cells[LISTED], self.cells[THIN], self._words = (
+                address(occupied),
+                len(words) // 2,
+                words,
+            )
         return self._words
 
     def slots(self) -> Int64s:
         """Return the slots that match, sorted."""
         words = self.words()
-        return _unpack(words, self.mask[words])
+        return unpack(words, self.mask[words])
+
+    def holds(self, slots: Int64s) -> NDArray[np.bool_]:
+        """Return, for each slot, whether it matches."""
+        return np.unpackbits(self.mask.view(np.uint8), bitorder="little").view(bool).take(slots)
 
     def overlaps(self, other: Bits) -> bool:
         words = self.words()
@@ -71,38 +95,43 @@ class Bits:
         stop = int(words[-1]) * WORD + high.bit_length()
         return range(start, stop) if stop - start == self.count else self.slots()
 
-    def walk(self) -> Iterator[int]:
-        """Yield the slots that match now, but not those that stop matching before their turn."""
+    def walk(self, slots: Int64s | None = None) -> Iterator[int]:
+        """Yield the slots that match now, or these of them, unless they leave before their turn."""
         departures = _Departures()
-        self._loops.add(weakref.ref(departures, self._loops.discard))
+        for loops in (self._loops, self._store.walks):
+            loops.add(weakref.ref(departures, loops.discard))
+        if slots is not None:
+            return _walk([slots], departures)
         words = self.words()
-        return _walk(words, self.mask[words], departures)
+        masks = self.mask[words]
+        parts = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(words), _WORDS_AT_ONCE))
+        return _walk((unpack(words[part], masks[part]) for part in parts), departures)
 
     def enter(self, slot: int) -> None:
         self._bytes[slot >> 3] |= 1 << (slot & 7)
-        self.count += 1
+        self.cells[COUNT] += 1
         if self._words is not None and not self._listed[slot >> 6]:
-            self._outdate()
+            self.outdate()
 
     def exit(self, slot: int) -> None:
         self._bytes[slot >> 3] ^= 1 << (slot & 7)
-        self.count -= 1
-        if self.count < self._thin:
-            self._outdate()
+        self.cells[COUNT] -= 1
+        if self.cells[COUNT] < self.cells[THIN]:
+            self.outdate()
         if self._loops:
             for departures in self._running():
                 departures.slots.add(slot)
 
     def enter_many(self, slots: Slots) -> None:
         self._flip(slots)
-        self.count += len(slots)
-        self._outdate()
+        self.cells[COUNT] += len(slots)
+        self.outdate()
 
     def exit_many(self, slots: Slots) -> None:
         self._flip(slots)
-        self.count -= len(slots)
-        if self.count < self._thin:
-            self._outdate()
+        self.cells[COUNT] -= len(slots)
+        if self.cells[COUNT] < self.cells[THIN]:
+            self.outdate()
         for departures in self._running():
             departures.slots.update(as_ints(slots))
 
@@ -125,16 +154,43 @@ class Bits:
             np.bitwise_xor.at(self.mask, slots >> 6, np.uint64(1) << (slots & 63).astype(np.uint64))
 
     def _point_at(self, mask: NDArray[np.uint64]) -> None:
-        self._outdate()
-        self.mask, self._bytes = mask, cells(mask.view(np.uint8))
+        self.outdate()
+        self.mask, self._bytes, self.cells[MASK] = mask, cells(mask.view(np.uint8)), address(mask)
 
-    def _outdate(self) -> None:
+    def outdate(self) -> None:
+        """Have the list of words made anew."""
         self._store.moves += 1
-        self._words = None
-        self._thin = 0
+        self._words, self.cells[LISTED], self.cells[THIN], self.cells[STALE] = None, 0, 0, 0
 
 
-def _unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
+class PlacedBits(Bits):
+    """The same with one bit for each place, in a grouped world. It is told slots all the same."""
+
+    def __init__(self, store: Ids, places: Places, selector: Picker, slots: Int64s) -> None:
+        self._places = places
+        hits = np.zeros(len(places.slot_of), bool)
+        hits[places.place_of[slots]] = True
+        super().__init__(store, selector, hits)
+
+    def enter(self, slot: int) -> None:
+        Bits.enter(self, self._places.place_at[slot])
+
+    def exit(self, slot: int) -> None:
+        Bits.exit(self, self._places.place_at[slot])
+
+    def enter_many(self, slots: Slots) -> None:
+        super().enter_many(self._places.of(slots))
+
+    def exit_many(self, slots: Slots) -> None:
+        super().exit_many(self._places.of(slots))
+
+    def move(self, old: int, new: int) -> None:
+        Bits.enter(self, new)
+        Bits.exit(self, old)
+
+
+def unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
+    """Return the numbers of the bits that are set in these words."""
     found = np.flatnonzero(np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool))
     if len(words) and words[-1] == len(words) - 1:
         return found
@@ -142,11 +198,10 @@ def _unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
     return slots
 
 
-def _walk(words: Int64s, masks: NDArray[np.uint64], departures: _Departures) -> Iterator[int]:
+def _walk(parts: Iterable[Int64s], departures: _Departures) -> Iterator[int]:
     gone = departures.slots
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        part = slice(start, start + _WORDS_AT_ONCE)
-        for slot in _unpack(words[part], masks[part]).tolist():
+    for part in parts:
+        for slot in part.tolist():
             if slot not in gone:
                 if departures.everyone:
                     raise outdated_loop()

@@ -1,7 +1,7 @@
 """Structural changes to many entities at once, with NumPy and no Python step for each.
 
 Each leaves the world just as the same changes made one by one would, and is atomic. Only `spawn`
-and `despawn_all` call hooks; ask `observed` before the others, and go one by one if it says so.
+and `despawn_all` call hooks; the others are for changes that none would see.
 """
 
 from __future__ import annotations
@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.core.components.classes import Owned, matches
 from covey.core.errors import Failures
-from covey.core.storage import changes
+from covey.core.storage import changes, placing, regrouping
 from covey.core.storage.atomic import carry_out
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Observer
@@ -44,34 +43,28 @@ class Crowd(NamedTuple):
     """For each id, its object components."""
 
 
-def observed(store: Tables, op: Op, classes: tuple[type, ...], ids: Int64s | None = None) -> bool:
-    """Return whether a hook or a behaviour could learn of a change.
-
-    With no `ids`, an ADD is a spawn. A DESPAWN needs them, and looks at their dependents too.
-    """
-    if op is Op.ADD and ids is None:
-        return store.edge(NOBODY, op, classes).observed
-    if op is not Op.DESPAWN:
-        asked = [b for selector in store.observers.by_key for b in selector.mentioned()]  # type: ignore[attr-defined]
-        return any(issubclass(c, Owned) or any(matches(c, b) for b in asked) for c in classes)
-    assert ids is not None
+def _is_observed(store: Tables, ids: Int64s) -> bool:
+    """Return whether a hook or a behaviour would learn of these despawns, or their dependents'."""
     ids = ids[store.living(ids)]
     if store.noted:
         ids = np.concatenate([ids, np.array(store.dependents(ids.tolist()), np.int64)])
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
-    return any(store.edge(number, op).observed for number in numbers)
+    return any(store.edge(number, Op.DESPAWN).observed for number in numbers)
 
 
 def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
     """Make entities, and then call their hooks. Together the crowds have the `coming_ids`."""
+    if store.swollen:
+        regrouping.review(store, between_steps=False)
     take = store.claim(sum(len(crowd.ids) for crowd in crowds))
     parts: dict[int, dict[Any, Any]] = {}
     due: dict[int, Sequence[Observer]] = {}
     placed = []
     for ids, classes, records, objects in crowds:
         slots = ids if isinstance(ids, range) else ids & SLOT_MASK
+        places = placing.settle_many(store, slots, store.edge(NOBODY, Op.ADD, classes).shape)
         for cls, values in records.items():  # Nobody can see the records of a free slot.
-            store.pool(cls).scatter(slots, values)
+            store.pool(cls).scatter(places, values)
         for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
             parts[id] = changes.new_parts(store, id, components)
         if entering := store.edge(NOBODY, Op.ADD, classes).entering:
@@ -93,9 +86,10 @@ def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
 def change(store: Tables, slots: Int64s, op: Op, cls: type, records: Records | None = None) -> None:
     """Add, remove or switch one packed class on distinct living slots. Absent means untouched."""
     pool = store.pool(cls)
+    places = store.places_of(slots)
     if records is not None:
-        pool.reserve(slots)
-    where, groups = pool.locate(slots), list(_by_shape(store, slots))
+        pool.reserve(places)
+    where, groups = pool.locate(places), list(_by_shape(store, slots))
 
     def make() -> None:
         if records is not None and pool.layout.fields:
@@ -128,6 +122,8 @@ def despawn(store: Tables, ids: Int64s) -> None:
             _follow(store, group, store.edge(store.shape_at[group[0]], Op.DESPAWN))
         for id in chain.from_iterable(holders):
             store.parts.pop(id, None)
+        if store.places is not None:
+            store.places.vacate_many(slots)
         store.ids[slots] = 0
         store.count = count
 
@@ -138,7 +134,7 @@ def despawn_all(store: Tables, ids: Int64s) -> None:
     """Despawn distinct ids: at once if no hook minds, else one by one in this order."""
 
     def work() -> None:
-        if len(ids) > 16 and not observed(store, Op.DESPAWN, (), ids):
+        if len(ids) > 16 and not _is_observed(store, ids):
             despawn(store, ids)
             return
         failures = Failures()

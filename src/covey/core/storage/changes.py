@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from covey.core.components.classes import SELF, Owned, check_unowned, set_owner
 from covey.core.errors import Failures
+from covey.core.storage import placing, regrouping
 from covey.core.storage.atomic import Step, carry_out, finish
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Hook, Observer
@@ -35,11 +36,15 @@ class Newcomer(NamedTuple):
 def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
     """Make entities, and only then call their hooks. They get the `coming_id`s, in order."""
     store.check_unlocked()
+    if store.swollen:
+        regrouping.review(store, between_steps=False)
     ids = list(map(store.coming_id, range(len(newcomers))))
     take = store.claim(len(ids))
     for id, (values, _, _) in zip(ids, newcomers, strict=True):
-        if store.edge(NOBODY, Op.ADD, tuple(values)).observed:
+        edge = store.edge(NOBODY, Op.ADD, tuple(values))
+        if edge.observed:
             check_unowned(values, None)
+        placing.settle(store, id & SLOT_MASK, edge.shape)
         _reserve(store, id, values)
     due: dict[int, Sequence[Observer]] = {}
 
@@ -68,6 +73,12 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
 def add(store: Tables, id: int, values: Values) -> None:
     store.check_changeable(id)
     check_unowned(values, store.entity(id))
+    if store.swollen:
+        regrouping.review(store, between_steps=False)
+    if store.places is not None and tuple in map(type, values.values()):
+        edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, tuple(values))
+        if placing.should_move(store.places, id & SLOT_MASK, edge.target):
+            placing.move(store, store.places, id & SLOT_MASK, edge.shape)
     _reserve(store, id, values)
     change(store, id, Op.ADD, tuple(values), values)
 
@@ -229,7 +240,7 @@ def announce(store: Tables, observer: Observer, hook: Hook, failures: Failures) 
 def _reserve(store: Tables, id: int, values: Values) -> None:
     for cls, value in values.items():
         if type(value) is tuple:
-            store.pool(cls).reserve_one(id & SLOT_MASK)
+            store.pool(cls).room_at(store.place_of(id & SLOT_MASK))
 
 
 def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, Any]:
@@ -302,6 +313,8 @@ def destroy(store: Tables, id: int, edge: Edge) -> None:
         store.shape_at[slot] = NOBODY
         for update in edge.updates:
             update(slot)
+        if store.places is not None:
+            store.places.vacate(store.places.place_at[slot], slot)
         if id in store.noted:
             for table in store.side_tables:
                 table.forget(id)

@@ -106,6 +106,10 @@ class Handles:
         for slot, handle in self.by_slot.items():
             handle._covey_row = row(slot)
 
+    def reaim_one(self, slot: int) -> None:
+        if slot in self.by_slot:
+            self.by_slot[slot]._covey_row = self._row(slot)
+
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""
         self._data = data

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError, DeadEntityError
+from covey.core.storage.places import Places
 from covey.core.storage.slots import (
     MAX_SLOTS,
     SLOT_MASK,
@@ -19,11 +20,15 @@ from covey.core.storage.slots import (
     as_index,
     cells,
     grown,
+    roomier,
 )
 
 
 class Ids:
     """An id and a shape's number for each slot, and the free list."""
+
+    LARGE = 8192
+    """Slots below which a world is never regrouped: it fits the cache however it lies."""
 
     def __init__(self) -> None:
         self.ids: Int64s = np.zeros(WORD, np.int64)
@@ -40,6 +45,16 @@ class Ids:
         """Where despawning puts those ids: `free` itself, except inside `deferring_free`."""
         self.moves = 0
         """Changes whenever an array that compiled code points into is moved or outdated."""
+        self.places: Places | None = None
+        """None while each entity's records lie at its slot."""
+        self.unreviewed = False
+        """Whether something has happened that `regrouping.review` should look at."""
+        self.swollen = False
+        """Whether a pool has grown since, which cannot wait for the next step."""
+        self.review_below = 0
+        """The count below which it should look in any case."""
+        self.walks: set[object] = set()
+        """A token for each loop that is walking a bitset."""
 
     def alive(self, id: int) -> bool:
         slot = id & SLOT_MASK
@@ -57,6 +72,17 @@ class Ids:
     def ids_in(self, slots: Slots) -> Int64s:
         """Return the ids in these slots: for a range, a view that is not to be written or kept."""
         return self.ids[as_index(slots)]
+
+    def place_of(self, slot: int) -> int:
+        place: int = slot if self.places is None else self.places.place_at[slot]
+        return place
+
+    def places_of(self, slots: Slots) -> Slots:
+        return slots if self.places is None else self.places.of(slots)
+
+    def extent(self) -> int:
+        """Return how many places a pool's table covers: no fewer than there are slots."""
+        return max(len(self.ids), 0 if self.places is None else len(self.places.slot_of))
 
     def label(self, id: int) -> str:
         """Return what a message calls an entity."""
@@ -107,11 +133,13 @@ class Ids:
             return
         if size > MAX_SLOTS:
             raise CoveyValueError(f"A world holds at most {MAX_SLOTS - 1:,} entities.")
-        capacity = min(-(-max(size, capacity + capacity // 2) // WORD) * WORD, MAX_SLOTS)
+        capacity = min(-(-max(size, roomier(capacity, 8 * capacity)) // WORD) * WORD, MAX_SLOTS)
         ids, shape_of = grown(self.ids, capacity), grown(self.shape_of, capacity)
         larger = ids, shape_of, cells(ids), cells(shape_of)
         self.moves += 1
         self._cover(capacity)
+        if self.places is not None:
+            self.places.cover(slots=capacity)
         self.ids, self.shape_of, self.id_at, self.shape_at = larger
 
     def deferring_free(self, work: Callable[[], object]) -> None:

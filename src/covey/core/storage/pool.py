@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,163 +12,167 @@ from covey.core.components.packed import Columns, Layout
 from covey.core.interrupts import surely
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
-from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown
+from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown, roomier
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
-"""One record for all the slots, or a record for each: as a structured array or as columns."""
+"""One record for all the places, or a record for each: as a structured array or as columns."""
 
 
-class Blocks(NamedTuple):
-    """A pool's records as the pool itself keeps them."""
+class Blocks:
+    """Records in blocks of 64, behind a table with an entry for each word of 64 places.
 
-    table: NDArray[np.int32]
-    data: NDArray[Any]
-
-
-class BySlot(NamedTuple):
-    """A pool's records, one for each of some slots."""
-
-    slots: Slots
-    data: NDArray[Any]
-
-
-class Pool:
-    """Records in blocks of 64, behind a table with an entry for each word of 64 slots.
-
-    The record of a slot is `data[table[slot >> 6] * 64 + (slot & 63)]`. Block 0 belongs to nobody,
-    so a zero in the table is safe to follow. A record keeps its index when `data` grows. Which
-    records are in use is for the shapes to say: the rest hold leftovers. A tag takes no blocks.
+    The record at a place is `data[table[place >> 6] * 64 + (place & 63)]`. Block 0 belongs to
+    nobody, so a zero in the table is safe to follow. A record keeps its index when `data` grows.
+    Which are in use is for the shapes to say: the rest hold leftovers. A tag takes no blocks.
     """
 
-    __slots__ = ("_store", "_table_at", "blocks", "data", "handles", "layout", "table")
+    __slots__ = ("blocks", "data", "table")
 
-    def __init__(self, store: Ids, layout: Layout) -> None:
-        self._store = store
-        self.layout = layout
+    def __init__(self, dtype: np.dtype[Any], places: int) -> None:
         self.blocks = 1
-        self.table: NDArray[np.int32] = np.zeros(len(store.ids) // WORD, np.int32)
-        self._table_at = cells(self.table)
-        self.data: NDArray[Any] = np.zeros(WORD, layout.dtype)
-        self.handles = Handles(store, layout, self.row)
-        self.handles.follow(self.data)
+        self.table: NDArray[np.int32] = np.zeros(-(-places // WORD), np.int32)
+        self.data: NDArray[Any] = np.zeros(WORD, dtype)
 
-    def cover(self, capacity: int) -> None:
-        """Extend the table over `capacity` slots."""
-        table = grown(self.table, capacity // WORD)
-        self.table, self._table_at = table, cells(table)
-
-    def row(self, slot: int) -> int:
-        """Return the index in `data` of a slot's record."""
-        row: int = self._table_at[slot >> 6] << 6 | slot & 63
-        return row
-
-    def reserve_one(self, slot: int) -> None:
-        if not self._table_at[slot >> 6] and self.layout.fields:
-            self._table_at[slot >> 6] = self._take_blocks(1)
-
-    def write(self, slot: int, record: tuple[Any, ...]) -> None:
-        """Replace the record of a slot that was reserved."""
-        if record:
-            self.data[self._table_at[slot >> 6] << 6 | slot & 63] = record
-
-    def value(self, slot: int) -> Any:
-        """Return a free-standing copy of a slot's record."""
-        return self.layout.value(self.data.item(self.row(slot)) if self.layout.fields else ())
-
-    def reserve(self, slots: Slots) -> None:
-        """Give these slots their blocks: consecutive ones, in slot order."""
-        if not self.layout.fields or not len(slots):
+    def reserve(self, *groups: Slots) -> None:
+        """Give these places their blocks: consecutive ones, in the order of the places."""
+        if not self.data.itemsize:
             return
-        if isinstance(slots, range):
-            words = np.arange(slots.start >> 6, (slots[-1] >> 6) + 1)
-            bare = words[self.table[words] == 0]
-        else:
-            words = slots >> 6
-            bare = np.unique(words[self.table[words] == 0])
-        if len(bare):
+        lacking = []
+        for places in groups:
+            if isinstance(places, range):
+                words = np.arange(places.start >> 6, -(-places.stop // WORD) if places else 0)
+            else:
+                words = places >> 6
+            lacking.append(words[self.table[words] == 0])
+        if any(map(len, lacking)):
+            bare = np.unique(np.concatenate(lacking))
             self.table[bare] = self._take_blocks(len(bare)) + np.arange(len(bare))
 
-    def locate(self, slots: Slots) -> Int64s | slice:
-        """Return what selects these slots' records from `data`: a slice if they lie together."""
-        if not len(slots) or not self.layout.fields:
-            return slice(0, len(slots))
-        if isinstance(slots, range):
-            blocks = self.table[slots.start >> 6 : (slots[-1] >> 6) + 1]
+    def locate(self, places: Slots) -> Int64s | slice:
+        """Return what selects these places' records from `data`: a slice if they lie together."""
+        if not len(places) or not self.data.itemsize:
+            return slice(0, len(places))
+        if isinstance(places, range):
+            blocks = self.table[places.start >> 6 : (places[-1] >> 6) + 1]
             if (blocks[1:] - blocks[:-1] == 1).all():
-                start = self.row(slots.start)
-                return slice(start, start + len(slots))
-        slots = as_array(slots)
-        rows: Int64s = self.table.take(slots >> 6).astype(np.int64) << 6 | slots & 63
+                start = int(blocks[0]) << 6 | places.start & 63
+                return slice(start, start + len(places))
+        places = as_array(places)
+        rows: Int64s = self.table.take(places >> 6).astype(np.int64) << 6 | places & 63
         return rows
 
-    def gather(self, slots: Slots) -> NDArray[Any]:
-        """Return these slots' records: a view where they lie together, otherwise a copy."""
-        return self.get(self.locate(slots))
-
     def get(self, where: Int64s | slice) -> NDArray[Any]:
-        """Return the records that `locate` found."""
+        """Return the records that `locate` found: a view of a slice, otherwise a copy."""
         if not isinstance(where, slice):
             return self.data.take(where)
-        return self.data[where] if self.layout.fields else np.zeros(where.stop, self.layout.dtype)
-
-    def scatter(self, slots: Slots, records: Records) -> None:
-        """Write records into these slots, reserving blocks as needed."""
-        if self.layout.fields:
-            self.reserve(slots)
-            self.put(self.locate(slots), records)
+        return self.data[where] if self.data.itemsize else np.zeros(where.stop, self.data.dtype)
 
     def put(self, where: Int64s | slice, records: Records) -> None:
         """Replace the records that `locate` found."""
         if isinstance(records, Columns):
             for name, column in records.arrays.items():
                 self.data[name][where] = column
-            return
-        # As opaque bytes: NumPy copies a structured array field by field, several times slower.
-        opaque = np.dtype((np.void, self.layout.dtype.itemsize))
-        if isinstance(records, tuple):
-            record, records = records, np.zeros(1, self.layout.dtype)
-            records[0] = record
-        self.data.view(opaque)[where] = records.view(opaque)
+        elif self.data.itemsize:
+            if isinstance(records, tuple):
+                record, records = records, np.zeros(1, self.data.dtype)
+                records[0] = record
+            opaque(self.data)[where] = opaque(records)
 
-    def copy_out(self) -> Blocks:
-        # As bytes: NumPy copies a structured array field by field, several times slower.
-        data = self.data[: self.blocks * WORD].view(np.uint8).copy().view(self.data.dtype)
-        return Blocks(self.table[: -(-self._store.size // WORD)].copy(), data)
+    def scatter(self, places: Slots, records: Records) -> None:
+        """Write records at these places, reserving blocks as needed."""
+        self.reserve(places)
+        self.put(self.locate(places), records)
 
-    def prepare(self, contents: Blocks | BySlot | None) -> Callable[[], None]:
-        """Allocate for other contents, or none; return what puts them in, and allocates nothing."""
-        source, data = self.data[:0], self.data
-        if isinstance(contents, BySlot):
-            other = Pool(self._store, self.layout)
-            other.scatter(*contents)
-            table, data, blocks = other.table, other.data, other.blocks
-        elif contents is None:
-            table, blocks = self.table[:0], 1
-        else:
-            table, source = contents
-            blocks = len(source) // WORD
-            data = data if len(source) <= len(data) else grown(data[:0], len(source))
-
-        def commit() -> None:
-            self.handles.release_all()
-            self.table[: len(table)] = table
-            self.table[len(table) :] = 0
-            if source.nbytes:
-                data.view(np.uint8)[: source.nbytes] = source.view(np.uint8)
-            self.blocks = blocks
-            self._move(data)
-
-        return commit
+    def copy(self) -> Blocks:
+        made = Blocks(self.data.dtype, 0)
+        made.blocks, made.table = self.blocks, self.table.copy()
+        made.data = opaque(self.data[: self.blocks * WORD]).copy().view(self.data.dtype)
+        return made
 
     def _take_blocks(self, count: int) -> int:
         first = self.blocks
         held = len(self.data) // WORD
         if first + count > held:
-            surely(self._move, grown(self.data, max(first + count, held + held // 2 + 1) * WORD))
+            larger = max(first + count, roomier(held, self.data.nbytes))
+            surely(self._move, grown(self.data, larger * WORD))
         self.blocks += count
         return first
 
     def _move(self, data: NDArray[Any]) -> None:
+        self.data = data
+
+
+def opaque(records: NDArray[Any]) -> NDArray[Any]:
+    """View records as bytes: NumPy copies a structured array field by field, far more slowly."""
+    return records.view(np.dtype((np.void, records.itemsize)))
+
+
+class Pool(Blocks):
+    """A world's own blocks of one class, with their handles. These methods take slots."""
+
+    __slots__ = ("_store", "handles", "layout", "table_at")
+
+    def __init__(self, store: Ids, layout: Layout) -> None:
+        super().__init__(layout.dtype, store.extent())
+        self._store = store
+        self.layout = layout
+        self.table_at = cells(self.table)
+        self.handles = Handles(store, layout, self.row)
+        self.handles.follow(self.data)
+
+    def cover(self, extent: int) -> None:
+        """Extend the table over this many places."""
+        table = grown(self.table, extent // WORD)
+        self.table, self.table_at = table, cells(table)
+
+    def row(self, slot: int) -> int:
+        """Return the index in `data` of a slot's record."""
+        places = self._store.places
+        place = slot if places is None else places.place_at[slot]
+        row: int = self.table_at[place >> 6] << 6 | place & 63
+        return row
+
+    def room_at(self, place: int) -> int:
+        """Return the index in `data` of the record at a place, giving it a block if need be."""
+        if not self.table_at[place >> 6] and self.layout.fields:
+            self.table_at[place >> 6] = self._take_blocks(1)
+        row: int = self.table_at[place >> 6] << 6 | place & 63
+        return row
+
+    def write(self, slot: int, record: tuple[Any, ...]) -> None:
+        if record:
+            row = self.room_at(self._store.place_of(slot))
+            self.data[row] = record
+
+    def value(self, slot: int) -> Any:
+        """Return a free-standing copy of a slot's record."""
+        return self.layout.value(self.data.item(self.row(slot)) if self.layout.fields else ())
+
+    def prepare(self, other: Blocks | None, extent: int, *, copy: bool) -> Callable[[], None]:
+        """Allocate for other contents, or none; return what puts them in, and allocates nothing.
+
+        Without `copy`, the other's memory becomes the pool's. The handles are the caller's to mend.
+        """
+        other = other or Blocks(self.data.dtype, 0)
+        self.cover(max(extent, len(other.table) * WORD))
+        source = data = other.data
+        if copy:
+            fits = len(source) <= len(self.data)
+            data = self.data if fits else grown(source[:0], len(source))
+
+        def commit() -> None:
+            self.table[: len(other.table)] = other.table
+            self.table[len(other.table) :] = 0
+            if copy and source.nbytes:
+                data.view(np.uint8)[: source.nbytes] = source.view(np.uint8)
+            self.blocks = other.blocks
+            self._move(data)
+
+        return commit
+
+    def _move(self, data: NDArray[Any]) -> None:
+        if len(data) > len(self.data) and self._store.size >= self._store.LARGE:
+            self._store.unreviewed = self._store.swollen = True
         self.data = data
         self.handles.follow(data)
         self._store.moves += 1

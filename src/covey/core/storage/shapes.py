@@ -42,13 +42,28 @@ class Selection(Picker, Protocol):
 class Shape:
     """Some component classes and their switches. `classes` is in the order of `canonical`."""
 
-    __slots__ = ("_found", "_picks", "classes", "has_objects", "number", "object_count", "off")
+    __slots__ = (
+        "_found",
+        "_picks",
+        "classes",
+        "has_objects",
+        "number",
+        "object_count",
+        "off",
+        "recorded",
+    )
 
     def __init__(self, number: int, classes: tuple[type, ...], off: frozenset[type]) -> None:
         self.number = number
         self.classes = classes
         self.off = off
         self.object_count = sum(not layout_of(cls) for cls in classes)
+        self.recorded = {
+            cls: layout.dtype.itemsize
+            for cls in classes
+            if (layout := layout_of(cls)) and layout.fields
+        }
+        """The packed classes that have fields, with the bytes of a record."""
         self.has_objects = self.object_count > 0
         self._found: dict[type, tuple[type, ...]] = {}
         self._picks: dict[Picker, Pick | None] = {}

@@ -49,6 +49,15 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     return raw.view(array.dtype)
 
 
+def roomier(count: int, size: int) -> int:
+    """Return how many items to make room for when `count`, which take `size` bytes, are too few."""
+    return count + 1 + count // (2 if size < 1 << 17 else 8)
+
+
+def address(array: NDArray[Any]) -> int:
+    return array.ctypes.data
+
+
 def cells(array: NDArray[Any]) -> Any:
     """Return a view for reading and writing single items, 3 times faster than NumPy's indexing."""
     return array.data

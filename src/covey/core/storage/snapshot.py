@@ -4,19 +4,28 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components.classes import Owned
 from covey.core.components.packed import layout_of
+from covey.core.storage import regrouping
 from covey.core.storage.atomic import Step
 from covey.core.storage.changes import new_parts
-from covey.core.storage.pool import Blocks, BySlot
+from covey.core.storage.places import Places
+from covey.core.storage.pool import Blocks
 from covey.core.storage.shapes import NOBODY, Shape
-from covey.core.storage.slots import Int64s
+from covey.core.storage.slots import Int64s, Slots
 from covey.core.storage.tables import Tables
+
+
+class BySlot(NamedTuple):
+    """A class's records as a file has them: one for each of some slots."""
+
+    slots: Slots
+    data: NDArray[Any]
 
 
 @dataclass
@@ -35,6 +44,8 @@ class StoreSnapshot:
     """By id, in the order added."""
     side_tables: dict[str, Any]
     """By each table's `key`."""
+    places: Places | None = None
+    """Where the records of `Blocks` lie, if not at their slots."""
 
 
 def copy_out(store: Tables) -> StoreSnapshot:
@@ -46,9 +57,10 @@ def copy_out(store: Tables) -> StoreSnapshot:
         free=store.free.tobytes(),
         shape_of=shape_of.astype(np.uint8 if len(store.shapes.table) <= 256 else np.int32),
         shapes=store.shapes.table[:],
-        pools={cls: pool.copy_out() for cls, pool in store.pools.items() if pool.blocks > 1},
+        pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
         objects={id: list(parts.values())[1:] for id, parts in store.parts.items()},
         side_tables={table.key: table.copy_out() for table in store.side_tables},
+        places=store.places and store.places.copy(),
     )
 
 
@@ -60,8 +72,7 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
     shape_of = contents.shape_of
     if numbers != list(range(len(numbers))):
         shape_of = np.array(numbers, np.int32).take(shape_of, mode="clip")
-    classes = {**store.pools, **contents.pools}
-    refills = [store.pool(cls).prepare(contents.pools.get(cls)) for cls in classes]
+    places, refills = _prepare_pools(store, contents, shape_of, numbers)
     parts = {id: new_parts(store, id, components) for id, components in contents.objects.items()}
     free, used = array("q", contents.free), store.size
 
@@ -73,6 +84,9 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         store.shape_of[size:used] = NOBODY
         store.size, store.count = size, contents.count
         store.free = store.freed = free
+        store.places = places
+        for pool in store.pools.values():
+            pool.handles.release_all()
         for refill in refills:
             refill()
         store.parts.clear()
@@ -82,6 +96,25 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
             table.replace(contents.side_tables.get(table.key))
 
     return commit
+
+
+def _prepare_pools(
+    store: Tables, contents: StoreSnapshot, shape_of: NDArray[Any], numbers: list[int]
+) -> tuple[Places | None, list[Step]]:
+    loaded = [(cls, *each) for cls, each in contents.pools.items() if isinstance(each, BySlot)]
+    pools = {cls: each for cls, each in contents.pools.items() if isinstance(each, Blocks)}
+    places = contents.places and contents.places.copy()
+    if loaded:
+        places, pools = regrouping.lay_out(store, shape_of, loaded)
+    elif places is not None:
+        places.cover(slots=len(store.ids), shapes=len(store.shapes.table))
+        if shape_of is not contents.shape_of:
+            places.renumber(numbers)
+    extent = max(len(store.ids), 0 if places is None else len(places.slot_of))
+    return places, [
+        store.pool(cls).prepare(pools.get(cls), extent, copy=not loaded)
+        for cls in {**store.pools, **pools}
+    ]
 
 
 def _number_here(store: Tables, shape: Shape) -> int:

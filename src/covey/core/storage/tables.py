@@ -1,7 +1,8 @@
 """`Tables`: everything that one world stores about its entities.
 
 The methods here and on `Ids` are the interface of the layers above. Of the attributes, those layers
-read only `count`, `size`, `moves`, `seen`, `life_cycles` and `borrowed`.
+read only `count`, `size`, `moves`, `seen`, `life_cycles`, `borrowed` and what says that a
+review is due.
 """
 
 from __future__ import annotations
@@ -17,10 +18,11 @@ from numpy.typing import NDArray
 from covey.core.components.classes import SELF, Owned
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyRuntimeError
-from covey.core.storage.bits import Bits
+from covey.core.storage.bits import Bits, PlacedBits
 from covey.core.storage.edges import Edge, Op, Outgoing, shape_after
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
+from covey.core.storage.ledger import Ledger
 from covey.core.storage.observers import Holding, Hook, Observer
 from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
@@ -43,6 +45,10 @@ class Tables(Ids):
         self.outgoing: dict[int, Outgoing] = defaultdict(Outgoing)
         """By shape's number."""
         self.quick_spawns: dict[tuple[type, ...], Edge] = {}
+
+        self.ledger = Ledger()
+        self.forgettings = 0
+        """How often the edges were forgotten, for what else holds them."""
 
         self.side_tables: list[SideTable] = []
         self.noted: set[int] = set()
@@ -138,6 +144,17 @@ class Tables(Ids):
             bits = self.view(key) or self.add_view(key, Bits(self, key, self.matching(key)))
         return bits  # type: ignore[return-value]
 
+    def placed_bits(self, selector: Selection) -> Bits:
+        """Return the same by place."""
+        if self.places is None:
+            return self.bits(selector)
+        key = (PlacedBits, picker := selector.decisive())
+        bits: Bits | None = self.view(key)
+        if bits is None:
+            slots = np.flatnonzero(self.matching(picker))
+            bits = self.add_view(key, PlacedBits(self, self.places, picker, slots))
+        return bits
+
     def holders(self) -> Collection[int]:
         """Return the ids of the entities that have an object component."""
         return self.parts.keys()
@@ -151,14 +168,22 @@ class Tables(Ids):
     def records(self, cls: type, slots: Slots) -> NDArray[Any]:
         """Return a packed class's records for slots that have it, not to be written or kept."""
         pool = self.pool(cls)
-        return pool.get(pool.locate(slots))
+        return pool.get(pool.locate(self.places_of(slots)))
 
     def borrow(self, cls: type, slots: Slots) -> tuple[NDArray[Any], Callable[[], None]]:
         """Return the same for writing, with what to call before the structure next changes."""
         pool = self.pool(cls)
-        where = pool.locate(slots)
+        where = pool.locate(self.places_of(slots))
+        self.note_gather(slots, 2)
         records = pool.get(where)
         return records, lambda: None if isinstance(where, slice) else pool.put(where, records)
+
+    def note_gather(self, slots: Slots, passes: int = 1) -> None:
+        """Say that these sorted slots' records are read in every step, as `regrouping` asks."""
+        if self.size >= self.LARGE and len(slots):
+            rows, span = len(slots), int(slots[-1]) - int(slots[0]) + 1
+            self.ledger.in_slot_order(rows * passes, span * passes)
+            self.unreviewed = True
 
     def handles(self, cls: type) -> Handles:
         return self.pool(cls).handles
@@ -288,7 +313,30 @@ class Tables(Ids):
         elif len(classes) == 1 and op is Op.REMOVE and classes[0] in old.classes:
             outgoing.removes[classes[0]] = edge
 
+    def drop_bitsets(self) -> None:
+        """Drop those that no loop is walking, as the places change. Few are asked for again."""
+        for key, view in list(self.views.by_key.items()):
+            if isinstance(view, Bits) and not view.in_use():
+                self.drop_view(key)
+        self.moves += 1
+        self._forget_edges()
+
+    def placed_bitsets(self, shape: Shape) -> list[PlacedBits]:
+        """Return those that hold an entity of this shape."""
+        views = self.views.concerned(shape.classes)
+        return [
+            v for v in views if isinstance(v, PlacedBits) and shape.pick(v.selector) is not None
+        ]
+
+    def cover_places(self, extent: int) -> None:
+        for pool in self.pools.values():
+            pool.cover(extent)
+        for view in self.views.by_key.values():
+            if isinstance(view, PlacedBits):
+                view.cover(extent)
+
     def _forget_edges(self) -> None:
+        self.forgettings += 1
         self.quick_spawns.clear()
         self.outgoing.clear()
 
@@ -296,5 +344,5 @@ class Tables(Ids):
         for pool in self.pools.values():
             pool.cover(capacity)
         for view in self.views.by_key.values():
-            if isinstance(view, Bits):
+            if type(view) is Bits:
                 view.cover(capacity)

@@ -33,10 +33,15 @@ class Context:
     """For parameters of one kind to share, under a key that starts with their class."""
     key: int = 0
     runs: int = 0
+    doomed: set[int] = field(default_factory=set)
+    """The ids whose despawn a plain system's run has queued so far."""
 
     def next_key(self) -> int:
         """Return this run's random key. Call it once a run, and only if the system draws."""
         self.runs += 1
+        return self.last_key()
+
+    def last_key(self) -> int:
         return rng.run_key(self.key, self.runs)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.systems import commands
 from covey.systems.parameters.base import Parameter
 
@@ -17,7 +17,8 @@ class CommandsParameter(Parameter):
     single = True
 
     def value(self, dt: float) -> commands.Commands:
-        return commands.begin(self.context.store)
+        self.context.doomed.clear()
+        return commands.begin(self.context.store, self.context.doomed)
 
     def finish(self, value: commands.Commands, failed: bool) -> None:
         if failed:
@@ -30,6 +31,9 @@ class CommandsParameter(Parameter):
 
 
 class _CommandsBinding(Binding):
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return True
+
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.commands import CommandsType
 

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.core.components.classes import is_built_in
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector, Term
@@ -67,9 +67,10 @@ class ComponentParameter(Parameter):
 
 
 class _ComponentBinding(Binding):
-    """Its cells: the pool's, then the mask of those who have an optional component."""
+    """Its cells: the pool's, the mask of those who have an optional one, and `undo_cell`."""
 
-    width = addresses.POOL_WIDTH + 1
+    width = addresses.POOL_WIDTH + 2
+    undo_cell = width - 1
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter.name, parameter.classes, parameter.optional)
@@ -78,7 +79,10 @@ class _ComponentBinding(Binding):
     def cells(self) -> Sequence[int]:
         store, cls = self._store, self.classes[0]
         pool = addresses.of_pool(store, cls)
-        return *pool, addresses.of_mask(store, Selector((cls,))) if self.optional else 0
+        return *pool, addresses.of_placed_mask(store, Selector((cls,))) if self.optional else 0, 0
+
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return True
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.component import argument

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.core.errors import CoveyTypeError, MissingComponentError
 from covey.core.query.selector import Selector, component_class
 from covey.core.storage import addresses
@@ -88,6 +88,9 @@ class _LookupBinding(Binding):
         pool = addresses.of_pool(store, self.classes[0])
         mask = addresses.of_mask(store, self._selector)
         return addresses.of_ids(store), addresses.slot_count(store), mask, *pool
+
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return not effects.writes(self.classes[0], classes)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.lookup import LookupType

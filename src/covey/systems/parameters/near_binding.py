@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from covey.compiler import threads
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.compiler.kernel import SOURCES
 from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
@@ -19,6 +19,7 @@ from covey.spatial import build, native, search
 from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.systems.parameters.base import Parameter
+from covey.systems.parameters.near_cells import LAST_SLOT
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
@@ -88,6 +89,15 @@ class NearBinding(Binding):
             cells += addresses.address(records), *addresses.of_pool(store, cls)
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
+
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return True
+
+    def crowd(self) -> tuple[Any, Any] | None:
+        if self._room:  # Few enough to stay in the cache.
+            return None
+        self._cells[LAST_SLOT] = 0  # Looking ahead goes by slot.
+        return self._neighbourhood.selector, self.index.ids.take(self.index.order)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.near import NearType

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from covey.compiler.bindings import Binding
+from covey.compiler.bindings import Binding, Effects
 from covey.core import rng
 from covey.systems.parameters.base import Parameter
 
@@ -31,6 +31,9 @@ class RngParameter(Parameter):
 
 
 class _RngBinding(Binding):
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return True
+
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.rng import RngType, stream
 

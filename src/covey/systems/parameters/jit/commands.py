@@ -1,4 +1,4 @@
-"""`Commands` in compiled code: each call appends a row to a queue of a `command_buffer`."""
+"""`Commands` in compiled code: each call appends an entry and a key to a `command_buffer`."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from numba.core import cgutils, types
 
 from covey.compiler import command_buffer
-from covey.compiler.jit import emit, handles, records
+from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.constructors import Class
 from covey.compiler.jit.emit import I64
@@ -14,8 +14,8 @@ from covey.compiler.jit.problems import refuse
 
 
 def _reserve(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:
-    """Make room for `size` more bytes in one of the buffer's queues; give their address."""
-    start, used, room = (emit.element(builder, buffer, 3 * queue + at) for at in range(3))
+    """Make room for `size` more bytes in a queue of the buffer; give their address and offset."""
+    start, used, room = (emit.element(builder, buffer, queue + at) for at in range(3))
     offset = builder.load(used)
     end = builder.add(offset, I64(size))
     with builder.if_then(builder.icmp_signed(">", end, builder.load(room)), likely=False):
@@ -27,7 +27,19 @@ def _reserve(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> 
         builder.store(builder.ptrtoint(moved, I64), start)
         builder.store(larger, room)
     builder.store(end, used)
-    return builder.add(builder.load(start), offset)
+    return builder.add(builder.load(start), offset), offset
+
+
+def _doom(builder: Any, buffer: Any, id: Any) -> None:
+    """Mark a living entity's slot, in a run that keeps such marks."""
+    cells = command_buffer.DOOMED, command_buffer.IDS, command_buffer.SLOT_COUNT
+    marks, ids, count = (emit.fixed(builder, buffer, cell) for cell in cells)
+    slot = addressing.slot_of(builder, id)
+    with (
+        builder.if_then(builder.icmp_unsigned("<", slot, count)),  # The count is 0 with no marks.
+        builder.if_then(builder.icmp_signed("==", emit.fixed(builder, ids, slot), id)),
+    ):
+        builder.store(emit.I8(1), emit.element(builder, marks, slot, emit.I8))
 
 
 def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = None) -> Any:
@@ -38,24 +50,27 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
         raise refuse(f"{verb}(...) is given one class twice. An entity holds one of each class.")
 
     def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
-        buffer = handles.parts(builder, handle)[0]
+        buffer, caller = handles.parts(builder, handle)
         number = active().command_number(command_buffer.CommandKind(verb, indexes))
         aim = convert(context, builder, args[0]) if convert else I64(0)
         given = [
             context.cast(builder, *triple)
             for triple in zip(args[bool(convert) :], values, kinds, strict=False)
         ]
-        dtype = command_buffer.row_dtype([kind.layout.dtype for kind in kinds])
-        row = _reserve(context, builder, buffer, number + 1, dtype.itemsize)
-        builder.store(aim, emit.element(builder, row, 0))
-        for name, kind, value in zip((dtype.names or ())[1:], kinds, given, strict=True):
+        dtype = command_buffer.entry_dtype([kind.layout.dtype for kind in kinds])
+        row, offset = _reserve(context, builder, buffer, command_buffer.ENTRIES, dtype.itemsize)
+        builder.store(I64(number), emit.element(builder, row, 0))
+        builder.store(aim, emit.element(builder, row, 1))
+        for name, kind, value in zip((dtype.names or ())[2:], kinds, given, strict=True):
             if size := kind.layout.dtype.itemsize:
                 place = emit.element(builder, row, dtype.fields[name][1], emit.I8)  # type: ignore[index]
                 source = records.pointer_of(builder, kind, value)
                 cgutils.raw_memcpy(builder, place, source, I64(size), 1)
-        builder.store(
-            I64(number), emit.element(builder, _reserve(context, builder, buffer, 0, 8), 0)
-        )
+        key = builder.or_(builder.shl(caller, I64(32)), builder.lshr(offset, I64(3)))
+        at, _ = _reserve(context, builder, buffer, command_buffer.KEYS, 8)
+        builder.store(key, emit.element(builder, at, 0))
+        if verb == "despawn":
+            _doom(builder, buffer, aim)
         return context.get_dummy_value()
 
     return types.none, lower

@@ -1,0 +1,45 @@
+"""A compiled system's commands: machine code applies them, and Python those that need it."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from covey.compiler.command_buffer import entry_dtype
+from covey.compiler.kernel import own_kernel
+from covey.core.components.packed import Layout, layout_of
+from covey.core.entities.store import Store
+from covey.core.storage import batch, batch_kernel
+from covey.systems import commands
+
+_CARRIES_VALUES = ("spawn", "add", "emit")
+_UNAIMED = ("spawn", "emit")
+
+
+def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batch.Applier:
+    """Return what applies commands with these verbs and classes."""
+    forms: list[tuple[np.dtype[Any], list[Layout]]] = []
+    described = []
+    for verb, classes in kinds:
+        layouts = [each for each in map(layout_of, classes) if each and verb in _CARRIES_VALUES]
+        dtype = entry_dtype([layout.dtype for layout in layouts])
+        offsets = tuple(field[1] for field in (dtype.fields or {}).values())[2:]
+        forms.append((dtype, layouts))
+        described.append(batch.Kind(verb, classes, offsets))
+
+    def in_python(number: int, entry: int) -> bool:
+        (verb, classes), (dtype, layouts) = kinds[number], forms[number]
+        if verb == "emit" and not store.bus.is_heard(classes[0]):
+            return True
+        _, id, *records = np.frombuffer(ctypes.string_at(entry, dtype.itemsize), dtype).item()
+        given = map(Layout.value, layouts, records) if layouts else classes
+        queue = commands.begin(store, set())
+        getattr(queue, verb)(*(() if verb in _UNAIMED else (id,)), *given)
+        commands.apply(queue, store)
+        return False
+
+    kernel = own_kernel(batch_kernel.apply, "the applying of commands")
+    return batch.Applier(store, described, kernel, in_python)
