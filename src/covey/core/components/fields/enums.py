@@ -6,7 +6,7 @@ from enum import Enum, Flag
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from covey.core.components.fields.numbers import IntField
 from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
@@ -40,6 +40,15 @@ class EnumField(IntField):
 
     def from_saved(self, column: NDArray[Any], members: dict[str, int]) -> NDArray[Any]:
         return renumbered(column, members, self.enum)
+
+    def _as_meant(self, values: ArrayLike) -> ArrayLike:
+        if getattr(getattr(values, "dtype", None), "kind", "O") in "OUT":
+            cells = np.asarray(values, dtype=object)
+            items = cells.ravel().tolist()
+            if set(map(type, items)) == {str}:  # Each name once: 10 times faster than each item.
+                numbers = {name: self._item_meant(name) for name in dict.fromkeys(items)}
+                return np.array([numbers[name] for name in items]).reshape(cells.shape)
+        return super()._as_meant(values)
 
     def _item_meant(self, item: Any) -> Any:
         if not isinstance(item, str):
