@@ -21,8 +21,9 @@ OPERATORS = {"__contains__", "__enter__", "__getitem__", "__iter__", "__len__"}
 HANDED_OUT = {"covey": ["systems.states.States"]}
 """Classes that programs use without importing them."""
 MADE_BY_COVEY = {
-    *("Commands", "Entity", "Events", "Inspector", "Lookup", "Near", "Prefab", "Property"),
-    *("Query", "Resources", "Scene", "Snapshot", "States", "Subscription", "Time", "Timer"),
+    *("Commands", "Entity", "Events", "Inspector", "Links", "Lookup", "Near", "Prefab"),
+    *("Property", "Query", "Resources", "Scene", "Snapshot", "States", "Subscription", "Time"),
+    "Timer",
 }
 """Classes whose constructors are not public."""
 

@@ -7,6 +7,7 @@ from covey.behaviours.behaviour import Behaviour, on
 from covey.behaviours.dying import Die, Dying
 from covey.compiler.marker import compiled
 from covey.core.components.packed import columns, packed
+from covey.core.components.relation import relation
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Property
 from covey.core.errors import (
@@ -22,12 +23,14 @@ from covey.core.events.subscriptions import Subscription
 from covey.core.query.query import Query
 from covey.core.query.selector import optional
 from covey.core.reflect.hints import Dt, EntityId, Res, Transient
+from covey.core.relations.hierarchy import ChildOf
 from covey.core.resources import Resources
 from covey.core.rng import Rng
 from covey.core.trigonometry import portable_cos, portable_sin
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.parameters.events import Events
+from covey.systems.parameters.links import Links
 from covey.systems.parameters.lookup import Lookup
 from covey.systems.parameters.near import Near
 from covey.systems.states import During, Entered, Exited
@@ -66,6 +69,7 @@ else:
 
 __all__ = [
     "Behaviour",
+    "ChildOf",
     "Commands",
     "CompileError",
     "CoveyError",
@@ -80,6 +84,7 @@ __all__ = [
     "Events",
     "Exited",
     "FormatError",
+    "Links",
     "Lookup",
     "MissingComponentError",
     "Near",
@@ -105,6 +110,7 @@ __all__ = [
     "packed",
     "portable_cos",
     "portable_sin",
+    "relation",
     "restore",
     "save",
     "snapshot",

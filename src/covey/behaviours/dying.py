@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import Failures
 from covey.core.query.selector import Selector
+from covey.core.relations.walks import reach
 from covey.core.storage import bulk, census
 from covey.core.storage.observers import Holding
 from covey.core.storage.slots import Slots, as_ints
@@ -32,10 +34,10 @@ class Die:
 _DYING = Selector((Dying,))
 
 
-class _Marks:
-    """Keeps the hierarchy's marks true: each says that a whole subtree is dying already.
+class _Settled:
+    """Keeps `links.settled` true: it has entities that are dying, with all their dependents.
 
-    Without them, `die()` on each link of a chain, from the tail up, is quadratic.
+    Without it, `die()` on each link of a chain, from the tail up, is quadratic.
     """
 
     selector = Holding(Dying)
@@ -47,37 +49,41 @@ class _Marks:
         pass
 
     def exit(self, slot: int) -> None:
-        self._store.hierarchy.unmark(self._store.id_in(slot))
+        self._store.links.unsettle(self._store.id_in(slot))
 
     def enter_many(self, slots: Slots) -> None:
         pass
 
     def exit_many(self, slots: Slots) -> None:
-        for slot in as_ints(slots) if self._store.hierarchy.marked else ():
+        for slot in as_ints(slots) if self._store.links.settled else ():
             self.exit(slot)
 
     def refresher(self) -> None:
         return None
 
     def close(self) -> None:
-        self._store.hierarchy.marked.clear()
+        self._store.links.settled.clear()
 
 
-def _mark(store: Store, family: list[Entity]) -> None:
-    tree = store.hierarchy
-    if store.view(_Marks) is None:
-        store.add_view(_Marks, _Marks(store))
-    for member in reversed(family):
-        if Dying in member and tree.marked.issuperset(tree.dependents(member.id)):
-            tree.marked.add(member.id)
+def _settle(store: Store, family: list[Entity]) -> None:
+    links, ids = store.links, {member.id for member in family}
+    if all(Dying in member for member in family) and all(
+        each in ids or each in links.settled for id in ids for each in links.dependents(id)
+    ):
+        if store.view(_Settled) is None:
+            store.add_view(_Settled, _Settled(store))
+        links.settled |= ids
 
 
 def die(store: Store, entity: Entity) -> None:
     if not entity.alive or Dying in entity:
         return
     store.check_unlocked()
-    tree = store.hierarchy
-    family = [store.entity(id) for id in tree.families([entity.id], skip=tree.marked)]
+    links = store.links
+    ids = reach(
+        [entity.id], lambda id: filterfalse(links.settled.__contains__, links.dependents(id))
+    )
+    family = list(map(store.entity, ids))
     # Listed before any handler runs, so that behaviours added by one are spared.
     doomed = {member: member.all(Behaviour) for member in family if Dying not in member}
     failures = Failures()
@@ -93,8 +99,8 @@ def die(store: Store, entity: Entity) -> None:
         for behaviour in behaviours:
             if member.get(type(behaviour)) is behaviour and not lingers(behaviour):
                 failures.call(behaviour.remove)
-    if entity.id in tree.children:
-        _mark(store, family)
+    if entity.alive and links.dependents(entity.id):
+        _settle(store, [member for member in family if member.alive])
     failures.propagate()
 
 
@@ -107,20 +113,15 @@ def reap(store: Store) -> None:
     ids = store.ids_in(slots)
     shapes, which = census.shapes_in(store, slots)
     busy = np.array([bool(shape.find(Behaviour)) for shape in shapes])[which]
-    if store.hierarchy.children:
+    if store.life_cycles and any(map(len, store.links.cascading)):
         busy |= np.isin(ids, list(_waiting_on_descendants(store, ids.tolist())))
     if not busy.all():
         bulk.despawn_all(store, ids[~busy])
 
 
 def _waiting_on_descendants(store: Store, ids: list[int]) -> set[int]:
-    tree = store.hierarchy
-    members = tree.families(id for id in ids if id in tree.children)
+    links = store.links
+    members = reach(ids, links.dependents)
     known = set(members)
-    waiting: set[int] = set()
-    for member in members:
-        if store.shape(member).find(Behaviour):
-            while member in known and member not in waiting:
-                waiting.add(member)
-                member = tree.parents.get(member, 0)
-    return waiting
+    busy = (member for member in members if store.shape(member).find(Behaviour))
+    return set(reach(busy, lambda id: known.intersection(links.holders(id))))

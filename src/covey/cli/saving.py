@@ -138,6 +138,7 @@ def _own_types(run: Run) -> list[type | ModuleType]:
         and name.partition(".")[0] not in ("covey", "__main__")
     ]
     parts = internals(run.world)
-    in_use = parts.store.seen | (parts.resources.values.keys() - parts.resources.transient)
+    in_use = parts.store.seen | parts.store.links.tables.keys()
+    in_use |= parts.resources.values.keys() - parts.resources.transient
     others = (c for c in in_use if "<locals>" in c.__qualname__ or is_library(c.__module__))
     return [main, *modules, *(cls for cls in others if not is_own(cls))]

@@ -6,13 +6,16 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
+from numpy.typing import ArrayLike
+
 from covey.core.components.classes import SELF, NeverComponent, by_class
-from covey.core.entities import spawning
+from covey.core.entities import link_many, spawning
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription
 from covey.core.query.querying import Querying
+from covey.core.relations import linking
 from covey.core.resources import Resources, ResourceTable
 from covey.core.storage import changes, placing
 from covey.core.storage.slots import SLOT_MASK
@@ -76,12 +79,37 @@ class WorldBase(Querying, NeverComponent):
             changes.finish_spawning(store, error, id, edge, parts)
         return entity
 
-    def spawn_many(self, n: int, /, *components: object) -> Sequence[Entity]:
+    def spawn_many(self, n: int, /, *components: object) -> spawning.Spawned:
         """Make `n` entities, each with its own copy of each component; see also `columns`.
 
         Packed components are filled by NumPy, with no Python step for each entity.
         """
         return spawning.spawn_many(self._store, n, components)
+
+    def link_many(
+        self,
+        sources: ArrayLike | Sequence[Entity] | Entity,
+        value: object,
+        targets: ArrayLike | Sequence[Entity] | Entity,
+    ) -> None:
+        """Link each source to its target, by a copy of `value` or by its row of `columns(...)`.
+
+        Each side is an array of ids, a list of entities, or one entity for all. A packed relation
+        that no hook hears is linked by NumPy, with no Python step for each link.
+        """
+        link_many.link_many(self._store, sources, value, targets)
+
+    def on_link(
+        self, cls: Callable[..., T], fn: Callable[[Entity, T, Entity], object]
+    ) -> Subscription:
+        """Call `fn(source, value, target)` just after each link of this relation is made."""
+        return linking.subscribe(self._store.links.table(cls, "on_link()"), fn, linking=True)
+
+    def on_unlink(
+        self, cls: Callable[..., T], fn: Callable[[Entity, T, Entity], object]
+    ) -> Subscription:
+        """Call the same just before a link goes, by any route, while both ends can be read."""
+        return linking.subscribe(self._store.links.table(cls, "on_unlink()"), fn, linking=False)
 
     def entity(self, id: int) -> Entity | None:
         """Return the living entity with this id, or None."""

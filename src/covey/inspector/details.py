@@ -15,6 +15,7 @@ from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyKeyError, CoveyTypeError, DeadEntityError
+from covey.core.relations.table import IN
 from covey.inspector import messages
 from covey.inspector.editing import editor_of
 from covey.inspector.members import Member, has_members, members_of, property_member, pygame_fields
@@ -57,12 +58,12 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
     ]
     if rows := [row for root in _properties(store, id) for row in _rows(store, root, (), flipped)]:
         sections.append({"key": "properties", "name": "Properties", "kind": "", "rows": rows})
-    parent = store.hierarchy.parents.get(id)
+    parent = store.hierarchy.target(id) or None
     return {
         "alive": True,
         "name": clip(store.names.by_id.get(id, "")),
         "parent": parent and {"id": str(parent), "label": clip(store.label(parent))},
-        "children": len(store.hierarchy.children.get(id, ())),
+        "children": len(store.hierarchy.others(id, IN)),
         "sections": sections,
     }
 
@@ -91,7 +92,7 @@ def edit(state: Internals, request: messages.Edit) -> None:
 
 def switch(store: Store, request: messages.Switch) -> None:
     entity = living(store, request.id)
-    for cls in store.shape(entity.id).classes:
+    for cls in store.shape(entity.id).find(object):
         if class_key(cls) == request.component:
             (entity.enable if request.on else entity.disable)(cls)
             return
@@ -109,7 +110,7 @@ def _components(store: Store, id: int) -> list[Member]:
             None if issubclass(cls, Owned) else add,
             cls,
         )
-        for cls in store.shape(id).classes
+        for cls in store.shape(id).find(object)
     ]
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from covey.core.entities.store import Store
+from covey.core.relations.table import IN, OUT
 from covey.core.storage.census import Mask, class_counts
 from covey.inspector.messages import Entities
 from covey.inspector.search import matching, slots_of
@@ -22,7 +22,7 @@ def page(store: Store, request: Entities) -> dict[str, Any]:
     """Without a search the page holds roots; with one, matches at any depth. Named ones lead."""
     mask = matching(store, request)
     if not (request.text.strip() or request.component):
-        mask[slots_of(store.hierarchy.parents)] = False
+        mask[store.hierarchy.slots_with(OUT)] = False
     total = int(np.count_nonzero(mask))
     offset = _clamped(request.offset, total)
     named = slots_of(store.names.by_id)
@@ -67,17 +67,19 @@ def _rows(store: Store, ids: list[int], opened: dict[str, int]) -> list[dict[str
     ahead = [(id, 0) for id in reversed(ids)]
     while ahead:
         id, depth = ahead.pop()
-        shape, children = store.shape(id), store.hierarchy.children.get(id, {})
+        shape, children = store.shape(id), store.hierarchy.others(id, IN)
         row: dict[str, Any] = {
             "id": str(id),
             "depth": depth,
             "name": clip(store.names.by_id.get(id, "")),
-            "components": [(clip(cls.__name__), cls not in shape.off) for cls in shape.classes],
+            "components": [
+                (clip(cls.__name__), cls not in shape.off) for cls in shape.find(object)
+            ],
             "children": len(children),
         }
         rows.append(row)
         if children and str(id) in opened and len(rows) + len(ahead) < MOST_ROWS:
             first = row["offset"] = _clamped(opened[str(id)], len(children))
-            shown = list(islice(children, first, first + PAGE))
+            shown = children[first : first + PAGE]
             ahead += [(child, depth + 1) for child in reversed(shown)]
     return rows

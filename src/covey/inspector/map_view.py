@@ -88,7 +88,7 @@ def _span(values: Floats) -> tuple[float, float]:
 def _groups(store: Store, slots: Int64s) -> tuple[list[int], list[str]]:
     """Sort dots into kinds by their components. Return each dot's kind, and the kinds' names."""
     shapes, places = shapes_in(store, slots)
-    classes = [shape.classes for shape in shapes]
+    classes = [shape.find(object) for shape in shapes]
     kinds = {kind: place for place, kind in enumerate(dict.fromkeys(classes))}
     return np.array([kinds[kind] for kind in classes], int)[places].tolist(), _legend(list(kinds))
 

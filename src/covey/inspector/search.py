@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from covey.core.components.relation import is_mark
 from covey.core.entities.store import Store
 from covey.core.storage.census import Mask, having, occupied
 from covey.core.storage.slots import SLOT_MASK, Int64s
@@ -38,4 +39,4 @@ def slots_of(ids: Collection[int]) -> Int64s:
 
 def _is_called(cls: type, text: str) -> bool:
     """A base class finds its subclasses, as everywhere."""
-    return any(text in base.__name__.casefold() for base in cls.__mro__[:-1])
+    return not is_mark(cls) and any(text in base.__name__.casefold() for base in cls.__mro__[:-1])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
+from covey.core.relations.saving import as_children
 from covey.core.storage import census
 from covey.core.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
@@ -43,7 +44,7 @@ def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = Fa
 def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel:
     parts = internals(world)
     store, clock = parts.store, parts.clock
-    names, children = store.names.by_id, store.hierarchy.children
+    names = store.names.by_id
     encoder = Encoder(world, canonical=canonical)
     classes, combinations, combination_of = _combinations(store, encoder)
 
@@ -80,7 +81,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         graph=encoder.graph,
         objects=objects,
         names=[(id, encoded([str(names[id])], "")[0]) for id in _by_slot(names)],
-        children=[(id, list(children[id])) for id in _by_slot(children)],
+        children=as_children(store.hierarchy),
         properties=properties,
         resources=encoded(resources_of(world), "the world's resources"),
         systems=systems,
@@ -113,7 +114,7 @@ def _combinations(
     """Return the packed classes in use by name, their combinations in order, and each slot's."""
     runs, lengths, shapes = census.runs(store)
     used = [number for number in np.flatnonzero(np.bincount(runs)).tolist() if number]
-    packed = {cls: None for number in used for cls in shapes[number].classes if layout_of(cls)}
+    packed = {cls: None for number in used for cls in shapes[number].find(object) if layout_of(cls)}
     classes = sorted(packed, key=encoder.name)
     tables = {cls: table for table, cls in enumerate(classes)}
 

@@ -15,9 +15,12 @@ from covey.core.components.classes import class_of
 from covey.core.components.packed import layout_of
 from covey.core.entities.properties import Properties, Property, property_state
 from covey.core.errors import DamageError
-from covey.core.relations.hierarchy import Hierarchy
+from covey.core.relations.hierarchy import ChildOf
 from covey.core.relations.names import Names
+from covey.core.relations.saving import from_children
+from covey.core.relations.side_table import LinkTables
 from covey.core.storage.pool import Blocks
+from covey.core.storage.sections import SectionState
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
 from covey.core.storage.snapshot import BySlot, StoreSnapshot
@@ -70,12 +73,15 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     _require(all(type(n) is str for n in given) and len({*given}) == len(it.names), "names clash")
     children = {entities.living(id): list(map(entities.living, each)) for id, each in it.children}
     _check_hierarchy(children)
+    if any(children.values()):
+        links = sections.setdefault(LinkTables.section, SectionState())
+        links.rows[ChildOf] = from_children(children)
     properties = {}
     for id, saved in it.properties:
         held = list(map(value, saved))
         _require(all(type(each) is Property for each in held), "a property is something else")
         properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
-    contents.side_tables |= {Names.key: names, Hierarchy.key: children, Properties.key: properties}
+    contents.side_tables |= {Names.key: names, Properties.key: properties}
     for cls, id in references.handles:
         shape = contents.shapes[contents.shape_of[entities.living(id) & SLOT_MASK]]
         _require(cls in shape.classes, "a handle has no component")

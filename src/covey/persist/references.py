@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from covey.core.components.packed import layout_of
+from covey.core.components.relation import rules_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import DamageError, FormatError, UnsavableError
 from covey.core.events.subscriptions import Subscription, ended_subscription, outlives_contents
 from covey.core.query.query import Query, query_parts
-from covey.core.query.selector import Filter, Maybe, Selector, component_class
+from covey.core.query.selector import Filter, Maybe, Selector, filter_class
 from covey.core.reflect.hints import Mark
 from covey.core.storage.handles import handle_owner, is_live
 from covey.persist.classes import name_of
@@ -64,20 +65,25 @@ def _split_entity(world: World, entity: Entity) -> tuple[Any, ...]:
 
 
 def _split_handle(world: World, handle: Any) -> tuple[Any, ...]:
+    if rules_of(handle.__class__):
+        raise UnsavableError(
+            "It is the live value of a link. Keep the target, and fetch the value when it is "
+            "needed; or keep a copy.copy() of it."
+        )
     if not internals(world).store.made(handle):
         _foreign(world, handle)
     return "handle", handle.__class__, handle_owner(handle), is_live(handle)
 
 
 def _split_query(world: World, query: Query[Any]) -> tuple[Any, ...]:
-    store, selector = query_parts(query)
+    store, selector, linked = query_parts(query)
     if store.world is not world:
         _foreign(world, query)
     terms = tuple(
         (term.cls,) if isinstance(term, Maybe) else None if term is Mark.ENTITY_ID else term
         for term in selector.terms
     )
-    return "query", terms, *selector.filter
+    return "query", terms, *selector.filter, *linked
 
 
 def _split_spawned(world: World, spawned: Spawned) -> tuple[Any, ...]:
@@ -139,9 +145,11 @@ class References:
             return self.handles.setdefault((cls, id), handles.released(id))
         return handles.released(id)
 
-    def _query(self, terms: Any, having: Any, without: Any, any_of: Any) -> Query[Any]:
+    def _query(
+        self, terms: Any, having: Any, without: Any, any_of: Any, *linked: Any
+    ) -> Query[Any]:
         def classes(group: Any) -> tuple[type, ...]:
-            return tuple(component_class(cls, "A query") for cls in group)
+            return tuple(filter_class(cls, "A query") for cls in group)
 
         def term(saved: Any) -> Any:
             if saved is None or saved is Entity:
@@ -151,7 +159,8 @@ class References:
         if any(type(part) is not tuple for part in (terms, having, without, any_of)):
             raise DamageError("a query has the wrong parts")
         narrowed = Filter(classes(having), classes(without), tuple(map(classes, any_of)))
-        return Query(self._store, Selector(tuple(map(term, terms)), narrowed))
+        conditions = tuple((classes([cls])[0], _checked_id(id)) for cls, id in linked)
+        return Query(self._store, Selector(tuple(map(term, terms)), narrowed), conditions)
 
     def _spawned(self, ids: Any) -> Spawned:
         is_array = isinstance(ids, np.ndarray) and ids.dtype == np.int64 and ids.ndim == 1

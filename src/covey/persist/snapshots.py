@@ -74,7 +74,7 @@ def snapshot(world: World) -> Snapshot:
             world.random.getstate(),
             wiring_of(parts.store),
             [],
-            section_states(world),
+            section_states(world, for_file=False),
         )
         taken = Snapshot(world, _StateCopier(world, world, fixed_parts(world)).state(live))
     if (journal := journal_of(world)) is not None:
@@ -217,8 +217,8 @@ class _StateCopier(_ValueCopier):
         return self._target.entity(entity.id) if entity.world is self._source.world else entity
 
     def _query(self, query: Query[Any]) -> Query[Any]:
-        store, selector = query_parts(query)
-        return Query(self._target, selector) if store is self._source else query
+        store, selector, linked = query_parts(query)
+        return Query(self._target, selector, linked) if store is self._source else query
 
     def _spawned(self, spawned: Spawned) -> Spawned:
         store, ids = spawned_parts(spawned)

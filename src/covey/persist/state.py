@@ -112,9 +112,12 @@ def sections_of(world: World) -> dict[str, Section]:
     return {each.section: each for each in owners if isinstance(each, Section)}
 
 
-def section_states(world: World) -> dict[str, SectionState]:
+def section_states(world: World, *, for_file: bool = True) -> dict[str, SectionState]:
     """Return the state of each section that is in use."""
-    states = {name: owner.section_state() for name, owner in sections_of(world).items()}
+    states = {
+        name: owner.section_state() if for_file else owner.snapshot_state()
+        for name, owner in sections_of(world).items()
+    }
     return {name: state for name, state in states.items() if state is not None}
 
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from covey.core.components.classes import check_unowned
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.storage import changes
+from covey.core.entities.store import Link, Store
 from covey.core.storage.changes import Values
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Find
@@ -54,15 +53,15 @@ def spawn(store: Store, templates: Sequence[Template], root: Root | None = None)
     ]
     outside = root.parent.id if root and root.parent else 0
     newcomers = [
-        store.newcomer(
-            made,
-            name,
-            outside if parent == _OUTSIDE else store.coming_id(parent),
-            template.disabled,
-        )
-        for (template, name, parent), made in zip(members, values, strict=True)
+        store.newcomer(made, name, template.disabled)
+        for (template, name, _), made in zip(members, values, strict=True)
     ]
-    ids = changes.spawn(store, newcomers)
+    links: list[Link] = [
+        (store.hierarchy, store.coming_id(index), (), parent)
+        for index, member in enumerate(members)
+        if (parent := outside if member.parent == _OUTSIDE else store.coming_id(member.parent))
+    ]
+    ids = store.spawn_linked(newcomers, links)
     tops = (id for id, member in zip(ids, members, strict=True) if member.parent == _OUTSIDE)
     return list(map(store.entity, tops))
 

@@ -6,27 +6,40 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from covey.core.components.classes import by_class
+import numpy as np
+
+from covey.core.components.classes import by_class, class_of
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
 from covey.core.events.bus import as_event
 from covey.core.query.selector import component_class
-from covey.core.storage import changes
+from covey.core.relations import linking
+from covey.core.relations.side_table import relation_class
+from covey.core.storage import bulk, changes
 
 Command = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""
+
+NO_RESERVING = (
+    "commands.reserve() cannot be used in a parallel system, as the ids would depend on which "
+    "thread came first. Use commands.spawn(), or remove parallel=True."
+)
 
 
 class _Closed(list[Command]):
     """The queue of a run that has ended, where a command would be lost."""
 
     def append(self, command: Command) -> None:
-        raise CoveyRuntimeError(
-            "These Commands belong to a run of a system that has ended, so nothing would apply "
-            "them. Outside the system, change the world directly."
-        )
+        raise _ended()
+
+
+def _ended() -> CoveyRuntimeError:
+    return CoveyRuntimeError(
+        "These Commands belong to a run of a system that has ended, so nothing would apply "
+        "them. Outside the system, change the world directly."
+    )
 
 
 class Commands:
@@ -36,12 +49,14 @@ class Commands:
     values are copied when they are queued.
     """
 
-    __slots__ = ("_doomed", "_queue", "_store")
+    __slots__ = ("_doomed", "_parallel", "_queue", "_reserved", "_store")
 
     def __init__(self) -> None:
         self._store: Store | None = None
         self._queue: list[Command] = []
         self._doomed: set[int] = set()
+        self._reserved: list[int] = []
+        self._parallel = False
 
     def spawn(self, *components: object) -> None:
         """Queue the spawn of an entity with these components."""
@@ -72,6 +87,29 @@ class Commands:
         """Queue `entity.disable(cls)`."""
         self._queue.append((_disable, self._aim(id), component_class(cls, "disable()")))
 
+    def link(self, source: int, value: object, target: int) -> None:
+        """Queue `entity.link(value, target)`. It is dropped if either end is dead by then."""
+        cls = relation_class(class_of(value, "link's value"), "link()")
+        value = layout.record(value) if (layout := layout_of(cls)) else value
+        self._queue.append((_link, self._aim(source), (cls, value, self._aim(target))))
+
+    def unlink(self, source: int, cls: Callable[..., object], target: int = 0) -> None:
+        """Queue `entity.unlink(cls, target)`: with no target, from all."""
+        argument = relation_class(cls, "unlink()"), self._aim(target)
+        self._queue.append((_unlink, self._aim(source), argument))
+
+    def reserve(self) -> int:
+        """Return the id of a new, empty entity, to fill with `add` and `link`.
+
+        If the system raises, the entity is despawned. A parallel system cannot reserve.
+        """
+        if self._store is None or isinstance(self._queue, _Closed):
+            raise _ended()
+        if self._parallel:
+            raise CoveyRuntimeError(NO_RESERVING)
+        self._reserved.append(id := self._store.spawn({}).id)
+        return id
+
     def emit(self, event: object) -> None:
         """Queue `world.emit(event)`."""
         layout = layout_of(type(event))
@@ -88,10 +126,10 @@ class Commands:
             raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
 
 
-def begin(store: Store, doomed: set[int]) -> Commands:
+def begin(store: Store, doomed: set[int], parallel: bool = False) -> Commands:
     """Return the empty queue of one run, which adds to `doomed` each id that it is to despawn."""
     commands = Commands()
-    commands._store, commands._doomed = store, doomed
+    commands._store, commands._doomed, commands._parallel = store, doomed, parallel
     return commands
 
 
@@ -112,6 +150,13 @@ def apply(commands: Commands, store: Store) -> None:
         close(commands)
 
 
+def abandon(commands: Commands, store: Store) -> None:
+    """End the queue of a run that raised."""
+    close(commands)
+    if commands._reserved:
+        bulk.despawn_all(store, np.array(commands._reserved, np.int64))
+
+
 def close(commands: Commands) -> None:
     """Drop what is queued, and refuse more."""
     commands._queue = _Closed()
@@ -123,6 +168,21 @@ def _spawn(store: Store, values: changes.Values) -> None:
 
 def _add(entity: Entity, values: changes.Values) -> None:
     changes.add(entity._store, entity.id, values)
+
+
+def _link(entity: Entity, argument: tuple[type, Any, int]) -> None:
+    cls, value, target = argument
+    store = entity._store
+    if store.alive(target):
+        table = store.links.table(cls, "")
+        store.check_unlocked()
+        linking.check_acyclic(table, entity.id, target)
+        linking.link(table, entity.id, value, target)
+
+
+def _unlink(entity: Entity, argument: tuple[type, int]) -> None:
+    cls, target = argument
+    entity.unlink(cls, entity._store.entity(target) if target else None)
 
 
 def _emit(store: Store, event: object) -> None:

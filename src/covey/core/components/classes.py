@@ -10,6 +10,7 @@ from types import UnionType
 from typing import Any
 
 from covey.core.components.packed import Columns, layout_of
+from covey.core.components.relation import is_mark, not_a_component, rules_of
 from covey.core.errors import CoveyTypeError, CoveyValueError
 
 _HEAP_TYPE = 1 << 9
@@ -68,6 +69,8 @@ def set_owner(component: Owned, entity: object) -> None:
 
 def matches(cls: type, base: type) -> bool:
     """Return whether an instance of `cls` is found when `base` is asked for."""
+    if is_mark(cls):
+        return cls is base
     if base in cls.__mro__:
         return True
     try:
@@ -131,7 +134,7 @@ def class_of(component: object, role: str = "component") -> type:
         shown = "None" if component is None else f"The {cls.__name__} {reprlib.repr(component)}"
         raise CoveyTypeError(f"{shown} cannot be a {role}. {way_out}")
     if isinstance(component, Columns):
-        raise CoveyTypeError("columns(...) is for world.spawn_many() alone.")
+        raise CoveyTypeError("columns(...) is for world.spawn_many() and world.link_many() alone.")
     if isinstance(component, NeverComponent):
         raise CoveyTypeError(
             f"{component!r} cannot be a {role}. Keep it in a field of a class of your own."
@@ -149,6 +152,8 @@ def by_class(components: Iterable[object], *, columns: bool = False) -> dict[typ
             cls = component.layout.cls
         else:
             cls = class_of(component)
+        if rules_of(cls):
+            raise not_a_component(cls, "Write entity.link({R}(...), target).")
         if cls in values:
             raise CoveyValueError(
                 f"{cls.__name__} is given twice, but an entity has one component of each class. "

@@ -150,7 +150,7 @@ def _allow_only_handles(cls: type, *, handle: bool = False) -> None:
 
 
 class Columns:
-    """Arrays of field values for one packed class, as `spawn_many` takes them."""
+    """Arrays of field values for one packed class, as `spawn_many` and `link_many` take them."""
 
     __slots__ = ("arrays", "layout")
 
@@ -158,18 +158,26 @@ class Columns:
         self.layout = layout
         self.arrays = arrays
 
-    def check_length(self, count: int) -> None:
+    def check_length(
+        self, count: int, doing: str = "entities are being spawned", each: str = "entity"
+    ) -> None:
         for name, array in self.arrays.items():
             if array.shape not in ((), (count,)):
                 found = f"{len(array)} values" if array.ndim == 1 else f"the shape {array.shape}"
                 raise CoveyValueError(
                     f"The column for {self.layout.cls.__name__}.{name} has {found}, but "
-                    f"{count} entities are being spawned. Give one value for each entity."
+                    f"{count} {doing}. Give one value for each {each}."
                 )
+
+    def taken(self, places: NDArray[Any]) -> Columns:
+        """Return the same for some of the rows. A field's one value for all stays as it is."""
+        dtype = self.layout.dtype
+        some = {n: a[places] if a.ndim > dtype[n].ndim else a for n, a in self.arrays.items()}
+        return Columns(self.layout, some)
 
 
 def columns(cls: type, /, **fields: ArrayLike) -> Columns:
-    """Give `spawn_many` a packed class's fields from arrays. Those left out take their defaults."""
+    """Give `spawn_many` or `link_many` packed fields from arrays. The rest take their defaults."""
     layout = layout_of(cls) if isinstance(cls, type) else None
     if layout is None:
         raise CoveyTypeError(f"columns() takes a @packed class, not {cls!r}.")

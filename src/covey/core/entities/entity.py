@@ -3,37 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import total_ordering
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.core.components.classes import SELF, NeverComponent, by_class, check_class
+from covey.core.components.relation import in_shapes, not_a_component, rules_of
 from covey.core.entities.properties import Property
-from covey.core.errors import CoveyTypeError, Failures, MissingComponentError, names
+from covey.core.entities.related import Related
+from covey.core.errors import CoveyTypeError, MissingComponentError, names
 from covey.core.events.subscriptions import Subscription
-from covey.core.storage import changes
+from covey.core.interrupts import surely
+from covey.core.storage import bulk, changes
 from covey.core.storage.edges import Op
 
 if TYPE_CHECKING:
-    from covey.core.entities.store import Store
     from covey.world import Timer, World
 
 T = TypeVar("T")
 
 _NO_PARTS: dict[Any, Any] = {}
 _NOTHING = object()
+_IN = "... in entity"
+_FOR_LINKS = (
+    "Read it with entity[{R}, target] or entity.targets({R}), and drop it with entity.unlink({R})."
+)
 
 
-class Entity(NeverComponent):
-    """A world and an id. Two entities are equal when both are.
+@total_ordering
+class Entity(Related, NeverComponent):
+    """A world and an id. Two entities are equal when both are, and sort by id.
 
     Where a method takes a class, a base class matches its subclasses: the exact class if it is
     there, else the first added. Components that are switched off are found too.
     """
 
-    __slots__ = ("_id", "_slot", "_store")
-
-    _id: int
-    _slot: int
-    _store: Store
+    __slots__ = ()
 
     def __init__(self) -> None:
         raise CoveyTypeError("Entities come from a world: write world.spawn(...).")
@@ -56,29 +60,41 @@ class Entity(NeverComponent):
 
     @property
     def name(self) -> str | None:
-        """The unique name given at the spawn, if any."""
+        """A name that is unique in the world, or None. Settable."""
         self._store.check_alive(self._id)
         return self._store.names.by_id.get(self._id)
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if name is None and self.name is not None:
+            surely(self._store.names.forget, self._id)
+        elif name is not None and not (isinstance(name, str) and name == self.name):
+            self._store.check_name(name)
+            surely(self._store.names.give, self._id, name)
 
     @property
     def components(self) -> list[Any]:
         """Every component: the objects in the order added, then the packed ones."""
         return self.all(object)
 
-    def __getitem__(self, cls: Callable[..., T]) -> T:
-        """Return the component, or raise `MissingComponentError`."""
+    def __getitem__(self, cls: Callable[..., T] | tuple[Callable[..., T], Entity]) -> T:
+        """Return the component, or for `[R, target]` the link's value, or raise."""
         try:
             found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
         except TypeError:
             found = None
         if found is None:
+            if type(cls) is tuple:
+                return self._required_link(cls)  # type: ignore[no-any-return]
             matching = self._matching(cls, "entity[...]")
             exact = matching[0] if matching else self._exact(cls, "entity[...]")
             found = self._store.component(self._id, exact)
         return found
 
-    def get(self, cls: Callable[..., T]) -> T | None:
-        """Return the component, or None if it is absent or the entity is dead."""
+    def get(self, cls: Callable[..., T], target: Entity | None = None) -> T | None:
+        """Return the component or the link's value; None if it is absent or an end is dead."""
+        if target is not None:
+            return self._link_value(cls, target, "entity.get(relation, target)")  # type: ignore[no-any-return]
         try:
             found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
         except TypeError:
@@ -88,12 +104,13 @@ class Entity(NeverComponent):
         return found
 
     def __contains__(self, cls: Callable[..., object]) -> bool:
-        return bool(self._matching(cls, "... in entity"))
+        return bool(self._matching(cls, _IN))
 
     def all(self, cls: Callable[..., T]) -> list[T]:
         """Return every component that matches, in the order added."""
         store = self._store
-        matching = store.shape(self._id).find(check_class(cls, "entity.all()"))
+        store.check_alive(self._id)
+        matching = self._matching(cls, "entity.all()")
         parts = store.parts.get(self._id, _NO_PARTS)
         found = [value for key, value in parts.items() if key is not SELF and key in matching]
         return found + [store.component(self._id, key) for key in matching if key not in parts]
@@ -165,28 +182,6 @@ class Entity(NeverComponent):
         """Return whether a component, which must be there, is switched on."""
         return self._exact(cls, "entity.is_enabled()") not in self._store.shape(self._id).off
 
-    @property
-    def parent(self) -> Entity | None:
-        """The entity that this one is despawned with. Settable."""
-        self._store.check_alive(self._id)
-        parent = self._store.hierarchy.parents.get(self._id)
-        return None if parent is None else self._store.entity(parent)
-
-    @parent.setter
-    def parent(self, parent: Entity | None) -> None:
-        store = self._store
-        store.check_changeable(self._id)
-        if parent is not None:
-            store.check_parent(parent, self._id)
-        if parent != self.parent:
-            store.hierarchy.link(self._id, 0 if parent is None else parent._id)
-
-    @property
-    def children(self) -> list[Entity]:
-        """A new list of the children, in the order attached."""
-        self._store.check_alive(self._id)
-        return list(map(self._store.entity, self._store.hierarchy.children.get(self._id, ())))
-
     def despawn(self) -> bool:
         """Remove this entity and its descendants now; return False if it was already dead.
 
@@ -200,9 +195,7 @@ class Entity(NeverComponent):
             changes.destroy(store, id, edge)
             return True
         store.check_unlocked()
-        failures = Failures()
-        changes.despawn(store, id, failures)
-        failures.propagate()
+        bulk.despawn_one(store, id)
         return True
 
     def die(self) -> None:
@@ -238,6 +231,9 @@ class Entity(NeverComponent):
             return self._id == other._id and self._store is other._store
         return NotImplemented
 
+    def __lt__(self, other: Entity) -> bool:
+        return self._id < other._id if isinstance(other, Entity) else NotImplemented
+
     def __hash__(self) -> int:
         return self._id
 
@@ -247,7 +243,7 @@ class Entity(NeverComponent):
     def __repr__(self) -> str:
         if not self.alive:
             return f"<{self}, dead>"
-        return f"<{self}: {names(self._store.shape(self._id).classes) or 'no components'}>"
+        return f"<{self}: {names(self._store.shape(self._id).find(object)) or 'no components'}>"
 
     def __copy__(self) -> Entity:
         return self
@@ -268,6 +264,10 @@ class Entity(NeverComponent):
         if slot >= store.size or store.id_at[slot] != self._id:
             return ()
         matching: tuple[type, ...] = store.shapes.table[store.shape_at[slot]].find(base)
+        if not matching and rules_of(base):
+            if call is not _IN:
+                raise not_a_component(base, _FOR_LINKS)
+            return store.shape_in(slot).find(in_shapes(base))
         return matching
 
     def _exact(self, cls: Any, call: str, instead: str = "entity.get") -> type:

@@ -15,7 +15,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.reflect.copying import Copier
 from covey.core.storage import bulk
-from covey.core.storage.slots import Slots
+from covey.core.storage.slots import Int64s, Slots, as_array
 
 _SLOT_BYTES = 12
 _OBJECT_BYTES = 250
@@ -29,6 +29,13 @@ class Spawned(Sequence[Entity]):
     def __init__(self, store: Store, ids: Slots) -> None:
         self._store = store
         self._ids = ids
+
+    @property
+    def ids(self) -> Int64s:
+        """Their ids, as an array that cannot be written."""
+        ids = as_array(self._ids).view()
+        ids.flags.writeable = False
+        return ids
 
     def __len__(self) -> int:
         return len(self._ids)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 from covey.core.components.classes import SELF
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Properties
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.errors import CoveyTypeError, CoveyValueError, Failures
 from covey.core.events.bus import Bus
-from covey.core.relations.hierarchy import Hierarchy
+from covey.core.relations import linking, walks
 from covey.core.relations.names import Names
+from covey.core.relations.side_table import LinkTables
+from covey.core.relations.table import OUT, LinkTable
 from covey.core.storage import changes
 from covey.core.storage.changes import Newcomer, Values
 from covey.core.storage.sections import Section
@@ -22,17 +25,21 @@ from covey.core.storage.tables import Tables
 
 S = TypeVar("S", bound=SideTable)
 
+Link = tuple[LinkTable, int, Any, int]
+"""A table, a source, a value as the table takes it, and a target."""
+
 
 class Store(Tables):
     def __init__(self, world: Any) -> None:
         super().__init__()
         self.world = world
         """The `World`, which lies above this layer."""
-        self.hierarchy = Hierarchy(self.noted)
+        self.ties = self.links = LinkTables(self, self.noted)
+        self.hierarchy = self.links.hierarchy
         self.names = Names(self.noted)
         self.properties = Properties(self.noted)
-        self.bus = Bus(self.noted, self.alive, self.hierarchy.ancestors)
-        self.side_tables += self.hierarchy, self.names, self.properties, self.bus
+        self.bus = Bus(self.noted, self.alive, partial(walks.deep, self.hierarchy, side=OUT))
+        self.side_tables += self.links, self.names, self.properties, self.bus
         self.sections: list[Section] = []
         """The owners of saved state that are not side tables."""
 
@@ -65,14 +72,56 @@ class Store(Tables):
             self.check_name(name)
         if parent is not None:
             self.check_parent(parent)
-        (id,) = changes.spawn(self, [self.newcomer(values, name, parent.id if parent else 0)])
+        if parent is None:
+            (id,) = changes.spawn(self, [self.newcomer(values, name)])
+        else:
+            link = self.hierarchy, self.coming_id(), (), parent.id
+            (id,) = self.spawn_linked([self.newcomer(values, name)], [link])
         return self.entity(id)
 
-    def newcomer(
-        self, values: Values, name: str | None, parent: int, off: tuple[type, ...] = ()
-    ) -> Newcomer:
-        attached = name is not None or parent
-        return Newcomer(values, off, partial(self._attach, name, parent) if attached else None)
+    def newcomer(self, values: Values, name: str | None, off: tuple[type, ...] = ()) -> Newcomer:
+        attach = None if name is None else partial(self.names.give, name=name)
+        return Newcomer(values, off, attach)
+
+    def spawn_linked(self, newcomers: list[Newcomer], links: Sequence[Link]) -> list[int]:
+        """Make entities with their links, and only then call hooks.
+
+        The links break no rule and replace none. Each leads out of one of the `coming_id`s, and so
+        does a symmetric one's other end.
+        """
+        if not links:
+            return changes.spawn(self, newcomers)
+        places = {self.coming_id(place): place for place in range(len(newcomers))}
+        tables = Counter(link[0] for link in links)
+        last = max(id & SLOT_MASK for link in links for id in link[1::2])
+        for table, count in tables.items():
+            table.reserve(count, last)
+        for table, source, _, target in links:
+            for id in (source, target) if table.rules.symmetric else (source,):
+                values, *rest = newcomers[places[id]]
+                newcomers[places[id]] = Newcomer(values | {table.mark: ()}, *rest)  # type: ignore[arg-type]
+        values, off, name = newcomers[-1]
+
+        def attach(id: int) -> None:
+            if name is not None:
+                name(id)
+            for table, source, value, target in links:
+                linking.put(table, source, value, target)
+                linking.enqueue(table, source, target)
+
+        def call_hooks() -> None:
+            for table in tables:
+                linking.flush(table, failures)
+            failures.propagate()
+
+        newcomers[-1], failures = Newcomer(values, off, attach), Failures()
+        try:
+            ids = changes.spawn(self, newcomers)
+            call_hooks()
+        except BaseException as error:
+            failures.insert(0, error)
+            call_hooks()
+        return ids
 
     def check_name(self, name: object) -> None:
         if not isinstance(name, str):
@@ -89,14 +138,8 @@ class Store(Tables):
         if parent._store is not self:
             raise CoveyValueError(f"{parent} is in another world, so it cannot be the parent.")
         self.check_alive(parent.id)
-        if child and self.hierarchy.would_loop(child, parent.id):
+        if child and walks.would_loop(self.hierarchy, child, parent.id):
             raise CoveyValueError(
                 f"{parent} cannot be the parent of {self.label(child)}: that would make a "
                 "cycle. Detach it first, with entity.parent = None."
             )
-
-    def _attach(self, name: str | None, parent: int, id: int) -> None:
-        if name is not None:
-            self.names.give(id, name)
-        if parent:
-            self.hierarchy.link(id, parent)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,14 +13,18 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, names
 from covey.core.query.selector import Maybe, Selector
 from covey.core.storage.bits import Bits
+from covey.core.storage.slots import Int64s
 
 
 @contextmanager
-def lend(store: Store, selector: Selector) -> Iterator[Any]:
+def lend(
+    store: Store, selector: Selector, some: Callable[[], Int64s] | None = None
+) -> Iterator[Any]:
+    """`some` gives the slots to lend, if not all that match."""
     _check_terms(selector)
     bits = store.bits(selector)
     _check_not_borrowed(store, selector, bits)
-    slots = bits.span()
+    slots = bits.span() if some is None else some()
     loans = {cls: store.borrow(cls, slots) for cls in selector.required()}
     arrays: list[NDArray[Any]] = []
     for term in selector.terms:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, Failures
 from covey.core.events.subscriptions import Subscription
@@ -25,15 +26,20 @@ def subscribe(
     )
     hook = Hook(fn, reset)
     hooks = observer.enters if entering else observer.exits
+    tables = [store.links.table(cls, "") for cls in selector.filter.classes() if rules_of(cls)]
 
     def remove(subscription: Subscription) -> None:
         hook.fn = hook.reset = hook.keeps = None
         hooks.pop(hook, None)
+        for table in tables:
+            table.listeners -= 1
         idle = not (observer.enters or observer.exits or observer.enqueued or observer.leaving)
         if idle and store.observer(selector) is observer:
             store.drop_observer(selector)
 
     hook.keeps = subscription = Subscription(fn, remove)
+    for table in tables:
+        table.listeners += 1
     if store.observer(selector) is None:
         store.add_observer(selector, observer)
     hooks[hook] = None

@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Generic, Self, TypeVar, TypeVarTuple, overload
 
+import numpy as np
+
 from covey.core.entities.entity import Entity
+from covey.core.entities.related import target_id
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.subscriptions import Subscription
-from covey.core.query import arrays, hooks, rows
+from covey.core.query import arrays, hooks, linked, rows
+from covey.core.query.linked import Conditions
 from covey.core.query.selector import Selector, filter_of
 from covey.core.storage import bulk
+from covey.core.storage.slots import SLOT_MASK, Int64s
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -25,9 +30,10 @@ class Query(Generic[*Ts]):
     most once, skips those that have stopped matching, and leaves new ones for the next loop.
     """
 
-    __slots__ = ("_narrower", "_selector", "_store")
+    __slots__ = ("_linked", "_narrower", "_selector", "_store")
 
-    def __init__(self, store: Store, selector: Selector) -> None:
+    def __init__(self, store: Store, selector: Selector, linked: Conditions = ()) -> None:
+        self._linked = linked
         self._store = store
         self._selector = selector
         self._narrower: dict[tuple[str, tuple[Any, ...]], Self] = {}
@@ -44,22 +50,32 @@ class Query(Generic[*Ts]):
         """Return the query for the rows whose entity has at least one of these."""
         return self._narrowed("any_of", classes)
 
+    def linked(self, cls: Callable[..., object], target: Entity) -> Self:
+        """Return the query for the rows whose entity links to this target.
+
+        It costs the number of those, and keeps no index. It takes no hooks: see `world.on_link`.
+        """
+        store = self._store
+        condition = store.links.table(cls, "linked()").cls, target_id(store, target, "linked()")
+        return type(self)(store, self._selector, (*self._linked, condition))
+
     @overload
     def __iter__(self: Query[T]) -> Iterator[T]: ...
     @overload
     def __iter__(self) -> Iterator[tuple[*Ts]]: ...  # type: ignore[overload-cannot-match]
     def __iter__(self) -> Iterator[Any]:
+        if self._linked:
+            return linked.loop(self._store, self._selector, self._linked)
         return rows.loop(self._store, self._selector)
 
     def __len__(self) -> int:
-        return rows.count(self._store, self._selector)
+        return len(self._linked_ids()) if self._linked else rows.count(self._store, self._selector)
 
     def __contains__(self, entity: Entity) -> bool:
         if not isinstance(entity, Entity):
             raise CoveyTypeError(f"... in {self._selector} takes an Entity, not {entity!r}.")
-        if entity._store is not self._store or not entity.alive:
-            return False
-        return self._store.shape(entity.id).pick(self._selector) is not None
+        ours = entity._store is self._store
+        return ours and linked.holds(self._store, self._selector, self._linked, entity.id)
 
     @overload
     def first(self: Query[T]) -> T | None: ...
@@ -77,7 +93,7 @@ class Query(Generic[*Ts]):
         """Return the one row, or raise if there are none or several."""
         if len(self) != 1:
             raise CoveyValueError(
-                f"{self._selector} has {len(self):,} rows, and single() needs exactly one. "
+                f"{self._text()} has {len(self):,} rows, and single() needs exactly one. "
                 "Use first(), or loop over it."
             )
         return self.first()
@@ -86,7 +102,9 @@ class Query(Generic[*Ts]):
         """Despawn the entities that match now, with their descendants; return how many matched."""
         store = self._store
         store.check_unlocked()
-        ids = store.ids_in(store.bits(self._selector).slots())
+        ids = (
+            self._linked_ids() if self._linked else store.ids_in(store.bits(self._selector).slots())
+        )
         bulk.despawn_all(store, ids)
         return len(ids)
 
@@ -97,7 +115,8 @@ class Query(Generic[*Ts]):
         Inside it, structural changes raise, and these classes are to be reached only through the
         arrays, which must not outlive it.
         """
-        return arrays.lend(self._store, self._selector)
+        some = (lambda: self._linked_ids() & SLOT_MASK) if self._linked else None
+        return arrays.lend(self._store, self._selector, some)
 
     def on_enter(
         self, fn: Callable[[*Ts], object], reset: Callable[[], object] | None = None
@@ -106,17 +125,33 @@ class Query(Generic[*Ts]):
 
         After a load or restore, `reset()` is called if given, and then `fn` for every row.
         """
-        return hooks.subscribe(self._store, self._selector, fn, entering=True, reset=reset)
+        return hooks.subscribe(self._store, self._hookable(), fn, entering=True, reset=reset)
 
     def on_exit(self, fn: Callable[[*Ts], object]) -> Subscription:
         """Call `fn(*row)` just before a row stops matching, while all of it can still be read."""
-        return hooks.subscribe(self._store, self._selector, fn, entering=False, reset=None)
+        return hooks.subscribe(self._store, self._hookable(), fn, entering=False, reset=None)
 
     def __repr__(self) -> str:
-        return f"<{self._selector}>"
+        return f"<{self._text()}>"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def _text(self) -> str:
+        calls = (f".linked({cls.__name__}, {self._store.label(id)})" for cls, id in self._linked)
+        return f"{self._selector}{''.join(calls)}"
+
+    def _linked_ids(self) -> Int64s:
+        return np.array(linked.ids(self._store, self._selector, self._linked), np.int64)
+
+    def _hookable(self) -> Selector:
+        if self._linked:
+            name = self._linked[0][0].__name__
+            raise CoveyTypeError(
+                f"{self._text()} takes no hooks. Use world.on_link({name}, fn) or on_unlink, "
+                "which are told the target."
+            )
+        return self._selector
 
     def _narrowed(self, how: str, classes: tuple[Any, ...]) -> Self:
         try:
@@ -124,11 +159,12 @@ class Query(Generic[*Ts]):
         except (KeyError, TypeError):
             pass
         terms, old = self._selector
-        query = type(self)(self._store, Selector(terms, old.narrowed(filter_of(**{how: classes}))))
+        selector = Selector(terms, old.narrowed(filter_of(**{how: classes})))
+        query = type(self)(self._store, selector, self._linked)
         self._narrower[how, classes] = query
         return query
 
 
-def query_parts(query: Query[*Ts]) -> tuple[Store, Selector]:
+def query_parts(query: Query[*Ts]) -> tuple[Store, Selector, Conditions]:
     """Return what a query is made from."""
-    return query._store, query._selector
+    return query._store, query._selector, query._linked

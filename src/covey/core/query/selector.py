@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from covey.core.components.classes import NeverComponent, check_class, is_built_in, matches
 from covey.core.components.packed import layout_of
+from covey.core.components.relation import in_shapes, not_a_component, rules_of
 from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.reflect.hints import Mark, unwrap
@@ -32,6 +33,18 @@ def optional(cls: Callable[..., T]) -> Callable[..., T | None]:
 
 def component_class(cls: object, call: str) -> type:
     """Return `cls` if entities can have it, or raise."""
+    checked = filter_class(cls, call)
+    if rules_of(checked):
+        raise not_a_component(
+            checked,
+            "Select by it with .having({R}) or .linked({R}, target), read it with Links[{R}] or "
+            "entity[{R}, target], and drop it with unlink.",
+        )
+    return checked
+
+
+def filter_class(cls: object, call: str) -> type:
+    """Do as `component_class`, but take a relation too."""
     if isinstance(cls, Maybe):
         name = cls.cls.__name__
         raise CoveyTypeError(f"{call} takes a class, not optional({name}). Write {name}.")
@@ -69,17 +82,20 @@ class Filter(NamedTuple):
             self.having + other.having, self.without + other.without, self.any_of + other.any_of
         )
 
+    def classes(self) -> tuple[type, ...]:
+        return (*self.having, *self.without, *(cls for group in self.any_of for cls in group))
+
 
 def filter_of(
     having: Iterable[Any] = (), without: Iterable[Any] = (), any_of: Iterable[Any] | None = None
 ) -> Filter:
     """Return the filter for classes as a user gave them, checked."""
-    group = tuple(component_class(cls, "any_of") for cls in any_of or ())
+    group = tuple(filter_class(cls, "any_of") for cls in any_of or ())
     if any_of is not None and not group:
         raise CoveyValueError("any_of needs at least one class: with none, nothing could match.")
     return Filter(
-        tuple(component_class(cls, "having") for cls in having),
-        tuple(component_class(cls, "without") for cls in without),
+        tuple(filter_class(cls, "having") for cls in having),
+        tuple(filter_class(cls, "without") for cls in without),
         (group,) if group else (),
     )
 
@@ -103,11 +119,11 @@ class Selector(NamedTuple):
             else:
                 return None
         having, without, any_of = self.filter
-        if any(active(cls) is None for cls in having):
+        if any(active(in_shapes(cls)) is None for cls in having):
             return None
-        if any(active(cls) is not None for cls in without):
+        if any(active(in_shapes(cls)) is not None for cls in without):
             return None
-        if any(all(active(cls) is None for cls in group) for group in any_of):
+        if any(all(active(in_shapes(cls)) is None for cls in group) for group in any_of):
             return None
         return tuple(chosen)
 
@@ -124,7 +140,7 @@ class Selector(NamedTuple):
         return tuple(term for term in self.terms if isinstance(term, type) and term is not Entity)
 
     def needed(self) -> tuple[type, ...]:
-        return self.required() + self.filter.having
+        return self.required() + tuple(map(in_shapes, self.filter.having))
 
     def decisive(self) -> Selector:
         """Return this selector without the terms that cannot make a row start or stop matching."""
@@ -132,8 +148,7 @@ class Selector(NamedTuple):
 
     def mentioned(self) -> tuple[type, ...]:
         """Return every class that bears on whether an entity matches."""
-        having, without, any_of = self.filter
-        return (*self.required(), *having, *without, *(c for group in any_of for c in group))
+        return (*self.required(), *map(in_shapes, self.filter.classes()))
 
     def needs_objects(self) -> bool:
         """Return whether every entity that matches has an object component."""

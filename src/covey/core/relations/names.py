@@ -16,6 +16,7 @@ class Names(SideTable):
         self.by_name: dict[str, int] = {}
 
     def give(self, id: int, name: str) -> None:
+        self.forget(id)
         self.noted.add(id)
         self.by_id[id] = name
         self.by_name[name] = id

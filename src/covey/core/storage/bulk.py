@@ -47,7 +47,13 @@ def _is_observed(store: Tables, ids: Int64s) -> bool:
     """Return whether a hook or a behaviour would learn of these despawns, or their dependents'."""
     ids = ids[store.living(ids)]
     if store.noted:
-        ids = np.concatenate([ids, np.array(store.dependents(ids.tolist()), np.int64)])
+        ids = np.concatenate([ids, np.array(store.family(ids.tolist()), np.int64)])
+    return _despawn_is_observed(store, ids)
+
+
+def _despawn_is_observed(store: Tables, ids: Int64s) -> bool:
+    if store.noted and store.ties.observed(ids):
+        return True
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
     return any(store.edge(number, Op.DESPAWN).observed for number in numbers)
 
@@ -102,12 +108,25 @@ def change(store: Tables, slots: Int64s, op: Op, cls: type, records: Records | N
 
 def despawn(store: Tables, ids: Int64s) -> None:
     """Despawn distinct ids and their dependents, inside `deferring_free`. Skips the dead."""
-    if store.noted:
-        failures = Failures()
-        for id in store.noted.intersection(ids.tolist()):
-            changes.despawn(store, id, failures)
-        failures.propagate()
+    noted = store.family(ids.tolist()) if store.noted else []
     ids = ids[store.living(ids)]
+    if noted:
+        ids = np.concatenate([ids[~np.isin(ids, noted)], noted])
+    _destroy(store, ids, noted)
+
+
+def despawn_one(store: Tables, id: int) -> None:
+    """Despawn a living entity and its dependents: at once if they are many, and no hook minds."""
+    family = store.family((id,))
+    if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
+        _destroy(store, ids, family)
+        return
+    failures = Failures()
+    changes.despawn(store, id, failures)
+    failures.propagate()
+
+
+def _destroy(store: Tables, ids: Int64s, noted: list[int]) -> None:
     slots = ids & SLOT_MASK
     groups = list(_by_shape(store, slots))
     holders = [
@@ -127,7 +146,12 @@ def despawn(store: Tables, ids: Int64s) -> None:
         store.ids[slots] = 0
         store.count = count
 
-    carry_out(store, (make,))
+    def forget() -> None:
+        for table in store.side_tables:
+            table.forget_many(noted)
+        store.noted.difference_update(noted)
+
+    carry_out(store, (forget, make) if noted else (make,))
 
 
 def despawn_all(store: Tables, ids: Int64s) -> None:

@@ -36,7 +36,7 @@ def class_counts(store: Tables) -> dict[type, int]:
     numbers, lengths, shapes = runs(store)
     counts: dict[type, int] = {}
     for shape, count in zip(shapes, np.bincount(numbers, lengths).tolist(), strict=False):
-        for cls in shape.classes if count else ():
+        for cls in shape.find(object) if count else ():
             counts[cls] = counts.get(cls, 0) + int(count)
     return counts
 

@@ -16,7 +16,6 @@ from covey.core.storage.atomic import Step, carry_out, finish
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Hook, Observer
 from covey.core.storage.shapes import NOBODY
-from covey.core.storage.side_tables import SideTable
 from covey.core.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 from covey.core.storage.tables import Tables
 
@@ -110,40 +109,50 @@ def change(
 
 def despawn(store: Tables, id: int, failures: Failures) -> None:
     """Despawn an entity and its dependents, those first. An interrupt does not stop it halfway."""
+    _despawn(store, [(id, 0)], set(), failures)
+
+
+Doomed = list[tuple[int, int]]
+"""Ids to despawn, the next one last, each with the entity that it goes with, or 0."""
+
+
+def _despawn(store: Tables, work: Doomed, waiting: set[int], failures: Failures) -> None:
+    """`waiting` has those whose dependents are going, so that a cycle is not followed for ever."""
     try:
-        _despawn(store, id, failures)
+        _work_through(store, work, waiting, failures)
     except (KeyboardInterrupt, MemoryError) as error:
         if not isinstance(error, MemoryError):
             failures.append(error)
-        _despawn(store, id, failures)
+        _work_through(store, work, waiting, failures)
 
 
-def _despawn(store: Tables, id: int, failures: Failures) -> None:
+def _work_through(store: Tables, work: Doomed, waiting: set[int], failures: Failures) -> None:
     # A work list, not recursion: a rope of 10,000 links is an ordinary hierarchy.
-    work: list[tuple[int, SideTable | None, int]] = [(id, None, 0)]
     while work:
-        id, table, holder = work[-1]
+        id, holder = work[-1]
         # A hook may have despawned it, or saved it by giving it another parent.
-        if not store.alive(id) or (table and id not in table.dependents(holder)):
+        if not store.alive(id) or (
+            holder and not (store.alive(holder) and store.ties.depends(id, holder))
+        ):
+            waiting.discard(id)
             work.pop()
-        elif table := _holding_back(store, id):
-            work += [(each, table, id) for each in table.dependents(id)][::-1]
+        elif first := _holding_back(store, id, waiting):
+            work += first
         else:
-            work.pop()
+            work[-1] = id, 0
             edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
             if edge.observed:
-                _Observed(store, id, Op.DESPAWN, (), None, failures).make()
-            else:
+                _Observed(store, id, Op.DESPAWN, (), None, failures, waiting).make()
+            elif not (id in store.noted and store.ties.release(id, failures)):
                 destroy(store, id, edge)
 
 
-def _holding_back(store: Tables, id: int) -> SideTable | None:
-    """Return a side table in which an entity still has dependents."""
-    if id in store.noted:
-        for table in store.side_tables:
-            if table.dependents(id):
-                return table
-    return None
+def _holding_back(store: Tables, id: int, waiting: set[int]) -> Doomed:
+    """Return an entity's dependents that have yet to begin going. It is then `waiting`."""
+    if id not in store.noted:
+        return []
+    waiting.add(id)
+    return [(each, id) for each in store.ties.dependents(id)[::-1] if each not in waiting]
 
 
 class _Observed:
@@ -160,6 +169,7 @@ class _Observed:
         "store",
         "told",
         "values",
+        "waiting",
     )
 
     def __init__(
@@ -170,7 +180,10 @@ class _Observed:
         classes: tuple[type, ...],
         values: Values | None,
         failures: Failures,
+        waiting: set[int] | None = None,
     ) -> None:
+        self.waiting = waiting
+        """For a despawn, as in `_despawn`."""
         self.store, self.id, self.op, self.classes = store, id, op, classes
         self.values, self.failures = values, failures
         self.told: set[Observer] = set()
@@ -184,16 +197,18 @@ class _Observed:
         carry_out(self.store, steps, self.failures)
 
     def _leave(self) -> None:
-        store, id = self.store, self.id
+        store, id, waiting = self.store, self.id, self.waiting
         while store.alive(id):
-            if self.op is Op.DESPAWN and (table := _holding_back(store, id)):  # By a hook just now.
-                despawn(store, next(iter(table.dependents(id))), self.failures)
+            if waiting is not None and (first := _holding_back(store, id, waiting)):  # By a hook.
+                _despawn(store, first, waiting, self.failures)
                 continue
             edge = store.edge(store.shape_at[id & SLOT_MASK], self.op, self.classes)
             for observer in edge.leaving:
                 if observer not in self.told:
                     break
             else:
+                if waiting and id in store.noted and store.ties.release(id, self.failures):
+                    continue
                 self.edge = edge
                 return
             observer.leave(id, self.begun, self.failures)

@@ -44,6 +44,10 @@ class Section:
         """Return the state, uncopied and the same for equal worlds; None while it is unused."""
         raise NotImplementedError
 
+    def snapshot_state(self) -> SectionState | None:
+        """Return it in any form that `prepare_section` takes, if one is quicker to make."""
+        return self.section_state()
+
     def check_section(self, state: SectionState, ids: Int64s) -> None:
         """Raise `DamageError` or `FormatError` if a file's state breaks a rule. Change nothing.
 

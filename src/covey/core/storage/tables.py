@@ -26,7 +26,7 @@ from covey.core.storage.ledger import Ledger
 from covey.core.storage.observers import Holding, Hook, Observer
 from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
-from covey.core.storage.side_tables import SideTable
+from covey.core.storage.side_tables import SideTable, Ties
 from covey.core.storage.slots import SLOT_MASK, Int64s, Slots
 from covey.core.storage.views import Filed, View
 
@@ -53,6 +53,7 @@ class Tables(Ids):
         self.side_tables: list[SideTable] = []
         self.noted: set[int] = set()
         """The entities that a side table may hold something for."""
+        self.ties = Ties(self.noted)
 
         self.views = Filed[View](self.shapes)
         self.observers = Filed[Observer](self.shapes)
@@ -92,16 +93,19 @@ class Tables(Ids):
         """Return an entity's object components, in the order added."""
         return list(self.parts[id].values())[1:] if id in self.parts else []
 
-    def dependents(self, ids: Iterable[int]) -> list[int]:
-        """Return the others that would be despawned with these."""
-        found = list(self.noted.intersection(ids))
-        known, given = set(found), len(found)
-        for id in found:
-            for table in self.side_tables:
-                more = [each for each in table.dependents(id) if each not in known]
-                known.update(more)
-                found += more
-        return found[given:]
+    def family(self, ids: Iterable[int]) -> list[int]:
+        """Return the noted ones among these and all that would go with them, in order of going."""
+        found, seen, dependents = [], set(), self.ties.dependents
+        work = list(self.noted.intersection(ids))
+        while work:
+            id = work.pop()
+            if id < 0:
+                found.append(~id)
+            elif id not in seen:
+                seen.add(id)
+                work.append(~id)
+                work += dependents(id)[::-1]
+        return found
 
     def is_changing(self) -> bool:
         """Return whether a change or a batch of them is half made, as it is for their hooks."""

@@ -17,12 +17,13 @@ class CommandsParameter(Parameter):
     single = True
 
     def value(self, dt: float) -> commands.Commands:
-        self.context.doomed.clear()
-        return commands.begin(self.context.store, self.context.doomed)
+        context = self.context
+        context.doomed.clear()
+        return commands.begin(context.store, context.doomed, context.parallel)
 
     def finish(self, value: commands.Commands, failed: bool) -> None:
         if failed:
-            commands.close(value)
+            commands.abandon(value, self.context.store)
         else:
             commands.apply(value, self.context.store)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from covey.compiler.bindings import Binding, Effects
 from covey.core.components.classes import is_built_in
+from covey.core.components.relation import rules_of
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector, Term
 from covey.core.resources import Resources
@@ -50,6 +51,12 @@ class ComponentParameter(Parameter):
         if way := _OF_THE_WORLD.get(named):
             raise SystemDefinitionError(
                 f"{named.__name__} is not a component. Take world: World, and use {way}."
+            )
+        if rules_of(named):
+            name = named.__name__
+            raise SystemDefinitionError(
+                f"{name} is a relation, not a component. Take Links[{name}] to read its links, "
+                f"and select by it with @where(having=[{name}])."
             )
         return (named,)
 

@@ -6,6 +6,7 @@ from covey.systems.parameters.component import ComponentParameter
 from covey.systems.parameters.dt import DtParameter
 from covey.systems.parameters.entity import EntityIdParameter, EntityParameter
 from covey.systems.parameters.events import EventsParameter
+from covey.systems.parameters.links import LinksParameter
 from covey.systems.parameters.lookup import LookupParameter
 from covey.systems.parameters.near import NearParameter
 from covey.systems.parameters.query import QueryParameter
@@ -24,6 +25,7 @@ KINDS: tuple[type[Parameter], ...] = (
     QueryParameter,
     EventsParameter,
     LookupParameter,
+    LinksParameter,
     NearParameter,
     ComponentParameter,
 )

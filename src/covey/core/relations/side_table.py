@@ -1,0 +1,168 @@
+"""`LinkTables`: all the links of one world, as a side table and a section."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from covey.core.components.classes import check_class, class_of
+from covey.core.components.relation import rules_of
+from covey.core.errors import CoveyTypeError, Failures
+from covey.core.relations import bulk_linking, linking, saving
+from covey.core.relations.hierarchy import ChildOf
+from covey.core.relations.table import IN, OUT, LinkTable
+from covey.core.storage.sections import Section, SectionState
+from covey.core.storage.side_tables import Ties
+from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.core.storage.tables import Tables
+
+_FEW = 64
+"""Links of one entity below which a Python call for each is quicker than NumPy."""
+
+
+def relation_class(cls: object, call: str) -> type:
+    """Return the class that `cls` stands for, or raise if it is no relation."""
+    found = check_class(cls, call)
+    if rules_of(found) is None:
+        raise CoveyTypeError(
+            f"{call} takes a relation, and {found.__name__} is not one. Put @relation on the class."
+        )
+    return found
+
+
+class LinkTables(Ties, Section):
+    key = section = "links"
+
+    def __init__(self, store: Tables, noted: set[int]) -> None:
+        super().__init__(noted)
+        self._store = store
+        self.tables: dict[type, LinkTable] = {}
+        """In order of name, so that the order of clean-up does not depend on that of first use."""
+        self.cascading: list[LinkTable] = []
+        self.settled: set[int] = set()
+        """Entities whose dependents a walk may skip, until they gain one at any depth."""
+        self.hierarchy = self.table(ChildOf, "")
+
+    def table(self, cls: Any, call: str) -> LinkTable:
+        """Return the table of a class, or raise if it is no relation."""
+        try:
+            return self.tables[cls]
+        except (KeyError, TypeError):
+            cls = relation_class(cls, call)
+        rules = rules_of(cls)
+        assert rules is not None
+        if cls not in self.tables:
+            note = self._note_dependent if rules.cascade else self._note
+            tables = sorted(
+                [*self.tables.values(), LinkTable(self._store, cls, rules, note)], key=_name
+            )
+            cascading = [table for table in tables if table.rules.cascade]
+            self.tables, self.cascading = {table.cls: table for table in tables}, cascading
+        return self.tables[cls]
+
+    def of_value(self, value: object, call: str) -> tuple[LinkTable, Any]:
+        """Return the table for a link's value, and the value as that takes it."""
+        table = self.tables.get(type(value))
+        if table is None:
+            table = self.table(class_of(value, "link's value"), call)
+        return table, value if table.layout is None else table.layout.record(value)
+
+    def _note(self, ends: Collection[int]) -> None:
+        self.noted.update(ends)
+
+    def _note_dependent(self, ends: Collection[int]) -> None:
+        self.noted.update(ends)
+        for id in self.settled.intersection(ends) if self.settled else ():
+            self.unsettle(id)
+
+    def unsettle(self, id: int) -> None:
+        """Take an entity out of `settled`, with all that it is a dependent of."""
+        found = [id] if id in self.settled else []
+        known = set(found)
+        for id in found:
+            more = [each for each in self.holders(id) if each in self.settled and each not in known]
+            known.update(more)
+            found += more
+        self.settled -= known
+
+    def holders(self, id: int) -> list[int]:
+        """Return the entities that this one is despawned with."""
+        return [other for table in self.cascading for other in table.others(id, OUT)]
+
+    def dependents(self, id: int) -> list[int]:
+        found = []
+        for table in self.cascading:
+            found += table.others(id, IN)
+        return found
+
+    def depends(self, id: int, holder: int) -> bool:
+        return any(table.find(id, holder) for table in self.cascading)
+
+    def observed(self, ids: Int64s) -> bool:
+        for table in self.tables.values():
+            if table.listeners:
+                by_slot = table.lists.arrays.first.reshape(-1, 2)
+                slots = ids & SLOT_MASK
+                if by_slot[slots[slots < len(by_slot)]].any():
+                    return True
+        return False
+
+    def release(self, id: int, failures: Failures) -> bool:
+        for table in self.tables.values():
+            if table.listeners and (rows := table.rows_at(id)):
+                linking.unlink(table, list(map(table.ends, rows)), failures, spared=id)
+                return True
+        return False
+
+    def forget(self, id: int) -> None:
+        for table in self.tables.values():
+            if len(rows := table.rows_at(id)) >= _FEW:
+                bulk_linking.forget(table, np.array([id & SLOT_MASK]))
+            elif rows:
+                linking.drop(table, list(map(table.ends, rows)), spared=id)
+
+    def forget_many(self, ids: list[int]) -> None:
+        if len(ids) < _FEW:
+            super().forget_many(ids)
+            return
+        slots = np.array(ids, np.int64) & SLOT_MASK
+        for table in self.tables.values():
+            if len(table):
+                bulk_linking.forget(table, slots)
+
+    def replace(self, contents: None) -> None:
+        """The links come with the section."""
+        self.settled.clear()
+
+    def ids(self) -> Collection[int]:
+        return [id for table in self.tables.values() for id in saving.ends(table)]
+
+    def section_state(self) -> SectionState | None:
+        """Files hold the hierarchy apart, as `children`."""
+        used = (table for table in self.tables.values() if len(table) and table.cls is not ChildOf)
+        rows = {table.cls: saving.as_rows(table) for table in used}
+        return SectionState(rows=rows) if rows else None
+
+    def snapshot_state(self) -> SectionState | None:
+        rows = {cls: saving.as_it_lies(table) for cls, table in self.tables.items() if len(table)}
+        return SectionState(rows=rows) if rows else None
+
+    def check_section(self, state: SectionState, ids: Int64s) -> None:
+        for cls, rows in state.rows.items():
+            saving.check(cls, rows, ids)
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        given = state.rows if state else {}
+        tables = {*self.tables.values(), *(self.table(cls, "") for cls in given)}
+        steps = [
+            saving.prepare(table, given.get(table.cls))
+            for table in sorted(tables, key=_name)
+            if len(table) or table.cls in given
+        ]
+        return lambda: [step() for step in steps]
+
+
+def _name(table: LinkTable) -> tuple[bool, str, str]:
+    return table.cls is not ChildOf, table.cls.__qualname__, table.cls.__module__

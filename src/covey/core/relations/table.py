@@ -1,0 +1,125 @@
+"""`LinkTable`: the links of one relation in one world, and all the ways to read them by id."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Collection
+from typing import Any
+
+from covey.core.components.packed import layout_of
+from covey.core.components.relation import Rules, in_shapes
+from covey.core.interrupts import surely
+from covey.core.relations import bulk_lists
+from covey.core.relations.lists import Lists
+from covey.core.relations.values import ObjectValues, PackedValues
+from covey.core.storage.observers import Holding, Observer
+from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.core.storage.tables import Tables
+
+OUT, IN = range(2)
+"""The sides of an entity: its links to targets, and those from sources."""
+
+_FEW = 4096
+"""Changes that scatter too few rows to matter to the processor's cache."""
+
+
+class LinkTable:
+    """The ids given to its methods are alive."""
+
+    def __init__(
+        self, store: Tables, cls: type, rules: Rules, note: Callable[[Collection[int]], None]
+    ) -> None:
+        """`note` is to be told of the entities that gain a link."""
+        self.note = note
+        self.store, self.cls, self.rules = store, cls, rules
+        self.mark = in_shapes(cls)
+        self.layout = layout = layout_of(cls)
+        self.lists = Lists(rules.symmetric)
+        self.values: Any = ObjectValues() if layout is None else PackedValues(store, layout)
+        self.observer = Observer(Holding(self.mark), self._arguments)
+        """Holds the `on_link` and `on_unlink` hooks, and knows each link by its `key`."""
+        self.listeners = 0
+        """How many hooks may hear of a change: those, and the ones of queries that filter by it."""
+        self._inward = OUT if rules.symmetric else IN
+
+    def __len__(self) -> int:
+        return len(self.lists)
+
+    def find(self, source: int, target: int) -> int:
+        """Return a link's row, or 0."""
+        return self.lists.find(source & SLOT_MASK, target & SLOT_MASK)
+
+    def has(self, id: int, side: int = OUT) -> bool:
+        """Return whether an entity has a link on this side."""
+        return self.lists.head(2 * (id & SLOT_MASK) + (side and self._inward)) != 0
+
+    def has_one(self, id: int) -> bool:
+        """Return whether exactly one link leads out of an entity."""
+        half = self.lists.head(2 * (id & SLOT_MASK))
+        return half != 0 and not self.lists.next[half]
+
+    def target(self, id: int) -> int:
+        """Return an entity's first target, or 0."""
+        lists = self.lists
+        half = lists.head(2 * (id & SLOT_MASK))
+        return half and self.store.id_in(lists.owner[half ^ 1] >> 1)
+
+    def others(self, id: int, side: int) -> list[int]:
+        """Return an entity's targets (`OUT`) or sources (`IN`), in the order linked."""
+        slots = self.lists.others(2 * (id & SLOT_MASK) + (side and self._inward))
+        return slots and list(map(self.store.id_in, slots))
+
+    def entries(self, id: int, side: int) -> list[tuple[int, int]]:
+        """Return the same, each with its link's row."""
+        owner, id_in = self.lists.owner, self.store.id_in
+        halves = self.lists.halves(2 * (id & SLOT_MASK) + (side and self._inward))
+        return [(id_in(owner[half ^ 1] >> 1), half >> 1) for half in halves]
+
+    def ends(self, row: int) -> tuple[int, int]:
+        owner, id_in = self.lists.owner, self.store.id_in
+        return id_in(owner[2 * row] >> 1), id_in(owner[2 * row + 1] >> 1)
+
+    def rows_at(self, id: int) -> list[int]:
+        """Return the rows that an entity is an end of, outward ones first. A loop comes twice."""
+        lists, number = self.lists, 2 * (id & SLOT_MASK)
+        return [half >> 1 for half in lists.halves(number) + lists.halves(number + 1)]
+
+    def slots_with(self, side: int) -> Int64s:
+        """Return the slots that have a link on this side."""
+        return bulk_lists.in_use(self.lists, side and self._inward) >> 1
+
+    def key(self, source: int, target: int) -> int:
+        if self.rules.symmetric and target < source:
+            return target << 64 | source
+        return source << 64 | target
+
+    def row_of(self, key: int) -> int:
+        """Return the row of a `key`, whose ends may have died; or 0."""
+        ends = divmod(key, 1 << 64)
+        return self.find(*ends) if all(map(self.store.alive, ends)) else 0
+
+    def reserve(self, rows: int, slot: int) -> None:
+        self.lists.reserve(rows, slot)
+        self.values.reserve(self.lists.capacity)
+
+    def group_by_source(self) -> None:
+        """Lay each source's links side by side for machine code, once an eighth have changed.
+
+        Rows are not state, so nobody can tell. It costs about 100 ns a link.
+        """
+        lists = self.lists
+        if lists.scattered > _FEW + len(lists) // 8:
+            arrays, old, new = bulk_lists.grouped(lists)
+            move_values = self.values.moving(old, new)
+
+            def step() -> None:
+                lists.adopt(arrays, len(old), array("I"))
+                move_values()
+                lists.scattered = 0
+
+            surely(step)
+
+    def _arguments(self, key: int) -> tuple[Any, ...]:
+        row = self.row_of(key)
+        source, target = map(self.store.entity, self.ends(row))
+        return source, self.values.get(row), target
