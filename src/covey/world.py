@@ -98,8 +98,8 @@ class World(WorldBase):
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._schedule_change)
         self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, self._clock))
-        store.sections.extend([Cap(self._clock), self._state_table])
         self._schedule = Schedule(store, resources, self._state_table, seed)
+        store.sections.extend([Cap(self._clock), self._state_table, self._schedule.watches])
         self._internals = Internals(store, resources, self._schedule, self._clock, self._timers)
         self._afterwards: deque[Callable[[], object]] = deque()
         self._dt = 0.0

@@ -11,6 +11,7 @@ from covey.core import rng
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
 from covey.core.resources import ResourceTable
+from covey.systems.changed.section import Watches
 from covey.systems.constraints import Constraints
 from covey.systems.ordering import STAGES, Stages, in_order
 from covey.systems.signature import default_name
@@ -40,6 +41,7 @@ class Schedule:
         self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
         """The systems that take Events."""
         self._unclaimed: SystemStates = {}
+        self.watches = Watches(lambda: [each for s in self.systems for each in s.watches()])
 
     @property
     def stages(self) -> Stages:
@@ -86,6 +88,8 @@ class Schedule:
             self._store.bus.open(mailbox)
         if stage != "render" and (name, system.place) in self._unclaimed:
             system.set_state(self._unclaimed.pop((name, system.place)))
+        for key, watch in system.watches():
+            self.watches.claim(key, watch)
 
     def remove(self, reference: object) -> None:
         key = reference_key(reference)

@@ -24,9 +24,11 @@ from covey.core.reflect.hints import (
     resolve,
     unwrap,
 )
+from covey.systems.changed.watch import OWN_ROWS
 from covey.systems.parameters.base import Context, Hint, Parameter
+from covey.systems.parameters.query import QueryParameter
 from covey.systems.parameters.registry import KINDS
-from covey.systems.where import Where, filter_on
+from covey.systems.where import Where, where_on
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,16 @@ def read_signature(fn: Callable[..., object], name: str, context: Context) -> Si
                     f'Parameter "{each.name}" of system "{name}": {error}'
                 ) from None
     terms = tuple(each.term for each in parameters if each.term is not None)
-    narrowing = filter_on(fn)
-    selector = Selector(terms, narrowing or Filter()) if terms else None
+    narrowing = where_on(fn)
+    selector = Selector(terms, narrowing.filter if narrowing else Filter()) if terms else None
     _check_whole(name, parameters, selector, narrowing)
+    if selector is not None and narrowing is not None and narrowing.changed:
+        context.watch(OWN_ROWS, selector, narrowing.changed)
     return Signature(tuple(parameters), selector)
 
 
 def _check_whole(
-    name: str, parameters: list[Parameter], selector: Selector | None, narrowing: Filter | None
+    name: str, parameters: list[Parameter], selector: Selector | None, narrowing: Where | None
 ) -> None:
     selectors = [each.selector for each in parameters if each.selects]
     for each in selectors if selector is None else (selector, *selectors):
@@ -120,7 +124,7 @@ def _read_parameter(
     classes = kind.read(parts)
     if optional and not kind.may_be_none:
         raise SystemDefinitionError("only a component or a Res can be None. Drop the | None.")
-    filter = Filter()
+    narrowing = Where(Filter())
     for extra in extras:
         if isinstance(extra, Where):
             if not kind.selects:
@@ -128,9 +132,16 @@ def _read_parameter(
                     "where() in Annotated narrows a Near, Lookup or Query. "
                     "To narrow the system's own rows, decorate it with @where(...)."
                 )
-            filter = filter.narrowed(extra.filter)
+            narrowing = narrowing.narrowed(extra)
     keyword_only = declared.kind is declared.KEYWORD_ONLY
-    return kind(context, declared.name, classes, optional, filter, keyword_only)
+    parameter = kind(context, declared.name, classes, optional, narrowing.filter, keyword_only)
+    if narrowing.changed:
+        if not isinstance(parameter, QueryParameter):
+            raise SystemDefinitionError(
+                "changed= narrows a Query, or with @where(...) the system's own rows."
+            )
+        parameter.keep_to(narrowing.changed)
+    return parameter
 
 
 def _function_behind(fn: Any) -> Any:

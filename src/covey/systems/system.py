@@ -12,11 +12,14 @@ from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
+from covey.systems.changed.section import Key
+from covey.systems.changed.watch import Watch
 from covey.systems.native import NativeRunner
 from covey.systems.parameters.base import Context
 from covey.systems.row_order import row_order
 from covey.systems.runner import PlainRunner
 from covey.systems.signature import read_signature
+from covey.systems.watching import WatchingRunner, keeping_to_changed
 from covey.systems.where import keys_of
 
 
@@ -63,11 +66,16 @@ class System:
         """How long its last run took; None before the first."""
         self.removed = False
         self.check_terms(running=False)
-        visits = row_order(order, name, self.signature, self.context)
-        self.runner: Runner = (
+        visits = keeping_to_changed(
+            row_order(order, name, self.signature, self.context), self.context
+        )
+        runner = (
             PlainRunner(fn, self.signature, self.context, visits)
             if options is None
             else NativeRunner(fn, name, options, self.signature, self.context, visits)
+        )
+        self.runner: Runner = (
+            WatchingRunner(runner, self.signature, self.context) if self.context.watches else runner
         )
 
     @property
@@ -78,6 +86,13 @@ class System:
     def names(self) -> list[object]:
         """Return the `reference_key` of each label and function that stands for this system."""
         return [self.label, *keys_of(self.fn)]
+
+    def watches(self) -> list[tuple[Key | None, Watch]]:
+        """Return each watch, with what saves call it. A render system's are not state."""
+        return [
+            (None if self.stage == "render" else (self.name, self.place, parameter), watch)
+            for parameter, watch in self.context.watches.items()
+        ]
 
     def drop_events(self) -> None:
         for mailbox in self.mailboxes.values():

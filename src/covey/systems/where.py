@@ -8,7 +8,7 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
 from covey.core.errors import SystemDefinitionError
-from covey.core.query.selector import Filter, filter_of
+from covey.core.query.selector import Filter, component_class, filter_of
 
 F = TypeVar("F", bound=Callable[..., object])
 Classes = Iterable[Callable[..., object]]
@@ -21,10 +21,17 @@ _METHODS = (MethodType, staticmethod, classmethod)
 class Where:
     """A filter that can decorate a system or sit in `Annotated`."""
 
-    __slots__ = ("filter",)
+    __slots__ = ("changed", "filter")
 
-    def __init__(self, filter: Filter) -> None:
-        self.filter = filter
+    def __init__(self, filter: Filter, changed: tuple[type, ...] = ()) -> None:
+        self.filter, self.changed = filter, changed
+
+    def narrowed(self, other: Where) -> Where:
+        if self.changed and other.changed:
+            raise SystemDefinitionError(
+                "changed= is given twice. Put the classes in one list: a change to any counts."
+            )
+        return Where(self.filter.narrowed(other.filter), self.changed or other.changed)
 
     def __call__(self, fn: F) -> F:
         # On a copy where possible, or narrowing one function in two ways would add up.
@@ -35,7 +42,7 @@ class Where:
             if isinstance(fn, _METHODS):
                 receiver = (fn.__self__,) if isinstance(fn, MethodType) else ()
                 narrowed = cast("Any", type(fn))(target, *receiver)
-        setattr(target, _MARK, (_mark_on(target) or Filter()).narrowed(self.filter))
+        setattr(target, _MARK, (_mark_on(target) or Where(Filter())).narrowed(self))
         return cast("F", narrowed)
 
 
@@ -50,9 +57,9 @@ def _clone(fn: FunctionType) -> FunctionType:
     return clone
 
 
-def _mark_on(holder: object) -> Filter | None:
+def _mark_on(holder: object) -> Where | None:
     found = getattr(holder, _MARK, None)
-    return found if isinstance(found, Filter) else None
+    return found if isinstance(found, Where) else None
 
 
 def reference_key(reference: object) -> object:
@@ -70,12 +77,21 @@ def keys_of(fn: object) -> list[object]:
     return [id(each) for each in (fn, *sources)]
 
 
-def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) -> Where:
+def where(
+    *, having: Classes = (), without: Classes = (), any_of: Classes = (), changed: Classes = ()
+) -> Where:
     """Narrow a system to entities that have all of `having`, none of `without`, one of `any_of`.
 
+    `changed` keeps the rows in which one of those components is new to the system, or differs from
+    when it last ended. That costs a copy of them, and a comparison with it in each run.
     In `Annotated[Near[Position], where(...)]` it narrows a `Near`, `Lookup` or `Query` parameter.
     """
-    given: dict[str, Any] = {"having": having, "without": without, "any_of": any_of}
+    given: dict[str, Any] = {
+        "having": having,
+        "without": without,
+        "any_of": any_of,
+        "changed": changed,
+    }
     for keyword, classes in given.items():
         if isinstance(classes, type):
             raise SystemDefinitionError(
@@ -83,11 +99,12 @@ def where(*, having: Classes = (), without: Classes = (), any_of: Classes = ()) 
             )
         if not isinstance(classes, Iterable):
             raise SystemDefinitionError(f"where() takes lists of classes, not {keyword}={classes}.")
-    return Where(filter_of(having, without, tuple(any_of) or None))
+    watched = tuple(component_class(cls, "changed") for cls in changed)
+    return Where(filter_of(having, without, tuple(any_of) or None), watched)
 
 
-def filter_on(fn: object) -> Filter | None:
+def where_on(fn: object) -> Where | None:
     """Return what `@where` put on a function, on a partial's function or on a `__call__`."""
-    inner = filter_on(fn.func) if isinstance(fn, functools.partial) else None
+    inner = where_on(fn.func) if isinstance(fn, functools.partial) else None
     own = _mark_on(fn) or _mark_on(type(fn).__call__)
     return inner.narrowed(own) if inner and own else inner or own

@@ -32,6 +32,12 @@ def of_pool(store: Tables, cls: type) -> tuple[int, ...]:
     return address(pool.table), address(pool.data), of_places(store)
 
 
+def arrays_of(store: Tables, cls: type) -> tuple[Any, Any, Any, Any]:
+    """For a loop that may run as Python: the ids, and the arrays behind `of_pool`."""
+    pool, places = store.pool(cls), store.places
+    return store.ids, pool.table, pool.data, None if places is None else places.place_of
+
+
 def of_places(store: Tables) -> int:
     """The address of each slot's place, as an int32; 0 if that is the slot itself."""
     return 0 if store.places is None else address(store.places.place_of)

@@ -13,6 +13,7 @@ from covey.core.components.classes import class_behind
 from covey.core.components.packed import layout_of
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Filter, Selector, Term
+from covey.systems.changed.watch import Watch
 
 if TYPE_CHECKING:
     from covey.core.entities.store import Store
@@ -29,12 +30,25 @@ class Context:
     parallel: bool
     mailboxes: dict[str, Mailbox] = field(default_factory=dict)
     """By parameter name. The schedule opens them, and saves hold what is unread."""
+    watches: dict[str, Watch] = field(default_factory=dict)
+    """For each `changed=`, by parameter name. Saves hold their copies."""
     shared: dict[object, Any] = field(default_factory=dict)
     """For parameters of one kind to share, under a key that starts with their class."""
     key: int = 0
     runs: int = 0
     doomed: set[int] = field(default_factory=set)
     """The ids whose despawn a plain system's run has queued so far."""
+
+    def watch(self, name: str, rows: Selector, classes: tuple[type, ...]) -> Watch:
+        """Begin to keep track of which of these rows have one of the classes changed."""
+        watched = Selector(rows.terms, rows.filter.narrowed(Filter(any_of=(classes,))))
+        if watched.contradiction():
+            raise SystemDefinitionError(
+                f"changed= lists only what without= bars, so a system would never run over a row "
+                f"of {watched}. Drop one of the two."
+            )
+        self.watches[name] = Watch(self.store, self.resources, rows, classes)
+        return self.watches[name]
 
     def next_key(self) -> int:
         """Return this run's random key. Call it once a run, and only if the system draws."""

@@ -1,0 +1,1 @@
+"""`where(changed=...)`: finding changes by comparing with a kept copy, so no write needs a hook."""
