@@ -28,15 +28,21 @@ def is_public(module, name):
     return f"{module}.{name}" in PUBLIC or name in (None, *importlib.import_module(module).__all__)
 
 
-@pytest.mark.parametrize(("package", "shared"), [("kit", "covey.core.errors"), ("demos", None)])
+FOR_THE_KIT = (
+    *("covey.core.errors", "covey.core.query.query", "covey.core.storage.joins"),
+    *("covey.toolchain.arrays", "covey.toolchain.loops"),
+)
+
+
+@pytest.mark.parametrize(("package", "shared"), [("kit", FOR_THE_KIT), ("demos", ())])
 def test_only_public_names_are_imported_from_the_rest_of_covey(package, shared):
-    """The kit also raises the errors that the rest of Covey does."""
+    """The kit also raises the errors that the rest of Covey does, and has loops of its own."""
     files = list(Path(covey.__file__).with_name(package).rglob("*.py"))
     private = [
         f"{file.name}: {module}.{name}"
         for file in files
         for module, name in imports(file)
-        if module != shared
+        if module not in shared
         and not (f"{module}.".startswith(f"covey.{package}.") or is_public(module, name))
     ]
     assert files and not private

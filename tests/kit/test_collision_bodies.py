@@ -392,3 +392,43 @@ def test_a_senseless_value_written_later_names_its_entity(world, cls, name):
     setattr(crate[cls], name, -1)
     with pytest.raises(ValueError, match=f'"crate" cannot collide: {cls.__name__}.{name}'):
         world.step()
+
+
+@pytest.mark.parametrize("falls", [False, True])
+@pytest.mark.parametrize("crates", [1, 3])
+@pytest.mark.parametrize(
+    ("mass", "speed", "deepest"), [(1, 240, 8), (10, 240, 8), (70, 240, 8), (70, 3000, 8)]
+)
+def test_a_pusher_stays_behind_crates_that_a_wall_holds(world, mass, speed, deepest, crates, falls):
+    lay_floor(world)
+    world.spawn(Position(220, -100), Collider(40, 200))
+    row = [drop(world, 184 - 32 * i, -16, Collider(32, 32)) for i in range(crates)][::-1]
+    hero = drop(world, 60, -16, Collider(16, 32), mass=mass)
+    for each in () if falls else (hero, *row):
+        each.remove(Gravity)
+    for _ in range(90):
+        hero[Velocity].x = speed
+        world.step()
+    xs = [each[Position].x for each in (hero, *row)]
+    assert xs == sorted(xs) and xs[0] + 8 - (xs[1] - 16) <= deepest and xs[-1] == approx(184)
+
+
+def test_a_fast_pusher_of_the_same_mass_does_not_come_out_beyond_a_held_crate(world):
+    lay_floor(world)
+    world.spawn(Position(220, -100), Collider(40, 200))
+    crate = drop(world, 184, -32, Collider(32, 64))
+    hero = drop(world, 60, -32, Collider(16, 64))
+    for _ in range(30):
+        hero[Velocity].x = 1800
+        world.step()
+        assert hero[Position].x < crate[Position].x
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+@any_shape
+def test_a_body_spawned_in_tiles_gets_out_as_from_one_box(world, rows, shape):
+    for row, column in itertools.product(range(rows), range(-6, 7)):
+        world.spawn(Position(column * 16, 8 + row * 16), Collider(16, 16))
+    hero = drop(world, 4, 3, shape)
+    run(world, 30)
+    assert hero[Position].y == approx(-10)

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from covey import World, columns
+from covey import columns
 from covey.kit import (
     Body,
     Collider,
@@ -18,18 +18,10 @@ from covey.kit import (
     Moved,
     Position,
     Velocity,
-    add_collision,
-    add_motion,
 )
 from covey.kit.collision import broadphase
-from covey.spatial import native
-
-
-def physical_world():
-    world = World()
-    add_motion(world)
-    add_collision(world)
-    return world
+from covey.kit.collision.table import ENTITIES, WALL, Table
+from tests.kit.levels import physical_world
 
 
 def random_bounds(dice, count, kind):
@@ -61,12 +53,20 @@ KINDS = ["even", "mixed", "two sizes", "planks", "points", "tiles"]
 def test_the_broadphase_equals_brute_force(kind, count):
     dice = np.random.default_rng(count)
     bounds = random_bounds(dice, count, kind)
-    wanted = every_overlap(bounds, bounds)
-    assert np.array_equal(np.transpose(broadphase.among(bounds)), wanted[np.less(*wanted.T)])
-    for other in KINDS:
-        theirs = random_bounds(dice, 500, other)
-        found = np.transpose(broadphase.between(bounds, theirs))
-        assert np.array_equal(found, every_overlap(bounds, theirs))
+    table = Table()
+    table.make_room(count + 1, 0)
+    table.counts[ENTITIES] = count
+    table.array("kind")[:count] = WALL
+    for name, values in zip(("start_x", "start_y", "end_x", "end_y"), bounds, strict=True):
+        table.array(name)[:count] = values
+    broadphase.build(table, broadphase.MOVING, WALL, count)
+    ours = np.hstack([bounds[:, :100], *(random_bounds(dice, 25, other) for other in KINDS)])
+    found = [
+        [which, row]
+        for which, box in enumerate(ours.T.tolist())
+        for row in table.found[: broadphase.search(table, broadphase.MOVING, *box, 0, 0)]
+    ]
+    assert found == every_overlap(ours, bounds).tolist()
 
 
 def random_collider(dice, **options):
@@ -196,14 +196,3 @@ def test_a_huge_floor_holds_thousands_of_small_bodies_without_comparing_all_with
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most < 2000 * count  # One byte for each pair would be 5,000 for each body.
-
-
-def test_no_step_waits_for_the_index_to_be_compiled():
-    native.function.cache_clear()
-    world = physical_world()
-    fetched = native.function.cache_info().misses
-    count = 2 * broadphase.FEW
-    world.spawn_many(count, columns(Position, x=np.arange(count) * 1.5), Collider(radius=1), Body())
-    world.step()
-    assert len(world.resources[Contacts].pairs) == count - 1
-    assert native.function.cache_info().misses == fetched

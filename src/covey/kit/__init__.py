@@ -3,11 +3,17 @@
 from covey.kit.camera import Camera
 from covey.kit.collision import (
     Body,
+    Character,
     Collider,
     CollisionBegan,
     CollisionEnded,
     Contacts,
+    OneWay,
+    RayHit,
+    Slope,
     add_collision,
+    overlapping,
+    raycast,
 )
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.install import add_drawing
@@ -26,6 +32,7 @@ __all__ = [
     "Assets",
     "Body",
     "Camera",
+    "Character",
     "Collider",
     "CollisionBegan",
     "CollisionEnded",
@@ -36,10 +43,12 @@ __all__ = [
     "InputProvider",
     "Moved",
     "Offset",
+    "OneWay",
     "Pose",
     "Position",
     "Pressed",
     "PygameInput",
+    "RayHit",
     "Released",
     "Renderable",
     "Rotation",
@@ -50,6 +59,7 @@ __all__ = [
     "Selection",
     "SelectionBox",
     "Shape",
+    "Slope",
     "Sprite",
     "Text",
     "Velocity",
@@ -58,4 +68,6 @@ __all__ = [
     "add_input",
     "add_motion",
     "add_pointer",
+    "overlapping",
+    "raycast",
 ]

@@ -7,7 +7,7 @@ The switch cannot be seen, as long as a kernel keeps to what is exact on both si
 
 - `+ - * /`, comparisons, `abs`, `math.sqrt`, `math.copysign` and `math.floor`. No `**` or `sin`.
 - Nothing that raises in Python: a division by zero, the root of a negative, the floor of a NaN.
-- Whole numbers that fit in 64 bits; no allocation, and no recursion.
+- Whole numbers that fit in 64 bits; no allocation, recursion or `:=`.
 
 Nothing here imports Numba until a loop is hot. Without Numba, loops stay Python and say nothing.
 """

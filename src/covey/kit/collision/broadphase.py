@@ -1,142 +1,164 @@
-"""The broadphase: which bounds overlap, in time that follows their number and not their sizes.
+"""The broadphase: trees of bounding boxes, built anew in each step.
 
-Bounds have the shape (4, n): left, top, right, bottom. They are taken in classes of like size,
-largest first. A `Grid` finds the pairs within a class, and each class is then matched with all that
-is smaller. So one huge floor does not widen the search among thousands of small bodies.
+A search costs by what it finds and the logarithm of the rest, whatever their sizes: so one huge
+floor does not widen the search among thousands of small bodies. A few rows are a single leaf.
 """
 
 from __future__ import annotations
 
-import numpy as np
+import math
 
-from covey.kit.collision.shapes import Flags, Floats, Rows
-from covey.spatial import Grid
+from covey.kit.collision.table import ENTITIES, Table
+from covey.toolchain.arrays import Ints
 
-FEW = 192
-"""Up to this many bounds, comparing all with all is quicker than building an index."""
-HANDFUL = 24
-"""Up to this many bounds are compared directly with any number of others."""
-
-_NONE: Rows = np.empty(0, np.intp)
-_CELLS = 2**30
+FIXED, MOVING = range(2)
+"""The two trees: of what is not pushed, and of bodies and characters."""
+LEAF = 8
+FEW_SEARCHES = 6
+"""For no more than this many, sorting the rows into a tree would not pay."""
 
 
-def prepare() -> None:
-    """Fetch the index's machine code, or the step that first has many colliders would wait."""
-    Grid(np.eye(2)).pairs(1.0)
+def build(t: Table, tree: int, kinds: int, searches: int) -> int:
+    """Make a tree of all that the rows of these kinds cover in the step. Return their number."""
+    root: int = tree * (2 * t.counts[ENTITIES] + 1)
+    end = root
+    for row in range(t.counts[ENTITIES]):
+        if t.kind[row] & kinds:
+            a, b, half = t.start_x[row], t.end_x[row], t.half_x[row]
+            t.left[row], t.right[row] = (a if a < b else b) - half, (a if a > b else b) + half
+            a, b, half = t.start_y[row], t.end_y[row], t.half_y[row]
+            t.top[row], t.bottom[row] = (a if a < b else b) - half, (a if a > b else b) + half
+            t.items[end], t.item_of[row] = row, end
+            end += 1
+    t.node_begin[root], t.node_end[root], t.node_child[root] = root, end, 0
+    if end - root > LEAF and searches > FEW_SEARCHES:
+        node, nodes = root, root + 1
+        while node < nodes:
+            nodes = _split(t, node, nodes)
+            node += 1
+    return end - root
 
 
-def among(bounds: Floats) -> tuple[Rows, Rows]:
-    """Every two bounds that overlap, lower index first, in rising order."""
-    count = bounds.shape[1]
-    if count <= FEW:
-        a, b = _all_with_all(bounds, bounds)
-        return a[a < b], b[a < b]
-    found = []
-    rest, sizes = np.arange(count), _sizes(bounds)
-    while len(rest):
-        in_class = sizes[rest] >= (sizes[rest].max() / 2 if len(rest) > FEW else 0.0)
-        large, rest = rest[in_class], rest[~in_class]
-        a, b = _within_class(bounds.take(large, axis=1))
-        found += [(large[a], large[b]), _across(bounds, large, bounds, rest)]
-    return _in_order([(np.minimum(a, b), np.maximum(a, b)) for a, b in found], count)
+def _split(t: Table, node: int, nodes: int) -> int:
+    """Work out a node's bounds, and halve it if it is crowded. Return the next free node."""
+    items, begin, end = t.items, t.node_begin[node], t.node_end[node]
+    left = top = math.inf
+    right = bottom = -math.inf
+    sum_x = sum_y = spread_x = spread_y = 0.0
+    first = items[begin]
+    from_x, from_y = t.left[first] + t.right[first], t.top[first] + t.bottom[first]
+    for item in range(begin, end):
+        row = items[item]
+        x0, y0, x1, y1 = t.left[row], t.top[row], t.right[row], t.bottom[row]
+        left = x0 if x0 < left else left
+        top = y0 if y0 < top else top
+        right = x1 if x1 > right else right
+        bottom = y1 if y1 > bottom else bottom
+        x, y = x0 + x1 - from_x, y0 + y1 - from_y
+        sum_x, sum_y, spread_x, spread_y = sum_x + x, sum_y + y, spread_x + x * x, spread_y + y * y
+        t.item_of[row] = item
+    t.node_left[node], t.node_top[node] = left, top
+    t.node_right[node], t.node_bottom[node] = right, bottom
+    t.node_child[node] = 0
+    count = end - begin
+    if count <= LEAF:
+        return nodes
 
-
-def between(ours: Floats, theirs: Floats) -> tuple[Rows, Rows]:
-    """Each of our bounds with each of theirs that it overlaps, in rising order."""
-    if ours.shape[1] * theirs.shape[1] <= FEW * FEW:
-        return _all_with_all(ours, theirs)
-    found = []
-    a, b = np.arange(ours.shape[1]), np.arange(theirs.shape[1])
-    our_sizes, their_sizes = _sizes(ours), _sizes(theirs)
-    while min(len(a), len(b)) > HANDFUL:
-        least = max(our_sizes[a].max(), their_sizes[b].max()) / 2
-        large, a = a[our_sizes[a] >= least], a[our_sizes[a] < least]
-        found.append(_across(ours, large, theirs, b))
-        large, b = b[their_sizes[b] >= least], b[their_sizes[b] < least]
-        found.append(_across(theirs, large, ours, a)[::-1])
-    found.append(_across(ours, a, theirs, b))
-    return _in_order(found, theirs.shape[1])
-
-
-def _within_class(bounds: Floats) -> tuple[Rows, Rows]:
-    if bounds.shape[1] <= FEW:
-        return among(bounds)
-    width, height = (bounds[2:] - bounds[:2]).max(axis=1)
-    if not (width and height):
-        return _NONE, _NONE
-    # In units of the widest and the tallest, overlapping centres are under 1 apart on each axis.
-    centres = (bounds[:2] + bounds[2:]) / [[2 * width], [2 * height]]
-    a, b = Grid(centres.T).pairs(1.42).T.copy()
-    keep = _overlapping(bounds.take(a, axis=1), bounds.take(b, axis=1)).nonzero()[0]
-    return a[keep], b[keep]
-
-
-def _across(ours: Floats, a: Rows, theirs: Floats, b: Rows) -> tuple[Rows, Rows]:
-    if not (len(a) and len(b)):
-        return _NONE, _NONE
-    large, small = ours.take(a, axis=1), theirs.take(b, axis=1)
-    if len(b) <= HANDFUL:
-        j, i = _all_with_all(small, large)
-    elif len(a) <= HANDFUL or len(a) * len(b) <= FEW * FEW:
-        i, j = _all_with_all(large, small)
-    elif len(a) > 4 * len(b):  # Searches cost more than sorting, so the few do the searching.
-        j, i = _by_bands(small, large)
+    # At the mean of the centres, on the axis where they vary most.
+    if spread_x - sum_x * sum_x / count > spread_y - sum_y * sum_y / count:
+        lows, highs, mean = t.left, t.right, from_x + sum_x / count
     else:
-        i, j = _by_bands(large, small)
-    return a[i], b[j]
+        lows, highs, mean = t.top, t.bottom, from_y + sum_y / count
+    middle = begin
+    for item in range(begin, end):
+        row = items[item]
+        items[item], items[middle] = items[middle], row  # Always, as a branch would be guessed ill.
+        middle += lows[row] + highs[row] < mean
+    if middle in (begin, end):
+        middle = begin + count // 2
+    t.node_child[node] = nodes
+    t.node_begin[nodes], t.node_end[nodes] = begin, middle
+    t.node_begin[nodes + 1], t.node_end[nodes + 1] = middle, end
+    return nodes + 2
 
 
-def _by_bands(ours: Floats, theirs: Floats) -> tuple[Rows, Rows]:
-    """Sort theirs by band and then along it; each of ours covers a run in up to three bands.
+def search(
+    t: Table,
+    tree: int,
+    left: float,
+    top: float,
+    right: float,
+    bottom: float,
+    least: int,
+    count: int,
+) -> int:
+    """Add to the first `count` of `found` the rows from `least` up that overlap a box, rising.
 
-    `Grid.in_box` does the same for one box, but a call for each of many would take far longer.
+    Returns how many there are then.
     """
-    low = ours[:2] - (theirs[2:] - theirs[:2]).max(axis=1, keepdims=True)
-    cell = np.maximum((ours[2:] - low).max(axis=1, keepdims=True) / [[16.0], [1.99]], 1e-100)
-
-    def cells(points: Floats) -> Rows:
-        numbers: Rows = np.floor(points / cell).clip(1 - _CELLS, _CELLS - 1).astype(np.int64)
-        return numbers
-
-    x, y = cells(theirs[:2])
-    keys = y * (2 * _CELLS) + x
-    order = keys.argsort()
-    keys = keys[order]
-    (left, top), (right, bottom) = cells(low), cells(ours[2:])
-    i, band = _runs(top, bottom - top + 1)
-    rising = (band * (2 * _CELLS) + left[i]).argsort()  # It makes the searches four times as quick.
-    i, band = i[rising], band[rising]
-    first = keys.searchsorted(band * (2 * _CELLS) + left[i])
-    run, place = _runs(first, keys.searchsorted(band * (2 * _CELLS) + right[i], "right") - first)
-    i, j = i[run], order[place]
-    keep = _overlapping(ours.take(i, axis=1), theirs.take(j, axis=1))
-    return i[keep], j[keep]
-
-
-def _runs(starts: Rows, lengths: Rows) -> tuple[Rows, Rows]:
-    """Spell out ranges: for each number in them, which range it is of, and the number."""
-    which = np.arange(len(starts)).repeat(lengths)
-    return which, np.arange(len(which)) + (starts + lengths - lengths.cumsum())[which]
+    pending, found, begin = t.pending, t.found, count
+    pending[0], waiting = tree * (2 * t.counts[ENTITIES] + 1), 1
+    while waiting:
+        waiting -= 1
+        node = pending[waiting]
+        child = t.node_child[node]
+        if child:
+            for node in range(child, child + 2):
+                pending[waiting] = node
+                waiting += (
+                    (t.node_left[node] < right)
+                    & (left < t.node_right[node])
+                    & (t.node_top[node] < bottom)
+                    & (top < t.node_bottom[node])
+                )
+            continue
+        for item in range(t.node_begin[node], t.node_end[node]):
+            row = t.items[item]
+            if (t.left[row] < right) & (left < t.right[row]) & (row >= least):
+                found[count] = row
+                count += (t.top[row] < bottom) & (top < t.bottom[row])
+    if count - begin > 1:
+        sort(found, begin, count)
+    return count
 
 
-def _all_with_all(ours: Floats, theirs: Floats) -> tuple[Rows, Rows]:
-    found = _overlapping(ours[:, :, None], theirs[:, None, :]).ravel().nonzero()[0]
-    return np.divmod(found, max(theirs.shape[1], 1))
+def search_along(
+    t: Table, tree: int, a: int, x: float, y: float, dx: float, dy: float, count: int
+) -> int:
+    """The same for all that row a would cover on its way from (x, y)."""
+    half_x, half_y = t.half_x[a] + abs(dx) / 2, t.half_y[a] + abs(dy) / 2
+    x, y = x + dx / 2, y + dy / 2
+    return search(t, tree, x - half_x, y - half_y, x + half_x, y + half_y, 0, count)
 
 
-def _overlapping(a: Floats, b: Floats) -> Flags:
-    on_axis = (a[:2] < b[2:]) & (b[:2] < a[2:])
-    both: Flags = on_axis[0] & on_axis[1]
-    return both
+def widen(t: Table, tree: int, row: int) -> None:
+    """Let a tree find a row at its end too, which has changed since the tree was built."""
+    left = t.left[row] = min(t.left[row], t.end_x[row] - t.half_x[row])
+    top = t.top[row] = min(t.top[row], t.end_y[row] - t.half_y[row])
+    right = t.right[row] = max(t.right[row], t.end_x[row] + t.half_x[row])
+    bottom = t.bottom[row] = max(t.bottom[row], t.end_y[row] + t.half_y[row])
+    node = tree * (2 * t.counts[ENTITIES] + 1)
+    while t.node_child[node]:
+        node = t.node_child[node]
+        node += t.item_of[row] >= t.node_end[node]
+        t.node_left[node], t.node_top[node] = (
+            min(t.node_left[node], left),
+            min(t.node_top[node], top),
+        )
+        t.node_right[node] = max(t.node_right[node], right)
+        t.node_bottom[node] = max(t.node_bottom[node], bottom)
 
 
-def _sizes(bounds: Floats) -> Floats:
-    sizes: Floats = np.maximum(bounds[2] - bounds[0], bounds[3] - bounds[1])
-    return sizes
-
-
-def _in_order(found: list[tuple[Rows, Rows]], span: int) -> tuple[Rows, Rows]:
-    keys = np.sort(np.concatenate([a * span + b for a, b in found]))
-    first = keys // span
-    return first, keys - first * span
+def sort(values: Ints, begin: int, end: int) -> None:
+    """Shell's sort, which for the usual handful is a plain insertion sort."""
+    gap = 1
+    while gap * 9 < end - begin:
+        gap = 3 * gap + 1
+    while gap:
+        for at in range(begin + gap, end):
+            value, to = values[at], at
+            while to - gap >= begin and values[to - gap] > value:
+                values[to] = values[to - gap]
+                to -= gap
+            values[to] = value
+        gap //= 3

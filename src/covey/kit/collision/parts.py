@@ -1,9 +1,10 @@
-"""The two components of collision: a shape, and a body that is pushed about."""
+"""The components of collision: shapes, and the two kinds of thing that are kept out of them."""
 
 import math
 
-from covey import packed
+from covey import Entity, packed
 from covey.core.errors import CoveyValueError
+from covey.kit.collision.tiles import Tiles
 
 
 @packed
@@ -45,6 +46,77 @@ class Body:
     def __post_init__(self) -> None:
         if problem := body_problem(self):
             raise CoveyValueError(problem)
+
+
+@packed
+class Character:
+    """In place of a `Body`: moves a collider as a player expects, with no bounce and no sliding.
+
+    It keeps to ground that drops by up to `snap`, and steps up a quarter of that. It rides what it
+    stands on, and pushes bodies. The kit sets `grounded` in each fixed step.
+    """
+
+    snap: float = 8.0
+    grounded: bool = False
+
+    def __post_init__(self) -> None:
+        if problem := character_problem(self):
+            raise CoveyValueError(problem)
+
+
+@packed
+class OneWay:
+    """Makes a wall stop only what comes from above."""
+
+
+@packed
+class Slope:
+    """Cuts the top off a box: its heights at the `left` and `right`, as shares of the box's."""
+
+    left: float = 0.0
+    right: float = 1.0
+
+    def __post_init__(self) -> None:
+        if problem := slope_problem(self):
+            raise CoveyValueError(problem)
+
+
+def problem_of(entity: Entity) -> str:
+    """Say why an entity with a `Collider` cannot collide."""
+    has = {
+        cls
+        for cls in (Collider, Body, Character, Slope, OneWay, Tiles)
+        if cls in entity and entity.is_enabled(cls)
+    }
+    if {Body, Character} <= has:
+        return "it has both a Body and a Character. Keep one of the two."
+    if has & {Body, Character} and has & {Slope, OneWay}:
+        return "only a wall or a sensor can have a Slope or be OneWay. Give those to a child."
+    if Tiles in has:
+        return "it has both tiles and a Collider. Give the Collider to a child."
+    if Slope in has and entity[Collider].radius:
+        return "a Slope needs a Collider with no radius."
+    return (
+        collider_problem(entity[Collider])
+        or (body_problem(entity[Body]) if Body in has else "")
+        or (character_problem(entity[Character]) if Character in has else "")
+        or (slope_problem(entity[Slope]) if Slope in has else "")
+    )
+
+
+def character_problem(character: Character) -> str:
+    if not 0 <= character.snap < math.inf:
+        return f"Character.snap must be finite and 0 or more, not {character.snap!r}."
+    return ""
+
+
+def slope_problem(slope: Slope) -> str:
+    if not (0 <= slope.left <= 1 and 0 <= slope.right <= 1 and slope.left + slope.right):
+        return (
+            "A Slope's left and right are shares of its Collider's height, from 0 to 1 and not "
+            f"both 0. These are {slope.left!r} and {slope.right!r}."
+        )
+    return ""
 
 
 def collider_problem(collider: Collider) -> str:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from covey.kit.collision.shapes import Flags, Floats, dot, length
+import math
 
 STEEPEST_GROUND = 0.7
 """The cosine of the steepest slope that counts as ground: a little over 45 degrees."""
@@ -12,38 +10,39 @@ SETTLING_STEPS = 2.5
 """A body that lands no faster than it falls in this many steps stays down."""
 
 
-def is_ground(normal: Floats, gravity: Floats) -> Flags:
-    """Whether each normal points up: against the body's gravity, or without any, up the screen."""
-    strength = length(gravity)
-    upward = np.where(strength > 0, -dot(normal, gravity), -normal[1])
-    return upward > STEEPEST_GROUND * np.where(strength > 0, strength, 1.0)
-
-
-def rebound(bounce: Floats, closing: Floats, pressing: Floats) -> Floats:
-    """The share of the closing speed that comes back. `pressing` is what gravity adds in a step."""
-    return np.where(closing > SETTLING_STEPS * pressing, bounce, 0.0)
+def is_ground(nx: float, ny: float, gravity_x: float, gravity_y: float) -> bool:
+    """Whether a normal points up: against the body's gravity, or without any, up the screen."""
+    strength = math.sqrt(gravity_x * gravity_x + gravity_y * gravity_y)
+    if strength > 0.0:
+        return -(nx * gravity_x + ny * gravity_y) > STEEPEST_GROUND * strength
+    return -ny > STEEPEST_GROUND
 
 
 def leaving_speed(
-    bounce: Floats, closing: Floats, pressing: Floats, beyond: Floats, clear: Floats
-) -> Floats:
+    bounce: float, closing: float, pressing: float, beyond: float, clear: float
+) -> float:
     """The speed after a bounce under gravity, such that a perfect one keeps its energy.
 
     `closing` is the speed for the whole step, which would have ended `beyond` the wall and now ends
-    `clear` of it. Both of those are distances divided by the step's time.
+    `clear` of it. Both of those are distances divided by the step's time. `pressing` is what
+    gravity adds in a step.
     """
     # Motion adds gravity before it moves, so a velocity is the true one of half a step earlier.
-    at_the_wall = (closing + pressing / 2) ** 2 - 2 * pressing * beyond
+    true = closing + pressing / 2
+    at_the_wall = true * true - 2 * pressing * beyond
     at_the_end = bounce * bounce * at_the_wall - 2 * pressing * clear
-    speed: Floats = np.maximum(np.sqrt(np.maximum(at_the_end, 0.0)) + pressing / 2, 0.0)
-    return speed
+    speed = math.sqrt(at_the_end if at_the_end > 0.0 else 0.0) + pressing / 2
+    return speed if speed > 0.0 else 0.0
 
 
-def kick(velocity: Floats, normal: Floats, change: Floats, friction: Floats) -> Floats:
+def kick(
+    vx: float, vy: float, nx: float, ny: float, change: float, friction: float
+) -> tuple[float, float]:
     """The change in a velocity: `change` along the normal, and the friction that goes with it."""
-    total = normal * change
-    if friction.any():
-        sliding = velocity - normal * dot(velocity, normal)
-        speed = length(sliding)
-        total -= sliding * (np.minimum(friction * change, speed) / np.where(speed, speed, 1.0))
-    return total
+    if friction == 0.0:
+        return nx * change, ny * change
+    outward = vx * nx + vy * ny
+    vx, vy = vx - nx * outward, vy - ny * outward
+    speed, most = math.sqrt(vx * vx + vy * vy), friction * change
+    slowing = (most if most < speed else speed) / (speed if speed != 0.0 else 1.0)
+    return nx * change - vx * slowing, ny * change - vy * slowing

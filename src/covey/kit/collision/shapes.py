@@ -1,102 +1,89 @@
-"""The narrow phase: the geometry of many pairs at once.
+"""The geometry of a point and a box with round corners, centred on the origin.
 
-Every collider is a box with round corners, of which circles and sharp boxes are the extremes. Two
-of them overlap when the centre of one is inside a third, whose sizes are the sums of theirs. So
-each question here is about a point and one such box, centred on the origin.
-
-Vectors have the shape (2, m). Only operations that IEEE 754 defines exactly are used, so results
-are the same on every machine.
+Circles and sharp boxes are the extremes of that shape. Two of them overlap when the centre of one
+is inside a third, whose sizes are the sums of theirs.
 """
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+import math
 
 SKIN = 1e-6
 """Shapes that overlap by less only touch. It is why a body slides over the seams between tiles."""
+NEVER = math.inf
+
+Way = tuple[float, float, float]
+"""A depth or a time, and the outward normal there."""
 
 
-def dot(u: Floats, v: Floats) -> Floats:
-    products = u * v
-    total: Floats = products[0] + products[1]
-    return total
+def box_depth(x: float, y: float, half_x: float, half_y: float, radius: float) -> Way:
+    """How deep the point is in the box (negative outside), and the shortest way out."""
+    beyond_x, beyond_y = abs(x) - (half_x - radius), abs(y) - (half_y - radius)
+    out_x = beyond_x if beyond_x > 0.0 else 0.0
+    out_y = beyond_y if beyond_y > 0.0 else 0.0
+    distance = math.sqrt(out_x * out_x + out_y * out_y)
+    if distance != 0.0:
+        out_x, out_y = out_x / distance, out_y / distance
+    elif beyond_y >= beyond_x:
+        distance, out_y = beyond_y, 1.0
+    else:
+        distance, out_x = beyond_x, 1.0
+    return radius - distance, math.copysign(out_x, x), math.copysign(out_y, y)
 
 
-def length(u: Floats) -> Floats:
-    return np.sqrt(dot(u, u))
-
-
-def overlap(point: Floats, half: Floats, radius: Floats) -> tuple[Floats, Floats]:
-    """How deep each point is in its box (negative outside), and the shortest way out."""
-    beyond = np.abs(point) - (half - radius)
-    normal = np.maximum(beyond, 0.0)
-    distance = length(normal)
-    depth = radius - distance
-    if (within := (distance == 0).nonzero()[0]).size:
-        x, y = beyond.take(within, axis=1)
-        depth[within] -= np.maximum(x, y)
-        normal[(y >= x).astype(np.intp), within] = distance[within] = 1.0
-    return depth, np.copysign(normal / distance, point)
-
-
-def meet(
-    point: Floats, step: Floats, half: Floats, radius: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """When each point, moving by `step`, is first in its box.
-
-    Returns that share of the step (above 1 if never), the outward normal there, and the depth at
-    the start.
-    """
-    depth, normal = overlap(point, half, radius)
-    outside = depth <= SKIN
-    time = np.where(outside, np.inf, 0.0)
-    # A box is convex, so a point that does not close its gap along the normal never gets in.
-    closing = (outside & (depth - dot(step, normal) > SKIN)).nonzero()[0]
-    if closing.size:
-        time[closing], (normal[0][closing], normal[1][closing]) = _enter(
-            point.take(closing, axis=1),
-            step.take(closing, axis=1),
-            half.take(closing, axis=1) - 2 * SKIN,
-            np.maximum(radius[closing] - 2 * SKIN, 0.0),
-        )
-    return time, normal, depth
-
-
-@np.errstate(all="ignore")
-def _enter(point: Floats, step: Floats, half: Floats, radius: Floats) -> tuple[Floats, Floats]:
-    side = np.copysign(half, step)
-    near, far = (-side - point) / step, (side - point) / step
-    time = np.maximum(np.maximum(near[0], near[1]), 0.0)
-    hit = (time < np.minimum(far[0], far[1])) & (time <= 1)
-    sideways = near[0] > near[1]
-    normal = np.copysign(np.array([sideways, ~sideways]), -step)
+def box_entry(
+    x: float, y: float, dx: float, dy: float, half_x: float, half_y: float, radius: float
+) -> Way:
+    """The share of (dx, dy) after which a point from outside is in the box, or `NEVER`."""
+    near_x, far_x = _span(x, dx, half_x)
+    near_y, far_y = _span(y, dy, half_y)
+    sideways = near_x > near_y
+    time = near_x if sideways else near_y
+    time = time if time > 0.0 else 0.0
+    if not (time < far_x and time < far_y and time <= 1.0):
+        return NEVER, 0.0, 0.0
+    x, y, core_x, core_y = x + dx * time, y + dy * time, half_x - radius, half_y - radius
+    if not (radius > 0.0 and abs(x) >= core_x and abs(y) >= core_y):
+        across = 1.0 if sideways else 0.0
+        return time, math.copysign(across, -dx), math.copysign(1.0 - across, -dy)
 
     # Where the sharp box is entered beside a corner, that corner's circle decides.
-    entry, core = point + step * time, half - radius
-    beside = np.abs(entry) >= core
-    if (corner := (hit & beside[0] & beside[1] & (radius > 0)).nonzero()[0]).size:
-        entry, way, r = entry.take(corner, axis=1), step.take(corner, axis=1), radius[corner]
-        entry -= np.copysign(core.take(corner, axis=1), entry)
-        a, b = dot(way, way), dot(entry, way)
-        later = (-b - np.sqrt(b * b - a * (dot(entry, entry) - r * r))) / a
-        hit[corner] = (b < 0) & (time[corner] + later <= 1)
-        time[corner] = np.maximum(time[corner] + later, 0.0)
-        entry += way * later
-        normal[0][corner], normal[1][corner] = entry / length(entry)
-    return np.where(hit, time, np.inf), normal
+    x, y = x - math.copysign(core_x, x), y - math.copysign(core_y, y)
+    a, b = dx * dx + dy * dy, x * dx + y * dy
+    square = b * b - a * (x * x + y * y - radius * radius)
+    if not (b < 0.0 and square >= 0.0 and a > 0.0):
+        return NEVER, 0.0, 0.0
+    later = (-b - math.sqrt(square)) / a
+    time += later
+    if not time <= 1.0:
+        return NEVER, 0.0, 0.0
+    x, y = x + dx * later, y + dy * later
+    distance = math.sqrt(x * x + y * y)
+    if distance == 0.0:  # Rounding has swallowed a tiny circle.
+        x, y, distance = -dx, -dy, math.sqrt(a)
+    return time if time > 0.0 else 0.0, x / distance, y / distance
 
 
-def onto_surface(point: Floats, centre: Floats, normal: Floats, half: Floats, r: Floats) -> Floats:
-    """Move points along their normals to the outline of boxes that stand at `centre`.
+def _span(start: float, step: float, half: float) -> tuple[float, float]:
+    """When a coordinate comes within `half` of 0, and when it leaves."""
+    if step == 0.0:
+        return (-NEVER, NEVER) if abs(start) < abs(half) else (NEVER, -NEVER)
+    side = math.copysign(half, step)
+    return (-side - start) / step, (side - start) / step
+
+
+def onto_box(point: float, centre: float, normal: float, half: float, radius: float) -> float:
+    """Move one coordinate of a point, along its normal, to the outline of a box at `centre`.
 
     On a flat side the result does not depend on the point's depth, so it is the same in each step.
     """
-    core = half - r
-    on_corner = np.minimum(np.maximum(point - centre, -core), core) + normal * r
-    reach = np.where(np.abs(normal) == 1, normal * half, on_corner)
-    return np.where(normal == 0, point, centre + reach)
+    if normal == 0.0:
+        return point
+    if abs(normal) == 1.0:
+        return centre + normal * half
+    return centre + (clamp(point - centre, half - radius) + normal * radius)
+
+
+def clamp(value: float, most: float) -> float:
+    value = value if value > -most else -most
+    return value if value < most else most

@@ -1,52 +1,111 @@
-"""`add_collision`: the phases of collision, in the order that a fixed step runs them."""
+"""`add_collision`: the two systems that run collision's kernels in a fixed step."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from covey import Dt, World
-from covey.kit.collision import body_solver, broadphase, hits, walls
-from covey.kit.collision.collider_table import ColliderTable, unground_the_absent
+from covey import Dt, Dying, Entity, World
+from covey.kit.collision.colliders import Colliders
+from covey.kit.collision.contact_changes import DETAILS, WHO
 from covey.kit.collision.contact_events import announce
 from covey.kit.collision.contacts import Contacts
+from covey.kit.collision.parts import Body, Character, Collider
+from covey.kit.collision.phases import CHANGED, COLLIDE, NO_ROOM, PUSH, REFUSED
+from covey.kit.collision.table import HIT_ROOM, HITS, OLD_PAIRS, ROWS
+from covey.kit.pose import Position
+
+_SECONDS_A_ROW = 2e-5
 
 
 def add_collision(world: World) -> None:
-    """Push bodies out of what is solid, keep `Contacts`, and emit collision events.
+    """Push bodies and characters out of what is solid, keep `Contacts`, and emit collision events.
 
-    It runs in the fixed stage, after motion if there is any: "kit.push" moves the bodies, and
+    It runs in the fixed stage, after motion if there is any: "kit.push" does the moving, and
     "kit.collide" emits the events. A second call does nothing.
-
-    It loads the spatial index's machine code now, so that no step has to wait for it.
     """
     if "kit.collide" in world.timings():
         return
-    broadphase.prepare()
     if Contacts not in world.resources:
         world.resources.add(Contacts())
     # Two systems, so that children can catch up with their pushed parents in between.
-    handed_on: list[tuple[ColliderTable, list[hits.Hits]]] = []
+    step = _Step(world)
 
-    @np.errstate(invalid="ignore", over="ignore")  # A collider at infinity is simply left out.
     def push(dt: Dt) -> None:
-        unground_the_absent(world)
-        table, found = ColliderTable(world), []
-        if table.has_bodies:
-            shoves = body_solver.push_apart(table, dt)
-            found = shoves + walls.slide(table, dt)
-            for met in shoves:
-                body_solver.calm(table, met, dt)
-            table.write_back()
-        handed_on[:] = [(table, found)]
+        step.push(dt)
 
     def collide(dt: Dt) -> None:
-        with np.errstate(invalid="ignore", over="ignore"):
-            table, found = handed_on.pop() if handed_on else (ColliderTable(world), [])
-            table.reread_followers()
-        others = (table.present & ~table.body).nonzero()[0]
-        found += hits.among(table, others)
-        found += hits.between(table, table.body.nonzero()[0], others[table.sensor[others]])
-        announce(world, table, found, dt)
+        step.collide(dt)
 
     world.add_system(push, "fixed", ["kit.catch_up"], ["kit.move", "kit.follow"], name="kit.push")
     world.add_system(collide, "fixed", after=["kit.push", "kit.catch_up"], name="kit.collide")
+
+
+class _Step:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._colliders = Colliders(world, (PUSH, COLLIDE), _SECONDS_A_ROW)
+        self._table = self._colliders.table
+        self._movers = world.query(Entity).any_of(Body, Character)
+        self._colliding = self._movers.having(Collider, Position).without(Dying)
+        self._pushed = False
+        self._pairs: object = None
+        """The array of `Contacts` that the table has as its old pairs."""
+        self._pair_room = 0
+
+    def push(self, dt: float) -> None:
+        self._unground_the_absent()
+        self._read(dt, moving=True)
+        self._pushed = True
+
+    def collide(self, dt: float) -> None:
+        t, counts, resources = self._table, self._table.counts, self._world.resources
+        pushed, self._pushed = self._pushed, False
+        if not pushed:
+            self._read(dt, moving=False)
+        self._colliders.reread_followers()
+        contacts = resources.get(Contacts) or resources.add(Contacts())
+        if contacts.pairs is not self._pairs:
+            self._take_old(contacts.pairs)
+        rows, hits = counts[ROWS], counts[HITS]
+        while (outcome := COLLIDE(t, self._pair_room, dt)) == NO_ROOM:
+            t.grow()
+            self._take_old(contacts.pairs)
+            counts[ROWS], counts[HITS] = rows, hits
+        if outcome == CHANGED:
+            announce(self._world, t, contacts)
+
+    def _read(self, dt: float, moving: bool) -> None:
+        colliders = self._colliders
+        colliders.update()
+        colliders.trace_families()
+        while (outcome := PUSH(self._table, moving and colliders.any_movers, dt)) == NO_ROOM:
+            self._table.grow()
+        if outcome == REFUSED:
+            raise colliders.refusal()
+
+    def _take_old(self, pairs: Any) -> None:
+        t, hits = self._table, self._table.counts[HIT_ROOM]
+        self._pairs = None
+        t.put("old_pairs", np.ascontiguousarray(pairs, np.int64))
+        t.counts[OLD_PAIRS] = len(pairs)
+        if len(t.pairs) < 2 * (len(pairs) + hits):
+            t.reserve(4 * (len(pairs) + hits), "pairs", "ended")
+        if hits > self._pair_room:
+            t.reserve(hits * WHO, "begun")
+            t.reserve(hits * DETAILS, "begun_details")
+        self._pair_room, self._pairs = hits, pairs
+
+    def _unground_the_absent(self) -> None:
+        """What has stopped colliding stands on nothing, or it could jump in mid-air."""
+        if len(self._movers) != len(self._colliding):
+            for movers in (self._world.query(Body), self._world.query(Character)):
+                for absent in (
+                    movers.without(Collider),
+                    movers.without(Position),
+                    movers.having(Dying),
+                ):
+                    if len(absent):
+                        with absent.arrays() as records:
+                            records["grounded"] = False

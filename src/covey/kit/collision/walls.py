@@ -5,148 +5,166 @@ This runs after bodies have pushed each other, so that no crush forces one throu
 
 from __future__ import annotations
 
-import numpy as np
+import math
 
-from covey.kit.collision import broadphase, response
-from covey.kit.collision.collider_table import ColliderTable
-from covey.kit.collision.hits import Hits
-from covey.kit.collision.shapes import SKIN, Floats, Rows, dot, length, meet, onto_surface
+from covey.kit.collision.broadphase import FIXED, MOVING, search
+from covey.kit.collision.hits import add_hit, move_hit
+from covey.kit.collision.narrowphase import agree, meet, onto_surface
+from covey.kit.collision.response import SETTLING_STEPS, is_ground, kick, leaving_speed
+from covey.kit.collision.shapes import NEVER, SKIN
+from covey.kit.collision.table import (
+    BODIES,
+    BODY,
+    CHARACTER,
+    ENTITIES,
+    GRID,
+    GRIDS,
+    HITS,
+    WALL,
+    Table,
+)
+from covey.kit.collision.tile_rows import find_tiles
 
 MOST_SLIDES = 5
 """A body that meets this many walls in one step stops at the last."""
+ALL_WALLS, STILL_WALLS, CHARACTERS_TOO = range(3)
 
 
-def slide(table: ColliderTable, dt: float) -> list[Hits]:
-    """Change the bodies' ends, velocities and footing, and return their meetings with walls."""
-    walls = _walls(table)
-    found = _slide(table, table.body.nonzero()[0], walls, dt)
-    moving = (table.step[0] != 0) | (table.step[1] != 0)
-    if found and moving[walls].any():
+def slide_all(t: Table, dt: float) -> None:
+    """Change the bodies' ends, velocities and footing, and add their hits with walls."""
+    bodies, first_hit = t.counts[BODIES], t.counts[HITS]
+    for each in range(bodies):
+        t.marked[t.bodies[each]] = 1
+    slide(t, ALL_WALLS, dt)
+    any_moving = False
+    for row in range(t.counts[ENTITIES]):
+        any_moving = any_moving or (t.kind[row] & (WALL | GRID) != 0 and is_moving(t, row))
+    if any_moving:
         # A moving wall that crushes a body must not force it through one that stands still.
-        crushed = [met.a[moving[met.b] & (met.depth > SKIN)] for met in found]
-        crushed += [met.a for met in found[MOST_SLIDES - 1 :]]
-        found += _slide(table, np.unique(np.concatenate(crushed)), walls[~moving[walls]], dt)
-    return found
+        for each in range(bodies):
+            t.marked[t.bodies[each]] = t.slides[t.bodies[each]] == MOST_SLIDES
+        for hit in range(first_hit, t.counts[HITS]):
+            if t.depth[hit] > SKIN and is_moving(t, t.hit_b[hit]):
+                t.marked[t.hit_a[hit]] = 1
+        slide(t, STILL_WALLS, dt)
 
 
-def _slide(table: ColliderTable, bodies: Rows, walls: Rows, dt: float) -> list[Hits]:
-    a, b = _within_reach(table, bodies, walls)
-    if not len(a):
-        return []
-    paths, found = _Paths(table, dt), []
-    for slides in range(1, MOST_SLIDES + 1):
-        met = paths.ahead(a, b)
-        if not len(met.a):
-            break
-        first = _first_of_each(table, met)
-        paths.turn(first, last=slides == MOST_SLIDES)
-        # Two tiles under one foot are met at the same moment, and both count.
-        found.append(met.only((met.time <= paths.time[met.a] + 1e-9).nonzero()[0]))
-        turned = np.zeros(table.count, bool)
-        turned[first.a] = True
-        a, b = a[turned[a]], b[turned[a]]
-    return found
+def is_moving(t: Table, row: int) -> bool:
+    return bool(t.step_x[row] != 0.0 or t.step_y[row] != 0.0)
 
 
-def blocked(table: ColliderTable, bodies: Rows, way: Floats) -> Rows:
-    """Which of these bodies have a wall on the line that goes this way from where they start."""
-    start, walls = table.start[:, bodies], _walls(table)
-    lines = np.concatenate([start + np.minimum(way, 0.0), start + np.maximum(way, 0.0)])
-    line, wall = broadphase.between(lines, table.swept(walls))
-    solid = table.agree(bodies[line], walls[wall])
-    line, wall = line[solid], walls[wall[solid]]
-    apart = start[:, line] - table.start[:, wall]
-    time, _, _ = meet(apart, way[:, line], table.half[:, wall], table.radius[wall])
-    found: Rows = line[time <= 1]
-    return found
+def slide(t: Table, against: int, dt: float) -> None:
+    """Take each `marked` body from its start towards its end, and count its `slides`."""
+    active, count = t.active, 0
+    for each in range(t.counts[BODIES]):
+        a = t.bodies[each]
+        if t.marked[a]:
+            x, y = t.place_x[a], t.place_y[a] = t.start_x[a], t.start_y[a]
+            dx, dy = t.path_x[a], t.path_y[a] = t.end_x[a] - x, t.end_y[a] - y
+            t.time[a], t.slides[a], t.carried[a] = 0.0, 0, 0
+            # A slide or a bounce may go any way; the extra size allows for a push out of a wall.
+            size, far = max(t.half_x[a], t.half_y[a]), math.sqrt(dx * dx + dy * dy)
+            t.reach_x[a], t.reach_y[a] = t.half_x[a] + size + far, t.half_y[a] + size + far
+            active[count] = a
+            count += 1
+    while count:
+        stopped, any_moving = 0, False
+        for each in range(count):
+            a = active[each]
+            hit = t.first[a] = _look_ahead(t, a, against)
+            if hit >= 0:
+                any_moving = any_moving or is_moving(t, t.hit_b[hit])
+                active[stopped] = a
+                stopped += 1
+        count = 0
+        for each in range(stopped):
+            a = active[each]
+            t.slides[a] += 1
+            _turn(t, a, t.first[a], any_moving, dt)
+            if t.slides[a] < MOST_SLIDES:
+                active[count] = a
+                count += 1
 
 
-def _walls(table: ColliderTable) -> Rows:
-    return (table.present & ~table.body & ~table.sensor).nonzero()[0]
+def _look_ahead(t: Table, a: int, against: int) -> int:
+    """Add the hits with the first walls on the rest of a body's path; return the one to turn at.
 
-
-def _first_of_each(table: ColliderTable, met: Hits) -> Hits:
-    """Each body's earliest wall. Of those that it starts in, the deepest, and then the broadest:
-    leaving that one often clears the others.
+    Of walls that it starts in, that is the deepest and then the broadest: leaving that one often
+    clears the others.
     """
-    if not (met.a[1:] == met.a[:-1]).any():
-        return met
-    breadth = (table.combined(met.a, met.b)[0] - np.abs(met.apart)).sum(axis=0)
-    order = np.lexsort((-breadth, np.where(met.depth > SKIN, -met.depth, met.time), met.a))
-    leads = np.ones(len(order), bool)
-    leads[1:] = met.a[order[1:]] != met.a[order[:-1]]
-    return met.only(order[leads])
+    x, y, reach_x, reach_y = t.start_x[a], t.start_y[a], t.reach_x[a], t.reach_y[a]
+    count = search(t, FIXED, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0, 0)
+    if against == CHARACTERS_TOO:
+        count = search(t, MOVING, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0, count)
+    now, rest = t.time[a], 1 - t.time[a]
+    if t.counts[GRIDS]:
+        x, y = t.place_x[a], t.place_y[a]
+        count = find_tiles(t, a, x, y, t.path_x[a] * rest, t.path_y[a] * rest, count)
+    begin, first, soonest, broadest = t.counts[HITS], -1, NEVER, 0.0
+    for each in range(count):
+        b = t.found[each]
+        if t.kind[b] == BODY or not agree(t, a, b) or (against == STILL_WALLS and is_moving(t, b)):
+            continue
+        x = t.place_x[a] - (t.start_x[b] + t.step_x[b] * now)
+        y = t.place_y[a] - (t.start_y[b] + t.step_y[b] * now)
+        dx, dy = t.path_x[a] - t.step_x[b], t.path_y[a] - t.step_y[b]
+        share, nx, ny, depth = meet(t, a, b, x, y, dx * rest, dy * rest)
+        if not share <= 1.0:
+            continue
+        sunk = t.kind[b] == CHARACTER and depth > SKIN
+        if sunk and is_ground(-nx, -ny, t.gravity_x[b], t.gravity_y[b]):
+            continue  # A character climbs out of what it stands in.
+        time, x, y = now + share * rest, x - dx * now, y - dy * now
+        hit = add_hit(t, a, b, time, nx, ny, dx, dy, x, y, depth)
+        rank = -depth if depth > SKIN else time
+        breadth = (t.half_x[a] + t.half_x[b] - abs(x)) + (t.half_y[a] + t.half_y[b] - abs(y))
+        if rank < soonest or (rank == soonest and breadth > broadest):
+            first, soonest, broadest = hit, rank, breadth
+    if t.counts[HITS] - begin > 1:
+        # Two tiles under one foot are met at the same moment, and both count.
+        latest, kept = t.hit_time[first] + 1e-9, begin
+        for hit in range(begin, t.counts[HITS]):
+            if t.hit_time[hit] <= latest:
+                move_hit(t, hit, kept)
+                first = kept if hit == first else first
+                kept += 1
+        t.counts[HITS] = kept
+    return first
 
 
-def _within_reach(table: ColliderTable, bodies: Rows, walls: Rows) -> tuple[Rows, Rows]:
-    if not (len(bodies) and len(walls)):
-        return bodies[:0], walls[:0]
-    start, half = table.start.take(bodies, axis=1), table.half.take(bodies, axis=1)
-    # A slide or a bounce may go any way; the extra size allows for being pushed out of a wall.
-    reach = half + np.maximum(half[0], half[1]) + length(table.end.take(bodies, axis=1) - start)
-    a, b = broadphase.between(np.concatenate([start - reach, start + reach]), table.swept(walls))
-    return table.may_meet(bodies[a], walls[b])
+def _turn(t: Table, a: int, hit: int, any_moving: bool, dt: float) -> None:
+    """Take a body to its wall, and set it on its way from there."""
+    b, time, nx, ny = t.hit_b[hit], t.hit_time[hit], t.normal_x[hit], t.normal_y[hit]
+    dx, dy, wall_x, wall_y = t.path_x[a], t.path_y[a], t.step_x[b], t.step_y[b]
+    x, y = t.place_x[a] + dx * (time - t.time[a]), t.place_y[a] + dy * (time - t.time[a])
+    b_x, b_y = t.start_x[b] + wall_x * time, t.start_y[b] + wall_y * time
+    x, y = onto_surface(t, a, b, x, y, b_x, b_y, nx, ny)
 
+    vx, vy, gravity_x, gravity_y = t.velocity_x[a], t.velocity_y[a], t.gravity_x[a], t.gravity_y[a]
+    closing = (wall_x / dt - vx) * nx + (wall_y / dt - vy) * ny
+    closing = closing if closing > 0.0 else 0.0
+    pressing = -(gravity_x * nx + gravity_y * ny) * dt
+    bounce = t.bounce[a] if closing > SETTLING_STEPS * pressing else 0.0
+    # Under gravity, a bounce that began within the step could gain height and never settle.
+    back = 1.0 if pressing > 0.0 else 1 + bounce
+    inward = -(t.closing_x[hit] * nx + t.closing_y[hit] * ny)
+    inward = inward if inward > 0.0 else 0.0
+    dx, dy = dx + nx * (inward * back), dy + ny * (inward * back)
+    leaving = closing * bounce
+    if bounce > 0.0 and pressing != 0.0 and closing > 0.0:
+        beyond = inward * (1 - time) / dt
+        leaving = leaving_speed(bounce, closing, pressing, beyond, beyond * (back - 1))
+    more_x, more_y = kick(vx, vy, nx, ny, closing + leaving, t.friction[a])
+    t.velocity_x[a], t.velocity_y[a] = vx + more_x, vy + more_y
 
-class _Paths:
-    """How far through the step each body is, where it is then, and how it is moving."""
+    if is_ground(nx, ny, gravity_x, gravity_y):
+        t.grounded[a] = 1
+        if any_moving and pressing > 0.0 and not t.carried[a]:
+            outward = wall_x * nx + wall_y * ny
+            dx, dy = dx + (wall_x - nx * outward), dy + (wall_y - ny * outward)
+            t.carried[a] = 1
 
-    def __init__(self, table: ColliderTable, dt: float) -> None:
-        self.table, self.dt = table, dt
-        self.time = np.zeros(table.count)
-        self.place = table.start.copy()
-        self.step = table.end - table.start
-        self.carried = np.zeros(table.count, bool)
-
-    def ahead(self, a: Rows, b: Rows) -> Hits:
-        """The walls that lie on what is left of the bodies' paths."""
-        table, now = self.table, self.time[a]
-        wall_step = table.step.take(b, axis=1)
-        apart = self.place.take(a, axis=1) - (table.start.take(b, axis=1) + wall_step * now)
-        step = self.step.take(a, axis=1) - wall_step
-        share, normal, depth = meet(apart, step * (1 - now), *table.combined(a, b))
-        time = now + np.minimum(share, 1.0) * (1 - now)
-        met = Hits(a, b, time, normal, step, apart - step * now, depth)
-        return met.only((share <= 1).nonzero()[0])
-
-    def turn(self, met: Hits, last: bool) -> None:
-        """Take each body to its wall, and set it on its way from there."""
-        table, a, b, normal = self.table, met.a, met.b, met.normal
-        step, wall_step = self.step.take(a, axis=1), table.step.take(b, axis=1)
-        place = onto_surface(
-            self.place.take(a, axis=1) + step * (met.time - self.time[a]),
-            table.start.take(b, axis=1) + wall_step * met.time,
-            normal,
-            *table.combined(a, b),
-        )
-        gravity, velocity = table.gravity.take(a, axis=1), table.velocity.take(a, axis=1)
-        closing = np.maximum(dot(wall_step / self.dt - velocity, normal), 0.0)
-        pressing = -dot(gravity, normal) * self.dt
-        bounce = response.rebound(table.bounce[a], closing, pressing)
-        # Under gravity, a bounce that began within the step could gain height and never settle.
-        back = np.where(pressing > 0, 1.0, 1 + bounce)
-        inward = np.maximum(-dot(met.step, normal), 0.0)
-        step += normal * (inward * back)
-        leaving = closing * bounce
-        if (weighed := (bounce > 0) & (pressing != 0) & (closing > 0)).any():
-            beyond = inward * (1 - met.time) / self.dt
-            exact = response.leaving_speed(bounce, closing, pressing, beyond, beyond * (back - 1))
-            leaving = np.where(weighed, exact, leaving)
-        velocity += response.kick(velocity, normal, closing + leaving, table.friction[a])
-
-        on_ground = response.is_ground(normal, gravity)
-        table.grounded[a] |= on_ground
-        if wall_step.any():
-            rides = on_ground & (pressing > 0) & ~self.carried[a]
-            step += (wall_step - normal * dot(wall_step, normal)) * rides
-            self.carried[a] |= rides
-
-        self.time[a] = met.time
-        _put(self.place, a, place)
-        _put(self.step, a, step)
-        _put(table.velocity, a, velocity)
-        _put(table.end, a, place if last else place + step * (1 - met.time))
-
-
-def _put(vectors: Floats, rows: Rows, values: Floats) -> None:
-    vectors[0][rows], vectors[1][rows] = values
+    t.time[a], t.place_x[a], t.place_y[a], t.path_x[a], t.path_y[a] = time, x, y, dx, dy
+    if t.slides[a] < MOST_SLIDES:
+        x, y = x + dx * (1 - time), y + dy * (1 - time)
+    t.end_x[a], t.end_y[a] = x, y

@@ -1,0 +1,90 @@
+"""Where the records of a query's rows lie, for a loop that reads the pools themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components.packed import layout_of
+from covey.core.storage.shapes import Selection
+from covey.core.storage.slots import Int64s
+from covey.core.storage.tables import Tables
+
+_NO_RECORDS = np.empty(0)
+
+
+class Column(NamedTuple):
+    """One class of a `Join`."""
+
+    records: NDArray[Any]
+    """All of the pool's, live and writable. A tag or an object class has none."""
+    at: Int64s
+    """For each row, which of them is its own; -1 if it lacks the class or has it switched off."""
+    held: int
+    """How many rows have the class."""
+
+
+class Join:
+    """The rows of a selector by rising id, with a `Column` for each of its optional `classes`.
+
+    It is a view that only notes that something changed, so a still world pays nothing for it.
+    """
+
+    def __init__(self, store: Tables, selector: Selection, classes: tuple[type, ...]) -> None:
+        self._store, self.selector, self._classes = store, selector, classes
+        self._moves = -1
+        self._slots: Int64s = np.empty(0, np.int64)
+        self._places = b""
+
+    def is_stale(self) -> bool:
+        """Whether what `read` last gave must not be used any more."""
+        store = self._store
+        if self._moves != store.moves:
+            return True
+        # One entity may change its place with nothing else changing.
+        return store.places is not None and self._places != self._placing()
+
+    def read(self) -> tuple[Int64s, dict[type, Column]]:
+        """Return the ids and the columns. Call `keep` once they have replaced the last."""
+        store = self._store
+        if store.view(self) is None:
+            store.add_view(self, self)
+        slots = store.bits(self.selector).slots()
+        ids = store.ids[slots]
+        order = ids.argsort()
+        ids, slots = ids[order], slots[order]
+        self._moves, self._slots = -1, slots
+        numbers = store.shape_of[slots]
+        present = np.bincount(numbers).nonzero()[0].tolist()
+        columns = {}
+        for cls in self._classes:
+            index, records, held = np.full(len(ids), -1, np.int64), _NO_RECORDS, 0
+            if having := [n for n in present if store.shapes.table[n].active(cls)]:
+                has = np.zeros(present[-1] + 1, bool)
+                has[having] = True
+                rows = has[numbers].nonzero()[0]
+                index[rows], held = 0, len(rows)
+                if (layout := layout_of(cls)) and layout.fields:
+                    pool = store.pool(cls)
+                    where = pool.locate(store.places_of(slots[rows]))
+                    index[rows] = np.r_[where] if isinstance(where, slice) else where
+                    records = pool.data
+            columns[cls] = Column(records, index, held)
+        return ids, columns
+
+    def keep(self) -> None:
+        self._places, self._moves = self._placing(), self._store.moves
+
+    def _placing(self) -> bytes:
+        return np.asarray(self._store.places_of(self._slots)).tobytes()
+
+    def close(self, *_: object) -> None:
+        self._moves = -1
+
+    enter = exit = enter_many = exit_many = close
+
+    def refresher(self) -> Callable[[int], None]:
+        return self.close
