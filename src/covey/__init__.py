@@ -14,9 +14,11 @@ from covey.core.errors import (
     CompileError,
     CoveyError,
     DeadEntityError,
+    DivergenceError,
     FormatError,
     MissingComponentError,
     SystemDefinitionError,
+    UnsavableError,
 )
 from covey.core.events.signals import Signal
 from covey.core.events.subscriptions import Subscription
@@ -75,6 +77,7 @@ __all__ = [
     "CoveyError",
     "DeadEntityError",
     "Die",
+    "DivergenceError",
     "Dt",
     "During",
     "Dying",
@@ -100,6 +103,7 @@ __all__ = [
     "Time",
     "Timer",
     "Transient",
+    "UnsavableError",
     "World",
     "checksum",
     "columns",

@@ -17,9 +17,10 @@ from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
 from covey.core.reflect.hints import is_coroutine
-from covey.core.resources import ResourceTable
+from covey.core.resources import FromSetup, ResourceTable
 from covey.core.storage import regrouping
 from covey.systems.clock import MOST_TICKS, Cap, Clock, Lag, Time, checked_amount, checked_count
+from covey.systems.idle import warn_of_idle
 from covey.systems.schedule import Schedule
 from covey.systems.states import States, StateTable
 from covey.systems.timers import Timer as Timer
@@ -56,6 +57,13 @@ class Internals:
     """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
     waking: deque[Callable[[], object]] = field(default_factory=deque)
     """The calls still to make after a load or restore."""
+
+    def end_setup(self) -> dict[type, FromSetup]:
+        """Note what setup has made, unless that is done. Return its resources."""
+        if self.resources.setup is None:
+            for owner in self.store.section_owners():
+                owner.end_setup()
+        return self.resources.end_setup(self.store.names.by_id)
 
     def check_at_rest(self, call: str) -> None:
         """Refuse a call that needs the world between steps and with no change half made."""
@@ -103,6 +111,8 @@ class World(WorldBase):
         self._internals = Internals(store, resources, self._schedule, self._clock, self._timers)
         self._afterwards: deque[Callable[[], object]] = deque()
         self._dt = 0.0
+        self._reviewed = -1
+        """How many classes the entities had had at the last `_review`."""
 
     @property
     def time(self) -> Time:
@@ -144,6 +154,7 @@ class World(WorldBase):
         With `order="random"` each run visits the rows in a fresh order, fixed by the seed.
         """
         self._schedule.add(fn, stage, before, after, when, name, order)
+        self._reviewed = -1
 
     def remove_system(self, fn: SystemName) -> None:
         """Stop running a system, at once, in every place where it was added."""
@@ -171,6 +182,8 @@ class World(WorldBase):
             dt = checked_amount(dt, "dt")
         if state.busy or self._store.borrowed:
             state.check_at_rest("world.step()")
+        if self._reviewed != len(self._store.seen):
+            self._review()
         if state.pause_control is not None and (dt := state.pause_control(dt)) is None:
             return
         depth = bus.depth
@@ -225,6 +238,12 @@ class World(WorldBase):
         except BaseException:
             self._end_render()
             raise
+
+    def _review(self) -> None:
+        """Prepare for the first step, or the first with another system or class."""
+        self._internals.end_setup()
+        self._reviewed = len(self._store.seen)
+        warn_of_idle(self._schedule.systems, self._store)
 
     def _end_render(self) -> None:
         self._internals.busy, self._internals.resources.canvas = "", None

@@ -58,9 +58,9 @@ def test_only_one_package_goes_beyond_numbas_documented_api():
     assert breaches == []
 
 
-def test_only_one_module_reads_bytecode():
+def test_only_the_bytecode_modules_read_bytecode():
     breaches = []
-    for name, nodes in modules(outside="core/reflect/bytecode.py"):
+    for name, nodes in modules(outside="core/reflect/bytecode"):
         found = {item.split(".")[0] for item in imports(nodes)} & {"dis", "opcode"}
         for node in nodes:
             if isinstance(node, ast.Attribute):

@@ -1,5 +1,7 @@
 """Rewriting a file with its checksums made right again, so that the reader's other checks run."""
 
+from unittest import mock
+
 import msgspec
 
 from covey.persist.chunks import END, RECORDING, SAVE, ChunkWriter, read_chunks
@@ -11,7 +13,7 @@ def kind_of(path):
 
 def chunks_of(path):
     with open(path, "rb") as file:
-        return [[tag, data.tobytes()] for tag, data in read_chunks(file, kind_of(path))]
+        return [[tag, data.tobytes()] for tag, data in read_chunks(file, kind_of(path)).chunks]
 
 
 def write(path, chunks, kind=SAVE):
@@ -28,3 +30,15 @@ def edit(path, change):
     change(description)
     chunks[0][1] = msgspec.msgpack.encode(description)
     write(path, chunks)
+
+
+def as_version_1(path):
+    """Rewrite a file as the release that wrote format 1 would have written it."""
+    kind, chunks = kind_of(path), chunks_of(path)
+    for chunk in chunks:
+        if chunk[0] == b"DESC":
+            description = msgspec.msgpack.decode(chunk[1])
+            description.pop("removed", None)
+            chunk[1] = msgspec.msgpack.encode(description)
+    with mock.patch("covey.persist.chunks.VERSION", 1):
+        write(path, chunks, kind)

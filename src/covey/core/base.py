@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -15,6 +15,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription
 from covey.core.query.querying import Querying
+from covey.core.reflect.copying import Shared
 from covey.core.relations import linking
 from covey.core.resources import Resources, ResourceTable
 from covey.core.storage import changes, placing
@@ -25,7 +26,7 @@ T = TypeVar("T")
 _new = object.__new__
 
 
-class WorldBase(Querying, NeverComponent):
+class WorldBase(Querying, NeverComponent, Shared):
     """What the lower layers know `World` by."""
 
     def __init__(self) -> None:
@@ -144,8 +145,11 @@ class WorldBase(Querying, NeverComponent):
         """Call the world's handlers now, and keep the event for each system that reads it."""
         self._store.bus.emit(event)
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def _instead_of_a_copy(self) -> str:
+        return "For a second world, run the same setup on it, then restore(it, snapshot(world))."
+
+    def __reduce__(self) -> NoReturn:
+        self._store.__reduce__()
 
     def __repr__(self) -> str:
         return f"<World of {len(self):,} entities>"

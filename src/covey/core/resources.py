@@ -3,20 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from covey.core.components import namesakes
 from covey.core.components.classes import check_class, class_of, matches
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyKeyError, names
+from covey.core.reflect.small_copies import small_copy
 from covey.core.storage.handles import handle_owner
 
 T = TypeVar("T")
 
 
+Offer: TypeAlias = type | tuple[type, str] | str
+"""A resource's class, or that and the key of one of its entries; or a file's name for either."""
+
+
+class FromSetup(NamedTuple):
+    """A resource that setup added."""
+
+    original: Any
+    value: Any
+    """A copy from the end of setup, or the original if it is large."""
+    entries: dict[str, list[Any]]
+
+
+def entries_of(resource: object) -> dict[str, list[Any]]:
+    """Return the dict, named by a class's `__entries__`, to which an update may add keys."""
+    name = getattr(type(resource), "__entries__", None)
+    return getattr(resource, name) if name else {}
+
+
 class ResourceTable:
     """The values behind `world.resources`, for the layers that save them and render with them."""
 
-    __slots__ = ("canvas", "transient", "values")
+    __slots__ = (
+        "canvas",
+        "names_at_setup",
+        "offered",
+        "setup",
+        "spares",
+        "transient",
+        "unsure",
+        "values",
+    )
 
     def __init__(self) -> None:
         self.values: dict[type, Any] = {}
@@ -24,15 +54,46 @@ class ResourceTable:
         self.transient: set[type] = set()
         self.canvas: object = None
         """What `world.render` was given, while it runs."""
+        self.setup: dict[type, FromSetup] | None = None
+        """None until the first step, save, load or restore. The rest is for `persist.updates`."""
+        self.offered: set[Offer] = set()
+        """All that the world has had, so that a save can tell what it has lost."""
+        self.unsure: list[str] = []
+        """The names of those that a save of format 1 lacked, by play or by its age."""
+        self.spares: dict[type, Callable[[], Any]] = {}
+        """What makes each of those, should it turn out to be needed."""
+        self.names_at_setup: dict[int, str] = {}
 
-    def find(self, base: type) -> Any:
-        """Return the resource of this class, else the first added of a subclass, else None."""
+    def end_setup(self, names: dict[int, str]) -> dict[type, FromSetup]:
+        """Note what setup has added, unless that is done. `names` are the entities', by id."""
+        if self.setup is None:
+            setup, every = {}, self.values.values()
+            for cls, value in self.values.items():
+                if cls not in self.transient:
+                    copy = small_copy(value, every)
+                    entries = {key: list(each) for key, each in entries_of(value).items()}
+                    setup[cls] = FromSetup(value, value if copy is None else copy, entries)
+                    self.offered.update((cls, key) for key in entries)
+            self.names_at_setup, self.setup = dict(names) if setup else {}, setup
+        return self.setup
+
+    def find(self, base: type, needed: bool = False) -> Any:
+        """Return the resource of this class, else the first added of a subclass, else None.
+
+        One that is `needed`, so that None would be an error, may be a spare.
+        """
         if self.canvas is not None and matches(type(self.canvas), base):
             return self.canvas
         found = self.values.get(base)
         if found is not None:
             return found
-        return next((value for cls, value in self.values.items() if matches(cls, base)), None)
+        found = next((value for cls, value in self.values.items() if matches(cls, base)), None)
+        for cls, make in self.spares.items() if found is None and needed else ():
+            if matches(cls, base) and cls not in self.offered:
+                found = self.values[cls] = make()
+                self.offered.add(cls)
+                break
+        return found
 
     def missing(self, cls: type) -> CoveyKeyError:
         # A class that is not to be added by hand names the call that adds it.
@@ -42,7 +103,7 @@ class ResourceTable:
             way_out = 'The canvas is there only in the "render" stage, during world.render().'
         return CoveyKeyError(
             f"The world has no {cls.__name__} resource (it has {names(self.values) or 'none'}).\n"
-            + way_out
+            + (namesakes.explain(cls, self.values) or way_out)
         )
 
 
@@ -62,18 +123,24 @@ class Resources:
         cls = class_of(resource, "resource")
         if (layout := layout_of(cls)) and handle_owner(resource) is not None:
             resource = layout.copy(resource)
-        self._table.values[cls] = resource
+        values = self._table.values
+        other = None if cls in values else namesakes.namesake(cls, values)
+        if other is not None and namesakes.is_replaced(cls, other):
+            namesakes.warn(f"This resource does not replace the world's {cls.__name__}.", cls)
+        values[cls] = resource
         if transient:
             self._table.transient.add(cls)
         else:
+            self._table.offered.add(cls)
             self._table.transient.discard(cls)
         return resource
 
     def __getitem__(self, cls: Callable[..., T]) -> T:
         """Return the resource, or raise `KeyError`."""
-        found = self.get(cls)
+        base = cls if isinstance(cls, type) else check_class(cls, "resources[...]")
+        found: T | None = self._table.find(base, True)
         if found is None:
-            raise self._table.missing(check_class(cls, "resources[...]"))
+            raise self._table.missing(base)
         return found
 
     def get(self, cls: Callable[..., T]) -> T | None:

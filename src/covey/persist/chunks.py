@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 import stat
 import struct
 import zlib
+from collections.abc import Iterable
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
@@ -61,25 +64,59 @@ class ChunkWriter:
         view = memoryview(data)  # type: ignore[arg-type]
         for start in range(0, len(view), _PIECE):
             self._put(view[start : start + _PIECE])
-        self._file.write(_CHECK.pack(self._crc))
+        self._send(_CHECK.pack(self._crc))
 
     def _put(self, data: Any) -> None:
         self._crc = zlib.crc32(data, self._crc)
         self._size += len(data)
-        self._file.write(data)
+        self._send(data)
+
+    def _send(self, data: Any) -> None:
+        sent = self._file.write(data)
+        while isinstance(self._file, io.RawIOBase) and sent != len(
+            data
+        ):  # It may take only a part.
+            if not sent:
+                raise BlockingIOError(errno.EAGAIN, "The file takes no more for now")
+            data = data[sent:]
+            sent = self._file.write(data)
 
 
-def read_chunks(file: BinaryIO, kind: FileKind) -> list[tuple[bytes, NDArray[np.uint8]]]:
-    """Return every chunk before the end mark, checked. Takes as much memory as the file's size."""
-    status = os.fstat(file.fileno())
-    header = file.read(_HEADER.size) if stat.S_ISREG(status.st_mode) else b""
-    _check_header(header, kind)
-    if status.st_size > min(LARGEST_FILE, memory_limit()):
-        raise FormatError(f"At {status.st_size:,} bytes it is beyond the limit of a file.")
-    left, crc = status.st_size - len(header), zlib.crc32(header)
+def write_chunks(file: BinaryIO, kind: FileKind, chunks: Iterable[Chunk]) -> None:
+    writer = ChunkWriter(file, kind)
+    for tag, data in (*chunks, (END, b"")):
+        writer.write(tag, data)
+
+
+class Contents(NamedTuple):
+    version: int
+    chunks: list[tuple[bytes, NDArray[np.uint8]]]
+
+
+def read_file(path: str, kind: FileKind) -> Contents:
+    """Do as `read_chunks`, for a file that holds nothing else."""
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise FormatError("It is empty.")
+        contents = read_chunks(file, kind, status.st_size)
+        if file.read(1):
+            raise DamageError("it goes on after its end")
+        return contents
+
+
+def read_chunks(file: BinaryIO, kind: FileKind, length: int | None = None) -> Contents:
+    """Read up to the end mark, and check each chunk. Takes as much memory as they have bytes."""
+    header = bytes(_gather(file, _HEADER.size))
+    if not header and length is None:
+        raise FormatError("It is empty, or stands at its end: call seek(0) first.")
+    version, most = _check_header(header, kind), min(LARGEST_FILE, memory_limit())
+    if length is not None and length > most:
+        raise FormatError(f"At {length:,} bytes it is beyond the limit of a file.")
+    left, crc = (most if length is None else length) - len(header), zlib.crc32(header)
     chunks: list[tuple[bytes, NDArray[np.uint8]]] = []
     while True:
-        frame = file.read(_FRAME.size)
+        frame = _gather(file, _FRAME.size)
         tag, size = _FRAME.unpack(frame) if len(frame) == _FRAME.size else (END, left)
         left -= _FRAME.size + size + _CHECK.size
         if left < 0:
@@ -87,21 +124,32 @@ def read_chunks(file: BinaryIO, kind: FileKind) -> list[tuple[bytes, NDArray[np.
         if size > _limit(tag):
             raise FormatError(f"A part of it has {size:,} bytes, which is beyond the limit.")
         crc = zlib.crc32(frame, crc)
-        data = np.empty(size, np.uint8)
-        for start in range(0, size, _PIECE):
-            piece = data.data[start : start + _PIECE]
-            file.readinto(piece)  # type: ignore[attr-defined]
-            crc = zlib.crc32(piece, crc)
-        if file.read(_CHECK.size) != _CHECK.pack(crc):
-            raise DamageError("a checksum is wrong")
+        if length is None:  # Nothing bears the size out, so memory is taken as the bytes come.
+            data = np.frombuffer(_gather(file, size), np.uint8)
+            crc = zlib.crc32(data.data, crc)
+        else:
+            data = np.empty(size, np.uint8)
+            for start in range(0, size, _PIECE):
+                piece = data.data[start : start + _PIECE]
+                file.readinto(piece)  # type: ignore[attr-defined]
+                crc = zlib.crc32(piece, crc)
+        check = _gather(file, _CHECK.size)
+        if check != _CHECK.pack(crc):
+            raise DamageError("a checksum is wrong" if len(check) == 4 else "it is cut short")
         if tag == END:
-            if left:
-                raise DamageError("it goes on after its end")
-            return chunks
+            return Contents(version, chunks)
         chunks.append((tag, data))
 
 
-def _check_header(header: bytes, kind: FileKind) -> None:
+def _gather(file: BinaryIO, size: int) -> bytearray:
+    """Read this many bytes, or all that are left. One read of a stream may give fewer."""
+    data = bytearray()
+    while len(data) < size and (piece := file.read(min(size - len(data), _PIECE))):
+        data += piece
+    return data
+
+
+def _check_header(header: bytes, kind: FileKind) -> int:
     if not header:
         raise FormatError("It is empty.")
     for other in (SAVE, RECORDING):
@@ -119,6 +167,7 @@ def _check_header(header: bytes, kind: FileKind) -> None:
             f"It has format version {version}, and this Covey reads up to version {VERSION}. "
             "Upgrade Covey to open it."
         )
+    return int(version)
 
 
 def memory_limit() -> int:

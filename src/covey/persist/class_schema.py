@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
@@ -11,7 +12,7 @@ from covey.core.components.packed import layout_of
 from covey.core.entities.properties import Property
 from covey.core.errors import FormatError
 from covey.core.events.signals import Signal
-from covey.core.reflect.fields import ClassFields
+from covey.core.reflect.fields import ABSENT, ClassFields
 from covey.core.reflect.introspection import (
     is_named_tuple,
     is_pure,
@@ -22,6 +23,7 @@ from covey.core.reflect.introspection import (
 from covey.core.rng import Rng
 from covey.persist.builtin_codecs import extended
 from covey.persist.classes import is_own
+from covey.persist.constructors import Constructor, Maker, constructor_of
 from covey.persist.type_registry import is_library
 
 _ABSENT: Any = object()
@@ -53,6 +55,20 @@ class ClassSchema(ClassFields):
         # A packed class's own __setattr__ checks the value; any other is the user's, or frozen.
         self.set: Callable[[Any, str, Any], None] = setattr if layout_of(cls) else base.__setattr__
 
+    @cached_property
+    def constructor(self) -> Constructor:
+        return constructor_of(self.cls)
+
+    @cached_property
+    def extras(self) -> list[str]:
+        """The attributes that a constructor assigns beside the fields, as `__post_init__` may."""
+        beside = (n for n in self.constructor.assigned if n not in self.defaults)
+        return [name for name in beside if name not in self._left_out and self.accepts(name)]
+
+    def declared(self, present: tuple[str, ...]) -> list[str]:
+        """Return what a file needs to tell a new attribute from one that an instance lacked."""
+        return self.fields + [name for name in self.extras if name not in present]
+
     def read(self, value: Any) -> dict[str, Any]:
         """Return all of an instance's state by name, declared or not, but no transient field."""
         found = dict(zip(value._fields, value, strict=True)) if self.is_tuple else {}
@@ -69,7 +85,9 @@ class ClassSchema(ClassFields):
         """Return an instance with no field set; None for a named tuple, which is made whole."""
         return None if self.is_tuple else self._base.__new__(self.cls)
 
-    def fill(self, blank: Any, fields: dict[str, Any], defaulted: list[str]) -> Any:
+    def fill(
+        self, blank: Any, fields: dict[str, Any], defaulted: list[str], makers: dict[str, Maker]
+    ) -> Any:
         """Give a blank these fields, and the defaults of those named. Return the instance."""
         if self.is_tuple:
             fields = {**fields, **{name: self.default(name, None) for name in defaulted}}
@@ -82,9 +100,10 @@ class ClassSchema(ClassFields):
                 vars(blank)[name] = item
             else:
                 raise FormatError(f'{self.cls.__name__} cannot have a field "{name}".')
+        fresh = cache(lambda: self.cls()) if makers else self.cls
         for name in defaulted:
-            item = self.default(name, blank)
-            if self.accepts(name):
+            item = makers[name](fresh) if name in makers else self.default(name, blank)
+            if item is not ABSENT and self.accepts(name):
                 self.set(blank, name, item)
         return blank
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from covey.core.components.namesakes import defined_again, namesake
 from covey.core.errors import CoveyTypeError, CoveyValueError
 
 T = TypeVar("T")
@@ -99,6 +100,8 @@ def name_of(cls: type) -> str:
 
 def clash(first: type, second: type) -> str:
     """Return the message for two classes of one name."""
+    if namesake(first, [second]) and "<locals>" not in first.__qualname__:
+        return f'Two classes are called "{name_of(first)}". {defined_again(first)}'
     return (
         f'Two classes are called "{name_of(first)}": {first.__module__}.{first.__qualname__} and '
         f"{second.__module__}.{second.__qualname__}. A file names classes without their module, so "

@@ -27,7 +27,14 @@ from covey.persist.save_model import (
     slots_having,
 )
 from covey.persist.sections import describe_sections
-from covey.persist.state import Restored, Wiring, resources_of, uncollected, wiring_of
+from covey.persist.state import (
+    Restored,
+    Wiring,
+    absent_from,
+    resources_of,
+    uncollected,
+    wiring_of,
+)
 from covey.persist.tables import table_of
 from covey.world import World, internals
 
@@ -92,6 +99,9 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         places=list(wiring.places.items()),
     )
     description.sections, arrays = describe_sections(world, encoder)
+    if not canonical:
+        internals(world).end_setup()
+        description.removed, description.unsure = absent_from(world)
     having = slots_having(description, combination_of)
     rows = [
         store.records(cls, slots).astype(table.dtype(), copy=False)
@@ -101,7 +111,15 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
     generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
     generations[:1] = 0
     free = census.free_ids(store).astype("<i8", copy=False)
-    return SaveModel(description, combination_of, generations.astype("<u4"), free, rows, arrays)
+    return SaveModel(
+        description,
+        combination_of,
+        generations.astype("<u4"),
+        free,
+        rows,
+        arrays,
+        [*encoder.classes.values()],
+    )
 
 
 def _by_slot(ids: Iterable[int]) -> list[int]:

@@ -47,7 +47,7 @@ class Encoder:
         self._numbers: dict[int, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
         self._node_types: dict[tuple[Any, ...], int] = {}
-        self._classes: dict[str, type] = {}
+        self.classes: dict[str, type] = {}
         self._plans: dict[type, Callable[[Any], Node]] = {}
         self._schemas: dict[type, ClassSchema] = {}
 
@@ -78,10 +78,10 @@ class Encoder:
     def name(self, cls: type) -> str:
         """Return the name of a class, having made sure that it will find that class again."""
         name = name_of(cls)
-        if name not in self._classes and is_own(cls) and own_class(name) is not cls:
+        if name not in self.classes and is_own(cls) and own_class(name) is not cls:
             raise UnsavableError(f"Covey's {cls.__name__} is not state. {_WAYS_OUT}")
-        if self._classes.setdefault(name, cls) is not cls:
-            raise UnsavableError(clash(self._classes[name], cls))
+        if self.classes.setdefault(name, cls) is not cls:
+            raise UnsavableError(clash(self.classes[name], cls))
         return name
 
     def _refer(self, value: Any) -> Any:
@@ -104,7 +104,7 @@ class Encoder:
     def _node_type(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
         number = self._node_types.get((cls, role, fields))
         if number is None:
-            declared = self._schemas[cls].fields if role == "object" else []
+            declared = self._schemas[cls].declared(fields) if role == "object" else []
             node_type = NodeType(
                 self.name(cls), schema_of(cls).version, role, list(fields), declared
             )

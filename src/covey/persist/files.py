@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import os
 from collections.abc import Iterator
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import msgspec
 
@@ -23,6 +24,20 @@ def checked_path(path: PathLike) -> str:
     name = os.fsdecode(path)
     if not name or "\0" in name:
         raise CoveyValueError(f"Expected the path of a file, but got {name!r}.")
+    return name
+
+
+def name_of_file(file: Any, method: str) -> str:
+    """Return what to call a path, or a binary file object that has this method, in a message."""
+    if isinstance(file, str | os.PathLike) or not hasattr(file, method):
+        return checked_path(file)
+    if isinstance(file, io.TextIOBase):
+        raise CoveyTypeError(f'A save is binary: open the file with "{method[0]}b", not as text.')
+    name = getattr(file, "name", None)
+    name = name if isinstance(name, str) else f"<{type(file).__name__}>"
+    can = getattr(file, "readable" if method == "read" else "writable", lambda: True)
+    if getattr(file, "closed", False) or not can():
+        raise CoveyValueError(f'{name} is not open to {method}. Open it with "{method[0]}b".')
     return name
 
 

@@ -30,7 +30,7 @@ from covey.persist.decoding import Decoder
 from covey.persist.references import References
 from covey.persist.save_model import Description, index_type, slots_having
 from covey.persist.sections import rebuild_sections
-from covey.persist.state import State, Wiring, uncollected
+from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import MOST_TICKS, Clock
 from covey.systems.system import SystemState
@@ -55,13 +55,13 @@ def description_of(chunks: Chunks) -> Description:
     return description
 
 
-def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
+def rebuild(world: World, chunks: Chunks, registry: TypeRegistry, version: int) -> State:
     """Return the state in these chunks, bound to `world`, which is left as it is."""
     with uncollected():
         it = description_of(chunks)
         entities = _Entities(it, [data for tag, data in chunks[1:] if tag != b"PART"], registry)
         references = References(world, in_place=False)
-        value = Decoder(it.graph, registry, references).value
+        value = Decoder(it.graph, registry, references, version).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents()
@@ -101,7 +101,10 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()
     handles = [*references.handles.values()]
-    return State(contents, resources, seed, systems, clock, random, wiring, handles, sections)
+    absent = Absent(it.removed, it.unsure) if version > 1 else None
+    return State(
+        contents, resources, seed, systems, clock, random, wiring, handles, sections, absent
+    )
 
 
 class _Entities:

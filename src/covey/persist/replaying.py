@@ -17,7 +17,7 @@ import msgspec
 from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.core.events.bus import as_event
 from covey.persist import entries
-from covey.persist.chunks import RECORDING, read_chunks
+from covey.persist.chunks import RECORDING, read_file
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
@@ -27,6 +27,7 @@ from covey.persist.recording import check_free, check_of, fingerprint
 from covey.persist.references import References
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
+from covey.persist.updates import with_additions
 from covey.systems.timers import Timer
 from covey.world import World, internals
 
@@ -38,7 +39,7 @@ def replay(world: World, path: PathLike, types: Types = ()) -> None:
     """Play a recording from its starting state to its end, in a world with the same systems.
 
     `types` is as for `load`. A file that is damaged or does not fit raises `FormatError` before the
-    world is touched. So does a replay that diverges, naming the step, where the world then stands.
+    world is touched. One that diverges raises `DivergenceError`, and the world stays at that step.
     """
     parts = internals(world)
     control, parts.pause_control = parts.pause_control, None
@@ -137,8 +138,7 @@ class Playback(Journal):
         return not self._bus.depth
 
     def _read(self) -> None:
-        with open(self._path, "rb") as file:
-            chunks = read_chunks(file, RECORDING)
+        self._version, chunks = read_file(self._path, RECORDING)
         for tag, data in chunks:
             if tag == b"PLAY":
                 self._entries += _read_entries(data.data)
@@ -155,7 +155,7 @@ class Playback(Journal):
         _check_order(list(self._entries), len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
         for state in self._states:
-            rebuild(self._world, state, self._registry)
+            rebuild(self._world, state, self._registry, self._version)
         for entry in self._entries:
             if isinstance(entry, entries.Emit):
                 self._event(entry)
@@ -164,11 +164,14 @@ class Playback(Journal):
 
     def _state(self, number: int) -> State:
         with reading(self._path, RECORDING):
-            return rebuild(self._world, self._states[number], self._registry)
+            state = rebuild(self._world, self._states[number], self._registry, self._version)
+        # Format 1 cannot tell a new action from a deleted one, and its checks must still hold.
+        return with_additions(self._world, state, actions=self._version > 1)
 
     def _event(self, entry: entries.Emit) -> object:
         references = References(self._world, in_place=True)
-        return as_event(Decoder(entry.graph, self._registry, references).value(entry.event))
+        decoder = Decoder(entry.graph, self._registry, references, self._version)
+        return as_event(decoder.value(entry.event))
 
     def _call(self, entry: entries.Call) -> Callable[[], object]:
         references = References(self._world, in_place=True)
@@ -215,8 +218,8 @@ class Playback(Journal):
     def _stop_checking(self) -> None:
         self._checking = False
         warnings.warn(
-            f"The classes have changed since {self._path} was recorded, so this replay cannot "
-            "be checked against it.",
+            f"The classes have changed since {self._path} was recorded, or setup has gained a "
+            "resource or an action, so this replay cannot be checked against it.",
             stacklevel=5,
         )
 

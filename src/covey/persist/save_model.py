@@ -95,6 +95,8 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     bound: list[Value]
     places: list[tuple[Count, list[Count]]]
     sections: list[SectionEntry] = []
+    removed: list[str] = []
+    unsure: list[str] = []
 
     def outlines(self) -> dict[str, list[str]]:
         """Return the fields of each class by its name, and with their types for a table."""
@@ -116,6 +118,8 @@ class SaveModel(NamedTuple):
     rows: list[NDArray[Any]]
     """For each table, the records of the slots that have it, in slot order."""
     section_arrays: list[NDArray[Any]]
+    classes: list[type]
+    """Those that it names."""
 
     def chunks(self) -> list[Chunk]:
         return [

@@ -2,51 +2,63 @@
 
 from __future__ import annotations
 
+import os
+from typing import BinaryIO
+
 from covey.core.errors import CoveyRuntimeError
 from covey.core.host.files import naming
 from covey.core.storage.invariants import broken_rule
-from covey.persist.chunks import END, SAVE, ChunkWriter, read_chunks
+from covey.persist.chunks import SAVE, read_chunks, read_file, write_chunks
 from covey.persist.describing import describe
-from covey.persist.files import PathLike, checked_path, reading, writing
+from covey.persist.files import PathLike, name_of_file, reading, writing
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
 from covey.persist.type_registry import TypeRegistry, Types
+from covey.persist.updates import with_additions
 from covey.world import World, internals
 
 
-def save(world: World, path: PathLike) -> None:
+def save(world: World, path: PathLike | BinaryIO) -> None:
     """Write the world's state to a file. Whatever goes wrong, an older file there stays whole.
 
     A value that cannot be saved raises, naming its entity and field. The saves that a game makes
     while it is being replayed write nothing, so that they do not replace the player's.
+    A binary file object is always written, from where it stands, and is left open.
     """
     check_at_rest(world, "save()")
-    path = checked_path(path)
+    name = name_of_file(path, "write")
     if problem := broken_rule(internals(world).store):
         raise CoveyRuntimeError(
             f"This world cannot be saved: {problem}, as a change was interrupted twice. "
-            f"{path} is left as it was. Load a save or restore a snapshot to go on."
+            f"{name} is left as it was. Load a save or restore a snapshot to go on."
         )
     chunks = describe(world).chunks()
-    if (journal := journal_of(world)) is not None and not journal.allows_saving():
-        return
-    with writing(path) as file, naming(path):
-        writer = ChunkWriter(file, SAVE)
-        for tag, data in (*chunks, (END, b"")):
-            writer.write(tag, data)
+    if not isinstance(path, str | os.PathLike):
+        with naming(name):
+            write_chunks(path, SAVE, chunks)
+    elif (journal := journal_of(world)) is None or journal.allows_saving():
+        with writing(name) as file, naming(name):
+            write_chunks(file, SAVE, chunks)
 
 
-def load(world: World, path: PathLike, types: Types = ()) -> None:
+def load(world: World, path: PathLike | BinaryIO, types: Types = ()) -> None:
     """Replace the world's contents with a save's. Systems, handlers and hooks stay.
 
     `types` lists your classes, or modules that hold them: the file can name no others but Covey's.
     One that is damaged or does not fit raises `FormatError`, and the world is left as it was.
+    A binary file object is read from where it stands to the end of the save. The resources and
+    actions that setup has gained since the save are kept.
     """
     check_at_rest(world, "load()")
-    name, registry = checked_path(path), TypeRegistry(types)
+    name, registry = name_of_file(path, "read"), TypeRegistry(types)
 
     def produce() -> State:
-        with reading(name, SAVE), open(name, "rb") as file:
-            return rebuild(world, read_chunks(file, SAVE), registry)
+        with reading(name, SAVE):
+            if isinstance(path, str | os.PathLike):
+                version, chunks = read_file(name, SAVE)
+            else:
+                version, chunks = read_chunks(path, SAVE)
+            state = rebuild(world, chunks, registry, version)
+        return with_additions(world, state)
 
     replace(world, produce)

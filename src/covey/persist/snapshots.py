@@ -3,44 +3,39 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
-from functools import partial
+import io
 from typing import Any
 
-from covey.behaviours.behaviour import Behaviour
-from covey.core.components.classes import last_owner, set_owner
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.properties import Properties
-from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import CoveyTypeError
-from covey.core.events.subscriptions import Subscription, ended_subscription
-from covey.core.query.query import Query, query_parts
-from covey.core.reflect.copying import Copier
 from covey.core.storage import snapshot as store_snapshot
-from covey.core.storage.handles import handle_owner, is_live
-from covey.core.storage.sections import Rows, SectionState
-from covey.persist.builtin_codecs import extended, kind_of
-from covey.persist.classes import CODECS
-from covey.persist.references import References, fixed_parts
+from covey.persist.chunks import SAVE, read_chunks, write_chunks
+from covey.persist.copying import StateCopier
+from covey.persist.describing import describe
+from covey.persist.files import reading
+from covey.persist.rebuilding import rebuild
+from covey.persist.references import fixed_parts
 from covey.persist.state import (
     State,
-    Wiring,
+    absent_from,
     check_at_rest,
     journal_of,
+    put_in,
     replace,
     resources_of,
     section_states,
     uncollected,
     wiring_of,
 )
-from covey.systems.system import SystemState
-from covey.systems.timers import Timer, timer_parts
+from covey.persist.type_registry import TypeRegistry
+from covey.persist.updates import with_spares
 from covey.world import World, internals
 
 
 class Snapshot:
-    """A world's state at one moment, from `snapshot`. It never changes, and has no public parts."""
+    """A world's state at one moment, from `snapshot`. It never changes, and has no public parts.
+
+    It pickles as a save does, with its classes by reference, so that a worker can restore it.
+    """
 
     __slots__ = ("__weakref__", "_fixed", "_state", "_world")
 
@@ -49,12 +44,51 @@ class Snapshot:
         self._fixed = fixed_parts(world)
         self._state = state
 
+    def _state_for(self, world: World) -> State:
+        with uncollected():
+            return StateCopier(self._world, world, self._fixed).state(self._state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only a world can be described. None of the user's code runs in this one.
+        scratch, file = World(), io.BytesIO()
+        for (kind, _), part in self._fixed.items():
+            if kind == "transient":
+                scratch.resources.add(part, transient=True)
+        state = self._state_for(scratch)
+        put_in(scratch, state)
+        model = describe(scratch, state.wiring)
+        write_chunks(file, SAVE, model.chunks())
+        return _Pickled, (file.getvalue(), model.classes, repr(self))
+
+    def __copy__(self) -> Snapshot:
+        return self
+
     def __deepcopy__(self, memo: object) -> Snapshot:
         return self
 
     def __repr__(self) -> str:
         state = self._state
         return f"<Snapshot of {state.contents.count:,} entities at tick {state.clock.tick}>"
+
+
+class _Pickled(Snapshot):
+    """A snapshot that has come through pickle, and is bound to no world."""
+
+    __slots__ = ("_classes", "_data", "_label")
+
+    def __init__(self, data: bytes, classes: list[type], label: str) -> None:
+        self._data, self._classes, self._label = data, classes, label
+
+    def _state_for(self, world: World) -> State:
+        with reading("in a pickled snapshot", SAVE):
+            version, chunks = read_chunks(io.BytesIO(self._data), SAVE)
+            return rebuild(world, chunks, TypeRegistry(self._classes), version)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Pickled, (self._data, self._classes, self._label)
+
+    def __repr__(self) -> str:
+        return self._label
 
 
 def snapshot(world: World) -> Snapshot:
@@ -75,8 +109,9 @@ def snapshot(world: World) -> Snapshot:
             wiring_of(parts.store),
             [],
             section_states(world, for_file=False),
+            absent_from(world),
         )
-        taken = Snapshot(world, _StateCopier(world, world, fixed_parts(world)).state(live))
+        taken = Snapshot(world, StateCopier(world, world, fixed_parts(world)).state(live))
     if (journal := journal_of(world)) is not None:
         journal.snapshot_taken(taken)
     return taken
@@ -93,145 +128,4 @@ def restore(world: World, snap: Snapshot) -> None:
         raise CoveyTypeError(
             f"restore() takes what snapshot() returned, not {snap!r}. For a file, use load()."
         )
-
-    def produce() -> State:
-        with uncollected():
-            return _StateCopier(snap._world, world, snap._fixed).state(snap._state)
-
-    replace(world, produce, snap)
-
-
-class _ValueCopier(Copier):
-    """Copies as `Copier` does, and a class that was taught through its codec."""
-
-    def plan(self, cls: type) -> Callable[[Any], Any]:
-        if cls in CODECS:
-            return self._taught
-        if (kind := kind_of(cls)) is not None and kind.tag.startswith("pygame."):
-            return lambda value: self.remember(value, cls(value))
-        if (found := extended(cls)) is not None and found[1].tag.startswith("pygame."):
-            return partial(self._extending, found[0])
-        return super().plan(cls)
-
-    def copy_array(self, array: Any) -> Any:
-        made = super().copy_array(array)
-        if not array.dtype.hasobject:
-            made.flags.writeable = array.flags.writeable
-        return made
-
-    def _extending(self, base: Any, value: Any) -> Any:
-        made = self.remember(value, base.__new__(type(value)))
-        base.__init__(made, value)
-        self.copy_attributes(value, made)
-        return made
-
-    def _taught(self, value: Any) -> Any:
-        encode, decode = CODECS[type(value)]
-        data = self.copy_whole(encode(value))
-        # On a cycle, copying the data has come round to this value and made it already.
-        return (
-            self.memo[id(value)] if id(value) in self.memo else self.remember(value, decode(data))
-        )
-
-
-class _StateCopier(_ValueCopier):
-    """Copies one world's state so that it is bound to another world, or to the same one."""
-
-    def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
-        super().__init__()
-        self._source, self._target = internals(source).store, internals(target).store
-        self._references = References(target, in_place=False)
-        self._to_revive: set[int] = set()
-        theirs = fixed_parts(target)
-        for name, part in fixed.items():
-            self.remember(part, theirs.get(name, part))
-
-    def state(self, state: State) -> State:
-        self._to_revive = set(map(id, state.handles))
-        copy, old = self.copy, state.contents
-        objects, properties = {}, {}
-        holder = 0
-        try:
-            for holder, components in old.objects.items():
-                objects[holder] = list(map(copy, components))
-            for holder, named in old.side_tables[Properties.key].items():
-                properties[holder] = {name: copy(prop) for name, prop in named.items()}
-        except CoveyTypeError as error:
-            raise CoveyTypeError(f"On {self._source.label(holder)}: {error}") from error.__cause__
-        systems = {
-            key: SystemState(each.runs, {n: list(map(copy, e)) for n, e in each.unread.items()})
-            for key, each in state.systems.items()
-        }
-        return dataclasses.replace(
-            state,
-            contents=dataclasses.replace(
-                old, objects=objects, side_tables=old.side_tables | {Properties.key: properties}
-            ),
-            resources=list(map(copy, state.resources)),
-            systems=systems,
-            wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
-            sections={name: self._section(each) for name, each in state.sections.items()},
-            handles=list(self._references.handles.values()),
-        )
-
-    def _section(self, state: SectionState) -> SectionState:
-        def arrays(named: dict[str, Any]) -> dict[str, Any]:
-            return {key: array.copy() for key, array in named.items()}
-
-        def records(held: Any) -> Any:
-            return list(map(self.copy, held)) if isinstance(held, list) else held.copy()
-
-        return SectionState(
-            {key: self.copy(value) for key, value in state.values.items()},
-            arrays(state.arrays),
-            {cls: Rows(records(r.records), arrays(r.columns)) for cls, r in state.rows.items()},
-        )
-
-    def plan(self, cls: type) -> Callable[[Any], Any]:
-        if (layout := layout_of(cls)) is not None and layout.cls is not cls:
-            return self._handle
-        moving = self._source is not self._target
-        if cls is Entity:
-            return self._entity if moving else lambda entity: entity
-        if cls is Query and moving:
-            return self._query
-        if cls is Spawned and moving:
-            return self._spawned
-        if cls is Timer and moving:
-            return self._timer
-        if cls is Subscription and moving:
-            return lambda subscription: ended_subscription()
-        usual = super().plan(cls)
-        if not issubclass(cls, Behaviour):
-            return usual
-
-        def with_owner(behaviour: Behaviour) -> Any:
-            made = usual(behaviour)
-            if (owner := last_owner(behaviour)) is not None:
-                set_owner(made, self._entity(owner) if moving else owner)
-            return made
-
-        return with_owner
-
-    def _entity(self, entity: Entity) -> Entity:
-        return self._target.entity(entity.id) if entity.world is self._source.world else entity
-
-    def _query(self, query: Query[Any]) -> Query[Any]:
-        store, selector, linked = query_parts(query)
-        return Query(self._target, selector, linked) if store is self._source else query
-
-    def _spawned(self, spawned: Spawned) -> Spawned:
-        store, ids = spawned_parts(spawned)
-        return Spawned(self._target, ids) if store is self._source else spawned
-
-    def _timer(self, timer: Timer) -> Timer:
-        timers, serial = timer_parts(timer)
-        ours = timers is internals(self._source.world).timers
-        return Timer(internals(self._target.world).timers, serial) if ours else timer
-
-    def _handle(self, handle: Any) -> Any:
-        owner = handle_owner(handle)
-        if owner is None or not self._source.made(handle):
-            return handle
-        live = is_live(handle) or id(handle) in self._to_revive
-        return self.remember(handle, self._references.handle(handle.__class__, owner, live))
+    replace(world, lambda: with_spares(world, snap._state_for(world)), snap)

@@ -17,10 +17,12 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
 from covey.core.events.subscriptions import end_subscriptions
 from covey.core.query import hooks
+from covey.core.resources import Offer, entries_of
 from covey.core.storage import snapshot as store_snapshot
 from covey.core.storage.atomic import carry_out
 from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.snapshot import StoreSnapshot
+from covey.persist.classes import name_of
 from covey.systems.clock import Clock
 from covey.systems.schedule import SystemStates
 from covey.world import World, internals
@@ -40,6 +42,13 @@ class Wiring(NamedTuple):
     """By entity, or 0 for the world: see `Listeners.places`."""
 
 
+class Absent(NamedTuple):
+    """The resources and actions that a world is known to lack, by name: see `updates`."""
+
+    removed: list[str]
+    unsure: list[str]
+
+
 @dataclass
 class State:
     contents: StoreSnapshot
@@ -52,6 +61,9 @@ class State:
     handles: list[Any]
     """Held in fields, and to come alive with the contents."""
     sections: dict[str, SectionState]
+    absent: Absent | None
+    """None in a file of format 1."""
+    spares: dict[type, Callable[[], Any]] = dataclasses.field(default_factory=dict)
 
 
 class Journal:
@@ -106,10 +118,22 @@ def resources_of(world: World) -> list[Any]:
     return [value for cls, value in table.values.items() if cls not in table.transient]
 
 
+def offer_name(offer: Offer) -> str:
+    if isinstance(offer, tuple):
+        return f"{name_of(offer[0])}/{offer[1]}"
+    return offer if isinstance(offer, str) else name_of(offer)
+
+
+def absent_from(world: World) -> Absent:
+    table = internals(world).resources
+    offered = set(map(offer_name, table.offered))
+    entries = [(cls, key) for cls, value in table.values.items() for key in entries_of(value)]
+    present = (*map(name_of, table.values), *map(offer_name, entries))
+    return Absent(sorted(offered.difference(present)), sorted({*table.unsure} - offered))
+
+
 def sections_of(world: World) -> dict[str, Section]:
-    store = internals(world).store
-    owners = (*store.side_tables, *store.sections)
-    return {each.section: each for each in owners if isinstance(each, Section)}
+    return {each.section: each for each in internals(world).store.section_owners()}
 
 
 def section_states(world: World, *, for_file: bool = True) -> dict[str, SectionState]:
@@ -157,6 +181,11 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
     for place, (cls, value) in enumerate(table.values.items()):
         if cls in table.transient:
             merged.insert(place, (cls, value))
+    removed, unsure = state.absent or Absent([], [])
+    offered: set[Offer] = {*removed, *map(type, state.resources)}
+    for cls, kept in internals(world).end_setup().items():
+        if name_of(cls) not in unsure:
+            offered.update((cls, *((cls, key) for key in kept.entries)))
     calls = _calls_after(world, state, announce)
 
     def commit_the_rest() -> None:
@@ -166,6 +195,7 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
             store.handles(handle.__class__).revive(handle)
         table.values.clear()
         table.values.update(merged)
+        table.offered, table.unsure, table.spares = offered, unsure, state.spares
         parts.schedule.set_states(state.seed, state.systems)
         for field in dataclasses.fields(Clock):
             setattr(parts.clock, field.name, getattr(state.clock, field.name))

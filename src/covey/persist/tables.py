@@ -42,7 +42,9 @@ def fitted(
     names = tuple(column.name for column in table.columns)
     upgrade = Upgrade(schema, table.version, list(names))
     if layout is not None and not migrates(cls, table.version):
-        return _by_column(layout, table, rows, upgrade.defaulted(names), schema)
+        defaulted = upgrade.defaulted(names)
+        if not upgrade.makers(names, defaulted):
+            return _by_column(layout, table, rows, defaulted, schema)
     columns = []
     for column in table.columns:
         enum = _enum_of(column, layout, known, needed=not migrates(cls, table.version))

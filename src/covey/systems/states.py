@@ -71,6 +71,7 @@ class StateTable(Section):
         self.current: dict[type, Enum] = {}
         self.pending: dict[type, Enum] = {}
         """Empty whenever the world can be saved."""
+        self._at_setup: dict[type, Enum] = {}
 
     def apply(self) -> None:
         """Make the changes that wait. If a handler or hook raises, the rest still run."""
@@ -113,6 +114,15 @@ class StateTable(Section):
         members = state.values.get("current")
         if type(members) is not list or not all(isinstance(each, Enum) for each in members):
             raise DamageError("a state is no member of an enum")
+
+    def end_setup(self) -> None:
+        self._at_setup = dict(self.current)
+
+    def with_additions(self, state: SectionState | None) -> SectionState | None:
+        # Play cannot unset a state, so one that a file lacks is later than the file.
+        saved = {type(member): member for member in (state.values["current"] if state else ())}
+        members = list((self._at_setup | saved).values())
+        return SectionState({"current": members}) if members else None
 
     def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
         current = {type(member): member for member in (state.values["current"] if state else ())}

@@ -7,6 +7,7 @@ from functools import total_ordering
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.core.components.classes import SELF, NeverComponent, by_class, check_class
+from covey.core.components.namesakes import explain
 from covey.core.components.relation import in_shapes, not_a_component, rules_of
 from covey.core.entities.properties import Property
 from covey.core.entities.related import Related
@@ -274,9 +275,10 @@ class Entity(Related, NeverComponent):
         if matching := self._matching(cls, call):
             return matching[0]
         has = names(map(type, self.components)) or "no components"
+        clash = explain(cls, self._store.shape(self._id).classes)
         raise MissingComponentError(
             f"{self} has no {cls.__name__} (it has {has}).\n"
-            f"Use {instead}({cls.__name__}) if it may be absent."
+            + (clash or f"Use {instead}({cls.__name__}) if it may be absent.")
         )
 
     def _switch(self, op: Op, cls: type) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from covey.core.components.classes import SELF
 from covey.core.entities.entity import Entity
@@ -58,6 +58,16 @@ class Store(Tables):
         entity = object.__new__(Entity)
         entity._store, entity._id, entity._slot = self, id, id & SLOT_MASK
         return entity
+
+    def section_owners(self) -> list[Section]:
+        return [each for each in (*self.side_tables, *self.sections) if isinstance(each, Section)]
+
+    def __reduce__(self) -> NoReturn:
+        raise CoveyTypeError(
+            "A world cannot be pickled, and nor can its entities and queries. Pickle "
+            "snapshot(world), and restore() that into a world with the same setup. For an entity, "
+            "pickle entity.id, and find it again with world.entity(id)."
+        )
 
     def label(self, id: int) -> str:
         name = self.names.by_id.get(id)

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from covey.core.components.classes import check_class, check_instance, matches
+from covey.core.components.namesakes import check_listeners
 from covey.core.components.packed import layout_of
 from covey.core.errors import Failures
 from covey.core.events.subscriptions import Subscription, binding, is_owned, notify, while_binding
@@ -42,6 +43,8 @@ class Listeners:
             for base, subscriptions in self._by_class.items():
                 if matches(cls, base):
                     found.update(subscriptions)
+            waiting = (base for base, subscriptions in self._by_class.items() if subscriptions)
+            check_listeners(cls, waiting, "a handler", heard=bool(found))
             route = self._routes[cls] = tuple(sorted(found, key=found.__getitem__))
         return route
 
@@ -165,7 +168,10 @@ class Bus(SideTable):
         """Return the mailboxes that take events of this class."""
         route = self._routes.get(cls)
         if route is None:
-            route = self._routes[cls] = [box for box in self._mailboxes if matches(cls, box.cls)]
+            route = [box for box in self._mailboxes if matches(cls, box.cls)]
+            wanted = (box.cls for box in self._mailboxes)
+            check_listeners(cls, wanted, "a system", heard=bool(route))
+            self._routes[cls] = route
         return route
 
     def is_heard(self, cls: type) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 import time
@@ -12,10 +13,28 @@ from typing import BinaryIO
 
 from covey.core.errors import file_error
 
+if sys.platform != "win32":
+    import fcntl
+
 DRAFT_SUFFIX = ".tmp"
 
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6) if sys.platform == "win32" else ()
 """Windows cannot replace a file that is open, and its virus scanner opens each new one briefly."""
+
+_open_drafts: set[BinaryIO] = set()
+
+
+def _disown_drafts() -> None:
+    """Send whatever a forked child writes to its parent's drafts, or has in a buffer, nowhere."""
+    for file in _open_drafts:
+        if not file.closed:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), file.fileno(), inheritable=False)
+    _open_drafts.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_drafts)
 
 
 @contextlib.contextmanager
@@ -32,37 +51,76 @@ def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator
     """Give a file that takes the place of `path` when the block ends, or is removed if it raises.
 
     A link is followed, and the permissions are kept. If `durable`, the file is on the disk before
-    it is renamed, so that a power cut cannot leave it empty.
+    it is renamed, so that a power cut cannot leave it empty, and the drafts of killed processes
+    are cleared away. A forked child leaves the file to its parent.
     """
     name, target = os.fspath(path), os.path.realpath(path)
     folder, base = os.path.split(target)
-    draft = os.path.join(folder, f".{base[:40]}.{os.urandom(6).hex()}{DRAFT_SUFFIX}")
+    prefix, owner = f".{base[:40]}.", os.getpid()
+    if durable:
+        _clear_drafts(folder, prefix)
     with naming(name):
-        file = open(draft, "xb")  # noqa: SIM115
+        draft, file = _new_draft(folder, prefix)
     try:
+        _open_drafts.add(file)
         with contextlib.suppress(OSError):
             shutil.copymode(target, draft)
         yield file
+        if os.getpid() != owner:
+            return
         with naming(name):
+            file.flush()
             if durable:
                 _sync(file)
-            file.close()
+            if sys.platform == "win32":  # Elsewhere it stays open, and so locked, to the last.
+                file.close()
             _rename(draft, target)
         if durable:
             _sync_folder(folder)
     finally:
         with contextlib.suppress(OSError):
             file.close()
-        with contextlib.suppress(OSError):
+        _open_drafts.discard(file)
+        if os.getpid() == owner:
+            with contextlib.suppress(OSError):
+                os.remove(draft)
+
+
+def _new_draft(folder: str, prefix: str) -> tuple[str, BinaryIO]:
+    """Open a file that is locked for as long as its process lives."""
+    while True:
+        draft = os.path.join(folder, f"{prefix}{os.urandom(6).hex()}{DRAFT_SUFFIX}")
+        file = open(draft, "xb")  # noqa: SIM115
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):  # Where nothing can be locked, nothing is cleared.
+                fcntl.flock(file, fcntl.LOCK_EX)
+        if os.path.exists(draft):  # Or another save has cleared it, just before the lock.
+            return draft, file
+        file.close()
+
+
+def _clear_drafts(folder: str, prefix: str) -> None:
+    pattern = re.compile(f"{re.escape(prefix)}[0-9a-f]{{12}}{re.escape(DRAFT_SUFFIX)}")
+    with contextlib.suppress(OSError):
+        for name in filter(pattern.fullmatch, os.listdir(folder)):
+            with contextlib.suppress(OSError):
+                _remove_if_abandoned(os.path.join(folder, name))
+
+
+def _remove_if_abandoned(draft: str) -> None:
+    if sys.platform == "win32":
+        # An open file cannot be removed, but a draft is closed while it waits for its rename.
+        if time.time() - os.path.getmtime(draft) > 60:
+            os.remove(draft)
+    elif os.path.isfile(draft):
+        with open(draft, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             os.remove(draft)
 
 
 def _sync(file: BinaryIO) -> None:
-    file.flush()
     os.fsync(file.fileno())
     if sys.platform == "darwin":  # Where fsync stops at the drive's cache.
-        import fcntl
-
         with contextlib.suppress(OSError):  # Not every file system has it.
             fcntl.fcntl(file.fileno(), fcntl.F_FULLFSYNC)
 

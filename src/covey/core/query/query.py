@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeVar, TypeVarTuple, overload
 
 import numpy as np
 
+from covey.core.components import namesakes
 from covey.core.entities.entity import Entity
 from covey.core.entities.related import target_id
 from covey.core.entities.store import Store
@@ -15,6 +16,7 @@ from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.subscriptions import Subscription
 from covey.core.query import arrays, hooks, linked, rows
 from covey.core.query.linked import Conditions
+from covey.core.query.namesakes import classes_of, mistaken
 from covey.core.query.selector import Selector, filter_of
 from covey.core.storage import bulk
 from covey.core.storage.slots import SLOT_MASK, Int64s
@@ -92,9 +94,10 @@ class Query(Generic[*Ts]):
     def single(self) -> Any:
         """Return the one row, or raise if there are none or several."""
         if len(self) != 1:
+            cls = mistaken(self._store, classes_of(self._selector))
             raise CoveyValueError(
                 f"{self._text()} has {len(self):,} rows, and single() needs exactly one. "
-                "Use first(), or loop over it."
+                + (namesakes.defined_again(cls) if cls else "Use first(), or loop over it.")
             )
         return self.first()
 
@@ -161,8 +164,17 @@ class Query(Generic[*Ts]):
         terms, old = self._selector
         selector = Selector(terms, old.narrowed(filter_of(**{how: classes})))
         query = type(self)(self._store, selector, self._linked)
+        warn_of_namesakes(query)
         self._narrower[how, classes] = query
         return query
+
+
+def warn_of_namesakes(query: Query[*Ts]) -> None:
+    """Warn if a new query names a class that was defined again since entities were given it."""
+    if (cls := mistaken(query._store, classes_of(query._selector))) is not None:
+        namesakes.warn(
+            f"{query._selector} does not see the {cls.__name__} that entities have.", cls
+        )
 
 
 def query_parts(query: Query[*Ts]) -> tuple[Store, Selector, Conditions]:

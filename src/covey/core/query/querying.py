@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
-from covey.core.query.query import Query
+from covey.core.query.query import Query, warn_of_namesakes
 from covey.core.query.selector import Selector, as_term
 
 A = TypeVar("A")
@@ -80,5 +80,6 @@ class Querying:
         if not terms:
             raise CoveyTypeError("query() needs a term. For every entity, write query(Entity).")
         query: Query[*tuple[Any, ...]] = Query(self._store, Selector(tuple(map(as_term, terms))))
+        warn_of_namesakes(query)
         self._queries[terms] = query
         return query

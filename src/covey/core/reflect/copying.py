@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 import copyreg
+import sys
 import types
+import warnings
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -42,6 +44,32 @@ def _extends_native_reduce(cls: type) -> bool:
     reduce: object = cls.__reduce__
     native = isinstance(reduce, types.MethodDescriptorType) and reduce is not object.__reduce__
     return native and "__reduce__" not in vars(cls)
+
+
+class Shared:
+    """A base for what has no copy: whatever holds one and is copied keeps a reference to it."""
+
+    __slots__ = ()
+
+    def _instead_of_a_copy(self) -> str:
+        raise NotImplementedError
+
+    def __copy__(self) -> NoReturn:
+        raise CoveyTypeError(f"{self!r} cannot be copied. {self._instead_of_a_copy()}")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # The memo is still empty inside a tuple, or dataclasses.asdict: so see who is asking.
+        asker = sys._getframe(1).f_back
+        module, function = (
+            (asker.f_globals.get("__name__"), asker.f_code.co_name) if asker else ("", "")
+        )
+        if not (memo or module in ("copy", "dataclasses") or function == "__deepcopy__"):
+            self.__copy__()
+        warnings.warn(
+            f"This copy refers to the same {self!r} as its original. {self._instead_of_a_copy()}",
+            stacklevel=2,
+        )
+        return self
 
 
 class Copier:
@@ -95,7 +123,7 @@ class Copier:
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         """Return what copies an instance of this class. A subclass may know better for some."""
-        if issubclass(cls, type | Enum | np.number | np.bool_ | np.character):
+        if issubclass(cls, type | Shared | Enum | np.number | np.bool_ | np.character):
             return lambda value: value
         if cls is np.ndarray:
             return self.copy_array

@@ -55,6 +55,13 @@ class Section:
         """
         raise NotImplementedError
 
+    def end_setup(self) -> None:
+        """Note what setup has made, if `with_additions` needs that. It is called once."""
+
+    def with_additions(self, state: SectionState | None) -> SectionState | None:
+        """Return a file's state with whatever only an update can have added to setup."""
+        return state
+
     def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
         """Allocate, changing nothing, and return the step that puts in a state, to keep.
 

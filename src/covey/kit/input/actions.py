@@ -10,6 +10,7 @@ from covey import World
 from covey.app import Input, track_input
 from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
 from covey.kit.input.names import DeviceEvent, check_name, readings
+from covey.world import internals
 
 # A stick presses at the first and lets go at the second, so that a trembling thumb presses once.
 PRESS, RELEASE = 0.4, 0.25
@@ -37,6 +38,7 @@ class Actions:
     """
 
     __added_by__ = "kit.add_input(world, bindings)"
+    __entries__ = "bindings"  # A load keeps the actions that its file has never heard of.
 
     bindings: dict[str, list[str]] = field(default_factory=dict)
     rebinding: str | None = None
@@ -161,6 +163,7 @@ def add_input(world: World, bindings: Mapping[str, str | Iterable[str]]) -> None
         world.resources.add(given)
     else:
         present.bindings.update(given.bindings)
+    internals(world).resources.offered.update((Actions, action) for action in given.bindings)
     if "kit.actions" in world.timings():
         return
 

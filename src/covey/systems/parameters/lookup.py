@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from covey.compiler.bindings import Binding, Effects
+from covey.core.components.namesakes import explain
 from covey.core.errors import CoveyTypeError, MissingComponentError
 from covey.core.query.selector import Selector, component_class
 from covey.core.storage import addresses
@@ -37,9 +38,11 @@ class Lookup(Generic[T]):
         if cls is None:
             store, name = self._store, self._selector.required()[0].__name__
             why = f"has no {name} that is switched on and passes the filter"
+            has = store.shape(id).classes if store.alive(id) else ()
+            way_out = explain(self._selector.required()[0], has)
             raise MissingComponentError(
                 f"{store.label(id)} {why if store.alive(id) else 'is dead, or never was'}.\n"
-                f"Test `id in lookup` before reading its {name}."
+                + (way_out or f"Test `id in lookup` before reading its {name}.")
             )
         component: T = self._store.component(id, cls)
         return component

@@ -35,7 +35,7 @@ class ResourceParameter(Parameter):
         return (one_class("Res", (hint.bare,)),)
 
     def value(self, dt: float) -> object:
-        found: object = self.context.resources.find(self.classes[0])
+        found: object = self.context.resources.find(self.classes[0], not self.optional)
         if found is None and not self.optional:
             raise self.context.resources.missing(self.classes[0])
         return found
@@ -113,7 +113,7 @@ class _PackedBinding(_ResourceBinding):
         self._present = False
 
     def is_stale(self) -> bool:
-        self._value = value = self._table.find(self._cls)
+        self._value = value = self._table.find(self._cls, not self.optional)
         if value is None:
             return self._present
         self._record[0] = self._read(value)
@@ -149,7 +149,7 @@ class _TupleBinding(_ResourceBinding):
         return self._arrays is not None and self._arrays.differ()
 
     def inspect(self) -> ResourceType:
-        value = self._table.find(self._cls)
+        value = self._table.find(self._cls, not self.optional)
         if value is None and not self.optional:
             raise self._table.missing(self._cls)
         if self.is_stale():
