@@ -277,11 +277,10 @@ def bench_spawn_many(scale) -> Iterator[Result]:
     ours = theirs = float("inf")
     # Timed by hand, so that neither side pays for tearing its world down.
     for _ in range(3):
-        for _ in range(3):
-            world = World()
-            start = time.perf_counter()
-            world.spawn_many(count, Position(), Velocity(1.0, 2.0))
-            ours = min(ours, time.perf_counter() - start)
+        world = World()
+        start = time.perf_counter()
+        world.spawn_many(count, Position(), Velocity(1.0, 2.0))
+        ours = min(ours, time.perf_counter() - start)
         with esper_world(velocities(0)):
             start = time.perf_counter()
             for _ in range(count):
