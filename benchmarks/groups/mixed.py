@@ -1,6 +1,6 @@
 """Worlds of many kinds that share a position, each with a class and a move system of its own.
 
-"Dense C" is one loop over contiguous arrays, which is the best that an archetype store can do.
+"Dense C" loops over contiguous arrays for each kind, the best that an archetype store can do.
 """
 
 import ctypes
@@ -102,10 +102,15 @@ class Mixed:
         return aligned(table[:, 1:3].copy()), aligned(table[:, 3:5].copy()), table[:, 5].astype("i")
 
     def against_c(self, work, target):
-        peer, (places, speeds, _) = library("cc", "move.c"), self.columns()
-        args = pointer(places), pointer(speeds), ctypes.c_size_t(len(speeds)), ctypes.c_double(DT)
-        times = in_turn(self.step, lambda: peer.move(*args), rounds=60)
-        assert np.array_equal(self.columns()[0], places)
+        peer, (places, speeds, kinds) = library("cc", "move.c"), self.columns()
+        masks = [kinds == number for number in range(len(self.kinds))]
+        arrays = [[aligned(column[mask]) for mask in masks] for column in (places, speeds)]
+        lists = [np.array([each.ctypes.data for each in column]) for column in arrays]
+        lists.append(np.array(list(map(len, arrays[0]))))
+        args = *map(pointer, lists), ctypes.c_size_t(len(masks)), ctypes.c_double(DT)
+        times = in_turn(self.step, lambda: peer.move_kinds(*args), rounds=60)
+        places = self.columns()[0]
+        assert all(np.array_equal(places[m], a) for m, a in zip(masks, arrays[0], strict=True))
         return Result(work, "dense C", *times, "time", target)
 
     def against_entt(self, work):

@@ -11,3 +11,10 @@ void move(vector *restrict position, const vector *restrict velocity, size_t cou
         position[i].y += velocity[i].y * dt;
     }
 }
+
+/* The same over an array of each for every kind. */
+void move_kinds(vector **positions, vector **velocities, size_t *counts, size_t kinds, double dt) {
+    for (size_t kind = 0; kind < kinds; kind++) {
+        move(positions[kind], velocities[kind], counts[kind], dt);
+    }
+}

@@ -61,6 +61,7 @@ class CompiledSystem:
         self._skips_doomed = order is not None and order.random
         self._marks_doomed = self._skips_doomed or any(each.sees_doomed for each in bindings)
         self._buffers: CommandBuffers
+        self._unnoted = 0
         self._doomed = np.zeros(0, np.uint8)
         self._stale = True
         self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
@@ -97,6 +98,8 @@ class CompiledSystem:
         rows, words = self._rows, self._word_count
         if self._order:
             rows, words = self._in_order(self._order, count, key)
+        elif self._unnoted:
+            self._unnoted -= 1
         elif count >= _WORTH_NOTING:
             rows, words = self._in_best_order(count)
         try:
@@ -188,7 +191,7 @@ class CompiledSystem:
                     listed.slots[:count], listed.reordered = slots, True
                     return self._visit(listed), listed.ready(count)
         if count < rows.note_below:
-            rows.note_run(count)
+            self._unnoted = rows.note_run(count)
         return rows, self._word_count
 
     def _visit(self, rows: Rows) -> Rows:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.storage.bits import Bits
+from covey.core.storage.ledger import PERIOD
 from covey.core.storage.pool import opaque
 from covey.core.storage.shapes import Selection
 from covey.core.storage.slots import WORD, Int64s
@@ -88,8 +89,8 @@ class Rows:
         last = 0 if self._places is None else len(self._places) - 1
         return [*(0 if each is None else address(each) for each in arrays), last, 0]
 
-    def note_run(self, rows: int) -> None:
-        """Tell the store of a run over them, so that it can choose a layout that suits."""
+    def note_run(self, rows: int) -> int:
+        """Tell the store of a run, so that it can choose a layout. Return how many to leave out."""
         store, span = self._store, len(self.words) * WORD
         if self.reordered:
             store.ledger.in_any_order(rows, store.size, span)
@@ -98,6 +99,7 @@ class Rows:
         else:
             store.ledger.in_slot_order(rows, span)
         store.unreviewed = True
+        return PERIOD - 1 if self.reordered else 0
 
     def put_back(self, cls: type, turns: Int64s, saved: NDArray[Any]) -> None:
         """Restore some rows' records. A turn is 64 times the index in `words`, plus the bit."""

@@ -32,6 +32,9 @@ MASK, COUNT, LISTED, THIN, STALE = range(5)
 class Bits:
     """One bit for each slot, kept true as changes happen."""
 
+    by_place = False
+    """Whether it serves a loop that would go by place in a grouped world."""
+
     def __init__(self, store: Ids, selector: Picker, hits: NDArray[np.bool_]) -> None:
         self._store = store
         self.selector = selector
@@ -166,10 +169,12 @@ class Bits:
 class PlacedBits(Bits):
     """The same with one bit for each place, in a grouped world. It is told slots all the same."""
 
-    def __init__(self, store: Ids, places: Places, selector: Picker, slots: Int64s) -> None:
-        self._places = places
+    def __init__(self, store: Ids, places: Places, selector: Picker, held: Iterable[Slots]) -> None:
+        """`held` gives the places that match."""
+        self._places, self.by_place = places, True
         hits = np.zeros(len(places.slot_of), bool)
-        hits[places.place_of[slots]] = True
+        for some in held:
+            hits[as_index(some)] = True
         super().__init__(store, selector, hits)
 
     def enter(self, slot: int) -> None:
@@ -183,6 +188,12 @@ class PlacedBits(Bits):
 
     def exit_many(self, slots: Slots) -> None:
         super().exit_many(self._places.of(slots))
+
+    def breaks(self) -> int:
+        """Return how often a dense loop over these is cut, beyond the few times that it must be."""
+        words = self.words()
+        cuts = np.count_nonzero(~self.mask[words]) + 2 * np.count_nonzero(np.diff(words) > 1)
+        return max(int(cuts) - 8 - len(words) // 64, 0)
 
     def move(self, old: int, new: int) -> None:
         Bits.enter(self, new)

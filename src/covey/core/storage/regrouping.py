@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.storage.atomic import carry_out
+from covey.core.storage.bits import Bits, PlacedBits
+from covey.core.storage.ledger import PERIOD
 from covey.core.storage.places import Places
 from covey.core.storage.pool import Blocks, opaque
 from covey.core.storage.shapes import Shape
@@ -22,31 +24,49 @@ from covey.core.storage.slots import WORD, Int64s, Slots
 from covey.core.storage.tables import Tables
 
 _MOVING_ONE, _PASSING_ONE = 20, 2
+_A_BREAK = 60
 _SLIGHT_WASTE = 1 << 20
 _CALM = 600
-"""Reviews with no regrouping after which the price comes down again."""
+"""Steps with no regrouping after which the price comes down again."""
 
 
 def review(store: Tables, *, between_steps: bool) -> None:
     """Regroup if memory is being wasted; between steps, also if time is."""
     if store.changing or store.borrowed:
         return
-    ledger = store.ledger
     if (store.swollen or store.count < store.review_below) and _review_memory(store):
         return
     if between_steps:
-        store.unreviewed = False
-        price = ledger.wariness * (_MOVING_ONE * store.count + _PASSING_ONE * store.size)
-        grouped, gain = store.places is not None, ledger.balance
-        ledger.balance = min(max(gain, -price), price)
-        ledger.calm += 1
-        if (gain < -price or ledger.disorder > price) if grouped else gain > price:
-            # A world whose shapes keep changing gains for a few steps only: wait longer each time.
-            ledger.wariness *= 2 if ledger.calm < _CALM else 1
-            ledger.calm = 0
-            regroup(store, by_shape=gain >= 0)
-        elif ledger.calm % _CALM == 0:
-            ledger.wariness = max(ledger.wariness // 2, 1)
+        store.unreviewed = store.places is not None
+        store.ledger.calm += 1
+        if store.places is None or store.ledger.calm % PERIOD == 0:
+            _review_time(store)
+
+
+def _review_time(store: Tables) -> None:
+    ledger, grouped, gain = store.ledger, store.places is not None, store.ledger.balance
+    price = ledger.wariness * (_MOVING_ONE * store.count + _PASSING_ONE * store.size)
+    ledger.balance = min(max(gain, -price), price)
+    if grouped:
+        _weigh_breaks(store)
+    if (gain < -price or ledger.disorder > price) if grouped else gain > price:
+        # A world whose shapes keep changing gains for a few steps only: wait longer each time.
+        ledger.wariness *= 2 if ledger.calm < _CALM else 1
+        ledger.calm = 0
+        regroup(store, by_shape=gain >= -price)
+    elif ledger.calm % _CALM == 0:
+        ledger.wariness = max(ledger.wariness // 2, 1)
+
+
+def _weigh_breaks(store: Tables) -> None:
+    """Count the holes and seams that turnover leaves. Mending them lasts only once it has ended."""
+    ledger, stamp = store.ledger, (store.count, store.size, store.free[-1:])
+    if stamp != ledger.stamp:
+        bitsets = [view for view in store.views.by_key.values() if isinstance(view, PlacedBits)]
+        ledger.stamp, ledger.breaks = stamp, sum(bits.breaks() for bits in bitsets)
+        ledger.disorder += ledger.breaks * _A_BREAK * PERIOD / 4
+    else:
+        ledger.disorder += ledger.breaks * _A_BREAK * PERIOD * 16
 
 
 def _review_memory(store: Tables) -> bool:
@@ -89,9 +109,19 @@ def regroup(store: Tables, *, by_shape: bool) -> None:
                 blocks.put(target, pool.get(source))
         refills.append(pool.prepare(blocks, extent, copy=False))
 
+    wanted = [v.selector for v in store.views.by_key.values() if isinstance(v, Bits) and v.by_place]
+    bitsets = [
+        PlacedBits(
+            store, places, picker, [groups[n][0] for n in store.shapes.hits(picker) if n in groups]
+        )
+        for picker in (wanted if by_shape else ())
+    ]
+
     def commit() -> None:
         store.drop_bitsets()
         store.places = places if by_shape else None
+        for bits in bitsets:
+            store.add_view((PlacedBits, bits.selector), bits)
         for refill in refills:
             refill()
         for pool in store.pools.values():
@@ -99,9 +129,9 @@ def regroup(store: Tables, *, by_shape: bool) -> None:
 
     carry_out(store, (commit,))
     ledger = store.ledger
-    ledger.disorder = 0
+    ledger.disorder, ledger.stamp = 0, None
     ledger.held_at_review = sum(pool.data.nbytes for pool in store.pools.values())
-    store.review_below = store.count // 2
+    store.review_below, store.unreviewed = store.count // 2, by_shape
 
 
 def lay_out(

@@ -84,7 +84,7 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         store.shape_of[size:used] = NOBODY
         store.size, store.count = size, contents.count
         store.free = store.freed = free
-        store.places = places
+        store.places, store.unreviewed = places, places is not None
         for pool in store.pools.values():
             pool.handles.release_all()
         for refill in refills:

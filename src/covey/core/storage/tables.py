@@ -151,12 +151,13 @@ class Tables(Ids):
     def placed_bits(self, selector: Selection) -> Bits:
         """Return the same by place."""
         if self.places is None:
-            return self.bits(selector)
+            (by_slot := self.bits(selector)).by_place = True
+            return by_slot
         key = (PlacedBits, picker := selector.decisive())
         bits: Bits | None = self.view(key)
         if bits is None:
-            slots = np.flatnonzero(self.matching(picker))
-            bits = self.add_view(key, PlacedBits(self, self.places, picker, slots))
+            held: Any = self.places.place_of[self.matching(picker)]
+            bits = self.add_view(key, PlacedBits(self, self.places, picker, [held]))
         return bits
 
     def holders(self) -> Collection[int]:
