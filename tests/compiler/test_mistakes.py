@@ -85,7 +85,7 @@ def global_list(pos: Position):
 
 
 def global_dict(pos: Position):
-    pos.x = SPEEDS["walk"]  # here
+    SPEEDS["walk"] = pos.x  # here
 
 
 def global_counter(pos: Position):
@@ -246,7 +246,8 @@ def specific_except(pos: Position):
 
 
 def generator(pos: Position):
-    pos.x = sum(n for n in range(3))  # here
+    for x in (n for n in range(3)):  # here
+        pos.x = x
 
 
 def parallel_lookup_write(health: Health, places: Lookup[Position]):
@@ -273,7 +274,7 @@ REFUSED = [
     (misspelt_math, 'Did you mean "sqrt"?'),
     (misspelt_method, "randrange"),
     (global_list, "SEEN is a list"),
-    (global_dict, "a tuple or a NumPy array"),
+    (global_dict, "cannot be changed"),
     (global_counter, "Res[...]"),
     (global_array_write, "read-only"),
     (global_record_write, "Make it a resource"),

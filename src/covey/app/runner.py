@@ -10,6 +10,7 @@ from typing import Protocol
 
 from covey.app.events import Quit
 from covey.app.program import Program
+from covey.app.watchdog import ending_stuck_systems
 from covey.world import World
 
 HEADLESS_STEPS = 600
@@ -92,7 +93,8 @@ class Run:
         numbers = [signal.SIGINT, signal.SIGTERM] if on_sigterm_too else [signal.SIGINT]
         before = {number: signal.signal(number, interrupt) for number in numbers}
         try:
-            yield
+            with ending_stuck_systems():
+                yield
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import dataclasses
 from dataclasses import dataclass, field
 from enum import Enum
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -156,6 +155,11 @@ class CallGraph:
                 return Refused(
                     diagnostics.about_unknown(f'{label} has no "{name}"', name, dir(value))
                 )
+            whole = not isinstance(into.get(path[depth - 1], Namespace()), Namespace)
+            if whole or (
+                isinstance(getattr(value, name), MethodType) and constants.describe(value)
+            ):
+                break  # A frozen dataclass that is needed as a value.
             into = into.setdefault(path[depth - 1], Namespace())
             value, depth = getattr(value, name), depth + 1
         name = path[depth - 1]
@@ -174,9 +178,12 @@ class CallGraph:
         if _home(type(value)) == "numba":
             value = getattr(value, "py_func", value)  # Recompiled here, with bounds checks.
         if (text := constants.describe(value)) is not None:
+            if reason := diagnostics.about_change(value, label, rest or []):
+                return Refused(reason)
+            value = constants.frozen(value)
             self._add_enums(value)
             self.facts.append(text)
-            return constants.frozen(value)
+            return value
         if callable(value) and _is_known(value):
             self.facts.append(constants.describe_function(value))
             return value
@@ -209,6 +216,8 @@ class CallGraph:
     def _add_enums(self, value: Any) -> None:
         if isinstance(value, Enum) or is_named_tuple(type(value)):
             self.facts.append(f"of {self._add_class(type(value))}")
+        if isinstance(value, constants.FrozenTable):
+            value = (value.keys, value.values)
         if isinstance(value, tuple):
             for item in value:
                 self._add_enums(item)
@@ -300,6 +309,4 @@ def _is_known(value: object) -> bool:
 def _is_namespace(value: object) -> bool:
     if isinstance(value, type):
         return not (layout_of(value) or constants.describe_class(value) or _is_known(value))
-    if dataclasses.is_dataclass(value) and not layout_of(type(value)):
-        return bool(value.__dataclass_params__.frozen)  # type: ignore[union-attr]
-    return isinstance(value, ModuleType)
+    return isinstance(value, ModuleType) or constants.is_frozen_dataclass(type(value))

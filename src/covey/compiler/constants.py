@@ -1,17 +1,61 @@
 """Which outside values compiled code may read, and the text that stands for each in a cache key."""
 
+import dataclasses
 import hashlib
+import weakref
 from enum import Enum, Flag
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
+from covey.core.components.packed import layout_of
 from covey.core.reflect.introspection import is_named_tuple
 
 _INT64 = range(-(2**63), 2**64)
+MOST_ITEMS = 1000  # Numba's limit for a tuple.
+_DEEPEST = 16
+_TUPLE_CLASSES: weakref.WeakKeyDictionary[type, type] = weakref.WeakKeyDictionary()
 
 
-def describe(value: Any) -> str | None:
+@dataclasses.dataclass(frozen=True, eq=False)
+class FrozenTable:
+    """A global dict, or a list if it has no `keys`, as it was when the system compiled."""
+
+    keys: tuple[Any, ...] | None
+    values: tuple[Any, ...]
+
+
+def is_frozen_dataclass(cls: Any) -> bool:
+    return dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen and not layout_of(cls)  # type: ignore[union-attr]
+
+
+def as_tuple(value: Any) -> Any:
+    """A frozen dataclass as compiled code has it: a named tuple with the same methods."""
+    cls = type(value)
+    if cls not in _TUPLE_CLASSES:
+        names = tuple(field.name for field in dataclasses.fields(cls))
+        members = {
+            name: member
+            for base in reversed(cls.__mro__[:-1])
+            for name, member in vars(base).items()
+            if name not in names and (not name.startswith("__") or _is_operator(name, member))
+        }
+        members.update(_fields=names, _field_defaults={}, _asdict=None, _make=None, _replace=None)
+        _TUPLE_CLASSES[cls] = type(cls.__name__, (DataclassTuple,), members)
+    made: Any = _TUPLE_CLASSES[cls]
+    return tuple.__new__(made, [getattr(value, name) for name in made._fields])
+
+
+class DataclassTuple(tuple[Any, ...]):
+    """The base of the classes that `as_tuple` makes."""
+
+
+def _is_operator(name: str, member: Any) -> bool:
+    return callable(member) and name not in ("__new__", "__init__", "__post_init__", "__repr__")
+
+
+def describe(value: Any, depth: int = 0) -> str | None:
     """Text that differs whenever the value does; None if it cannot be a compiled constant."""
     if isinstance(value, Enum):
         members = describe_class(type(value))
@@ -25,9 +69,20 @@ def describe(value: Any) -> str | None:
         return repr(value) if value in _INT64 else None
     if value is None or type(value) in (bool, float, complex, str, bytes):
         return repr(value)
-    if isinstance(value, tuple):
-        items = [describe(item) for item in value]
-        return None if None in items else f"{describe_class(type(value))}{items}"
+    if is_frozen_dataclass(type(value)):
+        return describe(as_tuple(value), depth)
+    if type(value) in (dict, MappingProxyType):
+        text = describe(tuple(value.items()), depth)
+        return text and f"dict {text}"
+    if isinstance(value, tuple) or type(value) is list:
+        if len(value) > MOST_ITEMS or depth > _DEEPEST:
+            return None
+        items = []
+        for item in value:
+            items.append(describe(item, depth + 1))
+            if items[-1] is None:
+                return None
+        return f"{'list' if type(value) is list else describe_class(type(value))}{items}"
     return None
 
 
@@ -60,6 +115,12 @@ def frozen(value: Any) -> Any:
         copy = np.array(value, order="C")
         copy.flags.writeable = False
         return copy
+    if type(value) is list:
+        return FrozenTable(None, frozen(tuple(value)))
+    if type(value) in (dict, MappingProxyType):
+        return FrozenTable(frozen(tuple(value)), frozen(tuple(value.values())))
+    if is_frozen_dataclass(type(value)):
+        value = as_tuple(value)
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(frozen, value))
     return value

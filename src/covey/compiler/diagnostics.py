@@ -2,9 +2,13 @@
 
 import linecache
 import re
+import sys
+import sysconfig
 from collections.abc import Iterable
+from enum import Enum
 from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 
+from covey.compiler.constants import MOST_ITEMS, is_frozen_dataclass
 from covey.core.components.packed import layout_of
 from covey.core.errors import suggest
 
@@ -15,6 +19,14 @@ READ_ONLY_ARRAY = (
     "Write to the system's own row, or take the array in a Res without parallel=True."
 )
 
+LIBRARY = f"this function of Python's library cannot be compiled. Write it with loops, {PLAIN}."
+CONSTANT_TABLE = (
+    "a global list or dict is a constant in compiled code, and cannot be changed. "
+    "Send results out through Commands or a Res[...]."
+)
+_CHANGES = ("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse")
+_CHANGES_OF_DICT = ("update", "setdefault", "popitem")
+
 _STATEMENTS = {
     "assign global": 'compiled code cannot assign the global "{}". '
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
@@ -22,7 +34,7 @@ _STATEMENTS = {
     "Keep it in a @packed resource, and take that as a Res[...] parameter.",
     "import": 'compiled code cannot import "{}". Move the import to the top of the file.',
     "with": f"compiled code has no `with` statement. Do without it, {PLAIN}.",
-    "yield": "compiled code has no generators. Write a `for` loop, or a list in [brackets].",
+    "yield": "compiled code has no `yield`. Write a `for` loop, or a list in [brackets].",
     "class": "compiled code cannot define a class. Define it at the top of the file.",
     "set": "compiled code has no sets, whose order would differ from Python's. Use a tuple.",
     "class pattern": "compiled code has no class patterns. "
@@ -31,120 +43,12 @@ _STATEMENTS = {
     "starred target": "compiled code cannot unpack with `*`. Name each value, or take a slice.",
 }
 
-_NUMBA_SAYS = (
-    (
-        r"Cannot unify (.+?) and (.+?) for '([A-Za-z_]\w*)",
-        '"{2}" is {0} in one place and {1} in another. Give each variable one type.',
-    ),
-    (
-        r"Cannot unify (.+?) and (.+?) for '",
-        "this is {0} in one case and {1} in another. Give it one type.",
-    ),
-    (
-        r"Can't unify return type",
-        "the function returns different types in different places. Return one type.",
-    ),
-    (
-        r"Cannot infer the type of variable '(\w+)|imprecise type",
-        "the type of an empty list or dict cannot be told. Put a value in it, or use a tuple.",
-    ),
-    (
-        r"setitem\(readonly|Cannot modify readonly",
-        READ_ONLY_ARRAY,
-    ),
-    (
-        r"[gs]etitem\([^\n]*[)>], float\d+[,)]",
-        "an index must be an integer, and this is a float. Use int(...) or //.",
-    ),
-    (
-        r"InplaceArrayOperator",
-        "this array cannot be changed in place: it is read-only (a global, or the Res of a "
-        "parallel system), or the result has another type. Write a = a + b to make a new one.",
-    ),
-    (
-        r"setitem\(\w*Tuple",
-        "a tuple cannot be changed. Make a new one, or use a NumPy array.",
-    ),
-    (
-        r"Cannot resolve setattr: \((\w+)[^\n]*\)\.(\w+) =",
-        '"{1}" of {0} cannot be assigned. Only the fields of @packed classes can.',
-    ),
-    (
-        r"tuple index out of range",
-        "the index is beyond the end of the tuple. Indexes run from 0 to its length less one.",
-    ),
-    (
-        r"Unknown attribute '(\w+)' of type Module",
-        "{0} is not available in compiled code. Write it with loops and math, " + PLAIN + ".",
-    ),
-    (
-        r"Unknown attribute '(\w+)' of type (?:readonly )?(\w+)",
-        '{1} has no attribute "{0}" in compiled code. Check the spelling, ' + PLAIN + ".",
-    ),
-    (
-        r"Untyped global name '(\w+)'|Use of unsupported NumPy function '([\w.]+)'",
-        "{0} is not available in compiled code. Write it with loops and math, " + PLAIN + ".",
-    ),
-    (
-        r"wrong tuple length.*expected (\d+), got (\d+)",
-        "{1} values are unpacked into {0} names. Give each value a name "
-        "(a row of near.within is the id, then each component).",
-    ),
-    (
-        r"scipy [\d.]+\+ is required",
-        "np.dot, `@` and np.linalg need SciPy in compiled code. Install it, or write the sum out.",
-    ),
-    (
-        r"failed to unpack (\w+)",
-        "a {0} cannot be unpacked in compiled code. Name its parts: x, y = value.x, value.y.",
-    ),
-    (
-        r"invalid type in signature: expected a type instance, got \{",
-        "compiled code has no **kwargs, and so no replace(). Call the class with each field.",
-    ),
-    (
-        r"Illegal IR, del found",
-        "compiled code cannot `del` a variable. Leave the statement out.",
-    ),
-    (
-        r"Multiple argument raise",
-        "compiled code has no `raise ... from`. Leave out the `from`.",
-    ),
-    (
-        r"Unsupported use of cell variable",
-        "an inner function or comprehension shares a variable in a way that cannot be compiled. "
-        "Write a plain loop, or move the function to the top of the file.",
-    ),
-    (
-        r"exception_match|Exception matching is limited",
-        "compiled code cannot catch one class of exception. Test for the case with `if` first.",
-    ),
-    (
-        r"Invalid use of getiter with parameters \((\w+)",
-        "compiled code cannot loop over a {0}. Loop over a range, tuple, array or near.within().",
-    ),
-    (
-        r"Cannot convert native (\w+)",
-        "a {0} cannot leave compiled code in an exception. Pass its numbers.",
-    ),
-    (
-        r"format spec",
-        'compiled code has no format specs. Write f"{{value}}" with no colon.',
-    ),
-    (
-        r">>> (?:static_)?(\w+)\(([^\n]*)\)\n",
-        "compiled code has no {0} for ({1}). Check the types of the values, " + PLAIN + ".",
-    ),
-    (
-        r"(missing a required argument: '\w+'|too many positional arguments|"
-        r"got an unexpected keyword argument '\w+'|multiple values for argument '\w+')",
-        "the call does not fit the function: {0}. Check its arguments.",
-    ),
-    (
-        r"Invalid use of ([^\n]+?) with parameters",
-        "{0} cannot be called like this. Check the call, " + PLAIN + ".",
-    ),
-)
+_INSTEAD = {
+    **dict.fromkeys(("product", "combinations", "permutations"), "Write nested `for` loops"),
+    **dict.fromkeys(("chain", "pairwise", "accumulate", "islice", "count"), "Write a `for` loop"),
+    **dict.fromkeys(("deque", "Counter", "defaultdict"), "Use a list or an array"),
+    **dict.fromkeys(("partial", "itemgetter", "attrgetter"), "Write a lambda"),
+}
 
 
 def report(filename: str, line: int, system: str, reason: str) -> str:
@@ -152,6 +56,12 @@ def report(filename: str, line: int, system: str, reason: str) -> str:
     linecache.checkcache(filename)
     source = linecache.getline(filename, line).strip()
     return f'{filename}:{line} in system "{system}": {reason}' + (source and f"\n    {source}")
+
+
+def is_pythons(filename: str) -> bool:
+    """Whether the file is part of the standard library."""
+    inside = filename.startswith((sysconfig.get_path("stdlib"), "<frozen "))
+    return inside and "-packages" not in filename
 
 
 def line_of_def(code: CodeType) -> int:
@@ -195,9 +105,22 @@ def about_impure(value: object, label: str) -> str | None:
     return None
 
 
+def about_change(value: object, label: str, attributes: list[str]) -> str | None:
+    if isinstance(value, list | dict) and {*attributes[:1]} & {*_CHANGES, *_CHANGES_OF_DICT}:
+        return f"{label} is a {type(value).__name__}: {CONSTANT_TABLE}"
+    return None
+
+
 def about_class(cls: type, label: str) -> str:
     if cls.__module__.startswith(("covey.core", "covey.systems", "covey.world")):
         return f"compiled code cannot make a {cls.__name__}. Ask for what it needs as a parameter."
+    if cls.__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
+        way = _INSTEAD.get(cls.__name__, "Do without it")
+        return f"{label} is not available in compiled code. {way}, {PLAIN}."
+    if issubclass(cls, Enum):
+        return f"the values of {label} are not all ints, all floats or all strings. Make them so."
+    if is_frozen_dataclass(cls):
+        return f"compiled code can read a {cls.__name__}, but not make one. Use a NamedTuple."
     return (
         f"{label} is an ordinary class, and compiled code can use only packed ones. "
         f"Mark {cls.__name__} @packed, {PLAIN}."
@@ -206,14 +129,15 @@ def about_class(cls: type, label: str) -> str:
 
 def about_value(value: object, label: str, attributes: list[str]) -> str:
     kind = type(value).__name__
-    if isinstance(value, list | dict | set | frozenset):
-        return (
-            f"{label} is a {kind}, which compiled code can neither read nor change. Make a "
-            "constant a tuple or a NumPy array; send results out through Commands or a Res[...]."
-        )
+    if reason := about_change(value, label, attributes):
+        return reason
+    if isinstance(value, list | dict | tuple) and len(value) > MOST_ITEMS:
+        return f"{label} has over {MOST_ITEMS:,} items. Make it a NumPy array."
+    if isinstance(value, set | frozenset | dict | list) and type(value) not in (list, dict):
+        return f"{label} is a {kind}, which compiled code cannot read. Use a tuple, list or dict."
     if isinstance(value, int):
         return f"{label} does not fit in 64 bits. Use a float."
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list | dict):
         return f"{label} holds more than numbers, strings, enums and arrays. Keep it to those."
     if isinstance(value, ModuleType):
         return f"the module {label} cannot be a value. Write {label}.name where it is needed."
@@ -240,17 +164,3 @@ def about_value(value: object, label: str, attributes: list[str]) -> str:
         f"which compiled code cannot use. Make {kind} @packed and take it as Res[{kind}], "
         "or use a plain function."
     )
-
-
-def about_numba(text: str) -> str:
-    """One sentence in place of the pages that Numba writes."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", text)
-    text = re.sub(r"#\w+", "", text)  # The cache key in the names of Covey's types.
-    text = re.sub(r"Literal\[(\w+)\]\([^)]*\)", r"\1", text).replace("unicode_type", "str")
-    for pattern, reason in _NUMBA_SAYS:
-        if found := re.search(pattern, text):
-            return reason.format(*filter(None, found.groups()))
-    lines = [line.strip() for line in text.splitlines()]
-    first = next((line for line in lines if line and not line.startswith("Failed in")), "")
-    first = first.partition(": %")[0][:160].rstrip(".")  # Some end in a line of LLVM's IR.
-    return f"this cannot be compiled ({first}). Write it more simply, {PLAIN}."

@@ -7,12 +7,19 @@ this until something fails.
 import ctypes
 import inspect
 import threading
+import warnings
 from collections import deque
 from types import CodeType, FrameType, TracebackType
 
 SYMBOL = "covey_note"
 VALUE = -1
 """Given in place of a function's index: the second number is the value at fault."""
+OVERFLOW = -2
+"""The same, to warn as NumPy does. The answer is 1 if the filters make that an error."""
+WRAPPED = (
+    "overflow encountered in a compiled system: arithmetic on an item of a NumPy array wrapped "
+    "around. Convert the item with int(...) first."
+)
 
 
 class Fault(Exception):
@@ -34,14 +41,20 @@ class _Notes(threading.local):
 _notes = _Notes()
 
 
-def _note(unit: int, number: int) -> None:
-    if unit == VALUE:
+def _note(unit: int, number: int) -> int:
+    if unit == OVERFLOW:
+        try:
+            warnings.warn(WRAPPED, RuntimeWarning, stacklevel=1)
+        except RuntimeWarning:
+            return 1
+    elif unit == VALUE:
         _notes.values.append(number)
     else:
         _notes.trail.append((unit, number))
+    return 0
 
 
-note = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(_note)
+note = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(_note)
 
 
 def take_notes() -> tuple[list[int], list[tuple[int, int]]]:

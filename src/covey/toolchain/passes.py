@@ -101,6 +101,20 @@ class _Rewrite(FunctionPass):  # type: ignore[misc]
         return True
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Infer(typed_passes.NopythonTypeInference):  # type: ignore[misc]
+    _name = "covey_infer"
+
+    def run_pass(self, state: Any) -> bool:
+        revise = state.pipeline.revision(state.func_ir, state.func_id.func, state.args)
+        wanted = state.return_type
+        super().run_pass(state)
+        while revise(state.typemap, state.calltypes):
+            state.return_type = wanted
+            super().run_pass(state)
+        return True
+
+
 @register_pass(mutates_CFG=False, analysis_only=True)
 class _Check(AnalysisPass):  # type: ignore[misc]
     _name = "covey_check"
@@ -124,10 +138,12 @@ class _Lower(typed_passes.NativeLowering):  # type: ignore[misc]
 
 
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    """A `pipeline_class`. A subclass gives the three steps, and may wrap `compile_extra`."""
+    """A `pipeline_class`. A subclass gives the four steps, and may wrap `compile_extra`."""
 
     rewrite: ClassVar[Any]
     """Changes a function's instructions before they are typed."""
+    revision: ClassVar[type]
+    """Made for a function, and shown its types. While it makes changes, they are inferred again."""
     check: ClassVar[Any]
     """Is shown the function and the types of its variables."""
     lower: ClassVar[type]
@@ -137,8 +153,9 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         require(self.state, "args pipeline")
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         ours = {untyped_passes.TranslateByteCode: _Translate, typed_passes.NativeLowering: _Lower}
+        ours[typed_passes.NopythonTypeInference] = _Infer
         manager.passes = [(ours.get(step, step), label) for step, label in manager.passes]
         manager.add_pass_after(_Rewrite, untyped_passes.InlineClosureLikes)
-        manager.add_pass_after(_Check, typed_passes.NopythonTypeInference)
+        manager.add_pass_after(_Check, _Infer)
         manager.finalize()
         return [manager]

@@ -19,13 +19,14 @@ require("numba.core.compiler_lock", "global_compiler_lock")
 require("numba.core.types:Callable", "get_call_type get_call_signatures get_impl_key")
 require("numba.core.types:BoundFunction", "copy get_call_type get_impl_key")
 require("numba.core.types:Dispatcher", "get_call_type get_impl_key")
+require("numba.core.registry", "cpu_target.typing_context")
 require("numba.core.types:Type", "key unify")
 require(
     "numba.core.typing:Context",
     "resolve_function_type resolve_getattr resolve_value_type unify_types",
 )
 
-from numba.core import types
+from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import templates
 
@@ -86,3 +87,8 @@ def overload(function: Any, choose: Callable[..., Any]) -> None:
     made = templates.make_overload_template(function, choose, options, strict=False, inline="never")
     template = templates.infer(_confined(made))
     templates.infer_global(function, types.Function(template))
+
+
+def unified(*kinds: Any) -> Any:
+    """The type of a variable that holds each of these in turn; None if there is none."""
+    return registry.cpu_target.typing_context.unify_types(*map(types.unliteral, kinds))

@@ -18,7 +18,7 @@ from covey.compiler import call_graph, diagnostics, faults
 from covey.compiler.bindings import Binding, Effects
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
-from covey.compiler.jit import enums, maths, problems, sequences, syntax  # noqa: F401
+from covey.compiler.jit import enums, maths, problems, reductions, sequences, syntax, tables  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
@@ -28,7 +28,7 @@ from covey.compiler.jit.records import Made, RecordType, Value
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
 from covey.core.host.environment import code_to_show
-from covey.toolchain import passes
+from covey.toolchain import closures, passes
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
@@ -45,7 +45,7 @@ def build_kernel(
     key: str,
 ) -> MachineCode:
     """Compile a system inside its loop; the notes are its kinds of command, and its effects."""
-    shared: set[type] = set()
+    shared: set[Any] = set()
     while True:
         build = Compilation(graph, key, parallel, shared)
         try:
@@ -62,10 +62,13 @@ class Compilation:
     Without that, code cached by two processes could have one name and be taken for the same.
     """
 
-    def __init__(self, graph: CallGraph, key: str, parallel: bool, shared: set[type]) -> None:
+    def __init__(self, graph: CallGraph, key: str, parallel: bool, shared: set[Any]) -> None:
         self.graph, self.key, self.parallel = graph, f"{key[:20]}_{len(shared)}", parallel
         self.shared = set(shared)
-        """The classes whose new values need the heap. Finding one more ends the build."""
+        """The classes whose new values need the heap, and the helpers' arguments that are NumPy's
+        numbers. Finding one more ends the build."""
+        self.flows: dict[Any, Any] = {}
+        """The `origins.Flow` of each function, by clone and types of arguments."""
         self._on_heap = shared
         self.command_kinds: list[CommandKind] = []
         self.effects = Effects()
@@ -128,6 +131,14 @@ class Compilation:
             cells[name].cell_contents = self.value(stand)
         return self._functions[unit]
 
+    def inner_function(self, made: FunctionType) -> Any:
+        """The same for a lambda that is passed on. It reports lines as the function around it."""
+        outer, name = self.stack[-1], f"inner_{len(self._units)}"
+        clone = self._clone(made.__code__, made.__globals__, name, made.__closure__)
+        clone.__defaults__ = made.__defaults__
+        self._units[clone] = Unit(outer.index, outer.code)
+        return self._jit(clone, forceinline=True, no_cpython_wrapper=True)
+
     def _clone(self, code: CodeType, scope: dict[str, Any], name: str, cells: Any) -> FunctionType:
         scope.update(__name__=_HOME, __builtins__=builtins)
         clone = FunctionType(code, scope, code.co_name, None, cells)
@@ -147,7 +158,11 @@ class Compilation:
         clone = self._clone(code, loop.scope, "kernel", None)
         self._units[clone] = Unit(len(self.graph.units), code)
         dispatcher = self._jit(clone, nogil=True)
-        with passes.extended(syntax.OPCODES), warnings.catch_warnings():
+        with (
+            passes.extended(syntax.OPCODES),
+            closures.preceded_by(reductions.expand, _HOME),
+            warnings.catch_warnings(),
+        ):
             warnings.simplefilter("ignore", NumbaWarning)
             active.builds.append(self)
             try:
@@ -167,6 +182,9 @@ class Compilation:
     def _report(self, system: str, problem: problems.Problem) -> str:
         code = self.graph.units[0].code
         places = [place for place in problem.places if not place[0].startswith("<loop of")]
+        own = [place for place in places if not diagnostics.is_pythons(place[0])]
+        if own and own[0] != places[0]:
+            places, problem = own, problems.Problem(diagnostics.LIBRARY)
         first, *callers = dict.fromkeys(places or [(code.co_filename, code.co_firstlineno)])
         text = diagnostics.report(*first, system, problem.reason)
         return text + "".join(f"\nReached from {file}:{line}." for file, line in callers[-1:])

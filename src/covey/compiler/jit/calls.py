@@ -26,7 +26,8 @@ class Build(Protocol):
     graph: CallGraph
     key: str
     parallel: bool
-    shared: set[type]
+    shared: set[Any]
+    flows: dict[Any, Any]
     stack: list[Unit]
     effects: Effects
 
@@ -37,6 +38,7 @@ class Build(Protocol):
     def class_value(self, cls: type) -> Any: ...
     def value(self, stand: Any) -> Any: ...
     def function(self, unit: Unit) -> Any: ...
+    def inner_function(self, made: Any) -> Any: ...
 
 
 class _Active:
@@ -60,6 +62,9 @@ def named(function: F, *parts: object) -> F:
 
 class Native(types.Callable, types.Dummy):  # type: ignore[misc]
     """A callable written straight in IR: far quicker to compile than a Numba function."""
+
+    origins: frozenset[Any] = frozenset()
+    """The `origins.Origins` of its result, if that may hold NumPy's numbers."""
 
     def __init_subclass__(cls) -> None:
         register_model(cls)(models.OpaqueModel)

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from covey.compiler import faults
+from covey.compiler.jit import wording
 
 I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 BYTES, VOID = I8.as_pointer(), ir.VoidType()
@@ -45,8 +46,8 @@ def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attribu
     return builder.call(function, args)
 
 
-def note(builder: Any, unit: int, number: Any) -> None:
-    external(builder, faults.SYMBOL, ir.VoidType(), [I64(unit), number], "cold")
+def note(builder: Any, unit: int, number: Any) -> Any:
+    return external(builder, faults.SYMBOL, I64, [I64(unit), number], "cold")
 
 
 def raise_if(context: Any, builder: Any, condition: Any, error: type, text: str) -> None:
@@ -100,4 +101,4 @@ def spoken(kind: Any) -> str:
     ):
         if isinstance(kind, base):
             return word
-    return "a " + str(kind).partition("#")[0]
+    return wording.about_type(kind)

@@ -9,8 +9,9 @@ from numba.core import types
 from numba.core.errors import NumbaNotImplementedError
 from numba.extending import lower_builtin, lower_cast
 
-from covey.compiler.jit.calls import named
+from covey.compiler.jit.calls import Native, named
 from covey.compiler.jit.constructors import EnumClass
+from covey.compiler.jit.emit import I64
 from covey.compiler.jit.records import all_flags
 from covey.toolchain import templates
 from covey.toolchain.templates import overload, signature
@@ -76,7 +77,8 @@ _teach_extreme(max, operator.gt)
 
 
 def _has_flags(held: Any, wanted: Any) -> Any:
-    if _is_flag(held) and (wanted == held or isinstance(wanted, types.Integer)):
+    # A constant or a combination is an int to Numba.
+    if all(_is_flag(kind) or isinstance(kind, types.Integer) for kind in (held, wanted)):
         return lambda held, wanted: held & wanted == wanted
     return None
 
@@ -84,6 +86,20 @@ def _has_flags(held: Any, wanted: Any) -> Any:
 def _other_flags(held: Any) -> Any:
     bits = all_flags(held.instance_class) if _is_flag(held) else None
     return None if bits is None else named(lambda held: bits & ~held.value, bits)
+
+
+class OtherFlags(Native):
+    """`~flags`, for the constants and combinations that Numba takes for ints."""
+
+    def __init__(self, cls: type) -> None:
+        self.bits = all_flags(cls)
+        super().__init__(f"other flags of {self.bits}")
+
+    def result(self, args: Any, kws: Any) -> Any:
+        return types.int64
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        return builder.and_(builder.not_(args[0][1]), I64(self.bits))
 
 
 def _length(cls: Any) -> Any:

@@ -12,9 +12,11 @@ from covey.compiler.jit import (
     classes,
     effects,
     emit,
+    items,
     operators,
     optionals,
     problems,
+    revision,
     rewrite,
     safety,
     sizes,
@@ -99,8 +101,10 @@ class _Lowering(lowering.Lower):
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         result, value = self.fndesc.calltypes[expr].return_type, None
         if expr.op == "inplace_binop" and isinstance(result, types.Array):
-            given = [self._present(expr.rhs)]
-            sizes.check_shapes(self.context, self.builder, [self._present(expr.lhs)], given)
+            sides = self._present(expr.lhs), self._present(expr.rhs)
+            if isinstance(sides[0][0], types.Array):
+                value = items.in_place(self.context, self.builder, op, *sides)
+                return self.context.cast(self.builder, value, sides[0][0], resty)
         kinds = [emit.present(self.typeof(var.name)) for var in (expr.lhs, expr.rhs)]
         if operators.tuple_method(expr.fn, kinds):
             sides = self._present(expr.lhs), self._present(expr.rhs)
@@ -131,7 +135,7 @@ class _Lowering(lowering.Lower):
         if isinstance(function, np.ufunc) and len(expr.args) > function.nin:
             pairs = list(map(self._present, expr.args))
             sizes.check_shapes(context, builder, pairs[function.nin :], pairs)
-        elif function is pow and len(expr.args) == 2:
+        elif function is pow and len(expr.args) == 2:  # Reached through a variable.
             sides = map(self._present, expr.args)
             value = arithmetic.power(context, builder, signature.return_type, *sides)
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
@@ -158,6 +162,7 @@ class Pipeline(passes.Pipeline):
 
     rewrite = staticmethod(rewrite.rewrite)
     check = staticmethod(_check)
+    revision = revision.Revision
     lower = _Lowering
 
     def compile_extra(self, func: Any) -> Any:

@@ -11,8 +11,8 @@ from typing import Any
 
 from numba.core.errors import NumbaError, TypingError
 
-from covey.compiler import diagnostics
 from covey.compiler.call_graph import Unit
+from covey.compiler.jit import wording
 
 
 @dataclass
@@ -47,7 +47,7 @@ def problem_in(error: Exception) -> Problem:
     if not isinstance(error, NumbaError):  # Numba tripped over it; where it did is the only clue.
         inside = [frame.f_code.co_qualname for frame in _frames(error)]
         text = f"{type(error).__name__}: {text}\n{inside}"
-    return Problem(diagnostics.about_numba(text), cause=error)
+    return Problem(wording.about_numba(text), cause=error)
 
 
 def _frames(error: Exception) -> list[FrameType]:

@@ -1,15 +1,23 @@
 """A pass over a function before it is typed, for the places where Numba would be silently wrong."""
 
+import math
+import operator
 from typing import Any
 
 from numba.core import types
 
-from covey.compiler.jit import emit, problems
+from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.classes import Typed
+from covey.compiler.jit.items import Widen
+from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.compiler.jit.text import Text
 from covey.core.reflect import bytecode
+from covey.toolchain import closures
 from covey.toolchain.passes import compute_use_defs, definition, index_definitions, ir
+
+_GIVE_INTS = (int, round, range, math.floor, math.ceil, math.trunc, math.gcd)
+_TAKE_NUMBERS = (float, *_GIVE_INTS, *filter(callable, vars(math).values()))
 
 
 def rewrite(function: Any) -> None:
@@ -20,7 +28,52 @@ def rewrite(function: Any) -> None:
             literal.op = "build_tuple"
         for statement in block.find_insts((ir.Raise, ir.TryRaise)):
             _refuse_keywords(function, statement)
+        _widen_items(function, block)
+        _compile_lambdas(function, block)
+    index_definitions(function)
     _check_unassigned(function)
+
+
+def _widen_items(function: Any, block: Any) -> None:
+    """Numba's `int`, `float`, `.item()` and `math` would keep the small type of an array's item."""
+    body: list[Any] = []
+    for statement in block.body:
+        out, call = Writer(block.scope, statement.loc, body), expression(statement, "call")
+        callee = call and constant(function, call.func)
+        method = call and source(function, call.func, "getattr")
+        if expression(statement, "null"):  # Numba's mark, in an inner function, for unassigned.
+            continue
+        if callee in (divmod, pow) and len(call.args) == 2 and not call.kws:
+            ops = [operator.pow] if callee is pow else [operator.floordiv, operator.mod]
+            parts = [out.assign(ir.Expr.binop(op, *call.args, out.loc)) for op in ops]
+            statement.value = parts[0] if callee is pow else ir.Expr.build_tuple(parts, out.loc)
+        elif method and method.attr == "item":
+            statement.value = out.call(Widen("item"), out.assign(call))
+        elif any(callee is known for known in _TAKE_NUMBERS):
+            widen = Widen("int" if callee in _GIVE_INTS else "float")
+            call.args = [
+                var
+                if constant(function, var) is not None and callee is range
+                else out.call(widen, var)
+                for var in call.args
+            ]
+        body.append(statement)
+    block.body = body
+
+
+def _compile_lambdas(function: Any, block: Any) -> None:
+    """Those that were not inlined. Numba would compile them by its own rules, with no checks."""
+    for statement in block.body:
+        if made := expression(statement, "make_function"):
+            try:
+                inner = active().inner_function(closures.as_function(made, function))
+            except Exception:
+                reason = (
+                    "an inner function that uses the variables around it can only be called "
+                    "here, or be a key=. Pass those variables to it as arguments."
+                )
+                raise refusal(statement, reason) from None
+            statement.value = ir.Global(made.code.co_name, inner, statement.loc)
 
 
 def _use_pythons_text(function: Any, call: Any) -> None:
@@ -36,7 +89,7 @@ def _refuse_keywords(function: Any, statement: Any) -> None:
     made = statement.exception and definition(function, statement.exception)
     if isinstance(made, ir.Expr) and made.op == "call" and (made.kws or made.vararg):
         reason = "an exception takes only plain arguments in compiled code. Pass them by position."
-        raise problems.placed(problems.refuse(reason), active().stack[-1], statement.loc.line)
+        raise refusal(statement, reason)
 
 
 class _Assigned(Native):

@@ -1,6 +1,7 @@
 """Refuses, once types are known, what Numba would let crash or answer wrongly."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from numba.core import types
 
 from covey.compiler import diagnostics
 from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
-from covey.compiler.jit import problems
+from covey.compiler.constants import DataclassTuple
+from covey.compiler.jit import problems, sorting
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import RecordType
+from covey.compiler.jit.tables import Table
 from covey.toolchain.passes import ir
 
 _WRITERS = {np.fill_diagonal: 0, np.put: 0, np.putmask: 0, np.copyto: 0, np.dot: 2}
@@ -21,6 +24,8 @@ _UNLOCKERS = (np.ascontiguousarray, np.asfortranarray, np.nditer, np.frombuffer)
 
 _ASKED_BY_CALL = {bool: ("bool", "len"), len: ("len",), abs: ("abs",), int: ("int",)}
 _ASKED_BY_CALL |= {float: ("float",), min: ("lt", "gt", "iter"), max: ("lt", "gt", "iter")}
+_SEARCHES = [(types.List, name) for name in ("index", "count", "remove")]
+_OF_TUPLES = ("getitem", "iter", "len", "contains", "add", "mul", *COMPARISONS)
 
 
 def check(function: Any, kinds: Any) -> None:
@@ -83,12 +88,17 @@ def _is_locked(kind: Any) -> bool:
 def _about_overrides(expr: Any, kinds: Any) -> str | None:
     """Numba has its own operators for enums and tuples, and would pass over the user's."""
     for var, names in _special_methods(expr, kinds):
-        kind = present(kinds[var.name])
-        for name in names if isinstance(kind, types.EnumMember | types.BaseNamedTuple) else ():
+        for kind, name in _asked(present(kinds[var.name]), names):
             arithmetic = name in ("neg", "abs") or name in OPERATORS or name[1:] in OPERATORS
             honoured = arithmetic and isinstance(kind, types.BaseNamedTuple)
             cls = kind.instance_class
-            if not honoured and isinstance(active().member(cls, f"__{name}__"), Member):
+            own = isinstance(active().member(cls, f"__{name}__"), Member)
+            if issubclass(cls, DataclassTuple) and not own and name in _OF_TUPLES:
+                return (
+                    f"compiled code can only read the fields of a {cls.__name__} and call its "
+                    "methods. Name a field."
+                )
+            if own and not honoured:
                 return (
                     f"compiled code cannot use {cls.__name__}.__{name}__ through an operator. "
                     "Make it an ordinary method, and call that."
@@ -96,9 +106,26 @@ def _about_overrides(expr: Any, kinds: Any) -> str | None:
     return None
 
 
+def _asked(kind: Any, names: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
+    """The enums and named tuples that would be asked for a method. A comparison goes inside."""
+    if isinstance(kind, types.EnumMember | types.BaseNamedTuple):
+        yield from ((kind, name) for name in names)
+    if isinstance(kind, types.BoundFunction):
+        yield from _asked(kind.this, names)
+    inner = [kind.dtype] if isinstance(kind, types.List) else getattr(kind, "values", kind)
+    if isinstance(kind, types.List | types.BaseTuple | Table):
+        compared = tuple(name for name in names if name in COMPARISONS)
+        for item in inner if compared and getattr(kind, "keys", None) is None else ():
+            yield from _asked(present(item), compared)
+
+
 def _special_methods(expr: Any, kinds: Any) -> list[tuple[Any, tuple[str, ...]]]:
     """Each operand, with the special methods that Python might ask it for."""
     if expr.op == "call":
+        if _function(expr, kinds) is sorting.sort:
+            return [(expr.args[1], ("lt",))]
+        if _function(expr, kinds) in _SEARCHES:
+            return [(expr.func, ("eq",))]
         return [(var, _ASKED_BY_CALL.get(_function(expr, kinds), ())) for var in expr.args]
     if expr.op in ("getitem", "static_getitem", "getiter", "exhaust_iter"):
         return [(expr.value, ("getitem" if "item" in expr.op else "iter",))]

@@ -6,6 +6,7 @@ from typing import Any
 from numba.core import types
 
 from covey.compiler.jit.calls import named
+from covey.compiler.jit.tables import Table
 from covey.toolchain import templates
 from covey.toolchain.templates import overload, signature
 
@@ -46,7 +47,11 @@ def _teach_search(function: Any, found: bool) -> None:
     named(search, function)
 
     def choose(items: Any) -> Any:
-        return search if isinstance(items, types.BaseTuple | types.List | types.Array) else None
+        return (
+            search
+            if isinstance(items, types.BaseTuple | types.List | types.Array | Table)
+            else None
+        )
 
     overload(function, choose)
 
@@ -56,7 +61,7 @@ def _reversed(items: Any) -> Any:
         return lambda items: range(
             items.start + (len(items) - 1) * items.step, items.start - items.step, -items.step
         )
-    sliceable = isinstance(items, types.Tuple | types.UniTuple | types.List | types.Array)
+    sliceable = isinstance(items, types.Tuple | types.UniTuple | types.List | types.Array | Table)
     return (lambda items: items[::-1]) if sliceable else None
 
 

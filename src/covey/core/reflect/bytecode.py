@@ -66,7 +66,9 @@ def uses(code: CodeType, free: frozenset[str] | None = None) -> Iterator[Use]:
             yield Use(line, "attribute", [name])
         elif "LOAD_FAST" in op or (op == "LOAD_DEREF" and name not in free):
             op, name = "LOAD_FAST", name[-1] if isinstance(name, tuple) else name
-        elif op == "STORE_DEREF" and name not in free:
+        elif (op == "STORE_DEREF" and name not in free) or (
+            op == "YIELD_VALUE" and code.co_name == "<genexpr>"
+        ):
             continue
         elif op == "BUILD_SET" and steps[at + 1].opname == "CONTAINS_OP":
             continue  # `x in {...}` has no order to observe.

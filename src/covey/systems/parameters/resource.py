@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding, Effects
+from covey.compiler.constants import is_frozen_dataclass
 from covey.core.components.packed import layout_of
 from covey.core.reflect.hints import Mark
 from covey.core.reflect.introspection import is_named_tuple
@@ -42,11 +43,11 @@ class ResourceParameter(Parameter):
 
     def objection(self) -> str | None:
         cls = self.classes[0]
-        if layout_of(cls) or is_named_tuple(cls):
+        if layout_of(cls) or is_named_tuple(cls) or is_frozen_dataclass(cls):
             return None
         return (
             f'"{self.name}" is an ordinary object, which compiled code cannot use. Mark '
-            f"{cls.__name__} @packed or make it a NamedTuple of numbers and arrays."
+            f"{cls.__name__} @packed, or make it a frozen dataclass or a NamedTuple."
         )
 
     def binding(self) -> Binding:
@@ -69,11 +70,12 @@ class _ResourceBinding(Binding):
             raise self._table.missing(self._cls)
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.resource import reader
+        from covey.systems.parameters.jit.resource import origins, reader
 
         name = self.name
         kind, lower = reader(loop, self._type, self.optional, loop.why_readonly(name))
         read = loop.step(f"{name}_read", kind, lower)
+        loop.scope[read].kind.origins = origins(self._type)
         loop.before.append(f"{name}_value = {read}({loop.cells(at)})")
         return f"{name}_value"
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.compiler.bindings import Unusable
+from covey.compiler.constants import as_tuple, is_frozen_dataclass
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.addresses import address
 
@@ -17,7 +18,8 @@ from covey.core.storage.addresses import address
 class ResourceType(NamedTuple):
     """The type of a resource, or of a part of one."""
 
-    kind: Literal["none", "packed", "tuple", "array", "number", "enum"]
+    kind: Literal["none", "packed", "tuple", "array", "number", "item", "enum"]
+    """An item is one of NumPy's numbers, whose arithmetic is not Python's."""
     of: Any
     """The class, or the dtype."""
     items: tuple[ResourceType, ...] = ()
@@ -50,6 +52,8 @@ def flatten(
             if kind is bool
             else _INT
         )
+    if is_frozen_dataclass(kind):
+        return flatten(as_tuple(value), cells, arrays, path)
     if isinstance(value, tuple) and (kind is tuple or is_named_tuple(kind)):
         path = path or (kind.__name__,)
         named = zip(getattr(value, "_fields", range(len(value))), value, strict=True)
@@ -58,7 +62,7 @@ def flatten(
     if isinstance(value, np.ndarray | np.generic) and _is_numeric(value.dtype):
         if isinstance(value, np.generic) and value.nbytes <= 8:
             cells.append(struct.unpack("q", value.tobytes().ljust(8, b"\0"))[0])
-            return ResourceType("number", value.dtype)
+            return ResourceType("item", value.dtype)
         if isinstance(value, np.ndarray) and value.flags.aligned:
             cells += (address(value), *value.shape, *value.strides)
             arrays.append(value)
@@ -69,8 +73,8 @@ def flatten(
     found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {kind.__name__}"
     label = ".".join(map(str, path)) or kind.__name__
     raise Unusable(
-        f"{label} is {found}. In compiled code a NamedTuple resource holds 64-bit numbers, "
-        "IntEnums, NumPy arrays of numbers, and tuples of those."
+        f"{label} is {found}. In compiled code such a resource holds 64-bit numbers, "
+        "IntEnums, NumPy arrays of numbers, and tuples or frozen dataclasses of those."
     )
 
 

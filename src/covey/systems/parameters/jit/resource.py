@@ -6,11 +6,13 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from numba import from_dtype
 from numba.core import cgutils, types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.origins import Origins, joined, of_constant
 from covey.systems.parameters.resource_types import ResourceType
 from covey.toolchain.lowering import populate_array
 
@@ -38,13 +40,23 @@ def reader(
     return kind, lambda context, b, cells: _read(context, b, kind, cells, itertools.count())
 
 
+def origins(held: ResourceType) -> Origins:
+    """The classes of the numbers in it."""
+    if held.kind == "tuple":
+        return joined(map(origins, held.items))
+    if held.kind in ("none", "packed"):
+        return frozenset()
+    sample = np.zeros((), int if held.kind == "enum" else held.of)
+    return of_constant(sample.item() if held.kind in ("number", "enum") else sample)
+
+
 def _type(held: ResourceType, readonly: bool) -> Any:
     if held.kind == "tuple":
         items = [_type(item, readonly) for item in held.items]
         return types.BaseTuple.from_types(items, held.of)
     if held.kind == "enum":
         return types.IntEnumMember(held.of, types.int64)
-    if held.kind == "number":
+    if held.kind in ("number", "item"):
         return from_dtype(held.of)
     layout = "C" if held.contiguous else "A"
     readonly = readonly or not held.writeable

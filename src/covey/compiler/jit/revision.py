@@ -1,0 +1,220 @@
+"""Changes a function once its types are known, after which it is typed again.
+
+Arithmetic on NumPy's small types gets NumPy's rules, a store in an array gets its check, and a list
+that began with ints is made of floats if one is stored in it. Other code is typed once.
+"""
+
+import copy
+import itertools
+import operator
+from collections.abc import Iterator
+from enum import Flag
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from covey.compiler.jit import enums, items, lists
+from covey.compiler.jit.calls import active
+from covey.compiler.jit.emit import present
+from covey.compiler.jit.origins import PYTHONS, Flow, loop_of, number_of, operation
+from covey.compiler.jit.statements import Writer, expression, refusal
+from covey.toolchain.passes import index_definitions, ir
+
+_ROUNDS = 12
+_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+_FILLED_FROM = {np.array: 0, np.asarray: 0, np.full: 1, np.full_like: 1}
+
+
+class Revision:
+    """Called after each typing of one function; says whether it changed the function."""
+
+    def __init__(self, function: Any, clone: Any, args: Any) -> None:
+        self._function, self._key = function, (clone, tuple(args))
+        self._bodies = {label: block.body for label, block in function.blocks.items()}
+        self._edits: dict[int, Any] = {}
+        self._lists: dict[int, Any] = {}
+        self._rounds = 0
+
+    def __call__(self, kinds: Any, calls: Any) -> bool:
+        build, body = active(), [s for part in self._bodies.values() for s in part]
+        given: dict[str, Any] = {}
+        for index, name, origins in (fact for fact in build.shared if isinstance(fact, tuple)):
+            if index == build.stack[-1].index:
+                given[name] = given.get(name, frozenset()) | origins
+        flow = build.flows[self._key] = Flow(body, kinds, calls, given)
+        widened = lists.widen(body, kinds, calls, self._lists)
+        edits = _edits(flow) | self._lists
+        if edits == self._edits and not widened:
+            lists.check(body, kinds, calls)
+            _check_callees(flow)
+            _check_operations(flow)
+            return False
+        self._rounds += 1
+        if self._rounds > _ROUNDS:
+            reason = "a variable's NumPy type keeps changing. Convert items with int() or float()."
+            raise refusal(body[0], reason)
+        self._edits = edits
+        for label, original in self._bodies.items():
+            block = self._function.blocks[label]
+            block.body = []
+            for statement in original:
+                out = Writer(block.scope, statement.loc, block.body)
+                _write(out, statement, edits.get(id(statement)))
+        index_definitions(self._function)
+        return True
+
+
+def _write(out: Writer, statement: Any, edit: Any) -> None:
+    if edit is None:
+        out.body.append(statement)
+    elif not isinstance(edit, tuple):
+        found = operation(statement)
+        out.call(edit, *(found[1] if found else statement.value.items), target=statement.target)
+    elif call := expression(statement, "call"):
+        args = [out.call(edit[0], v) if at == edit[1] else v for at, v in enumerate(call.args)]
+        out.assign(ir.Expr.call(call.func, args, call.kws, out.loc), statement.target)
+    else:
+        checked = copy.copy(statement)
+        checked.value = out.call(edit[0], statement.value)
+        out.body.append(checked)
+
+
+def _edits(flow: Flow) -> dict[int, Any]:
+    """By statement: a `Native` to call instead, or a check and which argument goes through it."""
+    found = (
+        (id(s), _complement(flow, s) or _operator(flow, s) or _store(flow, s)) for s in flow.body
+    )
+    return {place: edit for place, edit in found if edit}
+
+
+def _check_callees(flow: Flow) -> None:
+    """A helper is compiled for Python's numbers. If NumPy's matter, the build restarts."""
+    known, before = active().shared, len(active().shared)
+    for unit, compiled, called in _callees(flow):
+        if _edits(compiled) != _edits(called):
+            known.update((unit.index, *pair) for pair in called.given.items())
+    if len(known) != before:
+        raise refusal(flow.body[0], "a helper is given NumPy's numbers.")
+
+
+def _callees(flow: Flow) -> Iterator[tuple[Any, Flow, Flow]]:
+    for found in flow.callees.values():
+        yield found
+        yield from _callees(found[2])
+
+
+def _loops(flow: Flow, statement: Any) -> set[Any]:
+    """NumPy's loop for each way that the operands may come; None for Python's own arithmetic."""
+    found = operation(statement)
+    if not (found and all(number_of(flow.kinds[var.name]) for var in found[1])):
+        return set()
+    loops: set[Any] = set()
+    for classes in itertools.product(*map(flow.classes, found[1])):
+        try:
+            loops.add(loop_of(found[0], classes))
+        except TypeError:
+            loops.add(TypeError)
+    return loops
+
+
+def _check_operations(flow: Flow) -> None:
+    for statement in flow.body:
+        loops = _loops(flow, statement)
+        if len(loops) != 1 or None in loops:
+            continue
+        if (loop := loops.pop()) is TypeError:
+            reason = "NumPy has no such operator for these types. Convert them with int(...)."
+            raise refusal(statement, reason)
+        expr = expression(statement, "inplace_binop")
+        left = expr and present(flow.kinds[expr.lhs.name])
+        if isinstance(left, types.Array) and not np.can_cast(
+            loop[-1], str(left.dtype), "same_kind"
+        ):
+            raise refusal(
+                statement,
+                f"the result is {loop[-1]}, and NumPy will not put that in an array of "
+                f"{left.dtype}. Make the array {loop[-1]}, or convert the right side.",
+            )
+
+
+def _complement(flow: Flow, statement: Any) -> Any:
+    expr = expression(statement, "unary")
+    if (
+        expr
+        and expr.fn is operator.invert
+        and isinstance(flow.kinds[expr.value.name], types.Integer)
+    ):
+        classes = {cls for _, cls in flow.held[expr.value.name]}
+        if len(classes) == 1 and issubclass(cls := classes.pop(), Flag):
+            return enums.OtherFlags(cls)
+    return None
+
+
+def _operator(flow: Flow, statement: Any) -> Any:
+    loops = _loops(flow, statement) - {TypeError}
+    if not loops or not (found := operation(statement)):
+        return None
+    op, operands = found
+    kinds = [present(flow.kinds[var.name]) for var in operands]
+    numbers = list(map(number_of, kinds))
+    if op in _COMPARISONS and not any(isinstance(number, types.Float) for number in numbers):
+        return None
+    loop = loops.pop()
+    if loops or loop is None:  # The variable has one type, which is the widest.
+        if all(number in PYTHONS for number in numbers):
+            return None
+        loop = loop_of(op, [np.dtype(str(number)).type for number in numbers])
+    assert loop is not None
+    if all(n in PYTHONS for n in numbers) and all(d in (np.int64, np.float64) for d in loop[:-1]):
+        return None
+    checked = tuple(
+        dtype.kind in "iu" and int in classes and (dtype.itemsize < 8 or len(classes) == 1)
+        for dtype, classes in zip(loop, map(flow.classes, operands), strict=False)
+    )
+    if not any(isinstance(kind, types.Array) for kind in kinds):
+        return items.Operator(op, loop, checked)
+    in_place = statement.value.op == "inplace_binop" and isinstance(kinds[0], types.Array)
+    result = kinds[0] if in_place else present(flow.kinds[statement.target.name])
+    if not isinstance(result, types.Array):  # Arrays with no dimensions.
+        return None
+    return items.ArrayOperator(
+        statement.value.fn if in_place else op, loop, checked, in_place, result
+    )
+
+
+def _store(flow: Flow, statement: Any) -> Any:
+    at: int | None = None
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+        into, value = present(flow.kinds[statement.target.name]), statement.value
+        if not isinstance(into, types.Array):
+            return None
+    elif (call := expression(statement, "call")) and not call.vararg:
+        callee, into = flow.kinds[call.func.name], flow.kinds[statement.target.name]
+        function: Any = getattr(callee, "typing_key", None)
+        at = 0 if isinstance(callee, types.NumberClass) else _FILLED_FROM.get(function)
+        if isinstance(getattr(callee, "this", None), types.Array) and _is_fill(function):
+            at, into = 0, callee.this
+        if at is None or at >= len(call.args):
+            return None
+        value = call.args[at]
+        numpys = all(issubclass(cls, np.generic) for cls in flow.classes(value))
+        if isinstance(callee, types.NumberClass) and numpys:
+            return None  # A cast.
+        if function in (np.full, np.full_like) and flow.classes(value) != {int}:
+            return None
+    else:
+        return None
+    wanted, given = number_of(into), present(flow.kinds[value.name])
+    if not isinstance(wanted, types.Integer) or isinstance(given, types.Array):
+        return None
+    classes = flow.classes(value)
+    if number_of(given) == wanted or all(np.can_cast(cls, str(wanted)) for cls in classes):
+        return None
+    if not wanted.signed and all(issubclass(cls, np.integer) for cls in classes):
+        return None  # NumPy lets its own integers wrap, in an unsigned array alone.
+    return items.Fit(wanted), at
+
+
+def _is_fill(key: Any) -> bool:
+    return isinstance(key, tuple) and key[-1] == "fill"
