@@ -52,12 +52,12 @@ def scaled(value, by):
     return value * by
 
 
-def see(m, values):
+def see(seen, values):
     at = 4
     for value in values:
-        m.seen[at] = value
+        seen[at] = value
         at += 1
-    m.seen[3] = at
+    seen[3] = at
 
 
 SCOPE = {
@@ -135,7 +135,7 @@ GRAMMAR = {
     "change": """a[<k>] = <int> ; a[<k>] += <int> ; a.append(<int>) ; a.insert(<k>, <int>) ; a.pop()
         a.pop(<k>) ; a.remove(<int>) ; a.reverse() ; a.sort() ; a.sort(key=<key>, reverse=<bool>)
         a.extend(<list>) ; a += <list> ; a *= <k> ; a[<slice>] = <list> ; del a[<k>] ; a.extend(a)
-        del a[<k>:<k>] ; a.append(a.count(<int>)) ; a.append(a.index(<int>)) ; a[<slice>] = a
+        del a[<slice>] ; a.append(a.count(<int>)) ; a.append(a.index(<int>)) ; a[<slice>] = a
         a[0], a[<k>] = a[<k>], a[0] ; b.append(<int>) ; a = a.copy() ; a.append(<reduced>)
         a.append(a <compare> <list>) ; a += a ; a.append(<int> in a)""",
     "reduced": """sum(<each> for v in <list>) ; sum((v for v in <list> if <test>), <int>)
@@ -168,10 +168,10 @@ GRAMMAR = {
 TOPICS = {
     "numbers": ["m.seen[0] = <int>", "m.seen[1] = <float>", "m.seen[2] = <bool>"],
     "items": ["m.seen[0] = <item>", "m.seen[1] = <item>"],
-    "arrays": ["see(m, <array>)"],
+    "arrays": ["see(m.seen, <array>)"],
     "writes": ["<write>"],
-    "lists": ["a = b = <list>", "<change>", "<change>", "m.seen[0] = len(b)", "see(m, a)"],
-    "floats": ["a = [<int>, 0, 1]", "a[<k>] <real>= <float>", "a += [<float>]", "see(m, a)"],
+    "lists": ["a = b = <list>", "<change>", "<change>", "m.seen[0] = len(b)", "see(m.seen, a)"],
+    "floats": ["a = [<int>, 0, 1]", "a[<k>] <real>= <float>", "a += [<float>]", "see(m.seen, a)"],
     "reductions": ["m.seen[0] = <reduced>"],
 }
 
@@ -247,8 +247,11 @@ def compiled_world(pack):
     """One system that has all the bodies, each in a file named for its place."""
     scope, calls = dict(SCOPE), ""
     for at, (source, _) in pack.items():
-        exec(compile(source.replace("body", f"body{at}"), f"<body {at}>", "exec"), scope)
-        calls += f"    if g.body == {at}: body{at}(g, m)\n"
+        # Passing a body only the arrays that it uses halves the time to compile it.
+        used = ", ".join(["g", *sorted(set(re.findall(r"\bm\.\w+", source)))])
+        source = re.sub(r"\bm\.", "m_", source.replace("body(g, m)", f"body{at}({used})"))
+        exec(compile(source, f"<body {at}>", "exec"), scope)
+        calls += f"    if g.body == {at}: body{at}({used})\n"
     exec(f"def system(g: Given, m: Res[Arrays]):\n{calls}    pass", scope)
     world = World()
     world.resources.add(inputs(0)[1])

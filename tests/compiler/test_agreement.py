@@ -13,17 +13,17 @@ from tests.compiler import fuzz
 from tests.compiler.newcomer import Position
 
 PINNED = """
-a = [0, 0]; a[0] += 0.75; b = [[0], [0]]; b[1][0] = g.x; see(m, a + b[1])
+a = [0, 0]; a[0] += 0.75; b = [[0], [0]]; b[1][0] = g.x; see(m.seen, a + b[1])
 a = [0]; pair = (a, 1); pair[0].append(0.5); m.seen[0] = a[1]
 m.seen[0] = int(m.uint8[0]) - int(m.uint8[1]); m.seen[1] = float(m.float32[0]) * m.float32[1].item()
 m.uint8[0] = g.i
 m.int8[:2] = g.x
 m.seen[0] = m.uint8[0] + 100; m.seen[1] = m.uint8[0] + m.int64[0]; m.seen[2] = sum(m.uint8)
-m.seen[0] = scaled(m.float32[0], m.float64[1]); m.seen[1] = m.float32[0] == 0.1
+m.seen[1] = m.float32[0] == 0.1
 m.seen[0] = (m.float64[0] > 0) + (m.float64[1] > 0); m.seen[1] = divmod(m.float32[1], 0.3)[1]
-m.int64[1:] += m.int64[:-1]; m.seen[0] = ((m.uint8 + 100) // 2)[0]
+m.int64[1:] += m.int64[:-1]; m.seen[0] = (m.uint8 + 100)[0]; m.uint8[:] += 1
 view = scaled(m.int64, 1); rest = m.int8.ravel(); rest[0] = 9; m.seen[0] = [v for v in view][0]
-see(m, sorted(range(40), key=lambda v: (v * g.i) % 3, reverse=g.j > 0))
+see(m.seen, sorted(range(40), key=lambda v: (v * g.i) % 3, reverse=g.j > 0))
 m.seen[0] = any(6 // v > 1 for v in (1, 0)); m.seen[1] = max(PRIMES, key=lambda v: -abs(v - g.j))
 m.seen[0] = min(v for v in PRIMES if v < g.j); m.seen[1] = SPEEDS[g.mood]
 m.seen[0] = ~Status.WET; m.seen[1] = Status.HOT in Status.WET | g.status
@@ -35,6 +35,11 @@ def test_a_body_that_numba_alone_gets_wrong_gives_pythons_result():
     pack = [(source, fuzz.in_python(source)) for source in sources]
     assert all(wanted for _, wanted in pack)
     assert list(fuzz.findings(pack)) == []
+
+
+def test_a_helper_tells_numpys_float_from_pythons():
+    source = "def body(g, m):\n    m.seen[0] = scaled(m.float32[0], m.float64[1])\n"
+    assert list(fuzz.findings([(source, fuzz.in_python(source))])) == []
 
 
 def test_generated_bodies_give_pythons_result():

@@ -12,7 +12,7 @@ require(
     "numba.core.inline_closurecall",
     "InlineClosureCallPass.run dead_code_elimination inline_closure_call",
 )
-require("numba.core.ir", "Branch Del FreeVar Jump Var Yield")
+require("numba.core.ir", "Branch DelItem FreeVar Jump Var Yield")
 require("numba.core.ir_utils", "convert_code_obj_to_function next_label remove_dels")
 require("numba.core.analysis", "compute_cfg_from_blocks")
 require("numba.core.postproc", "PostProcessor.run")

@@ -19,12 +19,14 @@ require("numba.core.ir", "Assign Const Expr.call Global Raise SetAttr SetItem St
 require("numba.core.ir", "TryRaise Block.find_exprs Block.find_insts Scope.redefine")
 require("numba.core.ir_utils", "build_definitions get_definition guard")
 require("numba.core.typed_passes", "NativeLowering.lowering_class NopythonTypeInference")
+require("numba.core.typing.npydecl", "NumpyRulesInplaceArrayOperator.generic")
 require("numba.core.untyped_passes", "InlineClosureLikes TranslateByteCode.run_pass")
 
 import numba.core.ir
 from numba.core import analysis, byteflow, compiler, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
 from numba.core.interpreter import Interpreter
+from numba.core.typing import npydecl
 
 ir: Any = numba.core.ir
 compute_use_defs: Any = analysis.compute_use_defs
@@ -54,7 +56,21 @@ def extended(opcodes: dict[str, Any]) -> Iterator[None]:
                 for cls, method in (byteflow.TraceRunner, _trace), (Interpreter, _call(function)):
                     setattr(cls, name, method)
                     undo.callback(delattr, cls, name)
+        rule = npydecl.NumpyRulesInplaceArrayOperator
+        undo.callback(setattr, rule, "generic", rule.generic)
+        rule.generic = _declining(rule.generic)
         yield
+
+
+def _declining(generic: Any) -> Any:
+    """Numba's rule for `array += x` trips where it should decline, so no other rule is tried."""
+
+    def declining(self: Any, args: Any, kws: Any) -> Any:
+        with contextlib.suppress(AttributeError):
+            return generic(self, args, kws)
+        return None
+
+    return declining
 
 
 def _trace(self: Any, state: Any, inst: Any) -> None:

@@ -13,7 +13,7 @@ from covey.compiler.jit import arithmetic, emit, sizes
 from covey.compiler.jit.calls import Native
 from covey.compiler.jit.emit import F64, I64, present, raise_if
 from covey.compiler.jit.origins import number_of
-from covey.toolchain import lowering
+from covey.toolchain import lowering, templates
 
 _WARNS = (operator.add, operator.sub, operator.mul, operator.neg, operator.floordiv)
 _LOGICAL = {operator.add: operator.or_, operator.mul: operator.and_}
@@ -95,6 +95,16 @@ class Widen(_Filter):
         if (number, self.name) in ((types.uint64, "float"), (types.boolean, "item")):
             return kind
         return types.float64 if isinstance(number, types.Float) else types.int64
+
+
+class Step(_Filter):
+    """Raises for a step of zero, which Numba's `range` notices only in a loop."""
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        if isinstance(args[0][0], types.Integer):
+            zero = cgutils.is_null(builder, args[0][1])
+            raise_if(context, builder, zero, ValueError, "range() arg 3 must not be zero")
+        return args[0][1]
 
 
 class Operator(Native):
@@ -213,3 +223,20 @@ def in_place(context: Any, builder: Any, op: Any, left: Any, right: Any) -> Any:
         with apart:
             _apply(context, builder, op, [left, right])
     return left[1]
+
+
+class _UnsignedInPlace(templates.AbstractTemplate):  # type: ignore[misc]
+    """Numba refuses `counts += 1` for an unsigned array. An `ArrayOperator` then checks the int."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        array, number = args
+        if not (isinstance(array, types.Array) and array.mutable):
+            return None
+        unsigned = array.dtype in types.unsigned_domain and isinstance(number, types.Integer)
+        if not unsigned or number in types.unsigned_domain:
+            return None
+        return templates.signature(array, array, array.dtype)
+
+
+for _name in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
+    templates.infer_global(getattr(operator, f"i{_name}"))(_UnsignedInPlace)

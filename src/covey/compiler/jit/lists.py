@@ -11,7 +11,7 @@ from covey.compiler.jit.calls import Native
 from covey.compiler.jit.emit import present, spoken
 from covey.compiler.jit.statements import expression, refusal
 from covey.toolchain.passes import ir
-from covey.toolchain.templates import unified
+from covey.toolchain.templates import overload, unified
 
 
 class _NewList(Native):
@@ -133,3 +133,31 @@ def check(body: list[Any], kinds: Any, calls: Any) -> None:
             f"this list or dict was made to hold {spoken(held)}, and is later given "
             f"{spoken(wanted)}. Make it with what it will hold, such as 0.0 in place of 0.",
         )
+
+
+def slicing(statement: Any, kinds: Any) -> Any:
+    """The edit for `del a[i:j]` and `a[i:j] = b`, which Numba gets wrong if i > j or `b` is `a`."""
+    if not isinstance(statement, ir.DelItem | ir.SetItem | ir.StaticSetItem):
+        return None
+    index = getattr(statement, "index_var", statement.index)
+    of_list = isinstance(kinds[statement.target.name], types.List)
+    if not (of_list and index and isinstance(kinds[index.name], types.SliceType)):
+        return None
+    return delete if isinstance(statement, ir.DelItem) else (list, None)
+
+
+def delete(items: Any, part: Any) -> Any:
+    def delete(items: Any, part: Any) -> None:
+        start, stop, step = part.indices(len(items))
+        gone, kept = range(start, stop, step), 0
+        for at in range(len(items)):
+            if at not in gone:
+                items[kept] = items[at]
+                kept += 1
+        while len(items) > kept:
+            items.pop()
+
+    return delete
+
+
+overload(delete, delete)

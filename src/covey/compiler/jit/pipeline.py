@@ -39,6 +39,8 @@ class _Lowering(lowering.Lower):
         unit = active().stack[-1]
         first, known = self.builder.block, len(self.function.blocks)
         try:
+            if isinstance(inst, ir.SetItem):
+                self._check_masks(inst.target, inst.index)
             if isinstance(inst, ir.SetAttr) and self._is_record(inst.target):
                 kind, value = self._present(inst.target)
                 given = self._pair(inst.value)
@@ -66,6 +68,11 @@ class _Lowering(lowering.Lower):
                 raise problems.refuse(reason)
         super().lower_print(inst)
 
+    def _check_masks(self, array: Any, index: Any) -> None:
+        masks = isinstance(self.typeof(index.name), types.Array | types.BaseTuple)
+        if masks and isinstance(emit.present(self.typeof(array.name)), types.Array):
+            sizes.check_masks(self.context, self.builder, self._present(array), self._pair(index))
+
     def _is_record(self, var: Any) -> bool:
         return isinstance(emit.present(self.typeof(var.name)), RecordType)
 
@@ -78,6 +85,8 @@ class _Lowering(lowering.Lower):
         return emit.present(kind), self.context.cast(self.builder, value, kind, emit.present(kind))
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op == "getitem":
+            self._check_masks(expr.value, expr.index)
         if expr.op == "getattr" and not isinstance(resty, types.BoundFunction):
             cls = classes.class_of(emit.present(self.typeof(expr.value.name)))
             if (cls, expr.attr) in active().graph.members:

@@ -68,6 +68,10 @@ class Revision:
 def _write(out: Writer, statement: Any, edit: Any) -> None:
     if edit is None:
         out.body.append(statement)
+    elif isinstance(edit, items.Widen):
+        out.call(edit, out.assign(statement.value), target=statement.target)
+    elif edit is lists.delete:
+        out.call(edit, statement.target, statement.index)
     elif not isinstance(edit, tuple):
         found = operation(statement)
         out.call(edit, *(found[1] if found else statement.value.items), target=statement.target)
@@ -82,9 +86,8 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
 
 def _edits(flow: Flow) -> dict[int, Any]:
     """By statement: a `Native` to call instead, or a check and which argument goes through it."""
-    found = (
-        (id(s), _complement(flow, s) or _operator(flow, s) or _store(flow, s)) for s in flow.body
-    )
+    rules = (_slicing, _pythons_int, _complement, _operator, _store)
+    found = ((id(s), rule(flow, s)) for s in flow.body for rule in rules)
     return {place: edit for place, edit in found if edit}
 
 
@@ -136,6 +139,18 @@ def _check_operations(flow: Flow) -> None:
                 f"the result is {loop[-1]}, and NumPy will not put that in an array of "
                 f"{left.dtype}. Make the array {loop[-1]}, or convert the right side.",
             )
+
+
+def _slicing(flow: Flow, statement: Any) -> Any:
+    return lists.slicing(statement, flow.kinds)
+
+
+def _pythons_int(flow: Flow, statement: Any) -> Any:
+    """Numba gives a small type to a few of Python's own ints, such as `abs(True)` and `ord(c)`."""
+    call = expression(statement, "call")
+    function = call and getattr(flow.kinds[call.func.name], "typing_key", None)
+    of_bool = function is abs and isinstance(flow.kinds[call.args[0].name], types.Boolean)
+    return items.Widen("int") if of_bool or function is ord else None
 
 
 def _complement(flow: Flow, statement: Any) -> Any:

@@ -9,7 +9,7 @@ from numba.core import types
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.classes import Typed
-from covey.compiler.jit.items import Widen
+from covey.compiler.jit.items import Step, Widen
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.compiler.jit.text import Text
 from covey.core.reflect import bytecode
@@ -57,6 +57,8 @@ def _widen_items(function: Any, block: Any) -> None:
                 else out.call(widen, var)
                 for var in call.args
             ]
+            if callee is range and len(call.args) == 3:
+                call.args[2] = out.call(Step("step"), call.args[2])
         body.append(statement)
     block.body = body
 

@@ -1,4 +1,4 @@
-"""Checks on sizes that Numba leaves out, in `a += b`, `np.add(a, b, out)`, `min` and `max`."""
+"""Checks on sizes that Numba leaves out, in `a += b`, `np.add(a, b, out)`, a mask, `min` and `max`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +17,7 @@ def check_shapes(context: Any, builder: Any, outputs: Sequence[Any], inputs: Seq
 
     def shapes(pairs: Sequence[Any]) -> list[list[Any]]:
         return [
-            cgutils.unpack_tuple(builder, context.make_array(kind)(context, builder, value).shape)
+            _shape(context, builder, kind, value)
             for kind, value in pairs
             if isinstance(kind, types.Array)
         ]
@@ -52,3 +52,31 @@ def may_overlap(context: Any, builder: Any, *arrays: Any) -> Any:
             context, builder, kind, array, *layout, array.data
         )
     return lowering.extents_may_overlap(context, builder, *extents)
+
+
+def check_masks(context: Any, builder: Any, array: Any, index: Any) -> None:
+    """Raise unless each mask in an index is as long as its axes. Both are (type, value)."""
+    parts = [index]
+    if isinstance(index[0], types.BaseTuple):
+        parts = [(kind, builder.extract_value(index[1], at)) for at, kind in enumerate(index[0])]
+    if not any(_is_mask(kind) for kind, _ in parts):
+        return
+    sizes, axis = _shape(context, builder, *array), 0
+    widths = [
+        k.ndim if _is_mask(k) else int(k not in (types.none, types.ellipsis)) for k, _ in parts
+    ]
+    for (kind, value), width in zip(parts, widths, strict=True):
+        shape = _shape(context, builder, kind, value) if _is_mask(kind) else []
+        for size, wanted in zip(shape, sizes[axis:], strict=False):
+            text = "the mask is not as long as the array"
+            raise_if(context, builder, builder.icmp_signed("!=", size, wanted), IndexError, text)
+        axis += len(sizes) - sum(widths) if kind == types.ellipsis else width
+
+
+def _is_mask(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.dtype == types.boolean
+
+
+def _shape(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    array = context.make_array(kind)(context, builder, value)
+    return list(cgutils.unpack_tuple(builder, array.shape))

@@ -78,17 +78,12 @@ _NUMBA_SAYS = (
         "the type of an empty list or dict cannot be told. Put a value in it, or use a tuple.",
     ),
     (
-        r"setitem\(readonly|Cannot modify readonly",
+        r"setitem\(readonly|Cannot modify readonly|>>> i(?!nt|s|nv)[a-z]+\(readonly",
         READ_ONLY_ARRAY,
     ),
     (
         r"[gs]etitem\([^\n]*[)>], float\d+[,)]",
         "an index must be an integer, and this is a float. Use int(...) or //.",
-    ),
-    (
-        r"InplaceArrayOperator",
-        "this array cannot be changed in place: it is read-only (a global, or the Res of a "
-        "parallel system), or the result has another type. Write a = a + b to make a new one.",
     ),
     (r"(?:set|del)item\((?:list|dict),", CONSTANT_TABLE),
     (r"on a literal list|>>> getitem\(Tuple\([^\n]*\), int(?:64)?\)\n", UNEVEN),
