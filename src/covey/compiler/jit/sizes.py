@@ -1,4 +1,4 @@
-"""Checks on sizes that Numba leaves out, in `a += b`, `np.add(a, b, out)`, a mask, `min` and `max`."""
+"""Checks on sizes that Numba leaves out: of masks, in-place results, `min` and `max`."""
 
 from collections.abc import Sequence
 from typing import Any
