@@ -102,6 +102,12 @@ assert v.x == 9
 def unknown(p: Owner): ...
 with pytest.raises(SystemDefinitionError, match="annotation 'Owner' cannot be resolved"):
     w.add_system(unknown)
+@compiled
+def guarded(v: V):
+    with v: v.x = 0
+w.add_system(guarded)
+with pytest.raises(CompileError, match="no `with` statement"):
+    w.step()
 """,
 }
 PARTS = """

@@ -7,6 +7,7 @@ import operator
 import random
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, Protocol
@@ -16,6 +17,8 @@ from covey.core.base import WorldBase
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
+from covey.core.host.progress import ProgressBar
+from covey.core.query.display import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
 from covey.core.storage import regrouping
@@ -209,10 +212,20 @@ class World(WorldBase):
                     observer.step_ends()
             raise
 
-    def run(self, steps: int) -> None:
-        """Call `step()` this many times: that many fixed steps, while `time.scale` is 1."""
-        for _ in range(checked_count(steps, "steps", 0)):
-            self.step()
+    def run(self, steps: int, progress: bool = False) -> None:
+        """Call `step()` this many times: that many fixed steps, while `time.scale` is 1.
+
+        With `progress`, a bar shows in a terminal or a notebook once the run has taken a second.
+        """
+        count = checked_count(steps, "steps", 0)
+        if not progress:
+            for _ in range(count):
+                self.step()
+            return
+        with closing(ProgressBar("run", count, "steps")) as bar:
+            for _ in range(count):
+                self.step()
+                bar.advance()
 
     def after_step(self, fn: Callable[[], object]) -> None:
         """Call `fn()` once the step, render or change of state under way has ended; else now."""
@@ -244,6 +257,11 @@ class World(WorldBase):
         self._internals.end_setup()
         self._reviewed = len(self._store.seen)
         warn_of_idle(self._schedule.systems, self._store)
+
+    def _repr_html_(self) -> str:
+        stages = self._schedule.stages.items()
+        systems = [(system.label, stage) for stage, held in stages for system in held]
+        return world_html(self._store, self._resource_table.values, self._clock.tick, systems)
 
     def _end_render(self) -> None:
         self._internals.busy, self._internals.resources.canvas = "", None

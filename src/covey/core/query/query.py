@@ -14,7 +14,7 @@ from covey.core.entities.related import target_id
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.subscriptions import Subscription
-from covey.core.query import arrays, hooks, linked, rows
+from covey.core.query import arrays, display, frames, hooks, linked, rows
 from covey.core.query.linked import Conditions
 from covey.core.query.namesakes import classes_of, mistaken
 from covey.core.query.selector import Selector, filter_of
@@ -121,6 +121,13 @@ class Query(Generic[*Ts]):
         some = (lambda: self._linked_ids() & SLOT_MASK) if self._linked else None
         return arrays.lend(self._store, self._selector, some)
 
+    def frame(self) -> Any:
+        """Return a copy of the rows as a pandas `DataFrame`, indexed by id.
+
+        Each field is a column, `Class.field`. An enum gives its name, and an `Entity` its id.
+        """
+        return frames.frame(self._store, self._selector, self._ids())
+
     def on_enter(
         self, fn: Callable[[*Ts], object], reset: Callable[[], object] | None = None
     ) -> Subscription:
@@ -139,6 +146,12 @@ class Query(Generic[*Ts]):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def _repr_html_(self) -> str:
+        return display.query_html(self._text(), self._store, self._selector, self._ids())
+
+    def _ids(self) -> Int64s:
+        return self._linked_ids() if self._linked else self._store.matching_ids(self._selector)
 
     def _text(self) -> str:
         calls = (f".linked({cls.__name__}, {self._store.label(id)})" for cls, id in self._linked)
