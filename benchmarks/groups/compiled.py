@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -240,6 +240,30 @@ def bench_resources(scale) -> Iterator[Result]:
 
     yield against_none("a Res that holds arrays", blow, Wind(np.ones(8), np.ones((4, 4)), 1.0))
     yield against_none("a packed Res", drift, Breeze())
+
+
+@packed
+class Body:
+    place: Position = field(default_factory=Position)
+    speed: Velocity = field(default_factory=Velocity)
+
+
+@compiled
+def move_body(body: Body, dt: Dt) -> None:
+    body.place.x += body.speed.x * dt
+    body.place.y += body.speed.y * dt
+
+
+def bench_nested(scale) -> Iterator[Result]:
+    speeds = velocities(1_000_000 * scale)
+    world, (apart, _) = World(), world_of(speeds)
+    world.spawn_many(len(speeds), columns(Body, speed=speeds))
+    world.add_system(move_body)
+    times = in_turn(lambda: world.step(DT), lambda: apart.step(DT), rounds=50)
+    with world.query(Body).arrays() as bodies:
+        assert np.array_equal(bodies["place"]["y"], positions(apart)[:, 1])
+    work = f"Move, {len(speeds):,}, position and velocity nested in one class"
+    yield Result(work, "the same as two components", *times, "time")
 
 
 FIRST_STEP = """

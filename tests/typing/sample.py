@@ -1,7 +1,7 @@
 """A user's file. The type checkers must accept it, and so infer each type that it asserts."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, assert_type
 
 from covey import (
@@ -18,6 +18,7 @@ from covey import (
     Signal,
     Transient,
     World,
+    columns,
     compiled,
     optional,
     packed,
@@ -98,3 +99,17 @@ def once(query: Query[Position, Health | None], events: Events[A], health: Res[H
 
 
 world.add_system(once, after=[chase], when=lambda world: world.time.tick > 0)
+
+
+@packed
+class Ship:
+    place: Position = field(default_factory=Position)
+    colour: tuple[int, int, int] = (0, 0, 0)
+
+
+for ship in world.query(Ship):
+    ship.place.x += 1
+    assert_type(ship.place, Position)
+    assert_type(ship.colour, tuple[int, int, int])
+world.spawn_many(2, columns(Ship, place=columns(Position, x=[1, 2]), colour=(1, 2, 3)))
+world.spawn_many(2, columns(Ship, place=Position(1, 2)))

@@ -17,7 +17,6 @@ from typing import Any
 from covey.compiler import constants, diagnostics
 from covey.core.components.packed import layout_of
 from covey.core.reflect import bytecode
-from covey.core.reflect.fields import ABSENT
 from covey.core.reflect.hints import declared_signature, imported
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.handles import handle_owner
@@ -194,7 +193,7 @@ class CallGraph:
         if isinstance(value, type):
             return self._class(value, label)
         if (layout := layout_of(type(value))) and handle_owner(value) is None:
-            values = tuple(getattr(value, item.name) for item in layout.fields)
+            values = layout.record(value)
             self.facts.append(f"{self._add_class(layout.cls)}{values}")
             return PackedValue(layout.cls, values)
         return Refused(diagnostics.about_value(value, label, rest or []))
@@ -227,11 +226,14 @@ class CallGraph:
             self.classes.append(cls)
             if layout := layout_of(cls):
                 self.facts.append(f"packed {cls.__name__} {layout.dtype.descr}")
+                defaults = layout.constant_defaults()
                 for item, spec in zip(layout.fields, layout.declared, strict=True):
-                    enum = item.enum and self._add_class(item.enum)
-                    default = None if spec.default is ABSENT else spec.default
-                    made = (default, bool(spec.factory), spec.init, spec.kw_only)
-                    self.facts.append(repr((type(item).__name__, enum, spec.name, *made)))
+                    made = (defaults.get(spec.name), bool(spec.factory), spec.init, spec.kw_only)
+                    self.facts.append(repr((type(item).__name__, spec.name, *made)))
+                for item, _ in layout.places().values():
+                    inner = item.enum or (layout_of(item.hint) and item.hint)
+                    number = inner and self._add_class(inner)
+                    self.facts.append(f"{type(item).__name__} {number}")
             else:
                 self.facts.append(str(constants.describe_class(cls)))
         return self.classes.index(cls)

@@ -43,6 +43,6 @@ def _repeat(
     if kind == "member":
         graph.classes[about[0]](values[-1])
     elif kind == "unfit" and (layout := layout_of(graph.classes[about[0]])):
-        field = next(field for field in layout.fields if field.name == about[1])
+        field = layout.places()[about[1]][0]
         as_float = struct.unpack("d", struct.pack("q", values[-1]))[0]
         field.fit(as_float if field.value_type is float else values[-1])

@@ -17,6 +17,7 @@ from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
 from covey.core.reflect.copying import Copier
+from covey.core.storage.handle_classes import is_part, part_of, whole_of
 from covey.core.storage.handles import handle_owner, is_live
 from covey.core.storage.sections import Rows, SectionState
 from covey.persist.builtin_codecs import extended, kind_of
@@ -119,7 +120,7 @@ class StateCopier(_ValueCopier):
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         if (layout := layout_of(cls)) is not None and layout.cls is not cls:
-            return self._handle
+            return self._part if is_part(cls) else self._handle
         moving = self._source is not self._target
         if cls is Entity:
             return self._entity if moving else lambda entity: entity
@@ -158,6 +159,10 @@ class StateCopier(_ValueCopier):
         timers, serial = timer_parts(timer)
         ours = timers is internals(self._source.world).timers
         return Timer(internals(self._target.world).timers, serial) if ours else timer
+
+    def _part(self, part: Any) -> Any:
+        whole, path = whole_of(part)
+        return self.remember(part, part_of(self._copy(whole), path))
 
     def _handle(self, handle: Any) -> Any:
         owner = handle_owner(handle)

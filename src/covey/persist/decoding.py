@@ -10,8 +10,10 @@ from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, set_lingering
 from covey.core.components.classes import set_owner
+from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.errors import DamageError, FormatError, suggest
+from covey.core.storage.handles import handle_owner
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.chunks import VERSION
 from covey.persist.class_schema import ClassSchema, has_fields
@@ -35,6 +37,8 @@ class _Maker(NamedTuple):
     blank: Callable[[], Any] | None = None
     keys: slice | None = None
     fields: list[str] | None = None
+    nested: tuple[tuple[int, str], ...] = ()
+    """The place and name of each field in which a packed value holds another."""
 
 
 class Decoder:
@@ -66,6 +70,7 @@ class Decoder:
         self._waiting: dict[int, list[int]] = {}
         self._awaited: dict[int, int] = {}
         self._last: list[int] = []
+        self._nested: set[int] = set()
         self._make_all()
 
     def value(self, value: Value) -> Any:
@@ -151,6 +156,11 @@ class Decoder:
             made[number] = maker.join(*parts)
         else:
             maker.join(made[number], *parts)
+        for place, name in maker.nested:
+            # That copied the part in, but others may hold it too. No two values may share one.
+            if id(part := parts[place]) not in self._nested and handle_owner(part) is None:
+                self._nested.add(id(part))
+                object.__setattr__(made[number], name, part)
         if _hashed_by_value(made[number]):
             inner = [self._hashing[p[0]] for p in self._nodes[number] if type(p) is tuple]
             size = len(parts) + sum(size for size, _ in inner)
@@ -230,7 +240,10 @@ def _object_maker(saved_as: NodeType, schema: ClassSchema, version: int) -> _Mak
         name if current and name in schema.fields and schema.accepts(name) else ""
         for name in saved_as.fields
     ]
-    return _Maker(fill, schema.blank, None, safe)
+    layout = layout_of(schema.cls)
+    holders = [field.name for field in layout.nested] if layout else []
+    nested = tuple((place, name) for place, name in enumerate(safe) if name in holders)
+    return _Maker(fill, schema.blank, None, safe, nested)
 
 
 def _members(cls: type[Enum], first: Any, *names: Any) -> Enum:

@@ -35,7 +35,7 @@ from covey.persist.state import (
     uncollected,
     wiring_of,
 )
-from covey.persist.tables import table_of
+from covey.persist.tables import as_saved, table_of
 from covey.world import World, internals
 
 
@@ -104,7 +104,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         description.removed, description.unsure = absent_from(world)
     having = slots_having(description, combination_of)
     rows = [
-        store.records(cls, slots).astype(table.dtype(), copy=False)
+        as_saved(cls, table, store.records(cls, slots))
         for cls, table, slots in zip(classes, description.tables, having, strict=True)
     ]
     ids = store.ids_in(range(store.size))

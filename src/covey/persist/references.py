@@ -19,6 +19,7 @@ from covey.core.events.subscriptions import Subscription, ended_subscription, ou
 from covey.core.query.query import Query, query_parts
 from covey.core.query.selector import Filter, Maybe, Selector, filter_class
 from covey.core.reflect.hints import Mark
+from covey.core.storage.handle_classes import is_part, is_whole, part_of, whole_of
 from covey.core.storage.handles import handle_owner, is_live
 from covey.persist.classes import name_of
 from covey.systems.timers import Timer, timer_parts
@@ -48,7 +49,7 @@ def fixtures(world: World) -> dict[int, tuple[str, str]]:
 def splitter(cls: type) -> Splitter | None:
     """Return what gives the tag and parts of a value of this class, if it is bound to a world."""
     if (layout := layout_of(cls)) is not None and layout.cls is not cls:
-        return _split_handle
+        return _split_part if is_part(cls) else _split_handle
     if issubclass(cls, World):
         return _foreign
     return _SPLITTERS.get(cls)
@@ -73,6 +74,22 @@ def _split_handle(world: World, handle: Any) -> tuple[Any, ...]:
     if not internals(world).store.made(handle):
         _foreign(world, handle)
     return "handle", handle.__class__, handle_owner(handle), is_live(handle)
+
+
+def _split_part(world: World, part: Any) -> tuple[Any, ...]:
+    whole, path = whole_of(part)
+    return "part", whole, *path
+
+
+def _join_part(whole: Any, *path: Any) -> Any:
+    if not path or any(type(name) is not str for name in path) or not is_whole(type(whole)):
+        raise DamageError("a part is of no packed component")
+    if (part := part_of(whole, path)) is None:
+        raise FormatError(
+            f"It holds the handle of {whole.__class__.__name__}.{'.'.join(path)}, "
+            "which is no nested field now."
+        )
+    return part
 
 
 def _split_query(world: World, query: Query[Any]) -> tuple[Any, ...]:
@@ -126,6 +143,7 @@ class References:
         self.joins: dict[str, Callable[..., Any]] = {
             "entity": lambda id: self._store.entity(_checked_id(id)),
             "handle": self.handle,
+            "part": _join_part,
             "query": self._query,
             "spawned": self._spawned,
             "subscription": ended_subscription,

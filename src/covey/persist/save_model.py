@@ -23,12 +23,14 @@ class Column(msgspec.Struct, forbid_unknown_fields=True):
     """What the numbers meant, so that an enum can be renumbered. Of flags, the single bits."""
 
 
-class Table(msgspec.Struct, forbid_unknown_fields=True):
+class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """One packed class."""
 
     name: str
     version: Count
     columns: list[Column]
+    nested: dict[str, tuple[str, Count]] = {}
+    """The name and version of the class in each nested field, such as "gun" and "gun.aim"."""
 
     def dtype(self) -> np.dtype[Any]:
         return np.dtype([(column.name, column.type) for column in self.columns])

@@ -45,7 +45,7 @@ def describe_sections(
                 rows.objects = [encoder.encode(each, where) for each in records]
             else:
                 rows.table = tables.table_of(cls)
-                raw.append(records.astype(rows.table.dtype(), copy=False))
+                raw.append(tables.as_saved(cls, rows.table, records))
             entry.rows.append(rows)
         entries.append(entry)
     return entries, raw

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.components.fields import Field
+from covey.core.components.fields.compound import NestedField, TupleField
 from covey.core.components.fields.enums import renumbered
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
@@ -17,15 +18,20 @@ from covey.persist.chunks import memory_limit
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import name_of, schema_of
 from covey.persist.save_model import Column, Table
+from covey.persist.saved_fields import SavedField, saved_fields
 from covey.persist.type_registry import TypeRegistry
 from covey.persist.upgrading import Upgrade, migrates
+
+_CONVERT = "Convert it with @covey.persist.schema(version=..., migrate=...)."
 
 
 def saved_rows(table: Table, data: NDArray[np.uint8], count: int) -> NDArray[Any]:
     """Return a chunk's bytes as records."""
     for column in table.columns:
-        if simple_dtype(column.type).kind not in "biufc" or not column.name.isidentifier():
+        if simple_dtype(column.type).kind not in "biufc":
             raise DamageError("a packed field is no number")
+    if len({column.name for column in table.columns} - {""}) != len(table.columns):
+        raise DamageError("a packed field has no proper name")
     dtype = table.dtype()
     if len(data) != count * dtype.itemsize:
         raise DamageError(f"the records of {table.name} do not fit its entities")
@@ -39,23 +45,43 @@ def fitted(
     if issubclass(cls, Enum) or not has_fields(cls):
         raise FormatError(f"Its {table.name} is another sort of class than today's.")
     layout, schema = layout_of(cls), ClassSchema(cls)
-    names = tuple(column.name for column in table.columns)
+    saved = saved_fields(table, rows)
+    names = tuple(saved)
     upgrade = Upgrade(schema, table.version, list(names))
     if layout is not None and not migrates(cls, table.version):
         defaulted = upgrade.defaulted(names)
         if not upgrade.makers(names, defaulted):
-            return _by_column(layout, table, rows, defaulted, schema)
-    columns = []
-    for column in table.columns:
-        enum = _enum_of(column, layout, known, needed=not migrates(cls, table.version))
-        values = rows[column.name]
-        if enum is not None:
-            columns.append(list(map(enum, renumbered(values, column.members, enum).tolist())))
-        else:
-            columns.append(values.tolist())
+            return _by_column(layout, table, rows, known, defaulted, schema)
+    needed = not migrates(cls, table.version)
+    columns = [_values(field, layout, known, needed=needed) for field in saved.values()]
     records = zip(*columns, strict=True) if columns else [()] * len(rows)
     made = [upgrade.fill(schema.blank(), dict(zip(names, r, strict=True))) for r in records]
     return made if layout is None else as_records(layout, made)
+
+
+def _values(
+    field: SavedField, layout: Layout | None, known: TypeRegistry, *, needed: bool
+) -> list[Any]:
+    """Return a field's value in each row. A `migrate` gets dicts for a class that has gone."""
+    if (table := field.table) is None:
+        columns = []
+        for column in field.columns:
+            numbers = field.rows[column.name]
+            if (enum := _enum_of(column, layout, known, needed=needed)) is not None:
+                columns.append([*map(enum, renumbered(numbers, column.members, enum).tolist())])
+            else:
+                columns.append(numbers.tolist())
+        return list(zip(*columns, strict=True)) if field.is_tuple else columns[0]
+    held = (each.hint for each in (layout.nested if layout else ()))
+    cls = next((each for each in held if name_of(each) == table.name), None)
+    if (cls := cls or (known.get if needed else known.find)(table.name)) is None:
+        parts = saved_fields(table, field.rows)
+        columns = [_values(part, layout, known, needed=False) for part in parts.values()]
+        return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
+    made, inner = fitted(cls, table, field.rows, known), layout_of(cls)
+    if isinstance(made, list) or inner is None:
+        return list(made)
+    return list(map(inner.value, made.tolist()))
 
 
 def _enum_of(
@@ -64,7 +90,8 @@ def _enum_of(
     """Return today's class of a column's enum. A `migrate` gets numbers for one that has gone."""
     if column.enum is None:
         return None
-    enums = {field.name: field.enum for field in layout.fields if field.enum} if layout else {}
+    leaves = layout.leaves if layout else ()
+    enums = {leaf.name: leaf.field.enum for leaf in leaves if leaf.field.enum}
     found: type | None = next((e for e in enums.values() if name_of(e) == column.enum), None)
     found = found or (known.get if needed else known.find)(column.enum)
     if found is None and (heir := enums.get(column.name)):
@@ -77,38 +104,66 @@ def as_records(layout: Layout, values: list[Any]) -> NDArray[Any]:
 
 
 def _by_column(
-    layout: Layout, table: Table, rows: NDArray[Any], defaulted: list[str], schema: ClassSchema
+    layout: Layout,
+    table: Table,
+    rows: NDArray[Any],
+    known: TypeRegistry,
+    defaulted: list[str],
+    schema: ClassSchema,
 ) -> NDArray[Any]:
-    if table.columns == list(map(column_of, layout.fields)):
-        return rows.astype(layout.dtype, copy=False)
-    saved = {column.name: column for column in table.columns}
-    records = np.zeros(len(rows), layout.dtype)
+    today = table_of(layout.cls)
+    if (table.columns, table.nested) == (today.columns, today.nested):
+        records = rows.astype(layout.flat, copy=False)
+        return records if layout.flat is layout.dtype else records.view(layout.dtype)
+    saved, records = saved_fields(table, rows), np.zeros(len(rows), layout.dtype)
     for field in layout.fields:
         if field.name in defaulted:
-            records[field.name] = field.fit(schema.default(field.name, None))
+            records[field.name] = field.to_stored(schema.default(field.name, None))
             continue
-        values = field.from_saved(rows[field.name], saved[field.name].members)
-        try:
-            records[field.name] = field.fit_column(values)
-        except (TypeError, ValueError) as error:
+        old = saved[field.name]
+        if isinstance(field, NestedField) and old.table and old.table.name == name_of(field.hint):
+            records[field.name] = fitted(field.hint, old.table, old.rows, known)
+            continue
+        numbers = field.items if isinstance(field, TupleField) else [field]
+        same = [each.name for each in numbers] == [column.name for column in old.columns]
+        if not same or old.table or isinstance(field, NestedField):
             raise FormatError(
-                f"{error} Convert it with @covey.persist.schema(version=..., migrate=...)."
-            ) from None
+                f"Its {field.label} is {old}, and today's is {field.holds}. {_CONVERT}"
+            )
+        for number, column in zip(numbers, old.columns, strict=True):
+            values = number.from_saved(rows[column.name], column.members)
+            try:
+                layout.flattened(records)[number.name] = number.fit_column(values)
+            except (TypeError, ValueError) as error:
+                raise FormatError(f"{error} {_CONVERT}") from None
     return records
 
 
 def table_of(cls: type) -> Table:
     layout = layout_of(cls)
     assert layout is not None
-    return Table(name_of(cls), schema_of(cls).version, list(map(column_of, layout.fields)))
+    columns = [column_of(leaf.name, leaf.field) for leaf in layout.leaves]
+    nested = {}
+    for field in layout.nested:
+        inner = table_of(field.hint)
+        nested[field.name] = inner.name, inner.version
+        nested |= {f"{field.name}.{path}": each for path, each in inner.nested.items()}
+    return Table(name_of(cls), schema_of(cls).version, columns, nested)
 
 
-def column_of(field: Field) -> Column:
-    column = Column(field.name, field.dtype.newbyteorder("<").str)
+def column_of(name: str, field: Field) -> Column:
+    column = Column(name, field.dtype.newbyteorder("<").str)
     if field.enum is not None:
         column.enum = name_of(field.enum)
         column.members = {member.name: int(member.value) for member in field.enum}
     return column
+
+
+def as_saved(cls: type, table: Table, records: NDArray[Any]) -> NDArray[Any]:
+    """Return a class's records as its table has them."""
+    layout = layout_of(cls)
+    assert layout is not None
+    return layout.flattened(records).astype(table.dtype(), copy=False)
 
 
 def bytes_each(cls: type) -> int:

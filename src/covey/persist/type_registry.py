@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any, TypeAlias
 
+from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyTypeError, FormatError, suggest
 from covey.core.reflect.hints import imported
 from covey.persist.classes import CODECS, OWN, clash, is_own, name_of
@@ -153,4 +154,6 @@ def _with_nested(classes: list[type]) -> list[type]:
             for name, member in vars(cls).items()
             if isinstance(member, type) and member.__qualname__ == f"{cls.__qualname__}.{name}"
         ]
+        if (layout := layout_of(cls)) is not None:
+            classes += [field.hint for field in layout.nested if field.hint not in classes]
     return classes

@@ -15,7 +15,7 @@ from numba.extending import lower_getattr_generic, typeof_impl
 
 from covey.compiler import diagnostics
 from covey.compiler.call_graph import Member, PackedValue, Refused
-from covey.compiler.jit import emit, records
+from covey.compiler.jit import emit, fields, records
 from covey.compiler.jit.calls import Method, active
 from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
@@ -40,7 +40,9 @@ def _typeof(typed: Typed, context: Any) -> Any:
 @lower_constant(RecordType)  # type: ignore[untyped-decorator]
 def _constant(context: Any, builder: Any, kind: RecordType, typed: Typed) -> Any:
     assert typed.value is not None
-    content = np.array([typed.value.values], kind.layout.dtype).tobytes()
+    record = np.zeros(1, kind.layout.dtype)  # Padding is part of a checksum.
+    record[0] = typed.value.values
+    content = record.tobytes()
     data = cgutils.global_constant(builder, ".record", cgutils.make_bytearray(content + b"\0"))
     data.align = 16
     return builder.bitcast(data, emit.BYTES)
@@ -89,10 +91,10 @@ def lower_member(context: Any, builder: Any, kind: Any, value: Any, name: str) -
 
 def _unknown(kind: Any, name: str) -> Exception:
     cls = class_of(kind)
-    fields = list(kind.fields if isinstance(kind, RecordType) else getattr(cls, "__members__", ()))
-    known = [*fields, *(other for other in vars(cls) if not other.startswith("_"))]
+    held = list(kind.fields if isinstance(kind, RecordType) else getattr(cls, "__members__", ()))
+    known = [*held, *(other for other in vars(cls) if not other.startswith("_"))]
     what = "field" if isinstance(kind, RecordType) else "member"
-    has = f" (it has {', '.join(fields)})" if fields else ""
+    has = f" (it has {', '.join(held)})" if held else ""
     return refuse(
         diagnostics.about_unknown(f'{cls.__name__} has no {what} "{name}"{has}', name, known)
     )
@@ -104,7 +106,7 @@ class _RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
 
     def generic_resolve(self, kind: RecordType, name: str) -> Any:
         if name in kind.fields:
-            return records.field_type(kind, name)
+            return fields.type_of(kind, name)
         if name == "__class__":
             return active().class_value(class_of(kind)).kind
         found = _member_type(self.context, kind, name)
@@ -133,7 +135,7 @@ class _ClassAttributes(templates.AttributeTemplate):  # type: ignore[misc]
 @lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
 def read(context: Any, builder: Any, kind: RecordType, value: Any, name: str) -> Any:
     if name in kind.fields:
-        return records.load(context, builder, kind, records.pointer_of(builder, kind, value), name)
+        return fields.load(context, builder, kind, value, name)
     if name == "__class__":
         return context.get_dummy_value()
     return lower_member(context, builder, kind, value, name)
@@ -148,7 +150,7 @@ def write(context: Any, builder: Any, kind: RecordType, value: Any, name: str, g
         if isinstance(kind, records.Value):
             raise records.must_share(kind)
         pointer = records.pointer_of(builder, kind, value)
-        records.store(context, builder, kind, pointer, name, *given)
+        fields.store(context, builder, kind, pointer, name, *given)
         return
     member = active().member(cls, name)
     if not isinstance(member, Member) or member.setter is None:

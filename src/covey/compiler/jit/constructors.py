@@ -3,16 +3,14 @@
 import operator
 from typing import Any
 
-import numpy as np
 from numba import typeof
 from numba.core import cgutils, types
 from numba.extending import lower_builtin
 
-from covey.compiler.jit import emit, handles, records
+from covey.compiler.jit import emit, fields, handles, records
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import Made
-from covey.core.reflect.fields import ABSENT
 from covey.core.reflect.hints import declared_signature
 from covey.toolchain.lowering import impl_ret_borrowed
 
@@ -43,7 +41,7 @@ class Class(Constructor):
 
     def result(self, args: Any, kws: Any) -> Any:
         for name, given in self._bind(args, kws).items():
-            records.check_store(self.record, name, given)
+            fields.check_store(self.record, name, given)
         return self.record
 
     def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
@@ -51,8 +49,8 @@ class Class(Constructor):
         try:
             given = dict(declared_signature(cls).bind(*args, **kws).arguments)
         except TypeError as error:
-            fields = ", ".join(self.record.fields) or "none"
-            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
+            has = ", ".join(self.record.fields) or "none"
+            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {has}.") from None
         if set(given) - set(self.record.fields) or (cls, "__init__") in active().graph.members:
             raise refuse(
                 f"{cls.__name__} has its own __init__, which compiled code cannot run. "
@@ -70,21 +68,17 @@ class Class(Constructor):
             room = cgutils.alloca_once(builder, words)
         builder.store(words(None), room)  # Padding is part of a checksum.
         pointer = builder.bitcast(room, emit.BYTES)
-        given = self._bind(args, kws)
+        given, defaults = self._bind(args, kws), kind.layout.constant_defaults()
         for spec in kind.layout.declared:
-            if spec.name not in given:
-                if spec.factory is not None:
-                    raise refuse(
-                        f"compiled code cannot call the default_factory of "
-                        f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
-                    )
-                if spec.default is ABSENT:
-                    continue
-                wanted = records.field_type(kind, spec.name)
-                wanted = getattr(wanted, "dtype", wanted)
-                default = np.array(spec.default, kind.fields[spec.name].dtype).item()
-                given[spec.name] = wanted, context.get_constant_generic(builder, wanted, default)
-            records.store(context, builder, kind, pointer, spec.name, *given[spec.name])
+            if spec.name in given:
+                fields.store(context, builder, kind, pointer, spec.name, *given[spec.name])
+            elif spec.name in defaults:
+                fields.store_constant(builder, kind, pointer, spec.name, defaults[spec.name])
+            elif spec.factory is not None:
+                raise refuse(
+                    f"compiled code cannot call the default_factory of "
+                    f"{cls.__name__}.{spec.name}. Pass {spec.name}=... here."
+                )
         if isinstance(kind, Made):
             value = records.made(context, builder, kind, pointer, meminfo)
         else:
@@ -121,8 +115,8 @@ class TupleClass(Constructor):
         try:
             given = declared_signature(cls).bind(*args, **kws).arguments
         except TypeError as error:
-            fields = ", ".join(cls._fields)
-            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {fields}.") from None
+            has = ", ".join(cls._fields)
+            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {has}.") from None
         return [given.get(name) or [cls._field_defaults[name]] for name in cls._fields]
 
     def _type(self, items: list[Any]) -> Any:

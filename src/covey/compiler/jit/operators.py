@@ -7,7 +7,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin
 
 from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
-from covey.compiler.jit import emit, records
+from covey.compiler.jit import emit, fields
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import class_of, read
 from covey.compiler.jit.records import RecordType
@@ -132,17 +132,27 @@ class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
         return None if own else signature(types.boolean, *args)
 
 
+def _equal(context: Any, builder: Any, kinds: Any, pair: Any) -> Any:
+    """Whether two fields are equal. Nested records may be held in different ways."""
+    typing = context.typing_context
+    function = typing.resolve_value_type(operator.eq)
+    called = function.get_call_type(typing, kinds, {})
+    values = [context.cast(builder, *each) for each in zip(pair, kinds, called.args, strict=True)]
+    result = context.get_function(function, called)(builder, values)
+    return context.is_true(builder, called.return_type, result)
+
+
 def _teach_equality(op: Any) -> None:
     def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         same = cgutils.true_bit if class_of(sig.args[0]) is class_of(sig.args[1]) else None
         for name in sig.args[0].fields if same is not None else ():
-            kind = records.field_type(sig.args[0], name)
+            kinds = tuple(fields.type_of(kind, name) for kind in sig.args)
             pair = [
                 read(context, builder, *side, name) for side in zip(sig.args, args, strict=True)
             ]
-            same = builder.and_(
-                same, context.generic_compare(builder, operator.eq, (kind,) * 2, pair)
-            )
+            same = builder.and_(same, _equal(context, builder, kinds, pair))
+            for kind, value in zip(kinds, pair, strict=True):
+                context.nrt.decref(builder, kind, value)
         same = cgutils.false_bit if same is None else same
         return same if op is operator.eq else builder.not_(same)
 

@@ -17,7 +17,7 @@ from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
 from covey.compiler.jit.problems import refuse
 from covey.core.components.fields.numbers import IntField
-from covey.core.components.packed import Layout
+from covey.core.components.packed import Layout, layout_of
 
 
 class RecordType(types.Type):  # type: ignore[misc]
@@ -26,6 +26,7 @@ class RecordType(types.Type):  # type: ignore[misc]
     def __init__(self, layout: Layout, index: int, key: str, readonly: str = "") -> None:
         self.layout, self.index, self.build_key, self.readonly = layout, index, key, readonly
         self.fields = {field.name: field for field in layout.fields}
+        self.places = layout.places()
         flavour = f"{type(self).__name__}{len(readonly)}"
         super().__init__(f"{layout.cls.__name__}#{key}_{index}_{flavour}")
 
@@ -53,7 +54,13 @@ class Made(RecordType):
 
 
 def must_share(kind: RecordType) -> Exception:
-    active().shared.add(kind.layout.cls)
+    """A part is held as its holder is, so all the classes that nesting joins go to the heap."""
+    layouts = filter(None, map(layout_of, active().graph.classes))
+    pairs = [{layout.cls, field.hint} for layout in layouts for field in layout.nested]
+    shared = active().shared
+    shared.add(kind.layout.cls)
+    while joined := [pair for pair in pairs if len(pair & shared) == 1]:
+        shared.update(*joined)
     return refuse(f"{kind.layout.cls.__name__} is written to after it is built.")
 
 
@@ -105,8 +112,8 @@ def _cast(context: Any, builder: Any, source: RecordType, target: RecordType, va
 
 
 def field_type(kind: RecordType, name: str) -> Any:
-    """The type of a field once read: widened, as Python would see it."""
-    field = kind.fields[name]
+    """The type of a number once read: widened, as Python would see it."""
+    field = kind.places[name][0]
     if field.enum is not None:
         return types.IntEnumMember(field.enum, types.int64)
     if field.dtype == np.float16:
@@ -120,15 +127,15 @@ def field_type(kind: RecordType, name: str) -> Any:
 
 def _slot(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str) -> tuple[Any, Any]:
     """The field's stored type and its address."""
-    dtype, offset = kind.layout.dtype.fields[name][:2]  # type: ignore[index]
-    stored = from_dtype(dtype)
+    field, offset = kind.places[name]
+    stored = from_dtype(field.dtype)
     address = builder.gep(pointer, [I64(offset)], inbounds=True)
     return stored, builder.bitcast(address, context.get_data_type(stored).as_pointer())
 
 
 def _tag(builder: Any, access: Any, kind: RecordType, name: str) -> None:
     """Tell LLVM that different fields never overlap, which lets it vectorise without checks."""
-    if kind.fields[name].value_type is not complex:
+    if kind.places[name][0].value_type is not complex:
         node = builder.module.add_metadata
         field = node([f"{kind.index}.{name}", node(["covey"]), I64(0)])
         access.set_metadata("tbaa", node([field, field, I64(0)]))
@@ -160,12 +167,9 @@ def check_store(kind: RecordType, name: str, given: Any) -> None:
         raise refuse(f"{label} holds {spoken(wanted)}, not {spoken(given)}. Store one of those.")
 
 
-def store(
-    context: Any, builder: Any, kind: RecordType, pointer: Any, name: str, given: Any, value: Any
-) -> None:
-    """Write a field, raising as Python does if the value does not fit."""
-    check_store(kind, name, given)
-    field, wanted, plain = kind.fields[name], field_type(kind, name), present(given)
+def fitted(context: Any, builder: Any, kind: RecordType, name: str, given: Any, value: Any) -> Any:
+    """A number as it is stored, raising as Python does if it does not fit."""
+    field, wanted, plain = kind.places[name][0], field_type(kind, name), present(given)
     value = context.cast(builder, value, given, plain)
     number = plain.dtype if isinstance(plain, types.EnumMember) else plain
     wide = wanted if isinstance(wanted, types.Float | types.Complex) else types.int64
@@ -174,9 +178,14 @@ def store(
         unfit = _unfit(builder, field, value)
         if unfit is not None:
             fault_if(context, builder, unfit, value, "unfit", kind.index, name)
-    stored, address = _slot(context, builder, kind, pointer, name)
+    stored = from_dtype(field.dtype)
     value = context.cast(builder, value, wide, stored)
-    data = context.data_model_manager[stored].as_data(builder, value)
+    return context.data_model_manager[stored].as_data(builder, value)
+
+
+def put(context: Any, builder: Any, kind: RecordType, pointer: Any, name: str, data: Any) -> None:
+    """Write a number that was `fitted`."""
+    address = _slot(context, builder, kind, pointer, name)[1]
     _tag(builder, builder.store(data, address), kind, name)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from covey.core.components.fields import Field
+from covey.core.components.fields.compound import NestedField
 from covey.core.components.fields.numbers import IntField
 from covey.core.reflect.fields import DeclaredField
 from covey.core.reflect.hints import declared_signature
@@ -40,21 +41,38 @@ class _Source:
 
 def reader(fields: Sequence[Field]) -> Callable[[object], Record]:
     """Return what gives the fields of a value or a handle, as NumPy takes a record."""
-    items = "".join(f"value.{field.name}, " for field in fields)
-    read: Callable[[object], Record] = _Source().function("record", "value", [f"return ({items})"])
+    source, items = _Source(), ""
+    for field in fields:
+        item = f"value.{field.name}"
+        nested = isinstance(field, NestedField) and source.name(field.layout.record)
+        items += f"{nested}({item}), " if nested else f"{item}, "
+    read: Callable[[object], Record] = source.function("record", "value", [f"return ({items})"])
     return read
 
 
-def filler(cls: type, fields: Sequence[Field]) -> Callable[[object, Record], None]:
-    """Return what sets a free-standing value's fields from a record, which is taken to fit."""
+def filler(
+    cls: type, fields: Sequence[Field], *, in_place: bool
+) -> Callable[[object, Record], None]:
+    """Return what sets a free-standing value's fields from a record, which is taken to fit.
+
+    With `in_place` the values nested in it are written to, and otherwise they are made.
+    """
     source, lines = _Source(), []
     for place, field in enumerate(fields):
         item = f"record[{place}]"
+        if in_place and isinstance(field, NestedField):
+            lines.append(f"{source.name(field.layout.fill)}(value.{field.name}, {item})")
+            continue
         if field.from_stored is not None:
             item = f"{source.name(field.from_stored)}({item})"
         lines.append(source.store(cls, field, "value", item))
     fill: Callable[[object, Record], None] = source.function("fill", "value, record", lines)
     return fill
+
+
+def has_initialiser(cls: Any) -> bool:
+    """Return whether a class's `__init__` is one that `initialiser` wrote."""
+    return getattr(cls.__init__, "__module__", None) == __name__
 
 
 def initialiser(cls: Any, fields: Sequence[Field], declared: Sequence[DeclaredField]) -> Any:

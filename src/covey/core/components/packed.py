@@ -3,83 +3,40 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import sys
 import typing
-import weakref
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar, dataclass_transform
+from types import FrameType
+from typing import Any, TypeVar, dataclass_transform
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from covey.core.components import methods
 from covey.core.components.fields import Field, field_for
-from covey.core.errors import CoveyTypeError, CoveyValueError, names, suggest
+from covey.core.components.fields.compound import LAYOUT
+from covey.core.components.layout import Copies, Layout, enrol, layout_of
+from covey.core.errors import CoveyTypeError, CoveyValueError, names
 from covey.core.reflect.fields import declared_fields
-from covey.core.reflect.hints import locals_for, nested_classes, own_annotations, resolve
+from covey.core.reflect.hints import (
+    as_written,
+    locals_for,
+    nested_classes,
+    own_annotations,
+    resolve,
+)
+
+__all__ = ["Columns", "Layout", "columns", "layout_of", "packed"]
 
 T = TypeVar("T")
-
-_LAYOUT = "__covey_layout__"
-_packed_ids: set[int] = set()
-"""Asked first, because a getattr that fails on a class costs ten times as much."""
-
-
-class Layout:
-    """How one packed class lies in memory. Records are aligned, so they may hold padding."""
-
-    __slots__ = ("cls", "declared", "dtype", "fields", "fill", "record")
-
-    def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
-        self.cls = cls
-        self.fields = fields
-        self.declared = declared_fields(cls) or []
-        """The same fields as the class's body gives them, with their defaults."""
-        self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
-        self.record = methods.reader(fields)
-        """Gives the fields of a value or a handle, as a tuple."""
-        self.fill = methods.filler(cls, fields)
-        """Sets a free-standing instance's fields from such a tuple."""
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        """A notebook's class goes to a sweep's process by value, and is not decorated again."""
-        for name, value in state[1].items():
-            setattr(self, name, value)
-        _enrol(self.cls)
-
-    def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
-        """Return a free-standing instance with these fields, of the class or of a stand-in."""
-        value: Any = object.__new__(cls or self.cls)
-        self.fill(value, record)
-        return value
-
-    def copy(self, component: object) -> Any:
-        """Return a free-standing copy of a value or a handle."""
-        return self.value(self.record(component))
-
-    def defaults(self) -> dict[str, Any]:
-        """Return the default of each field that has one."""
-        pairs = zip(self.fields, self.declared, strict=True)
-        return {f.name: f.fit(make(None)) for f, each in pairs if (make := each.maker())}
-
-
-def layout_of(cls: object) -> Layout | None:
-    """Return the layout of a packed class or of its handles' class; None for anything else."""
-    layout: Layout | None = getattr(cls, _LAYOUT) if id(cls) in _packed_ids else None
-    return layout
-
-
-def _enrol(cls: type) -> None:
-    _packed_ids.add(id(cls))
-    weakref.finalize(cls, _packed_ids.discard, id(cls)).atexit = False
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))
 def packed(cls: type[T]) -> type[T]:
     """Make a dataclass whose values are stored in NumPy memory, where compiled systems reach them.
 
-    Fields are float, int, bool, EntityId, an IntEnum or a NumPy sized scalar. Methods and
-    properties are allowed; inheritance is not.
+    Fields are float, int, bool, EntityId, an IntEnum or a NumPy sized scalar, a tuple of those, or
+    another packed class. Methods and properties are allowed; inheritance is not.
     """
     if not isinstance(cls, type):
         raise CoveyTypeError(f"@packed goes on a class, not on {cls!r}.")
@@ -89,21 +46,10 @@ def packed(cls: type[T]) -> type[T]:
             "Put what is shared in a component of its own, or use a @dataclass."
         )
     has_own_init = "__init__" in vars(cls)
+    caller, hints = sys._getframe(1), own_annotations(cls)
+    _copy_packed_defaults(cls, hints)
     made: Any = dataclasses.dataclass(slots=True)(cls)
-    caller = sys._getframe(1)
-    hints = own_annotations(cls)
-    fields = []
-    for declared in declared_fields(made) or ():
-        try:
-            written = hints[declared.name]
-            scope = locals_for(written, caller) | nested_classes(cls)
-            hint = resolve(written, caller.f_globals, scope)
-        except Exception as error:
-            raise CoveyTypeError(
-                f"The type of {cls.__name__}.{declared.name} cannot be resolved ({error}). "
-                "Define or import it above the class."
-            ) from None
-        fields.append(field_for(f"{cls.__name__}.{declared.name}", hint))
+    fields = [_field(cls, f.name, hints[f.name], caller) for f in declared_fields(made) or ()]
     for name, value in vars(cls).items():
         if (
             name.islower()
@@ -117,16 +63,59 @@ def packed(cls: type[T]) -> type[T]:
             )
     layout = Layout(made, tuple(fields))
     layout.defaults()  # Refuses a default that does not fit, at the class and not at first use.
-    setattr(made, _LAYOUT, layout)
-    _enrol(made)
+    setattr(made, LAYOUT, layout)
+    enrol(made)
     if not has_own_init:
         made.__init__ = methods.initialiser(made, fields, layout.declared)
-    made.__setattr__ = _checked_setattr(fields)
+    made.__setattr__ = _checked_setattr(layout)
     made.__init_subclass__ = classmethod(_allow_only_handles)
     return typing.cast("type[T]", made)
 
 
-def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
+def _copy_packed_defaults(cls: type, hints: dict[str, Any]) -> None:
+    """Allow `velocity: Vec = Vec(1, 0)`: a dataclass refuses it, but here no two would share it."""
+    for name, hint in hints.items():
+        given = vars(cls).get(name)
+        spec: Any = (
+            given if isinstance(given, dataclasses.Field) else dataclasses.field(default=given)
+        )
+        layout = layout_of(type(spec.default))
+        if layout is not None and not re.search(r"\b(ClassVar|InitVar)\b", str(hint)):
+            spec.default_factory, spec.default = Copies(layout, spec.default), dataclasses.MISSING
+            setattr(cls, name, spec)
+
+
+def _field(cls: type, name: str, written: Any, caller: FrameType) -> Field:
+    label, fault = f"{cls.__name__}.{name}", None
+    try:
+        scope = locals_for(written, caller) | nested_classes(cls)
+        hint = resolve(written, caller.f_globals, scope)
+    except Exception as error:
+        hint, fault = None, error
+    if fault is None:
+        # Where a class is defined again, as in a notebook, its name still means the earlier one.
+        named = as_written(written) == cls.__name__ and layout_of(hint) is not None
+        itself = named and (hint.__module__, hint.__qualname__) == (
+            cls.__module__,
+            cls.__qualname__,
+        )
+    else:
+        itself = isinstance(fault, NameError) and fault.name == cls.__name__
+    if itself:
+        raise CoveyTypeError(
+            f"{cls.__name__} cannot contain itself, as {label} would have it: a packed value has "
+            "a fixed size. To refer to another, keep its entity's id in an EntityId field."
+        )
+    if fault is not None:
+        raise CoveyTypeError(
+            f"The type of {label} cannot be resolved ({fault}). "
+            "Define or import it above the class."
+        )
+    return field_for(label, hint)
+
+
+def _checked_setattr(layout: Layout) -> Callable[[object, str, Any], None]:
+    fields, nested = layout.fields, {field.name: field for field in layout.nested}
     fits = {field.name: field.fit for field in fields}
     # The commonest case makes no call. A table of each field's own class was 7% slower.
     floats = {field.name for field in fields if field.hint is float}
@@ -137,7 +126,14 @@ def _checked_setattr(fields: list[Field]) -> Callable[[object, str, Any], None]:
             value = fits[name](value)
         store(self, name, value)
 
-    return __setattr__
+    def with_nested(self: object, name: str, value: Any) -> None:
+        # In place, so that whoever holds the part sees what they would through a handle.
+        if name in nested and (part := getattr(self, name, None)) is not None:
+            nested[name].layout.fill(part, nested[name].to_stored(value))
+        else:
+            __setattr__(self, name, value)
+
+    return with_nested if nested else __setattr__
 
 
 def _allow_only_handles(cls: type, *, handle: bool = False) -> None:
@@ -146,7 +142,7 @@ def _allow_only_handles(cls: type, *, handle: bool = False) -> None:
             f"{cls.__name__} cannot inherit from the packed class {names(cls.__bases__)}. "
             "Put the extra fields in a second component."
         )
-    _enrol(cls)
+    enrol(cls)
 
 
 class Columns:
@@ -161,11 +157,12 @@ class Columns:
     def check_length(
         self, count: int, doing: str = "entities are being spawned", each: str = "entity"
     ) -> None:
-        for name, array in self.arrays.items():
-            if array.shape not in ((), (count,)):
-                found = f"{len(array)} values" if array.ndim == 1 else f"the shape {array.shape}"
+        for field in self.layout.fields:
+            array = self.arrays[field.name]
+            if (rows := field.rows_of(array)) not in ((), (count,)):
+                found = f"{len(array)} values" if len(rows) == 1 else f"the shape {array.shape}"
                 raise CoveyValueError(
-                    f"The column for {self.layout.cls.__name__}.{name} has {found}, but "
+                    f"The column for {field.label} has {found}, but "
                     f"{count} {doing}. Give one value for each {each}."
                 )
 
@@ -176,24 +173,16 @@ class Columns:
         return Columns(self.layout, some)
 
 
-def columns(cls: type, /, **fields: ArrayLike) -> Columns:
+def columns(cls: type, /, **fields: object) -> Columns:
     """Give `spawn_many` or `link_many` packed fields from arrays. The rest take their defaults."""
     layout = layout_of(cls) if isinstance(cls, type) else None
     if layout is None:
         raise CoveyTypeError(f"columns() takes a @packed class, not {cls!r}.")
-    known = {field.name: field for field in layout.fields}
-    for name in fields.keys() - known.keys():
-        _no_such_field(cls, name, list(known))
-    values = {**layout.defaults(), **fields}
-    if missing := [name for name in known if name not in values]:
-        raise CoveyTypeError(
-            f"{cls.__name__}.{missing[0]} has no default, so columns() needs {missing[0]}=..."
-        )
-    return Columns(layout, {name: known[name].from_table(values[name]) for name in known})
-
-
-def _no_such_field(cls: type, name: str, known: list[str]) -> NoReturn:
-    raise CoveyTypeError(
-        f'{cls.__name__} has no field "{name}" (it has {", ".join(known) or "none"}).'
-        + suggest(name, known)
-    )
+    for field in layout.nested:
+        given = fields.get(field.name)
+        if isinstance(given, Columns):
+            if given.layout.cls is not field.hint:
+                other = given.layout.cls.__name__
+                raise CoveyTypeError(f"{field.label} holds {field.holds}, not columns of {other}.")
+            fields[field.name] = given.arrays
+    return Columns(layout, layout.columns(fields))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
@@ -89,27 +88,12 @@ def columns_of(store: Store, selector: Selector, ids: Int64s) -> Iterator[Column
         elif layout.fields:
             held = slots[present]
             records = store.records(cls, held) if len(held) else np.zeros(0, layout.dtype)
-            for field in layout.fields:
-                found += flattened(f"{label}.{field.name}", records[field.name], present, field)
+            records = layout.flattened(records)
+            for name, field, _ in layout.leaves:
+                found.append(Column(f"{label}.{name}", records[name], present, field.enum))
         if not found and isinstance(term, Maybe):
             yield Column(label, present, np.ones_like(present))
         yield from found
-
-
-def flattened(
-    name: str, values: NDArray[Any], present: NDArray[np.bool_], field: Field | None = None
-) -> Iterator[Column]:
-    """Give a column for each number in a field, which may be a tuple or a packed class."""
-    if values.ndim > 1:
-        for at in range(values.shape[1]):
-            yield from flattened(f"{name}.{at}", values[:, at], present)
-    elif values.dtype.names is not None:
-        layout = layout_of(field.hint) if field else None
-        inner = {each.name: each for each in layout.fields} if layout else {}
-        for part in values.dtype.names:
-            yield from flattened(f"{name}.{part}", values[part], present, inner.get(part))
-    else:
-        yield Column(name, values, present, field.enum if field else None)
 
 
 def _of_objects(

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 
-CELLS = ("first", "stride", "count", "row_offset", "read", "write", "delete")
-"""The 64-bit cells behind a descriptor's closure: the column, where in a handle its row is kept,
-and the property's three functions."""
+CELLS = ("first", "stride", "count", "whole_offset", "row_offset", "read", "write", "delete")
+"""The 64-bit cells behind a descriptor's closure: the column; where a part's handle keeps that of
+its component, or 0; where that one keeps its row; and the property's three functions."""
 
 TYPE_OFFSET = object.__basicsize__ - 8
 """Where an object keeps its class."""
@@ -92,7 +92,11 @@ class _Accessor:
 
     def place(self, kind: Any) -> Any:
         """The pointer to the field, if the handle has a row and that is within the column."""
-        held = self.load(self.args[0], self.cell("row_offset"))
+        handle, offset = self.args[0], self.cell("whole_offset")
+        is_part = self.b.icmp_unsigned("!=", offset, _I64(0))
+        whole = self.b.select(is_part, self.load(handle, offset), handle)
+        self.require_object(whole)
+        held = self.load(whole, self.cell("row_offset"))
         self.require_object(held)
         row = self.integer(held)
         self.require(self.b.icmp_unsigned("<", row, self.cell("count")))

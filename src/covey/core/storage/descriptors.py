@@ -66,10 +66,13 @@ class _Definition(ctypes.Structure):
 class NativeField:
     """A `descriptor` for a class of handles, and all that it points at. The class must keep it."""
 
-    def __init__(self, cls: type, name: str, slow: property, code: tuple[int, int]) -> None:
+    def __init__(
+        self, cls: type, whole: type, name: str, slow: property, code: tuple[int, int]
+    ) -> None:
         self._functions = slow.fget, slow.fset, slow.__delete__
+        offsets = 0 if cls is whole else _offset(cls, "_covey_whole"), _offset(whole, "_covey_row")
         # In the order of `accessors.CELLS`. With no rows yet, all goes to the property.
-        self._cells = (ctypes.c_int64 * 7)(0, 0, 0, _row_offset(cls), *map(id, self._functions))
+        self._cells = (ctypes.c_int64 * 8)(0, 0, 0, *offsets, *map(id, self._functions))
         self._columns: list[NDArray[Any]] = []
         self._definition = _Definition(name.encode(), *code, None, ctypes.addressof(self._cells))
         make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)(
@@ -83,8 +86,11 @@ class NativeField:
         del self._columns[:-1]
 
 
-def native_field(cls: type, field: Field) -> NativeField | None:
-    """Return what can replace the field's property in a class of handles, if anything can."""
+def native_field(cls: type, field: Field, whole: type) -> NativeField | None:
+    """Return what can replace the field's property in a class of handles, if anything can.
+
+    `whole` is that class, or that of the handles of the component in which it is nested.
+    """
     if field.from_stored is not None or field.dtype.char not in "?bBhHiIlLqQfd":
         return None
     slow = vars(cls)[field.name]
@@ -93,17 +99,16 @@ def native_field(cls: type, field: Field) -> NativeField | None:
     except ValueError:  # A mistake in the setting is for a compiled system to report.
         return None
     code = _checked_code(field.dtype) if wanted else None
-    return code and NativeField(cls, field.name, slow, code)
+    return code and NativeField(cls, whole, field.name, slow, code)
 
 
-def _row_offset(cls: type) -> int:
-    """Find where an instance keeps `_covey_row`, by looking for what was put there."""
-    probe: Any = object.__new__(cls)
-    probe._covey_row = mark = object()
+def _offset(cls: type, slot: str) -> int:
+    """Find where an instance keeps a slot, by looking for what was put there."""
+    probe: object = object.__new__(cls)
+    mark = object()
+    setattr(probe, slot, mark)
     words = (ctypes.c_size_t * (cls.__basicsize__ // 8)).from_address(id(probe))
-    offset = 8 * list(words).index(id(mark))
-    probe._covey_row, probe._covey_id = None, 0  # As a released handle, for any `__del__`.
-    return offset
+    return 8 * list(words).index(id(mark))
 
 
 @functools.cache
@@ -127,7 +132,7 @@ def _works(dtype: np.dtype[Any], code: tuple[int, int]) -> bool:
     cls: Any = type("Probe", (), {"__slots__": ("_covey_id", "_covey_row")})
     column, refused = np.zeros(4, dtype)[::2], []
     slow = property(lambda _: "slow", lambda _, value: refused.append(value))
-    native = NativeField(cls, "item", slow, code)
+    native = NativeField(cls, cls, "item", slow, code)
     native.follow(column)
     probe, one = cls(), dtype.type(1).item()
     probe._covey_row = 1

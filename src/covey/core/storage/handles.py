@@ -8,11 +8,10 @@ from typing import Any, NoReturn
 
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
 from covey.core.components.packed import Layout
 from covey.core.errors import DeadEntityError, MissingComponentError
 from covey.core.interrupts import surely
-from covey.core.storage import descriptors
+from covey.core.storage.handle_classes import HandleClasses
 from covey.core.storage.ids import Ids
 from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
 
@@ -38,17 +37,7 @@ class Handles:
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = (
-        "_class",
-        "_data",
-        "_followers",
-        "_layout",
-        "_limit",
-        "_native",
-        "_row",
-        "_store",
-        "by_slot",
-    )
+    __slots__ = ("_class", "_classes", "_data", "_layout", "_limit", "_row", "_store", "by_slot")
 
     def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
         """`row` gives the index of a slot's record, in the array that `follow` is given."""
@@ -58,8 +47,7 @@ class Handles:
         self.by_slot: dict[int, Any] = {}
         self._limit = _FEW
         self._class: type | None = None
-        self._native = False
-        self._followers: list[Callable[[NDArray[Any]], None]] = []
+        self._classes: HandleClasses | None = None
 
     def get(self, id: int) -> Any:
         """Return the handle of an entity that has this pool's class."""
@@ -113,8 +101,8 @@ class Handles:
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""
         self._data = data
-        for follower in self._followers:
-            follower(data)
+        if self._classes is not None:
+            self._classes.follow(data)
 
     def _forget_unused(self) -> None:
         refs = dict(zip(self.by_slot, map(weakref.ref, self.by_slot.values()), strict=True))
@@ -127,47 +115,11 @@ class Handles:
         self._limit = max(_FEW, 2 * len(self.by_slot))
 
     def _make_class(self) -> type:
-        layout = self._layout
-        cls = layout.cls
-
-        def describe(handle: Any) -> str:
-            gone = handle._covey_row is None
-            return f"<{cls.__name__}, removed>" if gone else repr(layout.copy(handle))
-
-        body: dict[str, Any] = {
-            "__slots__": ("_covey_row", "_covey_id", "__weakref__"),
-            "_covey_handles": self,
-            "__module__": cls.__module__,
-            "__qualname__": cls.__qualname__,
-            # So that ==, dataclasses.replace and the like take a handle for the class itself.
-            "__class__": cls,
-            # And so that `type(self)(x, y)` in a method makes a value.
-            "__new__": lambda _, *args, **fields: cls(*args, **fields),
-            "__setattr__": object.__setattr__,
-            "__repr__": describe,
-            "__copy__": lambda handle: layout.copy(handle),
-            "__deepcopy__": lambda handle, memo: layout.copy(handle),
-            "__reduce_ex__": lambda handle, protocol: layout.copy(handle).__reduce_ex__(protocol),
-        }
-        for field in layout.fields:
-            body[field.name], follower = field.handle_property(self._gone, self._tick)
-            self._followers.append(follower)
-        self.follow(self._data)
-        self._class = type(cls.__name__, (cls,), body, handle=True)
+        classes = HandleClasses(self._layout, self, self._gone)
+        classes.follow(self._data)
+        self._classes = classes
+        self._class = classes.whole
         return self._class
-
-    def _tick(self) -> None:
-        if not self._native and descriptors.meter.tick():
-            self._native = True
-            for field in self._layout.fields:
-                self._make_native(field)
-
-    def _make_native(self, field: Field) -> None:
-        assert self._class is not None
-        if native := descriptors.native_field(self._class, field):
-            self._followers.append(lambda data: native.follow(data[field.name]))
-            self._followers[-1](self._data)
-            setattr(self._class, field.name, native.descriptor)
 
     def _gone(self, handle: Any) -> NoReturn:
         id, name = handle._covey_id, self._layout.cls.__name__

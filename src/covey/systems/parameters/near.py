@@ -6,8 +6,10 @@ import functools
 from collections.abc import Callable, Collection
 from typing import Any, Generic, NoReturn, TypeVarTuple
 
+from numpy.typing import NDArray
+
 from covey.compiler.bindings import Binding
-from covey.core.components.packed import Layout, layout_of
+from covey.core.components.packed import layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
 from covey.core.host.environment import compiling
 from covey.core.reflect.hints import EntityId
@@ -92,21 +94,21 @@ class _Rows(dict[int, Any]):
     def __init__(self, neighbourhood: Neighbourhood) -> None:
         self._order, self._ids = neighbourhood.index.order, neighbourhood.index.ids
         self._columns = [
-            (*_frozen(cls), records)
+            (_freezer(cls), records)
             for cls, records in zip(neighbourhood.classes, neighbourhood.records, strict=True)
         ]
 
     def __missing__(self, place: int) -> tuple[Any, ...]:
         row: list[object] = [self._ids.item(self._order.item(place))]
-        for frozen, layout, records in self._columns:
-            row.append(layout.value(records.item(place) if layout.fields else (), frozen))
+        for freeze, records in self._columns:
+            row.append(freeze(records, place))
         self[place] = found = tuple(row)
         return found
 
 
 @functools.lru_cache(maxsize=256)
-def _frozen(cls: type) -> tuple[type, Layout]:
-    """A subclass of a packed class that refuses writes, and whose copies are ordinary values."""
+def _freezer(cls: type) -> Callable[[NDArray[Any], int], Any]:
+    """What makes of a record a value that refuses writes, and whose copies are ordinary values."""
     layout = layout_of(cls)
     assert layout is not None
 
@@ -124,4 +126,13 @@ def _frozen(cls: type) -> tuple[type, Layout]:
         "__deepcopy__": lambda value, memo: layout.copy(value),
         "__reduce_ex__": lambda value, protocol: layout.copy(value).__reduce_ex__(protocol),
     }
-    return type(cls.__name__, (cls,), body, handle=True), layout
+    frozen = type(cls.__name__, (cls,), body, handle=True)
+    nested = [(field.name, _freezer(field.hint)) for field in layout.nested]
+
+    def freeze(records: NDArray[Any], place: int) -> Any:
+        value = layout.value(records.item(place) if layout.fields else (), frozen)
+        for name, freeze_part in nested:
+            object.__setattr__(value, name, freeze_part(records[name], place))
+        return value
+
+    return freeze

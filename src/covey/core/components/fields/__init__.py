@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import typing
 from typing import Any
 
 from covey.core.components.fields.base import Field
+from covey.core.components.fields.compound import LAYOUT, NestedField, TupleField
 from covey.core.components.fields.enums import EnumField
 from covey.core.components.fields.numbers import (
     BoolField,
@@ -36,8 +38,28 @@ def field_for(label: str, hint: Any) -> Field:
         for kind in _KINDS:
             if kind.takes(bare, extras):
                 return kind(label, bare)
-    shown = hint.__name__ if isinstance(hint, type) else hint
+        if isinstance(bare, type) and hasattr(bare, LAYOUT):
+            return NestedField(label, getattr(bare, LAYOUT))
+        if TupleField.takes(bare, extras):
+            return _tuple_field(label, bare)
     raise CoveyTypeError(
-        f"{label} is a {shown}, which cannot be packed. A packed field is a float, int, bool, "
-        "EntityId, IntEnum or NumPy sized scalar; for anything else use a @dataclass."
+        f"{label} is a {_shown(hint)}, which cannot be packed. A packed field is a float, int, "
+        "bool, EntityId, IntEnum or NumPy sized scalar, a tuple of those, or a @packed class; "
+        "for anything else use a @dataclass."
     )
+
+
+def _tuple_field(label: str, bare: Any) -> Field:
+    hints = typing.get_args(bare)
+    if hints and ... not in hints:
+        items = [field_for(f"{label}[{place}]", hint) for place, hint in enumerate(hints)]
+        if not any(item.parts for item in items):
+            return TupleField(label, bare, items)
+    raise CoveyTypeError(
+        f"{label} is a {_shown(bare)}, which cannot be packed. A tuple holds numbers alone, and "
+        "gives the type of each, as in tuple[float, float, float]."
+    )
+
+
+def _shown(hint: Any) -> object:
+    return hint.__name__ if isinstance(hint, type) else hint

@@ -35,6 +35,8 @@ class Field:
     """The enum whose names a file keeps beside the numbers."""
     is_real = False
     """Whether it can be a coordinate."""
+    parts: tuple[tuple[Field, int], ...] = ()
+    """The fields within it, each with its offset; none if it is one number."""
 
     _column_kinds = ""
     """The kinds of array that `_telling` can vouch for. Any other is fitted item by item."""
@@ -54,6 +56,14 @@ class Field:
     def fit(self, value: Any) -> Any:
         """Return `value` as this field would give it back, or raise if it does not fit."""
         raise NotImplementedError
+
+    def to_stored(self, value: Any) -> Any:
+        """As `fit`, but return the item that NumPy takes."""
+        return self.fit(value)
+
+    def rows_of(self, column: NDArray[Any]) -> tuple[int, ...]:
+        """Return the shape of a column, less that of one item."""
+        return column.shape[: column.ndim - self.dtype.ndim]
 
     def fit_column(self, values: ArrayLike) -> NDArray[Any]:
         """Return `values` as an array of this field's type, or raise if one does not fit."""

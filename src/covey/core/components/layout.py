@@ -1,0 +1,159 @@
+"""`Layout`: how one packed class lies in memory, and how its values become records."""
+
+from __future__ import annotations
+
+import dataclasses
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.components import methods
+from covey.core.components.fields import Field
+from covey.core.components.fields.compound import LAYOUT, NestedField, offsets
+from covey.core.errors import CoveyTypeError, suggest
+from covey.core.reflect.fields import declared_fields
+
+_packed_ids: set[int] = set()
+"""Asked first, because a getattr that fails on a class costs ten times as much."""
+
+
+class Leaf(NamedTuple):
+    """One number in a record, at any depth."""
+
+    name: str
+    """As code would reach it: `mass`, `velocity.x`, `colour[0]`."""
+    field: Field
+    offset: int
+
+
+class Layout:
+    """How one packed class lies in memory. Records are aligned, so they may hold padding."""
+
+    __slots__ = (
+        *("_set", "cls", "declared", "dtype", "fields"),
+        *("fill", "flat", "leaves", "nested", "record"),
+    )
+
+    def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
+        self.cls = cls
+        self.fields = fields
+        self.nested = [field for field in fields if isinstance(field, NestedField)]
+        self.declared = declared_fields(cls) or []
+        """The same fields as the class's body gives them, with their defaults."""
+        self.dtype = np.dtype([(field.name, field.dtype) for field in fields], align=True)
+        self.leaves = list(_leaves("", zip(fields, offsets(self.dtype), strict=True), 0))
+        self.flat = _flat(self.leaves, self.dtype) if any(f.parts for f in fields) else self.dtype
+        """The same bytes as `dtype`, with a field for each leaf."""
+        self.record = methods.reader(fields)
+        """Gives the fields of a value or a handle, as a tuple; a nested value is a tuple too."""
+        self._set = methods.filler(cls, fields, in_place=False)
+        self.fill = methods.filler(cls, fields, in_place=True) if self.nested else self._set
+        """Overwrites a free-standing instance from such a tuple, and those nested in it."""
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A notebook's class goes to a sweep's process by value, and is not decorated again."""
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        enrol(self.cls)
+
+    def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
+        """Return a free-standing instance with these fields, of the class or of a stand-in."""
+        value: Any = object.__new__(cls or self.cls)
+        self._set(value, record)
+        return value
+
+    def copy(self, component: object) -> Any:
+        """Return a free-standing copy of a value or a handle."""
+        return self.value(self.record(component))
+
+    def places(self) -> dict[str, tuple[Field, int]]:
+        """Return each field and each item of a tuple by its name, with its offset."""
+        found = {}
+        for field, offset in zip(self.fields, offsets(self.dtype), strict=True):
+            found[field.name] = field, offset
+            if not isinstance(field, NestedField):
+                found |= {item.name: (item, offset + place) for item, place in field.parts}
+        return found
+
+    def flattened(self, records: NDArray[Any]) -> NDArray[Any]:
+        """Return a view of records that has a column for each leaf."""
+        return records if self.flat is self.dtype else records.view(self.flat)
+
+    def defaults(self) -> dict[str, Any]:
+        """Return the default of each field that has one."""
+        pairs = zip(self.fields, self.declared, strict=True)
+        return {f.name: f.fit(make(None)) for f, each in pairs if (make := each.maker())}
+
+    def constant_defaults(self) -> dict[str, Any]:
+        """Return, as stored, those defaults that no code of the user's makes."""
+        found = {}
+        for field, spec in zip(self.fields, dataclasses.fields(self.cls), strict=True):
+            factory: Any = spec.default_factory
+            inner = layout_of(factory)
+            if spec.default is not dataclasses.MISSING:
+                found[field.name] = field.to_stored(spec.default)
+            elif isinstance(factory, Copies) or (inner and inner._is_constant()):
+                found[field.name] = field.to_stored(factory())
+        return found
+
+    def _is_constant(self) -> bool:
+        """Return whether calling the class with no arguments runs no code of the user's."""
+        plain = methods.has_initialiser(self.cls) and not hasattr(self.cls, "__post_init__")
+        return plain and len(self.constant_defaults()) == len(self.fields)
+
+    def columns(self, given: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+        """Return an array for each field, from a user's data by name and from the defaults."""
+        cls, known = self.cls.__name__, [field.name for field in self.fields]
+        for name in given.keys() - known:
+            raise CoveyTypeError(
+                f'{cls} has no field "{name}" (it has {", ".join(known) or "none"}).'
+                + suggest(str(name), known)
+            )
+        values = {**self.defaults(), **given}
+        if missing := [name for name in known if name not in values]:
+            raise CoveyTypeError(
+                f"{cls}.{missing[0]} has no default, so columns() needs {missing[0]}=..."
+            )
+        return {field.name: field.from_table(values[field.name]) for field in self.fields}
+
+
+class Copies:
+    """The `default_factory` of a field whose default was written as a packed value."""
+
+    def __init__(self, layout: Layout, value: object) -> None:
+        self._layout, self._record = layout, layout.record(value)
+
+    def __call__(self) -> Any:
+        return self._layout.value(self._record)
+
+
+def layout_of(cls: object) -> Layout | None:
+    """Return the layout of a packed class or of its handles' class; None for anything else."""
+    layout: Layout | None = getattr(cls, LAYOUT) if id(cls) in _packed_ids else None
+    return layout
+
+
+def enrol(cls: type) -> None:
+    """Make `layout_of` know a class that has a `LAYOUT`, or inherits one."""
+    _packed_ids.add(id(cls))
+    weakref.finalize(cls, _packed_ids.discard, id(cls)).atexit = False
+
+
+def _leaves(prefix: str, parts: Iterable[tuple[Field, int]], start: int) -> Iterator[Leaf]:
+    for field, offset in parts:
+        if field.parts:
+            inner = f"{prefix}{field.name}." if isinstance(field, NestedField) else prefix
+            yield from _leaves(inner, field.parts, start + offset)
+        else:
+            yield Leaf(prefix + field.name, field, start + offset)
+
+
+def _flat(leaves: list[Leaf], dtype: np.dtype[Any]) -> np.dtype[Any]:
+    names, fields, places = zip(*leaves, strict=True)
+    formats = [field.dtype for field in fields]
+    return np.dtype(
+        {"names": names, "formats": formats, "offsets": places, "itemsize": dtype.itemsize}
+    )
