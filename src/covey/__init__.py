@@ -29,10 +29,12 @@ from covey.core.relations.hierarchy import ChildOf
 from covey.core.resources import Resources
 from covey.core.rng import Rng
 from covey.core.trigonometry import portable_cos, portable_sin
+from covey.spatial.space import Space
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
 from covey.systems.parameters.events import Events
 from covey.systems.parameters.links import Links
+from covey.systems.parameters.live_near import LiveNear
 from covey.systems.parameters.lookup import Lookup
 from covey.systems.parameters.near import Near
 from covey.systems.states import During, Entered, Exited
@@ -88,6 +90,7 @@ __all__ = [
     "Exited",
     "FormatError",
     "Links",
+    "LiveNear",
     "Lookup",
     "MissingComponentError",
     "Near",
@@ -98,6 +101,7 @@ __all__ = [
     "Restored",
     "Rng",
     "Signal",
+    "Space",
     "Subscription",
     "SystemDefinitionError",
     "Time",

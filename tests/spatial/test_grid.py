@@ -187,7 +187,7 @@ def test_threads_can_share_a_grid():
 @pytest.mark.parametrize(
     ("points", "words"),
     [
-        (np.zeros((4, 3)), r"shape \(4, 3\)"),
+        (np.zeros((4, 4)), r"shape \(4, 4\)"),
         ([1.0, 2.0], r"shape \(2,\)"),
         ([[1, 2], [3]], "array of numbers"),
         ([["a", "b"]], "not values of type"),

@@ -218,7 +218,7 @@ class CompiledSystem:
         if self._moves == self._store.moves:  # Otherwise the whole header is about to be written.
             start = ROWS_WIDTH
             for binding in self._bindings:
-                if binding.varies:
+                if binding.varies and not binding.every_run:
                     self._header[start : start + binding.width] = binding.cells()
                 start += binding.width
         self._stale = False
@@ -263,7 +263,7 @@ class CompiledSystem:
             (verb, tuple(classes[n] for n in numbers)) for verb, numbers in kernel.command_kinds
         ]
         self._applier = self._make_applier(self._store, kinds) if kinds else None
-        self._buffers = CommandBuffers(1)
+        self._buffers, self._doomed = CommandBuffers(1), np.zeros(0, np.uint8)
         if self._skips_doomed:
             self._shuffle = own_kernel(shuffling.shuffle, "the random order")
 

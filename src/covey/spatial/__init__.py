@@ -1,4 +1,4 @@
-"""Finding points near each other, with nothing to tune and no world bounds."""
+"""Finding points near each other, with nothing to tune."""
 
 from covey.spatial.grid import Grid
 

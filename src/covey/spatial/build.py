@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from covey.spatial.layout import (
     BEGIN,
@@ -21,6 +22,7 @@ from covey.spatial.layout import (
     ROWS,
     SCALE_X,
     SCALE_Y,
+    SLABS,
     TOP,
     Tables,
     cell_of,
@@ -41,12 +43,17 @@ def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) 
     """
     tables = header[0]
     links, starts = tables.links, tables.starts
-    kept = drop_nan(tables, count)
-    links[FIRST_CELL], links[BEGIN], links[END] = 0, 0, kept
-    grid, grids, cells = 0, 1, cell_allowance(kept)
+    roots = int(tables.space[SLABS])
+    if not roots:
+        roots = 1
+        links[FIRST_CELL], links[BEGIN], links[END] = 0, 0, drop_nan(tables, count)
+    last = (roots - 1) * RECORD
+    kept: int = links[last + END]
+    cells = links[last + FIRST_CELL] + cell_allowance(kept - links[last + BEGIN])
+    grid, grids = 0, roots
     while grid < grids:
         at = grid * RECORD
-        if grid:
+        if grid >= roots:
             for place in range(links[at + BEGIN], links[at + END]):
                 tables.loose[place] = tables.order[place]
         fit(tables, at)
@@ -108,8 +115,8 @@ def fit(tables: Tables, at: int) -> None:
     x0, width = span(left, right)
     y0, height = span(top, bottom)
     if end - begin > SAMPLES:
-        bulk_x, bulk_width = bulk(tables, begin, end, 0, left, right)
-        bulk_y, bulk_height = bulk(tables, begin, end, 1, top, bottom)
+        bulk_x, bulk_width = bulk(given, 2, 0, loose, begin, end, left, right)
+        bulk_y, bulk_height = bulk(given, 2, 1, loose, begin, end, top, bottom)
         if bulk_width > 0.0 or bulk_height > 0.0:
             x0, width, y0, height = bulk_x, bulk_width, bulk_y, bulk_height
 
@@ -135,8 +142,17 @@ def span(low: float, high: float) -> tuple[float, float]:
     return (low, high - low) if high - low > TINY else (0.0, 0.0)
 
 
+def extent(values: Any, stride: int, axis: int, points: Any, count: int) -> tuple[float, float]:
+    """The `bulk` of one coordinate of some points, which are at least one."""
+    low, high = math.inf, -math.inf
+    for index in range(count):
+        value = values[stride * points[index] + axis]
+        low, high = value if value < low else low, value if value > high else high
+    return bulk(values, stride, axis, points, 0, count, low, high)
+
+
 def bulk(
-    tables: Tables, begin: int, end: int, axis: int, low: float, high: float
+    values: Any, stride: int, axis: int, points: Any, begin: int, end: int, low: float, high: float
 ) -> tuple[float, float]:
     """The span that holds most of one coordinate: that of a sample without its two least and two
     greatest values, widened by half on each side."""
@@ -145,7 +161,7 @@ def bulk(
     for sample in range(SAMPLES):
         # Steps of the golden ratio, which no lattice of points falls in with.
         index = begin + (((sample * 40503) & 0xFFFF) * (end - begin) >> 16)
-        value = tables.given[2 * tables.loose[index] + axis]
+        value = values[stride * points[index] + axis]
         if value < least:
             least, low2, low3 = value, least, low2
         elif value < low2:

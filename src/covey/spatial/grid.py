@@ -1,5 +1,7 @@
 """`Grid`: neighbour searches over an array of points."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,20 +9,31 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyValueError
 from covey.spatial.index import Index
+from covey.spatial.space import Geometry, Space, checked_size
 
 
 class Grid:
-    """An index over a copy of `points`, an (n, 2) array of x and y.
+    """An index over a copy of `points`, an (n, 2) array of x and y, or an (n, 3) one with z.
 
-    It adapts to the points, so there is no cell size and there are no bounds. Searches give indexes
-    into `points`; their bounds are inclusive, and a NaN matches nothing. Building takes time in
-    proportion to n: when the points move, make a new grid.
+    It adapts to the points, so there is no cell size and there are no bounds. With `wrap`, the size
+    of a `Space`, distances are the shortest way round. Searches give indexes into `points`; their
+    bounds are inclusive, and a NaN matches nothing. Building takes time in proportion to n: when
+    the points move, make a new grid.
     """
 
-    def __init__(self, points: ArrayLike) -> None:
-        array = _as_points(points)
-        self._size = len(array)
-        self._index = Index()
+    def __init__(self, points: ArrayLike, wrap: Sequence[float] | None = None) -> None:
+        self._wrap = None if wrap is None else checked_size(wrap, "A Grid's wrap")
+        array = _as_points(points, len(self._wrap or "xy"))
+        self._size, sides = len(array), array.shape[1]
+        if self._wrap and len(self._wrap) != sides:
+            raise CoveyValueError(
+                f"wrap={wrap!r} has {len(self._wrap)} sides, but the points have {sides} "
+                "coordinates. Give one for each, with math.inf for an axis that does not wrap."
+            )
+        space = (
+            Space(self._wrap or (math.inf,) * 3, True) if wrap is not None or sides > 2 else None
+        )
+        self._index = Index(Geometry.of(space))
         self._index.fill(array)
 
     def pairs(self, radius: float) -> NDArray[np.intp]:
@@ -31,19 +44,33 @@ class Grid:
         """
         return self._index.pairs(radius)
 
-    def within(self, x: float, y: float, radius: float) -> NDArray[np.intp]:
+    def within(
+        self, x: float, y: float, radius: float, *, z: float | None = None
+    ) -> NDArray[np.intp]:
         """The indexes, rising, of the points no farther than `radius` from (x, y).
 
         The cost follows the number found, not n.
         """
-        return self._indexes(self._index.within(x, y, radius))
+        depth = self._index.geometry.depth(z, "within")
+        return self._indexes(self._index.within(x, y, radius, depth))
 
-    def in_box(self, x0: float, y0: float, x1: float, y1: float) -> NDArray[np.intp]:
-        """The indexes, rising, of the points with x0 <= x <= x1 and y0 <= y <= y1.
+    def in_box(
+        self,
+        x0: float,
+        y0: float,
+        x1: float,
+        y1: float,
+        *,
+        z0: float = -math.inf,
+        z1: float = math.inf,
+    ) -> NDArray[np.intp]:
+        """The indexes, rising, of the points with x0 <= x <= x1, y0 <= y <= y1 and z0 <= z <= z1.
 
-        The cost follows the number found, not n.
+        A box goes on round a side that wraps. The cost follows the number found, not n.
         """
-        return self._indexes(self._index.in_box(x0, y0, x1, y1))
+        if (z0, z1) != (-math.inf, math.inf):
+            self._index.geometry.depth(z0, "in_box")
+        return self._indexes(self._index.in_box((x0, y0, z0), (x1, y1, z1)))
 
     def _indexes(self, places: NDArray[np.int32]) -> NDArray[np.intp]:
         indexes = self._index.order.take(places)
@@ -58,13 +85,14 @@ class Grid:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The index holds addresses, so a copy is built anew from the points.
-        points = np.full((self._size, 2), np.nan)
-        points[self._index.order] = self._index.points
-        return type(self), (points,)
+        index = self._index
+        points = np.full((self._size, len(index.geometry.axes)), np.nan)
+        points[index.order] = index.coordinates(np.arange(index.count))
+        return type(self), (points, self._wrap)
 
 
-def _as_points(points: ArrayLike) -> NDArray[Any]:
-    wanted = "Grid takes an (n, 2) array of numbers, x and y in each row"
+def _as_points(points: ArrayLike, sides_if_empty: int) -> NDArray[Any]:
+    wanted = "Grid takes an (n, 2) or (n, 3) array of numbers, a point in each row"
     try:
         array = np.asarray(points)
         if array.dtype == object:
@@ -76,10 +104,10 @@ def _as_points(points: ArrayLike) -> NDArray[Any]:
             f'{wanted}, not a structured array. Pass np.column_stack([pos["x"], pos["y"]]).'
         )
     if array.shape == (0,):
-        return np.empty((0, 2))
+        return np.empty((0, sides_if_empty))
     if array.dtype.kind not in "fiu":
         raise CoveyValueError(f"{wanted}, not values of type {array.dtype}.")
-    if array.ndim != 2 or array.shape[1] != 2:
+    if array.ndim != 2 or array.shape[1] not in (2, 3):
         raise CoveyValueError(
             f"{wanted}, not one of shape {array.shape}. np.column_stack([xs, ys]) makes one."
         )

@@ -1,7 +1,8 @@
 """The neighbour index as a Python object: it owns the memory and calls the kernels."""
 
-import ctypes
-from collections.abc import Callable
+import itertools
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,55 +10,65 @@ from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
 from covey.core.host import environment
-from covey.spatial import build, native, search
+from covey.spatial import build, metric, search, slabs
 from covey.spatial.layout import ELEMENTS, LANES, RECORD, Tables
+from covey.spatial.searchable import Batch, Searchable, checked, query_for
+from covey.spatial.space import PLANE, Geometry
 
 MOST_POINTS = 500_000_000
 """Places and cells are numbered in 32 bits."""
 
-NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
-
-_Batch = ctypes.c_int32 * (search.BATCH + LANES)
 _NO_IDS = np.empty(0, np.int64)
 _GIVEN, _IDS = Tables._fields.index("given"), Tables._fields.index("ids")
 
 
-class Index:
+class Index(Searchable):
     """Points sorted for searching. Searches change nothing, so threads may share an index.
 
     A point's *place* is its number in the sorted order, which depends on the points alone.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, geometry: Geometry = PLANE) -> None:
+        super().__init__(geometry)
         self.count = 0
         """How many points there are, leaving out those with a NaN."""
         self.ids = _NO_IDS
         """The id of each given point; index them with `order`."""
         self._capacity = -1
-        self._native = False
+        self._flat = geometry.flat
 
     def fill(self, points: NDArray[Any], ids: NDArray[np.int64] = _NO_IDS) -> None:
-        """Index a copy of an (n, 2) array, in place of the last. Only `nearest` needs `ids`."""
+        """Index a copy of an array of points, in place of the last. Only `nearest` needs `ids`."""
         self.sort(points, ids).take(self.order, axis=0, out=self.points, mode="clip")
 
     def sort(self, points: NDArray[Any], ids: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The first half of `fill`: work out `order`, and return the points as float64.
+        """The first half of `fill`: work out `order`, and return x and y as folded float64s.
 
         Before any search, copy them to `points` in that order. `ids` is kept, not copied.
         """
         count = len(points)
-        compiling = environment.compiling()
         if count > MOST_POINTS:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
-        self._make_room(count, compiling)
-        given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
+        self._make_room(count, environment.compiling())
+        arrays = self._arrays
+        if self._flat:
+            given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
+        else:
+            given = arrays.given[: 2 * count].reshape(-1, 2)
+            given[:] = points[:, :2]
+            if self.geometry.deep:
+                arrays.given_depths[:count] = points[:, 2]
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
-        if compiling:
+        if self._native:
             self._header[_GIVEN], self._header[_IDS] = given.ctypes.data, self.ids.ctypes.data
         else:
             self._header[0] = self._header[0]._replace(given=given.ravel().data, ids=self.ids.data)
+        if not self._flat:
+            self._kernel(slabs.split)(self._header, count)
         # The room follows from the count, not the capacity: the order must not depend on history.
         self.count = self._kernel(build.build)(self._header, count, *room_for(count))
+        if self.geometry.deep:
+            arrays.given_depths.take(self.order, out=arrays.depths[: self.count], mode="clip")
         return given
 
     def reserve(self, count: int) -> range:
@@ -86,31 +97,15 @@ class Index:
             given=2 * capacity,
             loose=capacity,
             keys=capacity,
+            space=metric.SPACE,
+            depths=capacity * self.geometry.deep,
+            given_depths=capacity * self.geometry.deep,
         )
         self._capacity = -1  # Until all is in place.
-        self._arrays = Tables(*map(np.empty, sizes, ELEMENTS))
-        self._header: Any
+        self._allocate(sizes, ELEMENTS, compiling)
         if compiling:
-            self._header = (ctypes.c_void_p * len(sizes))(*(a.ctypes.data for a in self._arrays))
             self._own = self._header[_GIVEN], self._header[_IDS]
-        else:
-            self._header = [Tables(*(a.data for a in self._arrays))]
-        self._capacity, self._native = capacity, compiling
-
-    def _kernel(self, kernel: Callable[..., int]) -> Callable[..., int]:
-        return native.function(kernel) if self._native else kernel
-
-    def _pointer(self, array: NDArray[Any]) -> Any:
-        return array.ctypes.data if self._native else array.reshape(-1).data
-
-    @property
-    def address(self) -> int:
-        """The `header` argument of the native kernels, good until the next `fill`."""
-        return ctypes.addressof(self._header)
-
-    def addresses_of(self, *tables: str) -> list[int]:
-        """Where these of its `Tables` are, until the next `fill`."""
-        return [self._header[Tables._fields.index(name)] for name in tables]
+        self._capacity = capacity
 
     @property
     def order(self) -> NDArray[np.intp]:
@@ -124,22 +119,39 @@ class Index:
         points: NDArray[np.float64] = self._arrays.points[: 2 * self.count].reshape(-1, 2)
         return points
 
-    def within(self, x: float, y: float, radius: float) -> NDArray[np.int32]:
-        """The places no farther than `radius` from (x, y), rising."""
-        return self._collect(search.within, float(x), float(y), _checked(radius))
+    def coordinates(self, places: NDArray[Any]) -> NDArray[np.float64]:
+        """The points at some places, with z if they have one."""
+        points = self.points.take(places, axis=0)
+        deep = self.geometry.deep
+        return np.column_stack([points, self._arrays.depths.take(places)]) if deep else points
 
-    def in_box(self, x0: float, y0: float, x1: float, y1: float) -> NDArray[np.int32]:
-        """The places with x0 <= x <= x1 and y0 <= y <= y1, rising."""
-        x0, y0, x1, y1 = float(x0), float(y0), float(x1), float(y1)
-        if not (x0 <= x1 and y0 <= y1):
-            return np.empty(0, np.int32)
-        places = self._collect(search.near_box, x0, y0, x1, y1)
-        xs, ys = self.points.take(places, axis=0).T
-        inside: NDArray[np.int32] = places[(x0 <= xs) & (xs <= x1) & (y0 <= ys) & (ys <= y1)]
-        return inside
+    def find(self, query: Any) -> list[int]:
+        """The places that match what `query_for` gave."""
+        return self._found(slabs.find, query)
+
+    def within(self, x: float, y: float, radius: float, z: float = 0.0) -> NDArray[np.int32]:
+        """The places no farther than `radius` from a point."""
+        if self._flat:
+            return self._collect(search.within, float(x), float(y), checked(radius))
+        return np.array(self.find(query_for(x, y, z, radius)), np.int32)
+
+    def in_box(self, low: Sequence[float], high: Sequence[float]) -> NDArray[np.int32]:
+        """The places between two corners, which have x, y and z."""
+        found, space = [np.empty(0, np.int32)], self._arrays.space[: metric.SPACE].tolist()
+        pieces = map(_pieces, map(float, low), map(float, high), self.geometry.periods)
+        for box in itertools.product(*pieces):
+            (x0, x1), (y0, y1), depths = box
+            first, last = (slabs.slab_of(space, z) if self.geometry.deep else 0 for z in depths)
+            for root in range(first * RECORD, last * RECORD + 1, RECORD):
+                places = self._collect(search.near_box, root, x0, y0, x1, y1)
+                inside = np.ones(len(places), bool)
+                for values, (least, most) in zip(self.coordinates(places).T, box, strict=False):
+                    inside &= (least <= values) & (values <= most)
+                found.append(places[inside])
+        return np.concatenate(found)
 
     def _collect(self, kernel: Callable[..., int], *shape: float) -> NDArray[np.int32]:
-        run, batch, room = self._kernel(kernel), _Batch(), search.BATCH
+        run, batch, room = self._kernel(kernel), Batch(), search.BATCH
         found = run(self._header, *shape, 0, batch, room)
         parts = [np.frombuffer(memoryview(batch), np.int32, found)]
         while found >= room:
@@ -149,23 +161,30 @@ class Index:
             parts.append(more[:found])
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
-    def nearest(self, x: float, y: float, radius: float, caller: int) -> int:
-        """The id closest to (x, y) within `radius`, the lowest of equals, not `caller`; or 0."""
-        run = self._kernel(search.nearest)
-        return run(self._header, float(x), float(y), _checked(radius), caller, _Batch())
+    def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
+        """The id closest to a point within `radius`, the lowest of equals, not `caller`; or 0."""
+        if self._flat:
+            run = self._kernel(search.nearest)
+            return run(self._header, float(x), float(y), checked(radius), caller, Batch())
+        return self._kernel(slabs.closest)(
+            self._header, query_for(x, y, z, radius), caller, Batch()
+        )
 
     def pairs(self, radius: float) -> NDArray[np.intp]:
         """Each two given points no farther apart than `radius`, once, the lesser first."""
-        radius = _checked(radius)
-        run, batch, marks = self._kernel(search.pairs), _Batch(), _Batch()
-        cursor = np.array([0, 1], np.intp)
+        batch, cursor, query = Batch(), np.array([0, 1], np.intp), query_for(0, 0, 0, radius)
+        query[metric.STAGE] = metric.DONE
+        run = self._kernel(search.pairs if self._flat else slabs.find_pairs)
+        flat = float(radius), self._pointer(cursor), batch, Batch()
+        state = flat if self._flat else (self.count, query, batch)
         out = np.empty((8 * self.count + 2 * len(batch), 2), np.intp)
         written = 0
         while True:
             rest, room = self._pointer(out[written:]), len(out) - written - len(batch)
-            written += run(self._header, radius, self._pointer(cursor), batch, marks, rest, room)
+            more = run(self._header, *state, rest, room)
+            written += more
             del rest  # Resizing moves the memory, so nothing may still point into it.
-            if cursor[0] >= self.count:
+            if more < room:
                 out.resize((written, 2), refcheck=False)
                 return out
             out.resize((2 * len(out), 2), refcheck=False)
@@ -176,7 +195,13 @@ def room_for(count: int) -> tuple[int, int]:
     return count // 8 + 1, 3 * count + build.cell_allowance(0)
 
 
-def _checked(radius: float) -> float:
-    if radius < 0:
-        raise CoveyValueError(NEGATIVE_RADIUS)
-    return float(radius)
+def _pieces(low: float, high: float, period: float) -> list[tuple[float, float]]:
+    """An interval along an axis, as the separate intervals of folded values that it covers."""
+    if not low <= high:
+        return []
+    if period == math.inf:
+        return [(low, high)]
+    if not high - low < period:
+        return [(0.0, period)] if low < high else []
+    start, stop = metric.fold(low, period), metric.fold(high, period)
+    return [(start, stop)] if start <= stop else [(start, period), (0.0, stop)]

@@ -11,6 +11,8 @@ run as they stand, over memoryviews. One text for both is what keeps the order t
 
 from typing import Any, NamedTuple
 
+from covey.spatial.metric import OWN
+
 CROWD = 48
 """A cell with more points than this is given its own grid."""
 
@@ -23,6 +25,8 @@ LEFT, TOP, RIGHT, BOTTOM, ORIGIN_X, ORIGIN_Y, SCALE_X, SCALE_Y = range(8)
 # Its record in `Tables.links`: its cells, the cell of its parent that it divides, and its places.
 COLUMNS, ROWS, FIRST_CELL, PARENT, PARENT_ROW, PARENT_COLUMN, BEGIN, END = range(8)
 RECORD = 8
+# In `Tables.space`: how many `slabs` there are, or 0 for one plain tree, and how z gives the slab.
+SLABS, SLAB_ORIGIN, SLAB_SCALE = range(OWN, OWN + 3)
 
 
 class Tables(NamedTuple):
@@ -46,6 +50,11 @@ class Tables(NamedTuple):
     """The part of `order` that is being sorted, as it was before."""
     keys: Any
     """The cell of each entry of `loose`."""
+    space: Any
+    """As in `metric`."""
+    depths: Any
+    """z for each place, where there is one."""
+    given_depths: Any
 
 
 ELEMENTS = Tables(
@@ -59,6 +68,9 @@ ELEMENTS = Tables(
     given="float64",
     loose="int32",
     keys="int32",
+    space="float64",
+    depths="float64",
+    given_depths="float64",
 )
 
 

@@ -10,16 +10,26 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from covey.spatial import build, layout, search
+from covey.spatial import build, cell_lists, layout, search, slabs
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
+_LISTS, _QUERY = "lists", "query"
 _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     build.build: (_TABLES, _INT, _INT, _INT),
     search.within: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
     search.expect: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _INT),
-    search.near_box: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
+    search.near_box: (_TABLES, _INT, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
     search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _PLACES, _INDEXES, _INT),
     search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
+    slabs.split: (_TABLES, _INT),
+    slabs.find: (_TABLES, _QUERY, _PLACES),
+    slabs.closest: (_TABLES, _QUERY, _INT, _PLACES),
+    slabs.find_pairs: (_TABLES, _INT, _QUERY, _PLACES, _INDEXES, _INT),
+    cell_lists.link: (_LISTS, _INT, _FLOAT),
+    cell_lists.follow: (_LISTS, _INT),
+    cell_lists.occupant: (_LISTS, _FLOAT, _FLOAT, _FLOAT),
+    cell_lists.find_live: (_LISTS, _QUERY, _INT, _PLACES),
+    cell_lists.closest_live: (_LISTS, _QUERY, _INT, _PLACES),
 }
 
 
@@ -48,37 +58,43 @@ def _dispatcher(kernel: Any, name: str) -> tuple[Any, Any]:
     import numba
     from numba import types
 
-    tables = [types.CPointer(getattr(types, element)) for element in layout.ELEMENTS]
+    def header(elements: Any) -> Any:
+        pointers = [types.CPointer(getattr(types, element)) for element in elements]
+        return types.CPointer(types.NamedTuple(pointers, type(elements)))
+
     kinds = {
         _FLOAT: types.float64,
         _INT: types.int64,
-        _TABLES: types.CPointer(types.NamedTuple(tables, layout.Tables)),
+        _TABLES: header(layout.ELEMENTS),
+        _LISTS: header(cell_lists.ELEMENTS),
+        _QUERY: types.CPointer(types.float64),
         _PLACES: types.CPointer(types.int32),
         _INDEXES: types.CPointer(types.intp),
     }
     parameters = tuple(kinds[kind] for kind in _PARAMETERS[kernel])
-    entry = _clone(kernel, _namespace(numba), name)
     jit = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=False)
-    return jit(entry), types.int64(*parameters)
+    return jit(_clone(kernel, name)), types.int64(*parameters)
 
 
 @functools.cache
-def _namespace(numba: Any) -> dict[str, Any]:
-    """The kernels' globals, with each function replaced by one that Numba compiles inline."""
+def _inlined(helper: FunctionType) -> Any:
+    import numba
+
     from covey.spatial import lanes
 
-    names = {**vars(layout), **vars(build), **vars(search)}
-    inline = numba.njit(
-        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
-    for name, value in names.items():
-        if isinstance(value, FunctionType) and value.__module__.startswith(__package__):
-            names[name] = inline(_clone(value, names, name))
-    names["scan"], names["prefetch"] = lanes.scan, lanes.prefetch
-    return names
+    if helper in (search.scan, search.prefetch):
+        return getattr(lanes, helper.__name__)
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    inline = numba.njit(error_model="numpy", forceinline=True, **options)
+    return inline(_clone(helper, helper.__name__))
 
 
-def _clone(kernel: FunctionType, names: dict[str, Any], name: str) -> FunctionType:
+def _clone(kernel: FunctionType, name: str) -> FunctionType:
+    """A copy whose helpers are ones that Numba compiles inline."""
+    names = dict(kernel.__globals__)
+    for used in kernel.__code__.co_names:
+        if isinstance(names.get(used), FunctionType):
+            names[used] = _inlined(names[used])
     clone = FunctionType(kernel.__code__, names, name)
     clone.__qualname__ = name
     return clone

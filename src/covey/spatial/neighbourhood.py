@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.entities.store import Store
-from covey.core.query.selector import Filter, Selector
+from covey.core.query.selector import Selector
 from covey.spatial.index import Index
+from covey.spatial.space import Geometry
 
 READ_ONLY = (
     "a Near gives neighbours as they were when the system began. "
@@ -28,12 +29,12 @@ Share = Callable[[Callable[[int], None], int], None]
 class Neighbourhood:
     """The entities with these packed classes, the first of which has `x` and `y`."""
 
-    def __init__(self, store: Store, classes: tuple[type, ...], narrowing: Filter) -> None:
+    def __init__(self, store: Store, selector: Selector, geometry: Geometry) -> None:
         self._store = store
-        self.classes = classes
-        self.selector = Selector(classes, narrowing)
+        self.classes: tuple[Any, ...] = selector.terms
+        self.selector = selector
         self._buffers: dict[int, NDArray[Any]] = {}
-        self.index = Index()
+        self.index = Index(geometry)
         self.records: list[NDArray[Any]] = []
         """For each class, the record at each of the index's places."""
 
@@ -48,11 +49,13 @@ class Neighbourhood:
         ids = store.ids_in(slots)
         sources = [store.records(cls, slots) for cls in self.classes]
         first = sources[0]
-        is_point = first.dtype == _POINT
+        is_point = first.dtype == _POINT and index.geometry.flat
         if is_point:
             points = first.view(np.float64).reshape(-1, 2)
         else:
-            points = np.stack([first["x"], first["y"]], axis=1, dtype=np.float64)
+            points = np.stack(
+                [first[name] for name in index.geometry.axes], axis=1, dtype=np.float64
+            )
         copies = [(index.sort(points, ids.copy() if lasting else ids), index.points)]
         # A search has just read the index's points, so a loop finds those very bytes in the cache.
         self.records = [index.points.reshape(-1).view(_POINT)] if is_point else []

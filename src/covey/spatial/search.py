@@ -43,7 +43,7 @@ def within(
     header: Sequence[Tables], x: float, y: float, radius: float, first: int, out: Any, room: int
 ) -> int:
     """Find the points no farther than `radius` from (x, y); return how many were written."""
-    return walk(header[0], around(x, y, radius), (x, y, radius * radius), first, out, 0, room)
+    return walk(header[0], 0, around(x, y, radius), (x, y, radius * radius), first, out, 0, room)
 
 
 def expect(
@@ -68,6 +68,7 @@ def prefetch(memory: Any, offset: int) -> None:
 
 def near_box(
     header: Sequence[Tables],
+    root: int,
     x0: float,
     y0: float,
     x1: float,
@@ -77,7 +78,7 @@ def near_box(
     room: int,
 ) -> int:
     """Find the points of every cell that touches a box; return how many were written."""
-    return walk(header[0], (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
+    return walk(header[0], root, (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
 
 
 def pairs(
@@ -107,7 +108,7 @@ def pairs(
             x, y = points[2 * place], points[2 * place + 1]
             marks[found] = place
             disc = x, y, radius * radius
-            found = walk(tables, around(x, y, radius), disc, first, batch, found, BATCH)
+            found = walk(tables, 0, around(x, y, radius), disc, first, batch, found, BATCH)
             if found >= BATCH:
                 first = batch[found - 1] + 1
             else:
@@ -137,7 +138,7 @@ def nearest(
     frames = tables.frames
     gap_x, gap_y = gap(x, frames[LEFT], frames[RIGHT]), gap(y, frames[TOP], frames[BOTTOM])
     edge = math.sqrt(gap_x * gap_x + gap_y * gap_y)
-    depth, growth = cell_size(tables, x, y), 2.0
+    depth, growth = cell_size(tables, 0, x, y), 2.0
     best, first, least = 0, 0, math.inf
     while True:
         reach = edge + depth if edge + depth < radius else radius
@@ -145,7 +146,7 @@ def nearest(
             least = reach * reach
         x0, _, x1, _ = around(x, y, half_chord(least, gap_y))
         _, y0, _, y1 = around(x, y, half_chord(least, gap_x))
-        found = walk(tables, (x0, y0, x1, y1), (x, y, least), first, batch, 0, BATCH // 4)
+        found = walk(tables, 0, (x0, y0, x1, y1), (x, y, least), first, batch, 0, BATCH // 4)
         for hit in range(found):
             place = batch[hit]
             dx, dy = tables.points[2 * place] - x, tables.points[2 * place + 1] - y
@@ -175,10 +176,10 @@ def half_chord(squared_radius: float, offset: float) -> float:
     return math.sqrt(squared) if squared > 0.0 else 0.0
 
 
-def cell_size(tables: Tables, x: float, y: float) -> float:
+def cell_size(tables: Tables, root: int, x: float, y: float) -> float:
     """A length above 0 on the scale of the gaps between the points around (x, y)."""
     frames, links, starts = tables.frames, tables.links, tables.starts
-    at, size = 0, 1.0
+    at, size = root, 1.0
     while True:
         scale_x, scale_y = frames[at + SCALE_X], frames[at + SCALE_Y]
         if scale_x + scale_y > 0.0:
@@ -199,13 +200,15 @@ def around(x: float, y: float, radius: float) -> Box:
     return x - reach, y - reach, x + reach, y + reach
 
 
-def walk(tables: Tables, box: Box, disc: Disc, first: int, out: Any, found: int, room: int) -> int:
+def walk(
+    tables: Tables, root: int, box: Box, disc: Disc, first: int, out: Any, found: int, room: int
+) -> int:
     """Scan the cells that touch `box`, from place `first` on, and add the points in `disc` to the
-    `found` that `out` holds; return the new count."""
+    `found` that `out` holds; return the new count. `root` is the tree's first record."""
     frames, links, starts = tables.frames, tables.links, tables.starts
     x0, y0, x1, y1 = box
     # A grid knows its cell in its parent, so climbing back needs no stack.
-    at, row, column = 0, -1, 0
+    at, row, column = root, -1, 0
     while True:
         child = 0
         if (
@@ -239,7 +242,7 @@ def walk(tables: Tables, box: Box, disc: Disc, first: int, out: Any, found: int,
                 row, column = row + 1, left
         if child:
             at, row = child * RECORD, -1
-        elif at:
+        elif at != root:
             row, column = links[at + PARENT_ROW], links[at + PARENT_COLUMN] + 1
             at = links[at + PARENT] * RECORD
         else:

@@ -119,8 +119,10 @@ class NativeMethod(Method):
         except TypeError as error:
             raise refuse(f"{self.label}(...): {error}. Check its arguments.") from None
         bound.apply_defaults()
-        given = [pair or (None, None) for pair in bound.args]
-        result, emit = self.dispatcher(*(kind for kind, _ in given))
+        given = [pair or (None, None) for pair in (*bound.args, *bound.kwargs.values())]
+        kinds, count = [kind for kind, _ in given], len(bound.args)
+        keywords = dict(zip(bound.kwargs, kinds[count:], strict=True))
+        result, emit = self.dispatcher(*kinds[:count], **keywords)
         return result, emit, [value for _, value in given[1:]]
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:

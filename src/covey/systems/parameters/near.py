@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Collection
-from typing import Any, Generic, NoReturn, TypeVarTuple
+from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVarTuple
+
+import numpy as np
 
 from numpy.typing import NDArray
 
@@ -13,73 +16,129 @@ from covey.core.components.packed import layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
 from covey.core.host.environment import compiling
 from covey.core.reflect.hints import EntityId
+from covey.spatial.metric import Triple, squared
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
+from covey.spatial.searchable import query_for
+from covey.spatial.space import Geometry, Space, coordinates
 from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.parameters.near_binding import NearBinding, functions_for
+from covey.systems.parameters.space import geometry_for, is_whole, position_of, warn_if_flattened
 
 Ts = TypeVarTuple("Ts")
+
+
+class Offset(NamedTuple):
+    """The shortest way to a neighbour. Between whole-number positions, x, y and z are ints."""
+
+    x: float
+    y: float
+    z: float
+    length: float
+    """In a straight line, whatever the shape of the search."""
 
 
 class Near(Generic[*Ts]):
     """A system parameter that finds neighbours: `near: Near[Position, Velocity]`.
 
     It holds the entities that have all those packed components, as they were when the system
-    began. The first class gives the position, from its fields `x` and `y`. Each run of the system
-    copies and indexes them all.
+    began. The first class gives the position, from its fields `x` and `y`, and `z` in a `Space`
+    with three sides. Each run of the system copies and indexes them all.
     """
 
-    __slots__ = ("_caller", "_index", "_rows")
+    __slots__ = ("_caller", "_geometry", "_index", "_rows", "_whole")
 
-    def __init__(self, neighbourhood: Neighbourhood) -> None:
-        self._index = neighbourhood.index
-        self._rows = _Rows(neighbourhood)
+    def __init__(self, neighbourhood: Neighbourhood, whole: bool) -> None:
+        self._index, self._geometry = neighbourhood.index, neighbourhood.index.geometry
+        self._rows, self._whole = _Rows(neighbourhood), whole
         self._caller = 0
 
-    def within(self, x: float, y: float, radius: float) -> Collection[tuple[EntityId, *Ts]]:
+    def within(
+        self, x: float, y: float, radius: float, *, z: float | None = None
+    ) -> Collection[tuple[EntityId, *Ts]]:
         """Give `(id, *components)` for each entity no farther than `radius`, the caller included.
 
-        The components are read-only and the order is reproducible. The cost follows the number
-        found.
+        The order is reproducible. The cost follows the number found.
         """
-        return tuple(map(self._rows.__getitem__, self._index.within(x, y, radius).tolist()))
+        places = self._index.within(x, y, radius, self._geometry.depth(z, "within"))
+        return tuple(map(self._rows.__getitem__, places.tolist()))
 
-    def nearest(self, x: float, y: float, radius: float) -> EntityId:
+    def around(
+        self, pos: Any, radius: float, square: bool = False
+    ) -> Collection[tuple[EntityId, Offset, *Ts]]:
+        """Give `(id, offset, *components)` for each other entity within `radius` of a position.
+
+        With `square`, no axis may differ by more than `radius`: on a grid, the Moore neighbourhood.
+        """
+        index, (query, offset) = self._index, self._search(pos, radius, square)
+        rows = ((self._rows[place], place) for place in index.find(query))
+        others: list[Any] = [
+            (row[0], offset(index.offset(place, query)), *row[1:])
+            for row, place in rows
+            if row[0] != self._caller
+        ]
+        return tuple(others)
+
+    def nearest(self, x: float, y: float, radius: float, *, z: float | None = None) -> EntityId:
         """Give the id of the closest entity within `radius` other than the caller, or 0.
 
         The lowest id wins a tie. The search widens only as needed, so `radius` may be infinite.
         """
-        return self._index.nearest(x, y, radius, self._caller)
+        return self._index.nearest(x, y, radius, self._caller, self._geometry.depth(z, "nearest"))
+
+    def _search(self, pos: Any, radius: float, square: bool) -> tuple[Any, Callable[..., Offset]]:
+        """The query of an `around`, and what makes its offsets."""
+        x, y, z, *_ = centre = [*coordinates(pos, self._geometry.axes), 0]
+        whole = self._whole and all(isinstance(value, int | np.integer) for value in centre)
+        return query_for(x, y, z, radius, square), _whole_offset if whole else _offset
 
     def __repr__(self) -> str:
         return f"<Near of {self._index.count:,} entities>"
 
 
+def _offset(way: Triple) -> Offset:
+    return Offset(*way, math.sqrt(squared(way)))
+
+
+def _whole_offset(way: Triple) -> Offset:
+    return Offset(int(way[0]), int(way[1]), int(way[2]), math.sqrt(squared(way)))
+
+
 class NearParameter(Parameter):
-    annotation = Near
+    annotation: ClassVar[object] = Near
     selects = True
 
     @classmethod
     def read(cls, hint: Hint) -> tuple[Any, ...]:
+        kind = getattr(cls.annotation, "__name__", "")
         for place, named in enumerate(hint.held()):
             layout = layout_of(named) if isinstance(named, type) else None
             name = getattr(named, "__name__", named)
             if layout is None:
-                raise SystemDefinitionError(f"Near takes @packed classes, and {name} is not one.")
+                raise SystemDefinitionError(f"{kind} takes @packed classes, and {name} is not one.")
             real = {field.name for field in layout.fields if field.is_real}
             if place == 0 and not real >= {"x", "y"}:
                 raise SystemDefinitionError(
-                    f"the first class of Near gives the position, and {name} has no fields x and y."
+                    f"the first class of {kind} gives the position, "
+                    f"and {name} has no fields x and y."
                 )
         return hint.args
 
+    def geometry(self) -> Geometry:
+        """That of a run which is about to begin."""
+        space = self.context.resources.values.get(Space)
+        if space is None:
+            warn_if_flattened(self)
+        return geometry_for(self, space)
+
     def prepare(self, names: set[str]) -> None:
         if compiling():
-            functions_for(names)
+            functions_for(names, geometry_for(self, self.context.resources.values.get(Space)))
 
     def value(self, dt: float) -> object:
-        neighbourhood = Neighbourhood(self.context.store, self.classes, self.filter)
+        geometry = self.geometry()
+        neighbourhood = Neighbourhood(self.context.store, self.selector, geometry)
         neighbourhood.capture()
-        return Near(neighbourhood)
+        return Near(neighbourhood, is_whole(position_of(self), geometry))
 
     def aimer(self, value: Any) -> Callable[[int], object]:
         return functools.partial(setattr, value, "_caller")

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from covey.compiler import threads
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Effects
 from covey.compiler.kernel import SOURCES
 from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.spatial import build, native, search
+from covey.spatial import build, native, search, slabs
 from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
+from covey.spatial.space import Geometry, Space
 from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.near_cells import LAST_SLOT
+from covey.systems.parameters.space import (
+    SpaceBinding,
+    geometry_for,
+    is_whole,
+    position_of,
+    warn_if_flattened,
+)
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
@@ -29,40 +38,84 @@ _OUTGROWS_CACHE = 20_000
 on several threads if the system is parallel, and searches look ahead."""
 
 
-class NearBinding(Binding):
+class Metric(NamedTuple):
+    """As much of a geometry as shapes a system's machine code."""
+
+    axes: str
+    wraps: bool
+    whole: bool
+    """Whether the positions that are searched are whole numbers."""
+
+
+class SearchBinding(SpaceBinding):
+    """What the bindings of `Near` and `LiveNear` share."""
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter, parameter.classes)
+        self._parameter, self._store = parameter, parameter.context.store
+        self._selector = parameter.selector
+        self._names: set[str] = set()
+
+    def _adopt(self, space: Space | None) -> Metric:
+        self._geometry = geometry = geometry_for(self._parameter, space)
+        wraps = min(geometry.periods) < math.inf
+        return Metric(geometry.axes, wraps, is_whole(position_of(self._parameter), geometry))
+
+    def require(self) -> None:
+        if self._space is None:
+            warn_if_flattened(self._parameter)
+
+    def _cells_around(self, index: int, own: list[int], copies: Sequence[int]) -> list[int]:
+        """All of `near_cells`, given those from BUILD up to the classes'."""
+        store = self._store
+        cells = [index, addresses.of_mask(store, self._selector), addresses.of_ids(store), *own]
+        for cls, records in zip(self.classes, copies, strict=True):
+            cells += records, *addresses.of_pool(store, cls)
+        return cells
+
+
+class NearBinding(SearchBinding):
     """Its one cell is the address of those named in `near_cells`."""
 
     width = 1
     every_run = True
 
     def __init__(self, parameter: Parameter) -> None:
-        super().__init__(parameter.name, parameter.classes)
-        self._store = parameter.context.store
+        super().__init__(parameter)
         self._share = _share if parameter.context.parallel else None
-        self._neighbourhood = Neighbourhood(self._store, parameter.classes, parameter.filter)
-        self.index = self._neighbourhood.index
-        """What the last call of `cells` captured."""
         self._layouts = tuple(filter(None, map(layout_of, self.classes)))
         self._bits: Bits
+
+    def _adopt(self, space: Space | None) -> Metric:
+        metric = super()._adopt(space)
+        self._neighbourhood = Neighbourhood(self._store, self._selector, self._geometry)
+        self.index = self._neighbourhood.index
+        """What the last call of `cells` captured."""
         self._moves = -1
         self._room = range(0)
         """The counts that machine code can capture with the cells as they are."""
+        self._functions: list[int] = []
+        return metric
 
     def prepare(self, names: set[str]) -> None:
-        self._functions, self._capture = functions_for(names), _capture(self._layouts)
-        self._moves = -1
-        if self._store.bits(self._neighbourhood.selector).count >= _OUTGROWS_CACHE:
+        self._names, self._moves, geometry = names, -1, self._geometry
+        self._capture = _capture(self._layouts, geometry.axes, geometry.flat)
+        self._functions = functions_for(names, geometry)
+        if self._store.bits(self._selector).count >= _OUTGROWS_CACHE and not geometry.deep:
             native.address(search.expect)
 
     def cells(self) -> Sequence[int]:
         store = self._store
         if self._moves != store.moves or self._bits.count not in self._room:
-            self._moves, self._bits = -1, store.bits(self._neighbourhood.selector)
+            if not self._functions:
+                self.prepare(self._names)
+            self._moves, self._bits = -1, store.bits(self._selector)
             count = self._bits.count
             if count >= _OUTGROWS_CACHE or not self._capture:
                 self._room = range(0)
                 self._neighbourhood.capture(self._share, lasting=False)
-                self._point(self._neighbourhood.records, count >= _OUTGROWS_CACHE)
+                look_ahead = count >= _OUTGROWS_CACHE and not self._geometry.deep
+                self._point(self._neighbourhood.records, look_ahead)
                 return (self._address,)
             if count not in self._room:
                 self._room, room = range(0), self.index.reserve(count)
@@ -76,17 +129,11 @@ class NearBinding(Binding):
         return (self._address,)
 
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
-        store, index = self._store, self.index
-        cells = [
-            index.address,
-            *self._functions,
-            native.address(search.expect) if look_ahead else 0,
-        ]
-        cells += index.addresses_of("order", "ids")
-        cells.append(addresses.slot_count(store) - 1 if look_ahead else 0)
-        cells += addresses.of_mask(store, self._neighbourhood.selector), addresses.of_ids(store)
-        for cls, records in zip(self.classes, copies, strict=True):
-            cells += addresses.address(records), *addresses.of_pool(store, cls)
+        ahead = [0, 0]
+        if look_ahead:
+            ahead = [native.address(search.expect), addresses.slot_count(self._store) - 1]
+        records = list(map(addresses.address, copies))
+        cells = self._cells_around(self.index.address, self._functions + ahead, records)
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
 
@@ -97,20 +144,26 @@ class NearBinding(Binding):
         if self._room:  # Few enough to stay in the cache.
             return None
         self._cells[LAST_SLOT] = 0  # Looking ahead goes by slot.
-        return self._neighbourhood.selector, self.index.ids.take(self.index.order)
+        return self._selector, self.index.ids.take(self.index.order)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.near import NearType
 
-        kind = NearType([loop.build.record(cls, READ_ONLY) for cls in self.classes])
-        return loop.handle(self.name, kind, f"load(header, {at})")
+        records = [loop.build.record(cls, READ_ONLY) for cls in self.classes]
+        return loop.handle(self.name, NearType(records, self._variant), f"load(header, {at})")
 
 
-def functions_for(names: set[str]) -> list[int]:
-    """The cells from BUILD to NEAREST. Only what a system with these names can call is loaded."""
-    searches = {"within": search.within, "nearest": search.nearest}
-    called = [native.address(kernel) if name in names else 0 for name, kernel in searches.items()]
-    return [native.address(build.build), *called]
+def functions_for(names: set[str], geometry: Geometry) -> list[int]:
+    """The cells from BUILD to WITHIN. Only what a system with these names can call is loaded."""
+    flat = geometry.flat
+    wanted: list[tuple[Callable[..., int], bool]] = [
+        (build.build, True),
+        (slabs.find, "around" in names or ("within" in names and not flat)),
+        (search.nearest if flat else slabs.closest, "nearest" in names),
+        (slabs.split, not flat),
+        (search.within, "within" in names and flat),
+    ]
+    return [native.address(kernel) if called else 0 for kernel, called in wanted]
 
 
 def _share(work: Callable[[int], None], jobs: int) -> None:
@@ -118,18 +171,18 @@ def _share(work: Callable[[int], None], jobs: int) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def _capture(layouts: tuple[Layout, ...]) -> Callable[[int, int, int, int], int] | None:
+def _capture(layouts: tuple[Layout, ...], axes: str, flat: bool) -> Callable[..., int] | None:
     """`jit.capture` for these classes; None if machine code cannot read such a position."""
     from covey.toolchain import cache
 
     def compile() -> cache.MachineCode:
         from covey.systems.parameters.jit.capture import compile_capture
 
-        return compile_capture(layouts, key)
+        return compile_capture(layouts, axes, flat, key)
 
-    if any(layouts[0].dtype[name] in (np.float16, np.uint64) for name in "xy"):
+    if any(layouts[0].dtype[name] in (np.float16, np.uint64) for name in axes):
         return None
     sizes = [layout.dtype.itemsize for layout in layouts]
-    key = "capture_" + cache.key_for(SOURCES, layouts[0].dtype.descr, sizes)[:24]
+    key = "capture_" + cache.key_for(SOURCES, layouts[0].dtype.descr, sizes, axes, flat)[:24]
     function: Callable[..., int] = cache.fetch(key, "the neighbour search", compile).function()
     return function

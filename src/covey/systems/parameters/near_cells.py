@@ -1,18 +1,20 @@
-"""The order of a `Near`'s cells, which Python writes and machine code reads."""
+"""The order of a `Near`'s or a `LiveNear`'s cells, which Python writes and machine code reads."""
 
 from covey.core.storage.addresses import POOL_WIDTH
 
-# The index, and four C functions.
-INDEX, BUILD, WITHIN, NEAREST, EXPECT = range(5)
-# The index's `order` and `ids`, and how far a search may look ahead.
-ORDER, IDS, LAST_SLOT = range(5, 8)
-# The store's bit for each slot that matches, and its id for each slot.
-MASK, SLOT_IDS = range(8, 10)
+# The index; the store's bit for each slot that matches, and its id for each slot.
+INDEX, MASK, SLOT_IDS = range(3)
+# C functions, or 0 for those that the system cannot call.
+BUILD, FIND, NEAREST = range(3, 6)
+# A `Near` has three more, and how far a search may look ahead.
+SPLIT, WITHIN, EXPECT, LAST_SLOT = range(6, 10)
+# A `LiveNear` has two more, and how many slots and whole-number positions there are.
+FOLLOW, OCCUPANT, SLOT_COUNT, POSITIONS = range(6, 10)
 _CLASSES = 10
 
 
 def copies_of(number: int) -> int:
-    """The cell with the address of a class's captured records."""
+    """The cell with the address of a class's captured records. A `LiveNear` has none."""
     return _CLASSES + number * (1 + POOL_WIDTH)
 
 

@@ -7,16 +7,19 @@ from covey.systems.parameters.dt import DtParameter
 from covey.systems.parameters.entity import EntityIdParameter, EntityParameter
 from covey.systems.parameters.events import EventsParameter
 from covey.systems.parameters.links import LinksParameter
+from covey.systems.parameters.live_near import LiveNearParameter
 from covey.systems.parameters.lookup import LookupParameter
 from covey.systems.parameters.near import NearParameter
 from covey.systems.parameters.query import QueryParameter
 from covey.systems.parameters.resource import ResourceParameter
 from covey.systems.parameters.rng import RngParameter
+from covey.systems.parameters.space import SpaceParameter
 from covey.systems.parameters.world import WorldParameter
 
 KINDS: tuple[type[Parameter], ...] = (
     DtParameter,
     EntityIdParameter,
+    SpaceParameter,
     ResourceParameter,
     WorldParameter,
     EntityParameter,
@@ -27,6 +30,7 @@ KINDS: tuple[type[Parameter], ...] = (
     LookupParameter,
     LinksParameter,
     NearParameter,
+    LiveNearParameter,
     ComponentParameter,
 )
 """The first that claims an annotation has it. A component claims whatever is left."""

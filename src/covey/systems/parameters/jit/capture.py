@@ -8,28 +8,37 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from covey.compiler.jit import addressing, emit, records
-from covey.compiler.jit.emit import F64, I64
+from covey.compiler.jit.emit import I64
 from covey.compiler.jit.handles import cell
 from covey.compiler.jit.records import RecordType
 from covey.core.components.packed import Layout
 from covey.spatial.layout import Tables
-from covey.systems.parameters.near_cells import BUILD, INDEX, MASK, SLOT_IDS, copies_of, pool_of
+from covey.systems.parameters.jit.near import call
+from covey.systems.parameters.jit.near_rows import point
+from covey.systems.parameters.near_cells import (
+    BUILD,
+    INDEX,
+    MASK,
+    SLOT_IDS,
+    SPLIT,
+    copies_of,
+    pool_of,
+)
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.int64(*[types.int64] * 4)
 
 
-def compile_capture(layouts: Sequence[Layout], key: str) -> MachineCode:
+def compile_capture(layouts: Sequence[Layout], axes: str, flat: bool, key: str) -> MachineCode:
     """It takes the cells' address and the arguments of `build.build`, and returns as that does."""
     kinds = [RecordType(layout, number, key) for number, layout in enumerate(layouts)]
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _capture(context, builder, kinds, *args)
+        return _capture(context, builder, kinds, axes, flat, *args)
 
     body = intrinsic(lambda _, cells, count, grids, room: (_SIGNATURE, lower))
 
@@ -60,38 +69,41 @@ def each_slot(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
         yield loop.index, builder.add(first, builder.cttz(left, cgutils.true_bit))
 
 
-def coordinate(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
-    """A field of a position, as a float."""
-    value = records.load(context, builder, kind, record, name)
-    return context.cast(builder, value, records.field_type(kind, name), types.float64)
+def coordinates(
+    context: Any, builder: Any, kind: RecordType, cells: Any, slot: Any, axes: str
+) -> list[Any]:
+    """A slot's position, as floats."""
+    record = addressing.record_at(builder, kind, cells, pool_of(0), slot)
+    fields = [(records.load(context, builder, kind, record, name), name) for name in axes]
+    return [
+        context.cast(builder, value, records.field_type(kind, name), types.float64)
+        for value, name in fields
+    ]
 
 
 def _capture(
-    context: Any, builder: Any, kinds: list[RecordType], cells: Any, count: Any, *room: Any
+    context: Any, builder: Any, kinds: list[RecordType], axes: str, flat: bool, *args: Any
 ) -> Any:
+    cells, count, *room = args
     index = cell(builder, cells, INDEX)
     tables = Tables(*(cell(builder, index, at) for at in range(len(Tables._fields))))
-
-    def part(array: Any, point: Any, axis: int) -> Any:
-        return emit.element(builder, array, builder.add(builder.shl(point, I64(1)), I64(axis)), F64)
 
     with each_slot(builder, cell(builder, cells, MASK), count) as (number, slot):
         id = emit.fixed(builder, cell(builder, cells, SLOT_IDS), slot)
         builder.store(id, emit.element(builder, tables.ids, number))
-        record = addressing.record_at(builder, kinds[0], cells, pool_of(0), slot)
-        for axis, name in enumerate("xy"):
-            value = coordinate(context, builder, kinds[0], record, name)
-            builder.store(value, part(tables.given, number, axis))
+        for axis, value in enumerate(coordinates(context, builder, kinds[0], cells, slot, axes)):
+            builder.store(value, point(builder, tables.given, tables.given_depths, number, axis))
 
-    build = ir.FunctionType(I64, [I64] * 4).as_pointer()
-    kept = builder.call(builder.inttoptr(cell(builder, cells, BUILD), build), [index, count, *room])
+    if not flat:
+        call(builder, cells, SPLIT, count)
+    kept = call(builder, cells, BUILD, count, *room)
 
     with cgutils.for_range(builder, kept) as loop:
         intp = context.get_value_type(types.intp)
         number = builder.load(emit.element(builder, tables.order, loop.index, intp))
-        for axis in range(2):
-            value = builder.load(part(tables.given, number, axis))
-            builder.store(value, part(tables.points, loop.index, axis))
+        for axis in range(len(axes)):
+            value = builder.load(point(builder, tables.given, tables.given_depths, number, axis))
+            builder.store(value, point(builder, tables.points, tables.depths, loop.index, axis))
         slot = addressing.slot_of(builder, builder.load(emit.element(builder, tables.ids, number)))
         for at, kind in enumerate(kinds):
             if size := kind.layout.dtype.itemsize:

@@ -1,0 +1,326 @@
+"""Kernels of the index that follows moves: a linked list of slots for each cell of a grid.
+
+The grid has no bounds: space is cut into cells without end, and those fold onto a table, so far
+points may share a list. Where whole-number positions fill a fair part of a finite space, each has
+its own cell, and the index is a *lattice*. Slot 0 is nobody's, and ends a list.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from covey.spatial.build import extent
+from covey.spatial.metric import (
+    DEEP,
+    DONE,
+    GIRTH,
+    NEXT,
+    OWN,
+    PERIODS,
+    RADIUS,
+    ROW,
+    SIDES,
+    SQUARE,
+    STAGE,
+    STEP,
+    centre,
+    difference,
+    fold,
+    matches,
+    offset,
+    padded,
+    periods_of,
+    restart,
+    squared,
+)
+from covey.spatial.search import BATCH
+
+# In `Lists.space`: cells to a unit of length along each axis, and the length of one.
+SCALES, SIZE = OWN, OWN + 3
+# In `Lists.state`: the table's three COUNTS of cells, and the MEMBERS; whether positions are WHOLE,
+# and if so how many the space has; whether it is a lattice with nobody outside, so that a cell
+# tells the EXACT position; and the CROWDING, if that calls for `refine`.
+COUNTS, MEMBERS, WHOLE, POSITIONS, EXACT, CROWDING, STATE = 0, 3, 4, 5, 6, 7, 8
+
+SPARE_CELLS, CELLS_A_POINT = 4096, 32
+"""A lattice has at most this many cells, and this many more for each point: a run clears them."""
+CROWD = 24
+"""Cells are too large if the average point shares its own with more than this."""
+FAR = 2.0**52
+
+
+class Lists(NamedTuple):
+    """The index's flat arrays: pointers in machine code, memoryviews in Python."""
+
+    space: Any
+    state: Any
+    members: Any
+    """The slots that it holds, rising."""
+    heads: Any
+    """For each cell, its first slot. The rest are by slot."""
+    points: Any
+    depths: Any
+    following: Any
+    preceding: Any
+    homes: Any
+    """Its cell."""
+    ranks: Any
+    """Its place from the end of its list. Only `link` uses it."""
+    ids: Any
+    doomed: Any
+    """Whether its despawn is queued."""
+
+
+ELEMENTS = Lists(
+    space="float64",
+    state="int64",
+    members="int32",
+    heads="int32",
+    points="float64",
+    depths="float64",
+    following="int32",
+    preceding="int32",
+    homes="int32",
+    ranks="int32",
+    ids="int64",
+    doomed="uint8",
+)
+
+
+def link(header: Sequence[Lists], count: int, radius: float) -> int:
+    """Make the lists of the first `count` members, whose points are filled in.
+
+    The radius is negative at first. If that leaves CROWDING, call it again with the first search's.
+    """
+    lists = header[0]
+    space, state, heads = lists.space, lists.state, lists.heads
+    state[MEMBERS] = count
+    lattice = 0 < state[POSITIONS] <= SPARE_CELLS + CELLS_A_POINT * count
+    if lattice:
+        for axis in range(3):
+            state[COUNTS + axis], space[SCALES + axis] = math.ceil(space[SIDES + axis]), 1.0
+        space[SIZE] = 1.0
+    elif radius < 0.0:
+        fit(lists, count)
+    else:
+        refine(space, state, radius)
+    state[EXACT] = int(lattice)
+    for cell in range(state[COUNTS] * state[COUNTS + 1] * state[COUNTS + 2]):
+        heads[cell] = 0
+    lists.following[0] = lists.ranks[0] = crowding = 0
+    for number in range(count - 1, -1, -1):
+        slot = lists.members[number]
+        push(lists, slot, settle(lists, slot))
+        if not lattice:
+            lists.ranks[slot] = lists.ranks[lists.following[slot]] + 1
+            crowding += 2 * lists.ranks[slot]
+    state[CROWDING] = crowding // count if radius < 0.0 and crowding > CROWD * count else 0
+    return 0
+
+
+def fit(lists: Lists, count: int) -> None:
+    """Choose cells for the bulk of the points, with about two in each."""
+    space, state = lists.space, lists.state
+    width = height = depth = 0.0
+    if count:
+        width = extent(lists.points, 2, 0, lists.members, count)[1]
+        height = extent(lists.points, 2, 1, lists.members, count)[1]
+        if space[DEEP] != 0.0:
+            depth = extent(lists.depths, 1, 0, lists.members, count)[1]
+    if width + height + depth == 0.0:  # All in one place, from which they may yet scatter.
+        width = space[SIDES] if space[SIDES] < FAR else math.sqrt(count + 1.0)
+        height = space[SIDES + 1] if space[SIDES + 1] < FAR else math.sqrt(count + 1.0)
+    spans = min(width, space[SIDES]), min(height, space[SIDES + 1]), min(depth, space[SIDES + 2])
+    least = finest(space, state)
+    size = max(max(spans), least)
+    while size > least and (
+        2 * (int(spans[0] / size) + 1) * (int(spans[1] / size) + 1) * (int(spans[2] / size) + 1)
+        < count
+    ):
+        size = max(0.9 * size, least)
+    space[SIZE] = size
+    for axis in range(3):
+        cells = int(spans[axis] / size) + 1
+        # With equal counts, the points of a diagonal would fold onto few cells.
+        cells += int(axis == 1 and cells == state[COUNTS])
+        state[COUNTS + axis], space[SCALES + axis] = cells, 1.0 / size
+        period = space[PERIODS + axis]
+        if period < math.inf:  # The table must fit it a whole number of times.
+            space[SCALES + axis] = cells * max(int(period / (size * cells) + 0.5), 1) / period
+
+
+def finest(space: Any, state: Any) -> float:
+    """The smallest cell of any use. The cells round a period must be exact to count."""
+    least: float = max(space[GIRTH] * 1e-9, 1.0 if state[WHOLE] else 1e-100)
+    return least
+
+
+def refine(space: Any, state: Any, radius: float) -> None:
+    """Divide the cells, to suit a radius if there is one. By a whole number, so that they wrap."""
+    size = space[SIZE]
+    wanted = size / radius if radius > 0.0 else math.sqrt(state[CROWDING])
+    parts = max(int(min(wanted, size / finest(space, state), 2.0**30)), 1)
+    space[SIZE] = size / parts
+    for axis in range(3):
+        space[SCALES + axis] *= parts
+
+
+def line(value: float, scale: float) -> int:
+    """The endless row or column of a coordinate. A whole number is in the middle of its own."""
+    at = value * scale + 0.5
+    at = at if at > -FAR else -FAR
+    return math.floor(at if at < FAR else FAR)
+
+
+def folded(number: int, count: int) -> int:
+    return number if 0 <= number < count else number % count
+
+
+def cell_at(lists: Lists, x: float, y: float, z: float) -> int:
+    space, state = lists.space, lists.state
+    row = folded(line(y, space[SCALES + 1]), state[COUNTS + 1])
+    if space[DEEP] != 0.0:
+        row += folded(line(z, space[SCALES + 2]), state[COUNTS + 2]) * state[COUNTS + 1]
+    cell: int = row * state[COUNTS] + folded(line(x, space[SCALES]), state[COUNTS])
+    return cell
+
+
+def is_inside(space: Any, x: float, y: float, z: float) -> bool:
+    return is_on(space[SIDES], x) and is_on(space[SIDES + 1], y) and is_on(space[SIDES + 2], z)
+
+
+def is_on(side: float, value: float) -> bool:
+    return 0.0 <= value < side or side == math.inf
+
+
+def settle(lists: Lists, slot: int) -> int:
+    """Fold a slot's point, and give its cell."""
+    space, points = lists.space, lists.points
+    x, y = points[2 * slot], points[2 * slot + 1]
+    z = lists.depths[slot] if space[DEEP] != 0.0 else 0.0
+    if not is_inside(space, x, y, z):
+        points[2 * slot] = x = fold(x, space[PERIODS])
+        points[2 * slot + 1] = y = fold(y, space[PERIODS + 1])
+        if space[DEEP] != 0.0:
+            lists.depths[slot] = z = fold(z, space[PERIODS + 2])
+        if not is_inside(space, x, y, z):
+            lists.state[EXACT] = 0
+    return cell_at(lists, x, y, z)
+
+
+def push(lists: Lists, slot: int, cell: int) -> None:
+    first = lists.heads[cell]
+    lists.following[slot], lists.preceding[slot], lists.homes[slot] = first, 0, cell
+    lists.preceding[first] = lists.heads[cell] = slot
+
+
+def follow(header: Sequence[Lists], slot: int) -> int:
+    """Move a member to the list of the point that has just been written for it."""
+    lists = header[0]
+    cell = settle(lists, slot)
+    if cell != lists.homes[slot]:
+        before, after = lists.preceding[slot], lists.following[slot]
+        lists.preceding[after] = before
+        if before:
+            lists.following[before] = after
+        else:
+            lists.heads[lists.homes[slot]] = after
+        push(lists, slot, cell)
+    return 0
+
+
+def occupant(header: Sequence[Lists], x: float, y: float, z: float) -> int:
+    """The slot of one who is at a position and not doomed; 0 if none; -1 if it is out of bounds."""
+    lists = header[0]
+    space = lists.space
+    periods, deep = periods_of(space), space[DEEP] != 0.0
+    x, y, z = origin = fold(x, periods[0]), fold(y, periods[1]), fold(z, periods[2])
+    if not is_inside(space, x, y, z):
+        return -1
+    slot: int = lists.heads[cell_at(lists, x, y, z)]
+    while slot:
+        if squared(difference(lists, deep, slot, origin)) == 0.0 and not lists.doomed[slot]:
+            break
+        slot = lists.following[slot]
+    return slot
+
+
+def stretch(lists: Lists, axis: int, value: float, reach: float, exact: bool) -> tuple[int, int]:
+    """The first of the table's rows or columns that a search meets, and how many it meets."""
+    count, scale = lists.state[COUNTS + axis], lists.space[SCALES + axis]
+    if reach == math.inf:
+        return 0, count
+    low, high = line(value - reach, scale), line(value + reach, scale)
+    if exact and lists.space[PERIODS + axis] == math.inf:
+        low, high = max(low, 0), min(high, count - 1)
+    return (folded(low, count), high - low + 1) if high - low < count else (0, count)
+
+
+def onward(first: int, steps: int, count: int) -> int:
+    return first + steps if first + steps < count else first + steps - count
+
+
+def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
+    """Write the next batch of slots that match a query, but for `skip`; return how many."""
+    lists = header[0]
+    space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
+    periods, deep = periods_of(space), space[DEEP] != 0.0
+    x, y, z = origin = centre(space, query)
+    radius, square = query[RADIUS], query[SQUARE] != 0.0
+    # Whoever is in these cells of a lattice matches.
+    exact = state[EXACT] != 0 and radius < (FAR if square else 1.0)
+    exact = exact and line(x, 1.0) == x and line(y, 1.0) == y and line(z, 1.0) == z
+    reach = float(int(radius)) if exact else padded(radius, space[GIRTH])
+    left, columns = stretch(lists, 0, x, reach, exact)
+    top, rows = stretch(lists, 1, y, reach, exact)
+    front, layers = stretch(lists, 2, z, reach, exact) if deep else (0, 1)
+    across, down = state[COUNTS], state[COUNTS + 1]
+    layer, row, step, slot = int(query[STAGE]), int(query[ROW]), int(query[STEP]), int(query[NEXT])
+    found = 0
+    while layer < layers:
+        plane = onward(front, layer, state[COUNTS + 2]) * down
+        while row < rows:
+            start = (plane + onward(top, row, down)) * across
+            while slot or step < columns:
+                if not slot:
+                    slot = heads[start + onward(left, step, across)]
+                    step += 1
+                    if exact and found < BATCH:  # No branch: a cell being empty is a coin toss.
+                        out[found] = slot
+                        found += int((slot != 0) & (slot != skip))
+                        slot = following[slot]
+                elif found < BATCH:
+                    way = offset(difference(lists, deep, slot, origin), periods)
+                    out[found] = slot
+                    found += int(matches(way, radius, square) & (slot != skip))
+                    slot = following[slot]
+                else:
+                    query[STAGE], query[ROW] = float(layer), float(row)
+                    query[STEP], query[NEXT] = float(step), float(slot)
+                    return found
+            row, step = row + 1, 0
+        layer, row = layer + 1, 0
+    query[STAGE] = DONE
+    return found
+
+
+def closest_live(header: Sequence[Lists], query: Any, caller: int, out: Any) -> int:
+    """`slabs.closest` for these lists. It leaves out the doomed."""
+    lists = header[0]
+    periods, deep = periods_of(lists.space), lists.space[DEEP] != 0.0
+    origin = centre(lists.space, query)
+    radius, reach, growth = query[RADIUS], lists.space[SIZE], 1.5
+    best, least = 0, math.inf
+    while True:
+        restart(query, reach if reach < radius else radius)
+        while query[STAGE] != DONE:
+            for hit in range(find_live(header, query, 0, out)):
+                slot = out[hit]
+                distance = squared(offset(difference(lists, deep, slot, origin), periods))
+                if distance <= least and not lists.doomed[slot]:
+                    other = lists.ids[slot]
+                    if other != caller and (distance < least or not best or other < best):
+                        best, least = other, distance
+        if best or not reach < radius:
+            return best
+        reach, growth = reach * growth, growth * 1.1

@@ -1,0 +1,104 @@
+"""The index that follows moves, as a Python object. Its points are known by their slots."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.errors import CoveyValueError
+from covey.core.storage.slots import SLOT_MASK
+from covey.spatial import cell_lists, metric
+from covey.spatial.cell_lists import CROWDING, MEMBERS, POSITIONS, WHOLE, Lists
+from covey.spatial.searchable import Batch, Searchable, query_for
+from covey.spatial.space import Geometry
+
+MOST_SLOTS = 60_000_000
+"""Cells are numbered in 32 bits."""
+
+NOT_A_GRID = (
+    "{}(...) is for grids. The coordinates of {} must be ints, "
+    "and a side that wraps must be a whole number."
+)
+UNBOUNDED = "random_empty needs a Space with finite sides. Add one, as in Space((100, 100))."
+FULL = "The grid is full, so random_empty has no cell to give. Use fewer agents or a larger Space."
+
+
+class LiveIndex(Searchable):
+    """`whole` says that every position is a whole number."""
+
+    def __init__(self, geometry: Geometry, whole: bool) -> None:
+        super().__init__(geometry)
+        self.whole = whole
+        self._slots = 0
+
+    def reserve(self, slots: int, compiling: bool) -> None:
+        """Make room for slots below this. Machine code may then fill the tables at `address`."""
+        if slots <= self._slots and compiling == self._native:
+            return
+        if slots > MOST_SLOTS:
+            raise CoveyValueError(f"LiveNear works in worlds of up to {MOST_SLOTS:,} slots.")
+        geometry = self.geometry
+        positions = geometry.cell_count if self.whole else 0
+        lattice = min(positions, cell_lists.SPARE_CELLS + cell_lists.CELLS_A_POINT * slots)
+        sizes = Lists(*[slots] * len(Lists._fields))._replace(
+            space=metric.SPACE,
+            state=cell_lists.STATE,
+            heads=max(lattice, 8 * slots + 16),
+            points=2 * slots,
+            depths=slots * geometry.deep,
+        )
+        self._slots = 0  # Until all is in place.
+        self._allocate(sizes, cell_lists.ELEMENTS, compiling)
+        state, self._arrays.doomed[:] = self._arrays.state, 0
+        state[:], state[WHOLE], state[POSITIONS] = 0, self.whole, positions
+        self._slots = slots
+
+    def fill(self, ids: NDArray[np.int64], columns: Sequence[NDArray[Any]]) -> None:
+        """Hold these entities, in slot order, in place of the last. There is a column an axis."""
+        lists, slots = self._arrays, ids & SLOT_MASK
+        lists.doomed[:] = lists.ids[:] = 0
+        lists.members[: len(ids)], lists.ids[slots] = slots, ids
+        for axis, values in zip(
+            (lists.points[::2], lists.points[1::2], lists.depths), columns, strict=False
+        ):
+            axis[slots] = values
+        self._kernel(cell_lists.link)(self._header, len(ids), -1.0)
+
+    def __len__(self) -> int:
+        return int(self._arrays.state[MEMBERS])
+
+    def id_in(self, slot: int) -> int:
+        """The id of the member in a slot, or 0."""
+        return int(self._arrays.ids.item(slot)) if slot < self._slots else 0
+
+    def omit(self, id: int) -> None:
+        """Leave a member out of `nearest` and `occupant`."""
+        self._arrays.doomed[id & SLOT_MASK] = True
+
+    def move(self, id: int, x: float, y: float, z: float = 0.0) -> None:
+        lists, slot = self._arrays, id & SLOT_MASK
+        lists.points[2 * slot], lists.points[2 * slot + 1] = x, y
+        if self.geometry.deep:
+            lists.depths[slot] = z
+        self._kernel(cell_lists.follow)(self._header, slot)
+
+    def suit(self, radius: float) -> None:
+        """Call it before each search, with 0 if that has no radius to go by."""
+        if self._arrays.state.item(CROWDING):
+            self._kernel(cell_lists.link)(self._header, len(self), radius)
+
+    def find(self, query: Any, caller: int = 0) -> list[int]:
+        """The slots that match what `query_for` gave: the omitted too, but not the caller's."""
+        self.suit(query[metric.RADIUS])
+        return self._found(cell_lists.find_live, query, caller & SLOT_MASK)
+
+    def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
+        query = query_for(x, y, z, radius)
+        self.suit(0.0)
+        return self._kernel(cell_lists.closest_live)(self._header, query, caller, Batch())
+
+    def occupant(self, x: float, y: float, z: float) -> int:
+        """As `cell_lists.occupant`."""
+        self.suit(0.0)
+        return self._kernel(cell_lists.occupant)(self._header, float(x), float(y), float(z))

@@ -1,0 +1,86 @@
+"""What both kinds of index do in Python: own the tables, and call the kernels over them."""
+
+import ctypes
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.errors import CoveyValueError
+from covey.spatial import metric, native
+from covey.spatial.layout import LANES
+from covey.spatial.search import BATCH
+from covey.spatial.space import Geometry
+
+NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
+
+Batch = ctypes.c_int32 * (BATCH + LANES)
+Query = ctypes.c_double * metric.QUERY
+
+
+class Searchable:
+    """A named tuple of flat arrays, which kernels take as their `header`."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self._native = False
+        self._arrays: Any
+        self._header: Any
+
+    def _allocate(self, sizes: Any, elements: Any, compiling: bool) -> None:
+        """Make every array anew, in one block: asking NumPy for an address takes a microsecond."""
+        lengths = [
+            size * np.dtype(kind).itemsize for size, kind in zip(sizes, elements, strict=True)
+        ]
+        starts = [0]
+        for length in lengths:
+            starts.append(starts[-1] + length + -length % 64)
+        block = np.empty(starts.pop(), np.uint8)
+        arrays = type(sizes)(*map(np.frombuffer, [block] * len(sizes), elements, sizes, starts))
+        _, sides, periods = self.geometry
+        girth = sum(period for period in periods if period < math.inf)
+        own = [0] * (metric.SPACE - metric.OWN)
+        arrays.space[:] = *periods, *sides, self.geometry.deep, girth, *own
+        if compiling:
+            base = block.ctypes.data
+            header: Any = (ctypes.c_void_p * len(sizes))(*[base + start for start in starts])
+        else:
+            header = [type(sizes)(*(array.data for array in arrays))]
+        self._arrays, self._header, self._native = arrays, header, compiling
+
+    def _kernel(self, kernel: Callable[..., int]) -> Callable[..., int]:
+        return native.function(kernel) if self._native else kernel
+
+    @property
+    def address(self) -> int:
+        """The `header` argument of the native kernels, good until the tables are made anew."""
+        return ctypes.addressof(self._header)
+
+    def _found(self, kernel: Callable[..., int], query: Any, *more: int) -> list[int]:
+        """All that a `find` kernel gives for a query."""
+        run, batch, found = self._kernel(kernel), Batch(), []
+        while query[metric.STAGE] != metric.DONE:
+            found += batch[: run(self._header, query, *more, batch)]
+        return found
+
+    def offset(self, place: int, query: Any) -> metric.Triple:
+        """The shortest way to a point from the centre of a query that has been searched."""
+        tables, (x, y, z) = self._arrays, query[:3]
+        dz = tables.depths.item(place) - z if self.geometry.deep else 0.0
+        straight = tables.points.item(2 * place) - x, tables.points.item(2 * place + 1) - y, dz
+        return metric.offset(straight, self.geometry.periods)
+
+    def _pointer(self, array: NDArray[Any]) -> Any:
+        return array.ctypes.data if self._native else array.reshape(-1).data
+
+
+def query_for(x: float, y: float, z: float, radius: float, square: bool = False) -> Any:
+    return Query(float(x), float(y), float(z), checked(radius), bool(square))
+
+
+def checked(radius: float) -> float:
+    if radius < 0:
+        raise CoveyValueError(NEGATIVE_RADIUS)
+    return float(radius)

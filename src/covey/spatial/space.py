@@ -1,0 +1,168 @@
+"""`Space`: the size of the world, and whether it wraps."""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from covey.core.components.packed import layout_of
+from covey.core.errors import CoveyTypeError, CoveyValueError
+
+NO_DEPTH = "the Space has no third side, so there is no {}. Give it three sides, or leave that out."
+NO_AXIS = "{} has no {}, and a position in this space needs {}."
+UNEVEN = "whole-number positions cannot wrap at a side that is not whole. Make the fields floats."
+
+_EXACT = 2**53
+"""Whole numbers up to here are exact as floats."""
+
+
+@dataclass(frozen=True, init=False)
+class Space:
+    """A resource that gives the world two or three sides, for `Near`, `LiveNear` and `move`.
+
+    Along a side, positions run from 0 up to, but not including, its length. A side of `math.inf`
+    has no edge in either direction. With three sides, positions have a `z`.
+    """
+
+    size: tuple[float, ...]
+    """A side that is a whole number is an int."""
+    wrap: bool = False
+
+    def __init__(self, size: Sequence[float], wrap: bool = False) -> None:
+        if not isinstance(wrap, bool | np.bool_):
+            raise CoveyTypeError(
+                f"A Space's wrap is True or False, not {wrap!r}. "
+                "Its sides go together, as in Space((100, 100))."
+            )
+        object.__setattr__(self, "size", checked_size(size, "A Space's size"))
+        object.__setattr__(self, "wrap", bool(wrap))
+
+    def __init_subclass__(cls) -> NoReturn:
+        raise CoveyTypeError("Space cannot be inherited from. Keep the rest in another resource.")
+
+    def move(self, pos: Any, dx: float, dy: float, dz: float = 0) -> None:
+        """Add to a position's `x`, `y` and `z`, wrapping round or stopping at the edge."""
+        if dz != 0 and len(self.size) == 2:
+            raise CoveyValueError(sentence(NO_DEPTH.format("dz")))
+        axes, layout = "xyz"[: len(self.size)], layout_of(type(pos))
+        fields = {field.name: field for field in layout.fields} if layout else {}
+        moved = []
+        for name, at, step, side in zip(
+            axes, coordinates(pos, axes), (dx, dy, dz), self.size, strict=False
+        ):
+            value, field = at + step, fields.get(name)
+            if field and field.value_type is int and isinstance(value, float):
+                field.fit(value)  # Raises, also where the edge would hide the fraction.
+            if side < math.inf:
+                value = self._inside(value, side, field.dtype.type if field else np.float64)
+            moved.append(field.fit(value) if field else value)
+        for name, value in zip(axes, moved, strict=True):
+            setattr(pos, name, value)
+
+    def _inside(self, value: Any, side: float, kind: Any) -> Any:
+        whole = isinstance(value, int | np.integer)
+        if self.wrap and whole and isinstance(side, float):
+            raise CoveyValueError(sentence(UNEVEN))
+        if self.wrap and not 0 <= value < side:
+            value %= side
+        last = math.ceil(side) - 1 if whole else last_below(side, kind)
+        return type(value)(0) if value < 0 else last if value > last else value
+
+
+def checked_size(size: Any, what: str) -> tuple[float, ...]:
+    listed = size.tolist() if isinstance(size, np.ndarray) else size
+    sides = listed if isinstance(listed, list | tuple) else ()
+    if len(sides) not in (2, 3) or not all(isinstance(side, numbers.Real) for side in sides):
+        raise CoveyTypeError(f"{what} is two or three numbers, as in (100, 100), not {size!r}.")
+    if not all(side > 0 for side in sides):
+        raise CoveyValueError(
+            f"{what} is {size!r}, but every side must be above 0. "
+            "Use math.inf for a side with no edge."
+        )
+    return tuple(int(side) if side <= _EXACT and side % 1 == 0 else float(side) for side in sides)
+
+
+@functools.lru_cache(maxsize=64)
+def last_below(side: float, kind: Any) -> float:
+    """The greatest float of a NumPy type that is less than `side`."""
+    near = kind(min(side, float(np.finfo(kind).max)))
+    return float(near if float(near) < side else np.nextafter(near, kind(0)))
+
+
+def coordinates(pos: Any, axes: str) -> list[Any]:
+    try:
+        return [getattr(pos, name) for name in axes]
+    except AttributeError as error:
+        reason = NO_AXIS.format(type(pos).__name__, error.name, ", ".join(axes))
+        raise CoveyTypeError(reason) from None
+
+
+def sentence(reason: str) -> str:
+    """A reason that follows a colon in a `CompileError`, made to stand alone."""
+    return reason[0].upper() + reason[1:]
+
+
+class Geometry(NamedTuple):
+    """What a search needs of a `Space`. The default is the endless plane of a world without one."""
+
+    axes: str = "xy"
+    sides: tuple[float, float, float] = (math.inf, math.inf, 1)
+    """Always three: a plane is one cell deep."""
+    periods: tuple[float, float, float] = (math.inf, math.inf, math.inf)
+    """The side where it wraps, otherwise infinity."""
+
+    @classmethod
+    def of(cls, space: Space | None) -> Geometry:
+        if space is None:
+            return PLANE
+        x, y, *deep = checked_size(space.size, "A Space's size")  # A file may hold anything.
+        periods = (x, y, deep[0] if deep else math.inf) if space.wrap else PLANE.periods
+        return cls("xyz" if deep else "xy", (x, y, deep[0] if deep else 1), periods)
+
+    @property
+    def deep(self) -> bool:
+        return self.axes == "xyz"
+
+    @property
+    def flat(self) -> bool:
+        """Whether distances are those of the endless plane."""
+        return self.axes == "xy" and self.periods == PLANE.periods
+
+    @property
+    def whole(self) -> bool:
+        """Whether whole numbers stay whole when they wrap."""
+        return all(isinstance(period, int) or period == math.inf for period in self.periods)
+
+    @property
+    def cell_count(self) -> int:
+        """How many whole-number positions there are; 0 if they are too many to number."""
+        count = math.prod(math.ceil(min(side, 2 * _EXACT)) for side in self.sides)
+        return count if count <= _EXACT else 0
+
+    def cell(self, number: int) -> tuple[int, int, int]:
+        """The whole-number position with this number, from 0 up to `cell_count`."""
+        number, x = divmod(number, math.ceil(self.sides[0]))
+        z, y = divmod(number, math.ceil(self.sides[1]))
+        return x, y, z
+
+    def depth(self, z: float | None, call: str) -> float:
+        """Check the `z` that a search was given."""
+        if problem := self.about_depth(z is not None, call):
+            raise CoveyTypeError(sentence(problem))
+        return 0.0 if z is None else z
+
+    def about_depth(self, given: bool, call: str) -> str:
+        if given == self.deep:
+            return ""
+        if given:
+            return f"the space has two dimensions, so {call}(...) takes no z. Leave that out."
+        return f"the space has three dimensions, so {call}(...) needs z=... too."
+
+
+PLANE = Geometry()

@@ -1,0 +1,216 @@
+"""`LiveNear`: the entities around a point, for agents that act one at a time."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVarTuple
+
+from covey.compiler.bindings import Binding
+from covey.core.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
+from covey.core.host.environment import compiling
+from covey.core.reflect.hints import EntityId
+from covey.core.rng import Rng
+from covey.core.storage import addresses
+from covey.core.storage.slots import SLOT_MASK
+from covey.spatial import cell_lists, native
+from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex
+from covey.spatial.searchable import query_for
+from covey.spatial.space import Space, coordinates, sentence
+from covey.systems.parameters import near_cells
+from covey.systems.parameters.base import Parameter
+from covey.systems.parameters.near import Near, NearParameter, Offset
+from covey.systems.parameters.near_binding import Metric, SearchBinding
+from covey.systems.parameters.space import is_whole, position_of
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.loop import Loop
+
+Ts = TypeVarTuple("Ts")
+
+
+class LiveNear(Near[*Ts]):
+    """A `Near` whose rows are the live components, which may be written.
+
+    An entity is found where it was when its own last turn ended, or else when the system began.
+    Those whose despawn this run has queued are left out. A parallel system cannot take one.
+    """
+
+    __slots__ = ("_doomed", "_lists", "_selector", "_store")
+
+    def __init__(self, parameter: Parameter, index: LiveIndex) -> None:
+        self._lists, self._geometry, self._whole = index, index.geometry, index.whole
+        self._store, self._selector = parameter.context.store, parameter.selector
+        self._doomed, self._caller = parameter.context.doomed, 0
+
+    def within(
+        self, x: float, y: float, radius: float, *, z: float | None = None
+    ) -> Collection[tuple[EntityId, *Ts]]:
+        index, query = self._lists, query_for(x, y, self._geometry.depth(z, "within"), radius)
+        return _Rows(self, [(index.id_in(slot),) for slot in index.find(query)])
+
+    def around(
+        self, pos: Any, radius: float, square: bool = False
+    ) -> Collection[tuple[EntityId, Offset, *Ts]]:
+        index, (query, offset) = self._lists, self._search(pos, radius, square)
+        slots = index.find(query, self._caller)
+        return _Rows(self, [(index.id_in(at), offset(index.offset(at, query))) for at in slots])
+
+    def nearest(self, x: float, y: float, radius: float, *, z: float | None = None) -> EntityId:
+        index, depth = self._lists, self._geometry.depth(z, "nearest")
+        while (id := index.nearest(x, y, radius, self._caller, depth)) and not self._holds(id):
+            index.omit(id)
+        return id
+
+    def is_empty(self, x: int, y: int, z: int | None = None) -> bool:
+        """Return whether this cell is in the space, and nobody is in it. The caller counts too."""
+        self._check_grid("is_empty")
+        self._geometry.depth(z, "is_empty")
+        try:
+            x, y, z = map(operator.index, (x, y, 0 if z is None else z))
+        except TypeError as error:
+            raise CoveyTypeError(f"is_empty takes whole numbers: {error}.") from None
+        return self._is_empty(x, y, z)
+
+    def random_empty(self, rng: Rng) -> tuple[int, ...]:
+        """Return the coordinates of an empty cell, each as likely; raise `ValueError` if none is.
+
+        It draws cells until one is empty, so it is quick unless nearly all are taken.
+        """
+        self._check_grid("random_empty")
+        count, axes = self._geometry.cell_count, len(self._geometry.axes)
+        if not count:
+            raise CoveyValueError(UNBOUNDED)
+        while True:
+            for _ in range(count):
+                if self._is_empty(*(cell := self._geometry.cell(rng.randrange(count)))):
+                    return cell[:axes]
+            if not any(self._is_empty(*self._geometry.cell(number)) for number in range(count)):
+                raise CoveyValueError(FULL)
+
+    def _check_grid(self, call: str) -> None:
+        if not self._whole:
+            name = getattr(self._selector.terms[0], "__name__", "")
+            raise CoveyTypeError(sentence(NOT_A_GRID.format(call, name)))
+
+    def _is_empty(self, x: int, y: int, z: int) -> bool:
+        index = self._lists
+        while (slot := index.occupant(x, y, z)) > 0 and not self._holds(index.id_in(slot)):
+            index.omit(slot)
+        return slot == 0
+
+    def _holds(self, id: int) -> bool:
+        """Whether one that the index has is still there: a plain system may change the world."""
+        store = self._store
+        present = id not in self._doomed and store.alive(id)
+        return present and store.shape(id).pick(self._selector) is not None
+
+    def _begin_turn(self, id: int) -> None:
+        last, self._caller = self._caller, id
+        if last and self._lists.id_in(last & SLOT_MASK) == last:
+            store = self._store
+            if store.alive(last) and (cls := self._selector.terms[0]) in store.shape(last).classes:
+                pos = store.component(last, cls)
+                self._lists.move(last, *coordinates(pos, self._geometry.axes))
+
+    def __repr__(self) -> str:
+        return f"<LiveNear of {len(self._lists):,} entities>"
+
+
+class _Rows(Collection[Any]):
+    """What a search found. Whether each is still there is asked when a loop comes to it."""
+
+    def __init__(self, near: LiveNear[*tuple[Any, ...]], found: list[tuple[Any, ...]]) -> None:
+        self._near, self._found = near, found
+
+    def __iter__(self) -> Iterator[Any]:
+        near = self._near
+        component, classes = near._store.component, near._selector.terms
+        for row in self._found:
+            if near._holds(row[0]):
+                yield *row, *[component(row[0], cls) for cls in classes]  # type: ignore[arg-type]
+
+    def __len__(self) -> int:
+        return sum(self._near._holds(row[0]) for row in self._found)
+
+    def __contains__(self, row: object) -> bool:
+        return row in iter(self)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+
+class LiveNearParameter(NearParameter):
+    annotation = LiveNear
+
+    def __post_init__(self) -> None:
+        if self.context.parallel:
+            raise SystemDefinitionError(
+                "a LiveNear is for rows that act one at a time, and this system is parallel. "
+                "Remove parallel=True, or take a Near."
+            )
+        self._index: LiveIndex | None = None
+
+    def prepare(self, names: set[str]) -> None:
+        if compiling():
+            _functions_for(names)
+
+    def value(self, dt: float) -> object:
+        store, geometry, index = self.context.store, self.geometry(), self._index
+        if index is None or index.geometry != geometry:
+            index = self._index = LiveIndex(geometry, is_whole(position_of(self), geometry))
+        index.reserve(addresses.slot_count(store), compiling())
+        slots = store.bits(self.selector).slots()
+        positions = store.records(self.classes[0], slots)
+        index.fill(store.ids_in(slots), [positions[name] for name in geometry.axes])
+        return LiveNear(self, index)
+
+    def aimer(self, value: LiveNear[Any]) -> Callable[[int], object]:
+        return value._begin_turn
+
+    def binding(self) -> Binding:
+        return _LiveBinding(self)
+
+
+class _LiveBinding(SearchBinding):
+    """Its cells are named in `near_cells`. The system's own kernel fills the index, in each run."""
+
+    reads_any_row = True
+    sees_doomed = True
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter)
+        self.width = near_cells.copies_of(len(self.classes))
+
+    def _adopt(self, space: Space | None) -> Metric:
+        metric = super()._adopt(space)
+        self._index = LiveIndex(self._geometry, metric.whole)
+        self._positions = self._geometry.cell_count
+        return metric
+
+    def prepare(self, names: set[str]) -> None:
+        self._functions = _functions_for(names)
+
+    def cells(self) -> Sequence[int]:
+        self._index.reserve(slots := addresses.slot_count(self._store), True)
+        own = [*self._functions, slots, self._positions]
+        return self._cells_around(self._index.address, own, [0] * len(self.classes))
+
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.live_near import LiveNearType, keep_current
+
+        kind = LiveNearType([loop.build.record(cls) for cls in self.classes], self._variant)
+        keep_current(loop, self.name, kind, loop.cells(at))
+        return loop.handle(self.name, kind, loop.cells(at))
+
+
+def _functions_for(names: set[str]) -> list[int]:
+    """The cells from BUILD to OCCUPANT. Only what a system with these names can call is loaded."""
+    wanted: list[tuple[Callable[..., int], object]] = [
+        (cell_lists.link, True),
+        (cell_lists.find_live, names & {"around", "within"}),
+        (cell_lists.closest_live, "nearest" in names),
+        (cell_lists.follow, True),
+        (cell_lists.occupant, names & {"is_empty", "random_empty"}),
+    ]
+    return [native.address(kernel) if called else 0 for kernel, called in wanted]

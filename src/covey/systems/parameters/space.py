@@ -1,0 +1,143 @@
+"""The world's `Space` as parameters see it: `Res[Space]`, and the geometry of a search."""
+
+from __future__ import annotations
+
+import math
+import struct
+import warnings
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covey.compiler.bindings import Binding, Effects
+from covey.core.components.packed import Layout, layout_of
+from covey.core.errors import SystemDefinitionError
+from covey.spatial.space import Geometry, Space, last_below
+from covey.systems.parameters.base import Hint, Parameter
+from covey.systems.parameters.resource import ResourceParameter
+
+if TYPE_CHECKING:
+    from covey.compiler.jit.loop import Loop
+
+# The cells of each side: its length as a float, and rounded up; then the last float64 and the last
+# float32 that lie on it, each as a float64.
+LENGTH, CEILING, LAST_DOUBLE, LAST_SINGLE, SIDE_WIDTH = range(5)
+
+_UNREAD: Any = object()
+_warned: weakref.WeakKeyDictionary[object, set[type]] = weakref.WeakKeyDictionary()
+
+
+class SpaceParameter(ResourceParameter):
+    @classmethod
+    def claims(cls, hint: Hint) -> bool:
+        return hint.bare is Space and super().claims(hint)
+
+    def objection(self) -> None:
+        return None
+
+    def binding(self) -> Binding:
+        return _ResourceBinding(self)
+
+
+class SpaceBinding(Binding):
+    """A binding that is compiled for one kind of `Space`, and looks at it before each run."""
+
+    varies = True
+
+    def __init__(self, parameter: Parameter, classes: Sequence[type] = ()) -> None:
+        super().__init__(parameter.name, classes, parameter.optional)
+        self._resources = parameter.context.resources
+        self._space: Space | None = _UNREAD
+        self._variant: Any = None
+
+    def is_stale(self) -> bool:
+        return self._resources.values.get(Space) is not self._space
+
+    def inspect(self) -> object:
+        if self.is_stale():
+            space, self._space = self._resources.values.get(Space), _UNREAD
+            self._variant = self._adopt(space)
+            self._space = space
+        return self._variant
+
+    def _adopt(self, space: Space | None) -> object:
+        """Work with this space from now on. Return all about it that shapes the code."""
+        raise NotImplementedError
+
+    def identity(self, classes: list[type]) -> object:
+        return super().identity(classes), self._variant
+
+
+class _ResourceBinding(SpaceBinding):
+    width = 3 * SIDE_WIDTH
+
+    def is_known(self) -> bool:
+        return Space in self._resources.values
+
+    def _adopt(self, space: Space | None) -> object:
+        if space is None and not self.optional:
+            raise self._resources.missing(Space)
+        self._cells: list[int] = []
+        sides = Geometry.of(space).sides
+        for side in sides:
+            lasts = (last_below(side, kind) for kind in (np.float64, np.float32))
+            ceiling = math.ceil(min(side, 2**63 - 1))
+            self._cells += struct.unpack("4q", struct.pack("dqdd", side, ceiling, *lasts))
+        kinds = ["endless" if side == math.inf else type(side).__name__ for side in sides]
+        return space and (tuple(kinds[: len(space.size)]), space.wrap)
+
+    def cells(self) -> Sequence[int]:
+        return self._cells
+
+    def commutes(self, effects: Effects, classes: list[type]) -> bool:
+        return True
+
+    def argument(self, loop: Loop, at: int) -> str:
+        from covey.systems.parameters.jit.space import SpaceType
+
+        if self._variant is None:
+            return "None"
+        return loop.handle(self.name, SpaceType(*self._variant), loop.cells(at))
+
+
+def geometry_for(search: Parameter, space: Space | None) -> Geometry:
+    """The geometry in which a `Near` or a `LiveNear` searches, if its position class suits it."""
+    geometry, layout = Geometry.of(space), position_of(search)
+    if geometry.deep and not has_depth(layout):
+        raise SystemDefinitionError(
+            f'"{search.name}" searches a Space with three sides, but {layout.cls.__name__} has no '
+            "field z. Add one, or give the Space two sides."
+        )
+    return geometry
+
+
+def warn_if_flattened(search: Parameter) -> None:
+    """Call it when a search runs with no `Space`. It warns once for each world and class."""
+    layout = position_of(search)
+    if has_depth(layout):
+        warned = _warned.setdefault(search.context.store, set())
+        if layout.cls not in warned:
+            warned.add(layout.cls)
+            warnings.warn(
+                f'{layout.cls.__name__} has a z, but the world has no Space, so "{search.name}" '
+                "measures by x and y alone. Add a Space with three sides, which may be math.inf, "
+                "or with two if that is what you mean.",
+                stacklevel=2,
+            )
+
+
+def position_of(search: Parameter) -> Layout:
+    layout = layout_of(search.classes[0])
+    assert layout is not None
+    return layout
+
+
+def has_depth(position: Layout) -> bool:
+    return any(field.name == "z" and field.is_real for field in position.fields)
+
+
+def is_whole(position: Layout, geometry: Geometry) -> bool:
+    """Whether such positions are whole numbers, and stay so when they wrap."""
+    return geometry.whole and all(position.dtype[name].kind in "iu" for name in geometry.axes)

@@ -1,0 +1,208 @@
+"""`Near` in spaces that wrap or have depth, and `around` in any."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from covey import (
+    CoveyError,
+    EntityId,
+    Near,
+    Res,
+    Space,
+    SystemDefinitionError,
+    World,
+    columns,
+    compiled,
+    packed,
+)
+from tests.spatial.brute import INF, eighths, in_reach, ways
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+@packed
+class Cell:
+    x: int = 0
+    y: int = 0
+
+
+@packed
+class Seen:
+    count: int = 0
+    pull: float = 0.0
+    lengths: float = 0.0
+    trail: int = 0
+    within: int = 0
+    closest: EntityId = 0
+
+
+@packed
+class Sight:
+    radius: float = 1.0
+    square: bool = False
+
+
+def look_around(pos, seen, near, sight):
+    seen.count = seen.trail = 0
+    seen.pull = seen.lengths = 0.0
+    for id, offset, _ in near.around(pos, sight.radius, square=sight.square):
+        seen.count += 1
+        seen.pull += id * (offset.x + 3 * offset.y + 9 * offset.z)
+        seen.lengths += offset.length
+        seen.trail = (seen.trail * 31 + id) % 1_000_000_007  # Depends on the order.
+
+
+def survey_plane(pos: Point, seen: Seen, near: Near[Point], sight: Res[Sight]):
+    look_around(pos, seen, near, sight)
+    seen.within = len(near.within(pos.x, pos.y, sight.radius))
+    seen.closest = near.nearest(pos.x, pos.y, sight.radius)
+
+
+def survey_depths(pos: Point, seen: Seen, near: Near[Point], sight: Res[Sight]):
+    look_around(pos, seen, near, sight)
+    seen.within = len(near.within(pos.x, pos.y, sight.radius, z=pos.z))
+    seen.closest = near.nearest(pos.x, pos.y, sight.radius, z=pos.z)
+
+
+def world_of(points, space, make=compiled):
+    world = World()
+    world.resources.add(space)
+    world.resources.add(Sight())
+    world.spawn_many(
+        len(points), columns(Point, **dict(zip("xyz", points.T, strict=False))), Seen()
+    )
+    world.add_system(make(survey_depths if len(space.size) == 3 else survey_plane))
+    return world
+
+
+def survey(world, radius, square=False):
+    world.resources.add(Sight(radius, square))
+    world.step()
+    with world.query(Seen).arrays() as seen:
+        return seen.copy()
+
+
+def check(seen, points, space, radius, square, rows):
+    ids = np.arange(1, len(points) + 1)
+    for row in rows:
+        way = ways(points, points[row], space.size, space.wrap)
+        disc, squared = in_reach(way, radius), (way**2).sum(axis=1)
+        others = in_reach(way, radius, square) & (ids != row + 1)
+        closest = min(
+            ((squared[at], at + 1) for at in disc.nonzero()[0] if at != row), default=(0, 0)
+        )
+        pull = ids[others] @ way[others] @ [1, 3, 9][: len(space.size)]
+        found = seen[row]
+        assert found[["count", "pull", "within", "closest"]].item() == (
+            others.sum(),
+            pull,
+            disc.sum(),
+            closest[1],
+        )
+        assert found["lengths"] == pytest.approx(np.sqrt(squared[others]).sum())
+
+
+SPACES = [
+    Space((16, 9)),
+    Space((16, 9), wrap=True),
+    Space((5.5, INF), wrap=True),
+    Space((8, 6, 10), wrap=True),
+    Space((INF, INF, INF)),
+]
+
+
+@pytest.mark.parametrize("space", SPACES, ids=str)
+def test_searches_equal_brute_force_also_beyond_half_the_space(space):
+    points = eighths(space.size, 400)
+    world = world_of(points, space)
+    for radius in (0, 1, 3, 4.5, 7, INF):
+        for square in (False, True):
+            seen = survey(world, radius, square)
+            check(seen, points, space, radius, square, range(0, len(points), 29))
+
+
+@pytest.mark.parametrize("space", SPACES, ids=str)
+def test_plain_compiled_and_uncompiled_agree_to_the_bit(space, monkeypatch):
+    points = np.random.default_rng(3).normal(0, 2, (150, len(space.size)))
+    points[::20, -1], points[1, 0] = np.nan, INF
+    results = []
+    for make, compiling in ((lambda f: f, "1"), (compiled, "1"), (compiled, "0")):
+        monkeypatch.setenv("COVEY_COMPILE", compiling)
+        world = world_of(points, space, make)
+        results.append(survey(world, 1.3).tobytes() + survey(world, 0.9, True).tobytes())
+    assert results[0] == results[1] == results[2]
+
+
+def test_a_crowd_too_large_for_one_call_is_captured_alike():
+    space = Space((30, 30, 30), wrap=True)
+    points = np.random.default_rng(4).integers(-8, 240, (21_000, 3)) / 8
+    check(survey(world_of(points, space), 1.5), points, space, 1.5, False, range(0, 21_000, 700))
+
+
+def test_a_system_follows_the_space_as_it_is_replaced():
+    points = np.array([(0.0, 0.0), (9.0, 0.0)])
+    world = world_of(points, Space((10, 10)))
+    for space, count in (
+        (Space((10, 10), True), 1),
+        (Space((20, 10), True), 0),
+        (Space((10, 10)), 0),
+        (Space((10, 3), True), 1),
+    ):
+        world.resources.add(space)
+        assert survey(world, 1)["count"].tolist() == [count] * 2
+
+
+@pytest.mark.parametrize("make", [lambda f: f, compiled], ids=["plain", "compiled"])
+def test_on_whole_numbers_a_square_is_the_moore_neighbourhood_and_offsets_are_ints(make):
+    def count(cell: Cell, seen: Seen, near: Near[Cell]):
+        for _, offset, _ in near.around(cell, 1, True):
+            seen.count += 1
+            seen.trail += abs(offset.x) + abs(offset.y) + offset.z  # An int field takes no float.
+
+    world = World()
+    world.resources.add(Space((5, 4), wrap=True))
+    xs, ys = np.divmod(np.arange(20), 4)
+    world.spawn_many(20, columns(Cell, x=xs, y=ys), Seen())
+    world.add_system(make(count))
+    assert set(survey(world, 0)[["count", "trail"]].tolist()) == {(8, 12)}
+
+
+@pytest.mark.parametrize("make", [lambda f: f, compiled], ids=["plain", "compiled"])
+def test_a_z_that_is_missing_or_has_no_place_is_refused(make):
+    def flat(cell: Cell, near: Near[Cell]): ...
+
+    def shallow(cell: Cell, near: Near[Point]):
+        near.around(cell, 1)
+
+    for size, system, error, words in (
+        ((5, 5, 5), flat, SystemDefinitionError, "Cell has no field z"),
+        ((5, 5, 5), shallow, CoveyError, "Cell has no z"),
+        ((5, 5, 5), survey_plane, CoveyError, "needs z="),
+        ((5, 5), survey_depths, CoveyError, "takes no z"),
+    ):
+        world = World()
+        world.resources.add(Space(size))
+        world.spawn(Point(), Cell(), Seen())
+        world.add_system(make(system))
+        with pytest.raises(error, match=words):
+            survey(world, 1)
+
+
+@pytest.mark.parametrize("make", [lambda f: f, compiled], ids=["plain", "compiled"])
+def test_a_z_with_no_space_is_ignored_with_one_warning(make):
+    world = World()
+    world.spawn_many(2, columns(Point, z=[0, 50]), Seen())
+    world.add_system(make(survey_plane))
+    world.add_system(make(survey_plane))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        survey(world, 1)
+        assert survey(world, 1)["count"].tolist() == [1, 1]
+    assert ["Point has a z" in str(each.message) for each in caught] == [True]
