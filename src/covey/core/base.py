@@ -48,14 +48,19 @@ class WorldBase(Querying, NeverComponent, Shared):
         Costs one step for each component and each query that it matches.
         """
         store = self._store
-        # Inline for object components in a combination seen before: 3 times faster.
+        # Inline for a combination seen before: 3 times faster.
         entity = _new(Entity)
         parts: dict[Any, Any] = {SELF: entity}
         for component in components:
             parts[type(component)] = component
         edge = store.quick_spawns.get(tuple(parts))
-        plain = name is None and parent is None and not store.borrowed
-        if edge is None or not plain or len(parts) <= len(components):
+        if (
+            edge is None
+            or name is not None
+            or parent is not None
+            or store.borrowed
+            or len(parts) <= len(components)
+        ):
             return store.spawn(by_class(components), name, parent)
         free = store.free
         id = free[-1] if free else store.size
@@ -63,7 +68,13 @@ class WorldBase(Querying, NeverComponent, Shared):
             store.reserve(id + 1)
         entity._store, entity._id = store, id
         entity._slot = slot = id & SLOT_MASK
-        if store.places is not None:
+        if edge.written:
+            if store.swollen:
+                return store.spawn(by_class(components))
+            place = slot if store.places is None else placing.settle(store, slot, edge.shape)
+            for cls, pool in edge.written:  # Nobody can see the records of a free slot.
+                pool.write_at(place, pool.layout.record(parts.pop(cls)))
+        elif store.places is not None:
             placing.settle(store, slot, edge.shape)
         try:
             if free:
@@ -72,7 +83,8 @@ class WorldBase(Querying, NeverComponent, Shared):
                 store.size = id + 1
             store.id_at[slot] = id
             store.count += 1
-            store.parts[id] = parts
+            if edge.shape.has_objects:
+                store.parts[id] = parts
             store.shape_at[slot] = edge.target
             for update in edge.updates:
                 update(slot)

@@ -81,6 +81,9 @@ def build(full=False):
         spare = world.spawn(Note())
         spare.add(Tag())
         spare.remove(Tag)
+        spare.add(Spot())
+        spare.remove(Spot)
+        world.spawn(Spot(), Heat()).despawn()
         spare.despawn()
         it.plain.add(Tag())
         it.tagged, it.plain = it.plain, world.spawn(Note("d"))
@@ -103,6 +106,7 @@ CHANGES = {
     "spawn inline": lambda it: it.world.spawn(Note()),
     "spawn packed": lambda it: it.world.spawn(Spot(3), Note(), name="new", parent=it.plain),
     "spawn hooked": lambda it: it.world.spawn(Seen(), Guard()),
+    "spawn packed inline": lambda it: it.world.spawn(Spot(3), Heat(2)),
     "add inline": lambda it: it.plain.add(Tag()),
     "add packed": lambda it: it.plain.add(Spot(4)),
     "replace hooked": lambda it: it.boss.add(Seen(), Spot(9)),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import covey
 from covey import World
+from covey.core.storage.ids import Ids
 from covey.core.storage.tables import Tables
 from covey.world import internals
 
@@ -21,7 +22,8 @@ READABLE = {
     "unreviewed",
     "review_below",
 }
-TABLES = set(vars(Tables())) - READABLE | {"pool", "edge", "life_cycle", "claim", "reserve"}
+HELD = {*vars(Tables()), *Tables.__slots__, *Ids.__slots__} - {"__dict__", "__weakref__"}
+TABLES = HELD - READABLE | {"pool", "edge", "life_cycle", "claim", "reserve"}
 
 
 def names_a_store(node):

@@ -15,7 +15,9 @@ from covey.core.errors import CoveyTypeError, MissingComponentError, names
 from covey.core.events.subscriptions import Subscription
 from covey.core.interrupts import surely
 from covey.core.storage import bulk, changes
-from covey.core.storage.edges import Op
+from covey.core.storage.changes import destroy
+from covey.core.storage.edges import Edge, Op
+from covey.core.storage.quick import add_packed, remove_packed
 
 if TYPE_CHECKING:
     from covey.world import Timer, World
@@ -81,8 +83,12 @@ class Entity(Related, NeverComponent):
     def __getitem__(self, cls: Callable[..., T] | tuple[Callable[..., T], Entity]) -> T:
         """Return the component, or for `[R, target]` the link's value, or raise."""
         try:
+            if cls in (live := self._store.live_handles):
+                handle = live[cls][self._slot]
+                if handle._covey_id == self._id:
+                    return handle  # type: ignore[no-any-return]
             found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
-        except TypeError:
+        except (KeyError, TypeError):
             found = None
         if found is None:
             if type(cls) is tuple:
@@ -124,22 +130,23 @@ class Entity(Related, NeverComponent):
         store = self._store
         # Inline, because each further call would add a third to the cost.
         if not more and not store.borrowed:
+            edge = None
             try:
-                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].adds[type(component)]
-            except KeyError:
-                pass
-            else:
-                try:
-                    parts[type(component)] = component
+                if edge.pool is None:
+                    store.parts[self._id][type(component)] = component
                     shape_at[slot] = edge.target
                     if edge.updates:
                         for update in edge.updates:
                             update(slot)
-                except BaseException as error:
-                    values = {type(component): component}
-                    changes.finish_following(store, error, self._id, edge, values)
-                return
+                    return
+                if add_packed(store, self._id, slot, edge, edge.pool, component):
+                    return
+            except LookupError:  # The edge is not known yet, or the entity is dead.
+                pass
+            except BaseException as error:
+                return self._finish(error, edge, {type(component): component})
         changes.add(store, self._id, by_class(() if component is _NOTHING else (component, *more)))
 
     def remove(self, cls: Callable[..., T]) -> T:
@@ -147,21 +154,25 @@ class Entity(Related, NeverComponent):
         store = self._store
         component: T
         if not store.borrowed:
+            begun = None
             try:
-                parts, slot, shape_at = store.parts[self._id], self._slot, store.shape_at
+                slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].removes[cls]
-            except (KeyError, TypeError):
-                pass
-            else:
-                component = parts[cls]
-                try:
+                if edge.pool is None:
+                    parts = store.parts[self._id]
+                    component, begun = parts[cls], edge
                     del parts[cls]
                     shape_at[slot] = edge.target
                     if edge.updates:
                         for update in edge.updates:
                             update(slot)
-                except BaseException as error:
-                    changes.finish_following(store, error, self._id, edge, None)
+                    return component
+                if store.id_at[slot] == self._id:
+                    return remove_packed(store, self._id, slot, edge, edge.pool)  # type: ignore[no-any-return]
+            except (LookupError, TypeError):
+                pass
+            except BaseException as error:
+                self._finish(error, begun, None)
                 return component
         exact = self._exact(cls, "entity.remove()", "entity.discard")
         component = changes.remove(store, self._id, exact)
@@ -188,12 +199,17 @@ class Entity(Related, NeverComponent):
 
         Costs one step for each component and each query that matched it.
         """
-        store, id = self._store, self._id
-        if id not in store.parts and not store.alive(id):
+        store, id, slot = self._store, self._id, self._slot
+        try:
+            if store.id_at[slot] != id:
+                return False
+            edge = store.outgoing[store.shape_at[slot]].despawn
+        except IndexError:
             return False
-        edge = store.outgoing[store.shape_at[self._slot]].despawn
+        except KeyError:
+            edge = None
         if edge is not None and id not in store.noted and not store.borrowed:
-            changes.destroy(store, id, edge)
+            destroy(store, id, edge, slot)
             return True
         store.check_unlocked()
         bulk.despawn_one(store, id)
@@ -280,6 +296,12 @@ class Entity(Related, NeverComponent):
             f"{self} has no {cls.__name__} (it has {has}).\n"
             + (clash or f"Use {instead}({cls.__name__}) if it may be absent.")
         )
+
+    def _finish(self, error: BaseException, edge: Edge | None, values: Any) -> None:
+        """Finish an inline change of an object component, if `error` came after it had begun."""
+        if edge is None or edge.pool is not None or not self.alive:
+            raise error
+        changes.finish_following(self._store, error, self._id, edge, values)
 
     def _switch(self, op: Op, cls: type) -> None:
         self._store.check_unlocked()

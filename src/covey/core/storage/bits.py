@@ -66,7 +66,7 @@ class Bits:
         if self._words is None:
             occupied = self.mask != 0
             words = np.flatnonzero(occupied)
-            self._listed = cells(occupied)
+            self._listed, self._thin = cells(occupied), len(words) // 2
             self.cells[LISTED], self.cells[THIN], self._words = (
                 address(occupied),
                 len(words) // 2,
@@ -118,8 +118,8 @@ class Bits:
 
     def exit(self, slot: int) -> None:
         self._bytes[slot >> 3] ^= 1 << (slot & 7)
-        self.cells[COUNT] -= 1
-        if self.cells[COUNT] < self.cells[THIN]:
+        self.cells[COUNT] = count = self.cells[COUNT] - 1
+        if count < self._thin:
             self.outdate()
         if self._loops:
             for departures in self._running():
@@ -133,7 +133,7 @@ class Bits:
     def exit_many(self, slots: Slots) -> None:
         self._flip(slots)
         self.cells[COUNT] -= len(slots)
-        if self.cells[COUNT] < self.cells[THIN]:
+        if self.count < self._thin:
             self.outdate()
         for departures in self._running():
             departures.slots.update(as_ints(slots))
@@ -163,6 +163,7 @@ class Bits:
     def outdate(self) -> None:
         """Have the list of words made anew."""
         self._store.moves += 1
+        self._thin = 0
         self._words, self.cells[LISTED], self.cells[THIN], self.cells[STALE] = None, 0, 0, 0
 
 

@@ -144,7 +144,7 @@ def _work_through(store: Tables, work: Doomed, waiting: set[int], failures: Fail
             if edge.observed:
                 _Observed(store, id, Op.DESPAWN, (), None, failures, waiting).make()
             elif not (id in store.noted and store.ties.release(id, failures)):
-                destroy(store, id, edge)
+                destroy(store, id, edge, id & SLOT_MASK)
 
 
 def _holding_back(store: Tables, id: int, waiting: set[int]) -> Doomed:
@@ -217,7 +217,8 @@ class _Observed:
     def _follow(self) -> None:
         id, edge = self.id, self.edge
         if edge is not None and self.op is Op.DESPAWN:
-            destroy(self.store, id, edge)
+            if self.store.alive(id):
+                destroy(self.store, id, edge, id & SLOT_MASK)
         elif edge is not None:
             follow(self.store, id, edge, self.values)
             # A hook may have changed the entity so that it stays where it was told to be leaving.
@@ -311,20 +312,19 @@ def finish_spawning(
             store.free.pop()
         store.size = max(store.size, (id & SLOT_MASK) + 1)
         store.id_at[id & SLOT_MASK] = id
-        store.parts[id] = parts
+        if edge.shape.has_objects:
+            store.parts[id] = parts
         follow(store, id, edge, None)
 
     finish(store, error, step)
 
 
-def destroy(store: Tables, id: int, edge: Edge) -> None:
+def destroy(store: Tables, id: int, edge: Edge, slot: int) -> None:
     """Follow a despawn's edge for an entity that has no dependents, and no hook still to call."""
-    slot = id & SLOT_MASK
-    if not store.id_at[slot]:
-        return
     try:
         for pool in edge.released:
-            pool.handles.release(slot)
+            if slot in pool.handles.by_slot:
+                pool.handles.release(slot)
         store.shape_at[slot] = NOBODY
         for update in edge.updates:
             update(slot)
@@ -334,12 +334,21 @@ def destroy(store: Tables, id: int, edge: Edge) -> None:
             for table in store.side_tables:
                 table.forget(id)
             store.noted.remove(id)
-        store.parts.pop(id, None)
+        if edge.had_objects:
+            store.parts.pop(id, None)
         if id < LAST_GENERATION:
             store.freed.append(id + GENERATION)
         store.count -= 1
         store.id_at[slot] = 0
     except BaseException as error:
-        if store.id_at[slot] and store.freed and store.freed[-1] == id + GENERATION:
-            store.freed.pop()
-        finish(store, error, lambda: destroy(store, id, edge))
+        _finish_destroying(store, error, id, edge)
+
+
+def _finish_destroying(store: Tables, error: BaseException, id: int, edge: Edge) -> None:
+    def step() -> None:
+        if store.alive(id):
+            if store.freed and store.freed[-1] == id + GENERATION:
+                store.freed.pop()
+            destroy(store, id, edge, id & SLOT_MASK)
+
+    finish(store, error, step)

@@ -43,14 +43,17 @@ class Edge:
         "entered",
         "entering",
         "exited",
+        "had_objects",
         "leaving",
         "lost",
         "observed",
+        "pool",
         "refreshers",
         "released",
         "shape",
         "target",
         "updates",
+        "written",
     )
 
     def __init__(
@@ -64,10 +67,15 @@ class Edge:
         pool: Callable[[type], Pool],
     ) -> None:
         self.shape = new
-        self.target = new.number
+        self.target, self.had_objects = new.number, old.has_objects
         had, has = set(old.classes), set(new.classes)
         self.lost = lost = [cls for cls in old.classes if cls not in has]
         self.released = tuple(pool(cls) for cls in lost if layout_of(cls))
+
+        self.pool: Pool | None = None
+        """For `quick`: that of the one packed class that is added or removed."""
+        self.written: tuple[tuple[type, Pool], ...] = ()
+        """For the inline spawn: its packed classes."""
 
         self.entered: list[View] = []
         self.exited: list[View] = []
@@ -113,7 +121,7 @@ class Outgoing:
 
     def __init__(self) -> None:
         self.edges: dict[tuple[Op, tuple[type, ...]], Edge] = {}
-        # Those that touch no hook and only edit a dict, which `Entity` and `World` follow inline.
+        # Those that touch no hook, which `Entity` and `World` follow inline.
         self.adds: dict[object, Edge] = {}
         self.removes: dict[object, Edge] = {}
         self.despawn: Edge | None = None

@@ -17,7 +17,7 @@ from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
 
 _new: Callable[[type], Any] = object.__new__
 
-_FEW = 2048
+_FEW = 1 << 14
 """Handles kept without asking whether anybody still holds them."""
 
 

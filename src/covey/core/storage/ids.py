@@ -27,6 +27,24 @@ from covey.core.storage.slots import (
 class Ids:
     """An id and a shape's number for each slot, and the free list."""
 
+    # Slots for what every change reads: with this many attributes, a dict's lookups are slower.
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "count",
+        "free",
+        "freed",
+        "id_at",
+        "ids",
+        "moves",
+        "places",
+        "review_below",
+        "shape_at",
+        "size",
+        "swollen",
+        "unreviewed",
+    )
+
     LARGE = 8192
     """Slots below which a world is never regrouped: it fits the cache however it lies."""
 

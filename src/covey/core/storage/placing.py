@@ -11,13 +11,14 @@ from covey.core.storage.slots import WORD, Slots, as_ints, roomier
 from covey.core.storage.tables import Tables
 
 
-def settle(store: Tables, slot: int, shape: Shape) -> None:
-    """Give a slot that is about to be spawned into a place, unless it has one."""
+def settle(store: Tables, slot: int, shape: Shape) -> int:
+    """Give a slot that is about to be spawned into a place, unless it has one, and return it."""
     places = store.places
     if places is not None and places.slot_at[places.place_at[slot]] != slot:
         place = _free_place(store, places, shape)
         places.place_at[slot] = place
         places.slot_at[place] = slot
+    return store.place_of(slot)
 
 
 def settle_many(store: Tables, slots: Slots, shape: Shape) -> Slots:

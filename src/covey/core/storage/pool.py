@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the places, or a record for each: as a structured array or as columns."""
+_STRUCT_CODES = frozenset("?bBhHiIlLqQefd")
 
 
 class Blocks:
@@ -110,7 +112,17 @@ def opaque(records: NDArray[Any]) -> NDArray[Any]:
 class Pool(Blocks):
     """A world's own blocks of one class, with their handles. These methods take slots."""
 
-    __slots__ = ("_store", "handles", "layout", "table_at")
+    __slots__ = (
+        "_flat",
+        "_store",
+        "bytes",
+        "handles",
+        "itemsize",
+        "layout",
+        "pack",
+        "table_at",
+        "unpack",
+    )
 
     def __init__(self, store: Ids, layout: Layout) -> None:
         super().__init__(layout.dtype, store.extent())
@@ -118,7 +130,13 @@ class Pool(Blocks):
         self.layout = layout
         self.table_at = cells(self.table)
         self.handles = Handles(store, layout, self.row)
-        self.handles.follow(self.data)
+        # For one record, `struct` takes half the time of NumPy.
+        codes = "".join(field.dtype.char for field in layout.fields)
+        self._flat = bool(codes) and _STRUCT_CODES.issuperset(codes)
+        form = struct.Struct(codes if self._flat else "")
+        self.pack, self.unpack = form.pack_into, form.unpack_from
+        self.itemsize = layout.dtype.itemsize
+        self._aim(self.data)
 
     def cover(self, extent: int) -> None:
         """Extend the table over this many places."""
@@ -140,9 +158,16 @@ class Pool(Blocks):
         return row
 
     def write(self, slot: int, record: tuple[Any, ...]) -> None:
+        self.write_at(self._store.place_of(slot), record)
+
+    def write_at(self, place: int, record: tuple[Any, ...]) -> None:
         if record:
-            row = self.room_at(self._store.place_of(slot))
-            self.data[row] = record
+            block = self.table_at[place >> 6]
+            row = block << 6 | place & 63 if block else self.room_at(place)
+            if self.bytes is None:
+                self.data[row] = record
+            else:
+                self.pack(self.bytes, row * self.itemsize, *record)
 
     def value(self, slot: int) -> Any:
         """Return a free-standing copy of a slot's record."""
@@ -173,6 +198,9 @@ class Pool(Blocks):
     def _move(self, data: NDArray[Any]) -> None:
         if len(data) > len(self.data) and self._store.size >= self._store.LARGE:
             self._store.unreviewed = self._store.swollen = True
-        self.data = data
-        self.handles.follow(data)
+        self._aim(data)
         self._store.moves += 1
+
+    def _aim(self, data: NDArray[Any]) -> None:
+        self.data, self.bytes = data, cells(data.view(np.uint8)) if self._flat else None
+        self.handles.follow(data)

@@ -7,7 +7,6 @@ review is due.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -34,15 +33,19 @@ V = TypeVar("V", bound=View)
 
 
 class Tables(Ids):
+    __slots__ = ("borrowed", "live_handles", "noted", "outgoing", "parts", "quick_spawns")
+
     def __init__(self) -> None:
         super().__init__()
         self.parts: dict[int, dict[Any, Any]] = {}
         """By id, for just the entities that have object components: SELF, then those by class."""
         self.pools: dict[type, Pool] = {}
+        self.live_handles: dict[object, dict[int, Any]] = {}
+        """Each pool's handles by slot, where `Entity` looks first."""
         self.shapes = Shapes()
         self.seen = self.shapes.seen
         """Every class that an entity has had."""
-        self.outgoing: dict[int, Outgoing] = defaultdict(Outgoing)
+        self.outgoing: dict[int, Outgoing] = {}
         """By shape's number."""
         self.quick_spawns: dict[tuple[type, ...], Edge] = {}
 
@@ -274,6 +277,7 @@ class Tables(Ids):
             layout = layout_of(cls)
             assert layout is not None
             pool = self.pools[cls] = Pool(self, layout)
+            self.live_handles[cls] = pool.handles.by_slot
         return pool
 
     def life_cycle(self, cls: type[Owned]) -> Observer:
@@ -289,10 +293,11 @@ class Tables(Ids):
 
         Follow it at once: the next call here, or any hook, may outdate it.
         """
-        edge = self.outgoing[number].edges.get((op, classes))
+        known = self.outgoing[number].edges if number in self.outgoing else {}
+        edge = known.get((op, classes))
         if edge is None:
             shapes, old = self.shapes, self.shapes.table[number]
-            if max(len(shapes), len(self.outgoing[number].edges)) > shapes.limit:
+            if max(len(shapes), len(known)) > shapes.limit:
                 self._forget_edges()
                 shapes.drop_unused(self.shape_of)
             new = shape_after(shapes, old, op, classes)
@@ -300,7 +305,7 @@ class Tables(Ids):
             both = old.classes + new.classes
             views, observers = self.views.concerned(both), self.observers.concerned(both)
             edge = Edge(old, new, replaced, views, observers, self.life_cycle, self.pool)
-            self.outgoing[number].edges[op, classes] = edge
+            self.outgoing.setdefault(number, Outgoing()).edges[op, classes] = edge
             if not edge.observed:
                 self._offer_inline(old, op, classes, edge)
         return edge
@@ -309,14 +314,15 @@ class Tables(Ids):
         outgoing = self.outgoing[old.number]
         if op is Op.DESPAWN:
             outgoing.despawn = edge
-        elif any(map(layout_of, classes)) or not edge.shape.has_objects:
-            return
         elif old.number == NOBODY:
+            edge.written = tuple((cls, self.pool(cls)) for cls in classes if layout_of(cls))
             self.quick_spawns[(SELF, *classes)] = edge
-        elif len(classes) == 1 and op is Op.ADD:
-            outgoing.adds[classes[0]] = edge
-        elif len(classes) == 1 and op is Op.REMOVE and classes[0] in old.classes:
-            outgoing.removes[classes[0]] = edge
+        elif len(classes) == 1 and (
+            op is Op.ADD or (op is Op.REMOVE and classes[0] in old.classes)
+        ):
+            edge.pool = self.pool(classes[0]) if layout_of(classes[0]) else None
+            if edge.pool or (old.has_objects and edge.shape.has_objects):
+                (outgoing.adds if op is Op.ADD else outgoing.removes)[classes[0]] = edge
 
     def drop_bitsets(self) -> None:
         """Drop those that no loop is walking, as the places change. Few are asked for again."""
