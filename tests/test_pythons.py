@@ -149,6 +149,16 @@ for world in w, reloaded(Prices):
     assert repr(world.query(Prices).single().table) == "frozendict({2: [1.0], 1: []})"
 w.query(Prices).single().table[1].append({frozendict(a=(1, 2)): w.query(Entity).single()})
 reloaded(Prices)
+RATES = frozendict(low=2.0, high=3.0)
+@packed
+class Tax:
+    rate: float = 0.0
+@compiled
+def levy(tax: Tax): tax.rate = RATES["high"]
+tax = (taxed := World()).spawn(Tax())[Tax]
+taxed.add_system(levy)
+taxed.step()
+assert tax.rate == 3
 """
 
 
@@ -193,7 +203,7 @@ def test_lazily_imported_names_are_found(run, first):
 
 
 @since(3, 15)
-def test_a_frozendict_is_read_from_a_scene_copied_and_saved(run):
+def test_a_frozendict_is_read_from_a_scene_copied_saved_and_compiled(run):
     assert len(run(HEAD + FROZEN).module.w.query(Entity)) == 1
 
 

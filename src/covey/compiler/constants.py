@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covey.core.components.packed import layout_of
-from covey.core.reflect.introspection import is_named_tuple
+from covey.core.reflect.introspection import DICTS, is_named_tuple
 
 _INT64 = range(-(2**63), 2**64)
 MOST_ITEMS = 1000  # Numba's limit for a tuple.
@@ -71,7 +71,7 @@ def describe(value: Any, depth: int = 0) -> str | None:
         return repr(value)
     if is_frozen_dataclass(type(value)):
         return describe(as_tuple(value), depth)
-    if type(value) in (dict, MappingProxyType):
+    if type(value) in (*DICTS, MappingProxyType):
         text = describe(tuple(value.items()), depth)
         return text and f"dict {text}"
     if isinstance(value, tuple) or type(value) is list:
@@ -117,7 +117,7 @@ def frozen(value: Any) -> Any:
         return copy
     if type(value) is list:
         return FrozenTable(None, frozen(tuple(value)))
-    if type(value) in (dict, MappingProxyType):
+    if type(value) in (*DICTS, MappingProxyType):
         return FrozenTable(frozen(tuple(value)), frozen(tuple(value.values())))
     if is_frozen_dataclass(type(value)):
         value = as_tuple(value)
