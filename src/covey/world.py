@@ -191,8 +191,9 @@ class World(WorldBase):
             return
         depth = bus.depth
         try:
-            for observer in state.observers:
-                observer.step_begins(dt)
+            if state.observers:  # Each loop over nothing would add 2% to an empty step.
+                for observer in state.observers:
+                    observer.step_begins(dt)
             state.busy = "step"
             bus.depth = depth + 1
             self._run_stages(dt * self._clock.scale)
@@ -200,8 +201,9 @@ class World(WorldBase):
             if self._afterwards:
                 self._run_afterwards()
             bus.depth = depth
-            for observer in state.observers:
-                observer.step_ends()
+            if state.observers:
+                for observer in state.observers:
+                    observer.step_ends()
         except BaseException:  # Not `finally`: see core.interrupts.
             state.busy, self._timers.begun = "", 0
             try:
@@ -274,8 +276,9 @@ class World(WorldBase):
         self._dt = dt
         if store.unreviewed or store.count < store.review_below:
             regrouping.review(store, between_steps=True)
-        for system in schedule.readers["render"]:
-            system.drop_stale_events()
+        if schedule.readers["render"]:
+            for system in schedule.readers["render"]:
+                system.drop_stale_events()
         due = clock.advance(dt, self._lag)
         try:
             if "input" in schedule.occupied:
@@ -294,8 +297,9 @@ class World(WorldBase):
             if dying.Dying in store.seen:
                 dying.reap(store)
         finally:
-            for system in schedule.readers["render"]:
-                system.mark_events_stale()
+            if schedule.readers["render"]:
+                for system in schedule.readers["render"]:
+                    system.mark_events_stale()
             if paused:
                 for system in schedule.readers["fixed"]:
                     system.drop_events()
