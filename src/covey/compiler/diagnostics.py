@@ -108,6 +108,11 @@ def about_impure(value: object, label: str) -> str | None:
 def about_change(value: object, label: str, attributes: list[str]) -> str | None:
     if isinstance(value, list | dict) and {*attributes[:1]} & {*_CHANGES, *_CHANGES_OF_DICT}:
         return f"{label} is a {type(value).__name__}: {CONSTANT_TABLE}"
+    if isinstance(value, list | dict) and not value:
+        return (
+            f"{label} is empty, and compiled code reads it once, so would not see what is added "
+            "later. Fill it first, or put what varies in a Res[...]."
+        )
     return None
 
 

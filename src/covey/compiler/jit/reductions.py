@@ -100,7 +100,8 @@ def _loop_for(function: Any, block: Any, statement: Any) -> "_Loop | None":
     consumer, args, options = constant(function, call.func), list(call.args), dict(call.kws)
     method = source(function, call.func, "getattr")
     own = any(name == "sort" for _, name in active().graph.members)
-    if method and method.attr == "sort" and not (args or own or constant(function, method.value)):
+    local = method and constant(function, method.value) is None
+    if local and method.attr == "sort" and not (args or own):
         consumer, args = sorted, [method.value]
     else:
         method = None

@@ -94,17 +94,19 @@ def _edits(flow: Flow) -> dict[int, Any]:
 def _check_callees(flow: Flow) -> None:
     """A helper is compiled for Python's numbers. If NumPy's matter, the build restarts."""
     known, before = active().shared, len(active().shared)
-    for unit, compiled, called in _callees(flow):
+    for unit, compiled, called in _callees(flow, set()):
         if _edits(compiled) != _edits(called):
             known.update((unit.index, *pair) for pair in called.given.items())
     if len(known) != before:
         raise refusal(flow.body[0], "a helper is given NumPy's numbers.")
 
 
-def _callees(flow: Flow) -> Iterator[tuple[Any, Flow, Flow]]:
+def _callees(flow: Flow, seen: set[Flow]) -> Iterator[tuple[Any, Flow, Flow]]:
     for found in flow.callees.values():
-        yield found
-        yield from _callees(found[2])
+        if found[2] not in seen:
+            seen.add(found[2])
+            yield found
+            yield from _callees(found[2], seen)
 
 
 def _loops(flow: Flow, statement: Any) -> set[Any]:

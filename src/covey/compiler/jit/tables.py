@@ -20,17 +20,17 @@ class Table(types.IterableType):  # type: ignore[misc]
     """A list, or a dict whose `keys` are part of the type. Its value is the tuple of its values."""
 
     def __init__(self, keys: tuple[Any, ...] | None, values: Any) -> None:
-        self.keys, self.values = keys, values
+        self.keys, self.values, self.key_types = keys, values, numba.typeof(keys)
         digest = hashlib.sha256(f"{constants.describe(keys)}{values}".encode()).hexdigest()
         super().__init__(f"{'list' if keys is None else 'dict'}#{active().key}_{digest[:12]}")
 
     @property
     def key(self) -> object:
-        return self.name, self.values, numba.typeof(self.keys)
+        return self.name, self.values, self.key_types
 
     @property
     def iterator_type(self) -> Any:
-        return _even(self.values if self.keys is None else numba.typeof(self.keys)).iterator_type
+        return _even(self.values if self.keys is None else self.key_types).iterator_type
 
 
 def _even(items: Any) -> Any:
@@ -113,7 +113,7 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
         if name in methods:
             return Method(kind, name, methods[name])
         if name in ("all_keys", "all_values"):
-            return _even(kind.values if name == "all_values" else numba.typeof(kind.keys))
+            return _even(kind.values if name == "all_values" else kind.key_types)
         if name.startswith("__"):
             return None
         raise refuse(f"{diagnostics.CONSTANT_TABLE} This one has {', '.join(methods)}.")
@@ -121,7 +121,7 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
 
 @lower_getattr_generic(Table)  # type: ignore[untyped-decorator]
 def _attribute(context: Any, builder: Any, kind: Table, value: Any, name: str) -> Any:
-    held = kind.values if name == "all_values" else numba.typeof(kind.keys)
+    held = kind.values if name == "all_values" else kind.key_types
     if not len(held):
         return context.build_list(builder, _even(held), [])
     if name == "all_keys":
