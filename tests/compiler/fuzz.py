@@ -2,7 +2,7 @@
 
     python -m tests.compiler.fuzz FIRST_SEED SECONDS [TOPIC...]
 
-The grammar stays clear of the differences that the manual lists, and of nothing else.
+The grammar avoids the differences that the manual lists, though a long run meets one now and then.
 """
 
 import itertools

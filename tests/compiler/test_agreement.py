@@ -26,7 +26,8 @@ view = scaled(m.int64, 1); rest = m.int8.ravel(); rest[0] = 9; m.seen[0] = [v fo
 see(m.seen, sorted(range(40), key=lambda v: (v * g.i) % 3, reverse=g.j > 0))
 m.seen[0] = any(6 // v > 1 for v in (1, 0)); m.seen[1] = max(PRIMES, key=lambda v: -abs(v - g.j))
 m.seen[0] = min(v for v in PRIMES if v < g.j); m.seen[1] = SPEEDS[g.mood]
-m.seen[0] = ~Status.WET; m.seen[1] = Status.HOT in Status.WET | g.status
+m.seen[0] = ~Status.WET; m.seen[2] = g.status in g.status
+m.seen[1] = Status.HOT in Status.WET | g.status
 """
 
 

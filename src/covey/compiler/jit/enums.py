@@ -79,7 +79,7 @@ _teach_extreme(max, operator.gt)
 def _has_flags(held: Any, wanted: Any) -> Any:
     # A constant or a combination is an int to Numba.
     if all(_is_flag(kind) or isinstance(kind, types.Integer) for kind in (held, wanted)):
-        return lambda held, wanted: held & wanted == wanted
+        return lambda held, wanted: int(held) & int(wanted) == int(wanted)
     return None
 
 
