@@ -77,7 +77,7 @@ class Binding:
         return False
 
     def crowd(self) -> tuple[Any, Any] | None:
-        """After `cells`: a selector, and its entities' ids with neighbours next to each other."""
+        """After `cells`: a selector, and its entities' ids or slots, neighbours side by side."""
         return None
 
     def cells(self) -> Sequence[int]:

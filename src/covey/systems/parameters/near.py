@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVarTuple
 
 import numpy as np
-
 from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding

@@ -16,6 +16,7 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
+from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import build, native, search, slabs
 from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
@@ -144,7 +145,10 @@ class NearBinding(SearchBinding):
         if self._room:  # Few enough to stay in the cache.
             return None
         self._cells[LAST_SLOT] = 0  # Looking ahead goes by slot.
-        return self._selector, self.index.ids.take(self.index.order)
+        ids, order = self.index.ids, self.index.order
+        first, last = int(ids[0]) & SLOT_MASK, int(ids[-1]) & SLOT_MASK
+        together = last - first == len(ids) - 1
+        return self._selector, np.add(order, first, dtype=np.int64) if together else ids.take(order)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.near import NearType
