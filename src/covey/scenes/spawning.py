@@ -13,6 +13,7 @@ from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Link, Store
 from covey.core.storage.changes import Values
+from covey.scenes import links
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Find
 from covey.scenes.templates import Template, check_complete, same_form
@@ -56,12 +57,15 @@ def spawn(store: Store, templates: Sequence[Template], root: Root | None = None)
         store.newcomer(made, name, template.disabled)
         for (template, name, _), made in zip(members, values, strict=True)
     ]
-    links: list[Link] = [
+    parented: list[Link] = [
         (store.hierarchy, store.coming_id(index), (), parent)
         for index, member in enumerate(members)
         if (parent := outside if member.parent == _OUTSIDE else store.coming_id(member.parent))
     ]
-    ids = store.spawn_linked(newcomers, links)
+    written = [
+        (store.coming_id(n), m.template.links) for n, m in enumerate(members) if m.template.links
+    ]
+    ids = store.spawn_linked(newcomers, links.resolve(store, parented, written, find))
     tops = (id for id, member in zip(ids, members, strict=True) if member.parent == _OUTSIDE)
     return list(map(store.entity, tops))
 

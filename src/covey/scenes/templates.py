@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from covey.core.components.packed import layout_of
+from covey.core.components.relation import rules_of
 from covey.scenes import limits
+from covey.scenes.links import Link, read_links
 from covey.scenes.place import Place, quote
 from covey.scenes.recipes import Instance, Recipe, no_entities
 from covey.scenes.values import Reader
@@ -18,8 +20,8 @@ VERSION = 1
 _TRIAL_VALUES = 2_000_000
 """Past this, no more trial instances: many heirs of one huge component would take hours."""
 _TOP_KEYS = ("version", "prefabs", "entities")
-_PREFAB_KEYS = ("extends", "components", "children", "disabled")
-_ENTITY_KEYS = ("name", "prefab", "components", "children", "disabled")
+_PREFAB_KEYS = ("extends", "components", "links", "children", "disabled")
+_ENTITY_KEYS = ("name", "prefab", "components", "links", "children", "disabled")
 
 
 @dataclass(slots=True)
@@ -31,6 +33,7 @@ class Template:
     components: dict[type, Recipe] = field(default_factory=dict)
     records: dict[type, tuple[Any, ...]] = field(default_factory=dict)
     """The packed components that are the same in every spawn, ready to store."""
+    links: dict[type, tuple[Link, ...]] = field(default_factory=dict)
     disabled: tuple[type, ...] = ()
     broods: tuple[list[Template], ...] = ()
     """The children: those of each prefab that it extends, then its own."""
@@ -41,7 +44,8 @@ class Template:
 
     @property
     def weight(self) -> int:
-        return self.weight_below + sum(recipe.weight for recipe in self.components.values())
+        recipes = (*self.components.values(), *(e.value for v in self.links.values() for e in v))
+        return self.weight_below + sum(recipe.weight for recipe in recipes)
 
     def children(self) -> Iterator[Template]:
         for brood in self.broods:
@@ -112,6 +116,8 @@ class Outline:
             at = place.at(base_key)
             _inherit(made, self._prefab(at.text(entry[base_key], "one prefab's name"), at))
         self._components(made, _given(entry, "components", {}), place.at("components"))
+        if entry.get("links") is not None:
+            made.links = made.links | read_links(self._reader, entry["links"], place.at("links"))
         if entry.get("disabled") is not None:
             made.disabled = self._disabled(made, entry["disabled"], place.at("disabled"))
         if entry.get("children") is not None:
@@ -129,6 +135,8 @@ class Outline:
         for name, value in place.table(written, "a table of components by class").items():
             at = place.at(name)
             cls = self._reader.component_class(name, place)
+            if rules_of(cls):
+                raise at.error(f'{cls.__name__} is a relation. Write links.{name} = "its target".')
             if names.setdefault(cls, name) != name:
                 raise at.error(f"That is the same class as {quote(names[cls])}. Keep one.")
             recipe = self._reader.read(value, cls, at)
@@ -179,6 +187,7 @@ def _given(table: dict[str, Any], key: str, default: Any) -> Any:
 
 def _inherit(made: Template, base: Template) -> None:
     made.components, made.records = dict(base.components), dict(base.records)
+    made.links = base.links
     made.disabled, made.broods, made.depth = base.disabled, base.broods, base.depth + 1
     made.descendants, made.weight_below = base.descendants, base.weight_below
 

@@ -86,7 +86,9 @@ class Related:
     @property
     def children(self) -> list[Self]:
         """A new list of the children, in the order attached."""
-        return self._others(self._store.hierarchy.cls, IN, False, "")
+        store = self._store
+        store.check_alive(self._id)
+        return list(map(store.entity, store.hierarchy.others(self._id, IN)))  # type: ignore[arg-type]
 
     def _others(self, cls: object, side: int, deep: bool, call: str) -> list[Any]:
         store, id = self._store, self._id

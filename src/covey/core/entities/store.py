@@ -80,30 +80,42 @@ class Store(Tables):
         self.check_unlocked()
         if name is not None:
             self.check_name(name)
-        if parent is not None:
-            self.check_parent(parent)
         if parent is None:
-            (id,) = changes.spawn(self, [self.newcomer(values, name)])
-        else:
-            link = self.hierarchy, self.coming_id(), (), parent.id
-            (id,) = self.spawn_linked([self.newcomer(values, name)], [link])
-        return self.entity(id)
+            return self.entity(changes.spawn_one(self, values, self._naming(name)))
+        self.check_parent(parent)
+        table, id = self.hierarchy, self.coming_id()
+        if table.listeners:
+            self.spawn_linked([self.newcomer(values, name)], [(table, id, (), parent.id)])
+            return self.entity(id)
+
+        def attach(id: int) -> None:
+            if name is not None:
+                self.names.give(id, name)
+            linking.put(table, id, (), parent.id)
+
+        # As `spawn_linked` would, in half the time.
+        table.reserve(1, max(id & SLOT_MASK, parent.id & SLOT_MASK))
+        return self.entity(changes.spawn_one(self, values | {table.mark: ()}, attach))
 
     def newcomer(self, values: Values, name: str | None, off: tuple[type, ...] = ()) -> Newcomer:
-        attach = None if name is None else partial(self.names.give, name=name)
-        return Newcomer(values, off, attach)
+        return Newcomer(values, off, self._naming(name))
+
+    def _naming(self, name: str | None) -> Callable[[int], None] | None:
+        return None if name is None else partial(self.names.give, name=name)
 
     def spawn_linked(self, newcomers: list[Newcomer], links: Sequence[Link]) -> list[int]:
         """Make entities with their links, and only then call hooks.
 
-        The links break no rule and replace none. Each leads out of one of the `coming_id`s, and so
-        does a symmetric one's other end.
+        The links break no rule and replace none. Each leads out of one of the `coming_id`s. A
+        symmetric one also leads out of its target: if that is alive, it is made just afterwards.
         """
         if not links:
             return changes.spawn(self, newcomers)
         places = {self.coming_id(place): place for place in range(len(newcomers))}
+        later = [link for link in links[::-1] if link[0].rules.symmetric and link[3] not in places]
+        links = [link for link in links if not link[0].rules.symmetric or link[3] in places]
         tables = Counter(link[0] for link in links)
-        last = max(id & SLOT_MASK for link in links for id in link[1::2])
+        last = max((id & SLOT_MASK for link in links for id in link[1::2]), default=0)
         for table, count in tables.items():
             table.reserve(count, last)
         for table, source, _, target in links:
@@ -122,6 +134,10 @@ class Store(Tables):
         def call_hooks() -> None:
             for table in tables:
                 linking.flush(table, failures)
+            while later:
+                if self.alive(later[-1][1]) and self.alive(later[-1][3]):
+                    failures.call(linking.link, *later[-1])
+                later.pop()
             failures.propagate()
 
         newcomers[-1], failures = Newcomer(values, off, attach), Failures()

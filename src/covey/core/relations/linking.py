@@ -63,23 +63,30 @@ def drop(table: LinkTable, pairs: Sequence[Pair], spared: int = 0) -> None:
     """Do as `unlink` with no hook, as a step of an atomic change."""
     for source, target in pairs:
         if row := table.find(source, target):
-            for id in (source, target) if table.rules.symmetric else (source,):
-                if id != spared and table.has_one(id):
-                    marks.put(table.store, id, table.mark, False)
-            table.values.drop(row)
-            table.lists.remove(row)
+            drop_row(table, row, spared)
+
+
+def drop_row(table: LinkTable, row: int, spared: int) -> None:
+    lists = table.lists
+    for half in (2 * row, 2 * row + 1):
+        number = lists.owner[half]
+        alone = not number & 1 and lists.previous[half] == half
+        if alone and number >> 1 != spared & SLOT_MASK:
+            marks.put(table.store, table.store.id_in(number >> 1), table.mark, False)
+    table.values.drop(row)
+    lists.remove(row)
 
 
 def put(table: LinkTable, source: int, value: Any, target: int) -> None:
     """Add or replace a link for which there is room, and leave the marks. It bears repeating."""
-    lists, slots = table.lists, (source & SLOT_MASK, target & SLOT_MASK)
-    if row := lists.find(*slots):
+    lists, start, end = table.lists, source & SLOT_MASK, target & SLOT_MASK
+    if row := lists.find(start, end):
         table.values.put(row, value)
         return
     table.note((source, target))
     row = lists.coming_row()
     table.values.put(row, value)
-    lists.add(row, *slots)
+    lists.add(row, start, end)
 
 
 def _link(table: LinkTable, source: int, value: Any, target: int) -> None:

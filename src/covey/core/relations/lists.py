@@ -63,14 +63,16 @@ class Lists:
     def __len__(self) -> int:
         return self.size - 1 - len(self.free)
 
-    def reserve(self, rows: int, slot: int) -> None:
-        """Make room for so many more links, among the slots up to this one."""
+    def capacity_for(self, rows: int) -> int:
+        """Return the capacity that so many more links call for."""
         size = self.size + rows - len(self.free)
-        if size <= self.capacity and 2 * slot < self.span:
-            return
         if size > MOST_LINKS:
             raise CoveyValueError(f"A relation holds at most {MOST_LINKS - 1:,} links in a world.")
-        size, slots = _roomy(size, self.capacity), _roomy(slot + 1, self.span // 2)
+        return _roomy(size, self.capacity)
+
+    def reserve(self, rows: int, slot: int) -> None:
+        """Make room for so many more links, among the slots up to this one."""
+        size, slots = self.capacity_for(rows), _roomy(slot + 1, self.span // 2)
         lengths = (2 * size, 2 * size, 2 * size, 2 * slots, slots)
         surely(self._point_at, Arrays(*map(grown, self.arrays, lengths)))
 

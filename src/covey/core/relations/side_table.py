@@ -92,13 +92,18 @@ class LinkTables(Ties, Section):
         return [other for table in self.cascading for other in table.others(id, OUT)]
 
     def dependents(self, id: int) -> list[int]:
-        found = []
+        found, number = [], 2 * (id & SLOT_MASK)
         for table in self.cascading:
-            found += table.others(id, IN)
+            lists = table.lists
+            if number < lists.span and lists.first[number + table.inward]:
+                found += table.others(id, IN)
         return found
 
     def depends(self, id: int, holder: int) -> bool:
-        return any(table.find(id, holder) for table in self.cascading)
+        for table in self.cascading:  # noqa: SIM110 - a generator would double the cost.
+            if table.find(id, holder):
+                return True
+        return False
 
     def observed(self, ids: Int64s) -> bool:
         for table in self.tables.values():
@@ -117,11 +122,17 @@ class LinkTables(Ties, Section):
         return False
 
     def forget(self, id: int) -> None:
+        number = 2 * (id & SLOT_MASK)
         for table in self.tables.values():
+            lists = table.lists
+            if number >= lists.span or not (lists.first[number] or lists.first[number + 1]):
+                continue
             if len(rows := table.rows_at(id)) >= _FEW:
                 bulk_linking.forget(table, np.array([id & SLOT_MASK]))
-            elif rows:
-                linking.drop(table, list(map(table.ends, rows)), spared=id)
+                continue
+            for row in rows:
+                if lists.owner[2 * row]:
+                    linking.drop_row(table, row, id)
 
     def forget_many(self, ids: list[int]) -> None:
         if len(ids) < _FEW:

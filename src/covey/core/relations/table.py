@@ -40,7 +40,7 @@ class LinkTable:
         """Holds the `on_link` and `on_unlink` hooks, and knows each link by its `key`."""
         self.listeners = 0
         """How many hooks may hear of a change: those, and the ones of queries that filter by it."""
-        self._inward = OUT if rules.symmetric else IN
+        self.inward = OUT if rules.symmetric else IN
 
     def __len__(self) -> int:
         return len(self.lists)
@@ -51,7 +51,7 @@ class LinkTable:
 
     def has(self, id: int, side: int = OUT) -> bool:
         """Return whether an entity has a link on this side."""
-        return self.lists.head(2 * (id & SLOT_MASK) + (side and self._inward)) != 0
+        return self.lists.head(2 * (id & SLOT_MASK) + (side and self.inward)) != 0
 
     def has_one(self, id: int) -> bool:
         """Return whether exactly one link leads out of an entity."""
@@ -60,19 +60,19 @@ class LinkTable:
 
     def target(self, id: int) -> int:
         """Return an entity's first target, or 0."""
-        lists = self.lists
-        half = lists.head(2 * (id & SLOT_MASK))
+        lists, number = self.lists, 2 * (id & SLOT_MASK)
+        half: int = lists.first[number] if number < lists.span else 0
         return half and self.store.id_in(lists.owner[half ^ 1] >> 1)
 
     def others(self, id: int, side: int) -> list[int]:
         """Return an entity's targets (`OUT`) or sources (`IN`), in the order linked."""
-        slots = self.lists.others(2 * (id & SLOT_MASK) + (side and self._inward))
+        slots = self.lists.others(2 * (id & SLOT_MASK) + (side and self.inward))
         return slots and list(map(self.store.id_in, slots))
 
     def entries(self, id: int, side: int) -> list[tuple[int, int]]:
         """Return the same, each with its link's row."""
         owner, id_in = self.lists.owner, self.store.id_in
-        halves = self.lists.halves(2 * (id & SLOT_MASK) + (side and self._inward))
+        halves = self.lists.halves(2 * (id & SLOT_MASK) + (side and self.inward))
         return [(id_in(owner[half ^ 1] >> 1), half >> 1) for half in halves]
 
     def ends(self, row: int) -> tuple[int, int]:
@@ -86,7 +86,7 @@ class LinkTable:
 
     def slots_with(self, side: int) -> Int64s:
         """Return the slots that have a link on this side."""
-        return bulk_lists.in_use(self.lists, side and self._inward) >> 1
+        return bulk_lists.in_use(self.lists, side and self.inward) >> 1
 
     def key(self, source: int, target: int) -> int:
         if self.rules.symmetric and target < source:
@@ -99,8 +99,9 @@ class LinkTable:
         return self.find(*ends) if all(map(self.store.alive, ends)) else 0
 
     def reserve(self, rows: int, slot: int) -> None:
-        self.lists.reserve(rows, slot)
-        self.values.reserve(self.lists.capacity)
+        lists = self.lists
+        if lists.size + rows - len(lists.free) > lists.capacity or 2 * slot >= lists.span:
+            surely(self._grow, rows, slot)
 
     def group_by_source(self) -> None:
         """Lay each source's links side by side for machine code, once an eighth have changed.
@@ -118,6 +119,11 @@ class LinkTable:
                 lists.scattered = 0
 
             surely(step)
+
+    def _grow(self, rows: int, slot: int) -> None:
+        # The values first: if memory runs out between the two, they are only too long.
+        self.values.reserve(self.lists.capacity_for(rows))
+        self.lists.reserve(rows, slot)
 
     def _arguments(self, key: int) -> tuple[Any, ...]:
         row = self.row_of(key)

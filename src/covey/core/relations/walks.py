@@ -31,7 +31,7 @@ def deep(table: LinkTable, id: int, side: int) -> list[int]:
 
 def would_loop(table: LinkTable, source: int, target: int) -> bool:
     """Return whether the target is the source, or leads to it."""
-    if source == target or not (table.has(target, OUT) and table.has(source, IN)):
+    if source == target or not (table.has(source, IN) and table.has(target, OUT)):
         return source == target
     source, target = source & SLOT_MASK, target & SLOT_MASK
     # From both ends in step, so that the shorter walk decides.

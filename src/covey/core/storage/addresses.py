@@ -44,6 +44,11 @@ def of_places(store: Tables) -> int:
     return 0 if store.places is None else address(store.places.place_of)
 
 
+def of_coming_ids(store: Tables) -> tuple[int, int, int]:
+    """The free list's address and length, and the first unused slot. They hold until any change."""
+    return *store.free.buffer_info(), store.size
+
+
 def of_mask(store: Tables, selector: Selection) -> int:
     """The address of a bit for each slot, set where the entity matches."""
     return address(store.bits(selector).mask)

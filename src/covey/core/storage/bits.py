@@ -204,7 +204,8 @@ class PlacedBits(Bits):
 def unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
     """Return the numbers of the bits that are set in these words."""
     found = np.flatnonzero(np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool))
-    if len(words) and words[-1] == len(words) - 1:
+    if len(words) and words[-1] - words[0] == len(words) - 1:
+        found += words[0] << 6
         return found
     slots: Int64s = words[found >> 6] << 6 | found & 63
     return slots

@@ -117,10 +117,11 @@ def despawn(store: Tables, ids: Int64s) -> None:
 
 def despawn_one(store: Tables, id: int) -> None:
     """Despawn a living entity and its dependents: at once if they are many, and no hook minds."""
-    family = store.family((id,))
-    if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
-        _destroy(store, ids, family)
-        return
+    if id in store.noted and store.ties.dependents(id):
+        family = store.family((id,))
+        if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
+            _destroy(store, ids, family)
+            return
     failures = Failures()
     changes.despawn(store, id, failures)
     failures.propagate()

@@ -69,6 +69,29 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
     return ids
 
 
+def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | None) -> int:
+    """Do as `spawn` for one entity, in half the time where no hook hears."""
+    edge = store.edge(NOBODY, Op.ADD, tuple(values))
+    if edge.observed or store.swollen or store.borrowed:
+        return spawn(store, [Newcomer(values, (), attach)])[0]
+    id, take = store.coming_id(), store.claim(1)
+    placing.settle(store, id & SLOT_MASK, edge.shape)
+    _reserve(store, id, values)
+
+    def place() -> None:
+        take()
+        store.id_at[id & SLOT_MASK] = id
+        if attach is not None:
+            attach(id)
+        follow(store, id, edge, values)
+
+    try:
+        place()
+    except BaseException as error:
+        finish(store, error, place)
+    return id
+
+
 def add(store: Tables, id: int, values: Values) -> None:
     store.check_changeable(id)
     check_unowned(values, store.entity(id))
