@@ -147,7 +147,7 @@ class World(WorldBase):
         after: Sequence[SystemName] = (),
         when: Callable[[World], object] | Enum | Collection[Enum] | None = None,
         name: str | None = None,
-        order: Literal["random"] | None = None,
+        order: Literal["random", "parents_first"] | None = None,
     ) -> None:
         """Run `fn` in a stage: "input", "fixed", "update" or "render".
 
@@ -155,6 +155,7 @@ class World(WorldBase):
         for each row that matches, and otherwise once. It is skipped, and its events are dropped,
         while `when(world)` is false, or the world is not in that state or one of those states.
         With `order="random"` each run visits the rows in a fresh order, fixed by the seed.
+        With `order="parents_first"` it visits each row after its ancestors.
         """
         self._schedule.add(fn, stage, before, after, when, name, order)
         self._reviewed = -1

@@ -22,6 +22,8 @@ DOOMED, IDS, SLOT_COUNT, SKIPS = 6, 7, 8, 9
 gives those rows no turn."""
 PROGRESS = 10
 """One more than the last turn whose records were saved for undoing."""
+RESERVED, FREE, SPARE, SIZE = 11, 12, 13, 14
+"""How many ids `reserve` has given in this run; then `addresses.of_coming_ids`."""
 _WIDTH = 24  # So that two buffers never share a cache line.
 _KEPT_BYTES = 2**20
 
@@ -33,9 +35,13 @@ class CommandKind(NamedTuple):
     classes: tuple[int, ...]
 
 
-def entry_dtype(values: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
+LINKING = ("link", "unlink")
+"""The verbs whose entries end with a target's id."""
+
+
+def entry_dtype(verb: str, values: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
     fields = [("kind", np.int64), ("id", np.int64), *((f"v{at}", v) for at, v in enumerate(values))]
-    return np.dtype(fields, align=True)
+    return np.dtype(fields + [("target", np.int64)] * (verb in LINKING), align=True)
 
 
 def _free(buffers: NDArray[np.int64]) -> None:

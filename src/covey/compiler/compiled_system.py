@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from covey.compiler import command_buffer, shuffling, threads, undo, validation
+from covey.compiler import command_buffer, reserving, shuffling, threads, undo, validation
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
 from covey.compiler.command_buffer import CommandBuffers
@@ -107,6 +108,10 @@ class CompiledSystem:
                 self._run_undoably(rows, words, count, dt, key)
             elif self._parallel:
                 self._run_spread(words, count, dt, key)
+            elif self._reserves:
+                reserving.around(
+                    self._store, self._buffers, partial(self._run_words, 0, words, 0, dt, key)
+                )
             else:
                 self._run_words(0, words, 0, dt, key)
         finally:
@@ -249,7 +254,9 @@ class CompiledSystem:
         effects, classes = kernel.effects, graph.classes
         self._moves, self._call, self._graph = -1, kernel.run, graph
         self._kernel_raises = effects.raises
+        self._reserves = any(verb == "reserve" for verb, _ in kernel.command_kinds)
         independent = self._parallel or all(b.commutes(effects, classes) for b in self._bindings)
+        independent &= not self._reserves
         self._commutes = independent and not effects.prints and self._order is None
         """Whether the rows may go in any order."""
         self._written: dict[int, type] = {}

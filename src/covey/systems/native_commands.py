@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from covey.compiler.command_buffer import entry_dtype
+from covey.compiler.command_buffer import LINKING, entry_dtype
 from covey.compiler.kernel import own_kernel
 from covey.core.components.packed import Layout, layout_of
 from covey.core.entities.store import Store
 from covey.core.storage import batch, batch_kernel
 from covey.systems import commands
 
-_CARRIES_VALUES = ("spawn", "add", "emit")
+_CARRIES_VALUES = ("spawn", "add", "emit", "link")
 _UNAIMED = ("spawn", "emit")
 
 
@@ -25,7 +25,7 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
     described = []
     for verb, classes in kinds:
         layouts = [each for each in map(layout_of, classes) if each and verb in _CARRIES_VALUES]
-        dtype = entry_dtype([layout.dtype for layout in layouts])
+        dtype = entry_dtype(verb, [layout.dtype for layout in layouts])
         offsets = tuple(field[1] for field in (dtype.fields or {}).values())[2:]
         forms.append((dtype, layouts))
         described.append(batch.Kind(verb, classes, offsets))
@@ -35,9 +35,10 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         if verb == "emit" and not store.bus.is_heard(classes[0]):
             return True
         _, id, *records = np.frombuffer(ctypes.string_at(entry, dtype.itemsize), dtype).item()
+        target = [records.pop()] if verb in LINKING else []
         given = map(Layout.value, layouts, records) if layouts else classes
         queue = commands.begin(store, set())
-        getattr(queue, verb)(*(() if verb in _UNAIMED else (id,)), *given)
+        getattr(queue, verb)(*(() if verb in _UNAIMED else (id,)), *given, *target)
         commands.apply(queue, store)
         return False
 

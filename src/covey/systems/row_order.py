@@ -11,10 +11,11 @@ from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError, suggest
 from covey.core.query.rows import RowReader
 from covey.core.query.selector import Selector
+from covey.core.relations.hierarchy import ParentsFirst
 from covey.systems.parameters.base import Context
 from covey.systems.signature import Signature
 
-ORDERS = ("random",)
+ORDERS = ("random", "parents_first")
 
 
 def row_order(order: object, name: str, signature: Signature, context: Context) -> RowOrder | None:
@@ -36,6 +37,8 @@ def row_order(order: object, name: str, signature: Signature, context: Context) 
             f'System "{name}" is parallel, so its rows have no order. '
             f"Remove parallel=True or order={order!r}."
         )
+    if order == "parents_first":
+        return RowOrder(arrange=ParentsFirst(context.store.hierarchy))
     return RowOrder(random=True)
 
 

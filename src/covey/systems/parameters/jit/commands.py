@@ -1,7 +1,7 @@
 """`Commands` in compiled code: each call appends an entry and a key to a `command_buffer`."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 from numba.core import cgutils, types
 
@@ -11,6 +11,8 @@ from covey.compiler.jit.calls import active
 from covey.compiler.jit.constructors import Class
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.problems import refuse
+from covey.core.components.relation import rules_of
+from covey.systems.commands import NO_RESERVING
 
 
 def _reserve(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:
@@ -42,12 +44,18 @@ def _doom(builder: Any, buffer: Any, id: Any) -> None:
         builder.store(emit.I8(1), emit.element(builder, marks, slot, emit.I8))
 
 
-def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = None) -> Any:
+def _command(
+    verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = None, other: Any = None
+) -> Any:
+    """`target` and `other` are the types of the first id and of a link's last, where given."""
+    convert_other = handles.entity_id(other) if other is not None else None
     convert = handles.entity_id(target) if target is not None else None
     kinds = [_value(verb, kind) for kind in values]
     indexes = tuple(kind.index for kind in ([named] if named else kinds))
     if len(set(indexes)) < len(indexes):
         raise refuse(f"{verb}(...) is given one class twice. An entity holds one of each class.")
+    for kind in [named] if named else kinds if verb != "emit" else []:
+        _check_role(verb, kind.layout.cls)
 
     def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
         buffer, caller = handles.parts(builder, handle)
@@ -57,15 +65,18 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
             context.cast(builder, *triple)
             for triple in zip(args[bool(convert) :], values, kinds, strict=False)
         ]
-        dtype = command_buffer.entry_dtype([kind.layout.dtype for kind in kinds])
+        dtype = command_buffer.entry_dtype(verb, [kind.layout.dtype for kind in kinds])
         row, offset = _reserve(context, builder, buffer, command_buffer.ENTRIES, dtype.itemsize)
         builder.store(I64(number), emit.element(builder, row, 0))
         builder.store(aim, emit.element(builder, row, 1))
-        for name, kind, value in zip((dtype.names or ())[2:], kinds, given, strict=True):
+        for name, kind, value in zip((dtype.names or ())[2:], kinds, given, strict=False):
             if size := kind.layout.dtype.itemsize:
                 place = emit.element(builder, row, dtype.fields[name][1], emit.I8)  # type: ignore[index]
                 source = records.pointer_of(builder, kind, value)
                 cgutils.raw_memcpy(builder, place, source, I64(size), 1)
+        if verb in command_buffer.LINKING:
+            end = convert_other(context, builder, args[-1]) if convert_other else I64(0)
+            builder.store(end, emit.element(builder, row, dtype.itemsize // 8 - 1))
         key = builder.or_(builder.shl(caller, I64(32)), builder.lshr(offset, I64(3)))
         at, _ = _reserve(context, builder, buffer, command_buffer.KEYS, 8)
         builder.store(key, emit.element(builder, at, 0))
@@ -74,6 +85,17 @@ def _command(verb: str, target: Any, values: tuple[Any, ...] = (), named: Any = 
         return context.get_dummy_value()
 
     return types.none, lower
+
+
+def _check_role(verb: str, cls: type) -> None:
+    name, linking = cls.__name__, verb in command_buffer.LINKING
+    if linking and not rules_of(cls):
+        raise refuse(f"{verb}(...) takes a relation, and {name} is not one. Put @relation on it.")
+    if rules_of(cls) and not linking:
+        raise refuse(
+            f"{name} is a relation, and {verb}(...) takes components. "
+            f"Write commands.link(source, {name}(...), target), or commands.unlink."
+        )
 
 
 def _value(verb: str, kind: Any) -> records.RecordType:
@@ -100,32 +122,68 @@ def _emit(this: Any, event: Any) -> Any:
     return _command("emit", None, (event,))
 
 
+def _link(this: Any, source: Any, value: Any, target: Any) -> Any:
+    return _command("link", source, (value,), other=target)
+
+
+def _unlink(this: Any, source: Any, cls: Any, target: Any = None) -> Any:
+    return _command("unlink", source, named=_named("unlink", cls), other=target)
+
+
+def _reserve_id(this: Any) -> Any:
+    if active().parallel:
+        raise refuse(NO_RESERVING)
+
+    def lower(context: Any, builder: Any, handle: Any) -> Any:
+        """As `Ids.coming_id`. The entities are made when the run ends, before its commands."""
+        active().command_number(command_buffer.CommandKind("reserve", ()))
+        buffer = handles.parts(builder, handle)[0]
+        cells = command_buffer.FREE, command_buffer.SPARE, command_buffer.SIZE
+        free, spare, size = (emit.fixed(builder, buffer, cell) for cell in cells)
+        counter = emit.element(builder, buffer, command_buffer.RESERVED)
+        beyond = builder.sub(taken := builder.load(counter), spare)
+        builder.store(builder.add(taken, I64(1)), counter)
+        id = cgutils.alloca_once_value(builder, builder.add(size, beyond))
+        with builder.if_then(builder.icmp_signed("<", beyond, I64(0))):
+            builder.store(builder.load(emit.element(builder, free, builder.not_(beyond))), id)
+        return builder.load(id)
+
+    return types.int64, lower
+
+
 def _aimed(verb: str) -> Callable[..., Any]:
     return lambda this, id: _command(verb, id)
 
 
 def _about_class(verb: str) -> Callable[..., Any]:
-    def method(this: Any, id: Any, cls: Any) -> Any:
-        if not isinstance(cls, Class):
-            raise refuse(
-                f"{verb}(...) takes an id and a class, and this is {emit.spoken(cls)}. "
-                "Pass the class itself, with no brackets."
-            )
-        return _command(verb, id, named=cls.record)
+    return lambda this, id, cls: _command(verb, id, named=_named(verb, cls))
 
-    return method
+
+def _named(verb: str, cls: Any) -> Any:
+    if not isinstance(cls, Class):
+        raise refuse(
+            f"{verb}(...) takes an id and a class, and this is {emit.spoken(cls)}. "
+            "Pass the class itself, with no brackets."
+        )
+    return cls.record
+
+
+_METHODS: dict[str, Any] = {
+    "spawn": _spawn,
+    "despawn": _aimed("despawn"),
+    "die": _aimed("die"),
+    "add": _add,
+    "remove": _about_class("remove"),
+    "enable": _about_class("enable"),
+    "disable": _about_class("disable"),
+    "emit": _emit,
+    "link": _link,
+    "unlink": _unlink,
+    "reserve": _reserve_id,
+}
 
 
 class CommandsType(handles.Handle):
     """Its address is the command buffer's."""
 
-    methods: ClassVar[dict[str, Callable[..., Any]]] = {
-        "spawn": _spawn,
-        "despawn": _aimed("despawn"),
-        "die": _aimed("die"),
-        "add": _add,
-        "remove": _about_class("remove"),
-        "enable": _about_class("enable"),
-        "disable": _about_class("disable"),
-        "emit": _emit,
-    }
+    methods = _METHODS

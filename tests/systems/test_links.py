@@ -1,0 +1,149 @@
+"""`Links`, the link commands and `order="parents_first"`: the same plain and compiled."""
+
+import numpy as np
+import pytest
+
+from covey import (
+    ChildOf,
+    Commands,
+    CompileError,
+    Entity,
+    EntityId,
+    Links,
+    Lookup,
+    World,
+    checksum,
+    columns,
+    compiled,
+    packed,
+    relation,
+)
+
+
+@relation
+@packed
+class Likes:
+    strength: float = 1.0
+
+
+@relation(symmetric=True)
+@packed
+class Knows: ...
+
+
+@packed
+class Tally:
+    sum: float = 0.0
+    count: int = 0
+
+
+@compiled
+def mingle(
+    id: EntityId, tally: Tally, likes: Links[Likes], knows: Links[Knows], commands: Commands
+) -> None:
+    for other, like in likes.targets(id):
+        tally.sum = tally.sum * 0.5 + like.strength * other
+        like.strength += 1
+    for other, like in likes.sources(likes.target(id)):
+        tally.sum = tally.sum * 0.5 - like.strength + other
+    tally.count += len(knows.sources(id)) + 100 * len(likes.targets(id + 2**32 * 9))
+    if not likes.targets(id):
+        pet = commands.reserve()
+        commands.add(pet, Tally())
+        commands.link(id, Likes(0.25), pet)
+        commands.link(pet, Knows(), id)
+    elif id % 50 == 0:
+        commands.unlink(id, Likes)
+    elif id % 50 == 1:
+        commands.unlink(id, Likes, likes.target(id))
+        commands.despawn(id + 1)
+        commands.link(id, Likes(), id + 1)
+    if tally.count < 0:
+        raise ValueError("negative")
+
+
+def mingled():
+    world, dice = World(), np.random.default_rng(3)
+    crowd = world.spawn_many(1500, Tally())
+    sources, targets = dice.choice(crowd.ids, (2, 4500))
+    world.link_many(sources, columns(Likes, strength=dice.random(4500)), targets)
+    world.link_many(sources[:900], Knows(), targets[:900])
+    held = crowd[int(sources[0]) - 1][Likes, crowd[int(targets[0]) - 1]]
+    before = held.strength
+    world.add_system(mingle)
+    world.step()
+    assert held.strength == before + 1, "A handle follows its link when the rows are grouped."
+    world.step()
+    count = len(world)
+    crowd[-2][Tally].count = -10_000
+    with pytest.raises(ValueError, match="negative"):
+        world.step()
+    assert len(world) == count > 1500
+    return checksum(world)
+
+
+def test_compiled_links_and_their_commands_give_the_same_world_as_plain(monkeypatch):
+    monkeypatch.setenv("COVEY_COMPILE", "0")
+    plain = mingled()
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    assert mingled() == plain
+
+
+@compiled
+def deepen(id: EntityId, tally: Tally, parents: Links[ChildOf], tallies: Lookup[Tally]) -> None:
+    above = parents.target(id)
+    while above and above not in tallies:
+        above = parents.target(above)
+    tally.count = tallies[above].count + 1 if above else 1
+
+
+@pytest.mark.parametrize("compiling", "01")
+def test_parents_first_visits_each_row_after_its_ancestors(monkeypatch, compiling):
+    monkeypatch.setenv("COVEY_COMPILE", compiling)
+    world = World()
+    chain = world.spawn_many(300, Tally())
+    world.link_many(chain[:-1], ChildOf(), chain[1:])
+    chain[100].remove(Tally)
+    world.add_system(deepen, order="parents_first")
+    world.step()
+    assert [tally.count for tally in world.query(Tally)] == list(range(299, 0, -1))
+    chain[0].parent = None
+    world.link_many(chain[1:], ChildOf(), chain[:-1])
+    late = world.spawn(Tally(), parent=chain[-1])
+    world.step()
+    assert [tally.count for tally in world.query(Tally)] == list(range(1, 301))
+    assert world.query(Entity).linked(ChildOf, chain[-1]).single() == late
+
+
+def writes(id: EntityId, likes: Links[Likes]):
+    for _, like in likes.targets(id):
+        like.strength = 0.0
+
+
+def reserves(id: EntityId, commands: Commands):
+    commands.reserve()
+
+
+def adds(id: EntityId, commands: Commands):
+    commands.add(id, Likes())
+
+
+def links(id: EntityId, commands: Commands):
+    commands.link(id, Tally(), id)
+
+
+@pytest.mark.parametrize(
+    ("system", "message"),
+    [
+        (writes, "may write only to its own row"),
+        (reserves, "cannot be used in a parallel system"),
+        (adds, r"Likes is a relation.*Write commands.link"),
+        (links, "Tally is not one"),
+    ],
+)
+def test_a_mistake_with_links_is_refused_when_compiling(monkeypatch, system, message):
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    world = World()
+    world.add_system(compiled(parallel=True)(system))
+    with pytest.raises(CompileError, match=message):
+        world.compile()
