@@ -16,7 +16,7 @@ extra_css: [manual.css]
 nav:
   - index.md
   - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md]
-  - The world: [components.md, queries.md, systems.md, objects.md]
+  - The world: [components.md, queries.md, systems.md, relations.md, objects.md]
   - Speed: [speed.md, compiled.md, space.md, performance.md]
   - State: [saving.md, scenes.md]
   - Games: [programs.md, own-loop.md, physics.md, drawing.md, input.md]

@@ -11,6 +11,7 @@ from covey import World, portable_sin, restore, snapshot
 from covey.kit import (
     Acceleration,
     Gravity,
+    InheritScale,
     Moved,
     Offset,
     Position,
@@ -146,3 +147,34 @@ def test_offsets_turn_by_the_portable_sine_only_if_asked(world):
         restore(world, snapshot(world))
         world.step()
         assert gun[Position].y == sine(angle)
+
+
+def test_a_child_may_inherit_scale_and_mirroring(world):
+    figure = world.spawn(Position(100, 0), Scale(-2, 2))
+    arms = [
+        world.spawn(Position(), Rotation(), Offset(5, 0, math.pi / 6), *option, parent=figure)
+        for option in ([], [InheritScale(0.5, 0.5)])
+    ]
+    hands = [world.spawn(Position(), Offset(10, 0), parent=arm) for arm in arms]
+    world.step()
+    reach = 10 * math.cos(math.pi / 6)
+    assert [(h[Position].x, h[Position].y) for h in hands] == [
+        approx((90 + reach, 5)),
+        approx((90 - reach, 5)),
+    ]
+    assert Scale not in arms[0] and arms[1][Scale] == Scale(-1, 1)
+    figure[Scale].x = 2
+    world.step()
+    assert (hands[1][Position].x, hands[1][Position].y) == approx((110 + reach, 5))
+
+
+def test_children_follow_in_a_step_that_despawns_one_of_them(world):
+    ship = world.spawn(Position(), Velocity(4, 0))
+    lost, kept = (world.spawn(Position(), Offset(), parent=ship) for _ in range(2))
+
+    def shoot():
+        lost.despawn()
+
+    world.add_system(shoot, "fixed", before=["kit.move"])
+    world.step()
+    assert kept[Position].x == 1

@@ -36,7 +36,7 @@ def test_every_class_that_can_be_saved_is_listed():
     assert {name_of(cls) for cls in classes if has_fields(cls)} == SAVED.keys()
 
 
-@pytest.mark.parametrize("value", [Lineage([], []), kit.ScriptedInput({})])
+@pytest.mark.parametrize("value", [Lineage([], [], []), kit.ScriptedInput({})])
 def test_a_private_class_or_a_service_is_in_no_save(path, value):
     world = World()
     world.spawn(Box(value))

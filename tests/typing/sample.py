@@ -10,6 +10,7 @@ from covey import (
     Entity,
     EntityId,
     Events,
+    Links,
     Lookup,
     Near,
     Property,
@@ -22,6 +23,7 @@ from covey import (
     compiled,
     optional,
     packed,
+    relation,
     where,
 )
 
@@ -96,6 +98,34 @@ def once(query: Query[Position, Health | None], events: Events[A], health: Res[H
     assert_type(health, Health)
     assert_type(next(iter(query)), tuple[Position, Health | None])
     assert_type(next(iter(events)), A)
+
+
+@relation(exclusive=True)
+@packed
+class Likes:
+    strength: float = 1.0
+
+
+@relation
+class Knows: ...
+
+
+entity.link(Likes(0.5), entity)
+assert_type(entity[Likes, entity].strength, float)
+assert_type(entity.get(Knows, entity), Knows | None)
+assert_type(entity.target(Likes), Entity | None)
+assert_type(entity.sources(Likes, deep=True), list[Entity])
+assert_type(sorted(entity.children), list[Entity])
+assert_type(world.query(Position).having(Knows).linked(Likes, entity).single(), Position)
+world.on_link(Likes, lambda source, likes, target: assert_type(likes, Likes))
+world.link_many(world.spawn_many(2).ids, Knows(), entity)
+entity.name = "hero"
+
+
+def admire(id: EntityId, links: Links[Likes], commands: Commands) -> None:
+    for other, likes in links.targets(id):
+        assert_type(likes, Likes)
+        commands.link(commands.reserve(), likes, other)
 
 
 world.add_system(once, after=[chase], when=lambda world: world.time.tick > 0)

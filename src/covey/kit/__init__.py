@@ -23,7 +23,7 @@ from covey.kit.input.actions import Actions, Pressed, Released, add_input
 from covey.kit.input.pointer import Cursor, Selectable, Selected, Selection, add_pointer
 from covey.kit.input.providers import InputProvider, PygameInput, ScriptedInput
 from covey.kit.motion import Acceleration, Gravity, Velocity, add_motion
-from covey.kit.pose import Moved, Offset, Position, Rotation, Scale
+from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
 from covey.kit.selection_box import SelectionBox
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "Cursor",
     "Death",
     "Gravity",
+    "InheritScale",
     "InputProvider",
     "Moved",
     "Offset",

@@ -8,15 +8,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey import Entity, EntityId, Lookup, Res, World, compiled, portable_cos, portable_sin, where
-from covey.kit.pose import Moved, Offset, Position, Rotation, Scale
+from covey import (
+    ChildOf,
+    Entity,
+    EntityId,
+    Links,
+    Lookup,
+    Res,
+    World,
+    compiled,
+    portable_cos,
+    portable_sin,
+    where,
+)
+from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
+
+COUNT, DUE = range(2)
 
 
 class Lineage(NamedTuple):
-    """A transient resource: the ids of the followers, elders first, and of their parents."""
+    """A transient resource: this step's followers, elders first, and their parents, by id."""
 
     children: NDArray[np.int64]
     parents: NDArray[np.int64]
+    state: NDArray[np.int64]
+    """The `COUNT` of those listed, and whether placing them is `DUE`."""
 
 
 class Turning(NamedTuple):
@@ -34,27 +50,37 @@ def place(
     turns: Any,
     scales: Any,
     steps: Any,
+    heirs: Any,
 ) -> None:
-    """Put a child at its offset. The last five arguments give components by id."""
+    """Put a child at its offset. The last six arguments give components by id."""
     if child not in offsets or child not in places or parent not in places:
         return
-    offset = offsets[child]
-    x, y = offset.x, offset.y
+    offset, own, base = offsets[child], places[child], places[parent]
+    x, y, turn = offset.x, offset.y, offset.angle
+    wide = tall = 1.0
     if parent in scales:
-        x *= scales[parent].x
-        y *= scales[parent].y
+        wide, tall = scales[parent].x, scales[parent].y
+        x *= wide
+        y *= tall
+    if child in heirs and child in scales:
+        scales[child].x = wide * heirs[child].x
+        scales[child].y = tall * heirs[child].y
+        if (wide < 0) != (tall < 0):
+            turn = -turn
     angle = turns[parent].angle if parent in turns else 0.0
     dx, dy = turned(x, y, angle, portable)
-    places[child].x = places[parent].x + dx
-    places[child].y = places[parent].y + dy
+    own.x = base.x + dx
+    own.y = base.y + dy
     if child in turns:
-        turns[child].angle = angle + offset.angle
+        turns[child].angle = angle + turn
     if child in steps:
         moved = steps[child]
         moved.x = moved.y = moved.angle = 0.0
         if parent in steps:
             lead = steps[parent]
-            old_x, old_y = turned(x, y, angle - lead.angle, portable)
+            old_x, old_y = dx, dy
+            if lead.angle != 0 or angle == 0:  # Taking -0.0 from itself changes its sign.
+                old_x, old_y = turned(x, y, angle - lead.angle, portable)
             moved.x = lead.x + (dx - old_x)
             moved.y = lead.y + (dy - old_y)
             moved.angle = lead.angle
@@ -63,9 +89,19 @@ def place(
 def turned(x: float, y: float, angle: float, portable: bool) -> tuple[float, float]:
     if portable:
         cos, sin = portable_cos(angle), portable_sin(angle)
+    elif angle == 0:
+        cos, sin = 1.0, angle
     else:
         cos, sin = math.cos(angle), math.sin(angle)
     return x * cos - y * sin, x * sin + y * cos
+
+
+@compiled
+@where(having=[Offset, Position, ChildOf])
+def trace(id: EntityId, parents: Links[ChildOf], lineage: Res[Lineage]) -> None:
+    count = lineage.state[COUNT]
+    lineage.children[count], lineage.parents[count] = id, parents.target(id)
+    lineage.state[COUNT] = count + 1
 
 
 @compiled
@@ -79,52 +115,52 @@ def follow(
     turns: Lookup[Rotation],
     scales: Lookup[Scale],
     steps: Lookup[Moved],
+    heirs: Lookup[InheritScale],
 ) -> None:
-    # Rows come in no useful order, and parents must go first: so one row places them all.
-    if len(lineage.children) and id == lineage.children[0]:
-        for i in range(len(lineage.children)):
+    # The first row places them all, by the links that the step began with.
+    if lineage.state[DUE]:
+        lineage.state[DUE] = 0
+        for i in range(lineage.state[COUNT]):
             child, parent = lineage.children[i], lineage.parents[i]
-            place(child, parent, turning.portable, offsets, places, turns, scales, steps)
+            place(child, parent, turning.portable, offsets, places, turns, scales, steps, heirs)
 
 
 def add_following(world: World) -> None:
     followers = world.query(Entity).having(Offset, Position)
-    known: dict[int, int] = {}
+    state, nobody = np.zeros(2, np.int64), np.zeros(0, np.int64)
+    lineage = world.resources.add(Lineage(nobody, nobody, state), transient=True)
 
-    def trace() -> None:
-        # Nothing tells of a change of parent, so this asks each follower.
-        parents = {child.id: parent.id for child in followers if (parent := child.parent)}
-        if parents != known:
-            known.clear()
-            known.update(parents)
-            world.resources.add(_elders_first(parents), transient=True)
+    def begin_tracing(world: World) -> bool:
+        nonlocal lineage
+        state[COUNT], count = 0, len(followers)
+        if count > len(lineage.children):
+            children, parents = np.zeros((2, 2 * count), np.int64)
+            lineage = world.resources.add(Lineage(children, parents, state), transient=True)
+        return count > 0
 
-    def any_followers(world: World) -> bool:
-        return bool(len(followers))
+    def begin_placing(world: World) -> bool:
+        state[DUE] = 1
+        return bool(state[COUNT])
 
-    world.resources.add(_elders_first({}), transient=True)
     followers.on_enter(_place_at_once)
-    world.add_system(trace, "fixed", ["kit.move"], when=any_followers, name="kit.trace")
-    world.add_system(follow, "fixed", after=["kit.move"], when=any_followers, name="kit.follow")
+    followers.having(InheritScale).on_enter(_give_scale)
+    world.add_system(
+        trace, "fixed", ["kit.move"], when=begin_tracing, name="kit.trace", order="parents_first"
+    )
+    world.add_system(follow, "fixed", after=["kit.move"], when=begin_placing, name="kit.follow")
     world.add_system(
         follow,
         "fixed",
         after=["kit.follow"],
-        when=lambda world: any_followers(world) and "kit.push" in world.timings(),
+        when=lambda world: begin_placing(world) and "kit.push" in world.timings(),
         name="kit.catch_up",
     )
 
 
-def _elders_first(parents: dict[int, int]) -> Lineage:
-    waiting = dict(parents)
-    children: list[int] = []
-    for link in sorted(parents):
-        line = []
-        while link in waiting:
-            line.append(link)
-            link = waiting.pop(link)
-        children += reversed(line)
-    return Lineage(np.array(children, np.int64), np.array([parents[c] for c in children], np.int64))
+def _give_scale(child: Entity) -> None:
+    if Scale not in child:
+        child.add(Scale())
+    _place_at_once(child)
 
 
 def _place_at_once(child: Entity) -> None:
@@ -132,6 +168,6 @@ def _place_at_once(child: Entity) -> None:
     if (parent := child.parent) is not None:
         by_id = [
             {each.id: each[cls] for each in (child, parent) if cls in each and each.is_enabled(cls)}
-            for cls in (Offset, Position, Rotation, Scale, Moved)
+            for cls in (Offset, Position, Rotation, Scale, Moved, InheritScale)
         ]
         place(child.id, parent.id, child.world.resources[Turning].portable, *by_id)

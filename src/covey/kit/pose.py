@@ -49,3 +49,14 @@ class Offset:
     x: float = 0.0
     y: float = 0.0
     angle: float = 0.0
+
+
+@packed
+class InheritScale:
+    """Beside an `Offset`: gives the child its parent's `Scale` times these factors.
+
+    Under a mirrored parent, the offset's `angle` turns the other way.
+    """
+
+    x: float = 1.0
+    y: float = 1.0
