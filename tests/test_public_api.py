@@ -3,8 +3,7 @@ from tools import api
 
 def test_public_names_and_signatures_are_the_pinned_ones():
     pinned, today = set(api.PINNED.read_text(encoding="utf-8").splitlines()), set(api.signatures())
-    assert not pinned - today, "Released names and signatures are kept for good."
-    assert not today - pinned, "If these are to be public for good: python -m tools.api --pin"
+    assert today == pinned, "If these are to be public for good: python -m tools.api --pin"
 
 
 def test_reference_page_is_current():

@@ -1,6 +1,6 @@
 """Lists the public API. `python -m tools.api` rewrites the manual's reference page from it.
 
-`python -m tools.api --pin` also adds new names and signatures to `tests/public_api.txt`.
+`python -m tools.api --pin` also writes today's names and signatures to `tests/public_api.txt`.
 """
 
 import ast
@@ -147,5 +147,4 @@ def reference() -> str:
 if __name__ == "__main__":
     REFERENCE.write_text(reference(), encoding="utf-8")
     if "--pin" in sys.argv:
-        kept = PINNED.read_text(encoding="utf-8").splitlines() if PINNED.exists() else []
-        PINNED.write_text("\n".join(sorted({*kept, *signatures()})) + "\n", encoding="utf-8")
+        PINNED.write_text("\n".join(sorted(set(signatures()))) + "\n", encoding="utf-8")

@@ -1,6 +1,7 @@
 """What each release gave for the demos and examples, which every later one must give too.
 
 Never rewrite a folder. At a release, add one: python -m tests.releases.test_replays VERSION
+It gets a copy of tests/public_api.txt too.
 """
 
 import json
@@ -91,6 +92,7 @@ def write_fixtures(folder):
         with record(run.world, stem.with_suffix(".recording"), check_every=10):
             play_on(run)
         sums[name] = {"saved": saved, "ended": checksum(run.world)}
+    (folder / "public_api.txt").write_bytes((HERE.parent / "public_api.txt").read_bytes())
     (folder / "checksums.json").write_text(json.dumps(sums, indent=2) + "\n")
 
 

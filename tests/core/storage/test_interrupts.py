@@ -235,11 +235,15 @@ def test_a_world_that_was_torn_all_the_same_does_not_replace_a_save(tmp_path):
     check(it)
 
 
-def test_hooks_that_recurse_without_end_leave_a_usable_world():
+@pytest.mark.parametrize("frames", range(8))
+def test_hooks_that_recurse_without_end_leave_a_usable_world(frames):
+    def spawn_from_depth(frames):
+        return spawn_from_depth(frames - 1) if frames else it.world.spawn(Tag(), Spot())
+
     it = build()
     hook = it.world.query(Tag, Spot).on_enter(lambda *_: it.world.spawn(Tag(), Spot()))
     with pytest.raises(RecursionError):
-        it.world.spawn(Tag(), Spot())
+        spawn_from_depth(frames)
     hook.cancel()
     it.world.spawn(Seen())
     check(it)

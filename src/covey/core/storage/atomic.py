@@ -16,6 +16,9 @@ from covey.core.storage.tables import Tables
 
 Step = Callable[[], object]
 
+_DEEP, _HEADROOM = 8, 40
+"""Hooks this deep may recurse without end: the stack must run out before a change, not in it."""
+
 
 def carry_out(store: Tables, steps: Sequence[Step], failures: Failures | None = None) -> None:
     """Take each step. An interrupt joins `failures`, or without them is raised at the end.
@@ -24,6 +27,8 @@ def carry_out(store: Tables, steps: Sequence[Step], failures: Failures | None = 
     """
     held = Failures() if failures is None else failures
     depth, done, stuck = store.changing, 0, -1
+    if depth > _DEEP:
+        _descend(_HEADROOM)
     if store.abandoned and not depth:
         _forget_hooks(store)
     while True:
@@ -54,6 +59,11 @@ def finish(store: Tables, error: BaseException, step: Step) -> None:
     _redo(store, step)
     if not isinstance(error, MemoryError):
         raise error
+
+
+def _descend(frames: int) -> None:
+    if frames:
+        _descend(frames - 1)
 
 
 def _redo(store: Tables, step: Step) -> None:
