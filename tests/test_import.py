@@ -7,4 +7,6 @@ def test_importing_covey_loads_nothing_heavy():
         [sys.executable, "-c", "import sys, covey, covey.app, covey.kit; print(*sys.modules)"],
         text=True,
     )
-    assert not {"numba", "pygame", "rich", "starlette", "dask"} & set(listed.split())
+    assert not {"numba", "pygame", "pytiled_parser", "rich", "starlette", "dask"} & set(
+        listed.split()
+    )

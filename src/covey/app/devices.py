@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from covey.app.events import GamepadAxis, GamepadUp, InputEvent, KeyUp, MouseUp
+from covey.app.events import GamepadAxis, GamepadUp, InputEvent, KeyAlias, KeyDown, KeyUp, MouseUp
 from covey.app.gamepads import Gamepads
 from covey.app.input import Input, apply
+from covey.app.keyboard import Keyboard
 from covey.app.translate import from_pygame
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ class Devices:
 
     def __init__(self) -> None:
         self._gamepads = Gamepads()
+        self._keyboard = Keyboard()
         self._real = Input()
         self._seen: Input | None = None
 
@@ -30,11 +32,18 @@ class Devices:
         go of all that it held.
         """
         events = self._gamepads.notice(raw)
-        if (event := from_pygame(raw)) is not None:
+        event = from_pygame(raw)
+        if isinstance(event, KeyDown | KeyUp):
+            events += self._keyboard.translate(raw, isinstance(event, KeyDown))
+        elif event is not None:
             events.append(self._gamepads.renumber(event))
         for event in events:
             apply(event, self._real)
         return events
+
+    def repeats(self) -> list[InputEvent]:
+        """Return the `KeyRepeat` that is due, if any. Call it once in each frame."""
+        return self._keyboard.repeats()
 
     def releases(self, world: World) -> list[InputEvent]:
         """Return the events to emit, if there has been a load or restore since the last call.
@@ -47,6 +56,7 @@ class Devices:
             return []
         self._seen = held
         return [
+            *(KeyAlias(*each, down=False) for each in held._aliases if each not in real._aliases),
             *(KeyUp(key) for key in held.keys if key not in real.keys),
             *(MouseUp(held.x, held.y, each) for each in held.buttons if each not in real.buttons),
             *(

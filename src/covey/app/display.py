@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pygame
 
 from covey.app.devices import Devices
 from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp, Quit
-from covey.app.window import Window
-from covey.core.errors import CoveyValueError
+from covey.app.window import PixelArt, Window, fit
+from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.world import World
 
 LONGEST_FRAME = 0.25  # seconds; a window that was dragged or a machine that slept does not jump
 BARS = (0, 0, 0)
+ALWAYS_PASSED = (pygame.QUIT, pygame.KEYUP, pygame.MOUSEBUTTONUP, pygame.CONTROLLERBUTTONUP)
+"""A GUI cannot take these, or what was held as it opened would stay held."""
 
 
 def draw(world: World, canvas: pygame.Surface | None = None) -> pygame.Surface:
@@ -41,13 +44,6 @@ def screenshot(world: World, path: str | os.PathLike[str]) -> None:
         pygame.image.save(canvas, file, os.path.basename(path).lower())
 
 
-def fit(canvas: tuple[int, int], window: tuple[int, int]) -> pygame.Rect:
-    """Return the largest centred part of the window that has the canvas's shape."""
-    scale = min(window[0] / canvas[0], window[1] / canvas[1])
-    width, height = max(1, round(canvas[0] * scale)), max(1, round(canvas[1] * scale))
-    return pygame.Rect((window[0] - width) // 2, (window[1] - height) // 2, width, height)
-
-
 class Display:
     """Drives a run from a resizable window: real input, real time, a frame after each step."""
 
@@ -60,28 +56,53 @@ class Display:
         pygame.display.set_caption(self._title)
         size, desktop = self._canvas.get_size(), pygame.display.get_desktop_sizes()[0]
         if size[0] > desktop[0] or size[1] > desktop[1]:
-            size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10)).size
+            size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10))[2:]
         # The hidden stand-in window grows into the real one, so what `setup` chose (an icon, a
         # hidden pointer) is kept. Only its place on the desktop is wrong.
         pygame.display.set_mode(size, pygame.RESIZABLE | pygame.HIDDEN)
         pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
-        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.SHOWN)
+        self._windowed_size, self._mode = size, (False, False)
+        self._set_mode()
         self._devices = Devices()
         self._present()
         self._last_step = self._frame_due = time.perf_counter()
         self._idled = False
-        self._held: list[InputEvent] = []
+        self._held: list[object] = []
 
     @property
     def _window(self) -> Window:
         return self._world.resources.get(Window) or self._default
 
-    def poll(self) -> list[InputEvent]:
+    def _set_mode(self) -> None:
+        was_full, self._mode = self._mode[0], (self._window.fullscreen, self._window.vsync)
+        screen = pygame.display.get_surface()
+        if screen is not None and not was_full:
+            self._windowed_size = screen.get_size()
+        size, flags = self._windowed_size, pygame.RESIZABLE | pygame.SHOWN
+        if (
+            self._window.fullscreen
+        ):  # At the desktop's own size, so that the monitor keeps its mode.
+            size, flags = pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN | pygame.SHOWN
+        try:
+            pygame.display.set_mode(size, flags, vsync=int(self._window.vsync))
+        except pygame.error:  # Not every driver has vsync.
+            pygame.display.set_mode(size, flags)
+
+    def poll(self) -> list[object]:
         events, self._held = self._held, []
         events += self._devices.releases(self._world)
         for raw in pygame.event.get():
-            events += map(self._on_canvas, self._devices.translate(raw))
-        return events
+            gui = self._window.gui
+            instead = gui(raw) if gui else None
+            if instead is not None and not isinstance(instead, Iterable):
+                raise CoveyTypeError(
+                    "A Window's gui returns None to let an event pass, or a list of events to "
+                    f"take its place, not {instead!r}."
+                )
+            events += instead or ()
+            if instead is None or raw.type in ALWAYS_PASSED:
+                events += map(self._on_canvas, self._devices.translate(raw))
+        return events + self._devices.repeats()
 
     def _on_canvas(self, event: InputEvent) -> InputEvent:
         if not isinstance(event, MouseMove | MouseDown | MouseUp):
@@ -115,6 +136,8 @@ class Display:
         if window.title != self._title:
             self._title = window.title
             pygame.display.set_caption(self._title)
+        if (window.fullscreen, window.vsync) != self._mode:
+            self._set_mode()
         self._canvas = draw(self._world, self._canvas)
         self._present()
         if window.fps:
@@ -130,11 +153,16 @@ class Display:
     def _present(self) -> None:
         screen = pygame.display.get_surface()
         assert screen is not None
-        self._view = fit(self._canvas.get_size(), screen.get_size())
+        self._view = pygame.Rect(fit(self._canvas.get_size(), screen.get_size()))
         if self._view.size != screen.get_size():
             screen.fill(BARS)
         picture = self._canvas
         if self._view.size != picture.get_size():
-            picture = pygame.transform.smoothscale(picture, self._view.size)
+            smooth = self._window.smooth
+            if smooth is None:
+                smooth = PixelArt not in self._world.resources
+            sharp = not smooth and self._view.width > picture.get_width()
+            resize = pygame.transform.scale if sharp else pygame.transform.smoothscale
+            picture = resize(picture, self._view.size)
         screen.blit(picture, self._view)
         pygame.display.flip()

@@ -31,6 +31,33 @@ class KeyUp:
 
 
 @dataclass(frozen=True, slots=True)
+class KeyAlias:
+    """Another name of the key that the next `KeyDown` or `KeyUp` calls `key`.
+
+    Such are its position, "at w", and the sign that it types with Shift, ">". `Input.held` and the
+    kit's bindings take these too.
+    """
+
+    name: str
+    key: str
+    down: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class KeyRepeat:
+    """The last key pressed is still down, and repeats as it would in a text field."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """Text was typed, with the layout, Shift, dead keys and input methods applied."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class MouseMove:
     """The pointer moved. Over the bars of a resized window, it lies outside the canvas."""
 
@@ -98,6 +125,7 @@ def _check_key(name: object) -> None:
         )
 
 
+KeyEvent = KeyDown | KeyUp | KeyAlias | KeyRepeat | Typed
 InputEvent = (
-    Quit | KeyDown | KeyUp | MouseMove | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
+    Quit | KeyEvent | MouseMove | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
 )

@@ -11,6 +11,7 @@ from covey.app.events import (
     GamepadDown,
     GamepadUp,
     InputEvent,
+    KeyAlias,
     KeyDown,
     KeyUp,
     MouseDown,
@@ -44,6 +45,11 @@ class Input:
     gamepad_axes: dict[tuple[int, str], float] = field(default_factory=dict)
 
     @property
+    def _aliases(self) -> list[tuple[str, str]]:
+        """The other names held, each with its key's. No field, which would be in every checksum."""
+        return list(vars(self).get("_also", ()))
+
+    @property
     def pointer(self) -> tuple[float, float]:
         """The pointer's `(x, y)` on the canvas."""
         return self.x, self.y
@@ -55,7 +61,8 @@ class Input:
                 raise CoveyTypeError(f'A key is given by name, such as "space", not as {name!r}.')
             if name not in self.keys and not is_key(name):
                 raise CoveyValueError(f'There is no key "{name}".{key_hint(name)}')
-        return any(name in self.keys for name in names)
+        down = [*self.keys, *(alias for alias, _ in self._aliases)]
+        return any(name in down for name in names)
 
     def gamepad_held(self, button: str, pad: int = 0) -> bool:
         """Say whether this gamepad button is down."""
@@ -89,6 +96,7 @@ def track_input(world: World) -> None:
 _TRACKED: tuple[Callable[..., InputEvent], ...] = (
     KeyDown,
     KeyUp,
+    KeyAlias,
     MouseMove,
     MouseDown,
     MouseUp,
@@ -102,6 +110,11 @@ def apply(event: object, state: Input) -> None:
     match event:
         case KeyDown(name) | KeyUp(name):
             _hold(state.keys, name, isinstance(event, KeyDown))
+        case KeyAlias(name, key, down):
+            aliases = vars(state)["_also"] = state._aliases
+            _hold(aliases, (name, key), down)
+            if not aliases:
+                del vars(state)["_also"]
         case MouseMove(x, y):
             state.x, state.y = x, y
         case MouseDown(x, y, number) | MouseUp(x, y, number):

@@ -19,17 +19,24 @@ KEYS = frozenset(
         *(f"[{key}]" for key in "0123456789./*-+"),
     ]
 )
+POSITIONS = {
+    **dict(enumerate("abcdefghijklmnopqrstuvwxyz1234567890", 4)),
+    **dict(enumerate("-=[]\\", 45)),
+    **dict(enumerate(";'`,./", 51)),
+}
+"""By USB scan code, what a US keyboard has there. The other keys are the same on every layout."""
+_AT = frozenset(f"at {name}" for name in POSITIONS.values())
 _NUMBERED = re.compile(r"key \d+")
 
 
 def is_key(name: str) -> bool:
     """Say whether a keyboard can send this name."""
     if len(name) == 1:
-        return name == name.lower() and not name.isspace()
-    return name in KEYS or bool(_NUMBERED.fullmatch(name))
+        return name == name.lower() and name.isprintable() and name != " "
+    return name in KEYS or name in _AT or bool(_NUMBERED.fullmatch(name))
 
 
 def key_hint(name: str) -> str:
     """Return a sentence, after a space, that names the nearest key; or nothing."""
     plain = name.lower().removeprefix("k_").strip() or "space"
-    return suggest(plain, [plain] if is_key(plain) else KEYS)
+    return suggest(plain, [plain] if is_key(plain) else KEYS | _AT)

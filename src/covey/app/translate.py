@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING
 
 from covey.app.events import (
@@ -16,7 +15,9 @@ from covey.app.events import (
     MouseMove,
     MouseUp,
     Quit,
+    Typed,
 )
+from covey.app.keyboard import name_of
 
 if TYPE_CHECKING:
     import pygame
@@ -43,8 +44,10 @@ def from_pygame(event: pygame.event.Event) -> InputEvent | None:
         case pygame.QUIT:
             return Quit()
         case pygame.KEYDOWN | pygame.KEYUP:
-            name = pygame.key.name(event.key) or _unnamed_key(event.key)
+            name = name_of(event)
             return KeyDown(name) if event.type == pygame.KEYDOWN else KeyUp(name)
+        case pygame.TEXTINPUT:
+            return Typed(event.text)
         case pygame.MOUSEMOTION:
             return MouseMove(float(event.pos[0]), float(event.pos[1]))
         case pygame.MOUSEBUTTONDOWN | pygame.MOUSEBUTTONUP:
@@ -61,9 +64,3 @@ def from_pygame(event: pygame.event.Event) -> InputEvent | None:
 
 def _named(names: tuple[str, ...], number: int, kind: str) -> str:
     return names[number] if 0 <= number < len(names) else f"{kind} {number}"
-
-
-def _unnamed_key(code: int) -> str:
-    # The code of a letter is its code point, and pygame has no name for those beyond Latin-1.
-    printable = 0 < code <= sys.maxunicode and chr(code).isprintable()
-    return chr(code) if printable else f"key {code}"

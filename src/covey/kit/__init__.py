@@ -1,6 +1,6 @@
 """A 2D game kit. Each part is installed by one call, and works without the others."""
 
-from covey.kit.camera import Camera
+from covey.kit.camera import Camera, CameraRig
 from covey.kit.collision import (
     Body,
     Character,
@@ -16,22 +16,31 @@ from covey.kit.collision import (
     raycast,
 )
 from covey.kit.drawing.assets import Assets
+from covey.kit.drawing.endings import AnimationEnded
 from covey.kit.drawing.install import add_drawing
 from covey.kit.drawing.pictures import Shape, Sprite, Text
 from covey.kit.drawing.renderable import Death, Pose, Renderable
+from covey.kit.drawing.sheets import Sheet
 from covey.kit.input.actions import Actions, Pressed, Released, add_input
 from covey.kit.input.pointer import Cursor, Selectable, Selected, Selection, add_pointer
 from covey.kit.input.providers import InputProvider, PygameInput, ScriptedInput
+from covey.kit.maps.layers import MapLayer, TileMap
+from covey.kit.maps.loading import load_map
+from covey.kit.maps.solids import SolidTiles
 from covey.kit.motion import Acceleration, Gravity, Velocity, add_motion
 from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
 from covey.kit.selection_box import SelectionBox
+from covey.kit.sound import Music, Play, add_sound
+from covey.kit.tiled.model import MapObject
 
 __all__ = [
     "Acceleration",
     "Actions",
+    "AnimationEnded",
     "Assets",
     "Body",
     "Camera",
+    "CameraRig",
     "Character",
     "Collider",
     "CollisionBegan",
@@ -42,9 +51,13 @@ __all__ = [
     "Gravity",
     "InheritScale",
     "InputProvider",
+    "MapLayer",
+    "MapObject",
     "Moved",
+    "Music",
     "Offset",
     "OneWay",
+    "Play",
     "Pose",
     "Position",
     "Pressed",
@@ -60,15 +73,20 @@ __all__ = [
     "Selection",
     "SelectionBox",
     "Shape",
+    "Sheet",
     "Slope",
+    "SolidTiles",
     "Sprite",
     "Text",
+    "TileMap",
     "Velocity",
     "add_collision",
     "add_drawing",
     "add_input",
     "add_motion",
     "add_pointer",
+    "add_sound",
+    "load_map",
     "overlapping",
     "raycast",
 ]

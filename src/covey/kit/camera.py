@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from numbers import Real
+from typing import Any
 
-from covey import Entity, World
+from covey import Dt, Entity, World
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.kit.pose import Moved, Position
 
@@ -43,18 +45,75 @@ class Camera:
         return (x - self.anchor[0]) / self.zoom + self.x, (y - self.anchor[1]) / self.zoom + self.y
 
 
+@dataclass
+class CameraRig:
+    """A resource that says how the `Camera` moves.
+
+    `bounds` is the world's `(left, top, right, bottom)` that the view keeps within; it is centred
+    on one that is too small. `smoothing` is the seconds in which the camera makes up about two
+    thirds of the way to what it follows. `view` is the canvas's size, by default twice the anchor.
+    """
+
+    bounds: tuple[float, float, float, float] | None = None
+    smoothing: float = 0.0
+    view: tuple[float, float] | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "smoothing" and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+            raise CoveyValueError(f"A CameraRig's smoothing is 0 or more seconds, not {value!r}.")
+        if name == "view" and value is not None and not _is_box((0, 0), value):
+            raise CoveyValueError(f"A CameraRig's view is (width, height), not {value!r}.")
+        if name == "bounds" and value is not None and not _is_box((), value):
+            raise CoveyValueError(
+                f"A CameraRig's bounds are a tuple (left, top, right, bottom), not {value!r}."
+            )
+        object.__setattr__(self, name, value)
+
+
+def _is_box(start: tuple[float, ...], rest: object) -> bool:
+    box = (*start, *rest) if isinstance(rest, tuple | list) else ()
+    numbers = len(box) == 4 and all(isinstance(each, Real) for each in box)
+    return numbers and box[0] <= box[2] and box[1] <= box[3]
+
+
 def camera_of(world: World) -> Camera:
     """Return the world's camera, or one that changes nothing."""
     return world.resources.get(Camera) or Camera()
 
 
-def aim_camera(world: World) -> None:
-    camera = camera_of(world)
-    target = camera.follow
-    if target is None or (pos := target.get(Position)) is None:
+def drawn_at(entity: Entity) -> tuple[float, float] | None:
+    """Return where in the world an entity is drawn: between its last two fixed steps."""
+    if (pos := entity.get(Position)) is None:
+        return None
+    if (moved := entity.get(Moved)) is None:
+        return pos.x, pos.y
+    back = 1.0 - entity.world.time.alpha
+    return pos.x - moved.x * back, pos.y - moved.y * back
+
+
+def aim_camera(world: World, dt: Dt) -> None:
+    camera, rig = camera_of(world), world.resources.get(CameraRig)
+    target = None if camera.follow is None else drawn_at(camera.follow)
+    if rig is None:
+        if target is not None:
+            camera.x, camera.y = target
         return
-    camera.x, camera.y = pos.x, pos.y
-    if (moved := target.get(Moved)) is not None:  # Where it is drawn, or it would shake on screen.
-        back = 1.0 - world.time.alpha
-        camera.x -= moved.x * back
-        camera.y -= moved.y * back
+    x, y = _within(rig, camera, *(target or (camera.x, camera.y)))
+    if rig.smoothing:
+        k = dt / rig.smoothing
+        left = 1 / (1 + k + k * k / 2 + k * k * k / 6)  # exp(-k), the same on every machine.
+        from_x, from_y = _within(rig, camera, camera.x, camera.y)
+        x, y = x + (from_x - x) * left, y + (from_y - y) * left
+    camera.x, camera.y = x, y
+
+
+def _within(rig: CameraRig, camera: Camera, x: float, y: float) -> tuple[float, float]:
+    if rig.bounds is None:
+        return x, y
+    place = [x, y]
+    for axis, anchor in enumerate(camera.anchor):
+        length = rig.view[axis] if rig.view else 2 * anchor
+        low = rig.bounds[axis] + anchor / camera.zoom
+        high = rig.bounds[axis + 2] - (length - anchor) / camera.zoom
+        place[axis] = min(max(place[axis], low), high) if low <= high else (low + high) / 2
+    return place[0], place[1]

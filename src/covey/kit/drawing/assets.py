@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -15,12 +16,17 @@ from covey.core.errors import (
     require_pygame_ce,
     suggest,
 )
+from covey.kit.drawing.sheets import Image, Sheet, cut
+from covey.kit.tiled.files import MapFiles
 
 if TYPE_CHECKING:
     from pygame import Font, Surface
 
-Image: TypeAlias = "str | os.PathLike[str] | Surface"
-Source: TypeAlias = "Image | Sequence[Image] | Callable[[], Image | Sequence[Image]]"
+Source: TypeAlias = "Image | Sheet | Sequence[Image] | Callable[[], Image | Sequence[Image]]"
+
+SLIVER = 4
+"""Frames this many times as high as wide are more likely columns of a grid."""
+_GRID = "For frames in a grid, give kit.Sheet(image, width, height) as the source."
 
 
 class Strip(NamedTuple):
@@ -36,6 +42,8 @@ class _Entry(NamedTuple):
     frames: int = 1
     fps: float = 0.0
     loop: bool = True
+    numbers: tuple[int, ...] = ()
+    """Which frames of a `Sheet`."""
 
 
 class Assets:
@@ -53,23 +61,34 @@ class Assets:
         """Goes up whenever a name that has been drawn gets another meaning."""
         self._entries: dict[str, _Entry] = {}
         self._strips: dict[str, Strip] = {}
+        self._maps = MapFiles(self._folder)
         self._fonts: dict[tuple[str, int], Font] = {}
 
     def add(
-        self, name: str, source: Source, frames: int = 1, fps: float = 12.0, loop: bool = True
+        self,
+        name: str,
+        source: Source,
+        frames: int | Sequence[int] = 1,
+        fps: float = 12.0,
+        loop: bool = True,
     ) -> None:
         """Name an image or an animation, in place of any of that name. Nothing is loaded yet.
 
         `source` is a file, a `Surface`, a list of these (an animation), or a function that returns
-        one of those at first use. `frames` cuts each into that many frames, side by side.
+        one of those at first use. `frames` cuts each into that many frames, side by side. Of a
+        `Sheet`, it takes the frames with those numbers, or that many from the first.
         """
         if not isinstance(name, str):
             raise CoveyTypeError(f"assets.add() takes the name first, as a string, not {name!r}.")
+        numbers: tuple[int, ...] = ()
+        if isinstance(source, Sheet):
+            numbers = _numbers(name, range(frames) if isinstance(frames, int) else frames)
+            frames = len(numbers)
         if not isinstance(frames, int) or frames < 1:
             raise CoveyValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
         if not isinstance(fps, int | float) or not 0 <= fps < math.inf:
             raise CoveyValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
-        self._entries[name] = _Entry(source, frames, fps, loop)
+        self._entries[name] = _Entry(source, frames, fps, loop, numbers)
         if self._strips.pop(name, None):
             self._edition += 1
 
@@ -98,6 +117,18 @@ class Assets:
             self._fonts[name, size] = font
         return self._fonts[name, size]
 
+    def _plays_once(self, name: str) -> bool:
+        entry = self._entries.get(name)
+        return entry is not None and not entry.loop and entry.fps > 0
+
+    def _seconds(self, name: str) -> float:
+        """Return how long an animation lasts. Only one that a function makes has to be loaded."""
+        source, frames, fps, *_ = self._entries[name]
+        if callable(source):
+            return len(self._strip(name).frames) / fps
+        several = isinstance(source, Sequence) and not isinstance(source, str)
+        return frames * (len(source) if several else 1) / fps  # type: ignore[arg-type]
+
     def _strip(self, name: str) -> Strip:
         if not isinstance(name, str):
             raise CoveyTypeError(
@@ -109,6 +140,11 @@ class Assets:
         return self._strips[name]
 
     def _load(self, name: str, entry: _Entry) -> Strip:
+        if name not in self._entries and (tile := self._maps.animation(name)):
+            return Strip(*tile, loop=True)
+        if isinstance(entry.source, Sheet):
+            cells = cut(name, entry.source, self._surface(name, entry.source.image), entry.numbers)
+            return Strip(cells, entry.fps if len(cells) > 1 else 0.0, entry.loop)
         source = entry.source() if callable(entry.source) else entry.source
         images = (
             source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
@@ -120,7 +156,13 @@ class Assets:
             if rest:
                 raise CoveyValueError(
                     f'The image "{name}" is {sheet.width} pixels wide, which cannot be cut into '
-                    f"{entry.frames} equal frames."
+                    f"{entry.frames} equal frames. {_GRID}"
+                )
+            if entry.frames > 3 and sheet.height >= SLIVER * width:
+                warnings.warn(
+                    f'frames={entry.frames} cuts "{name}" into slivers of {width} by '
+                    f"{sheet.height} pixels. {_GRID}",
+                    stacklevel=2,
                 )
             for index in range(entry.frames):
                 frames.append(sheet.subsurface(index * width, 0, width, sheet.height).copy())
@@ -164,3 +206,12 @@ class Assets:
         raise MissingFileError(
             f'There is no {kind} "{name}": {path} is not a file.{suggest(name, known)}\n{way_out}.'
         )
+
+
+def _numbers(name: str, frames: object) -> tuple[int, ...]:
+    numbers = tuple(frames) if isinstance(frames, Sequence) else ()
+    if not numbers or not all(isinstance(number, int) and number >= 0 for number in numbers):
+        raise CoveyValueError(
+            f'frames for "{name}" must be numbers from 0, such as range(4, 8), not {frames!r}.'
+        )
+    return numbers

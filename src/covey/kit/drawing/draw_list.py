@@ -194,6 +194,13 @@ class DrawList:
         self.ids: NDArray[np.int64] = ids[order]
         self._unsorted, self._unarranged = False, True
 
+    def sort_by(self, depths: Numbers) -> None:
+        """Order each layer by these, which are in the present order. Ties go as they always do."""
+        order = np.lexsort((self._owners[self.rows, 1], self.ids, depths, self.columns.layer))
+        if (order[1:] < order[:-1]).any():
+            self.rows, self.ids, self._unarranged = self.rows[order], self.ids[order], True
+            self._arrange()
+
     def _arrange(self) -> None:
         table = np.ascontiguousarray(self._table.take(self.rows, axis=0).T)
         self.columns = Columns(*table)

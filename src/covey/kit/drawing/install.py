@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
 from covey import Die, Dying, Entity, Res, World
+from covey.app.window import PixelArt
 from covey.core.errors import CoveyTypeError
-from covey.kit.camera import Camera, aim_camera
+from covey.kit.camera import Camera, CameraRig, aim_camera
 from covey.kit.drawing.assets import Assets
+from covey.kit.drawing.endings import ROUNDING, Endings
 from covey.kit.drawing.painter import Painter
 from covey.kit.drawing.renderable import Death, Renderable
 from covey.kit.drawing.surface_cache import SurfaceCache
+from covey.kit.tiled.files import map_files
 
-ROUNDING = 1e-9  # seconds
 MISPLACED: dict[type, str] = {
     Death: "Give it to a renderable, as in Sprite(image, death=Death(0.5))",
     Camera: "Write world.resources.add(Camera(...))",
+    CameraRig: "Write world.resources.add(CameraRig(...))",
 }
 
 
@@ -27,15 +32,29 @@ class PygameSurface(Protocol):
     def blits(self, blits: Any, /) -> None: ...
 
 
-def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> Assets:
+def add_drawing(
+    world: World,
+    folder: str | os.PathLike[str] = ".",
+    smooth: bool = True,
+    sort_by_y: Iterable[float] = (),
+) -> Assets:
     """Draw every `Renderable` in the render system "kit.draw", and return the world's `Assets`.
 
     Image and font files are looked for in `folder`. `smooth=False` keeps pixel art sharp when it
-    is scaled or turned. A second call only returns the same `Assets`.
+    is scaled or turned. In the layers listed in `sort_by_y`, what is lower on the canvas is drawn
+    in front. A second call only returns the same `Assets`.
     """
     if "kit.draw" in world.timings():
         return world.resources[Assets]
+    layers: list[Any] = list(sort_by_y) if isinstance(sort_by_y, Iterable) else [None]
+    if not all(isinstance(layer, Real) for layer in layers):
+        raise CoveyTypeError(f"sort_by_y lists layers, such as [0], not {sort_by_y!r}.")
     assets = world.resources.add(Assets(folder, smooth), transient=True)
+    assets._maps = map_files(world)
+    assets._maps.folder = assets._folder
+    endings = world.resources.add(Endings(world, assets), transient=True)
+    if not smooth:
+        world.resources.add(PixelArt(), transient=True)
     cache = world.resources.add(SurfaceCache(assets), transient=True)
     if Camera not in world.resources:
         world.resources.add(Camera())
@@ -43,13 +62,14 @@ def add_drawing(world: World, folder: str | os.PathLike[str] = ".", smooth: bool
 
     def draw(canvas: Res[PygameSurface]) -> None:
         nonlocal painter
-        painter = painter or Painter(world, cache)  # A world that is never drawn has no hooks.
+        painter = painter or Painter(world, cache, layers)  # A world never drawn has no hooks.
         painter.paint(canvas)  # type: ignore[arg-type]
 
     for cls in MISPLACED:
         world.query(cls).on_enter(_refuse)
     world.on(Die, _begin_deaths)
     world.add_system(_end_deaths, name="kit.end_deaths")
+    world.add_system(endings.announce, name="kit.end_animations")
     world.add_system(aim_camera, name="kit.aim_camera")
     world.add_system(draw, "render", name="kit.draw")
     return assets

@@ -9,6 +9,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
 from covey.core.errors import CoveyValueError, suggest
 from covey.kit.drawing.assets import Assets
 
@@ -73,7 +75,10 @@ class TextLook(NamedTuple):
 
     def _written(self, assets: Assets) -> Surface:
         font = assets.font(self.font, self.size)
-        return font.render(self.text.replace("\0", ""), True, _parsed(self.colour))
+        text = self.text.replace("\0", "").encode(errors="replace").decode()
+        # pygame refuses text that has characters but no width.
+        lines = [line if font.size(line)[0] else "" for line in text.split("\n")]
+        return font.render("\n".join(lines) if any(lines) else "", True, _parsed(self.colour))
 
 
 class ShapeLook(NamedTuple):
@@ -127,12 +132,29 @@ def _parsed(colour: Colour) -> Color:
         ) from None
 
 
+def scaled_smoothly(surface: Surface, size: Size) -> Surface:
+    """Scale with each pixel counted by its alpha, or the black of clear ones darkens the edge."""
+    import pygame
+
+    if not surface.get_masks()[3] or not surface.width * surface.height:
+        return pygame.transform.smoothscale(surface, size)
+    solid = pygame.surfarray.pixels_alpha(surface).min() == 255
+    # A copy, because premul_alpha misreads a subsurface.
+    scaled = pygame.transform.smoothscale(surface.copy().premul_alpha(), size)
+    colours, alpha = pygame.surfarray.pixels3d(scaled), pygame.surfarray.pixels_alpha(scaled)
+    partly = (alpha > 0) & (alpha < 255)
+    colours[partly] = np.minimum(colours[partly] * (255.0 / alpha[partly])[:, None], 255)
+    if solid:  # smoothscale rounds down.
+        alpha[:] = 255
+    return scaled
+
+
 def _resized(surface: Surface, size: Size, part: Rect, smooth: bool) -> Surface:
     import pygame
 
     if size == surface.size:
         return surface if part.size == size else surface.subsurface(part)
-    resize = pygame.transform.smoothscale if smooth else pygame.transform.scale
+    resize = scaled_smoothly if smooth else pygame.transform.scale
     if part.size == size:
         return resize(surface, size)
     across, down = size[0] / surface.width, size[1] / surface.height

@@ -44,12 +44,13 @@ class _Chosen(NamedTuple):
 
 
 class Painter:
-    def __init__(self, world: World, cache: SurfaceCache) -> None:
+    def __init__(self, world: World, cache: SurfaceCache, sorted_by_y: list[float]) -> None:
         import pygame
 
         require_pygame_ce(pygame, "Drawing")
         self._world = world
         self._cache = cache
+        self._sorted_by_y = sorted_by_y
         self._draw_list = DrawList(world, cache)
         self._placer = Placer(world)
         self._chosen = self._choose(np.zeros(0, np.int64))
@@ -60,6 +61,9 @@ class Painter:
         if not len(draw_list.rows):
             return
         with np.errstate(all="ignore"):  # What is at NaN or infinity is simply not in view.
+            if self._sorted_by_y:
+                by_y = np.isin(draw_list.columns.layer, self._sorted_by_y)
+                draw_list.sort_by(np.where(by_y, self._placer.heights(draw_list), 0.0))
             poses = self._placer.place(draw_list)
             places, blits, singles = self._batch(canvas, poses)
         if len(singles):

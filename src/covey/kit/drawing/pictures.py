@@ -6,6 +6,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+from covey.kit.drawing.endings import Endings
 from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
 from covey.kit.drawing.renderable import Pose, Renderable, Stamp
 from covey.kit.drawing.rules import FONT, HEIGHT, IMAGE, NUMBER, OPACITY, POINT, Rule, no_such_field
@@ -79,12 +80,26 @@ class Sprite(Picture):
         if name == "image" and getattr(self, "image", value) != value:
             value = IMAGE.admit(self, name, value)
             if value != self.image:
+                Renderable.__setattr__(self, name, value)
                 self._restart()
         Renderable.__setattr__(self, name, value)
+        if name == "started" and value is not None:
+            self._await_end()
 
     def on_start(self) -> None:
         if self.started is None:
             self._restart()
+
+    def on_bind(self) -> None:
+        self._await_end()
+
+    def _await_end(self) -> None:
+        try:
+            endings = self.entity.world.resources.get(Endings)
+        except RuntimeError:  # On no entity yet.
+            return
+        if endings is not None:
+            endings.watch(self)
 
     def _restart(self) -> None:
         try:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey import Entity, World
-from covey.kit.camera import camera_of
+from covey.kit.camera import Camera, camera_of, drawn_at
 from covey.kit.drawing.draw_list import DrawList
 from covey.kit.drawing.renderable import Renderable
 from covey.kit.pose import Moved, Position, Rotation, Scale
@@ -61,6 +62,11 @@ class Placer:
         self._rotation = _Reader(world, Rotation, angle=0.0)
         self._scale = _Reader(world, Scale, x=1.0, y=1.0)
 
+    def heights(self, draw_list: DrawList) -> Any:
+        """Return the y in the world at which each renderable's entity is drawn."""
+        y, moved = self._position.read(draw_list.ids)[1], self._moved.read(draw_list.ids)[1]
+        return y - moved * (1.0 - self._world.time.alpha)
+
     def place(self, draw_list: DrawList) -> Poses:
         it, in_use, time = draw_list.columns, draw_list.in_use, self._world.time
         x, y = self._position.read(draw_list.ids)
@@ -78,8 +84,11 @@ class Placer:
 
         camera = camera_of(self._world)
         zoom: Any = camera.zoom
-        seen_x = (x - camera.x) * zoom + camera.anchor[0]
-        seen_y = (y - camera.y) * zoom + camera.anchor[1]
+        # The view moves by whole pixels, or still things would each round in a frame of their own.
+        seen_x = x * zoom - _whole(camera.x * zoom) + camera.anchor[0]
+        seen_y = y * zoom - _whole(camera.y * zoom) + camera.anchor[1]
+        if steadied := _steadied(camera, draw_list.ids):
+            seen_x, seen_y = seen_x + steadied[0], seen_y + steadied[1]
         if in_use.screen:
             seen_x, seen_y = np.where(it.screen, x, seen_x), np.where(it.screen, y, seen_y)
             zoom = zoom if zoom == 1 else np.where(it.screen, 1.0, zoom)
@@ -89,6 +98,21 @@ class Placer:
             dying = np.clip((time.elapsed - it.died) * it.death_rate, 0.0, 1.0)
             zoom = zoom * (1.0 + it.growth * dying)
         return Poses(seen_x, seen_y, angle, scale_x * zoom, scale_y * zoom, dying)
+
+
+def _whole(pixels: float) -> float:
+    return math.floor(pixels + 0.5) if math.isfinite(pixels) else pixels
+
+
+def _steadied(camera: Camera, ids: NDArray[np.int64]) -> list[Any]:
+    """Return what puts the followed entity, with its parts, on whole pixels as the view is."""
+    if camera.follow is None or (place := drawn_at(camera.follow)) is None:
+        return []
+    family = [camera.follow]
+    for member in family:
+        family += member.children
+    among = np.isin(ids, [member.id for member in family])
+    return [among * (_whole(at * camera.zoom) - at * camera.zoom) for at in place]
 
 
 def turned_by(angle: Any, x: Any, y: Any) -> tuple[Any, Any]:

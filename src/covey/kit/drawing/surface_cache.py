@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.looks import Extent, Look
+from covey.kit.drawing.looks import Extent, Look, scaled_smoothly
 from covey.kit.drawing.renderable import Pose, Stamp
 
 if TYPE_CHECKING:
@@ -144,7 +145,13 @@ class SurfaceCache:
         return self._recent.get(variant) or self._kept(variant, variant)
 
     def _kept(self, key: object, variant: Variant) -> Surface:
-        surface = self._older.pop(key, None) or self._painted(variant)
+        return self.kept(key, lambda: self._painted(variant))
+
+    def kept(self, key: object, paint: Callable[[], Surface]) -> Surface:
+        """Return the surface under a key, painting it if it has none or has been dropped."""
+        if (surface := self._recent.get(key)) is not None:
+            return surface
+        surface = self._older.pop(key, None) or paint()
         self._bytes += surface.width * surface.height * 4 + 400
         if self._bytes > MOST_BYTES // 2:
             self._older, self._recent, self._bytes = self._recent, {}, 0
@@ -189,14 +196,11 @@ def _turned_smoothly(surface: Surface, degrees: float) -> Surface:
     if surface.width * surface.height > 128 * 128:
         return pygame.transform.rotate(surface, degrees)
     # rotozoom would be simpler, but it darkens edges and moves the centre by up to a pixel.
-    large = pygame.transform.rotate(pygame.transform.scale_by(surface, 3), degrees).premul_alpha()
+    large = pygame.transform.rotate(pygame.transform.scale_by(surface, 3), degrees)
     size = -(-large.width // 3), -(-large.height // 3)
     padded = pygame.Surface((size[0] * 3, size[1] * 3), pygame.SRCALPHA, 32)
     padded.blit(large, large.get_rect(center=padded.get_rect().center))
-    small = pygame.transform.smoothscale(padded, size)
-    colours, alpha = pygame.surfarray.pixels3d(small), pygame.surfarray.array_alpha(small)
-    colours[:] = np.minimum(colours * (255.0 / np.maximum(alpha, 1))[..., None], 255)
-    return small
+    return scaled_smoothly(padded, size)
 
 
 def _direction(turn: int) -> tuple[float, float]:

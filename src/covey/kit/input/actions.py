@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from covey import World
-from covey.app import Input, track_input
+from covey.app import Input, KeyAlias, track_input
 from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
 from covey.kit.input.names import DeviceEvent, check_name, readings
 from covey.world import internals
@@ -109,6 +109,19 @@ class Actions:
             if name != "escape":
                 self._take(action, name)
 
+    def _admit(self, alias: KeyAlias) -> bool:
+        """Say whether the other name of a key, whose `KeyDown` comes next, counts as a press."""
+        users = [names for names in self.bindings.values() if alias.name in names]
+        if self.rebinding is not None:
+            own = self.bindings.get(self.rebinding, ())
+            if alias.key != "escape" and alias.name not in own:
+                for names in users:
+                    names.remove(alias.name)
+            return False
+        if users and len(alias.name) == 1 and alias.key not in self._muted:
+            self._muted.append(alias.key)  # ">" is not also ".".
+        return bool(users)
+
     def _take(self, action: str, name: str) -> None:
         if name not in self.bindings.get(action, ()):  # Or else it is shared on purpose.
             for other, names in self.bindings.items():
@@ -174,6 +187,9 @@ def add_input(world: World, bindings: Mapping[str, str | Iterable[str]]) -> None
             world.emit(command)
 
     def on_device(event: DeviceEvent) -> None:
+        pressed_alias = isinstance(event, KeyAlias) and event.down
+        if pressed_alias and not world.resources[Actions]._admit(event):  # type: ignore[arg-type]
+            return
         for name, amount in readings(event):
             world.resources[Actions]._notice(name, amount)
         send_commands()

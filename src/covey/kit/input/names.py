@@ -4,10 +4,22 @@ from __future__ import annotations
 
 import re
 
-from covey.app import GamepadAxis, GamepadDown, GamepadUp, Input, KeyDown, KeyUp, MouseDown, MouseUp
+from covey.app import (
+    GamepadAxis,
+    GamepadDown,
+    GamepadUp,
+    Input,
+    KeyAlias,
+    KeyDown,
+    KeyUp,
+    MouseDown,
+    MouseUp,
+)
 from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
 
-DeviceEvent = KeyDown | KeyUp | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
+DeviceEvent = (
+    KeyDown | KeyUp | KeyAlias | MouseDown | MouseUp | GamepadDown | GamepadUp | GamepadAxis
+)
 
 DEAD_ZONE = 0.2
 _MOUSE = {
@@ -49,6 +61,8 @@ def check_name(name: object) -> str:
 
 def readings(event: DeviceEvent) -> list[tuple[str, float]]:
     """Return the inputs that an event speaks of, each with how far it is pressed, from 0 to 1."""
+    if isinstance(event, KeyAlias):
+        return [(event.name, float(event.down))]
     down = float(isinstance(event, KeyDown | MouseDown | GamepadDown))
     if isinstance(event, KeyDown | KeyUp):
         return [(event.name, down)]

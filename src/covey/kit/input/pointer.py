@@ -10,6 +10,7 @@ import numpy as np
 from covey import Dying, Entity, World, packed
 from covey.app import Input, MouseDown, MouseMove, MouseUp, track_input
 from covey.kit.camera import camera_of
+from covey.kit.drawing.renderable import Renderable
 from covey.kit.pose import Position
 
 if TYPE_CHECKING:
@@ -73,8 +74,14 @@ def _point(world: World) -> None:
     # In each step, and not only when the mouse moves, because the camera may have.
     pointer = world.resources[Input].pointer
     _drag(world, *pointer)
-    for pos in world.query(Position).having(Cursor):
-        pos.x, pos.y = camera_of(world).to_world(*pointer)
+    for entity, pos in world.query(Entity, Position).having(Cursor):
+        pos.x, pos.y = pointer if _is_on_screen(entity) else camera_of(world).to_world(*pointer)
+
+
+def _is_on_screen(entity: Entity) -> bool:
+    """Say whether its `Position` is on the canvas, since all that it shows ignores the camera."""
+    shown = entity.all(Renderable)
+    return bool(shown) and all(each.screen for each in shown)
 
 
 def _press(world: World, event: MouseDown) -> None:
@@ -123,10 +130,17 @@ def _reached(
     world: World, box: tuple[float, float, float, float]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return the ids of those whose circle meets a box, and their squared distances from it."""
-    left, top, right, bottom = box
+    drawn = world.query(Entity).having(Selectable, Renderable)
+    fixed = [entity.id for entity in drawn if _is_on_screen(entity)]
+    camera = camera_of(world)
+    on_canvas = (*camera.to_canvas(*box[:2]), *camera.to_canvas(*box[2:]))
     with world.query(Entity, Position, Selectable).without(Dying).arrays() as (ids, pos, circle):
+        on_screen = np.isin(ids, fixed)
+        left, top, right, bottom = np.where(on_screen[:, None], on_canvas, box).T
         dx = pos["x"] - np.clip(pos["x"], left, right)
         dy = pos["y"] - np.clip(pos["y"], top, bottom)
         distances = dx * dx + dy * dy
         near = distances <= circle["radius"] ** 2
+    if box[:2] == box[2:] and (near & on_screen).any():  # A button hides what lies under it.
+        near &= on_screen
     return ids[near], distances[near]

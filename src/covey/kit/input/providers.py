@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from covey import World
-from covey.app import Devices, Quit
+from covey.app import Devices, Quit, Typed
 from covey.core.errors import CoveyValueError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class PygameInput(InputProvider):
 
     def __init__(self) -> None:
         self.others: list[pygame.Event] = []
-        """The pygame events of the last poll that were not input, such as a resize."""
+        """The pygame events of the last poll that were text or not input, such as a resize."""
         self._devices = Devices()
 
     def feed(self, world: World) -> bool:
@@ -50,11 +50,11 @@ class PygameInput(InputProvider):
         events: list[object] = []
         self.others = []
         for raw in pygame.event.get():
-            if translated := self._devices.translate(raw):
-                events += translated
-            else:
+            translated = self._devices.translate(raw)
+            events += translated
+            if not translated or isinstance(translated[0], Typed):
                 self.others.append(raw)
-        return events
+        return events + self._devices.repeats()
 
 
 class ScriptedInput(InputProvider):

@@ -1,0 +1,1 @@
+"""Maps in a world: `loading` spawns the `layers`, `painting` draws them, and `solids` collide."""

@@ -1,0 +1,132 @@
+"""Tiled's XML and JSON, handed piece by piece to pytiled-parser.
+
+Its `parse_map` is not used. That fails on old files and on a template in the other format, gives
+the wrong tile or size to some instances of templates, and unpacks a layer of any size.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from covey.core.errors import CoveyValueError, MissingExtraError, MissingFileError, suggest
+from covey.core.host.text import decode
+
+LARGEST_FILE = 128 << 20
+LAYERS = ("layer", "objectgroup", "imagelayer", "group")
+
+Node: TypeAlias = "Element | dict[str, Any]"
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "tileset": {"name": "", "tilecount": 0, "columns": 0, "margin": 0, "spacing": 0},
+    "layer": {"name": "", "opacity": 1, "visible": 1, "offsetx": 0, "offsety": 0},
+    "tiled_object": {"id": 0, "name": "", "visible": 1}
+    | dict.fromkeys(("x", "y", "width", "height", "rotation"), 0),
+}
+"""What Tiled may leave out, and the library insists on."""
+
+
+def existing(path: Path, kind: str) -> Path:
+    path = Path(os.path.normpath(path))
+    if not path.is_file():
+        beside = os.listdir(path.parent) if path.parent.is_dir() else []
+        raise MissingFileError(f"The {kind} {path} is not a file.{suggest(path.name, beside)}")
+    return path
+
+
+def document(path: Path) -> Node:
+    if path.stat().st_size > LARGEST_FILE:
+        raise CoveyValueError(f"{path.name} is over {LARGEST_FILE >> 20} MB.")
+    text = decode(path.read_bytes())[0].lstrip()
+    try:
+        root = ElementTree.fromstring(text) if text.startswith("<") else json.loads(text)
+    except (ElementTree.ParseError, ValueError) as error:
+        raise CoveyValueError(f"{path.name} is neither whole XML nor JSON: {error}.") from None
+    if not isinstance(root, Element | dict):
+        raise CoveyValueError(f"{path.name} is not a file of Tiled's.")
+    return root
+
+
+def attributes(node: Node) -> dict[str, Any]:
+    return node.attrib if isinstance(node, Element) else node
+
+
+def kind_of(layer: Node) -> str:
+    return layer.tag if isinstance(layer, Element) else layer["type"].replace("tilelayer", "layer")
+
+
+def take(node: Node, key: str, *tags: str) -> list[Node]:
+    """Remove and return a node's children: those under a key in JSON, or with a tag in XML."""
+    if isinstance(node, Element):
+        taken: list[Node] = [child for child in node if child.tag in tags]
+        node[:] = [child for child in node if child.tag not in tags]
+        return taken
+    found = node.pop(key, [])
+    return found if isinstance(found, list) else [found]
+
+
+def parse(kind: str, node: Node, *more: object) -> Any:
+    """Return the library's object for a "tileset", a "layer" or a "tiled_object"."""
+    attributes(node).update(_DEFAULTS[kind] | attributes(node))
+    return _parser(node, kind)(node, *more)
+
+
+def parse_layer(node: Node) -> Any:
+    """Return what all kinds of layer have, once the node's contents have been taken."""
+    if isinstance(node, Element):
+        node.tag = "group"
+    else:
+        node.update(type="group", layers=[])
+    return parse("layer", node, "utf-8")
+
+
+def take_properties(node: Node) -> dict[str, Any]:
+    """Return plain values, the same from both formats. A colour is `(r, g, b, a)`."""
+    found: dict[str, Any] = {}
+    if isinstance(node, Element):
+        entries = [e for each in take(node, "", "properties") for e in take(each, "", "property")]
+    else:
+        entries = take(node, "properties")
+    for entry in entries:
+        given = attributes(entry)
+        if "name" not in given:  # Old JSON has one table of values.
+            found.update(given)
+        elif isinstance(entry, Element) and given.get("type") == "class":
+            found[given["name"]] = take_properties(entry)
+        else:
+            found[given["name"]] = _value(entry)
+    return found
+
+
+def colour(text: str) -> tuple[int, ...]:
+    return tuple(_library("util").parse_color(text))
+
+
+def _value(entry: Node) -> Any:
+    given = attributes(entry)
+    kind = given.get("type", "string")
+    if kind == "color":
+        return colour(given["value"]) if given.get("value") else None
+    given["type"] = {"object": "int", "file": "string"}.get(kind, kind)
+    holder: Any = [entry]
+    if isinstance(entry, Element):
+        holder = Element("properties")
+        holder.append(entry)
+    value = _parser(entry, "properties")(holder).get(given["name"], "")
+    return float(value) if kind == "float" else value
+
+
+def _parser(node: Node, kind: str) -> Any:
+    return _library(f"parsers.{'tmx' if isinstance(node, Element) else 'json'}.{kind}").parse
+
+
+def _library(module: str) -> Any:
+    try:
+        return importlib.import_module(f"pytiled_parser.{module}")
+    except ModuleNotFoundError:
+        raise MissingExtraError("A Tiled map", "pytiled-parser") from None
