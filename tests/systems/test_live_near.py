@@ -156,22 +156,26 @@ def run(world, radius, square):
 CASES = [
     (Cell, Space((16, 13))),
     (Cell, Space((16, 13), wrap=True)),
+    (Cell, Space((15, 13))),  # These two start with one to a cell, and keep to that.
+    (Cell, Space((15, 13), wrap=True)),
     (Cell, Space((4000, 3000), wrap=True)),  # Too sparse for a cell at each position.
     (Cell, Space((INF, INF))),
     (Point, Space((8, 6, 10), wrap=True)),
     (Point, Space((5.5, INF, INF), wrap=True)),
 ]
-SIGHTS = [(1, True), (0, False), (2.5, False), (2, True), (7, False), (9, True), (INF, False)]
+SIGHTS = [(1, True), (0, False), (2.5, False), (3, True), (7, False), (9, True), (INF, False)]
 
 
 def start_of(cls, space):
     points = eighths([min(side, 16) if side < INF else INF for side in space.size], 90)
     if cls is Point:
         return points
+    if space.size == (15, 13):
+        return np.unique(np.floor(points) % space.size, axis=0)
     return np.floor(points) % space.size if space == Space((16, 13)) else np.floor(points)
 
 
-@pytest.mark.parametrize(("cls", "space"), CASES, ids=lambda each: str(each)[-30:])
+@pytest.mark.parametrize(("cls", "space"), CASES, ids=[str(space) for _, space in CASES])
 def test_searches_equal_brute_force_while_rows_move_and_die(cls, space):
     rule = roam_grid if cls is Cell else roam_depths
 
@@ -191,7 +195,7 @@ def test_searches_equal_brute_force_while_rows_move_and_die(cls, space):
 
 
 def test_python_alone_and_a_restored_world_keep_the_order(monkeypatch):
-    cls, space = CASES[4]
+    cls, space = CASES[-2]
     world = world_of(cls, start_of(cls, space), space, compiled(roam_depths))
     run(world, 5, False)
     before, expected = covey.snapshot(world), run(world, 1.5, False)

@@ -23,6 +23,8 @@ from covey.spatial.metric import (
     SQUARE,
     STAGE,
     STEP,
+    X,
+    Y,
     centre,
     difference,
     fold,
@@ -38,14 +40,16 @@ from covey.spatial.search import BATCH
 # In `Lists.space`: cells to a unit of length along each axis, and the length of one.
 SCALES, SIZE = OWN, OWN + 3
 # In `Lists.state`: the table's three COUNTS of cells, and the MEMBERS; whether positions are WHOLE,
-# and if so how many the space has; whether it is a lattice with nobody outside, so that a cell
-# tells the EXACT position; and the CROWDING, if that calls for `refine`.
-COUNTS, MEMBERS, WHOLE, POSITIONS, EXACT, CROWDING, STATE = 0, 3, 4, 5, 6, 7, 8
+# and if so how many POSITIONS the space has; whether it is a lattice with nobody outside, so that a
+# cell tells the EXACT position; whether any cell was SHARED; and CROWDING that calls for `refine`.
+COUNTS, MEMBERS, WHOLE, POSITIONS, EXACT, SHARED, CROWDING, STATE = 0, *range(3, 10)
 
 SPARE_CELLS, CELLS_A_POINT = 4096, 32
 """A lattice has at most this many cells, and this many more for each point: a run clears them."""
 CROWD = 24
 """Cells are too large if the average point shares its own with more than this."""
+CLOSE = 4.0
+"""With a smaller radius, each row of a square takes one `gather`."""
 FAR = 2.0**52
 
 
@@ -69,6 +73,8 @@ class Lists(NamedTuple):
     ids: Any
     doomed: Any
     """Whether its despawn is queued."""
+    records: Any
+    """For a compiled system's own use: the address of its record of each class."""
 
 
 ELEMENTS = Lists(
@@ -84,6 +90,7 @@ ELEMENTS = Lists(
     ranks="int32",
     ids="int64",
     doomed="uint8",
+    records="int64",
 )
 
 
@@ -104,7 +111,7 @@ def link(header: Sequence[Lists], count: int, radius: float) -> int:
         fit(lists, count)
     else:
         refine(space, state, radius)
-    state[EXACT] = int(lattice)
+    state[EXACT], state[SHARED] = int(lattice), 0
     for cell in range(state[COUNTS] * state[COUNTS + 1] * state[COUNTS + 2]):
         heads[cell] = 0
     lists.following[0] = lists.ranks[0] = crowding = 0
@@ -177,7 +184,10 @@ def folded(number: int, count: int) -> int:
 
 
 def cell_at(lists: Lists, x: float, y: float, z: float) -> int:
+    """The cell of a point that is folded and, if the index is EXACT, whole and inside."""
     space, state = lists.space, lists.state
+    if state[EXACT]:
+        return int((z * state[COUNTS + 1] + y) * state[COUNTS] + x)
     row = folded(line(y, space[SCALES + 1]), state[COUNTS + 1])
     if space[DEEP] != 0.0:
         row += folded(line(z, space[SCALES + 2]), state[COUNTS + 2]) * state[COUNTS + 1]
@@ -212,6 +222,7 @@ def push(lists: Lists, slot: int, cell: int) -> None:
     first = lists.heads[cell]
     lists.following[slot], lists.preceding[slot], lists.homes[slot] = first, 0, cell
     lists.preceding[first] = lists.heads[cell] = slot
+    lists.state[SHARED] |= first
 
 
 def follow(header: Sequence[Lists], slot: int) -> int:
@@ -260,10 +271,55 @@ def onward(first: int, steps: int, count: int) -> int:
     return first + steps if first + steps < count else first + steps - count
 
 
+def find_close(lists: Lists, query: Any, skip: int, out: Any) -> int:
+    """The usual search of a lattice, as `find_live` would do it but quicker; -1 for any other."""
+    state, heads = lists.state, lists.heads
+    x, y, radius, across, down = query[X], query[Y], query[RADIUS], state[COUNTS], state[COUNTS + 1]
+    if not (0.0 <= x < across and 0.0 <= y < down and radius < (CLOSE if query[SQUARE] else 1.0)):
+        return -1
+    left, right = int(x) - int(radius), int(x) + int(radius) + 1
+    top, bottom = int(y) - int(radius), int(y) + int(radius) + 1
+    if int(x) != x or int(y) != y:
+        return -1
+    if lists.space[GIRTH] and (min(left, top) < 0 or right > across or bottom > down):
+        return -1
+    left, right, found = max(left, 0), min(right, across), 0
+    for row in range(max(top, 0), min(bottom, down)):
+        begin, end = row * across + left, row * across + right
+        if not state[SHARED]:
+            found = gather(heads, begin, end, skip, out, found)
+            continue
+        for cell in range(begin, end):
+            slot = heads[cell]
+            while slot:
+                if found == BATCH:
+                    return -1
+                out[found] = slot
+                found, slot = found + int(slot != skip), lists.following[slot]
+    return found
+
+
+def gather(heads: Any, begin: int, end: int, skip: int, out: Any, found: int) -> int:
+    """Add to `out` the slots in up to 8 cells, but for `skip`; return the new count.
+
+    Machine code uses `lanes.gather`, which does the same without a branch.
+    """
+    for slot in heads[begin:end]:
+        if slot and slot != skip:
+            out[found] = slot
+            found += 1
+    return found
+
+
 def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
     """Write the next batch of slots that match a query, but for `skip`; return how many."""
     lists = header[0]
     space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
+    if state[EXACT] and not space[DEEP] and not query[NEXT]:
+        found = find_close(lists, query, skip, out)
+        if found >= 0:
+            query[STAGE] = DONE
+            return found
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
     radius, square = query[RADIUS], query[SQUARE] != 0.0

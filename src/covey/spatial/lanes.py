@@ -1,4 +1,4 @@
-"""`search.scan` and `search.prefetch` for machine code, written as LLVM instructions.
+"""`search.scan`, `search.prefetch` and `cell_lists.gather` for machine code, as LLVM instructions.
 
 Whether a candidate is a hit is close to a coin toss, so a plain loop spends most of its time on
 mispredicted branches. This tests `LANES` points at once and packs the hits through a table. The
@@ -39,13 +39,23 @@ def _vector_at(builder: Any, pointer: Any, index: Any, element: Any, count: int)
     return builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
 
 
+def _packed(context: Any, builder: Any, hits: Any, used: Any) -> tuple[Any, Any]:
+    """The numbers of the hits among the first `used` lanes, in the low lanes, and their count."""
+    bits = cgutils.make_bytearray(_SET_BITS)
+    table = context.insert_unique_const(builder.module, "set_bits", bits)
+    table = builder.bitcast(table, _BYTE.as_pointer())
+    inside = builder.icmp_signed(
+        "<", _lanes(range(_GROUP)), _spread(builder, builder.trunc(used, _INT))
+    )
+    mask = builder.zext(builder.bitcast(builder.and_(hits, inside), _BYTE), _LONG)
+    entry = _vector_at(builder, table, builder.mul(mask, _LONG(_GROUP)), _BYTE, _GROUP)
+    offsets = builder.zext(builder.load(entry, align=1), ir.VectorType(_INT, _GROUP))
+    return offsets, builder.ctpop(mask)
+
+
 def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     points, begin, end, disc, out, found = arguments
     x, y, limit = (_spread(builder, value) for value in cgutils.unpack_tuple(builder, disc))
-    table = context.insert_unique_const(
-        builder.module, "set_bits", cgutils.make_bytearray(_SET_BITS)
-    )
-    table = builder.bitcast(table, _BYTE.as_pointer())
     for group in range(0, LANES, _GROUP):
         start = builder.add(begin, _LONG(group))
         source = _vector_at(builder, points, builder.shl(start, _LONG(1)), _DOUBLE, 2 * _GROUP)
@@ -53,17 +63,11 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         dx = builder.fsub(builder.shuffle_vector(both, both, _lanes(range(0, 2 * _GROUP, 2))), x)
         dy = builder.fsub(builder.shuffle_vector(both, both, _lanes(range(1, 2 * _GROUP, 2))), y)
         squared = builder.fadd(builder.fmul(dx, dx), builder.fmul(dy, dy))
-        left = _spread(builder, builder.trunc(builder.sub(end, start), _INT))
-        hits = builder.and_(
-            builder.fcmp_ordered("<=", squared, limit),
-            builder.icmp_signed("<", _lanes(range(_GROUP)), left),
-        )
-        mask = builder.zext(builder.bitcast(hits, _BYTE), _LONG)
-        entry = _vector_at(builder, table, builder.mul(mask, _LONG(_GROUP)), _BYTE, _GROUP)
-        offsets = builder.zext(builder.load(entry, align=1), ir.VectorType(_INT, _GROUP))
+        hits = builder.fcmp_ordered("<=", squared, limit)
+        offsets, count = _packed(context, builder, hits, builder.sub(end, start))
         places = builder.add(offsets, _spread(builder, builder.trunc(start, _INT)))
         builder.store(places, _vector_at(builder, out, found, _INT, _GROUP), align=4)
-        found = builder.add(found, builder.ctpop(mask))
+        found = builder.add(found, count)
     following = builder.add(begin, _LONG(LANES))
     return context.make_tuple(builder, signature.return_type, (following, found))
 
@@ -74,6 +78,29 @@ def _type(_: Any, points: Any, begin: Any, end: Any, disc: Any, out: Any, found:
 
 
 scan = intrinsic(_type)
+
+
+def _emit_gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    heads, begin, end, skip, out, found = arguments
+    slots = chosen = builder.load(_vector_at(builder, heads, begin, _INT, _GROUP), align=4)
+    hits = builder.and_(
+        builder.icmp_signed("!=", slots, _lanes([0] * _GROUP)),
+        builder.icmp_signed("!=", slots, _spread(builder, builder.trunc(skip, _INT))),
+    )
+    offsets, count = _packed(context, builder, hits, builder.sub(end, begin))
+    for lane in map(_INT, range(_GROUP)):  # LLVM makes one permutation of these.
+        slot = builder.extract_element(slots, builder.extract_element(offsets, lane))
+        chosen = builder.insert_element(chosen, slot, lane)
+    builder.store(chosen, _vector_at(builder, out, found, _INT, _GROUP), align=4)
+    return builder.add(found, count)
+
+
+def _type_gather(_: Any, heads: Any, begin: Any, end: Any, skip: Any, out: Any, found: Any) -> Any:
+    whole = types.int64
+    return whole(heads, whole, whole, whole, out, whole), _emit_gather
+
+
+gather = intrinsic(_type_gather)
 
 
 def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -10,6 +10,7 @@ from covey.core.errors import CoveyValueError
 from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import cell_lists, metric
 from covey.spatial.cell_lists import CROWDING, MEMBERS, POSITIONS, WHOLE, Lists
+from covey.spatial.layout import LANES
 from covey.spatial.searchable import Batch, Searchable, query_for
 from covey.spatial.space import Geometry
 
@@ -25,11 +26,11 @@ FULL = "The grid is full, so random_empty has no cell to give. Use fewer agents 
 
 
 class LiveIndex(Searchable):
-    """`whole` says that every position is a whole number."""
+    """`whole` says that every position is a whole number. `classes` is for `Lists.records`."""
 
-    def __init__(self, geometry: Geometry, whole: bool) -> None:
+    def __init__(self, geometry: Geometry, whole: bool, classes: int = 0) -> None:
         super().__init__(geometry)
-        self.whole = whole
+        self.whole, self._classes = whole, classes
         self._slots = 0
 
     def reserve(self, slots: int, compiling: bool) -> None:
@@ -44,7 +45,8 @@ class LiveIndex(Searchable):
         sizes = Lists(*[slots] * len(Lists._fields))._replace(
             space=metric.SPACE,
             state=cell_lists.STATE,
-            heads=max(lattice, 8 * slots + 16),
+            heads=max(lattice, 8 * slots + 16) + LANES,
+            records=slots * self._classes,
             points=2 * slots,
             depths=slots * geometry.deep,
         )

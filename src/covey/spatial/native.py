@@ -82,7 +82,7 @@ def _inlined(helper: FunctionType) -> Any:
 
     from covey.spatial import lanes
 
-    if helper in (search.scan, search.prefetch):
+    if helper in (search.scan, search.prefetch, cell_lists.gather):
         return getattr(lanes, helper.__name__)
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     inline = numba.njit(error_model="numpy", forceinline=True, **options)

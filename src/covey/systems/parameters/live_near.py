@@ -184,7 +184,7 @@ class _LiveBinding(SearchBinding):
 
     def _adopt(self, space: Space | None) -> Metric:
         metric = super()._adopt(space)
-        self._index = LiveIndex(self._geometry, metric.whole)
+        self._index = LiveIndex(self._geometry, metric.whole, len(self.classes))
         self._positions = self._geometry.cell_count
         return metric
 

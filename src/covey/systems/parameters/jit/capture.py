@@ -69,11 +69,8 @@ def each_slot(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
         yield loop.index, builder.add(first, builder.cttz(left, cgutils.true_bit))
 
 
-def coordinates(
-    context: Any, builder: Any, kind: RecordType, cells: Any, slot: Any, axes: str
-) -> list[Any]:
-    """A slot's position, as floats."""
-    record = addressing.record_at(builder, kind, cells, pool_of(0), slot)
+def coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:
+    """A position, as floats."""
     fields = [(records.load(context, builder, kind, record, name), name) for name in axes]
     return [
         context.cast(builder, value, records.field_type(kind, name), types.float64)
@@ -91,7 +88,8 @@ def _capture(
     with each_slot(builder, cell(builder, cells, MASK), count) as (number, slot):
         id = emit.fixed(builder, cell(builder, cells, SLOT_IDS), slot)
         builder.store(id, emit.element(builder, tables.ids, number))
-        for axis, value in enumerate(coordinates(context, builder, kinds[0], cells, slot, axes)):
+        record = addressing.record_at(builder, kinds[0], cells, pool_of(0), slot)
+        for axis, value in enumerate(coordinates(context, builder, kinds[0], record, axes)):
             builder.store(value, point(builder, tables.given, tables.given_depths, number, axis))
 
     if not flat:

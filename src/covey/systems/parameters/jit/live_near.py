@@ -7,11 +7,13 @@ from numba.core import cgutils, types
 
 from covey.compiler import command_buffer
 from covey.compiler.jit import addressing, emit, handles
+from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import F64, I8, I32, I64
 from covey.compiler.jit.handles import cell, parts
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
 from covey.core.errors import CoveyValueError
+from covey.core.reflect import bytecode
 from covey.spatial import cell_lists, metric
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.systems.parameters.jit.capture import coordinates, each_slot
@@ -106,13 +108,15 @@ class LiveNearType(NearType):
         return call(builder, cursor.cells, FIND, cursor.query, passed_over, cursor.batch)
 
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any:
+        if "despawn" not in bytecode.names(*(unit.code for unit in active().graph.units)):
+            return cgutils.false_bit
         marks = builder.load(self._doomed(builder, cursor.cells))
         return cgutils.is_true(builder, builder.load(emit.element(builder, marks, place, I8)))
 
     def row(self, builder: Any, cells: Any, place: Any) -> list[Any]:
         row = [emit.fixed(builder, cell(builder, cells, SLOT_IDS), place)]
-        for number, kind in enumerate(self.records):
-            row.append(addressing.record_at(builder, kind, cells, pool_of(number), place))
+        for number in range(len(self.records)):
+            row.append(builder.load(self._record(builder, cells, place, number)))
         return row
 
     def is_empty(self, builder: Any, cells: Any, at: list[Any]) -> Any:
@@ -144,6 +148,10 @@ class LiveNearType(NearType):
         count, members = builder.load(total), self.table(builder, cells, "members")
         with each_slot(builder, mask, count) as (number, slot):
             builder.store(builder.trunc(slot, I32), emit.element(builder, members, number, I32))
+            # Finding a record takes several loads, and each is found by many searches.
+            for at, kind in enumerate(self.records):
+                record = addressing.record_at(builder, kind, cells, pool_of(at), slot)
+                builder.store(record, self._record(builder, cells, slot, at))
             for value, kept in self._points(context, builder, cells, slot):
                 builder.store(value, kept)
         return call(builder, cells, BUILD, count, F64(-1))
@@ -166,8 +174,14 @@ class LiveNearType(NearType):
     def _points(self, context: Any, builder: Any, cells: Any, slot: Any) -> list[tuple[Any, Any]]:
         """Each coordinate of a slot's record, and a pointer to the index's copy of it."""
         points, depths = (self.table(builder, cells, name) for name in ("points", "depths"))
-        values = coordinates(context, builder, self.records[0], cells, slot, self.metric.axes)
+        record = builder.load(self._record(builder, cells, slot, 0))
+        values = coordinates(context, builder, self.records[0], record, self.metric.axes)
         return [(each, point(builder, points, depths, slot, at)) for at, each in enumerate(values)]
+
+    def _record(self, builder: Any, cells: Any, slot: Any, number: int) -> Any:
+        """Where the index keeps the address of a slot's record of one of the classes."""
+        at = builder.add(builder.mul(slot, I64(len(self.records))), I64(number))
+        return emit.element(builder, self.table(builder, cells, "records"), at, emit.BYTES)
 
     def _doomed(self, builder: Any, cells: Any) -> Any:
         return emit.element(builder, cell(builder, cells, INDEX), self.tables.index("doomed"))
