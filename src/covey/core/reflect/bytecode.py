@@ -53,15 +53,20 @@ def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
 
 
-def uses(code: CodeType, free: frozenset[str] | None = None) -> Iterator[Use]:
-    """What a function and those inside it do, in order. `free` are the enclosing names."""
-    free = frozenset(code.co_freevars) if free is None else free
+@lru_cache(maxsize=1024)  # Each new world asks again, and `dis` is slow.
+def uses(code: CodeType) -> tuple[Use, ...]:
+    """What a function and those inside it do, in order."""
+    return tuple(_uses(code, frozenset(code.co_freevars)))
+
+
+def _uses(code: CodeType, free: frozenset[str]) -> Iterator[Use]:
+    """`free` are the enclosing names."""
     steps, line = _steps(code), code.co_firstlineno
     for at, step in enumerate(steps):
         line = (step.positions and step.positions.lineno) or line
         op, name = step.opname, step.argval
         if isinstance(name, CodeType):
-            yield from uses(name, free & frozenset(name.co_freevars))
+            yield from _uses(name, free & frozenset(name.co_freevars))
         elif op.endswith("_ATTR") or op == "LOAD_METHOD":
             yield Use(line, "attribute", [name])
         elif "LOAD_FAST" in op or (op == "LOAD_DEREF" and name not in free):

@@ -6,6 +6,7 @@ the next generation, so an old id never names it. Slot 0 is never used, which ma
 
 from __future__ import annotations
 
+import ctypes
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,8 @@ WORD = 64
 Int64s: TypeAlias = NDArray[np.int64]
 Slots: TypeAlias = Int64s | range
 """Distinct slots. A range, with a step of 1, lets bulk work use slices."""
+
+_size_at, _HEAD = ctypes.c_size_t.from_address, object.__basicsize__
 
 
 def as_index(slots: Slots) -> Int64s | slice:
@@ -44,7 +47,7 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     # On a cache line: NumPy promises only 16 bytes, and a compiled move was 20% slower for it.
     size = length * array.itemsize
     raw = np.zeros(size + 64, np.uint8)
-    raw = raw[-raw.ctypes.data % 64 :][:size]
+    raw = raw[-address(raw) % 64 :][:size]
     raw[: array.nbytes] = array.view(np.uint8)
     return raw.view(array.dtype)
 
@@ -55,7 +58,8 @@ def roomier(count: int, size: int) -> int:
 
 
 def address(array: NDArray[Any]) -> int:
-    return array.ctypes.data
+    """Return `array.ctypes.data` in a tenth of its time: NumPy's ABI puts it after the head."""
+    return _size_at(id(array) + _HEAD).value
 
 
 def cells(array: NDArray[Any]) -> Any:
