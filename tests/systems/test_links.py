@@ -147,3 +147,37 @@ def test_a_mistake_with_links_is_refused_when_compiling(monkeypatch, system, mes
     world.add_system(compiled(parallel=True)(system))
     with pytest.raises(CompileError, match=message):
         world.compile()
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+
+
+@relation
+@packed
+class Rope:
+    anchor: Point
+    span: tuple[float, float] = (0.0, 0.0)
+
+
+@compiled
+def tie(id: EntityId, ropes: Links[Rope], commands: Commands) -> None:
+    for other, rope in ropes.targets(id):
+        rope.anchor.x += rope.span[1]
+        commands.link(other, rope, id)
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_links_value_may_have_nested_and_tuple_fields(monkeypatch, count):
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    world = World()
+    post, boats = world.spawn(), world.spawn_many(count)
+    anchors = columns(Point, y=np.arange(count + 1))
+    world.link_many([*boats, boats[0]], columns(Rope, anchor=anchors, span=(1, 2)), post)
+    boats[1][Rope, post].anchor.y += 10
+    world.add_system(tie)
+    world.step()
+    assert post[Rope, boats[0]] == boats[0][Rope, post] == Rope(Point(2, count), (1, 2))
+    assert post[Rope, boats[1]].anchor == Point(2, 11)
