@@ -46,6 +46,8 @@ def mingle(
         like.strength += 1
     for other, like in likes.sources(likes.target(id)):
         tally.sum = tally.sum * 0.5 - like.strength + other
+    for other, _ in knows.targets(id):
+        tally.sum = tally.sum * 0.5 + other
     tally.count += len(knows.sources(id)) + 100 * len(likes.targets(id + 2**32 * 9))
     if not likes.targets(id):
         pet = commands.reserve()
@@ -67,7 +69,7 @@ def mingled():
     crowd = world.spawn_many(1500, Tally())
     sources, targets = dice.choice(crowd.ids, (2, 4500))
     world.link_many(sources, columns(Likes, strength=dice.random(4500)), targets)
-    world.link_many(sources[:900], Knows(), targets[:900])
+    world.link_many(sources, Knows(), targets)
     held = crowd[int(sources[0]) - 1][Likes, crowd[int(targets[0]) - 1]]
     before = held.strength
     world.add_system(mingle)

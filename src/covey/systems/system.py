@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from covey.compiler.marker import options_of
 from covey.core.components.classes import matches, matches_nothing
+from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector
@@ -132,6 +133,8 @@ class System:
                     )
 
     def _problem_with(self, cls: type, parameter: str, running: bool) -> str:
+        if rules_of(cls):
+            return f"that is a relation. Take Links[{cls.__name__}] to read its links."
         if running and matches_nothing(cls):
             return (
                 "no class inherits from that Protocol. Inherit from it, or give it only methods "

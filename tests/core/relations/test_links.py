@@ -20,6 +20,7 @@ from covey import (
     Links,
     Lookup,
     MissingComponentError,
+    Near,
     World,
     checksum,
     columns,
@@ -60,6 +61,12 @@ both = pytest.mark.parametrize("r", [define(dataclass), PACKED], ids=["objects",
 @packed
 class Item:
     weight: float = 1.0
+
+
+@packed
+class Spot:
+    x: float = 0.0
+    y: float = 0.0
 
 
 @pytest.fixture
@@ -346,6 +353,7 @@ MISTAKES = {
     r"drop it with entity.unlink\(Needs\)": lambda it: it.a.discard(N),
     r"Take Links\[Likes\]": lambda it: it.w.add_system(takes(L)),
     r"read it with Links\[Likes\]": lambda it: it.w.add_system(takes(Lookup[L])),
+    r"that is a relation. Take Links\[Likes\]": lambda it: it.w.add_system(takes(Near[Spot, L])),
     "Links takes a relation, and Item": lambda it: it.w.add_system(takes(Links[Item])),
     "Leave out symmetric or acyclic": lambda it: relation(symmetric=True, acyclic=True),
     "goes on a class, not on True": lambda it: relation(True),

@@ -88,7 +88,7 @@ def in_shapes(cls: type) -> type:
     if _RULES not in cls.__dict__:
         return cls
     if cls not in _marks:
-        _marks[cls] = packed(type(cls.__name__, (), {_MARK: True}))
+        _marks[cls] = packed(type(f"_{cls.__name__}_mark", (), {_MARK: True}))
     return _marks[cls]
 
 

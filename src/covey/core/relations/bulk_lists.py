@@ -161,8 +161,11 @@ def by_source(lists: Lists) -> tuple[Int64s, Int64s, Int64s]:
     return (halves[halves & 1 == 0] if lists.symmetric else halves) >> 1, numbers, lengths
 
 
-def grouped(lists: Lists) -> tuple[Arrays, Int64s, Int64s]:
-    """Return the same lists in rows that lie by source, each one's old row, and the reverse."""
+def grouped(lists: Lists, copying: bool) -> tuple[Arrays, Int64s, Int64s]:
+    """Return the same lists in rows that lie by source, each one's old row, and the reverse.
+
+    With `copying`, the arrays have `copies`.
+    """
     arrays = lists.arrays
     rows, numbers, lengths = by_source(lists)
     old = np.append(0, rows)
@@ -176,7 +179,14 @@ def grouped(lists: Lists) -> tuple[Arrays, Int64s, Int64s]:
     if not lists.symmetric:
         run[numbers >> 1] = lengths
     following, previous, first = map(moved.take, (following, previous, arrays.first))
-    return Arrays(owner, following, previous, first, run), old, new
+    copy_at, copies = np.zeros_like(run), np.zeros(1, np.uint32)
+    if copying:
+        numbers = in_use(lists, int(not lists.symmetric))
+        halves, lengths = walk(lists, numbers)
+        starts = np.cumsum(lengths) - lengths
+        copy_at[numbers >> 1] = starts + np.arange(1, len(starts) + 1)
+        copies = np.insert(moved.take(halves), np.append(starts, len(halves)), 0)
+    return Arrays(owner, following, previous, first, run, copy_at, copies), old, new
 
 
 def _starts(ordered: NDArray[Any]) -> NDArray[np.bool_]:
@@ -198,6 +208,7 @@ def _commit(
         target[where] = values
     outward = touched[touched & 1 == 0]
     lists.arrays.run[outward >> 1] = 0
+    lists.arrays.copy_at[(outward if lists.symmetric else touched[touched & 1 == 1]) >> 1] = 0
     for number in lists.indexes.keys() & outward.tolist() if lists.indexes else ():
         del lists.indexes[number]
     lists.size = size

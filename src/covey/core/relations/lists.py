@@ -35,10 +35,14 @@ class Arrays(NamedTuple):
     """By list."""
     run: NDArray[np.uint32]
     """By slot: the length of its outward list if that is known to fill consecutive rows, else 0."""
+    copy_at: NDArray[np.uint32]
+    """By slot: where `copies` has a true copy of the list of its sources, else 0."""
+    copies: NDArray[np.uint32]
+    """Such lists' halves, each list followed by a 0. Reading one need not wait for the last."""
 
     @classmethod
     def empty(cls) -> Arrays:
-        return cls(*(np.zeros(length, np.uint32) for length in (2, 2, 2, 2, 1)))
+        return cls(*(np.zeros(length, np.uint32) for length in (2, 2, 2, 2, 1, 1, 1)))
 
 
 class Lists:
@@ -73,7 +77,7 @@ class Lists:
     def reserve(self, rows: int, slot: int) -> None:
         """Make room for so many more links, among the slots up to this one."""
         size, slots = self.capacity_for(rows), _roomy(slot + 1, self.span // 2)
-        lengths = (2 * size, 2 * size, 2 * size, 2 * slots, slots)
+        lengths = (2 * size, 2 * size, 2 * size, 2 * slots, slots, slots, 0)
         surely(self._point_at, Arrays(*map(grown, self.arrays, lengths)))
 
     def head(self, number: int) -> int:
@@ -146,9 +150,7 @@ class Lists:
             self.size += 1
         elif self.free and self.free[-1] == row:
             del self.free[-1]
-        self.run[out >> 1] = 0
-        self.changes += 1
-        self.scattered += 1
+        self._changed(out >> 1, into >> 1)
 
     def remove(self, row: int) -> None:
         owner, following, previous = self.owner, self.next, self.previous
@@ -179,14 +181,19 @@ class Lists:
                     del self.indexes[number]
         if not self.free or self.free[-1] != row:
             self.free.append(row)
-        self.run[places[0][1] >> 1] = 0
+        self._changed(places[0][1] >> 1, places[1][1] >> 1)
+
+    def _changed(self, source: int, target: int) -> None:
+        self.run[source] = self.copy_at[target] = 0
+        if self.symmetric:
+            self.copy_at[source] = 0
         self.changes += 1
         self.scattered += 1
 
     def _point_at(self, arrays: Arrays) -> None:
         self.arrays = arrays
         views: list[Any] = list(map(cells, arrays))
-        self.owner, self.next, self.previous, self.first, self.run = views
+        self.owner, self.next, self.previous, self.first, self.run, self.copy_at, _ = views
         self.capacity, self.span = len(arrays.owner) // 2, len(arrays.first)
 
 

@@ -40,6 +40,8 @@ class LinkTable:
         """Holds the `on_link` and `on_unlink` hooks, and knows each link by its `key`."""
         self.listeners = 0
         """How many hooks may hear of a change: those, and the ones of queries that filter by it."""
+        self.copying = rules.symmetric
+        """Whether machine code follows sources, which makes `Arrays.copies` worth their memory."""
         self.inward = OUT if rules.symmetric else IN
 
     def __len__(self) -> int:
@@ -109,8 +111,9 @@ class LinkTable:
         Rows are not state, so nobody can tell. It costs about 100 ns a link.
         """
         lists = self.lists
-        if lists.scattered > _FEW + len(lists) // 8:
-            arrays, old, new = bulk_lists.grouped(lists)
+        uncopied = self.copying and len(lists.arrays.copies) == 1 and len(lists) > _FEW
+        if uncopied or lists.scattered > _FEW + len(lists) // 8:
+            arrays, old, new = bulk_lists.grouped(lists, self.copying)
             move_values = self.values.moving(old, new)
 
             def step() -> None:

@@ -90,7 +90,7 @@ class LinksParameter(Parameter):
 class _LinksBinding(Binding):
     """Its cells are named in `jit/links.py`."""
 
-    width = 7
+    width = 9
     every_run = reads_any_row = True
 
     def __init__(self, parameter: Parameter) -> None:
@@ -108,16 +108,19 @@ class _LinksBinding(Binding):
     def identity(self, classes: list[type]) -> object:
         return super().identity(classes), self._table.rules.symmetric
 
+    def prepare(self, names: set[str]) -> None:
+        self._table.copying |= "sources" in names
+
     def cells(self) -> Sequence[int]:
         store, table = self._store, self._table
         table.group_by_source()
         arrays, data = table.lists.arrays, table.values.data
         if store.moves != self._moves or arrays is not self._arrays or data is not self._data:
-            owner, following, _, first, run = arrays
+            owner, following, _, first, run, *copies = arrays
             self._cells = (
                 addresses.of_ids(store),
                 min(addresses.slot_count(store), len(run)),
-                *map(addresses.address, (owner, following, first, run, data)),
+                *map(addresses.address, (owner, following, first, run, data, *copies)),
             )
             self._moves, self._arrays, self._data = store.moves, arrays, data
         return self._cells

@@ -16,7 +16,7 @@ from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import overload, signature
 
-_IDS, _SLOT_COUNT, _OWNER, _NEXT, _FIRST, _RUN, _DATA = range(7)
+_IDS, _SLOT_COUNT, _OWNER, _NEXT, _FIRST, _RUN, _DATA, _COPY_AT, _COPIES = range(9)
 
 
 def _item(builder: Any, cells: Any, array: int, index: Any) -> Any:
@@ -52,7 +52,7 @@ def _target(this: Any, id: Any) -> Any:
 
 def _following(inward: bool) -> Callable[..., Any]:
     def method(this: Any, id: Any) -> Any:
-        convert, kind = entity_id(id), _Neighbours(this)
+        convert, kind = entity_id(id), _Neighbours(this, inward or this.symmetric)
         side = int(inward and not this.symmetric)
 
         def lower(context: Any, builder: Any, handle: Any, value: Any) -> Any:
@@ -61,7 +61,7 @@ def _following(inward: bool) -> Callable[..., Any]:
             slot = _living_slot(builder, cells, convert(context, builder, value))
             number = builder.or_(builder.shl(slot, I64(1)), I64(side))
             found.first = _item(builder, cells, _FIRST, number)
-            found.run = I64(0) if side else _item(builder, cells, _RUN, slot)
+            found.shortcut = _item(builder, cells, _COPY_AT if kind.copied else _RUN, slot)
             return found._getvalue()
 
         return kind, lower
@@ -82,29 +82,42 @@ class LinksType(Handle):
 
 
 class _Neighbours(types.SimpleIterableType):  # type: ignore[misc]
-    """What `targets` and `sources` return: a list that each loop over it starts anew."""
+    """What `targets` and `sources` return: a list that each loop over it starts anew.
 
-    def __init__(self, links: LinksType) -> None:
-        super().__init__(f"result of targets() or sources()#{links.name}", _Cursor(links))
+    Its `shortcut` is its slot's `copy_at` if it is `copied`, and otherwise its `run`.
+    """
+
+    def __init__(self, links: LinksType, copied: bool) -> None:
+        self.copied = copied
+        name = f"result of targets() or sources()#{links.name}_{copied}"
+        super().__init__(name, _Cursor(links, copied))
 
 
 class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
-    def __init__(self, links: LinksType) -> None:
-        self.record = links.record
-        super().__init__(f"loop over links#{links.name}", types.Tuple([types.int64, links.record]))
+    def __init__(self, links: LinksType, copied: bool) -> None:
+        self.record, self.copied = links.record, copied
+        pair = types.Tuple([types.int64, links.record])
+        super().__init__(f"loop over links#{links.name}_{copied}", pair)
 
 
 @register_model(_Neighbours)
 class _NeighboursModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Neighbours) -> None:
-        super().__init__(manager, kind, [(name, types.int64) for name in ("cells", "first", "run")])
+        super().__init__(
+            manager, kind, [(name, types.int64) for name in ("cells", "first", "shortcut")]
+        )
 
 
 @register_model(_Cursor)
 class _CursorModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Cursor) -> None:
-        half = types.EphemeralPointer(types.int64)
-        members = [("cells", types.int64), ("stop", types.int64), ("half", half)]
+        counter = types.EphemeralPointer(types.int64)
+        members = [
+            ("cells", types.int64),
+            ("stop", types.int64),
+            ("half", counter),
+            ("at", counter),
+        ]
         super().__init__(manager, kind, members)
 
 
@@ -113,9 +126,12 @@ def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     found = cgutils.create_struct_proxy(sig.args[0])(context, builder, value=args[0])
     cursor = cgutils.create_struct_proxy(sig.return_type)(context, builder)
     cursor.cells, cursor.half = found.cells, cgutils.alloca_once_value(builder, found.first)
-    scattered = builder.icmp_unsigned("==", found.run, I64(0))
-    stop = builder.add(found.first, builder.shl(found.run, I64(1)))
-    cursor.stop = builder.select(scattered, I64(0), stop)
+    cursor.at, cursor.stop = cgutils.alloca_once_value(builder, found.shortcut), I64(0)
+    if not sig.args[0].copied:
+        stop = builder.add(found.first, builder.shl(found.shortcut, I64(1)))
+        cursor.stop = builder.select(
+            builder.icmp_unsigned("==", found.shortcut, I64(0)), I64(0), stop
+        )
     return cursor._getvalue()
 
 
@@ -129,9 +145,15 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
     valid = builder.icmp_unsigned("!=", half, cursor.stop)
     result.set_valid(valid)
     with builder.if_then(valid, likely=True):
-        with builder.if_else(builder.icmp_unsigned("!=", cursor.stop, I64(0))) as (run, scattered):
-            with run:
-                builder.store(builder.add(half, I64(2)), cursor.half)
+        at = builder.load(cursor.at)
+        with builder.if_else(builder.icmp_unsigned("!=", at, I64(0))) as (shortcut, scattered):
+            with shortcut:
+                if kind.copied:
+                    builder.store(at := builder.add(at, I64(1)), cursor.at)
+                after = (
+                    _item(builder, cells, _COPIES, at) if kind.copied else builder.add(half, I64(2))
+                )
+                builder.store(after, cursor.half)
             with scattered:
                 builder.store(_item(builder, cells, _NEXT, half), cursor.half)
         row = builder.lshr(half, I64(1))
