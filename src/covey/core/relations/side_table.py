@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from covey.core.storage.tables import Tables
 
 _FEW = 64
 """Links of one entity below which a Python call for each is quicker than NumPy."""
+_LISTENERS = attrgetter("listeners")
 
 
 def relation_class(cls: object, call: str) -> type:
@@ -104,6 +106,9 @@ class LinkTables(Ties, Section):
             if table.find(id, holder):
                 return True
         return False
+
+    def is_heard(self) -> bool:
+        return any(map(_LISTENERS, self.tables.values()))
 
     def observed(self, ids: Int64s) -> bool:
         for table in self.tables.values():

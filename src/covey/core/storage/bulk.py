@@ -122,6 +122,11 @@ def despawn_one(store: Tables, id: int) -> None:
         if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
             _destroy(store, ids, family)
             return
+    elif not store.ties.is_heard():
+        edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
+        if not edge.observed:
+            changes.destroy(store, id, edge, id & SLOT_MASK)
+            return
     failures = Failures()
     changes.despawn(store, id, failures)
     failures.propagate()

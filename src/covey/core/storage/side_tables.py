@@ -55,6 +55,10 @@ class Ties(SideTable):
         """Return whether an entity is among another's `dependents`."""
         return False
 
+    def is_heard(self) -> bool:
+        """Return whether `release` may have work for any entity."""
+        return False
+
     def release(self, id: int, failures: Failures) -> bool:
         """Drop some of what hooks must hear of, before a despawn; return False if there is none."""
         return False
