@@ -5,7 +5,7 @@ import numpy as np
 import pygame
 import pytest
 
-from covey import columns
+from covey import Space, columns, packed
 from tests.inspector.parts import Box, Frozen, Health, Position, Velocity
 
 
@@ -106,3 +106,73 @@ def test_the_map_follows_the_search_and_tells_kinds_apart(world, page):
     assert [reply["legend"][group] for group in reply["groups"]] == ["Health", "Frozen"]
     assert dots(page.ask("places", text="frozen")) == {rock.id: (5, 5)}
     assert dots(page.ask("places", text="nothing")) == {}
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+@packed
+class Pose:
+    at: Point
+
+
+@packed
+class Rig:
+    pose: Pose
+
+
+@packed
+class Even:
+    position: tuple[float, float, float]
+
+
+@packed
+class Mixed:
+    position: tuple[int, float, np.uint8]
+
+
+@pytest.mark.parametrize(
+    "component",
+    [
+        Point(3, 4, 5),
+        Rig(Pose(Point(3, 4, 5))),
+        Even((3, 4, 5)),
+        Mixed((3, 4, 5)),
+        Body((3, 4, 5)),
+        Body(pygame.Vector3(3, 4, 5)),
+        Body(Point(3, 4, 5)),
+    ],
+    ids=repr,
+)
+def test_a_position_with_three_axes_is_seen_from_each_side(world, page, component):
+    world.resources.add(Space((10, math.inf, 30)))
+    entity = world.spawn(component)
+    for plane, dot, sides in (
+        ("xy", (3, 4), [10, None]),
+        ("xz", (3, 5), [10, 30]),
+        ("yz", (4, 5), [None, 30]),
+    ):
+        reply = page.ask("places", plane=plane, selected=str(entity.id))
+        assert (reply["deep"], dots(reply), reply["sides"]) == (True, {entity.id: dot}, sides)
+        assert reply["selected"] == list(dot)
+
+
+def test_a_flat_position_has_one_plane(world, page):
+    entity = world.spawn(Position(3, 4))
+    reply = page.ask("places", plane="yz")
+    assert (reply["deep"], dots(reply)) == (False, {entity.id: (3, 4)})
+
+
+def test_what_is_switched_off_is_neither_drawn_nor_part_of_a_kind(world, page):
+    well, ill, hidden = world.spawn_many(3, Position(), Health())
+    ill.disable(Health)
+    hidden.disable(Position)
+    reply = page.ask("places")
+    assert (list(dots(reply)), reply["total"], reply["off"]) == ([well.id, ill.id], 2, 1)
+    kinds = [reply["legend"][group] for group in reply["groups"]]
+    assert kinds == ["Health", "Position, no Health"]
+    assert [(c["count"], c["off"]) for c in page.ask("entities")["components"]] == [(3, 1)] * 2

@@ -16,9 +16,16 @@ from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyKeyError, CoveyTypeError, DeadEntityError
 from covey.core.relations.table import IN
-from covey.inspector import messages
+from covey.inspector import groups, messages
 from covey.inspector.editing import editor_of
-from covey.inspector.members import Member, has_members, members_of, property_member, pygame_fields
+from covey.inspector.members import (
+    MOST,
+    Member,
+    has_members,
+    members_of,
+    property_member,
+    pygame_fields,
+)
 from covey.inspector.messages import Path
 from covey.inspector.text import attempt, class_key, clip, describe
 from covey.world import Internals
@@ -42,12 +49,11 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
     store, flipped = state.store, request.flipped
     if request.id is None:
         transient = {class_key(cls) for cls in state.resources.transient}
-        return {
-            "sections": [
-                _section(store, root, flipped) | {"transient": root.key in transient}
-                for root in _resources(state)
-            ]
-        }
+        sections = [
+            _section(store, root, flipped) | {"transient": root.key in transient}
+            for root in _resources(state)
+        ]
+        return {"sections": _group_sections(state, 0, flipped) + sections}
     id = int(request.id)
     if not store.alive(id):
         return {"alive": False, "sections": []}
@@ -58,12 +64,13 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
     ]
     if rows := [row for root in _properties(store, id) for row in _rows(store, root, (), flipped)]:
         sections.append({"key": "properties", "name": "Properties", "kind": "", "rows": rows})
+    sections += _group_sections(state, id, flipped)
     parent = store.hierarchy.target(id) or None
     return {
         "alive": True,
         "name": clip(store.names.by_id.get(id, "")),
         "parent": parent and {"id": str(parent), "label": clip(store.label(parent))},
-        "children": len(store.hierarchy.others(id, IN)),
+        "children": store.hierarchy.first_rows(id, IN, MOST)[1],
         "sections": sections,
     }
 
@@ -71,10 +78,10 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
 def edit(state: Internals, request: messages.Edit) -> None:
     store = state.store
     if request.id is None:
-        options = _resources(state)
+        options = _resources(state) + _groups(state, 0)
     else:
         id = living(store, request.id).id
-        options = _components(store, id) + _properties(store, id)
+        options = _components(store, id) + _properties(store, id) + _groups(state, id)
     label = ""
     for depth, key in enumerate(request.path, 1):
         member = next((option for option in options if option.key == key), None)
@@ -132,6 +139,23 @@ def _resources(state: Internals) -> list[Member]:
     ]
 
 
+def _groups(state: Internals, id: int) -> list[Member]:
+    first = groups.links(state.store, id) if id else groups.states(state)
+    return [*first, *groups.timers(state, id)]
+
+
+def _group_sections(state: Internals, id: int, flipped: frozenset[Path]) -> list[dict[str, Any]]:
+    return [
+        {
+            "key": root.key,
+            "name": clip(root.label),
+            "kind": "",
+            "rows": list(islice(_rows_within(state.store, root, (root.key,), flipped), MOST_ROWS)),
+        }
+        for root in _groups(state, id)
+    ]
+
+
 def _section(store: Store, root: Member, flipped: frozenset[Path]) -> dict[str, Any]:
     cls = root.hint
     rows = list(islice(_rows_within(store, root, (root.key,), flipped), MOST_ROWS))
@@ -159,13 +183,17 @@ def _rows(store: Store, member: Member, above: Path, flipped: frozenset[Path]) -
     path = (*above, member.key)
     row = _row(store, member, path)
     if len(path) < DEEPEST and attempt(partial(has_members, member))[0]:
-        row["open"] = (len(path) <= 2 and _is_short(member.value)) != (path in flipped)
+        listed = member.leads_to or member.summary is not None
+        unfolded = len(path) <= 2 and not listed and _is_short(member.value)
+        row["open"] = unfolded != (path in flipped)
     yield row
     if row.get("open"):
         yield from _rows_within(store, member, path, flipped)
 
 
 def _is_short(value: object) -> bool:
+    if layout := layout_of(type(value)):
+        return len(layout.fields) <= FEW
     if type(value) is np.ndarray:
         return value.ndim == 1 and len(value) <= FEW
     return len(value) <= FEW if type(value) is tuple else bool(pygame_fields(value))
@@ -175,6 +203,10 @@ def _row(store: Store, member: Member, path: Path) -> Row:
     row: Row = {"path": path, "label": clip(member.label)}
     if member.problem:
         return row | {"text": clip(member.problem), "failed": True}
+    if member.leads_to:
+        row["to"] = str(member.leads_to)
+    if member.summary is not None:
+        return row | {"text": member.summary}
     value = member.value
     row["type"] = type(value).__name__
     editable = attempt(partial(_editable, store, member))[0]

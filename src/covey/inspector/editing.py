@@ -46,6 +46,8 @@ class Editor:
     def parse(self, text: str, label: str, store: Store) -> Any:
         if text in self.choices:
             return self.choices[text]
+        if self.is_id:
+            text = str(store.names.by_name.get(text) or text.strip().removeprefix("#"))
         try:
             return first_that_fits(self.kinds, lambda kind: _parse(kind, text, label, store))
         except UnfitTextError as wanted:
@@ -87,7 +89,7 @@ def _is_typable(kind: object) -> bool:
 def _parse(kind: type[Any], text: str, label: str, store: Store) -> Any:
     if kind is Entity:
         try:
-            id = store.names.by_name.get(text) or int(text)
+            id = store.names.by_name.get(text) or int(text.strip().removeprefix("#"))
         except ValueError:
             raise UnfitTextError("an entity's id or name") from None
         store.check_alive(id)

@@ -9,6 +9,7 @@ from covey.core.errors import CoveyRuntimeError
 from covey.inspector import details, listing, map_view, messages
 from covey.inspector.request_queue import RequestQueue
 from covey.inspector.snapshots import Snapshots
+from covey.inspector.text import clip
 from covey.inspector.timings import Timings
 from covey.persist.recording import Recorder
 from covey.persist.state import journal_of
@@ -82,7 +83,7 @@ class Handlers:
             case messages.Entities():
                 return listing.page(state.store, request)
             case messages.Map():
-                return map_view.survey(state.store, request)
+                return map_view.survey(state, request)
             case messages.Details():
                 return details.read(state, request)
             case messages.Edit():
@@ -122,6 +123,10 @@ class Handlers:
             "tick": clock.tick,
             "elapsed": clock.elapsed,
             "scale": clock.scale,
+            "states": [
+                clip(f"{cls.__name__}.{member.name}")
+                for cls, member in self._state.schedule.state_table.current.items()
+            ],
             "paused": self.paused,
             "readOnly": self._why_read_only(),
             "canRewind": self._why_read_only() != REPLAYING,

@@ -31,13 +31,19 @@ def page(store: Store, request: Entities) -> dict[str, Any]:
     slots = named[offset : offset + PAGE].tolist()
     slots += _set_slots(mask, max(offset - len(named), 0), PAGE - len(slots))
     counts = sorted(class_counts(store).items(), key=lambda item: item[0].__name__)
+    off = class_counts(store, only_off=True)
     return {
         "total": total,
         "offset": offset,
         "page": PAGE,
         "rows": _rows(store, list(map(store.id_in, slots)), request.open),
         "components": [
-            {"key": class_key(cls), "name": clip(cls.__name__), "count": count}
+            {
+                "key": class_key(cls),
+                "name": clip(cls.__name__),
+                "count": count,
+                "off": off.get(cls, 0),
+            }
             for cls, count in counts
         ],
     }

@@ -9,53 +9,74 @@ import numpy as np
 
 from covey.core.entities.store import Store
 from covey.core.errors import names
-from covey.core.storage.census import Mask, shapes_in
+from covey.core.storage.census import Mask, having, shapes_in
 from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.inspector.messages import Map
 from covey.inspector.search import matching
-from covey.inspector.sources import Floats, Source, sources
-from covey.inspector.text import clip
+from covey.inspector.sources import FLAT, Floats, Plane, Source, sources
+from covey.inspector.text import class_key, clip
+from covey.spatial.space import Space
+from covey.world import Internals
 
 MOST_PACKED = 8000
 MOST_OBJECTS = 2000
 """Each of these is read in Python."""
+MOST_RIVALS = 64
+"""Kinds that each name in the legend is checked against."""
 FARTHEST = 1e100
 """Beyond this, as with NaN and the infinities, the page's arithmetic would fail."""
 
 
-def survey(store: Store, request: Map) -> dict[str, Any]:
+def survey(state: Internals, request: Map) -> dict[str, Any]:
+    store = state.store
     options = sources(store)
     if not options:
         return {"sources": []}
     source = next((option for option in options if option.key == request.source), options[0])
     holders = source.holders(store)
+    across, along = map("xyz".index, request.plane)
+    plane = (across, along) if source.deep else FLAT
     mask = holders & matching(store, request)
+    # Queries take a position that is switched off as absent, and so does the map.
+    off = mask & having(store, [source.cls] if source.cls else [], only_off=True)
+    mask ^= off
     total = int(np.count_nonzero(mask))
     most = MOST_PACKED if source.is_packed else MOST_OBJECTS
     if request.box is not None and source.is_packed and total > most:
         # Sampled after cropping, so that zooming in uncovers every entity.
         slots = np.flatnonzero(mask)
-        x, y = source.read(store, slots)
+        x, y = source.read(store, slots, plane)
         left, top, right, bottom = request.box
         mask[slots] = (x >= left) & (x <= right) & (y >= top) & (y <= bottom)
     slots = _sample(mask, most)
-    x, y = source.read(store, slots)
+    x, y = source.read(store, slots, plane)
     sound = _on_the_map(x, y)
     slots, x, y = slots[sound], x[sound], y[sound]
-    groups, legend = _groups(store, slots)
+    groups, kinds = _groups(store, slots)
     return {
         "sources": [{"key": option.key, "name": clip(option.name)} for option in options],
         "source": source.key,
+        "deep": source.deep,
+        "sides": _sides(state.resources.values.get(Space), plane),
         "total": total,
+        "off": int(np.count_nonzero(off)),
         "lost": len(sound) - len(slots),
         "ids": " ".join(map(str, store.ids_in(slots).tolist())),
         "x": x.tolist(),
         "y": y.tolist(),
         "groups": groups,
-        "legend": legend,
+        "legend": _legend(kinds),
+        "kinds": [" ".join(sorted(map(class_key, kind))) for kind in kinds],
         "bounds": (*_span(x), *_span(y)) if len(slots) else None,
-        "selected": _selected(store, source, holders, request.selected),
+        "selected": _selected(store, source, plane, holders, request.selected),
     }
+
+
+def _sides(space: Space | None, plane: Plane) -> list[float | None] | None:
+    """Return the length of the world along both axes; None for an axis with no edge."""
+    if space is None or plane[1] >= len(space.size):
+        return None
+    return [space.size[axis] if space.size[axis] < FARTHEST else None for axis in plane]
 
 
 def _on_the_map(x: Floats, y: Floats) -> Mask:
@@ -85,30 +106,40 @@ def _span(values: Floats) -> tuple[float, float]:
     return float(near.min()), float(near.max())
 
 
-def _groups(store: Store, slots: Int64s) -> tuple[list[int], list[str]]:
-    """Sort dots into kinds by their components. Return each dot's kind, and the kinds' names."""
+def _groups(store: Store, slots: Int64s) -> tuple[list[int], list[tuple[type, ...]]]:
+    """Sort dots into kinds by the components that are on. Return each dot's kind, and the kinds."""
     shapes, places = shapes_in(store, slots)
-    classes = [shape.find(object) for shape in shapes]
+    classes = [
+        tuple(sorted(set(shape.find(object)) - shape.off, key=lambda c: (c.__name__, id(c))))
+        for shape in shapes
+    ]
     kinds = {kind: place for place, kind in enumerate(dict.fromkeys(classes))}
-    return np.array([kinds[kind] for kind in classes], int)[places].tolist(), _legend(list(kinds))
+    return np.array([kinds[kind] for kind in classes], int)[places].tolist(), list(kinds)
 
 
 def _legend(kinds: list[tuple[type, ...]]) -> list[str]:
-    """Name each kind by its rarest classes, and in full where that would not tell two apart."""
+    """Name each kind by its rarest classes: as many as no other kind has all of."""
     spread = Counter(cls for kind in kinds for cls in kind)
-    brief = []
+    legend = []
     for kind in kinds:
-        least = min((spread[cls] for cls in kind), default=0)
-        brief.append(names(cls for cls in kind if spread[cls] == least))
-    uses = Counter(brief)
-    return [
-        clip(name if uses[name] == 1 else names(kind)) or "no components"
-        for name, kind in zip(brief, kinds, strict=True)
-    ]
+        rivals = [other for other in kinds[:MOST_RIVALS] if other != kind]
+        telling: list[type] = []
+        for cls in sorted(kind, key=spread.__getitem__):
+            left = [other for other in rivals if cls in other]
+            if len(left) < len(rivals) or not telling:
+                telling.append(cls)
+            rivals = left
+        # A rival that is left has all of this kind's classes, and more.
+        extra = (min(set(other) - set(kind), key=lambda c: c.__name__) for other in rivals)
+        lacks = "".join(f", no {name}" for name in sorted({cls.__name__ for cls in extra}))
+        legend.append(clip(names(telling) + lacks) if kind else "no components")
+    return legend
 
 
-def _selected(store: Store, source: Source, holders: Mask, id: str | None) -> list[float] | None:
+def _selected(
+    store: Store, source: Source, plane: Plane, holders: Mask, id: str | None
+) -> list[float] | None:
     if id is None or not store.alive(int(id)) or not holders[int(id) & SLOT_MASK]:
         return None
-    x, y = source.read(store, np.array([int(id) & SLOT_MASK]))
+    x, y = source.read(store, np.array([int(id) & SLOT_MASK]), plane)
     return [float(x[0]), float(y[0])] if _on_the_map(x, y)[0] else None

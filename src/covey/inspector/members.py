@@ -26,9 +26,11 @@ from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Property, property_state
 from covey.core.events.signals import Signal
 from covey.core.reflect.fields import ClassFields, declared_fields, field_type
-from covey.core.reflect.hints import unwrap
+from covey.core.reflect.hints import declared_signature, unwrap
 from covey.core.reflect.introspection import DICTS, state_slots
 from covey.inspector.text import attempt, describe
+from covey.systems.states import States
+from covey.systems.timers import Timer
 from covey.world import World
 
 MOST = 100
@@ -52,6 +54,8 @@ _WHOLE = (
     ModuleType,
     Entity,
     Signal,
+    States,
+    Timer,
     World,
 )
 
@@ -69,11 +73,25 @@ class Member:
     hint: Any = None
     problem: str = ""
     """Why it could not be read."""
+    summary: str | None = None
+    """What to show in place of the value."""
+    leads_to: int = 0
+    """For a link, the entity at its other end."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Stands as the value of members that no object holds, such as an entity's links."""
+
+    members: list[Member]
+    more: int = 0
 
 
 def members_of(holder: Member) -> tuple[list[Member], int]:
     """Return the first members of a value, and how many more it has."""
     value = holder.value
+    if isinstance(value, Group):
+        return value.members, value.more
     found = list(islice(_members(holder), MOST))
     sized = isinstance(value, (list, tuple, deque, set, frozenset, np.ndarray, *DICTS))
     if len(found) < MOST:
@@ -192,6 +210,8 @@ def _attribute_put(holder: Member, name: str) -> Put | None:
         f.name == name and f.init for f in declared_fields(type(value)) or ()
     ):
         return None
+    if attempt(lambda: declared_signature(type(value)).bind_partial(**{name: None}))[1]:
+        return None  # Its own __init__ does not take the field by name, so `replace` would fail.
     return lambda item: put(dataclasses.replace(value, **{name: item}))
 
 

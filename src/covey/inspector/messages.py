@@ -5,7 +5,7 @@ Ids travel as decimal strings, since JavaScript's numbers cannot hold every int6
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -43,6 +43,8 @@ class Map(Search, tag="places", frozen=True):
     source: str = ""
     box: tuple[float, float, float, float] | None = None
     selected: Id | None = None
+    plane: Literal["xy", "xz", "yz"] = "xy"
+    """The axes to show of a position that has three."""
 
 
 class Details(Message, tag="sheet", frozen=True):

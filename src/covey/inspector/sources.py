@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.components.fields import Field
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
 from covey.core.storage.census import Mask, class_counts, having
@@ -25,7 +26,11 @@ from covey.inspector.text import attempt, class_key
 
 Floats = NDArray[np.float64]
 
-AXES = (("x", "y"), ("column", "row"), ("col", "row"))
+Plane = tuple[int, int]
+"""Two of a point's axes, by number."""
+
+FLAT = (0, 1)
+AXES = (("x", "y", "z"), ("x", "y"), ("column", "row"), ("col", "row"))
 LIKELY = re.compile(r"pos|transform|locat|place|body|cell|tile|cent(er|re)|rect", re.IGNORECASE)
 UNLIKELY = re.compile(r"vel|accel|heading|direction|force|size|scale|speed", re.IGNORECASE)
 NOWHERE = (math.nan, math.nan)
@@ -39,6 +44,9 @@ class Source:
 
     cls: type | None
     field: str = ""
+    """In a packed class it may be a dotted path."""
+    deep: bool = False
+    """Whether it has a third axis."""
 
     @property
     def key(self) -> str:
@@ -63,14 +71,17 @@ class Source:
         ] = True
         return mask
 
-    def read(self, store: Store, slots: Int64s) -> tuple[Floats, Floats]:
-        """Return x and y for slots that hold this source: NaN where the value is no point."""
-        if self.cls is not None and self.is_packed and len(slots):
+    def read(self, store: Store, slots: Int64s, plane: Plane) -> tuple[Floats, Floats]:
+        """Return two axes for slots that hold this source: NaN where the value is no point."""
+        if self.cls is not None and (layout := layout_of(self.cls)) and len(slots):
             together = slots[-1] - slots[0] == len(slots) - 1
             records = store.records(self.cls, range(slots[0], slots[-1] + 1) if together else slots)
-            x, y = (records[axis] for axis in _packed_axes(self.cls))
+            for name in filter(None, self.field.split(".")):
+                records = records[name]
+            axes = dict(_packed_points(layout.fields))[self.field]
+            x, y = (records[axes[at]] if records.dtype.names else records[:, at] for at in plane)
             return np.asarray(x, np.float64), np.asarray(y, np.float64)
-        table = _points(self._values(store, store.ids_in(slots).tolist()))
+        table = _points(self._values(store, store.ids_in(slots).tolist()), plane)
         return table[:, 0], table[:, 1]
 
     def _values(self, store: Store, ids: list[int]) -> list[Any]:
@@ -84,16 +95,18 @@ def sources(store: Store) -> list[Source]:
     """Return what could be a position, the likeliest first."""
     counts: dict[Source, int] = {}
     for cls, count in class_counts(store).items():
-        if layout_of(cls) is not None:
-            fields = [""] if _packed_axes(cls) else []
+        if layout := layout_of(cls):
+            fields = {path: len(axes) == 3 for path, axes in _packed_points(layout.fields)}
         else:
             example = store.component(store.id_in(int(having(store, (cls,)).argmax())), cls)
-            fields = attempt(partial(_point_fields, example))[0] or []
-        counts |= {Source(cls, field): count for field in fields}
+            fields = attempt(partial(_point_fields, example))[0] or {}
+        counts |= {Source(cls, field, deep): count for field, deep in fields.items()}
+    by_name: dict[str, Source] = {}
     for held in islice(store.properties.by_id.values(), GLANCE):
         for name, prop in held.items():
             if LIKELY.search(name) and attempt(partial(_point, prop.value))[0]:
-                counts[Source(None, name)] = counts.get(Source(None, name), 0) + 1
+                source = by_name.setdefault(name, Source(None, name, _is_deep(prop.value)))
+                counts[source] = counts.get(source, 0) + 1
 
     def rank(source: Source) -> tuple[bool, bool, int, str]:
         name = source.name
@@ -102,16 +115,34 @@ def sources(store: Store) -> list[Source]:
     return sorted(counts, key=rank)
 
 
-def _packed_axes(cls: type) -> tuple[str, ...]:
-    layout = layout_of(cls)
-    assert layout is not None
-    real = {field.name for field in layout.fields if field.is_real}
+def _packed_axes(fields: Iterable[Field]) -> tuple[str, ...]:
+    real = {field.name for field in fields if field.is_real}
     return next((axes for axes in AXES if real.issuperset(axes)), ())
 
 
-def _point_fields(component: object) -> list[str]:
-    inner = [name for name, value in stored(component).items() if _is_place(name, value)]
-    return [""] * (_point(component) is not None) + inner
+def _packed_points(
+    fields: Iterable[Field], path: str = ""
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield the path and the axes of each point among these fields, at any depth."""
+    if axes := _packed_axes(fields):
+        yield path, axes
+    for field in fields:
+        parts, inner = [part for part, _ in field.parts], f"{path}.{field.name}".lstrip(".")
+        if layout_of(field.value_type):
+            yield from _packed_points(parts, inner)
+        elif len(parts) in (2, 3) and LIKELY.search(field.name) and all(p.is_real for p in parts):
+            yield inner, field.dtype.names or AXES[0][: len(parts)]
+
+
+def _point_fields(component: object) -> dict[str, bool]:
+    """Return the fields that are points, "" for the whole, and whether each has a third axis."""
+    found = {"": component} if _point(component) else {}
+    found |= {name: value for name, value in stored(component).items() if _is_place(name, value)}
+    return {name: _is_deep(value) for name, value in found.items()}
+
+
+def _is_deep(value: object) -> bool:
+    return bool(attempt(partial(_point, value, (0, 2)))[0])
 
 
 def _is_place(name: str, value: object) -> bool:
@@ -120,33 +151,36 @@ def _is_place(name: str, value: object) -> bool:
     return bool(telling and attempt(partial(_point, value))[0])
 
 
-def _points(values: list[Any]) -> Floats:
+def _points(values: list[Any], plane: Plane) -> Floats:
     """Return an (n, 2) array, with NaN for a value that is no point."""
     if len(set(map(type, values))) == 1:
         # Working out how a value is read costs far more than reading it, so that is done once.
-        table = attempt(lambda: np.array(list(map(_reader(values[0]), values)), np.float64))[0]
+        table = attempt(lambda: np.array(list(map(_reader(values[0], plane), values)), float))[0]
         if isinstance(table, np.ndarray) and table.shape == (len(values), 2):
             return table
-    points = [attempt(partial(_point, value))[0] or NOWHERE for value in values]
+    points = [attempt(partial(_point, value, plane))[0] or NOWHERE for value in values]
     return np.array(points, np.float64).reshape(-1, 2)
 
 
-def _point(value: Any) -> tuple[float, float] | None:
-    x, y = _reader(value)(value)
+def _point(value: Any, plane: Plane = FLAT) -> tuple[float, float] | None:
+    x, y = _reader(value, plane)(value)
     real = isinstance(x, numbers.Real) and isinstance(y, numbers.Real)
     return (float(x), float(y)) if real else None
 
 
-def _reader(example: Any) -> Callable[[Any], tuple[Any, Any]]:
-    """Return what takes the x and y of values like this one."""
+def _reader(example: Any, plane: Plane) -> Callable[[Any], tuple[Any, Any]]:
+    """Return what takes two axes of values like this one."""
     axes: tuple[str, ...] = ()
+    across, along = plane
     if isinstance(example, tuple | list | np.ndarray):
-        if len(example) in (2, 3):
-            return itemgetter(0, 1)
-    elif layout_of(type(example)):
-        axes = _packed_axes(type(example))
+        if along < len(example) <= 3:
+            return itemgetter(across, along)
+    elif layout := layout_of(type(example)):
+        axes = _packed_axes(layout.fields)
     elif fields := pygame_fields(example):
-        axes = ("centerx", "centery") if "w" in fields else ("x", "y") if "x" in fields else ()
+        axes = ("centerx", "centery") if "w" in fields else tuple(fields) if "x" in fields else ()
     else:
         axes = next(filter(set(stored(example)).issuperset, AXES), ())
-    return attrgetter(axes[0], axes[1]) if axes else lambda value: (None, None)
+    if along < len(axes):
+        return attrgetter(axes[across], axes[along])
+    return lambda value: (None, None)

@@ -29,7 +29,7 @@ class Schedule:
     ) -> None:
         self._store = store
         self._resources = resources
-        self._states = states
+        self.state_table = states
         self.seed = seed
         self.systems: list[System] = []
         """In the order added."""
@@ -71,7 +71,7 @@ class Schedule:
                 f'System "{name}" asks for the stage {stage!r}, but the stages are '
                 f"{', '.join(STAGES)}.{suggest(str(stage), STAGES)}"
             )
-        condition = as_condition(when, self._states, name)
+        condition = as_condition(when, self.state_table, name)
         system = System(fn, name, self._store, self._resources, order)
         system.stage, system.when = stage, condition
         system.before, system.after = _references(before, name), _references(after, name)

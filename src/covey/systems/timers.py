@@ -102,6 +102,12 @@ class Timers(SideTable, Section):
         passed = (self._now() - timer.start) * self._clock.fixed_dt
         return max(timer.seconds * (timer.fired + 1) - passed, 0.0)
 
+    def serials(self, id: int) -> list[int]:
+        """Return an entity's timers in the order made. The world's (0) cost a pass over all."""
+        if id:
+            return sorted(self.running.keys() & self._by_entity.get(id, ()))
+        return [serial for serial, timer in self.running.items() if not timer.id]
+
     def cancel(self, serial: int) -> None:
         if serial in self.running:
             self._bus.note_call("cancel_timer", Timer(self, serial))

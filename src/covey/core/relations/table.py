@@ -77,6 +77,21 @@ class LinkTable:
         halves = self.lists.halves(2 * (id & SLOT_MASK) + (side and self.inward))
         return [(id_in(owner[half ^ 1] >> 1), half >> 1) for half in halves]
 
+    def first_rows(self, id: int, side: int, most: int) -> tuple[list[int], int]:
+        """Return the first rows on this side and the number of all, with no walk of a long list."""
+        lists, number = self.lists, 2 * (id & SLOT_MASK) + (side and self.inward)
+        rows: list[int] = []
+        half = lists.head(number)
+        while half and len(rows) < most:
+            rows.append(half >> 1)
+            half = lists.next[half]
+        if not half:
+            return rows, len(rows)
+        # A free row's halves are in list 0, which is also the first slot's.
+        owners = lists.arrays.owner[: 2 * lists.size].reshape(-1, 2)
+        mine = owners[(owners[:, 0] == number) | (owners[:, 1] == number)]
+        return rows, int(mine.any(axis=1).sum())
+
     def ends(self, row: int) -> tuple[int, int]:
         owner, id_in = self.lists.owner, self.store.id_in
         return id_in(owner[2 * row] >> 1), id_in(owner[2 * row + 1] >> 1)

@@ -31,12 +31,12 @@ def runs(store: Tables) -> Runs:
     return Runs(shape_of[starts], np.diff(starts, append=store.size), store.shapes.table)
 
 
-def class_counts(store: Tables) -> dict[type, int]:
-    """Return how many entities have each class, switched on or off."""
+def class_counts(store: Tables, only_off: bool = False) -> dict[type, int]:
+    """Return how many entities have each class, switched on or off; or have it switched off."""
     numbers, lengths, shapes = runs(store)
     counts: dict[type, int] = {}
     for shape, count in zip(shapes, np.bincount(numbers, lengths).tolist(), strict=False):
-        for cls in shape.find(object) if count else ():
+        for cls in (shape.off if only_off else shape.find(object)) if count else ():
             counts[cls] = counts.get(cls, 0) + int(count)
     return counts
 
@@ -46,10 +46,10 @@ def occupied(store: Tables) -> Mask:
     return mask
 
 
-def having(store: Tables, classes: Collection[type]) -> Mask:
-    """Return which slots have any of these exact classes, switched on or off."""
-    shapes = enumerate(store.shapes.table)
-    wanted = [number for number, shape in shapes if any(cls in classes for cls in shape.classes)]
+def having(store: Tables, classes: Collection[type], only_off: bool = False) -> Mask:
+    """Return which slots have any of these exact classes, switched on or off; or switched off."""
+    held = enumerate(shape.off if only_off else shape.classes for shape in store.shapes.table)
+    wanted = [number for number, own in held if any(cls in classes for cls in own)]
     shape_of = store.shape_of[: store.size]
     if len(wanted) > 8:
         return np.isin(shape_of, wanted, kind="table")

@@ -37,6 +37,8 @@ export function showStatus(status) {
   setText(byId("pause"), paused ? "Resume" : "Pause");
   setText(byId("count"), whole(status.entities));
   setText(byId("tick"), whole(status.tick));
+  setText(byId("states"), (byId("states").title = status.states.join(", ")));
+  byId("states").parentElement.hidden = !status.states.length;
   const speed = status.scale === 1 ? "" : ` ×${status.scale}`;
   setText(byId("elapsed"), `${status.elapsed.toFixed(2)} s${speed}`);
   showState(paused ? "Paused" : "Running", status.readOnly && `Editing is off. ${status.readOnly}`);

@@ -10,7 +10,7 @@ export const fieldKey = (row) => JSON.stringify([controlOf(row), row.path]);
 export function fieldRow(first, depth, { edit, flip }) {
   let row = first;
   const fold = button("fold", "", `Members of ${row.label}`, () => flip(row.path));
-  const label = make("span", "clipped");
+  const label = row.to ? button("link clipped", "", "", () => change("selected", row.to)) : make("span", "clipped");
   const link = button("link", "", "", () => change("selected", row.link.id));
   const problem = make("p", "problem");
   const control = make(controlOf(row), "clipped");

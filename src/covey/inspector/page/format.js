@@ -1,10 +1,4 @@
-// Numbers and colours, as every panel shows them.
-
-const PALETTE = [
-  "#5ea2f5", "#f6994a", "#48c9c4", "#ee80ba", "#aa86f0", "#70d082", "#e8c04a", "#ef6360",
-];
-
-export const colour = (index) => PALETTE[index % PALETTE.length];
+// Numbers, as every panel shows them.
 
 export const whole = (number) => number.toLocaleString("en-US");
 

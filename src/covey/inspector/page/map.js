@@ -2,21 +2,22 @@
 
 import { Camera } from "./camera.js";
 import { freshPen, onResize } from "./canvas.js";
+import { Colours, REST } from "./colours.js";
 import { byId, make, mirror, setOptions, setText } from "./dom.js";
-import { colour, counted, roundUp, whole } from "./format.js";
+import { counted, roundUp, whole } from "./format.js";
 import { feed } from "./link.js";
 import { change, onChange, shared } from "./shared.js";
 import { complainOfFault } from "./toast.js";
 
 const REACH = 14; // pixels from a dot within which a click selects it
 const CLICK_TOLERANCE = 4; // pixels that the pointer may move during a click
-const LEGEND = 8;
 
 const canvas = byId("dots");
 const camera = new Camera();
-const colours = new Map(); // by kind, so that a kind keeps its colour when others come and go
+const colours = new Colours();
 let source = "";
 let dots = { sources: [] };
+let fills = []; // by kind
 let press = null;
 let swapped = false;
 
@@ -25,6 +26,7 @@ const refresh = feed({
     ask: "places",
     ...shared.search,
     source,
+    plane: byId("plane").value,
     selected: shared.selected,
     box: camera.free ? askedBox() : null,
   }),
@@ -37,7 +39,7 @@ onResize(canvas, draw);
 onChange("selected", refresh);
 onChange("search", refresh);
 
-byId("fit").onclick = refit;
+byId("fit").onclick = byId("plane").onchange = refit;
 byId("source").onchange = () => {
   source = byId("source").value;
   refit();
@@ -80,9 +82,9 @@ function askedBox() {
   return swapped ? [top, left, bottom, right] : [left, top, right, bottom];
 }
 
-function withAxesSwapped({ x, y, bounds, selected, ...rest }) {
+function withAxesSwapped({ x, y, bounds, selected, sides, ...rest }) {
   const turned = bounds && [...bounds.slice(2), ...bounds.slice(0, 2)];
-  return { ...rest, x: y, y: x, bounds: turned, selected: selected?.toReversed() };
+  return { ...rest, x: y, y: x, bounds: turned, selected: selected?.toReversed(), sides: sides?.toReversed() };
 }
 
 function refit() {
@@ -101,11 +103,6 @@ function selectNear(left, top) {
   if (nearest >= 0) change("selected", dots.ids.split(" ")[nearest]);
 }
 
-function colourOf(kind) {
-  if (!colours.has(kind)) colours.set(kind, colour(colours.size));
-  return colours.get(kind);
-}
-
 function show(reply) {
   if (reply.source !== dots.source) camera.reset();
   dots = swapped ? withAxesSwapped(reply) : reply;
@@ -115,20 +112,38 @@ function show(reply) {
   setOptions(byId("source"), reply.sources.map(({ key, name }) => [key, name]));
   if (any && byId("source").value !== reply.source) byId("source").value = reply.source;
   setText(byId("plotted"), any ? summary(reply) : "");
-  mirror(byId("legend"), reply.legend?.slice(0, LEGEND) ?? [], String, (kind) => {
-    const swatch = make("span", "swatch");
-    const element = make("li", "", swatch, make("span", "clipped", kind));
-    swatch.style.background = colourOf(kind);
-    element.title = kind;
-    return { element };
-  });
+  byId("plane").hidden = !reply.deep;
+  showLegend(reply);
   draw();
 }
 
-function summary({ x, total, lost }) {
+// The commonest kinds get a colour each, and the others share a grey.
+function showLegend({ kinds = [], legend, groups = [] }) {
+  const entries = kinds.map((key, at) => ({ key, name: legend[at], count: 0 }));
+  for (const group of groups) entries[group].count++;
+  const given = colours.assign(entries.toSorted((a, b) => b.count - a.count).map(({ key }) => key));
+  fills = kinds.map((key) => given.get(key) ?? REST);
+  const shown = entries.filter(({ key }) => given.has(key)).sort((a, b) => a.name.localeCompare(b.name));
+  const others = entries.length - shown.length;
+  if (others) shown.push({ key: "rest", name: counted(others, "other kind", "other kinds") });
+  for (const entry of shown) entry.colour = given.get(entry.key) ?? REST;
+  mirror(byId("legend"), shown, ({ key }) => key, () => {
+    const [swatch, label] = [make("span", "swatch"), make("span", "clipped")];
+    const update = ({ colour, name }) => {
+      swatch.style.background = colour;
+      setText(label, (label.title = name));
+    };
+    return { element: make("li", "", swatch, label), update };
+  });
+}
+
+function summary({ x, total, lost, off }) {
   const all = counted(total, "entity", "entities");
-  const shown = x.length < total ? `${whole(x.length)} of ${all}` : all;
-  return lost ? `${shown} · ${whole(lost)} with no finite position` : shown;
+  return [
+    x.length < total ? `${whole(x.length)} of ${all}` : all,
+    lost && `${whole(lost)} with no finite position`,
+    off && `${whole(off)} switched off`,
+  ].filter(Boolean).join(" · ");
 }
 
 function draw() {
@@ -137,8 +152,8 @@ function draw() {
   Object.assign(camera, { width, height });
   camera.fit(dots.bounds);
   drawGrid(pen, theme);
+  if (dots.sides) drawEdges(pen, theme);
   const radius = Math.min(Math.max(90 / Math.sqrt(dots.x.length), 1), 4.5);
-  const fills = dots.legend.map(colourOf);
   let fill = null;
   dots.x.forEach((x, at) => {
     const [left, top] = camera.toScreen(x, dots.y[at]);
@@ -155,6 +170,18 @@ function draw() {
     pen.arc(...camera.toScreen(...dots.selected), radius + 6, 0, 2 * Math.PI);
     pen.stroke();
   }
+}
+
+// The edges of the world's Space. A side of null has none.
+function drawEdges(pen, theme) {
+  const [across, along] = dots.sides;
+  const [left, top, right, bottom] = camera.box;
+  const within = (value, low, high) => Math.min(Math.max(value, 2 * low - high), 2 * high - low);
+  const corner = (x, y) => camera.toScreen(within(x, left, right), within(y, top, bottom));
+  const [x0, y0] = corner(across ? 0 : -Infinity, along ? 0 : -Infinity);
+  const [x1, y1] = corner(across ?? Infinity, along ?? Infinity);
+  pen.strokeStyle = theme("muted");
+  pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
 }
 
 function drawGrid(pen, theme) {

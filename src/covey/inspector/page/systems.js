@@ -1,8 +1,9 @@
 // The systems in running order, and a stacked chart of their recent times.
 
 import { freshPen, onResize } from "./canvas.js";
+import { PALETTE } from "./colours.js";
 import { byId, make, mirror, setText } from "./dom.js";
-import { colour, duration, roundUp } from "./format.js";
+import { duration, roundUp } from "./format.js";
 
 const SAMPLES = 120;
 const MARGIN = { left: 56, right: 12, top: 16, bottom: 14 };
@@ -15,7 +16,7 @@ const totals = () => (systems[0]?.times ?? []).map((_, at) => sum(systems.map((s
 onResize(byId("chart"), drawChart);
 
 export function showSystems(latest) {
-  systems = latest.map((system, index) => ({ ...system, colour: colour(index) }));
+  systems = latest.map((system, index) => ({ ...system, colour: PALETTE[index % PALETTE.length] }));
   mirror(byId("schedule"), systems, (system) => `${system.stage} ${system.name}`, systemRow);
   const steps = totals();
   const summary = steps.length ? `${duration(sum(steps) / steps.length)} in all, on average` : "";

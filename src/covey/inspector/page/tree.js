@@ -46,9 +46,12 @@ function show(reply) {
 
 function showComponents(components) {
   const select = byId("component");
-  const options = components.map(({ key, name, count }) => [key, `${name} (${whole(count)})`]);
+  const options = components.map(({ key, name, count, off }) => [
+    key,
+    off ? `${name} (${whole(count - off)} on, ${whole(off)} off)` : `${name} (${whole(count)})`,
+  ]);
   if (select.value && !components.some(({ key }) => key === select.value)) {
-    options.push([select.value, select.selectedOptions[0].text.replace(/[\d,]+\)$/, "0)")]);
+    options.push([select.value, select.selectedOptions[0].text.replace(/\([^(]*\)$/, "(0)")]);
   }
   setOptions(select, [["", "Any component"], ...options]);
 }
