@@ -18,6 +18,8 @@ SOURCES = (
     "core/storage/slots.py",
     "spatial/*.py",
     "core/rng.py",
+    "core/distributions.py",
+    "core/logarithms.py",
     "core/reflect/bytecode.py",
 )
 """The files of Covey's own that shape a system's machine code."""

@@ -8,13 +8,22 @@ Saves and recordings depend on these numbers: they must never change.
 from __future__ import annotations
 
 import hashlib
-import math
 import operator
+from collections.abc import MutableSequence, Sequence
+from typing import Any, TypeVar
 
-from covey.core.errors import CoveyValueError
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core import distributions
+from covey.core.errors import CoveyTypeError, CoveyValueError
+
+T = TypeVar("T")
 
 GAMMA = 0x9E3779B97F4A7C15
 _BITS = (1 << 64) - 1
+UNORDERED = "choice takes a list, a tuple or an array"
+UNSHUFFLABLE = "shuffle takes a list or a flat array of numbers"
 
 
 def mix(z: int) -> int:
@@ -37,19 +46,6 @@ def run_key(system: int, run: int) -> int:
 def first_state(key: int, id: int) -> int:
     """Return where an entity's stream starts in a run. A run-once system has id 0."""
     return mix(key ^ mix(id + GAMMA & _BITS))
-
-
-def exact_log(x: float) -> float:
-    """Return the logarithm of an `x` in (0, 1]. libm's would differ between platforms."""
-    halvings = 0.0
-    while x < 0.7071067811865476:
-        x *= 2.0
-        halvings += 1.0
-    t = (x - 1.0) / (x + 1.0)
-    total = 0.0
-    for odd in range(21, 0, -2):
-        total = total * (t * t) + 1.0 / odd
-    return 2.0 * t * total - halvings * 0.6931471805599453
 
 
 class Rng:
@@ -78,23 +74,77 @@ class Rng:
     def randrange(self, a: int, b: int | None = None) -> int:
         """Return an int from `a` up to, but not including, `b`; given only `a`, from 0 up to it."""
         start, stop = (0, a) if b is None else (operator.index(a), b)
-        width = operator.index(stop) - start
+        return start + self._below(operator.index(stop) - start, "randrange", start, stop)
+
+    def randint(self, a: int, b: int) -> int:
+        """Return an int from `a` to `b`, both included."""
+        a, b = operator.index(a), operator.index(b)
+        return a + self._below(b - a + 1, "randint", a, b)
+
+    def _below(self, width: int, call: str, a: int, b: int) -> int:
         if not 0 < width <= _BITS:
             problem = "empty" if width <= 0 else "wider than 64 bits"
-            raise CoveyValueError(f"The range of randrange({start}, {stop}) is {problem}.")
+            raise CoveyValueError(f"The range of {call}({a}, {b}) is {problem}.")
         uneven = (1 << 64) % width  # Draws below this would favour the low results.
         while (draw := self._next()) < uneven:
             pass
-        return start + draw % width
+        return draw % width
+
+    def choice(
+        self,
+        items: Sequence[T] | NDArray[Any],
+        weights: Sequence[float] | NDArray[Any] | None = None,
+    ) -> T:
+        """Return one of the items. `weights` are their relative chances, and cost their number."""
+        chosen: T
+        if weights is None:
+            chosen = distributions.choice(self, _in_order(items))
+        else:
+            chosen = distributions.weighted_choice(self, _in_order(items), _in_order(weights))
+        return chosen
+
+    def shuffle(self, items: MutableSequence[Any] | NDArray[Any]) -> None:
+        """Put a list, or a flat array of numbers, in a random order."""
+        # Swapping the rows of any other array would copy one over the other, since they are views.
+        flat = isinstance(items, np.ndarray) and items.ndim == 1 and items.dtype.names is None
+        if not (flat or isinstance(items, MutableSequence)):
+            raise CoveyTypeError(f"{UNSHUFFLABLE}, not this {type(items).__name__}.")
+        distributions.shuffle(self, items)
 
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
-        """Return a float from the normal distribution, by Marsaglia's polar method."""
-        while True:
-            u = 2.0 * self.random() - 1.0
-            v = 2.0 * self.random() - 1.0
-            s = u * u + v * v
-            if 0.0 < s < 1.0:
-                return mu + sigma * (u * math.sqrt(-2.0 * exact_log(s) / s))
+        """Return a float from the normal distribution."""
+        return mu + sigma * distributions.normal(self)
+
+    def lognormvariate(self, mu: float, sigma: float) -> float:
+        """Return a float whose logarithm is `gauss(mu, sigma)`."""
+        return distributions.lognormvariate(self, float(mu), float(sigma))
+
+    def expovariate(self, lambd: float = 1.0) -> float:
+        """Return the wait for something that happens at this rate. The mean is `1 / lambd`."""
+        return distributions.expovariate(self, float(lambd))
+
+    def gammavariate(self, alpha: float, beta: float) -> float:
+        """Return a float from the gamma distribution of shape `alpha` and scale `beta`."""
+        return distributions.gammavariate(self, float(alpha), float(beta))
+
+    def betavariate(self, alpha: float, beta: float) -> float:
+        """Return a float from 0 to 1, whose mean is `alpha / (alpha + beta)`."""
+        return distributions.betavariate(self, float(alpha), float(beta))
+
+    def binomialvariate(self, n: int = 1, p: float = 0.5) -> int:
+        """Return how many of `n` trials succeed, each with chance `p`. Any `n` is quick."""
+        return distributions.binomialvariate(self, operator.index(n), float(p))
+
+    def poisson(self, mean: float) -> int:
+        """Return a count of independent events that has this mean. Any mean is quick."""
+        return distributions.poisson(self, float(mean))
+
+
+def _in_order(items: T) -> T:
+    """A dict, a pandas Series or a `Lookup` would take the index drawn for one of its keys."""
+    if not isinstance(items, list | tuple | np.ndarray | Sequence):
+        raise CoveyTypeError(f"{UNORDERED}, not this {type(items).__name__}. Pass list(...) of it.")
+    return items
 
 
 def aim(rng: Rng, key: int, id: int) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 from numba.core import types
 
 from covey.compiler.constants import FrozenTable
-from covey.compiler.jit.calls import Method, Native, active
+from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.constructors import EnumClass, TupleClass
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.statements import expression
@@ -239,6 +239,10 @@ class Flow:
     def _call(self, call: Any, kind: Any) -> Origins:
         callee, args = self.kinds[call.func.name], [self.held[var.name] for var in call.args]
         function = getattr(callee, "typing_key", None)
+        if isinstance(callee, NativeMethod) and callee.label == "choice" and not call.vararg:
+            among = call.args[0] if call.args else dict(call.kws)["items"]
+            held = self.held[among.name]
+            return _item(held) if isinstance(self.kinds[among.name], types.BaseTuple) else held
         if isinstance(callee, types.Dispatcher | Method):
             return self._helper(call, callee, args, kind)
         if isinstance(callee, TupleClass) and not call.vararg:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.bindings import Binding, Effects
-from covey.core import rng
+from covey.core import distributions, rng
 from covey.systems.parameters.base import Parameter
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ class _RngBinding(Binding):
         return True
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.rng import RngType, stream
+        from covey.systems.parameters.jit.rng import RngType
+        from covey.systems.parameters.jit.streams import stream
 
         if "stream" not in loop.scope:  # Two Rng parameters draw from one stream.
             loop.step("stream", RngType("Rng#"), stream)
@@ -44,4 +46,7 @@ class _RngBinding(Binding):
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
         if fault == "range":
-            rng.Rng().randrange(*values)
+            getattr(rng.Rng(), about[0])(*values)
+        elif fault == "draw":
+            numbers = struct.unpack(about[1], struct.pack("qq", *values))
+            distributions.require(False, about[0], *numbers)

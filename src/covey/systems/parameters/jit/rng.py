@@ -1,46 +1,18 @@
 """`Rng` in compiled code: the same numbers as `core.rng`, bit for bit."""
 
-import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
-from numba.extending import intrinsic, register_jitable
 
-from covey.compiler import faults
+from covey.compiler import diagnostics, faults
 from covey.compiler.jit import emit, handles
 from covey.compiler.jit.emit import F64, I64
 from covey.compiler.jit.problems import refuse
-from covey.core.rng import GAMMA, exact_log
-
-register_jitable(exact_log)
-
-
-def _mix(builder: Any, z: Any) -> Any:
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        z = builder.mul(builder.xor(z, builder.lshr(z, I64(shift))), I64(factor))
-    return builder.xor(z, builder.lshr(z, I64(31)))
-
-
-def stream(context: Any, builder: Any, key: Any, entity: Any) -> Any:
-    """One row's generator. Its state is on the kernel's stack."""
-    first = _mix(builder, builder.xor(key, _mix(builder, builder.add(entity, I64(GAMMA)))))
-    state = cgutils.alloca_once(builder, I64)
-    builder.store(first, state)
-    return cgutils.make_anonymous_struct(builder, [builder.ptrtoint(state, I64), entity])
-
-
-def _draw(builder: Any, rng: Any) -> Any:
-    place = emit.element(builder, handles.parts(builder, rng)[0], 0)
-    state = builder.add(builder.load(place), I64(GAMMA))
-    builder.store(state, place)
-    return _mix(builder, state)
-
-
-def _fraction(context: Any, builder: Any, rng: Any) -> Any:
-    return builder.fmul(
-        builder.sitofp(builder.lshr(_draw(builder, rng), I64(11)), F64), F64(2**-53)
-    )
+from covey.compiler.jit.tables import Table
+from covey.core import distributions
+from covey.core.rng import UNORDERED, UNSHUFFLABLE
+from covey.systems.parameters.jit.streams import below, fraction, shared
 
 
 def _number(kind: Any, call: str) -> Any:
@@ -58,70 +30,114 @@ def _uniform(this: Any, a: Any, b: Any) -> Any:
         low, high = context.cast(builder, low, a, kind), context.cast(builder, high, b, kind)
         width = builder.sub(high, low) if whole else builder.fsub(high, low)
         low, width = (context.cast(builder, value, kind, types.float64) for value in (low, width))
-        return builder.fadd(low, builder.fmul(width, _fraction(context, builder, rng)))
+        return builder.fadd(low, builder.fmul(width, fraction(context, builder, rng)))
 
     return types.float64, lower
 
 
-def _randrange(this: Any, a: Any, b: Any = None) -> Any:
-    converters = [handles.integer(kind, "a bound of randrange") for kind in (a, b) if kind]
+def _between(call: str, kinds: list[Any], beyond: int) -> Any:
+    """An int of a range that stops `beyond` its upper bound."""
+    converters = [handles.integer(kind, f"a bound of {call}") for kind in kinds if kind]
 
     def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
         bounds = [f(context, builder, v) for f, v in zip(converters, given, strict=False)]
         start, stop = [I64(0), *bounds][-2:]
-        with builder.if_then(builder.icmp_signed(">=", start, stop), likely=False):
+        width = builder.add(builder.sub(stop, start), I64(beyond))
+        bad = builder.or_(builder.icmp_signed(">", start, stop), cgutils.is_null(builder, width))
+        with builder.if_then(bad, likely=False):
             emit.note(builder, faults.VALUE, start)
-            emit.fault_if(context, builder, cgutils.true_bit, stop, "range")
-        width = builder.sub(stop, start)
-        uneven = builder.urem(builder.neg(width), width)
-        again, done = builder.append_basic_block(), builder.append_basic_block()
-        builder.branch(again)
-        builder.position_at_end(again)
-        draw = _draw(builder, rng)
-        builder.cbranch(builder.icmp_unsigned("<", draw, uneven), again, done)
-        builder.position_at_end(done)
-        return builder.add(start, builder.urem(draw, width))
+            emit.fault_if(context, builder, cgutils.true_bit, stop, "range", call)
+        return builder.add(start, below(builder, rng, width))
 
     return types.int64, lower
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _random(typing: Any, rng: Any) -> Any:
-    return types.float64(rng), lambda context, builder, _, args: _fraction(
-        context, builder, args[0]
-    )
-
-
-def _normal(rng: Any) -> float:
-    while True:
-        u: float = 2.0 * _random(rng) - 1.0
-        v = 2.0 * _random(rng) - 1.0
-        s = u * u + v * v
-        if 0.0 < s < 1.0:
-            return u * math.sqrt(-2.0 * exact_log(s) / s)
 
 
 def _gauss(this: Any, mu: Any = None, sigma: Any = None) -> Any:
     for kind in filter(None, (mu, sigma)):
         _number(kind, "gauss")
+    draw = shared(distributions.normal)[1]
 
     def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
         mean, spread = (
             context.cast(builder, value, kind, types.float64) if kind else F64(default)
             for value, kind, default in zip(given, (mu, sigma), (0.0, 1.0), strict=True)
         )
-        normal = context.compile_internal(builder, _normal, types.float64(this), [rng])
-        return builder.fadd(mean, builder.fmul(spread, normal))
+        return builder.fadd(mean, builder.fmul(spread, draw(context, builder, rng)))
 
     return types.float64, lower
+
+
+def _variate(call: str, *kinds: Any, defaults: tuple[float, ...] = ()) -> Any:
+    """A distribution whose parameters are numbers, of the types that its annotations give."""
+    function, wanted = getattr(distributions, call), []
+    for kind, (name, hint) in zip(kinds, list(function.__annotations__.items())[1:], strict=False):
+        wanted.append(types.int64 if hint is int else types.float64)
+        if kind and hint is int:
+            handles.integer(kind, f"the {name} of {call}")
+        elif kind:
+            _number(kind, call)
+    result, draw = shared(function, *wanted)
+
+    def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
+        values = [
+            context.cast(builder, given[at], kind, wanted[at])
+            if kind
+            else context.get_constant(wanted[at], defaults[at])
+            for at, kind in enumerate(kinds)
+        ]
+        return draw(context, builder, rng, *values)
+
+    return result, lower
+
+
+def _choice(this: Any, items: Any, weights: Any = None) -> Any:
+    given = [items] if weights in (None, types.none) else [items, weights]
+    for kind in map(emit.present, given):
+        listed = isinstance(kind, Table) and kind.keys is None
+        if not (listed or isinstance(kind, types.List | types.BaseTuple | types.Array)):
+            raise refuse(f"{UNORDERED}, and this is {emit.spoken(kind)}. Pass list(...) of it.")
+    if len(given) == 1:
+        return shared(distributions.choice, items)
+    if not isinstance(weights, types.Optional):
+        return shared(distributions.weighted_choice, items, weights)
+    return shared(_either_choice, items, weights)
+
+
+def _either_choice(rng: Any, items: Any, weights: Any) -> Any:
+    if weights is None:
+        return distributions.choice(rng, items)
+    return distributions.weighted_choice(rng, items, weights)
+
+
+def _shuffle(this: Any, items: Any) -> Any:
+    kind = emit.present(items)
+    flat = isinstance(kind, types.Array) and kind.ndim == 1
+    if isinstance(kind, Table):
+        raise refuse(diagnostics.CONSTANT_TABLE)
+    if flat and not kind.mutable:
+        raise refuse(diagnostics.READ_ONLY_ARRAY)
+    if not (isinstance(kind, types.List) or (flat and not isinstance(kind.dtype, types.Record))):
+        raise refuse(f"{UNSHUFFLABLE}, and this is {emit.spoken(kind)}.")
+    return shared(distributions.shuffle, items)
 
 
 class RngType(handles.Handle):
     """Its address is that of the state."""
 
     methods: ClassVar[dict[str, Callable[..., Any]]] = {
-        "random": lambda this: (types.float64, _fraction),
+        "random": lambda this: (types.float64, fraction),
         "uniform": _uniform,
-        "randrange": _randrange,
+        "randrange": lambda this, a, b=None: _between("randrange", [a, b], 0),
+        "randint": lambda this, a, b: _between("randint", [a, b], 1),
+        "choice": _choice,
+        "shuffle": _shuffle,
         "gauss": _gauss,
+        "lognormvariate": lambda this, mu, sigma: _variate("lognormvariate", mu, sigma),
+        "expovariate": lambda this, lambd=None: _variate("expovariate", lambd, defaults=(1.0,)),
+        "gammavariate": lambda this, alpha, beta: _variate("gammavariate", alpha, beta),
+        "betavariate": lambda this, alpha, beta: _variate("betavariate", alpha, beta),
+        "binomialvariate": lambda this, n=None, p=None: _variate(
+            "binomialvariate", n, p, defaults=(1, 0.5)
+        ),
+        "poisson": lambda this, mean: _variate("poisson", mean),
     }
