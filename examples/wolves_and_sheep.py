@@ -6,7 +6,7 @@ import numpy as np
 
 from covey import Commands, EntityId, LiveNear, Res, Rng, Space, World, columns, compiled, packed
 
-STEPS = ((-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1))
+STEPS = np.array([(-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)])
 
 
 @packed
@@ -36,7 +36,8 @@ class Land(NamedTuple):
 def graze(
     id: EntityId, sheep: Sheep, land: Res[Land], space: Res[Space], rng: Rng, commands: Commands
 ) -> None:
-    space.move(sheep, *STEPS[rng.randrange(8)])
+    dx, dy = STEPS[rng.randrange(8)]
+    space.move(sheep, dx, dy)
     sheep.energy -= 1
     if land.wait[sheep.x, sheep.y] <= 0:
         land.wait[sheep.x, sheep.y] = land.regrowth
@@ -58,7 +59,8 @@ def hunt(
     rng: Rng,
     commands: Commands,
 ) -> None:
-    space.move(wolf, *STEPS[rng.randrange(8)])
+    dx, dy = STEPS[rng.randrange(8)]
+    space.move(wolf, dx, dy)
     wolf.energy -= 1
     for prey, _, _ in flock.around(wolf, 0):
         commands.despawn(prey)

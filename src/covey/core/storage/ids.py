@@ -183,13 +183,12 @@ class Ids:
         freed = self.freed
         if freed is self.free:
             return
-        if len(freed) < 32:
+        if len(freed) < 16:
             ordered = array("q", sorted(freed, key=SLOT_MASK.__and__, reverse=True))
         else:
-            # With its halves swapped an id sorts by slot, ten times as fast as by `argsort`.
             ids = np.frombuffer(freed, np.int64)
-            swapped = np.sort(ids << 32 | ids >> 32)[::-1]
-            ordered = array("q", (swapped << 32 | swapped >> 32).tobytes())
+            by_slot = ids.astype(np.int32).argsort()  # No two are equal, so any sort is stable.
+            ordered = array("q", ids.take(by_slot[::-1]).tobytes())
         self.free[kept:] = ordered
         self.freed = self.free
 
