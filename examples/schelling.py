@@ -7,10 +7,10 @@ from covey import LiveNear, Res, Rng, Space, World, columns, compiled, packed
 
 @packed
 class Resident:
-    x: int
-    y: int
-    group: int
-    alike: int = 0  # How many of its own group it saw in its last turn.
+    x: np.int16  # Small records stay in the processor's cache.
+    y: np.int16
+    group: np.int16
+    alike: np.int16 = 0  # How many of its own group it saw in its last turn.
 
 
 @packed

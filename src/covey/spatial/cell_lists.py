@@ -23,8 +23,6 @@ from covey.spatial.metric import (
     SQUARE,
     STAGE,
     STEP,
-    X,
-    Y,
     centre,
     difference,
     fold,
@@ -49,7 +47,7 @@ SPARE_CELLS, CELLS_A_POINT = 4096, 32
 CROWD = 24
 """Cells are too large if the average point shares its own with more than this."""
 CLOSE = 4.0
-"""With a smaller radius, each row of a square takes one `gather`."""
+"""With a smaller reach, each row of a square takes one `gather`."""
 FAR = 2.0**52
 
 
@@ -111,16 +109,21 @@ def link(header: Sequence[Lists], count: int, radius: float) -> int:
         fit(lists, count)
     else:
         refine(space, state, radius)
-    state[EXACT], state[SHARED] = int(lattice), 0
+    state[EXACT] = int(lattice)
     for cell in range(state[COUNTS] * state[COUNTS + 1] * state[COUNTS + 2]):
         heads[cell] = 0
-    lists.following[0] = lists.ranks[0] = crowding = 0
+    lists.following[0] = lists.ranks[0] = crowding = shared = 0
+    plane = lattice and not space[DEEP]
+    width, height = (float(state[COUNTS]), float(state[COUNTS + 1])) if plane else (0.0, 0.0)
     for number in range(count - 1, -1, -1):
         slot = lists.members[number]
-        push(lists, slot, settle(lists, slot))
+        x, y = lists.points[2 * slot], lists.points[2 * slot + 1]
+        usual = 0.0 <= x < width and 0.0 <= y < height
+        shared |= push(lists, slot, int(y * width + x) if usual else settle(lists, slot))
         if not lattice:
             lists.ranks[slot] = lists.ranks[lists.following[slot]] + 1
             crowding += 2 * lists.ranks[slot]
+    state[SHARED] = shared
     state[CROWDING] = crowding // count if radius < 0.0 and crowding > CROWD * count else 0
     return 0
 
@@ -218,11 +221,12 @@ def settle(lists: Lists, slot: int) -> int:
     return cell_at(lists, x, y, z)
 
 
-def push(lists: Lists, slot: int, cell: int) -> None:
-    first = lists.heads[cell]
+def push(lists: Lists, slot: int, cell: int) -> int:
+    """Put a slot first in a cell's list; return the one that was, or 0."""
+    first: int = lists.heads[cell]
     lists.following[slot], lists.preceding[slot], lists.homes[slot] = first, 0, cell
     lists.preceding[first] = lists.heads[cell] = slot
-    lists.state[SHARED] |= first
+    return first
 
 
 def follow(header: Sequence[Lists], slot: int) -> int:
@@ -236,7 +240,7 @@ def follow(header: Sequence[Lists], slot: int) -> int:
             lists.following[before] = after
         else:
             lists.heads[lists.homes[slot]] = after
-        push(lists, slot, cell)
+        lists.state[SHARED] |= push(lists, slot, cell)
     return 0
 
 
@@ -271,16 +275,17 @@ def onward(first: int, steps: int, count: int) -> int:
     return first + steps if first + steps < count else first + steps - count
 
 
-def find_close(lists: Lists, query: Any, skip: int, out: Any) -> int:
-    """The usual search of a lattice, as `find_live` would do it but quicker; -1 for any other."""
+def find_close(header: Sequence[Lists], x: int, y: int, reach: int, skip: int, out: Any) -> int:
+    """A compiled system's short cut for a square of cells in a plane, with a reach below CLOSE.
+
+    It gives what `find_live` would, in the same order and in one batch; or -1, to leave it to that.
+    """
+    lists = header[0]
     state, heads = lists.state, lists.heads
-    x, y, radius, across, down = query[X], query[Y], query[RADIUS], state[COUNTS], state[COUNTS + 1]
-    if not (0.0 <= x < across and 0.0 <= y < down and radius < (CLOSE if query[SQUARE] else 1.0)):
+    across, down = state[COUNTS], state[COUNTS + 1]
+    if not (state[EXACT] and 0 <= x < across and 0 <= y < down):
         return -1
-    left, right = int(x) - int(radius), int(x) + int(radius) + 1
-    top, bottom = int(y) - int(radius), int(y) + int(radius) + 1
-    if int(x) != x or int(y) != y:
-        return -1
+    left, right, top, bottom = x - reach, x + reach + 1, y - reach, y + reach + 1
     if lists.space[GIRTH] and (min(left, top) < 0 or right > across or bottom > down):
         return -1
     left, right, found = max(left, 0), min(right, across), 0
@@ -315,11 +320,6 @@ def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
     """Write the next batch of slots that match a query, but for `skip`; return how many."""
     lists = header[0]
     space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
-    if state[EXACT] and not space[DEEP] and not query[NEXT]:
-        found = find_close(lists, query, skip, out)
-        if found >= 0:
-            query[STAGE] = DONE
-            return found
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
     radius, square = query[RADIUS], query[SQUARE] != 0.0

@@ -29,6 +29,7 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     cell_lists.follow: (_LISTS, _INT),
     cell_lists.occupant: (_LISTS, _FLOAT, _FLOAT, _FLOAT),
     cell_lists.find_live: (_LISTS, _QUERY, _INT, _PLACES),
+    cell_lists.find_close: (_LISTS, _INT, _INT, _INT, _INT, _PLACES),
     cell_lists.closest_live: (_LISTS, _QUERY, _INT, _PLACES),
 }
 

@@ -65,6 +65,8 @@ def is_coroutine(fn: object) -> bool:
 
 def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
+    if type(hint) is type:
+        return hint
     scope = dict(local)
     for name in _names_in(hint):
         if type(found := scope.get(name, module.get(name))) is _LAZY_IMPORT:

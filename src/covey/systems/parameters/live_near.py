@@ -186,12 +186,18 @@ class _LiveBinding(SearchBinding):
         metric = super()._adopt(space)
         self._index = LiveIndex(self._geometry, metric.whole, len(self.classes))
         self._positions = self._geometry.cell_count
+        self._functions: list[int] = []
         return metric
 
     def prepare(self, names: set[str]) -> None:
-        self._functions = _functions_for(names)
+        self._names = names
+        on_cells = "around" in names and self._variant.whole and not self._geometry.deep
+        close = native.address(cell_lists.find_close) if on_cells else 0
+        self._functions = [*_functions_for(names), close]
 
     def cells(self) -> Sequence[int]:
+        if not self._functions:
+            self.prepare(self._names)
         self._index.reserve(slots := addresses.slot_count(self._store), True)
         own = [*self._functions, slots, self._positions]
         return self._cells_around(self._index.address, own, [0] * len(self.classes))

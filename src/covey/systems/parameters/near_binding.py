@@ -134,7 +134,7 @@ class NearBinding(SearchBinding):
         if look_ahead:
             ahead = [native.address(search.expect), addresses.slot_count(self._store) - 1]
         records = list(map(addresses.address, copies))
-        cells = self._cells_around(self.index.address, self._functions + ahead, records)
+        cells = self._cells_around(self.index.address, [*self._functions, *ahead, 0], records)
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
 

@@ -6,11 +6,11 @@ from covey.core.storage.addresses import POOL_WIDTH
 INDEX, MASK, SLOT_IDS = range(3)
 # C functions, or 0 for those that the system cannot call.
 BUILD, FIND, NEAREST = range(3, 6)
-# A `Near` has three more, and how far a search may look ahead.
+# A `Near` has three more, how far a search may look ahead, and a cell to spare.
 SPLIT, WITHIN, EXPECT, LAST_SLOT = range(6, 10)
-# A `LiveNear` has two more, and how many slots and whole-number positions there are.
-FOLLOW, OCCUPANT, SLOT_COUNT, POSITIONS = range(6, 10)
-_CLASSES = 10
+# A `LiveNear` has three more, and how many slots and whole-number positions there are.
+FOLLOW, OCCUPANT, FIND_CLOSE, SLOT_COUNT, POSITIONS = range(6, 11)
+_CLASSES = 11
 
 
 def copies_of(number: int) -> int:

@@ -18,11 +18,12 @@ from covey.spatial import cell_lists, metric
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.systems.parameters.jit.capture import coordinates, each_slot
 from covey.systems.parameters.jit.near import NearType, call, check_depth
-from covey.systems.parameters.jit.near_rows import new_batch, new_query, point
+from covey.systems.parameters.jit.near_rows import item, new_batch, new_query, point
 from covey.systems.parameters.jit.rng import RngType
 from covey.systems.parameters.near_cells import (
     BUILD,
     FIND,
+    FIND_CLOSE,
     FOLLOW,
     INDEX,
     MASK,
@@ -103,9 +104,32 @@ class LiveNearType(NearType):
         self._suit(builder, cells, F64(0))
         return call(builder, cells, NEAREST, new_query(builder, sought), caller, new_batch(builder))
 
-    def fill(self, builder: Any, cursor: Any, around: bool) -> Any:
-        passed_over = addressing.slot_of(builder, cursor.caller) if around else I64(0)
-        return call(builder, cursor.cells, FIND, cursor.query, passed_over, cursor.batch)
+    def fill(self, builder: Any, cursor: Any, offset: Any) -> Any:
+        skip = addressing.slot_of(builder, cursor.caller) if offset else I64(0)
+        found = cgutils.alloca_once_value(builder, I64(-1))
+        if offset and offset[0] == types.int64 and self.metric.axes == "xy":
+            self._fill_if_close(builder, cursor, skip, found)
+        with builder.if_then(builder.icmp_signed("<", builder.load(found), I64(0))):
+            builder.store(
+                call(builder, cursor.cells, FIND, cursor.query, skip, cursor.batch), found
+            )
+        return builder.load(found)
+
+    def _fill_if_close(self, builder: Any, cursor: Any, skip: Any, found: Any) -> None:
+        radius, square, resumed, stage = (
+            item(builder, cursor.query, at)
+            for at in (metric.RADIUS, metric.SQUARE, metric.NEXT, metric.STAGE)
+        )
+        is_square = builder.fcmp_unordered("!=", builder.load(square), F64(0))
+        limit = builder.select(is_square, F64(cell_lists.CLOSE), F64(1))
+        close = builder.fcmp_ordered("<", builder.load(radius), limit)
+        fresh = builder.fcmp_ordered("==", builder.load(resumed), F64(0))
+        with builder.if_then(builder.and_(close, fresh)):
+            cells = cursor.column, cursor.row, builder.fptosi(builder.load(radius), I64)
+            count = call(builder, cursor.cells, FIND_CLOSE, *cells, skip, cursor.batch)
+            builder.store(count, found)
+            with builder.if_then(builder.icmp_signed(">=", count, I64(0)), likely=True):
+                builder.store(F64(metric.DONE), stage)
 
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any:
         if "despawn" not in bytecode.names(*(unit.code for unit in active().graph.units)):

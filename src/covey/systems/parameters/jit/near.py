@@ -73,7 +73,7 @@ def _within(this: Any, x: Any, y: Any, radius: Any, *, z: Any = None) -> Any:
     def lower(context: Any, builder: Any, handle: Any, x: Any, y: Any, reach: Any, z: Any) -> Any:
         sought = convert(context, builder, x, y, z, reach, None)
         this.expect(context, builder, handle, sought[metric.RADIUS])
-        return search(builder, *parts(builder, handle), sought)
+        return search(builder, handle, sought)
 
     return Neighbours(this), lower
 
@@ -89,7 +89,10 @@ def _around(this: Any, pos: Any, radius: Any, square: Any = None) -> Any:
         centre = [*read_axes(context, builder, pos, position, axes), None][:3]
         sought = convert(context, builder, *centre, *rest)
         this.expect(context, builder, handle, sought[metric.RADIUS])
-        return search(builder, *parts(builder, handle), sought)
+        pairs = zip(centre[:2], kinds[:2], strict=True) if whole else ()
+        return search(
+            builder, handle, sought, [context.cast(builder, *p, types.int64) for p in pairs]
+        )
 
     return Neighbours(this, types.BaseTuple.from_types(members, Offset)), lower
 
@@ -148,9 +151,9 @@ class NearType(Handle):
         where = (x, y, radius) if self._flat else (new_query(builder, sought),)
         return call(builder, cells, NEAREST, *where, caller, new_batch(builder))
 
-    def fill(self, builder: Any, cursor: Any, around: bool) -> Any:
-        """Have the cursor's next batch written, and give its length."""
-        if around or not self._flat:
+    def fill(self, builder: Any, cursor: Any, offset: Any) -> Any:
+        """Have the cursor's next batch written, and give its length. `around` has an offset."""
+        if offset or not self._flat:
             return call(builder, cursor.cells, FIND, cursor.query, cursor.batch)
         at = {at: item(builder, cursor.query, at) for at in range(metric.QUERY)}
         disc = (builder.load(at[part]) for part in (metric.X, metric.Y, metric.RADIUS))

@@ -13,6 +13,7 @@ from numba.extending import lower_builtin, models, register_model
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.emit import F64, I32, I64
+from covey.compiler.jit.handles import parts
 from covey.spatial import metric
 from covey.spatial.layout import LANES
 from covey.spatial.search import BATCH
@@ -30,7 +31,7 @@ class Source(Protocol):
     records: tuple[Any, ...]
 
     def table(self, builder: Any, cells: Any, name: str) -> Any: ...
-    def fill(self, builder: Any, cursor: Any, around: bool) -> Any: ...
+    def fill(self, builder: Any, cursor: Any, offset: Any) -> Any: ...
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any: ...
     def row(self, builder: Any, cells: Any, place: Any) -> list[Any]: ...
 
@@ -51,7 +52,8 @@ class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
         )
 
 
-_HANDLE = [("cells", types.int64), ("caller", types.int64)]
+_HANDLE = [(name, types.int64) for name in ("cells", "caller", "column", "row")]
+"""The last two are the centre's x and y, if the offsets are ints."""
 
 
 @register_model(Neighbours)
@@ -71,11 +73,14 @@ class _CursorModel(models.StructModel):  # type: ignore[misc]
         )
 
 
-def search(builder: Any, cells: Any, caller: Any, sought: Sequence[Any]) -> Any:
+def search(builder: Any, handle: Any, sought: Sequence[Any], cell: Sequence[Any] = ()) -> Any:
     """A value of `Neighbours`. What is `sought` is the start of a query."""
-    return cgutils.make_anonymous_struct(
-        builder, [cells, caller, cgutils.pack_array(builder, sought)]
-    )
+    members = [
+        *parts(builder, handle),
+        *(cell or [I64(0)] * 2),
+        cgutils.pack_array(builder, sought),
+    ]
+    return cgutils.make_anonymous_struct(builder, members)
 
 
 def new_batch(builder: Any) -> Any:
@@ -109,7 +114,8 @@ def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 def _cursor(context: Any, builder: Any, kind: Neighbours, value: Any) -> Any:
     cursor = cgutils.create_struct_proxy(kind.iterator_type)(context, builder)
-    cursor.cells, cursor.caller, sought = cgutils.unpack_tuple(builder, value, 3)
+    members = cgutils.unpack_tuple(builder, value, 5)
+    cursor.cells, cursor.caller, cursor.column, cursor.row, sought = members
     cursor.query = new_query(builder, cgutils.unpack_tuple(builder, sought))
     cursor.batch = new_batch(builder)
     cursor.taken, cursor.found = (cgutils.alloca_once(builder, I64) for _ in range(2))
@@ -138,7 +144,7 @@ def _next_place(builder: Any, kind: _Cursor, cursor: Any) -> Any:
     builder.cbranch(builder.fcmp_ordered("==", stage, F64(metric.DONE)), end, fill)
 
     builder.position_at_end(fill)
-    builder.store(near.fill(builder, cursor, around), cursor.found)
+    builder.store(near.fill(builder, cursor, kind.offset), cursor.found)
     builder.store(I64(0), cursor.taken)
     builder.branch(test)
 
