@@ -222,7 +222,7 @@ def identity(pos: Position, health: Health, places: Lookup[Position]):
         pos.x = 1.0
 
 
-def runs_once(dt: Dt):  # here
+def parallel_runs_once(dt: Dt):  # here
     print(dt)
 
 
@@ -307,7 +307,7 @@ REFUSED = [
     (unchecked_index, ".ravel()"),
     (parallel_whole_array_write, "read-only"),
     (identity, "Compare ids"),
-    (runs_once, "per-entity"),
+    (parallel_runs_once, "no rows to spread"),
     (printed_component, "Print its numbers"),
     (too_few_names, "3 values are unpacked into 2 names"),
     (keyword_in_raise, "by position"),

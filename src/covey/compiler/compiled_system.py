@@ -23,7 +23,7 @@ from covey.core.interrupts import surely
 from covey.core.query.selector import Selector
 from covey.core.reflect import bytecode
 from covey.core.storage import addresses
-from covey.core.storage.addresses import ROWS_WIDTH, ListedRows, Rows
+from covey.core.storage.addresses import ROWS_WIDTH, ListedRows, OneRow, Rows
 from covey.core.storage.batch import Applier
 from covey.core.storage.bits import COUNT
 from covey.core.storage.slots import SLOT_MASK, address, grown
@@ -48,13 +48,14 @@ class CompiledSystem:
         name: str,
         options: Options,
         bindings: list[Binding],
-        rows: Selector,
+        rows: Selector | None,
         store: Store,
         order: RowOrder | None,
         make_applier: MakeApplier,
     ) -> None:
         self._fn, self._name, self._parallel = fn, name, options.parallel
-        self._bindings, self._selector, self._store = bindings, rows, store
+        self._bindings, self._store = bindings, store
+        self._once, self._selector = rows is None, Selector(()) if rows is None else rows
         self._varying = [binding for binding in bindings if binding.varies]
         self._finishing = [binding for binding in bindings if binding.finishes]
         self._order, self._make_applier = order, make_applier
@@ -277,8 +278,9 @@ class CompiledSystem:
     def _point(self) -> None:
         """Write the addresses of storage into the header."""
         store = self._store
-        self._rows = rows = Rows(store, self._selector, any_order=self._commutes)
-        self._bits_state, self._row_cells = rows.bits.cells, rows.cells()
+        rows = OneRow() if self._once else Rows(store, self._selector, any_order=self._commutes)
+        self._bits_state = {COUNT: 1} if self._once else rows.bits.cells
+        self._rows, self._row_cells = rows, rows.cells()
         cells = self._room_to_list(rows.bits.count).cells() if self._order else self._row_cells[:]
         if self._marks_doomed:
             self._doomed = grown(self._doomed, slots := addresses.slot_count(store))

@@ -15,6 +15,7 @@ SOURCES = (
     "compiler/**/*.py",
     "systems/parameters/**/*.py",
     "core/storage/addresses.py",
+    "core/storage/bits.py",
     "core/storage/slots.py",
     "spatial/*.py",
     "core/rng.py",

@@ -23,7 +23,7 @@ def compiled(fn: F, /) -> F: ...
 @overload
 def compiled(*, parallel: bool = False) -> Callable[[F], F]: ...
 def compiled(fn: F | None = None, /, *, parallel: bool = False) -> F | Callable[[F], F]:
-    """Run this per-entity system as one native loop; with `parallel`, on several threads.
+    """Run this system as machine code; with `parallel`, its rows on several threads.
 
     The function itself is returned, so it can still be called directly, as in a unit test.
     """

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from covey.compiler import diagnostics, validation
+from covey.compiler import validation
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
 from covey.core.host.environment import compiling
@@ -64,10 +64,10 @@ class NativeRunner:
         for parameter in parameters:
             if reason := parameter.objection():
                 raise validation.refusal(self._fn, self._name, reason)
-        if rows is None:
+        if rows is None and self._options.parallel:
             reason = (
-                "only a per-entity system can be compiled. "
-                f"Give it a packed component or an EntityId as a parameter, {diagnostics.PLAIN}."
+                "it runs once, so there are no rows to spread over threads. "
+                "Remove parallel=True, or give it a packed component or an EntityId as a parameter."
             )
             raise validation.refusal(self._fn, self._name, reason)
         bindings = [parameter.binding() for parameter in parameters]

@@ -114,6 +114,18 @@ class Rows:
         pool.put(pool.locate(places), opaque(saved).take(turns))
 
 
+class OneRow(Rows):
+    """What a system that runs once runs over: a row with the id 0, and no components."""
+
+    def __init__(self) -> None:
+        self.reordered, self.note_below = False, 0
+        self.words, self.mask = np.zeros(1, np.int64), np.ones(1, np.uint64)
+
+    def cells(self) -> list[int]:
+        zero = address(self.words)
+        return [zero, address(self.mask), zero, 0, 0, 0, 0]
+
+
 class ListedRows(Rows):
     """Rows in an order that is given for each run. Write it in `slots`, and then call `ready`."""
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from covey.compiler.bindings import Binding, Effects
 from covey.core.components.namesakes import explain
 from covey.core.errors import CoveyTypeError, MissingComponentError
+from covey.core.query import rows
 from covey.core.query.selector import Selector, component_class
+from covey.core.reflect.hints import EntityId, Mark
 from covey.core.storage import addresses
 from covey.systems.parameters.base import Hint, Parameter, one_class
 
@@ -21,7 +23,10 @@ T = TypeVar("T")
 
 
 class Lookup(Generic[T]):
-    """A system parameter: `id in lookup`, and `lookup[id]` for that entity's live `T`."""
+    """A system parameter: `id in lookup`, and `lookup[id]` for that entity's live `T`.
+
+    It has a `len`, and a loop over it gives `(id, component)` in the order of a query's rows.
+    """
 
     __slots__ = ("_selector", "_store")
 
@@ -47,7 +52,14 @@ class Lookup(Generic[T]):
         component: T = self._store.component(id, cls)
         return component
 
-    __iter__ = None  # Or Python would iterate by calling __getitem__(0).
+    def __iter__(self) -> Iterator[tuple[EntityId, T]]:
+        terms = Mark.ENTITY_ID, *self._selector.terms
+        return rows.loop(self._store, self._selector._replace(terms=terms))
+
+    def __len__(self) -> int:
+        return rows.count(self._store, self._selector)
+
+    __reversed__ = None  # Or Python would take the numbers below its length for ids.
 
     def _exact(self, id: int) -> Any:
         chosen = self._store.alive(id) and self._store.shape(id).pick(self._selector)
@@ -77,9 +89,9 @@ class LookupParameter(Parameter):
 
 
 class _LookupBinding(Binding):
-    """Its cells: the ids' address and number, the mask of those that match, then the pool's."""
+    """Its cells are named in `jit/lookup.py`."""
 
-    width = 3 + addresses.POOL_WIDTH
+    width = 5 + addresses.POOL_WIDTH
     reads_any_row = True
 
     def __init__(self, parameter: Parameter) -> None:
@@ -89,8 +101,9 @@ class _LookupBinding(Binding):
     def cells(self) -> Sequence[int]:
         store = self._store
         pool = addresses.of_pool(store, self.classes[0])
-        mask = addresses.of_mask(store, self._selector)
-        return addresses.of_ids(store), addresses.slot_count(store), mask, *pool
+        bits = store.bits(self._selector)
+        matches = map(addresses.address, (bits.mask, bits.words(), bits.state))
+        return addresses.of_ids(store), addresses.slot_count(store), *matches, *pool
 
     def commutes(self, effects: Effects, classes: list[type]) -> bool:
         return not effects.writes(self.classes[0], classes)

@@ -1,28 +1,56 @@
-"""`Lookup` in compiled code: `id in lookup` and `lookup[id]`."""
+"""`Lookup` in compiled code: `id in lookup`, `lookup[id]`, its length and loops over it."""
 
 import operator
 from typing import Any
 
-from numba.core import types
-from numba.extending import lower_builtin
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, models, register_model
 
 from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
 from covey.compiler.jit.records import RecordType
+from covey.core.storage.bits import COUNT
 from covey.toolchain import templates
+from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import signature
 
-_IDS, _SLOT_COUNT, _MASK, _POOL = range(4)
+_IDS, _SLOT_COUNT, _MASK, _WORDS, _STATE, _POOL = range(6)
 
 
-class LookupType(Handle):
+class LookupType(Handle, types.IterableType):  # type: ignore[misc]
     def __init__(self, record: RecordType, parameter: str) -> None:
         self.record, self.parameter = record, parameter
         super().__init__(f"Lookup#{parameter}_{str(record).replace('#', '_')}")
 
+    @property
+    def iterator_type(self) -> Any:
+        return _Cursor(self)
+
     def about_unknown(self, name: str) -> str:
-        return f'a Lookup has no "{name}". Test `id in lookup`, then read `lookup[id]`.'
+        return (
+            f'a Lookup has no "{name}". Test `id in lookup`, then read `lookup[id]`; '
+            "or write `for id, component in lookup`."
+        )
+
+
+class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self, lookup: LookupType) -> None:
+        self.record = lookup.record
+        super().__init__(f"loop over {lookup.name}", types.Tuple([types.int64, lookup.record]))
+
+
+@register_model(_Cursor)
+class _CursorModel(models.StructModel):  # type: ignore[misc]
+    """It has `left` rows to give: the `bits` of word `at` in the list of words, then later ones."""
+
+    def __init__(self, manager: Any, kind: _Cursor) -> None:
+        counters = [(name, types.EphemeralPointer(types.int64)) for name in ("left", "at", "bits")]
+        super().__init__(manager, kind, [("cells", types.int64), *counters])
+
+
+def _count(builder: Any, lookup: Any) -> Any:
+    return emit.fixed(builder, cell(builder, parts(builder, lookup)[0], _STATE), COUNT)
 
 
 def _holds(builder: Any, cells: Any, wanted: Any) -> Any:
@@ -62,3 +90,56 @@ def _getitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     emit.fault_if(context, builder, absent, wanted, "missing", kind.parameter)
     slot = addressing.slot_of(builder, wanted)
     return addressing.record_at(builder, kind.record, cells, _POOL, slot)
+
+
+def _teach(function: Any, result: Any, of_count: Any) -> None:
+    @templates.infer_global(function)
+    class Typing(templates.AbstractTemplate):  # type: ignore[misc]
+        def generic(self, args: Any, kws: Any) -> Any:
+            return signature(result, *args) if args and isinstance(args[0], LookupType) else None
+
+    lower_builtin(function, LookupType)(lambda c, b, _, args: of_count(b, _count(b, args[0])))
+
+
+_teach(len, types.int64, lambda builder, count: count)
+_teach(bool, types.boolean, cgutils.is_not_null)
+_teach(operator.not_, types.boolean, cgutils.is_null)
+
+
+@lower_builtin("getiter", LookupType)  # type: ignore[untyped-decorator]
+def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    cursor = cgutils.create_struct_proxy(sig.return_type)(context, builder)
+    cursor.cells = parts(builder, args[0])[0]
+    starts = _count(builder, args[0]), I64(-1), I64(0)
+    cursor.left, cursor.at, cursor.bits = (cgutils.alloca_once_value(builder, v) for v in starts)
+    return cursor._getvalue()
+
+
+@lower_builtin("iternext", _Cursor)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
+    kind = sig.args[0]
+    cursor = cgutils.create_struct_proxy(kind)(context, builder, value=args[0])
+    cells, left = cursor.cells, builder.load(cursor.left)
+
+    def word() -> Any:
+        return emit.fixed(builder, cell(builder, cells, _WORDS), builder.load(cursor.at))
+
+    result.set_valid(valid := cgutils.is_not_null(builder, left))
+    with builder.if_then(valid, likely=True):
+        test, step, found = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        bits = builder.load(cursor.bits)
+        builder.cbranch(cgutils.is_null(builder, bits), step, found)
+        builder.position_at_end(step)
+        builder.store(builder.add(builder.load(cursor.at), I64(1)), cursor.at)
+        builder.store(emit.fixed(builder, cell(builder, cells, _MASK), word()), cursor.bits)
+        builder.branch(test)
+        builder.position_at_end(found)
+        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), cursor.bits)
+        builder.store(builder.sub(left, I64(1)), cursor.left)
+        slot = builder.add(builder.shl(word(), I64(6)), builder.cttz(bits, cgutils.true_bit))
+        id = emit.fixed(builder, cell(builder, cells, _IDS), slot)
+        record = addressing.record_at(builder, kind.record, cells, _POOL, slot)
+        result.yield_(context.make_tuple(builder, kind.yield_type, (id, record)))
