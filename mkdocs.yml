@@ -15,7 +15,7 @@ validation:
 extra_css: [manual.css]
 nav:
   - index.md
-  - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md]
+  - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md, modelling.md]
   - The world: [components.md, queries.md, systems.md, relations.md, objects.md]
   - Speed: [speed.md, compiled.md, space.md, performance.md]
   - State: [saving.md, scenes.md]
