@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from covey.behaviours import dying, update_list
 from covey.core.base import WorldBase
@@ -60,6 +60,8 @@ class Internals:
     """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
     waking: deque[Callable[[], object]] = field(default_factory=deque)
     """The calls still to make after a load or restore."""
+    caches: dict[type, Any] = field(default_factory=dict)
+    """What an upper layer has worked out for this world, and can work out again."""
 
     def end_setup(self) -> dict[type, FromSetup]:
         """Note what setup has made, unless that is done. Return its resources."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,12 +17,16 @@ from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
-from covey.core.reflect.copying import Copier
+from covey.core.reflect.attributes import Attributes
+from covey.core.reflect.columns import ColumnCopier
+from covey.core.reflect.copying import Copier, same
 from covey.core.storage.handle_classes import is_part, part_of, whole_of
 from covey.core.storage.handles import handle_owner, is_live
 from covey.core.storage.sections import Rows, SectionState
+from covey.core.storage.snapshot import Parts
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
+from covey.persist.components import Components
 from covey.persist.references import References, fixed_parts
 from covey.persist.state import (
     State,
@@ -71,24 +76,50 @@ class StateCopier(_ValueCopier):
     def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
         super().__init__()
         self._source, self._target = internals(source).store, internals(target).store
-        self._references = References(target, in_place=False)
+        self.rebinds = source is not target
+        self.begin(fixed)
+
+    def begin(self, fixed: dict[tuple[str, str], Any]) -> None:
+        """Prepare for a state that refers to these `fixed_parts`."""
+        self._references = References(self._target.world, in_place=False)
         self._to_revive: set[int] = set()
-        theirs = fixed_parts(target)
+        theirs = fixed_parts(self._target.world)
         for name, part in fixed.items():
             self.remember(part, theirs.get(name, part))
 
-    def state(self, state: State) -> State:
-        self._to_revive = set(map(id, state.handles))
-        copy, old = self.copy, state.contents
-        objects, properties = {}, {}
-        holder = 0
+    def take(self, live: State) -> tuple[State, Components]:
+        """Return a copy of a world's own state, with its object components apart."""
+        columns, parts = ColumnCopier(self), live.contents.parts
         try:
-            for holder, components in old.objects.items():
-                objects[holder] = list(map(copy, components))
-            for holder, named in old.side_tables[Properties.key].items():
-                properties[holder] = {name: copy(prop) for name, prop in named.items()}
+            components = Components(parts, live.wiring.behaviours, columns)
+        except CoveyTypeError:
+            self._name_the_holder(parts)
+            raise
+        state = self._the_rest(live, {}, [])
+        columns.finish()
+        return state, components
+
+    def give(self, state: State, components: Components) -> State:
+        """Return a copy of what `take` gave, to be put in."""
+        self._to_revive = set(map(id, state.handles))
+        return self._the_rest(state, *components.make(self))
+
+    def _name_the_holder(self, parts: Parts) -> None:
+        world = self._source.world
+        copier = StateCopier(world, world, fixed_parts(world))
+        for holder, components in parts.items():
+            copier._copy_held(holder, components)
+
+    def _copy_held(self, holder: int, held: dict[Any, Any]) -> dict[Any, Any]:
+        try:
+            return {key: self.copy(value) for key, value in held.items()}
         except CoveyTypeError as error:
             raise CoveyTypeError(f"On {self._source.label(holder)}: {error}") from error.__cause__
+
+    def _the_rest(self, state: State, parts: Parts, behaviours: list[Behaviour]) -> State:
+        copy, old = self.copy, state.contents
+        held = old.side_tables[Properties.key]
+        properties = {holder: self._copy_held(holder, named) for holder, named in held.items()}
         systems = {
             key: SystemState(each.runs, {n: list(map(copy, e)) for n, e in each.unread.items()})
             for key, each in state.systems.items()
@@ -96,11 +127,11 @@ class StateCopier(_ValueCopier):
         return dataclasses.replace(
             state,
             contents=dataclasses.replace(
-                old, objects=objects, side_tables=old.side_tables | {Properties.key: properties}
+                old, parts=parts, side_tables=old.side_tables | {Properties.key: properties}
             ),
             resources=list(map(copy, state.resources)),
             systems=systems,
-            wiring=Wiring(list(map(copy, state.wiring.behaviours)), state.wiring.places),
+            wiring=Wiring(behaviours, state.wiring.places),
             sections={name: self._section(each) for name, each in state.sections.items()},
             handles=list(self._references.handles.values()),
         )
@@ -121,9 +152,9 @@ class StateCopier(_ValueCopier):
     def plan(self, cls: type) -> Callable[[Any], Any]:
         if (layout := layout_of(cls)) is not None and layout.cls is not cls:
             return self._part if is_part(cls) else self._handle
-        moving = self._source is not self._target
+        moving = self.rebinds
         if cls is Entity:
-            return self._entity if moving else lambda entity: entity
+            return self._entity if moving else same
         if cls is Query and moving:
             return self._query
         if cls is Spawned and moving:
@@ -143,6 +174,10 @@ class StateCopier(_ValueCopier):
             return made
 
         return with_owner
+
+    def attributes(self, cls: type, *, nested: bool) -> Attributes | None:
+        owned = nested and issubclass(cls, Behaviour)  # It needs its last owner as well.
+        return None if owned else super().attributes(cls, nested=nested)
 
     def _entity(self, entity: Entity) -> Entity:
         return self._target.entity(entity.id) if entity.world is self._source.world else entity
@@ -170,3 +205,19 @@ class StateCopier(_ValueCopier):
             return handle
         live = is_live(handle) or id(handle) in self._to_revive
         return self.remember(handle, self._references.handle(handle.__class__, owner, live))
+
+
+@contextmanager
+def copier_for(
+    source: World, target: World, fixed: dict[tuple[str, str], Any]
+) -> Iterator[StateCopier]:
+    """Lend a copier. A world keeps its own, as plans cost more than a small world's copies."""
+    caches = internals(target).caches if source is target else {}
+    taught, copier = caches.pop(StateCopier, ([], None))
+    if copier is None or taught != [*CODECS]:
+        taught, copier = [*CODECS], StateCopier(source, target, fixed)
+    else:
+        copier.begin(fixed)
+    yield copier
+    copier.forget()
+    caches[StateCopier] = taught, copier

@@ -19,11 +19,13 @@ from covey.core.relations.hierarchy import ChildOf
 from covey.core.relations.names import Names
 from covey.core.relations.saving import from_children
 from covey.core.relations.side_table import LinkTables
+from covey.core.storage.changes import new_parts
 from covey.core.storage.pool import Blocks
 from covey.core.storage.sections import SectionState
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
 from covey.core.storage.snapshot import BySlot, StoreSnapshot
+from covey.core.storage.tables import Tables
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.decoding import Decoder
@@ -34,7 +36,7 @@ from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import MOST_TICKS, Clock
 from covey.systems.system import SystemState
-from covey.world import World
+from covey.world import World, internals
 
 Chunks = Sequence[tuple[bytes, NDArray[np.uint8]]]
 
@@ -64,7 +66,7 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry, version: int) 
         value = Decoder(it.graph, registry, references, version).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
-        contents = entities.contents()
+        contents = entities.contents(internals(world).store)
         parts = (data for tag, data in chunks if tag == b"PART")
         sections = rebuild_sections(world, it.sections, parts, value, registry, contents.ids)
 
@@ -174,7 +176,7 @@ class _Entities:
             else:
                 self._objects.setdefault(id, []).append(component)
 
-    def contents(self) -> StoreSnapshot:
+    def contents(self, store: Tables) -> StoreSnapshot:
         shape_of = self._combination_of
         if self._reshaped:
             shape_of = shape_of.astype(np.int32)
@@ -190,7 +192,8 @@ class _Entities:
                 self._objects.setdefault(id, []).insert(0, component)
         count = int(np.count_nonzero(self._combination_of))
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
-        return StoreSnapshot(self._ids, count, free, shape_of, self._shapes, pools, objects, {})
+        parts = {id: new_parts(store, id, each) for id, each in objects.items()}
+        return StoreSnapshot(self._ids, count, free, shape_of, self._shapes, pools, parts, {})
 
     def _check_free(self) -> None:
         slots = self._free & SLOT_MASK
@@ -237,6 +240,8 @@ def _check_hierarchy(children: dict[int, list[int]]) -> None:
 def _in_bind_order(contents: StoreSnapshot, bound: Iterable[Any]) -> list[Behaviour]:
     """Return the behaviours as listed, then those whose class has become a behaviour since."""
     places = {id(behaviour): place for place, behaviour in enumerate(bound)}
-    found = [c for each in contents.objects.values() for c in each if isinstance(c, Behaviour)]
+    found = [
+        c for each in contents.parts.values() for c in each.values() if isinstance(c, Behaviour)
+    ]
     _require(len(set(map(id, found))) == len(found), "a behaviour is on two entities")
     return sorted(found, key=lambda behaviour: places.get(id(behaviour), len(places)))

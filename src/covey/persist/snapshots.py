@@ -9,7 +9,7 @@ from typing import Any
 from covey.core.errors import CoveyTypeError
 from covey.core.storage import snapshot as store_snapshot
 from covey.persist.chunks import SAVE, read_chunks, write_chunks
-from covey.persist.copying import StateCopier
+from covey.persist.copying import copier_for
 from covey.persist.describing import describe
 from covey.persist.files import reading
 from covey.persist.rebuilding import rebuild
@@ -37,16 +37,17 @@ class Snapshot:
     It pickles as a save does, with its classes by reference, so that a worker can restore it.
     """
 
-    __slots__ = ("__weakref__", "_fixed", "_state", "_world")
+    __slots__ = ("__weakref__", "_components", "_fixed", "_state", "_world")
 
-    def __init__(self, world: World, state: State) -> None:
+    def __init__(self, world: World, live: State) -> None:
         self._world = world
         self._fixed = fixed_parts(world)
-        self._state = state
+        with copier_for(world, world, self._fixed) as copier:
+            self._state, self._components = copier.take(live)
 
     def _state_for(self, world: World) -> State:
-        with uncollected():
-            return StateCopier(self._world, world, self._fixed).state(self._state)
+        with uncollected(), copier_for(self._world, world, self._fixed) as copier:
+            return copier.give(self._state, self._components)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only a world can be described. None of the user's code runs in this one.
@@ -111,7 +112,7 @@ def snapshot(world: World) -> Snapshot:
             section_states(world, for_file=False),
             absent_from(world),
         )
-        taken = Snapshot(world, StateCopier(world, world, fixed_parts(world)).state(live))
+        taken = Snapshot(world, live)
     if (journal := journal_of(world)) is not None:
         journal.snapshot_taken(taken)
     return taken

@@ -5,6 +5,7 @@ from __future__ import annotations
 import reprlib
 import typing
 from abc import ABCMeta
+from collections import deque
 from collections.abc import Iterable
 from types import UnionType
 from typing import Any
@@ -65,6 +66,10 @@ def last_owner(component: Owned) -> Any:
 
 def set_owner(component: Owned, entity: object) -> None:
     object.__setattr__(component, "_covey_owner", entity)  # It may be a frozen dataclass.
+
+
+def set_owners(components: Iterable[Owned], entities: Iterable[object]) -> None:
+    deque(map(vars(Owned)["_covey_owner"].__set__, components, entities), 0)
 
 
 def matches(cls: type, base: type) -> bool:

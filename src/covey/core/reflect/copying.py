@@ -15,18 +15,16 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from covey.core.errors import CoveyError, CoveyTypeError
-from covey.core.reflect.hints import transient_fields
+from covey.core.reflect.attributes import Attributes, attributes_of
 from covey.core.reflect.introspection import (
     is_named_tuple,
     is_own_dict,
     is_pure,
     native_base,
     own_picklers,
-    slot_reader,
-    state_slots,
 )
 
-_IMMUTABLE = frozenset(
+IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range}
     | {types.FunctionType, types.BuiltinFunctionType, types.ModuleType, types.EllipsisType}
 )
@@ -44,6 +42,11 @@ def _extends_native_reduce(cls: type) -> bool:
     reduce: object = cls.__reduce__
     native = isinstance(reduce, types.MethodDescriptorType) and reduce is not object.__reduce__
     return native and "__reduce__" not in vars(cls)
+
+
+def same(value: Any) -> Any:
+    """The plan for a class whose instances need no copy."""
+    return value
 
 
 class Shared:
@@ -75,12 +78,16 @@ class Shared:
 class Copier:
     """Copies values, keeping shared whatever they share, until `forget` is called."""
 
+    rebinds = False
+    """Whether a value that cannot change, such as an entity, may have another in its place."""
+
     def __init__(self) -> None:
         self.memo: dict[int, Any] = {}
         """Copies by the id of their original, as in `copy.deepcopy`."""
         self._originals: list[object] = []  # Kept alive, so that their ids are not reused.
         self._depth = 0
         self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
+        self._plain: dict[type, Attributes] = {}
         self._fillers: dict[type, Callable[[Any, Any], None]] = {}
         self._plans: dict[type, Callable[[Any], Any]] = {
             list: self._shell(list, self._fill_list),
@@ -111,20 +118,36 @@ class Copier:
 
     def _copy(self, value: Any) -> Any:
         cls = type(value)
-        if cls in _IMMUTABLE:
+        if cls in IMMUTABLE:
             return value
         found = self.memo.get(id(value))
         if found is not None:
             return found
-        plan = self._plans.get(cls)
-        if plan is None:
-            plan = self._plans[cls] = self.plan(cls)
-        return plan(value)
+        return (self._plans.get(cls) or self._plan_for(cls))(value)
+
+    def _plan_for(self, cls: type) -> Callable[[Any], Any]:
+        if cls not in self._plans:
+            self._plans[cls] = self.plan(cls)
+        return self._plans[cls]
+
+    def keeps(self, cls: type) -> bool:
+        """Return whether the copy of an instance is that instance."""
+        return cls in IMMUTABLE or self._plan_for(cls) is same
+
+    def copies_as_tuple(self, cls: type) -> bool:
+        return self._plan_for(cls) == self._copy_tuple
+
+    def attributes(self, cls: type, *, nested: bool) -> Attributes | None:
+        """Return a class's attributes, if a copy of each is all that a copy of an instance takes.
+
+        It is `nested` where it lies in a field.
+        """
+        return self._plain.get(cls) if not self.keeps(cls) else None
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         """Return what copies an instance of this class. A subclass may know better for some."""
         if issubclass(cls, type | Shared | Enum | np.number | np.bool_ | np.character):
-            return lambda value: value
+            return same
         if cls is np.ndarray:
             return self.copy_array
         if hasattr(cls, "__deepcopy__"):
@@ -134,6 +157,7 @@ class Copier:
         if own_picklers(cls):
             return self._copy_reduced
         if is_pure(cls):
+            self._plain[cls] = attributes_of(cls)
             return self._shell(partial(object.__new__, cls), self._filler(cls))
         if (base := native_base(cls)) in (list, dict):
             return self._shell(partial(base.__new__, cls), partial(self._fill_extended, base))
@@ -172,29 +196,18 @@ class Copier:
             self._depth -= 1
 
     def _filler(self, cls: type) -> Callable[[Any, Any], None]:
-        shared, slots, copy = transient_fields(cls), state_slots(cls), self._copy
-        has_dict = cls.__dictoffset__ != 0
-        # Where no __setattr__ in Python is in the way, setattr is twice as fast.
-        native = isinstance(cls.__setattr__, types.WrapperDescriptorType)
-        store: Any = setattr if native else object.__setattr__
-        read = slot_reader(cls)
-        # A descriptor that keeps its value under its own name has had its say already.
-        guarded = {
-            name
-            for base in cls.__mro__[:-1]
-            for name, member in vars(base).items()
-            if hasattr(type(member), "__set__")
-        }
+        slots, has_dict, shared, guarded, read, store = attributes_of(cls)
+        copy = self._copy
 
         def fill(original: Any, shell: Any) -> None:
             for name in slots:
                 value = read(original, name, fill)
                 if value is not fill:
-                    kept = type(value) in _IMMUTABLE or name in shared
+                    kept = type(value) in IMMUTABLE or name in shared
                     store(shell, name, value if kept else copy(value))
             if has_dict:
                 for name, value in vars(original).items():
-                    if type(value) not in _IMMUTABLE and name not in shared:
+                    if type(value) not in IMMUTABLE and name not in shared:
                         value = copy(value)
                     if name in guarded:
                         vars(shell)[name] = value
@@ -216,7 +229,7 @@ class Copier:
             self.copy_attributes(original, shell)
 
     def _fill_list(self, original: list[Any], shell: list[Any]) -> None:
-        flat = _IMMUTABLE.issuperset(map(type, original))
+        flat = IMMUTABLE.issuperset(map(type, original))
         shell.extend(original if flat else map(self._copy, original))
 
     def _fill_set(self, original: set[Any], shell: set[Any]) -> None:
@@ -226,7 +239,7 @@ class Copier:
         self._set_each(original.items(), shell)
 
     def _copy_key(self, key: Any) -> Any:
-        if type(key) in _IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
+        if type(key) in IMMUTABLE or getattr(type(key), "__hash__", None) is object.__hash__:
             return self._copy(key)
         return self.copy_whole(key)  # Its hash needs its fields.
 
@@ -252,7 +265,7 @@ class Copier:
             shell[...] = items.reshape(original.shape)
 
     def _copy_tuple(self, value: tuple[Any, ...]) -> Any:
-        if _IMMUTABLE.issuperset(map(type, value)):
+        if IMMUTABLE.issuperset(map(type, value)):
             return value
         if self._depth > _DEEPEST:
             self._copy_inner_tuples(value)

@@ -13,12 +13,14 @@ from covey.core.components.classes import Owned
 from covey.core.components.packed import layout_of
 from covey.core.storage import regrouping
 from covey.core.storage.atomic import Step
-from covey.core.storage.changes import new_parts
 from covey.core.storage.places import Places
 from covey.core.storage.pool import Blocks
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import Int64s, Slots
 from covey.core.storage.tables import Tables
+
+Parts = dict[int, dict[Any, Any]]
+"""Object components, as `Tables.parts` holds them."""
 
 
 class BySlot(NamedTuple):
@@ -40,8 +42,7 @@ class StoreSnapshot:
     shapes: list[Shape]
     """By the numbers in `shape_of`. They need not be any store's own."""
     pools: dict[type, Blocks | BySlot]
-    objects: dict[int, list[Any]]
-    """By id, in the order added."""
+    parts: Parts
     side_tables: dict[str, Any]
     """By each table's `key`."""
     places: Places | None = None
@@ -58,7 +59,7 @@ def copy_out(store: Tables) -> StoreSnapshot:
         shape_of=shape_of.astype(np.uint8 if len(store.shapes.table) <= 256 else np.int32),
         shapes=store.shapes.table[:],
         pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
-        objects={id: list(parts.values())[1:] for id, parts in store.parts.items()},
+        parts=store.parts,
         side_tables={table.key: table.copy_out() for table in store.side_tables},
         places=store.places and store.places.copy(),
     )
@@ -73,7 +74,6 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
     if numbers != list(range(len(numbers))):
         shape_of = np.array(numbers, np.int32).take(shape_of, mode="clip")
     places, refills = _prepare_pools(store, contents, shape_of, numbers)
-    parts = {id: new_parts(store, id, components) for id, components in contents.objects.items()}
     free, used = array("q", contents.free), store.size
 
     def commit() -> None:
@@ -90,7 +90,7 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         for refill in refills:
             refill()
         store.parts.clear()
-        store.parts.update(parts)
+        store.parts.update(contents.parts)
         store.noted.clear()
         for table in store.side_tables:
             table.replace(contents.side_tables.get(table.key))
