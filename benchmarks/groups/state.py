@@ -89,7 +89,7 @@ def bench_rollback_objects(scale: int) -> Iterator[Result]:
     ours, theirs = in_turn(lambda: restore(world, snapshot(world)), two_deep_copies, rounds=4)
     assert [list(row) for row in world.query(Place, Health, Bag)] == rows
     work = f"Snapshot and restore, {count:,} object entities"
-    yield Result(work, "copy.deepcopy of the components, twice", ours, theirs, "faster", 3)
+    yield Result(work, "copy.deepcopy of the components, twice", ours, theirs, "faster", 15)
 
 
 def bench_save_and_load(scale: int) -> Iterator[Result]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import count
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import count, groupby
 from typing import Any, TypeVar
 
 from covey.behaviours.spelling import refuse_coroutines, warn_of_misspellings
@@ -138,6 +140,27 @@ def bind(behaviour: Behaviour) -> None:
     finally:
         if owner_of(behaviour) is None:  # It left during the call, and may have subscribed since.
             end_subscriptions(behaviour)
+
+
+def bind_again(behaviours: Iterable[Behaviour]) -> list[Callable[[], None]]:
+    """Return the calls that bind behaviours after a restore, in this order."""
+
+    def bind_one(behaviour: Behaviour) -> None:
+        if owner_of(behaviour) is not None:
+            bind(behaviour)
+
+    def number(silent: list[Behaviour]) -> None:
+        deque(map(vars(Owned)["_covey_bound"].__set__, silent, _binds), 0)
+
+    @cache
+    def is_silent(cls: type[Behaviour]) -> bool:
+        return cls.on_bind is Behaviour.on_bind and not getattr(cls, _HANDLERS, None)
+
+    calls: list[Callable[[], None]] = []
+    for silent, group in groupby(behaviours, lambda each: is_silent(type(each))):
+        run = list(group)
+        calls += [partial(number, run)] if silent else [partial(bind_one, each) for each in run]
+    return calls
 
 
 def bind_order(behaviour: Behaviour) -> int:

@@ -64,6 +64,8 @@ class _Settled:
     def close(self) -> None:
         self._store.links.settled.clear()
 
+    renew = close
+
 
 def _settle(store: Store, family: list[Entity]) -> None:
     links, ids = store.links, {member.id for member in family}

@@ -86,6 +86,14 @@ class UpdateList:
     def refresher(self) -> Callable[[int], None]:
         return self.enter
 
+    def renew(self) -> None:
+        slots = list(self._members)
+        self.methods.close()
+        self._members.clear()
+        self._running.clear()
+        for slot in slots:
+            self.enter(slot)
+
     def close(self) -> None:
         self.methods.close()
 

@@ -12,6 +12,8 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable
+from itertools import compress, count
+from operator import not_
 from typing import Any
 
 import msgspec
@@ -24,6 +26,7 @@ from covey.persist.state import check_at_rest, uncollected
 from covey.world import World
 
 _pack = msgspec.msgpack.Encoder().encode
+_BLANK = hashlib.blake2b(digest_size=16)
 _UNORDERED = ("set", "frozenset")
 _ROUNDS = 4
 """How many references deep the members of a set are told apart, where they lie on a cycle."""
@@ -100,7 +103,17 @@ def _graph_digest(graph: Graph, roots: list[Value]) -> bytes:
             parts[1:] = sorted(map(_pack, parts[1:]))
         return _hash(parts)
 
-    below = [[part[0] for part in node if type(part) is tuple] for node in nodes]
+    # A node mostly comes before its parts, so one pass backwards leaves few for the search.
+    for number in range(len(nodes) - 1, -1, -1):
+        node = nodes[number]
+        parts = [(marks[p[0]],) if type(p) is tuple else p if p == p else math.nan for p in node]
+        if (None,) not in parts and node[0] not in _UNORDERED:
+            if type(node[0]) is int:
+                parts[0] = forms[node[0]]
+            (state := _BLANK.copy()).update(_pack(parts))
+            marks[number] = state.digest()
+    left = compress(count(), map(not_, marks))
+    below = {n: [part[0] for part in nodes[n] if type(part) is tuple] for n in left}
     tangled = _mark_acyclic(below, marks, lambda number: node_hash(nodes[number]))
     # Not through sets, whose order means nothing.
     reached = [root[0] for root in roots if isinstance(root, tuple)] if tangled else []
@@ -115,14 +128,11 @@ def _graph_digest(graph: Graph, roots: list[Value]) -> bytes:
 
 
 def _mark_acyclic(
-    below: list[list[int]], marks: list[Any], mark: Callable[[int], bytes]
+    below: dict[int, list[int]], marks: list[Any], mark: Callable[[int], bytes]
 ) -> list[int]:
     """Mark the nodes from which no cycle is reached, parts first, and return the others."""
-    for number, parts in enumerate(below):
-        if not parts:
-            marks[number] = mark(number)
-    begun = [each is not None for each in marks]
-    work = [number for number, done in enumerate(begun) if not done]
+    begun = list(map(bool, marks))
+    work = list(below)
     tangled = []
     while work:
         number = work.pop()
@@ -139,7 +149,7 @@ def _mark_acyclic(
 
 
 def _first_visits(
-    reached: list[int], marks: list[Any], below: list[list[int]], nodes: list[list[Any]]
+    reached: list[int], marks: list[Any], below: dict[int, list[int]], nodes: list[list[Any]]
 ) -> dict[int, None]:
     visited: dict[int, None] = {}
     for number in reached:

@@ -48,7 +48,7 @@ class ClassSchema(ClassFields):
         super().__init__(cls)
         self.slots = tuple(name for name in self.slots if name not in _WIRING)
         self._read_slot = slot_reader(cls)
-        self._left_out = self.transient | _WIRING
+        self.left_out = self.transient | _WIRING
         found = extended(cls)
         base: Any = object if found is None else found[0]
         self._base = base
@@ -63,7 +63,7 @@ class ClassSchema(ClassFields):
     def extras(self) -> list[str]:
         """The attributes that a constructor assigns beside the fields, as `__post_init__` may."""
         beside = (n for n in self.constructor.assigned if n not in self.defaults)
-        return [name for name in beside if name not in self._left_out and self.accepts(name)]
+        return [name for name in beside if name not in self.left_out and self.accepts(name)]
 
     def declared(self, present: tuple[str, ...]) -> list[str]:
         """Return what a file needs to tell a new attribute from one that an instance lacked."""
@@ -77,7 +77,7 @@ class ClassSchema(ClassFields):
                 found[name] = item
         if self.is_open:
             found.update(vars(value))
-        for name in self._left_out:
+        for name in self.left_out:
             found.pop(name, None)
         return found
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel
         components = store.objects(id)
         off, where = store.shape(id).off, partial(store.label, id)
         places = [n for n, each in enumerate(components) if type(each) in off] if off else []
-        objects.append(Objects(id, [encoder.encode(each, where) for each in components], places))
+        objects.append(Objects(id, [*map(encoder.encode, components, repeat(where))], places))
     properties = []
     for id in _by_slot(store.properties.by_id):
         named = sorted(store.properties.by_id[id].items())

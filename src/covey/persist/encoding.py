@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from enum import Enum, Flag
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec.msgpack import Ext
@@ -24,11 +24,10 @@ from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
 from covey.persist.graph import LINGERS, OWNER, Graph, Node, NodeType, Value
 from covey.persist.type_registry import own_class
-
-if TYPE_CHECKING:
-    from covey.world import World
+from covey.world import World, internals
 
 _AS_THEY_ARE = frozenset({type(None), bool, float})
+_ADDED = (OWNER, LINGERS)
 _WAYS_OUT = (
     "Annotate the field as Transient[...] in the class body if it is not state, or teach Covey its "
     "class with covey.persist.codec(cls, encode, decode)."
@@ -50,6 +49,10 @@ class Encoder:
         self.classes: dict[str, type] = {}
         self._plans: dict[type, Callable[[Any], Node]] = {}
         self._schemas: dict[type, ClassSchema] = {}
+        # A game that takes a checksum in every frame would spend most of it on these.
+        self._with_fields: dict[type, ClassSchema] = (
+            internals(world).caches.setdefault(Encoder, {}) if canonical else {}
+        )
 
     def encode(self, value: Any, where: Callable[[], str]) -> Value:
         """Add a value and all that it reaches. `where` names its holder, for an error."""
@@ -104,7 +107,8 @@ class Encoder:
     def _node_type(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
         number = self._node_types.get((cls, role, fields))
         if number is None:
-            declared = self._schemas[cls].declared(fields) if role == "object" else []
+            wanted = role == "object" and not self._canonical
+            declared = self._schemas[cls].declared(fields) if wanted else []
             node_type = NodeType(
                 self.name(cls), schema_of(cls).version, role, list(fields), declared
             )
@@ -118,6 +122,8 @@ class Encoder:
         refer = self._refer
         if cls in CODECS:
             return self._taught
+        if cls in self._with_fields:
+            return self._object_plan(self._with_fields[cls])
         if (untie := references.splitter(cls)) is not None:
 
             def tie(value: Any) -> Node:
@@ -141,13 +147,15 @@ class Encoder:
             if self._canonical and kind.tag == "numpy.Generator":
                 # Without its seed sequence, which NumPy draws at random for one that was jumped.
                 return lambda value: self._split(kind, value, 1)
+            if cls is list or cls is tuple:
+                return lambda items: [kind.tag, *map(refer, items)]
             if cls in (Counter, OrderedDict):
                 return lambda value: self._split(kind, _without_attributes(value))
             return lambda value: self._split(kind, value)
         if has_fields(cls):
-            return self._object_plan(cls)
+            return self._object_plan(self._with_fields.setdefault(cls, ClassSchema(cls)))
         if (found := extended(cls)) is not None:
-            fields = self._object_plan(cls)
+            fields = self._object_plan(ClassSchema(cls))
             base: Any = found[0]
 
             def split(value: Any) -> Iterable[Any]:
@@ -184,22 +192,24 @@ class Encoder:
         name = built_in_name(cls)
         return [self._node_type(cls, "class")] if name is None else ["class", name]
 
-    def _object_plan(self, cls: type) -> Callable[[Any], Node]:
-        schema = self._schemas[cls] = ClassSchema(cls)
-        read, refer, is_behaviour = schema.read, self._refer, issubclass(cls, Behaviour)
+    def _object_plan(self, schema: ClassSchema) -> Callable[[Any], Node]:
+        cls, refer = schema.cls, self._refer
+        self._schemas[cls], is_behaviour = schema, issubclass(cls, Behaviour)
+        only_dict = schema.is_open and not (schema.slots or schema.is_tuple)
+        read: Callable[[Any], dict[str, Any]] = vars if only_dict else schema.read
         forms: dict[tuple[str, ...], tuple[int, tuple[str, ...]]] = {}
 
         def plan(value: Any) -> Node:
             fields = read(value)
             if is_behaviour:
-                fields[OWNER] = last_owner(value)
-                fields[LINGERS] = lingers(value)
+                fields = {**fields, OWNER: last_owner(value), LINGERS: lingers(value)}
             names = tuple(fields)
             found = forms.get(names)
             if found is None:
                 if any(type(name) is not str or not _is_unicode(name) for name in names):
                     raise TypeError("the name of one of its attributes is not plain text")
-                order = tuple(sorted(names)) if self._canonical else names
+                kept = [name for name in names if name not in schema.left_out or name in _ADDED]
+                order = tuple(sorted(kept) if self._canonical else kept)
                 found = forms[names] = self._node_type(cls, "object", order), order
             node: Node = [found[0]]
             for name in found[1]:

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from covey.behaviours.behaviour import Behaviour, bind, bind_order
-from covey.core.components.classes import owner_of
+from covey.behaviours.behaviour import Behaviour, bind_again, bind_order
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
 from covey.core.events.subscriptions import end_subscriptions
@@ -208,10 +207,6 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
 def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[], object]]:
     store = internals(world).store
 
-    def rebind(behaviour: Behaviour) -> None:
-        if owner_of(behaviour) is not None:
-            bind(behaviour)
-
     def arrange() -> None:
         for id, places in state.wiring.places.items():
             if (
@@ -221,7 +216,7 @@ def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[
 
     calls: deque[Callable[[], object]] = deque()
     calls += [partial(hooks.replay_rows, store, *each) for each in hooks.resettable(store)]
-    calls += [partial(rebind, behaviour) for behaviour in state.wiring.behaviours]
+    calls += bind_again(state.wiring.behaviours)
     calls.append(arrange)
     if announce:
         calls.append(partial(world.emit, Restored()))

@@ -85,6 +85,9 @@ class Rows:
     def refresher(self) -> Callable[[int], None]:
         return self.list.remake
 
+    def renew(self) -> None:
+        self.list.remake_all()
+
     def close(self) -> None:
         self.list.close()
 

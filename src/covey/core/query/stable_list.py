@@ -125,6 +125,13 @@ class StableList:
             if self._retired:
                 self._tell_retired(key, row, True)
 
+    def remake_all(self) -> None:
+        """End the running loops, and have the next one make every row anew."""
+        if self._page.keys or self._retired:
+            keys = [*compress(self._page.keys, self._page.here), *self.pending]
+            self.close()
+            self.pending.update(keys)
+
     def close(self) -> None:
         for page in (self._page, *self._retired):
             if page.lease():

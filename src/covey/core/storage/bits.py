@@ -142,8 +142,10 @@ class Bits:
         return None
 
     def close(self) -> None:
-        for departures in self._running():
+        for departures in self._running() if self._loops else ():
             departures.everyone = True
+
+    renew = close
 
     def _running(self) -> list[_Departures]:
         return [found for ref in list(self._loops) if (found := ref()) is not None]

@@ -85,8 +85,9 @@ class Handles:
                 self.release(slot)
 
     def release_all(self) -> None:
-        for slot in list(self.by_slot):
-            self.release(slot)
+        for handle in self.by_slot.values():
+            handle._covey_row = None
+        self.by_slot.clear()
 
     def reaim(self) -> None:
         """Give each live handle the row that its slot's record has moved to."""

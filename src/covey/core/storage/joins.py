@@ -86,5 +86,8 @@ class Join:
 
     enter = exit = enter_many = exit_many = close
 
+    def renew(self) -> None:
+        pass
+
     def refresher(self) -> Callable[[int], None]:
         return self.close

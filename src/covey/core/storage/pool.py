@@ -86,7 +86,7 @@ class Blocks:
         self.put(self.locate(places), records)
 
     def copy(self) -> Blocks:
-        made = Blocks(self.data.dtype, 0)
+        made = object.__new__(Blocks)
         made.blocks, made.table = self.blocks, self.table.copy()
         made.data = opaque(self.data[: self.blocks * WORD]).copy().view(self.data.dtype)
         return made
@@ -141,7 +141,9 @@ class Pool(Blocks):
     def cover(self, extent: int) -> None:
         """Extend the table over this many places."""
         table = grown(self.table, extent // WORD)
-        self.table, self.table_at = table, cells(table)
+        if table is not self.table:
+            self._store.moves += 1
+            self.table, self.table_at = table, cells(table)
 
     def row(self, slot: int) -> int:
         """Return the index in `data` of a slot's record."""
@@ -178,6 +180,9 @@ class Pool(Blocks):
 
         Without `copy`, the other's memory becomes the pool's. The handles are the caller's to mend.
         """
+        if other is None and self.blocks == 1:
+            self.cover(extent)
+            return lambda: None
         other = other or Blocks(self.data.dtype, 0)
         self.cover(max(extent, len(other.table) * WORD))
         source = data = other.data
@@ -185,13 +190,16 @@ class Pool(Blocks):
             fits = len(source) <= len(self.data)
             data = self.data if fits else grown(source[:0], len(source))
 
+        unmoved = data is self.data and self.table.tobytes() == other.table.tobytes()
+
         def commit() -> None:
             self.table[: len(other.table)] = other.table
             self.table[len(other.table) :] = 0
             if copy and source.nbytes:
                 data.view(np.uint8)[: source.nbytes] = source.view(np.uint8)
             self.blocks = other.blocks
-            self._move(data)
+            if not unmoved:
+                self._move(data)
 
         return commit
 

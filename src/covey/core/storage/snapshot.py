@@ -23,6 +23,11 @@ Parts = dict[int, dict[Any, Any]]
 """Object components, as `Tables.parts` holds them."""
 
 
+_Changed = tuple[dict[Shape, list[int]], dict[Shape, list[int]]]
+"""Some slots by the shape that they lose, and by the one that they get."""
+_MOST_CHANGED = 256
+
+
 class BySlot(NamedTuple):
     """A class's records as a file has them: one for each of some slots."""
 
@@ -75,9 +80,11 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         shape_of = np.array(numbers, np.int32).take(shape_of, mode="clip")
     places, refills = _prepare_pools(store, contents, shape_of, numbers)
     free, used = array("q", contents.free), store.size
+    changed = _changed_slots(store, contents.ids, shape_of) if places is None else None
 
     def commit() -> None:
-        store.repair()
+        if changed is None:
+            store.repair()
         store.ids[:size] = contents.ids
         store.ids[size:used] = 0
         store.shape_of[:size] = shape_of
@@ -91,11 +98,47 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
             refill()
         store.parts.clear()
         store.parts.update(contents.parts)
+        if changed is not None:
+            _update_views(store, changed)
         store.noted.clear()
         for table in store.side_tables:
             table.replace(contents.side_tables.get(table.key))
 
     return commit
+
+
+def _changed_slots(store: Tables, ids: Int64s, shape_of: NDArray[Any]) -> _Changed | None:
+    """Return the slots that get another entity or shape; None if the views are better dropped."""
+    size = len(ids)
+    span = max(size, store.size)
+    if store.places is not None or span >= store.LARGE:
+        return None
+    old, new = store.shape_of[:span], np.zeros(span, np.int32)
+    new[:size] = shape_of
+    differs = old != new
+    differs[:size] |= store.ids[:size] != ids
+    slots = differs.nonzero()[0]
+    if len(slots) > _MOST_CHANGED:
+        return None
+    changed: _Changed = {}, {}
+    for by_shape, numbers in zip(changed, (old, new), strict=True):
+        for slot, number in zip(slots.tolist(), numbers[slots].tolist(), strict=True):
+            if number != NOBODY:
+                by_shape.setdefault(store.shapes.table[number], []).append(slot)
+    return changed
+
+
+def _update_views(store: Tables, changed: _Changed) -> None:
+    """Keep the views, and so the edges. If this is cut short, `repair` leaves it none to update."""
+    views = list(store.views.by_key.values())
+    for view in views:
+        view.renew()
+    for entering, by_shape in enumerate(changed):
+        for shape, slots in by_shape.items():
+            for view in store.views.concerned(shape.classes):
+                if shape.pick(view.selector) is not None:
+                    for slot in slots:
+                        view.enter(slot) if entering else view.exit(slot)
 
 
 def _prepare_pools(

@@ -19,7 +19,8 @@ class Selecting(Protocol):
 class View(Selecting, Protocol):
     """An index of the slots that match, told of each change just after it is made.
 
-    It holds no state: after a restore or an interrupt it is closed, and made anew when next used.
+    It holds no state: after an interrupt, or a restore that changes much, it is closed, and made
+    anew when next used.
     """
 
     def enter(self, slot: int) -> None: ...
@@ -28,6 +29,12 @@ class View(Selecting, Protocol):
     def exit_many(self, slots: Slots) -> None: ...
     def refresher(self) -> Callable[[int], None] | None:
         """Return what to call when a row still matches but holds other components."""
+
+    def renew(self) -> None:
+        """A restore has replaced every component, and ends loops as `close` does.
+
+        The view is then told of each slot that has another entity or shape: `exit`, then `enter`.
+        """
 
     def close(self) -> None:
         """The view is told of no more changes. A loop with rows left raises `outdated_loop`."""
