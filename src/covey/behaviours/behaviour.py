@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from itertools import count, groupby
 from typing import Any, TypeVar
 
@@ -152,12 +152,12 @@ def bind_again(behaviours: Iterable[Behaviour]) -> list[Callable[[], None]]:
     def number(silent: list[Behaviour]) -> None:
         deque(map(vars(Owned)["_covey_bound"].__set__, silent, _binds), 0)
 
-    @cache
-    def is_silent(cls: type[Behaviour]) -> bool:
+    def is_silent(behaviour: Behaviour) -> bool:
+        cls = type(behaviour)
         return cls.on_bind is Behaviour.on_bind and not getattr(cls, _HANDLERS, None)
 
     calls: list[Callable[[], None]] = []
-    for silent, group in groupby(behaviours, lambda each: is_silent(type(each))):
+    for silent, group in groupby(behaviours, is_silent):
         run = list(group)
         calls += [partial(number, run)] if silent else [partial(bind_one, each) for each in run]
     return calls

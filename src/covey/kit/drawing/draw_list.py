@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 from covey import CoveyError, Entity, World
 from covey.core.errors import CoveyTypeError
 from covey.kit.drawing.looks import Extent
+from covey.kit.drawing.pictures import Shape, Sprite, Text
 from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
 from covey.kit.drawing.surface_cache import Numbers, SurfaceCache
+from covey.world import internals
 
 SPARE_LOOKS = 2048
 """Looks that nothing has any more, such as old scores, pile up to this before all are dropped."""
@@ -52,6 +54,10 @@ class Columns(NamedTuple):
     loop: Numbers
 
 
+class _Nothing:
+    """A component that no entity has."""
+
+
 class DrawList:
     """After `update`, `columns`, `ids` and `rows` describe the visible renderables, in order."""
 
@@ -62,7 +68,9 @@ class DrawList:
         self._watched: set[type] = set()
         self._changed: dict[int, Entity] = {}
         self._edits: set[int] = set()
-        self._lost = True
+        self._lost, self._restored = True, False
+        # A hook that has a `reset` is given every row again, so this one has none to be given.
+        world.query(Entity, _Nothing).on_enter(self._note, reset=self._note_restore)
         self._wipe()
         self._sort()
         self._arrange()
@@ -89,6 +97,9 @@ class DrawList:
             self._edits.clear()
             self._changed = {e.id: e for e in self._world.query(Entity).having(Renderable)}
             self._lost = False
+        elif self._restored:
+            self._take_over_rows()
+        self._restored = False
         # All leave before any arrives, because a renderable may have moved between two of them.
         for id in self._changed:
             self._drop(id)
@@ -113,7 +124,7 @@ class DrawList:
                 self._watched.add(cls)
                 if not isabstract(cls):
                     query = self._world.query(Entity, cls)
-                    query.on_enter(self._note, reset=self._lose_track)
+                    query.on_enter(self._note)
                     query.on_exit(self._note)
 
     def _note(self, entity: Entity, _: object) -> None:
@@ -121,6 +132,36 @@ class DrawList:
             self._changed[entity.id] = entity
             if len(self._changed) > 2 * len(self._row_of) + 10_000:  # No frames are being drawn.
                 self._lose_track()
+
+    def _note_restore(self) -> None:
+        self._restored = True
+
+    def _take_over_rows(self) -> None:
+        """Give each renderable that a restore has left as it was the row of the one it replaces."""
+        self._lost = True  # Until this is done.
+        store, olds, row_of = internals(self._world).store, self.renderables, self._row_of
+        gone = self._rows_of_entity.keys() | self._changed
+        changed = {}
+        for entity in self._world.query(Entity).having(Renderable):
+            owner = entity.id
+            gone.discard(owner)
+            rows, shape = self._rows_of_entity.get(owner, ()), store.shape(owner)
+            classes = shape.find(Renderable)
+            if len(rows) != len(classes) or shape.off or owner in self._changed:
+                changed[owner] = entity
+                continue
+            for place, row in enumerate(rows):
+                old, new = olds[row], store.component(owner, classes[place])
+                report_edits(new, self._edits)
+                if id(old) in self._edits or self._owners.item(row, 1) != place:
+                    changed[owner] = entity
+                elif _looks_the_same(old, new):
+                    olds[row], row_of[id(new)] = new, row_of.pop(id(old))
+                else:
+                    changed[owner] = entity
+        for owner in gone:
+            self._drop(owner)
+        self._changed, self._lost = changed, False
 
     def _lose_track(self) -> None:
         self._lost = True
@@ -207,6 +248,16 @@ class DrawList:
         self.in_use = Columns._make(np.count_nonzero(table, axis=1).tolist())
         """For each column, whether any of it is not 0: a feature costs nothing until it is used."""
         self._unarranged = False
+
+
+def _looks_the_same(old: Renderable, new: Renderable) -> bool:
+    cls, before, after = type(old), vars(old), vars(new)
+    if cls is not type(new) or cls not in (Sprite, Text, Shape):  # Others may keep state anywhere.
+        return False
+    try:
+        return before == after and [*map(type, before.values())] == [*map(type, after.values())]
+    except Exception:  # Such as an array's.
+        return False
 
 
 def _descendants(cls: type) -> Iterator[type]:
