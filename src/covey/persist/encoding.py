@@ -107,8 +107,7 @@ class Encoder:
     def _node_type(self, cls: type, role: Any, fields: tuple[str, ...] = ()) -> int:
         number = self._node_types.get((cls, role, fields))
         if number is None:
-            wanted = role == "object" and not self._canonical
-            declared = self._schemas[cls].declared(fields) if wanted else []
+            declared = self._schemas[cls].declared(fields) if role == "object" else []
             node_type = NodeType(
                 self.name(cls), schema_of(cls).version, role, list(fields), declared
             )
