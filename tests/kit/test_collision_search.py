@@ -64,9 +64,16 @@ def test_the_broadphase_equals_brute_force(kind, count):
     found = [
         [which, row]
         for which, box in enumerate(ours.T.tolist())
-        for row in table.found[: broadphase.search(table, broadphase.MOVING, *box, 0, 0)]
+        for row in table.found[: broadphase.search(table, broadphase.MOVING, *box, 0)]
     ]
     assert found == every_overlap(ours, bounds).tolist()
+    wanted = every_overlap(bounds, bounds)
+    table.make_room(0, len(wanted) + 64)
+    broadphase.pair_up(table, broadphase.MOVING)
+    found = [
+        [a, b] for a in range(count) for b in table.higher[table.first[a] : table.first[a + 1]]
+    ]
+    assert found == wanted[np.less(*wanted.T)].tolist()
 
 
 def random_collider(dice, **options):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from covey.kit.collision.broadphase import FIXED, MOVING, build, search
+from covey.kit.collision.broadphase import FIXED, MOVING, build, pair_up, search
 from covey.kit.collision.hits import along_paths, move_hit
 from covey.kit.collision.narrowphase import INSET, agree, sweep
 from covey.kit.collision.response import SETTLING_STEPS
@@ -24,12 +24,11 @@ def find_pairs(t: Table, dt: float) -> int:
             t.stood[a] = 0  # One that has just bounced or jumped holds nothing up.
         any_fast = any_fast or _is_fast(t, a)
     build(t, MOVING, BODY, bodies)
+    pair_up(t, MOVING)
     for each in range(bodies):
         a = t.bodies[each]
-        for other in range(
-            search(t, MOVING, t.left[a], t.top[a], t.right[a], t.bottom[a], a + 1, 0)
-        ):
-            b = t.found[other]
+        for other in range(t.first[a], t.first[a + 1]):
+            b = t.higher[other]
             if agree(t, a, b):
                 x, y = held_up(t, a, b)
                 hit = along_paths(t, a, b, x * (dt * dt), y * (dt * dt))
@@ -115,7 +114,7 @@ def _is_walled_off(t: Table, a: int, time: float, front_x: float, front_y: float
         x + max(dx, 0.0),
         y + max(dy, 0.0),
     )
-    count = search(t, FIXED, left, top, right, bottom, 0, 0)
+    count = search(t, FIXED, left, top, right, bottom, 0)
     for each in range(find_tiles(t, a, x, y, dx, dy, count)):
         b = t.found[each]
         from_x, from_y = x - t.start_x[b], y - t.start_y[b]

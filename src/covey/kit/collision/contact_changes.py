@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from covey.kit.collision.broadphase import sort
+from covey.kit.collision.broadphase import group
 from covey.kit.collision.narrowphase import agree, overlap
 from covey.kit.collision.shapes import clamp
 from covey.kit.collision.table import (
@@ -35,12 +35,14 @@ time, the normal, the point and the speed."""
 def compare(t: Table, dt: float) -> bool:
     """Return whether the contacts have changed."""
     counts, old, old_count = t.counts, t.old_pairs, t.counts[OLD_PAIRS]
-    _sort_hits(t)
+    for hit in range(counts[HITS]):
+        t.pair_a[hit], t.pair_b[hit] = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
+    group(t, counts[HITS])
     counts[PAIRS] = counts[ENDED] = counts[BEGUN] = 0
-    at, begin, any_new = 0, 0, False
+    at, any_new = 0, False
     for a in range(counts[ENTITIES]):
-        last, end = -1, t.first[a]
-        for each in range(begin, end):
+        last = -1
+        for each in range(t.first[a], t.first[a + 1]):
             b = t.higher[each]
             if b == last:
                 continue
@@ -56,7 +58,6 @@ def compare(t: Table, dt: float) -> bool:
                 any_new = True
             t.pairs[2 * counts[PAIRS]], t.pairs[2 * counts[PAIRS] + 1] = one, two
             counts[PAIRS] += 1
-        begin = end
     for rest in range(at, old_count):
         _part(t, old[2 * rest], old[2 * rest + 1])
     for hit in range(counts[HITS] if any_new else 0):
@@ -64,30 +65,6 @@ def compare(t: Table, dt: float) -> bool:
         if (t.events[a] or t.events[b]) and not _was_there(t, t.ids[min(a, b)], t.ids[max(a, b)]):
             _describe(t, hit, dt)
     return any_new or counts[ENDED] > 0
-
-
-def _sort_hits(t: Table) -> None:
-    """List each hit's `higher` row, grouped by its lower. A row's group ends at its `first`."""
-    ends, entities, hits = t.first, t.counts[ENTITIES], t.counts[HITS]
-    for row in range(entities):
-        ends[row] = 0
-    for hit in range(hits):
-        a, b = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
-        ends[a if a < b else b] += 1
-    total = 0
-    for row in range(entities):
-        ends[row], total = total, total + ends[row]
-    for hit in range(hits):
-        a, b = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
-        if a > b:
-            a, b = b, a
-        t.higher[ends[a]] = b
-        ends[a] += 1
-    begin = 0
-    for row in range(entities):
-        if ends[row] - begin > 1:
-            sort(t.higher, begin, ends[row])
-        begin = ends[row]
 
 
 def _part(t: Table, one: int, two: int) -> None:

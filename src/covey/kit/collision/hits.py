@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from covey.kit.collision.broadphase import FIXED, build, search, search_along
+from covey.kit.collision.broadphase import FIXED, build, pair_up, search_along
 from covey.kit.collision.narrowphase import agree, meet
 from covey.kit.collision.table import (
     BODIES,
@@ -69,10 +69,13 @@ def add_the_rest(t: Table) -> None:
     if not (sensors or counts[ENTITIES] - counts[BODIES] - counts[CHARACTERS] > 1):
         return
     build(t, FIXED, WALL | SENSOR, counts[ENTITIES])
+    pair_up(t, FIXED)
     for a in range(counts[ENTITIES]):
         x, y, kind = t.start_x[a], t.start_y[a], t.kind[a]
         if kind & (WALL | SENSOR):
-            count = search(t, FIXED, t.left[a], t.top[a], t.right[a], t.bottom[a], a + 1, 0)
+            count = t.first[a + 1] - t.first[a]
+            for each in range(count):
+                t.found[each] = t.higher[t.first[a] + each]
             if counts[GRIDS]:
                 count = find_tiles(t, a, x, y, t.step_x[a], t.step_y[a], count)
             for each in range(count):

@@ -71,6 +71,8 @@ def hold_back(t: Table, pairs: int, dt: float) -> None:
 
     Masses decide who gives way, but a held body cannot: so a heavy pusher would sink right in.
     """
+    if t.counts[HITS] == pairs:
+        return
     for each in range(t.counts[BODIES]):
         a = t.bodies[each]
         t.ours_x[a], t.ours_y[a], t.marked[a] = 0.0, 0.0, 0

@@ -10,7 +10,7 @@ from covey.kit.collision.contact_changes import compare
 from covey.kit.collision.hits import add_the_rest
 from covey.kit.collision.jams import dig_out_bodies, hold_back
 from covey.kit.collision.records import read_all, write_all
-from covey.kit.collision.table import BODIES, CHARACTERS, FULL, HITS, WALL, Table
+from covey.kit.collision.table import BODIES, CHARACTERS, FULL, GRIDS, HITS, WALL, Table
 from covey.kit.collision.walls import slide_all
 from covey.toolchain.loops import Loop
 
@@ -25,11 +25,11 @@ def push(t: Table, any_movers: int, dt: float) -> int:
     if not any_movers:
         return DONE
     bodies, characters = t.counts[BODIES], t.counts[CHARACTERS]
-    build(t, FIXED, WALL, 2 * bodies + 4 * characters)
+    walls = build(t, FIXED, WALL, 2 * bodies + 4 * characters)
     pairs = find_pairs(t, dt) if bodies > 1 else 0
     if pairs:
         push_apart(t, pairs, dt)
-    if bodies:
+    if bodies and (walls or t.counts[GRIDS]):
         slide_all(t, dt)
         dig_out_bodies(t)
     if pairs:

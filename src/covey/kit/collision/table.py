@@ -113,6 +113,9 @@ class Hits(Arrays):
     part: Floats
     overlap: Floats
     rests: Ints
+    pair_a: Ints
+    """With `pair_b`, pairs of rows in no order; `higher` has them sorted."""
+    pair_b: Ints
     higher: Ints
 
 
@@ -183,7 +186,7 @@ class Table(Rows, Hits, Trees):
     def __init__(self) -> None:
         super().__init__()
         self.reserve(COUNTS, "counts", "answer")
-        self.make_room(64, 64)
+        self.make_room(64, 256)
 
     def make_room(self, rows: int, hits: int) -> None:
         """Have room for at least so many, and keep what is there."""

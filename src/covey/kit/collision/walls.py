@@ -93,9 +93,9 @@ def _look_ahead(t: Table, a: int, against: int) -> int:
     clears the others.
     """
     x, y, reach_x, reach_y = t.start_x[a], t.start_y[a], t.reach_x[a], t.reach_y[a]
-    count = search(t, FIXED, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0, 0)
+    count = search(t, FIXED, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0)
     if against == CHARACTERS_TOO:
-        count = search(t, MOVING, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0, count)
+        count = search(t, MOVING, x - reach_x, y - reach_y, x + reach_x, y + reach_y, count)
     now, rest = t.time[a], 1 - t.time[a]
     if t.counts[GRIDS]:
         x, y = t.place_x[a], t.place_y[a]
