@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.measure import Result, Skip, in_turn
 from covey import Entity, World
 from covey.app.program import Program
+from covey.toolchain.loops import forced
 
 GROWTH = 12
 FRAME = 1 / 60
@@ -48,7 +49,8 @@ def bench_step(scale: int) -> Iterator[Result]:
     sizes = (20_000 * scale, 2_000 * scale)
     for name, make in (("drawn up", lambda n: program().build({"units": n})), ("melee", melee)):
         large, small = map(make, sizes)
-        ours, theirs = in_turn(large.step, small.step, rounds=6, repeat=ROUND)
+        with forced("machine"):
+            ours, theirs = in_turn(large.step, small.step, rounds=6, repeat=ROUND)
         assert abs(wounded(large) - wounded(small)) < 0.1
         work = f"A skirmish step, {sizes[0]:,} units, {name}"
         yield Result(work, "a tenth of the units, as dense", ours, theirs, "time", GROWTH)
@@ -74,14 +76,15 @@ def bench_frame(scale: int) -> Iterator[Result]:
         world.render(canvas)
         return time.perf_counter() - start
 
-    for _ in range(INTO_THE_BATTLE):
-        step()
-    seconds = [frame() for _ in range(420)][120:]  # The first frames paint the turned sprites.
+    with forced("machine"):
+        for _ in range(INTO_THE_BATTLE):
+            step()
+        seconds = [frame() for _ in range(420)][120:]  # The first frames paint the turned sprites.
     assert skirmish.report(world)["dying"]
     for name, percentile in (("median", 50), ("95th percentile", 95)):
         work = f"A skirmish frame in mid-battle, {2_000 * scale:,} units, step and drawing, {name}"
         ours = float(np.percentile(seconds, percentile))
-        yield Result(work, "1/60 s", ours, FRAME, "time", 1.0 if scale == 1 else None)
+        yield Result(work, "1/60 s", ours, FRAME, "time", 0.6 if scale == 1 else None)
 
 
 def bench_prefab(scale: int) -> Iterator[Result]:

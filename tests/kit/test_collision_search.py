@@ -68,7 +68,7 @@ def test_the_broadphase_equals_brute_force(kind, count):
     ]
     assert found == every_overlap(ours, bounds).tolist()
     wanted = every_overlap(bounds, bounds)
-    table.make_room(0, len(wanted) + 64)
+    table.make_room(0, len(wanted) + broadphase.LEAF**2)
     broadphase.pair_up(table, broadphase.MOVING)
     found = [
         [a, b] for a in range(count) for b in table.higher[table.first[a] : table.first[a + 1]]

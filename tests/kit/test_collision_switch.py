@@ -8,12 +8,14 @@ import sys
 import numpy as np
 
 from covey import checksum, packed
+from covey.core.storage import placing, regrouping
 from covey.kit import (
     Body,
     Character,
     Collider,
     CollisionBegan,
     Gravity,
+    Moved,
     Offset,
     Position,
     Velocity,
@@ -21,6 +23,7 @@ from covey.kit import (
     raycast,
 )
 from covey.toolchain.loops import forced
+from covey.world import internals
 from tests.kit.levels import Drawn, physical_world, place
 
 ROOM = r"""
@@ -98,8 +101,19 @@ def test_a_body_is_followed_when_its_records_move():
 
     world = physical_world()
     world.spawn(Position(0, 50), Collider(1000, 100))
-    ball = world.spawn(Position(0, -50), Velocity(), Gravity(), Collider(radius=5), Body())
-    for _ in range(30):
-        world.spawn_many(500, Position(), Velocity(), Kind())
+    parts = Velocity(), Moved(), Gravity(), Collider(radius=5), Body()
+    balls = [world.spawn(Position(x, -50), *parts) for x in range(0, 200, 20)]
+    crowd = world.spawn_many(300, Position(), Kind())
+    for each in crowd:
+        each.add(*parts)
+        each.disable(Collider)
+    world.step()
+    store = internals(world).store
+    regrouping.regroup(store, by_shape=True)
+    for ball in balls:
         world.step()
-    assert place(ball) == (0, -5)
+        before = store.places_of(np.array([ball.id]))[0]
+        placing.move(store, store.places, ball.id, store.shape(crowd[0].id))
+        assert store.places_of(np.array([ball.id]))[0] != before
+    world.run(30)
+    assert [place(ball) for ball in balls] == [(x, -5) for x in range(0, 200, 20)]

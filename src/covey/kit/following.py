@@ -127,12 +127,13 @@ def follow(
 
 def add_following(world: World) -> None:
     followers = world.query(Entity).having(Offset, Position)
+    counted = world.query(Offset, Position)  # The same rows, which are quicker to count so.
     state, nobody = np.zeros(2, np.int64), np.zeros(0, np.int64)
     lineage = world.resources.add(Lineage(nobody, nobody, state), transient=True)
 
     def begin_tracing(world: World) -> bool:
         nonlocal lineage
-        state[COUNT], count = 0, len(followers)
+        state[COUNT], count = 0, len(counted)
         if count > len(lineage.children):
             children, parents = np.zeros((2, 2 * count), np.int64)
             lineage = world.resources.add(Lineage(children, parents, state), transient=True)

@@ -59,20 +59,22 @@ class Join:
         self._moves, self._slots = -1, slots
         numbers = store.shape_of[slots]
         present = np.bincount(numbers).nonzero()[0].tolist()
-        columns = {}
+        holders = {tuple(present): np.arange(len(ids))}
+        places, columns = np.asarray(store.places_of(slots)), {}
         for cls in self._classes:
-            index, records, held = np.full(len(ids), -1, np.int64), _NO_RECORDS, 0
-            if having := [n for n in present if store.shapes.table[n].active(cls)]:
+            at, records = np.full(len(ids), -1, np.int64), _NO_RECORDS
+            having = tuple(n for n in present if store.shapes.table[n].active(cls))
+            if having not in holders:
                 has = np.zeros(present[-1] + 1, bool)
-                has[having] = True
-                rows = has[numbers].nonzero()[0]
-                index[rows], held = 0, len(rows)
-                if (layout := layout_of(cls)) and layout.fields:
-                    pool = store.pool(cls)
-                    where = pool.locate(store.places_of(slots[rows]))
-                    index[rows] = np.r_[where] if isinstance(where, slice) else where
-                    records = pool.data
-            columns[cls] = Column(records, index, held)
+                has[list(having)] = True
+                holders[having] = has[numbers].nonzero()[0]
+            rows = holders[having]
+            if having and (layout := layout_of(cls)) and layout.fields:
+                pool = store.pool(cls)
+                at[rows], records = np.asarray(pool.locate(places[rows])), pool.data
+            else:
+                at[rows] = 0
+            columns[cls] = Column(records, at, len(rows))
         return ids, columns
 
     def keep(self) -> None:

@@ -1,6 +1,9 @@
 """What the renderables in `effects` draw. Two draw a whole crowd each, from its arrays."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pygame
@@ -30,13 +33,18 @@ def on_canvas(world: World, pos: NDArray[np.void], moved: NDArray[np.void]) -> N
     return np.asarray((points - (camera.x, camera.y)) * camera.zoom + camera.anchor)
 
 
+def each_of(points: NDArray[Any]) -> Iterator[tuple[float, float]]:
+    """Yield the rows. A list of lists would keep the garbage collector busy."""
+    return zip(*points.T.tolist(), strict=True)
+
+
 def draw_rings(world: World, canvas: pygame.Surface, pose: Pose) -> None:
     with world.query(Position, Moved, Selectable).having(Selected).arrays() as (pos, moved, it):
         points, radii = on_canvas(world, pos, moved), np.rint(it["radius"] * pose.scale_x)
-    for radius in np.unique(radii).tolist():
+    for radius in sorted(set(radii.tolist())):
         picture = ring(radius)
-        corners = np.rint(points[radii == radius] - picture.width / 2).tolist()
-        canvas.fblits([(picture, corner) for corner in corners])
+        corners = np.rint(points[radii == radius] - picture.width / 2).astype(int)
+        canvas.fblits(zip(repeat(picture), each_of(corners)))
 
 
 def draw_volleys(world: World, canvas: pygame.Surface, pose: Pose) -> None:
@@ -46,16 +54,16 @@ def draw_volleys(world: World, canvas: pygame.Surface, pose: Pose) -> None:
         ways = np.column_stack([vel["x"], vel["y"]])
     ways /= np.maximum(np.hypot(*ways.T), 1e-9)[:, None]
     for missile, (colour, length, width) in STREAKS.items():
-        flying = (shots["missile"] == missile) & ~shots["landed"]
+        flying = (shots["missile"] == missile.value) & ~shots["landed"]
         tails, thick = heads[flying] - ways[flying] * length * zoom, max(round(width * zoom), 1)
-        for head, tail in zip(heads[flying].tolist(), tails.tolist(), strict=True):
+        for head, tail in zip(each_of(heads[flying]), each_of(tails), strict=True):
             pygame.draw.line(canvas, colour, head, tail, thick)
     landed = shots["landed"]
-    for (x, y), shot in zip(heads[landed].tolist(), shots[landed], strict=True):
-        frame = int((1 - shot["seconds"] / BLAST_SECONDS) * BLAST_FRAMES)
-        fiery = bool(shot["missile"] == Missile.ROCKET)
-        picture = blast(round(shot["blast"] * zoom), frame, fiery)
-        canvas.blit(picture, picture.get_rect(center=(x, y)))
+    blasts = (shots[name][landed].tolist() for name in ("seconds", "missile", "blast"))
+    for centre, seconds, missile, radius in zip(each_of(heads[landed]), *blasts, strict=True):
+        frame = int((1 - seconds / BLAST_SECONDS) * BLAST_FRAMES)
+        picture = blast(round(radius * zoom), frame, missile == Missile.ROCKET)
+        canvas.blit(picture, picture.get_rect(center=centre))
 
 
 def draw_health(hero: Entity, canvas: pygame.Surface, pose: Pose) -> None:

@@ -13,7 +13,7 @@ from covey.toolchain.arrays import Ints
 
 FIXED, MOVING = range(2)
 """The two trees: of what is not pushed, and of bodies and characters."""
-LEAF = 8
+LEAF, SAMPLES = 16, 8
 FEW_SEARCHES = 6
 """For no more than this many, sorting the rows into a tree would not pay."""
 
@@ -28,7 +28,7 @@ def build(t: Table, tree: int, kinds: int, searches: int) -> int:
             t.left[row], t.right[row] = (a if a < b else b) - half, (a if a > b else b) + half
             a, b, half = t.start_y[row], t.end_y[row], t.half_y[row]
             t.top[row], t.bottom[row] = (a if a < b else b) - half, (a if a > b else b) + half
-            t.items[end], t.item_of[row] = row, end
+            t.items[end] = row
             end += 1
     t.node_begin[root], t.node_end[root], t.node_child[root] = root, end, 0
     if end - root > LEAF and searches > FEW_SEARCHES:
@@ -36,39 +36,31 @@ def build(t: Table, tree: int, kinds: int, searches: int) -> int:
         while node < nodes:
             nodes = _split(t, node, nodes)
             node += 1
+        for node in range(nodes - 1, root, -1):
+            _enclose(t, node)
     return end - root
 
 
 def _split(t: Table, node: int, nodes: int) -> int:
-    """Work out a node's bounds, and halve it if it is crowded. Return the next free node."""
+    """Halve a node if it is crowded. Return the next free node."""
     items, begin, end = t.items, t.node_begin[node], t.node_end[node]
-    left = top = math.inf
-    right = bottom = -math.inf
-    sum_x = sum_y = spread_x = spread_y = 0.0
-    first = items[begin]
-    from_x, from_y = t.left[first] + t.right[first], t.top[first] + t.bottom[first]
-    for item in range(begin, end):
-        row = items[item]
-        x0, y0, x1, y1 = t.left[row], t.top[row], t.right[row], t.bottom[row]
-        left = x0 if x0 < left else left
-        top = y0 if y0 < top else top
-        right = x1 if x1 > right else right
-        bottom = y1 if y1 > bottom else bottom
-        x, y = x0 + x1 - from_x, y0 + y1 - from_y
-        sum_x, sum_y, spread_x, spread_y = sum_x + x, sum_y + y, spread_x + x * x, spread_y + y * y
-        t.item_of[row] = item
-    t.node_left[node], t.node_top[node] = left, top
-    t.node_right[node], t.node_bottom[node] = right, bottom
     t.node_child[node] = 0
     count = end - begin
     if count <= LEAF:
         return nodes
 
-    # At the mean of the centres, on the axis where they vary most.
-    if spread_x - sum_x * sum_x / count > spread_y - sum_y * sum_y / count:
-        lows, highs, mean = t.left, t.right, from_x + sum_x / count
+    # At the mean of a sample of the centres, on the axis where they vary most.
+    sum_x = sum_y = spread_x = spread_y = 0.0
+    first = items[begin]
+    from_x, from_y = t.left[first] + t.right[first], t.top[first] + t.bottom[first]
+    for sample in range(SAMPLES):
+        row = items[begin + (2 * sample + 1) * count // (2 * SAMPLES)]
+        x, y = t.left[row] + t.right[row] - from_x, t.top[row] + t.bottom[row] - from_y
+        sum_x, sum_y, spread_x, spread_y = sum_x + x, sum_y + y, spread_x + x * x, spread_y + y * y
+    if spread_x - sum_x * sum_x / SAMPLES > spread_y - sum_y * sum_y / SAMPLES:
+        lows, highs, mean = t.left, t.right, from_x + sum_x / SAMPLES
     else:
-        lows, highs, mean = t.top, t.bottom, from_y + sum_y / count
+        lows, highs, mean = t.top, t.bottom, from_y + sum_y / SAMPLES
     middle = begin
     for item in range(begin, end):
         row = items[item]
@@ -80,6 +72,28 @@ def _split(t: Table, node: int, nodes: int) -> int:
     t.node_begin[nodes], t.node_end[nodes] = begin, middle
     t.node_begin[nodes + 1], t.node_end[nodes + 1] = middle, end
     return nodes + 2
+
+
+def _enclose(t: Table, node: int) -> None:
+    """Work out a node's bounds, from those of its rows or its children."""
+    lefts, tops, rights, bottoms = t.left, t.top, t.right, t.bottom
+    begin, end, child = t.node_begin[node], t.node_end[node], t.node_child[node]
+    if child:
+        lefts, tops, rights, bottoms = t.node_left, t.node_top, t.node_right, t.node_bottom
+        begin, end = child, child + 2
+    left = top = math.inf
+    right = bottom = -math.inf
+    for item in range(begin, end):
+        each = item
+        if not child:
+            each = t.items[item]
+            t.item_of[each] = item
+        left = lefts[each] if lefts[each] < left else left
+        top = tops[each] if tops[each] < top else top
+        right = rights[each] if rights[each] > right else right
+        bottom = bottoms[each] if bottoms[each] > bottom else bottom
+    t.node_left[node], t.node_top[node] = left, top
+    t.node_right[node], t.node_bottom[node] = right, bottom
 
 
 def search(
@@ -121,8 +135,8 @@ def search(
     return count
 
 
-def pair_up(t: Table, tree: int) -> None:
-    """Find every two rows of a tree that overlap, and list them as `group` does.
+def pair_up(t: Table, tree: int) -> int:
+    """Find every two rows of a tree that overlap, list them as `group` does, and count them.
 
     Walking the tree against itself is four times as quick as a search for each row.
     """
@@ -155,6 +169,7 @@ def pair_up(t: Table, tree: int) -> None:
                 & (t.node_top[two] < t.node_bottom[node])
             )
     group(t, count)
+    return count
 
 
 def _pair_leaves(t: Table, one: int, two: int, count: int) -> int:
@@ -189,16 +204,17 @@ def group(t: Table, pairs: int) -> None:
     first, entities, total = t.first, t.counts[ENTITIES], 0
     for row in range(entities + 1):
         first[row] = 0
+    if not pairs:
+        return
     for pair in range(pairs):
         a, b = t.pair_a[pair], t.pair_b[pair]
         first[a if a < b else b] += 1
     for row in range(entities + 1):
         total += first[row]
         first[row] = total
-    for pair in range(pairs):
+    for pair in range(pairs - 1, -1, -1):  # So that what is in order stays so.
         a, b = t.pair_a[pair], t.pair_b[pair]
-        if a > b:
-            a, b = b, a
+        a, b = min(a, b), max(a, b)
         first[a] -= 1
         t.higher[first[a]] = b
     for row in range(entities):

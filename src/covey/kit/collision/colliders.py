@@ -45,7 +45,8 @@ class Colliders:
 
     def __init__(self, world: World, loops: tuple[Loop, ...], seconds: float) -> None:
         self.table = Table()
-        self.any_movers = False
+        self.movers = 0
+        """How many of its entities have a `Body` or a `Character`."""
         self._world, self._loops, self._seconds = world, loops, seconds
         classes = (*_COLUMNS, Offset)
         store, selector, _ = query_parts(taking_part(world, *map(optional, classes)))
@@ -83,7 +84,7 @@ class Colliders:
 
     def reread_followers(self) -> None:
         """Take in where children have gone, now that their parents have been pushed."""
-        if not (self._followers and self.any_movers):
+        if not (self._followers and self.movers):
             return
         t = self.table
         followers: Any = taking_part(self._world, Position, Moved).having(Offset)
@@ -108,7 +109,7 @@ class Colliders:
                 for view in views:
                     t.put(view, column.records)
                 self._records[cls] = column.records
-        self.any_movers = bool(columns[Body].held or columns[Character].held)
+        self.movers = columns[Body].held + columns[Character].held
         followers, grids = ((columns[cls].at >= 0).nonzero()[0] for cls in (Offset, Tiles))
         self._followers = dict(zip(ids[followers].tolist(), followers.tolist(), strict=True))
         t.put("grid_rows", grids.astype(np.int64))

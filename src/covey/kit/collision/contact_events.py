@@ -17,9 +17,10 @@ def announce(world: World, t: Table, contacts: Contacts) -> None:
     """Take the table's pairs; emit the ends, and then the beginnings from the earliest on."""
     contacts.pairs = t.array("pairs")[: 2 * t.counts[PAIRS]].reshape(-1, 2).copy()
     ended = _entries(t.ended, t.counts[ENDED], 2) if contacts._told else []
-    count = t.counts[BEGUN]
-    who, details = _entries(t.begun, count, WHO), _entries(t.begun_details, count, DETAILS)
-    begun = sorted(zip(who, details, strict=True), key=_earliest)
+    begun = []
+    if count := t.counts[BEGUN]:
+        who, details = _entries(t.begun, count, WHO), _entries(t.begun_details, count, DETAILS)
+        begun = sorted(zip(who, details, strict=True), key=_earliest)
 
     failures: list[Exception] = []
     for a, b in ended:

@@ -69,7 +69,8 @@ def add_the_rest(t: Table) -> None:
     if not (sensors or counts[ENTITIES] - counts[BODIES] - counts[CHARACTERS] > 1):
         return
     build(t, FIXED, WALL | SENSOR, counts[ENTITIES])
-    pair_up(t, FIXED)
+    if not (pair_up(t, FIXED) or sensors or counts[GRIDS]):
+        return
     for a in range(counts[ENTITIES]):
         x, y, kind = t.start_x[a], t.start_y[a], t.kind[a]
         if kind & (WALL | SENSOR):

@@ -15,6 +15,7 @@ MOST_WALLS = 4096
 """A way out that crosses more walls than this is not taken."""
 HEAVY = 2.0
 """A pusher of more than this many times a held body's mass gets only to the smaller's centre."""
+FEW_PARTNERS = 3
 LONGEST_ROW = 16
 """Through how many bodies a wall holds one that pushes them."""
 
@@ -71,7 +72,7 @@ def hold_back(t: Table, pairs: int, dt: float) -> None:
 
     Masses decide who gives way, but a held body cannot: so a heavy pusher would sink right in.
     """
-    if t.counts[HITS] == pairs:
+    if t.counts[HITS] == pairs or not _any_forceful(t, pairs):
         return
     for each in range(t.counts[BODIES]):
         a = t.bodies[each]
@@ -89,6 +90,32 @@ def hold_back(t: Table, pairs: int, dt: float) -> None:
         if not changed:
             break
     slide(t, STILL_WALLS, dt)
+
+
+def _any_forceful(t: Table, pairs: int) -> bool:
+    """Whether `_stop` may have work, which in a crowd is quicker to ask than who is held."""
+    for hit in range(pairs):
+        a, b, nx, ny = t.hit_a[hit], t.hit_b[hit], t.normal_x[hit], t.normal_y[hit]
+        heavy = t.mass[a] > HEAVY * t.mass[b] or t.mass[b] > HEAVY * t.mass[a]
+        if heavy or t.partners[a] + t.partners[b] <= FEW_PARTNERS:
+            _, before, after = _depths(t, a, b, nx, ny)
+            if after > before and after > _smaller(t, a, b) - BURIED:
+                return True
+    return False
+
+
+def _depths(t: Table, a: int, b: int, nx: float, ny: float) -> tuple[float, float, float]:
+    """Along a normal: how far apart two would touch, and their overlap at the start and the end."""
+    radius = t.radius[a] + t.radius[b]
+    core_x, core_y = t.half_x[a] + t.half_x[b] - radius, t.half_y[a] + t.half_y[b] - radius
+    touching = abs(nx) * core_x + abs(ny) * core_y + radius
+    before = touching - ((t.start_x[a] - t.start_x[b]) * nx + (t.start_y[a] - t.start_y[b]) * ny)
+    after = touching - ((t.end_x[a] - t.end_x[b]) * nx + (t.end_y[a] - t.end_y[b]) * ny)
+    return touching, before, after
+
+
+def _smaller(t: Table, a: int, b: int) -> float:
+    return float(min(min(t.half_x[a], t.half_y[a]), min(t.half_x[b], t.half_y[b])))
 
 
 def _bears_weight(t: Table, a: int, nx: float, ny: float) -> bool:
@@ -113,17 +140,13 @@ def _stop(t: Table, a: int, b: int, nx: float, ny: float) -> bool:
     """Keep a from sinking too deep into b, which is held. Return whether anything changed."""
     if _bears_weight(t, a, nx, ny):
         return False
-    radius = t.radius[a] + t.radius[b]
-    core_x, core_y = t.half_x[a] + t.half_x[b] - radius, t.half_y[a] + t.half_y[b] - radius
-    touching = abs(nx) * core_x + abs(ny) * core_y + radius
-    before = touching - ((t.start_x[a] - t.start_x[b]) * nx + (t.start_y[a] - t.start_y[b]) * ny)
-    after = touching - ((t.end_x[a] - t.end_x[b]) * nx + (t.end_y[a] - t.end_y[b]) * ny)
-    smaller = min(min(t.half_x[a], t.half_y[a]), min(t.half_x[b], t.half_y[b]))
+    touching, before, after = _depths(t, a, b, nx, ny)
+    smaller, crowded = _smaller(t, a, b), t.partners[a] + t.partners[b] > FEW_PARTNERS
     driven = -(t.course_x[a] * nx + t.course_y[a] * ny)
     # Left alone, a pusher sinks by its step times the ratio of the masses.
     if t.mass[a] > HEAVY * t.mass[b] and driven > 0.0:
         most = smaller
-    elif driven > smaller and SKIN < before < touching and t.partners[a] + t.partners[b] <= 3:
+    elif driven > smaller and SKIN < before < touching and not crowded:
         most = touching  # It would come out at the other side. A crowd is left to ease apart.
     else:
         return _hold(t, a, nx, ny)

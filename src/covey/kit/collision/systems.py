@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey import Dt, Dying, Entity, World
+from covey import Dt, Dying, World
 from covey.kit.collision.colliders import Colliders
 from covey.kit.collision.contact_changes import DETAILS, WHO
 from covey.kit.collision.contact_events import announce
@@ -17,6 +17,8 @@ from covey.kit.collision.table import HIT_ROOM, HITS, OLD_PAIRS, ROWS
 from covey.kit.pose import Position
 
 _SECONDS_A_ROW = 2e-5
+_FEW = 200
+"""Up to this many rows, a loop is quicker than `arrays()`."""
 
 
 def add_collision(world: World) -> None:
@@ -47,16 +49,20 @@ class _Step:
         self._world = world
         self._colliders = Colliders(world, (PUSH, COLLIDE), _SECONDS_A_ROW)
         self._table = self._colliders.table
-        self._movers = world.query(Entity).any_of(Body, Character)
-        self._colliding = self._movers.having(Collider, Position).without(Dying)
+        self._bodies, self._characters = world.query(Body), world.query(Character)
+        self._absent: list[Any] = [
+            absent
+            for every in (self._bodies, self._characters)
+            for absent in (every.without(Collider), every.without(Position), every.having(Dying))
+        ]
         self._pushed = False
         self._pairs: object = None
         """The array of `Contacts` that the table has as its old pairs."""
         self._pair_room = 0
 
     def push(self, dt: float) -> None:
-        self._unground_the_absent()
         self._read(dt, moving=True)
+        self._unground_the_absent()
         self._pushed = True
 
     def collide(self, dt: float) -> None:
@@ -80,7 +86,7 @@ class _Step:
         colliders = self._colliders
         colliders.update()
         colliders.trace_families()
-        while (outcome := PUSH(self._table, moving and colliders.any_movers, dt)) == NO_ROOM:
+        while (outcome := PUSH(self._table, moving and colliders.movers, dt)) == NO_ROOM:
             self._table.grow()
         if outcome == REFUSED:
             raise colliders.refusal()
@@ -99,13 +105,12 @@ class _Step:
 
     def _unground_the_absent(self) -> None:
         """What has stopped colliding stands on nothing, or it could jump in mid-air."""
-        if len(self._movers) != len(self._colliding):
-            for movers in (self._world.query(Body), self._world.query(Character)):
-                for absent in (
-                    movers.without(Collider),
-                    movers.without(Position),
-                    movers.having(Dying),
-                ):
-                    if len(absent):
-                        with absent.arrays() as records:
-                            records["grounded"] = False
+        if len(self._bodies) + len(self._characters) == self._colliders.movers:
+            return
+        for absent in self._absent:
+            if len(absent) > _FEW:
+                with absent.arrays() as records:
+                    records["grounded"] = False
+            else:
+                for mover in absent:
+                    mover.grounded = False

@@ -71,7 +71,8 @@ def slide(t: Table, against: int, dt: float) -> None:
         stopped, any_moving = 0, False
         for each in range(count):
             a = active[each]
-            hit = t.first[a] = _look_ahead(t, a, against)
+            near = _find_walls(t, a, against)
+            hit = t.first[a] = _look_ahead(t, a, near, against) if near else -1
             if hit >= 0:
                 any_moving = any_moving or is_moving(t, t.hit_b[hit])
                 active[stopped] = a
@@ -86,20 +87,24 @@ def slide(t: Table, against: int, dt: float) -> None:
                 count += 1
 
 
-def _look_ahead(t: Table, a: int, against: int) -> int:
-    """Add the hits with the first walls on the rest of a body's path; return the one to turn at.
-
-    Of walls that it starts in, that is the deepest and then the broadest: leaving that one often
-    clears the others.
-    """
+def _find_walls(t: Table, a: int, against: int) -> int:
     x, y, reach_x, reach_y = t.start_x[a], t.start_y[a], t.reach_x[a], t.reach_y[a]
     count = search(t, FIXED, x - reach_x, y - reach_y, x + reach_x, y + reach_y, 0)
     if against == CHARACTERS_TOO:
         count = search(t, MOVING, x - reach_x, y - reach_y, x + reach_x, y + reach_y, count)
-    now, rest = t.time[a], 1 - t.time[a]
     if t.counts[GRIDS]:
-        x, y = t.place_x[a], t.place_y[a]
+        x, y, rest = t.place_x[a], t.place_y[a], 1 - t.time[a]
         count = find_tiles(t, a, x, y, t.path_x[a] * rest, t.path_y[a] * rest, count)
+    return count
+
+
+def _look_ahead(t: Table, a: int, count: int, against: int) -> int:
+    """Add a body's first hits with so many `found` walls; return the one to turn at, or -1.
+
+    Of walls that it starts in, that is the deepest and then the broadest: leaving that one often
+    clears the others.
+    """
+    now, rest = t.time[a], 1 - t.time[a]
     begin, first, soonest, broadest = t.counts[HITS], -1, NEVER, 0.0
     for each in range(count):
         b = t.found[each]
