@@ -7,19 +7,22 @@ from functools import partial
 from pathlib import Path
 
 import covey
-from covey import Entity, World, checksum, restore, snapshot
+from covey import Entity
 from covey.core.events.subscriptions import binding
 from covey.core.storage.invariants import broken_rule
 from covey.world import internals
 
 SOURCE = str(Path(covey.__file__).parent)
+READING = (f"{SOURCE}/core/reflect", f"{SOURCE}/core/components")
+"""These write no table, so to raise in them is to raise at the line that calls them."""
 
 
 def traced(work, on_line, only):
     def trace(frame, event, _):
         if event == "line":
             on_line(f"{frame.f_code.co_filename}:{frame.f_lineno}")
-        return trace if frame.f_code.co_filename.startswith(only) else None
+        file = frame.f_code.co_filename
+        return trace if file.startswith(only) and not file.startswith(READING) else None
 
     before = sys.gettrace()
     sys.settrace(trace)
@@ -62,15 +65,16 @@ def check_whole(world, queries=()):
     assert store.count + len(store.free) == store.size - 1
     for observer in (*store.all_observers(), *store.life_cycles.values()):
         assert not observer.leaving and not observer.enqueued
-    fresh = World()
-    restore(fresh, snapshot(world))
-    assert checksum(fresh) == checksum(world)
+    assert not store.is_changing() and not store.borrowed and not internals(world).busy
+    everyone = [world.entity(id) for id in store.ids[1:].tolist() if id]
     for terms in queries:
-        ours, theirs = (each.query(Entity, *terms) for each in (world, fresh))
-        assert [(e.id, *rest) for e, *rest in ours] == [(e.id, *rest) for e, *rest in theirs]
-        assert all(part is e[cls] for e, *row in ours for cls, part in zip(terms, row, strict=True))
-        assert len(ours) == len(theirs) == store.bits(ours._selector).count
-        assert store.ids_in(store.bits(ours._selector).slots()).tolist() == [r[0].id for r in ours]
+        query = world.query(Entity, *terms)
+        due = [e for e in everyone if all(cls in e and e.is_enabled(cls) for cls in terms)]
+        assert [row[0] for row in query] == due and len(query) == len(due)
+        assert all(
+            part is e[cls] for e, *row in query for cls, part in zip(terms, row, strict=True)
+        )
+        assert store.ids_in(store.bits(query._selector).slots()).tolist() == [e.id for e in due]
     for entity in world.query(Entity):
         assert entity.parent is None or entity in entity.parent.children
         assert entity.name is None or world.find(entity.name) == entity

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from covey import CoveyError, Entity, EntityId, Transient, columns, optional, packed, relation
-from covey.core.query.frames import flattened
 
 pd = pytest.importorskip("pandas")
 
@@ -121,11 +120,19 @@ def test_an_empty_query_has_its_columns(world):
     assert "0 rows" in world.query(Person)._repr_html_()
 
 
-def test_nested_and_tuple_fields_are_flattened():
-    values = np.zeros(2, [("velocity", [("x", "f8")]), ("size", "i4", (2,))])
-    values["size"] = [[1, 2], [3, 4]]
-    found = {c.name: c.values.tolist() for c in flattened("Body", values, np.ones(2, bool))}
-    assert found == {"Body.velocity.x": [0, 0], "Body.size.0": [1, 3], "Body.size.1": [2, 4]}
+def test_nested_and_tuple_fields_are_flattened(world):
+    @packed
+    class Speed:
+        x: float = 0.0
+
+    @packed
+    class Body:
+        velocity: Speed
+        size: tuple[int, int]
+
+    world.spawn(Body(Speed(0.5), (1, 2))), world.spawn(Body(Speed(), (3, 4)))
+    found = world.query(Body).frame().to_dict("list")
+    assert found == {"Body.velocity.x": [0.5, 0], "Body.size[0]": [1, 3], "Body.size[1]": [2, 4]}
 
 
 def test_a_frame_says_what_it_needs(world, monkeypatch):
