@@ -2,9 +2,10 @@ import subprocess
 import sys
 
 import pygame
+import pytest
 
-from covey import restore, snapshot
-from covey.app import Input
+from covey import World, kit, restore, snapshot
+from covey.app import Input, Window
 from covey.app.backend import start_unseen
 from covey.app.display import Display
 from covey.app.program import Program
@@ -92,3 +93,24 @@ def test_a_machine_with_no_sound_card_adds_nothing_to_an_error(desktop, tmp_path
     env = desktop.env | {"SDL_AUDIODRIVER": "alsa", "AUDIODEV": "absent"}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.stderr.startswith("covey: There is no file") and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("art", "asked", "sharp"), [(True, None, False), (False, None, True), (True, False, True)]
+)
+def test_an_enlarged_canvas_is_sharp_for_pixel_art(art, asked, sharp):
+    start_unseen()
+    world = World()
+    window = world.resources.add(Window(size=(40, 30), background="black", smooth=asked), True)
+    kit.add_drawing(world, smooth=art)
+    world.spawn(kit.Position(20, 15), kit.Shape(10))
+    display = Display(world, "art")
+    window.fullscreen = window.vsync = True
+    display.show()
+    screen = pygame.display.get_surface()
+    assert screen.size == pygame.display.get_desktop_sizes()[0]
+    assert (len(set(pygame.surfarray.array_red(screen).flat)) == 2) == sharp
+    window.fullscreen = False
+    display.show()
+    assert pygame.display.get_surface().size == (40, 30)
+    display.close()

@@ -40,7 +40,7 @@ class Patch(NamedTuple):
             numbers = np.array(data.split(",") if isinstance(data, str) else data, np.uint32)
         if numbers.size != count:
             amount = "more" if numbers.size > count else f"{numbers.size:,}"
-            raise CoveyValueError(f"It should have {self.columns} by {self.rows} tiles: {amount}.")
+            raise CoveyValueError(f"It is {self.columns} by {self.rows} tiles, but has {amount}.")
         return numbers.reshape(self.rows, self.columns)
 
 

@@ -1,0 +1,153 @@
+"""Reading Tiled's files: both formats give the same, and a bad one is named."""
+
+import base64
+import math
+import shutil
+import zlib
+
+import pytest
+
+from covey import CoveyError, FormatError, World
+from covey.kit import TileMap, load_map
+from tests.kit.tiled_files import (
+    ACROSS,
+    BLUE,
+    GREEN,
+    RED,
+    objects,
+    properties,
+    tiles,
+    tileset,
+    write,
+    write_map,
+)
+
+
+@pytest.fixture(params=["tmx", "tmj"])
+def path(request, tmp_path):
+    return tmp_path / f"level.{request.param}"
+
+
+def opened(path):
+    return load_map(World(), path)[TileMap]
+
+
+def spawned(path, *kinds):
+    found = []
+    load_map(World(), path, spawn=dict.fromkeys(kinds, lambda world, it: found.append(it)))
+    return found
+
+
+@pytest.mark.parametrize("packing", ["csv", "", "zlib", "gzip"])
+def test_cells_read_the_same_however_they_are_packed(path, packing):
+    level = opened(write_map(path, tiles("a", [[RED, 0, 0], [0, 0, BLUE | ACROSS]], packing)))
+    layer = level.layer("a")
+    assert [layer[0, 0], layer[1, 0], layer[2, 1], layer[-1, 1]] == [RED, 0, BLUE | ACROSS, 0]
+    assert layer.properties((2, 1)) == {"worth": 5, "wet": True} and level.bounds == (0, 0, 24, 16)
+
+
+def test_an_infinite_map_spans_its_chunks(path):
+    chunks = [
+        {"x": -2, "y": -1, "width": 2, "height": 1, "data": [RED, GREEN]},
+        {"x": 4, "y": 3, "width": 2, "height": 1, "data": [0, BLUE]},
+    ]
+    layer = {"type": "tilelayer", "name": "a", "chunks": chunks}
+    level = opened(write_map(path, layer, infinite=True))
+    assert level.bounds == (-16, -8, 48, 32)
+    assert [level.layer("a")[cell] for cell in [(-2, -1), (-1, -1), (5, 3)]] == [RED, GREEN, BLUE]
+
+
+def test_properties_are_plain_values(path):
+    given = [
+        *properties(title="Été", lives=3, pull=2.0, dark=False),
+        {"name": "sky", "type": "color", "value": "#80ff0000"},
+        {"name": "unset", "type": "color", "value": ""},
+        {"name": "next", "type": "file", "value": "two.tmx"},
+        {"name": "boss", "type": "object", "value": 7},
+        {"name": "loot", "type": "class", "value": {"gold": 2, "rare": True}},
+    ]
+    assert opened(write_map(path, objects("a"), properties=given)).properties == {
+        "title": "Été", "lives": 3, "pull": 2.0, "dark": False, "sky": (255, 0, 0, 128),
+        "unset": None, "next": "two.tmx", "boss": 7, "loot": {"gold": 2, "rare": True},
+    }
+
+
+def test_objects_come_with_their_centre_in_the_world(path):
+    things = objects(
+        "things",
+        {"id": 1, "type": "door", "x": 10, "y": 0, "width": 8, "height": 4, "rotation": 90},
+        {"id": 2, "gid": BLUE, "x": 0, "y": 16, "properties": properties(worth=9)},
+        {"id": 3, "class": "door", "x": 5, "y": 5, "polyline": [(0, 0), (10, 2)]},
+        offsetx=100,
+    )
+    group = {"type": "group", "name": "all", "offsety": 50, "layers": [things]}
+    door, gem, line = spawned(write_map(path, group), "door", "gem")
+    assert (door.x, door.y, door.angle) == pytest.approx((108, 54, math.pi / 2))
+    assert (gem.x, gem.y, gem.width, gem.properties) == (104, 62, 8, {"worth": 9, "wet": True})
+    assert (line.shape, line.points) == ("line", ((105, 55), (115, 57)))
+
+
+@pytest.mark.parametrize("suffix", ["tx", "tj"])
+def test_an_instance_overrides_its_template_in_either_format(path, suffix):
+    write(path.with_name("set.tsx"), "tileset", tileset())
+    chest = {"type": "chest", "gid": RED, "width": 8, "height": 8}
+    template = {"tileset": {"firstgid": 1, "source": "set.tsx"}}
+    template["object"] = chest | {"properties": properties(gold=1, locked=True)}
+    write(path.with_name(f"chest.{suffix}"), "template", template)
+    plain = {"id": 1, "template": f"chest.{suffix}", "x": 0, "y": 8}
+    own = {"id": 2, "gid": 12, "width": 20, "height": 8, "properties": properties(gold=7)}
+    group = {"type": "group", "layers": [objects("a", plain, plain | own)]}
+    sets = [tileset(firstgid=1), {"firstgid": 11, "source": "set.tsx"}]
+    one, two = spawned(write_map(path, group, tilesets=sets), "chest")
+    assert (one.image[-3:], one.width, one.properties) == ("#11", 8, {"gold": 1, "locked": True})
+    assert (two.image[-3:], two.width, two.properties) == ("#12", 20, {"gold": 7, "locked": True})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_map_reads_the_same_as_people_save_it(path, encoding):
+    path = path.parent / "niveaux d'été" / path.name.upper().replace("TMJ", "tmj")
+    path.parent.mkdir()
+    outer = write(path.with_name("forêt.tsx"), "tileset", tileset("forêt.png"))
+    write_map(path, tiles("Rivière", [[BLUE]]), tilesets=[{"firstgid": 1, "source": outer.name}])
+    shutil.move(path.with_name("tiles.png"), path.with_name("forêt.png"))
+    for file in (path, outer):
+        file.write_bytes(file.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    assert opened(path).layer("Rivière").properties((0, 0))["worth"] == 5
+
+
+BOMB = base64.b64encode(zlib.compress(bytes(1 << 22))).decode()
+ONE = tiles("a", [[RED]])
+FAR = [{"x": x, "y": x, "width": 1, "height": 1, "data": [1]} for x in (0, 10**6)]
+
+
+@pytest.mark.parametrize(
+    ("layer", "more", "words"),
+    [
+        (ONE, {"orientation": "isometric"}, "isometric; only orthogonal"),
+        (ONE, {"width": 10**6, "height": 10**6}, "1,000,000 by 1,000,000 tiles"),
+        ({"type": "tilelayer", "chunks": FAR}, {"infinite": True}, "gaps in an infinite"),
+        (ONE, {"tilewidth": 0}, "0 by 8 pixels"),
+        (ONE, {"tilesets": [tileset("tils.png", firstgid=1)]}, 'tils.png.*mean "tiles.png"'),
+        (ONE, {"tilesets": [{"firstgid": 1, "source": "gone.tsx"}]}, "tileset .*gone.tsx"),
+        (tiles("a", [[99]]), {}, 'layer "a".*no tile 99'),
+        (tiles("a", [[1, 1]], data=[1]), {}, 'layer "a".*2 by 1 tiles'),
+        (tiles("a", [[1]], "zlib", data=BOMB), {}, "1 by 1 tiles, but has more"),
+        (tiles("a", [[1]], "zlib", data="AAAA"), {}, 'layer "a".*damaged'),
+        (objects("a", {"id": 1, "template": "gone.tx"}), {}, "template .*gone.tx"),
+    ],
+)
+def test_a_bad_map_is_refused_by_name_and_spawns_nothing(path, layer, more, words):
+    world = World()
+    with pytest.raises(CoveyError, match=f"{path.name}.*{words}"):
+        load_map(world, write_map(path, layer, **more))
+    assert not len(world)
+
+
+def test_what_is_no_map_is_refused(path):
+    with pytest.raises(FileNotFoundError, match=path.name):
+        opened(path)
+    whole = write_map(path, ONE).read_bytes()
+    for content in (b"", whole[:200], b"[]", b"<tileset/>", b"\x89PNG\0"):
+        path.write_bytes(content)
+        with pytest.raises(FormatError, match=path.name):
+            opened(path)

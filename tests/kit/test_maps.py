@@ -1,0 +1,163 @@
+"""Maps in play: how they are drawn, what they stop, and what of them is saved."""
+
+import io
+
+import numpy as np
+import pygame
+import pytest
+
+from covey import CoveyError, checksum, kit, load, restore, save, scenes, snapshot
+from covey.kit import Camera, Position, TileMap, load_map, raycast
+from tests.kit import canvas
+from tests.kit.canvas import at, pixels
+from tests.kit.tiled_files import (
+    ACROSS,
+    BLINK,
+    BLUE,
+    CORNER,
+    DIAGONAL,
+    DOWN,
+    GLASS,
+    GREEN,
+    LEDGE,
+    RAMP,
+    RED,
+    map_world,
+    objects,
+    tiles,
+    tileset,
+    write_map,
+)
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(*layers, smooth=False, more=None, **options):
+        world = map_world(tmp_path, smooth)
+        path = write_map(tmp_path / "level.tmx", *layers, **more or {})
+        return world, load_map(world, path, **options)
+
+    return start
+
+
+def test_chunks_give_what_one_blit_for_each_tile_would(start):
+    cells = np.random.default_rng(1).integers(0, 6, (60, 60))
+    shifted = tileset(firstgid=1, tileoffset={"x": -3, "y": 2})
+    more = {"tilewidth": 5, "tileheight": 6, "tilesets": [shifted]}  # The tiles overlap.
+    world, _ = start(tiles("a", np.where(cells == GLASS, RED, cells)), more=more)
+    world.resources.add(Camera(205, 210))
+    sheet, expected = world.resources[kit.Assets].image("tiles.png"), pygame.Surface((100, 100))
+    for (row, column), number in np.ndenumerate(np.where(cells == GLASS, RED, cells)):
+        part = (1 + (number - 1) % 4 * 10, 1 + (number - 1) // 4 * 10, 8, 8)
+        if number:
+            expected.blit(sheet, (column * 5 - 3 - 205, row * 6 - 210), part)
+    assert (pixels(world) == pygame.surfarray.array3d(expected)).all()
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_no_zoom_shows_a_seam_in_translucent_tiles(start, smooth):
+    world, _ = start(tiles("a", np.full((150, 150), GLASS), "zlib"), smooth=smooth)
+    for zoom in (0.13, 0.5, 0.77, 1, 1.003, 1.37, 2, 3.3, 11.1, 300):
+        world.resources.add(Camera(512.01, 511.97, zoom, (50, 50)))
+        seen = pixels(world)
+        assert seen.min() >= 122 and seen.max() <= 129, zoom
+
+
+def test_flips_are_tileds(start):
+    flips = [0, ACROSS, DOWN, DIAGONAL, DIAGONAL | ACROSS]
+    world, _ = start(tiles("a", [[CORNER | flip for flip in flips]]))
+    red = pixels(world)[:, :8, 0].T == 255
+    plain = red[:, :8]
+    assert plain.sum() == 8 and plain[:2, :4].all()
+    assert (
+        red[:, 8:40] == np.hstack([plain[:, ::-1], plain[::-1], plain.T, plain.T[:, ::-1]])
+    ).all()
+
+
+def test_animated_tiles_keep_their_durations_in_a_layer_and_as_objects(start):
+    things = objects("b", {"id": 1, "gid": BLINK, "x": 20, "y": 8})
+    world, _ = start(tiles("a", [[BLINK]]), things)
+    for seconds, colour in [
+        (0.05, canvas.RED),
+        (0.1, canvas.GREEN),
+        (0.13, canvas.GREEN),
+        (0.13, canvas.RED),
+    ]:
+        world.step(seconds)
+        assert at(world, 4, 4) == at(world, 24, 4) == colour
+
+
+def test_parallax_opacity_and_hidden_layers(start):
+    far = tiles("far", [[RED]], parallaxx=0.5, parallaxy=0, opacity=0.5)
+    world, root = start(far, tiles("hidden", [[GREEN]], visible=False))
+    world.resources.add(Camera(20, 999, anchor=(50, 50)))
+    assert canvas.inked(world) == (40, 50, 8, 8) and at(world, 44, 54) == (128, 0, 0)
+    root[TileMap].layer("far").opacity = 1
+    assert at(world, 44, 54) == canvas.RED
+
+
+def test_spawned_objects_are_children_drawn_between_the_layers(start, tmp_path):
+    (tmp_path / "s.toml").write_text("[prefabs.post.components]\nPosition = {}")
+    post = scenes.read(tmp_path / "s.toml").prefabs["post"]
+    gem = {"id": 1, "gid": BLUE, "x": 0, "y": 8, "width": 16, "height": 8}
+    things = objects("things", gem, {"id": 2, "type": "post", "x": 70, "y": 80})
+
+    def make(world, it):
+        return world.spawn(Position(it.x, it.y), kit.Sprite(it.image), name="gem")
+
+    layers = tiles("back", [[RED, RED]]), things, tiles("front", [[0, GREEN]])
+    world, root = start(*layers, spawn={"gem": make, "post": post})
+    assert [at(world, x, 4) for x in (2, 6, 10)] == [canvas.RED, canvas.BLUE, canvas.GREEN]
+    assert root.children[-1][Position] == Position(70, 80) and world.find("gem").parent == root
+    root.despawn()
+    assert not len(world) and not pixels(world).any()
+
+
+def test_tiles_collide_by_their_own_shapes_flips_included(start):
+    walls = objects("walls", {"id": 1, "x": -90, "y": 3, "width": 30, "height": 5})
+    ground = tiles("ground", [[RED, RAMP, RAMP | ACROSS, LEDGE, 0]])
+    world, _ = start(ground, walls, solid=["ground", "walls"])
+    tops = [raycast(world, x, -20, x, 20).y for x in (4, 10, 18, 28, -70)]
+    assert tops == pytest.approx([0, 6, 2, 0, 3]) and not raycast(world, 36, -20, 36, 20)
+    assert raycast(world, 4, 20, 4, -20) and not raycast(world, 28, 20, 28, -20)
+
+
+def test_edits_show_collide_and_are_all_that_is_saved(start, tmp_path):
+    world, root = start(tiles("a", np.full((300, 300), RED), "zlib"), solid=["a"])
+
+    def top(world):
+        return at(world, 4, 4), raycast(world, 4, -9, 4, 99).y
+
+    before, snap = checksum(world), snapshot(world)
+    assert top(world) == (canvas.RED, 0)
+    root[TileMap].layer("a")[0, 0] = 0
+    assert top(world) == (canvas.BLACK, 8)
+    save(world, file := io.BytesIO())
+    assert file.tell() < 10_000 and str(tmp_path).encode() not in file.getvalue()
+    restore(world, snap)
+    assert top(world) == (canvas.RED, 0)
+
+    file.seek(0)
+    load(later := map_world(tmp_path), file)
+    assert top(later) == (canvas.BLACK, 8)
+    later.query(TileMap).single().layer("a")[0, 0] = RED
+    assert top(later) == (canvas.RED, 0) and checksum(later) == before
+
+
+def test_mistakes_are_named_and_change_nothing(start):
+    world, root = start(tiles("ground", [[RED]]), objects("things", {"id": 4, "type": "door"}))
+    layer, count = root[TileMap].layer("ground"), len(world)
+    for words, mistake in {
+        'level.tmx has no layer "grund".*mean "ground"': lambda: load_map(
+            world, "level.tmx", ["grund"]
+        ),
+        "prefab or a function": lambda: load_map(world, "level.tmx", spawn={"door": Position}),
+        "Entity or None": lambda: load_map(world, "level.tmx", spawn={"door": lambda w, it: 1}),
+        r"no cell \(1, 0\)": lambda: layer.__setitem__((1, 0), RED),
+        "no tile 50": lambda: layer.__setitem__((0, 0), 50),
+        "cell_at": lambda: layer[0.5, 0],
+        "not a tile layer": lambda: root[TileMap].layer("things")[0, 0],
+    }.items():
+        with pytest.raises(CoveyError, match=words):
+            mistake()
+    assert len(world) == count and not layer.edits
