@@ -95,6 +95,7 @@ def test_a_machine_with_no_sound_card_adds_nothing_to_an_error(desktop, tmp_path
     assert done.stderr.startswith("covey: There is no file") and done.stderr.count("\n") == 1
 
 
+@pytest.mark.filterwarnings("ignore:no fast renderer")
 @pytest.mark.parametrize(
     ("art", "asked", "sharp"), [(True, None, False), (False, None, True), (True, False, True)]
 )

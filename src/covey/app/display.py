@@ -74,19 +74,25 @@ class Display:
         return self._world.resources.get(Window) or self._default
 
     def _set_mode(self) -> None:
+        self._end_vsync()
         was_full, self._mode = self._mode[0], (self._window.fullscreen, self._window.vsync)
-        screen = pygame.display.get_surface()
-        if screen is not None and not was_full:
-            self._windowed_size = screen.get_size()
-        size, flags = self._windowed_size, pygame.RESIZABLE | pygame.SHOWN
-        if (
-            self._window.fullscreen
-        ):  # At the desktop's own size, so that the monitor keeps its mode.
-            size, flags = pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN | pygame.SHOWN
+        if not was_full:
+            self._windowed_size = pygame.display.get_window_size()
+        # Full screen is at the desktop's own size, so that the monitor keeps its mode.
+        size = pygame.display.get_desktop_sizes()[0] if self._mode[0] else self._windowed_size
         try:
-            pygame.display.set_mode(size, flags, vsync=int(self._window.vsync))
+            pygame.display.set_mode(size, self._flags, vsync=int(self._mode[1]))
         except pygame.error:  # Not every driver has vsync.
-            pygame.display.set_mode(size, flags)
+            pygame.display.set_mode(size, self._flags)
+
+    @property
+    def _flags(self) -> int:
+        return pygame.SHOWN | (pygame.FULLSCREEN if self._mode[0] else pygame.RESIZABLE)
+
+    def _end_vsync(self) -> None:
+        """pygame 2.5 frees a software renderer twice, if a window with vsync gets other flags."""
+        if self._mode[1]:
+            pygame.display.set_mode(pygame.display.get_window_size(), self._flags)
 
     def poll(self) -> list[object]:
         events, self._held = self._held, []
@@ -148,6 +154,7 @@ class Display:
 
     def close(self) -> None:
         """Take the window off the screen."""
+        self._end_vsync()
         pygame.display.set_mode((1, 1), pygame.HIDDEN)
 
     def _present(self) -> None:

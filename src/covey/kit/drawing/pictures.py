@@ -77,13 +77,11 @@ class Sprite(Picture):
     """The `world.time.elapsed` at which the animation began: by default, when it was added."""
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "image" and getattr(self, "image", value) != value:
-            value = IMAGE.admit(self, name, value)
-            if value != self.image:
-                Renderable.__setattr__(self, name, value)
-                self._restart()
+        before = getattr(self, "image", None) if name == "image" else None
         Renderable.__setattr__(self, name, value)
-        if name == "started" and value is not None:
+        if before is not None and before != self.image:
+            self._restart()
+        elif name == "started" and value is not None:
             self._await_end()
 
     def on_start(self) -> None:
