@@ -48,11 +48,12 @@ class Player:
         (("PERIOD", ".", "."), "."),
         (("PERIOD", ".", ">"), ">"),
         (("PAUSE", pygame.K_PAUSE), "pause"),
+        (("MENU", 1073741925), "compose"),
         (("KP1", pygame.K_KP1, "1"), "[1]"),
     ],
 )
 def test_a_binding_fires_and_is_released_whatever_the_key_is_called_by_then(key, expected):
-    player = Player("w", "z", "at a", "1", "ö", ".", ">", "pause", "[1]")
+    player = Player("w", "z", "at a", "1", "ö", ".", ">", "pause", "compose", "[1]")
     assert player.press(*key) == [expected] and player.world.resources[Input].held(expected)
     assert player.send(pygame.KEYUP, key[0], "x") == []
     assert vars(player.world.resources[Input]) == vars(Input())

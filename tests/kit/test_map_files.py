@@ -67,8 +67,15 @@ def test_properties_are_plain_values(path):
         {"name": "loot", "type": "class", "value": {"gold": 2, "rare": True}},
     ]
     assert opened(write_map(path, objects("a"), properties=given)).properties == {
-        "title": "Été", "lives": 3, "pull": 2.0, "dark": False, "sky": (255, 0, 0, 128),
-        "unset": None, "next": "two.tmx", "boss": 7, "loot": {"gold": 2, "rare": True},
+        "title": "Été",
+        "lives": 3,
+        "pull": 2.0,
+        "dark": False,
+        "sky": (255, 0, 0, 128),
+        "unset": None,
+        "next": "two.tmx",
+        "boss": 7,
+        "loot": {"gold": 2, "rare": True},
     }
 
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import pygame
 
 REPEAT_DELAY, REPEAT_PERIOD = 0.4, 1 / 30  # seconds
-_SYNONYMS = {"break": "pause"}
+_SYNONYMS = {"break": ["pause"], "key 1073741925": ["menu", "compose"]}
+"""The names that bindings accept for keys that pygame calls otherwise."""
 
 
 def name_of(event: pygame.event.Event) -> str:
@@ -35,7 +36,7 @@ def _label(code: int) -> str:
 
 
 def _aliases(event: pygame.event.Event, name: str) -> list[str]:
-    others = [_label(event.key), _SYNONYMS.get(name, "")]
+    others = [_label(event.key), *_SYNONYMS.get(name, ())]
     if position := POSITIONS.get(getattr(event, "scancode", 0)):
         others.append(f"at {position}")
         if position.isdigit():  # French has its digits on Shift.

@@ -138,14 +138,13 @@ def scaled_smoothly(surface: Surface, size: Size) -> Surface:
 
     if not surface.get_masks()[3] or not surface.width * surface.height:
         return pygame.transform.smoothscale(surface, size)
-    solid = pygame.surfarray.pixels_alpha(surface).min() == 255
+    if pygame.surfarray.pixels_alpha(surface).min() == 255:
+        return pygame.transform.smoothscale(surface, size)
     # A copy, because premul_alpha misreads a subsurface.
     scaled = pygame.transform.smoothscale(surface.copy().premul_alpha(), size)
     colours, alpha = pygame.surfarray.pixels3d(scaled), pygame.surfarray.pixels_alpha(scaled)
     partly = (alpha > 0) & (alpha < 255)
     colours[partly] = np.minimum(colours[partly] * (255.0 / alpha[partly])[:, None], 255)
-    if solid:  # smoothscale rounds down.
-        alpha[:] = 255
     return scaled
 
 

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.kit.drawing.looks import scaled_smoothly
 from covey.kit.drawing.surface_cache import SurfaceCache
 from covey.kit.tiled.images import TileImages
 from covey.kit.tiled.model import DIAGONAL, UNFLIPPED, Layer, MapFile, Rgba
@@ -64,17 +63,21 @@ class Chunks:
         now: float,
     ) -> None:
         """Draw with the top left of cell (0, 0) `at` this point of the canvas."""
+        import pygame
+
         if edits != self._edits:
             self._edit(edits)
         side = max(SIDE >> max(math.frexp(zoom)[1] - 2, 0), 1)
+        smooth = self._cache.assets.smooth and zoom != 1
         view, step = canvas.get_clip(), side * zoom
         across = self._spans(0, view.left - at[0], view.right - at[0], side, step)
         for row, top, height in self._spans(1, view.top - at[1], view.bottom - at[1], side, step):
             for column, left, width in across:
                 if contents := self._contents(column, row, side):
                     frames = tuple(self._map.tile(n).frame_at(now) for n in contents.animated)
-                    surface = self._surface(contents, frames, (width, height), tint)
-                    canvas.blit(surface, (at[0] + left, at[1] + top))
+                    surface = self._surface(contents, frames, (width, height), tint, smooth)
+                    blend = pygame.BLEND_PREMULTIPLIED if smooth and surface.get_masks()[3] else 0
+                    canvas.blit(surface, (at[0] + left, at[1] + top), None, blend)
 
     def _spans(
         self, axis: int, start: int, end: int, side: int, step: float
@@ -128,16 +131,21 @@ class Chunks:
         return slice(low - first, high - first), low * cell - start
 
     def _surface(
-        self, contents: _Contents, frames: tuple[int, ...], size: tuple[int, int], tint: Rgba
+        self,
+        contents: _Contents,
+        frames: tuple[int, ...],
+        size: tuple[int, int],
+        tint: Rgba,
+        smooth: bool,
     ) -> Surface:
         def natural() -> Surface:
             return self._painted(contents, dict(zip(contents.animated, frames, strict=True)))
 
         def finished() -> Surface:
             whole = self._kept((contents, frames), natural)
-            return _finished(whole, size, tint, self._cache.assets.smooth)
+            return _finished(whole, size, tint, smooth)
 
-        return self._kept((contents, frames, size, tint), finished)
+        return self._kept((contents, frames, size, tint, smooth), finished)
 
     def _kept(self, key: Hashable, paint: Callable[[], Surface]) -> Surface:
         return self._cache.kept((self._map, key), paint)
@@ -163,22 +171,33 @@ class Chunks:
         surface = pygame.Surface((contents.side + 1,) * 2, pygame.SRCALPHA, 32)
         placed = zip(map(looks.__getitem__, numbers), xs, ys, strict=True)
         surface.fblits([(image, (x + dx, y + dy)) for (image, dx, dy), x, y in placed])
+        return _opaque_if_it_can_be(surface)
+
+
+def _opaque_if_it_can_be(surface: Surface) -> Surface:
+    """A surface with no alpha channel is blitted several times faster."""
+    import pygame
+
+    if pygame.surfarray.pixels_alpha(surface).min() < 255:
         return surface
+    opaque = pygame.Surface(surface.size, 0, 32)
+    opaque.blit(surface, (0, 0))
+    return opaque
 
 
 def _finished(whole: Surface, size: tuple[int, int], tint: Rgba, smooth: bool) -> Surface:
+    """Scale and tint a chunk. A smooth one is left with premultiplied alpha, so no edge is dark."""
     import pygame
 
-    square = whole.subsurface(0, 0, whole.width - 1, whole.height - 1)
-    if not smooth or size == square.size:
-        surface = pygame.transform.scale(square, size)
-    else:
-        # Enlarging blends towards the last row and column, so those are the next chunk's first.
-        surface = scaled_smoothly(whole if min(size) > whole.width else square, size)
+    if tint[3] < 255 and not whole.get_masks()[3]:
+        opaque, whole = whole, pygame.Surface(whole.size, pygame.SRCALPHA, 32)
+        whole.blit(opaque, (0, 0))
     if min(tint) < 255:
-        surface.fill(tint, special_flags=pygame.BLEND_RGBA_MULT)
-    if pygame.surfarray.array_alpha(surface).min() < 255:
-        return surface
-    opaque = pygame.Surface(size, 0, 32)  # It is blitted several times faster.
-    opaque.blit(surface, (0, 0))
-    return opaque
+        whole = whole.copy()
+        whole.fill(tint, special_flags=pygame.BLEND_RGBA_MULT)
+    if smooth and whole.get_masks()[3]:
+        whole = whole.premul_alpha()
+    # Smooth enlarging blends towards the last row and column, which are the next chunk's first.
+    if not (smooth and min(size) > whole.width):
+        whole = whole.subsurface(0, 0, whole.width - 1, whole.height - 1)
+    return (pygame.transform.smoothscale if smooth else pygame.transform.scale)(whole, size)

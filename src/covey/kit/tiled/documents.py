@@ -127,6 +127,7 @@ def _parser(node: Node, kind: str) -> Any:
 
 def _library(module: str) -> Any:
     try:
-        return importlib.import_module(f"pytiled_parser.{module}")
+        import pytiled_parser  # In so many words, for PyInstaller.
     except ModuleNotFoundError:
         raise MissingExtraError("A Tiled map", "pytiled-parser") from None
+    return importlib.import_module(f"{pytiled_parser.__name__}.{module}")
