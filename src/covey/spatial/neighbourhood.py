@@ -15,7 +15,7 @@ from covey.spatial.space import Geometry
 
 READ_ONLY = (
     "a Near gives neighbours as they were when the system began. "
-    "Write to the system's own row, or use Commands."
+    "Write to the system's own row, or use Commands or a LiveNear."
 )
 
 _POINT = np.dtype([("x", np.float64), ("y", np.float64)], align=True)

@@ -15,7 +15,7 @@ from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError
 
 NO_DEPTH = "the Space has no third side, so there is no {}. Give it three sides, or leave that out."
-NO_AXIS = "{} has no {}, and a position in this space needs {}."
+NO_AXIS = "{} has no {}. Pass the whole position, with fields {}."
 UNEVEN = "whole-number positions cannot wrap at a side that is not whole. Make the fields floats."
 
 _EXACT = 2**53

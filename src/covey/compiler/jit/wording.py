@@ -131,7 +131,7 @@ _NUMBA_SAYS = (
     (
         r"wrong tuple length.*expected (\d+), got (\d+)",
         "{1} values are unpacked into {0} names. Give each value a name "
-        "(a row of near.within is the id, then each component).",
+        "(a row of near.within is the id, then each component; of around, the offset is second).",
     ),
     (
         r"scipy [\d.]+\+ is required",
