@@ -18,6 +18,9 @@ from covey import (
     packed,
     relation,
 )
+from covey.compiler import compiled_system, reserving
+from covey.core.storage import bulk
+from tests.interrupting import at_each_line, check_whole
 
 
 @relation
@@ -89,6 +92,27 @@ def test_compiled_links_and_their_commands_give_the_same_world_as_plain(monkeypa
     plain = mingled()
     monkeypatch.setenv("COVEY_COMPILE", "1")
     assert mingled() == plain
+
+
+@compiled
+def adopt(tally: Tally, commands: Commands) -> None:
+    tally.count = commands.reserve()
+
+
+def test_no_other_entity_gets_an_id_that_an_interrupted_run_reserved(monkeypatch):
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+
+    def build():
+        world = World()
+        world.spawn_many(3, Tally())[1].despawn()
+        world.add_system(adopt)
+        return world
+
+    only = (compiled_system.__file__, reserving.__file__, bulk.__file__)
+    for world, line, _ in at_each_line(build, World.step, KeyboardInterrupt, only):
+        check_whole(world)
+        held = {tally.count for tally in world.query(Tally)}
+        assert held.isdisjoint(world.spawn_many(4).ids.tolist()), line
 
 
 @compiled

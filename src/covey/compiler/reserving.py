@@ -15,16 +15,17 @@ def around(store: Store, buffers: CommandBuffers, run: Callable[[], None]) -> No
     cells = buffers.first
     cells[RESERVED] = 0
     cells[FREE], cells[SPARE], cells[SIZE] = addresses.of_coming_ids(store)
+    first = store.coming_id()
     try:
         run()
-    except Exception:
-        bulk.despawn_all(store, as_array(_spawn(store, cells[RESERVED])))
+        _spawn(store, ids := store.coming_ids(cells[RESERVED]))
+    except BaseException:  # Also Ctrl-C: the ids may be in fields by now, so nobody else gets them.
+        if store.coming_id() == first:
+            _spawn(store, ids := store.coming_ids(cells[RESERVED]))
+        bulk.despawn_all(store, as_array(ids))
         raise
-    _spawn(store, cells[RESERVED])
 
 
-def _spawn(store: Store, count: int) -> Slots:
-    ids = store.coming_ids(count)
-    if count:
+def _spawn(store: Store, ids: Slots) -> None:
+    if len(ids):
         bulk.spawn(store, [bulk.Crowd(ids, (), {})])
-    return ids

@@ -190,6 +190,18 @@ def test_a_row_that_raises_leaves_what_slot_order_would(native, monkeypatch):
     assert [pos.x for pos, _ in blues] == expected and not len(world.query(Still))
 
 
+def test_a_grouped_snapshot_runs_in_a_world_with_less_room(monkeypatch):
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    world, other = mixed(900), World()
+    internals(world).store.reserve(5000)
+    regroup(world)
+    restore(other, snapshot(world))
+    for each in (world, other):
+        each.add_system(heat)
+        each.step()
+    assert checksum(other) == checksum(world)
+
+
 def test_arrays_and_files_are_in_slot_order(tmp_path):
     world, other = mixed(900), World()
     with world.query(Entity, Position).arrays() as (ids, positions):

@@ -26,7 +26,7 @@ class Places:
         self.size = WORD
         """Places from here up have no home. Word 0 is nobody's."""
         self.place_of: Int32s = np.zeros(slots, np.int32)
-        """By slot. That of a free slot means nothing."""
+        """By slot, and perhaps longer than the ids. That of a free slot means nothing."""
         self.slot_of: Int32s = np.zeros(places, np.int32)
         """By place. A free place holds minus the next one of its home, or 0: a linked list."""
         self.home_of: Int32s = np.zeros(places // WORD, np.int32)

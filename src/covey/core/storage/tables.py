@@ -159,7 +159,7 @@ class Tables(Ids):
         key = (PlacedBits, picker := selector.decisive())
         bits: Bits | None = self.view(key)
         if bits is None:
-            held: Any = self.places.place_of[self.matching(picker)]
+            held: Any = self.places.place_of[: len(self.ids)][self.matching(picker)]
             bits = self.add_view(key, PlacedBits(self, self.places, picker, [held]))
         return bits
 

@@ -45,7 +45,7 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
 
     def despawn(self) -> int:
         self._store.check_unlocked()
-        ids = self._store.ids_in(self._slots())
+        ids = self._ids()
         bulk.despawn_all(self._store, ids)
         return len(ids)
 
@@ -54,6 +54,9 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
 
     def linked(self, cls: Callable[..., object], target: Entity) -> ChangedQuery:
         return ChangedQuery(self._all.linked(cls, target), self._watch)
+
+    def _ids(self) -> Int64s:
+        return self._store.ids_in(self._slots())
 
     def _text(self) -> str:
         return f"{self._all._text()} with {names(self._watch.classes)} changed"

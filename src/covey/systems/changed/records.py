@@ -93,7 +93,7 @@ class KeptRecords:
         it, store = self._it, self._store
         self._bits = bits = store.bits(self._rows)
         ids, table, data, place_of = addresses.arrays_of(store, self._cls)
-        self._cover(len(ids))
+        self._cover(max(len(ids), len(bits.mask) * WORD))
         self._placed = int(place_of is not None)
         it.put("words", bits.words())
         it.put("mask", bits.mask)
