@@ -471,3 +471,18 @@ def test_an_interrupt_loses_no_change(k):
             check_whole(world)
             world.step()
             assert seen == due
+
+
+def test_the_frame_of_a_changed_query_has_only_the_rows_that_are_due():
+    pytest.importorskip("pandas")
+    world, frames = World(), []
+    a, b = world.spawn_many(2, PACKED.Health(1))
+
+    def system(rows: Annotated[Query[PACKED.Health], where(changed=[PACKED.Health])]):
+        frames.append(rows.frame().index.tolist())
+
+    world.add_system(system)
+    world.step()
+    b[PACKED.Health].points = 2
+    world.run(2)
+    assert frames == [[a.id, b.id], [b.id], []]

@@ -204,5 +204,9 @@ def test_an_interrupted_change_leaves_the_world_whole():
     for world, _, _ in at_each_line(build, lambda w: w.states.set(Mode.PLAY), KeyboardInterrupt):
         assert not internals(world).busy
         check_whole(world)
+        state = world.states[Mode]
+        assert len(world) == (state is Mode.TITLE)
+        world.states.set(Level.TWO)
+        assert world.states[Mode] is state
         world.states.set(Mode.PAUSE)
         assert world.states[Mode] is Mode.PAUSE and not len(world)

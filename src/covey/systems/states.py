@@ -20,6 +20,7 @@ from covey.core.errors import (
     Failures,
     SystemDefinitionError,
 )
+from covey.core.interrupts import surely
 from covey.core.query import rows
 from covey.core.query.selector import Selector
 from covey.core.storage import bulk
@@ -96,15 +97,16 @@ class StateTable(Section):
             return
         if old is not None:
             failures.call(emit, Exited(old))
+        failures.call(surely, self._switch, new)
+        if self.current.get(type(new)) is new:
+            failures.call(emit, Entered(new))
+
+    def _switch(self, new: Enum) -> None:
         self.current[type(new)] = new
         if any(During in cls.__mro__ for cls in self.store.seen):
-            failures.call(self._despawn_ended, new)
-        failures.call(emit, Entered(new))
-
-    def _despawn_ended(self, new: Enum) -> None:
-        scoped = rows.loop(self.store, _SCOPED)
-        ended = [entity.id for entity, during in scoped if _excludes(during.states, new)]
-        bulk.despawn_all(self.store, np.array(ended, np.int64))
+            scoped = rows.loop(self.store, _SCOPED)
+            ended = [entity.id for entity, during in scoped if _excludes(during.states, new)]
+            bulk.despawn_all(self.store, np.array(ended, np.int64))
 
     def section_state(self) -> SectionState | None:
         members = sorted(self.current.values(), key=lambda member: type(member).__name__)
@@ -151,8 +153,12 @@ class States:
         store = self._table.store
         store.check_unlocked()
         store.bus.note_call("set_state", member)
-        self._table.pending[type(member)] = member
-        self._schedule_change()
+        try:
+            self._table.pending[type(member)] = member
+            self._schedule_change()
+        except BaseException:  # Or it would come with the next change of any other state.
+            self._table.pending.pop(type(member), None)
+            raise
 
     def __getitem__(self, enum: type[E]) -> E:
         """Return the current member, or raise `KeyError` if none has been set."""

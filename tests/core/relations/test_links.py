@@ -27,6 +27,8 @@ from covey import (
     optional,
     packed,
     relation,
+    restore,
+    snapshot,
 )
 from covey.world import internals
 from tests.interrupting import at_each_line, check_whole
@@ -421,3 +423,14 @@ def test_an_interrupt_at_any_line_leaves_links_whole(act, hooked):
             sources = store.ids_in(store.links.table(cls, "").slots_with(0)).tolist()
             assert [entity.id for entity in query] == sources, line
     check_whole(it.world)
+
+
+def test_a_restore_does_not_end_a_loop_over_linked_rows_in_silence():
+    world = World()
+    ship, before = world.spawn(), snapshot(world)
+    world.link_many(world.spawn_many(2), ChildOf(), ship)
+    loop = iter(world.query(Entity).linked(ChildOf, ship))
+    next(loop)
+    restore(world, before)
+    with pytest.raises(CoveyError, match="restored or loaded"):
+        next(loop)

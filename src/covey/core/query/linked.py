@@ -10,6 +10,7 @@ from covey.core.query.rows import RowReader
 from covey.core.query.selector import Selector
 from covey.core.relations.table import IN
 from covey.core.storage.slots import SLOT_MASK
+from covey.core.storage.views import outdated_loop
 
 Conditions = tuple[tuple[type, int], ...]
 """Relations, each with the id of the target that a row must be linked to."""
@@ -35,4 +36,13 @@ def ids(store: Store, selector: Selector, conditions: Conditions) -> list[int]:
 
 def loop(store: Store, selector: Selector, conditions: Conditions) -> Iterator[Any]:
     read, begun = RowReader(store, selector).read, ids(store, selector, conditions)
-    return (read(id & SLOT_MASK) for id in begun if holds(store, selector, conditions, id))
+    replacements = store.links.replacements
+
+    def walk() -> Iterator[Any]:
+        for id in begun:
+            if store.links.replacements != replacements:
+                raise outdated_loop()
+            if holds(store, selector, conditions, id):
+                yield read(id & SLOT_MASK)
+
+    return walk()

@@ -45,6 +45,8 @@ class LinkTables(Ties, Section):
         self.cascading: list[LinkTable] = []
         self.settled: set[int] = set()
         """Entities whose dependents a walk may skip, until they gain one at any depth."""
+        self.replacements = 0
+        """How often a restore or a load has put in other links."""
         self.hierarchy = self.table(ChildOf, "")
 
     def table(self, cls: Any, call: str) -> LinkTable:
@@ -151,6 +153,7 @@ class LinkTables(Ties, Section):
     def replace(self, contents: None) -> None:
         """The links come with the section."""
         self.settled.clear()
+        self.replacements += 1
 
     def ids(self) -> Collection[int]:
         return [id for table in self.tables.values() for id in saving.ends(table)]
