@@ -11,6 +11,10 @@ import numpy as np
 
 from benchmarks.measure import Result, in_turn
 from covey import World, checksum, columns, load, packed, restore, save, snapshot
+from covey.app.program import Program
+from covey.toolchain.loops import forced
+
+PLATFORMER = Path(__file__).parents[2] / "examples" / "platformer" / "game.py"
 
 
 @packed
@@ -40,7 +44,7 @@ class Health:
 @dataclass
 class Bag:
     owner: str
-    items: list[str] = field(default_factory=list)
+    items: list[object] = field(default_factory=list)
 
 
 def packed_world(count: int) -> tuple[World, dict[str, np.ndarray]]:
@@ -90,6 +94,45 @@ def bench_rollback_objects(scale: int) -> Iterator[Result]:
     assert [list(row) for row in world.query(Place, Health, Bag)] == rows
     work = f"Snapshot and restore, {count:,} object entities"
     yield Result(work, "copy.deepcopy of the components, twice", ours, theirs, "faster", 15)
+
+    # A list of objects fits no column.
+    for n, bag in enumerate(world.query(Bag)):
+        bag.items = rows[n][2].items = [Health(1), "lamp"]
+    ours, theirs = in_turn(lambda: restore(world, snapshot(world)), two_deep_copies, rounds=2)
+    assert [list(row) for row in world.query(Place, Health, Bag)] == rows
+    yield Result(f"{work}, with objects in lists", "the same", ours, theirs, "faster")
+
+
+def bench_rollback_platformer(scale: int) -> Iterator[Result]:
+    program = Program.from_file(PLATFORMER)
+    world, steady = program.build(), program.build()
+    for each in (world, steady):
+        for _ in range(200):
+            for event in program.script(each):
+                each.emit(event)
+            each.step()
+    start = snapshot(world)
+
+    def roll_back(snapshots: bool = False) -> None:
+        restore(world, start)
+        for _ in range(8):
+            world.step()
+            if snapshots:
+                snapshot(world)
+
+    def rewind() -> None:
+        """Not timed. Its last step leaves the world as warm as one that was never restored."""
+        restore(steady, start)
+        steady.step()
+
+    with forced("machine"):
+        sides = (roll_back, lambda: roll_back(snapshots=True), rewind, lambda: steady.run(8))
+        ours, with_snapshots, _, theirs = in_turn(*sides, rounds=60)
+        world.step()
+    assert checksum(world) == checksum(steady)
+    work = "Rolling the platformer back 8 steps and playing them again"
+    yield Result(work, "8 steps", ours, theirs, "time", 2.5)
+    yield Result(f"{work}, with a snapshot of each", "8 steps", with_snapshots, theirs, "time")
 
 
 def bench_save_and_load(scale: int) -> Iterator[Result]:

@@ -114,7 +114,7 @@ def build() -> World:
     for player, way in enumerate((1, -1)):
         fighter = world.spawn(
             Fighter(player, way),
-            kit.Position(WIDTH / 2 - 280 * way, 420),
+            kit.Position(WIDTH / 2 - 170 * way, 420),
             kit.Velocity(),
             kit.Gravity(0, FALL),
             kit.Character(),

@@ -25,6 +25,7 @@ import pytest
 
 from covey import (
     Behaviour,
+    During,
     Dying,
     Entity,
     EntityId,
@@ -37,9 +38,11 @@ from covey import (
     load,
     optional,
     packed,
+    relation,
     restore,
     save,
     snapshot,
+    where,
 )
 from covey.app import Input, KeyDown, track_input
 from covey.persist import codec, record, replay
@@ -47,6 +50,7 @@ from covey.persist.builtin_codecs import KINDS
 from tests.persist import forging
 
 FOLDER = Path(__file__).with_name("fixtures")
+VERSIONS = [1, 2]
 
 
 class Side(enum.IntEnum):
@@ -174,18 +178,145 @@ def write_rare_fixture(version):
         world.step()
 
 
+class Phase(enum.Enum):
+    TITLE = 1
+    PLAY = 2
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+
+
+@packed
+class Hull:
+    centre: Point = field(default_factory=Point)
+    size: tuple[float, float] = (1.0, 1.0)
+
+
+@relation
+@packed
+class Likes:
+    strength: float = 1.0
+
+
+@relation(symmetric=True)
+@dataclass
+class Pact:
+    terms: list[str]
+
+
+@relation(exclusive=True, cascade=True)
+@packed
+class OwnedBy: ...
+
+
+@dataclass
+class Bell:
+    name: str
+
+
+@dataclass
+class Shield:
+    pass
+
+
+PARTS = [Phase, Point, Hull, Likes, Pact, OwnedBy, Bell, Shield, Chest, Tile]
+
+
+@where(changed=[Hull, Tile])
+def notice(entity: Entity, hull: Hull, tile: Tile, chest: Res[Chest]) -> None:
+    chest.things.append(entity.name)
+
+
+def game_of_parts():
+    """A world for what files hold from version 2 on."""
+    world = World(seed=7)
+    world.resources.add(Chest([]))
+    world.resources.add(Shield())
+    world.states.set(Phase.TITLE)
+    world.on(Bell, lambda bell: world.resources[Chest].things.append(bell.name))
+    world.add_system(notice)
+    return world
+
+
+def write_parts_fixtures(version):
+    world = game_of_parts()
+    ann, bob, cy = (
+        world.spawn(Hull(Point(n, 2), (3, 4)), Tile(n, 0), name=name)
+        for n, name in enumerate(["ann", "bob", "cy"])
+    )
+    ann.link(Likes(0.5), cy)
+    ann.link(Likes(2), bob)
+    bob.link(Pact(["peace"]), cy)
+    world.spawn(name="sword").link(OwnedBy(), bob)
+    world.states.set(Phase.PLAY)
+    world.spawn(During(Phase.PLAY), name="banner")
+    world.step()
+    world.resources.remove(Shield)
+    timers = [world.emit_after(2 / 60, Bell("often"), True), cy.emit_after(1, Bell("once"))]
+    world.spawn(Chest([*timers, ann[Hull].centre]), name="held")
+    world.resources[Chest].things.clear()
+    ann[Hull].centre.x = 9
+    cy.add(Tile(5, 5))
+    save(world, FOLDER / f"{version}-parts.save")
+    print("parts save", checksum(world))
+    with record(world, FOLDER / f"{version}-parts.recording"):
+        world.step()
+        snap = snapshot(world)
+        world.run(3)
+        restore(world, snap)
+        world.states.set(Phase.TITLE)
+        world.emit_after(0, Bell("late"))
+        world.run(2)
+    print("parts recording", checksum(world))
+
+
 @pytest.mark.filterwarnings("error")
-def test_the_rarer_values_of_version_1_replay():
+def test_links_states_timers_changes_and_nested_fields_of_version_2_open():
+    world = game_of_parts()
+    load(world, FOLDER / "2-parts.save", types=PARTS)
+    assert checksum(world) == "0842c0bd35bbed9c391ab0fecabad78f"
+    ann, bob, cy, sword, held = map(world.find, ["ann", "bob", "cy", "sword", "held"])
+    assert list(ann.targets(Likes)) == [cy, bob] and ann[Likes, cy].strength == 0.5
+    assert cy[Pact, bob] is bob[Pact, cy] and cy[Pact, bob].terms == ["peace"]
+    assert world.states[Phase] is Phase.PLAY and Shield not in world.resources
+    often, once, centre = held[Chest].things
+    assert once.remaining == pytest.approx(1) and ann[Hull] == Hull(Point(9, 2), (3, 4))
+    world.run(2)
+    assert world.resources[Chest].things == ["ann", "cy", "often"]
+    often.cancel()
+    centre.y = 7
+    world.run(4)
+    assert world.resources[Chest].things[3:] == ["ann"]
+    bob.despawn()
+    assert not sword.alive
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_same_replay_with_a_change_of_state_and_a_timer_from_outside():
+    world = game_of_parts()
+    replay(world, FOLDER / "2-parts.recording", types=PARTS)
+    assert checksum(world) == "968e45478955b221b7f480e6dbc5161f"
+    assert world.resources[Chest].things == ["ann", "cy", "often", "late"]
+    assert world.states[Phase] is Phase.TITLE and not len(world.query(During))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_rarer_values_of_each_version_replay(version):
     world = World()
-    replay(world, FOLDER / "1-rare.recording", types=[Can, Skills, Chest])
+    replay(world, FOLDER / f"{version}-rare.recording", types=[Can, Skills, Chest])
     *things, rng, generator = world.find("rare")[Chest].things
     assert repr(things) == repr(rare_things()) and world.find("rare")[Skills].can is Can.FLY
     assert rng.random() == Rng(3).random() and generator.bit_generator.seed_seq.spawn_key == (1,)
 
 
-def test_a_save_of_version_1_opens():
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_save_of_each_version_opens(version):
     world = game()
-    load(world, FOLDER / "1.save", types=TYPES)
+    load(world, FOLDER / f"{version}.save", types=TYPES)
     assert checksum(world) == "fcd8aa384e11bf1fd1ed6fa751783879"
     boss, things = world.find("boss"), world.find("things")
     assert (boss.id, boss.children, world.time.tick) == (2**32 + 1, [things], 2)
@@ -201,9 +332,10 @@ def test_a_save_of_version_1_opens():
     assert world.resources[Chest].things == world.resources[Input].keys == ["a"]
 
 
-def test_a_recording_of_version_1_replays():
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_recording_of_each_version_replays(version):
     world = game()
-    replay(world, FOLDER / "1.recording", types=TYPES)
+    replay(world, FOLDER / f"{version}.recording", types=TYPES)
     assert checksum(world) == "3f1810aa028b5c5bcdb68a36b971733e"
     assert world.resources[Chest].things == ["a", "c"]
 
@@ -218,3 +350,4 @@ def test_the_fixtures_hold_every_kind_of_value():
 if __name__ == "__main__":
     write_fixtures(int(sys.argv[1]))
     write_rare_fixture(int(sys.argv[1]))
+    write_parts_fixtures(int(sys.argv[1]))

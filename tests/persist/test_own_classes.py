@@ -1,7 +1,7 @@
 """Covey's classes in files: public ones only, and their fields are kept for good.
 
-fixtures/1.classes.txt lists each with the fields that it has at version 1. To rename or drop one,
-give the class a `@schema(version=..., migrate=...)`.
+fixtures/N.classes.txt lists those that came with format N, each with its fields then. To rename or
+drop one, give the class a `@schema(version=..., migrate=...)`.
 """
 
 from pathlib import Path
@@ -16,7 +16,8 @@ from covey.persist.classes import is_own, name_of, schema_of
 from covey.persist.type_registry import own_class
 from tests.persist.parts import Box
 
-LINES = (Path(__file__).with_name("fixtures") / "1.classes.txt").read_text().splitlines()
+LISTS = sorted(Path(__file__).with_name("fixtures").glob("*.classes.txt"))
+LINES = [line for path in LISTS for line in path.read_text().splitlines()]
 SAVED = {name: fields for name, *fields in map(str.split, LINES)}
 
 
