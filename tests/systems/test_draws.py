@@ -63,6 +63,7 @@ def draw(case: Case, rng: Rng, deck: Res[Deck]):
         dx, dy = rng.choice(STEPS, weights=SHARES)
         mood = rng.choice((Mood.CALM, Mood.CROSS), (1, 2.5))
         case.whole = dx + 3 * dy + 9 * mood.value + 99 * rng.binomialvariate() + deck.cards[0]
+        case.whole += 999 * rng.choice(range(7, 0, -3), (True, False, True)) + range(2, 9)[-2]
         case.real = rng.expovariate() + rng.choice((-1, 1)) + rng.choice(THIRDS) * SHARES[0]
 
 
@@ -135,7 +136,7 @@ def try_half_a_time(case: Case, rng: Rng):
     [
         (shuffle_a_global, "global"),
         (shuffle_rows, "flat array"),
-        (choose_from_a_number, "a list, a tuple or an array, and this is an int"),
+        (choose_from_a_number, "a range or an array, and this is an int"),
         (try_half_a_time, "the n of binomialvariate must be an int"),
     ],
 )

@@ -38,19 +38,23 @@ def weighted_choice(rng: Stream, items: Any, weights: Any) -> Any:
     require(count == given, "choice has {} items, but {} weights.", count, given)
     top = total = 0.0
     for at in range(count):
-        weight = float(weights[at])
+        weight = _weight(weights, at)
         ok = 0.0 <= weight < math.inf
         require(ok, "choice takes finite weights of 0 or more, but weights[{}] is {}.", at, weight)
         top = weight if weight > top else top
     require(top > 0.0, "choice needs a weight above 0, but all are 0.", 0, 0)
     for at in range(count):
-        total += float(weights[at]) / top  # Scaled, so that the sum cannot overflow.
+        total += _weight(weights, at) / top  # Scaled, so that the sum cannot overflow.
     mark, at = rng.random() * total, -1
     total = 0.0
     while total <= mark:  # The same sums again, the last of which is above the mark.
         at += 1
-        total += float(weights[at]) / top
+        total += _weight(weights, at) / top
     return items[at]
+
+
+def _weight(weights: Any, at: int) -> float:
+    return float(weights[at] + 0)  # Numba makes no float of a bool.
 
 
 def shuffle(rng: Stream, items: Any) -> None:

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 GAMMA = 0x9E3779B97F4A7C15
 _BITS = (1 << 64) - 1
-UNORDERED = "choice takes a list, a tuple or an array"
+UNORDERED = "choice takes a list, a tuple, a range or an array"
 UNSHUFFLABLE = "shuffle takes a list or a flat array of numbers"
 
 

@@ -1,4 +1,4 @@
-"""What Numba lacks for tuples and lists: `any`, `all`, `reversed`, and mixed ints and floats."""
+"""What Numba lacks for sequences: `any`, `all`, `reversed`, mixed tuples, a range's items."""
 
 import operator
 from typing import Any
@@ -65,6 +65,18 @@ def _reversed(items: Any) -> Any:
     return (lambda items: items[::-1]) if sliceable else None
 
 
+def _of_range(items: Any, index: Any) -> Any:
+    def item(items: Any, index: Any) -> Any:
+        at = index + len(items) if index < 0 else index
+        if not 0 <= at < len(items):
+            raise IndexError("range object index out of range")
+        return items.start + at * items.step
+
+    signed = isinstance(index, types.Integer) and index.signed
+    return item if isinstance(items, types.RangeType) and signed else None
+
+
 overload(reversed, _reversed)
+overload(operator.getitem, _of_range)
 _teach_search(any, True)
 _teach_search(all, False)

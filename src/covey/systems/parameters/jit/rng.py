@@ -14,6 +14,8 @@ from covey.core import distributions
 from covey.core.rng import UNORDERED, UNSHUFFLABLE
 from covey.systems.parameters.jit.streams import below, fraction, shared
 
+_SEQUENCES = types.List | types.BaseTuple | types.Array | types.RangeType
+
 
 def _number(kind: Any, call: str) -> Any:
     plain = types.unliteral(emit.present(kind))
@@ -94,7 +96,7 @@ def _choice(this: Any, items: Any, weights: Any = None) -> Any:
     given = [items] if weights in (None, types.none) else [items, weights]
     for kind in map(emit.present, given):
         listed = isinstance(kind, Table) and kind.keys is None
-        if not (listed or isinstance(kind, types.List | types.BaseTuple | types.Array)):
+        if not (listed or isinstance(kind, _SEQUENCES)):
             raise refuse(f"{UNORDERED}, and this is {emit.spoken(kind)}. Pass list(...) of it.")
     if len(given) == 1:
         return shared(distributions.choice, items)
