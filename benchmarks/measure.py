@@ -2,11 +2,14 @@
 
 import gc
 import multiprocessing
+import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
+
+from covey.toolchain.loops import FETCHER
 
 
 @dataclass(frozen=True)
@@ -73,5 +76,8 @@ def in_turn(*sides: Callable[[], object], rounds: int = 15, repeat: int = 1) -> 
             seconds = (time.perf_counter() - start) / repeat
             if round_:
                 best[index] = min(best[index], seconds)
+        for thread in threading.enumerate():
+            if thread.name == FETCHER:  # A loop has become hot: time what it settles to.
+                thread.join()
     gc.unfreeze()
     return best

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from covey import World
+from covey.toolchain.loops import forced
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
@@ -24,6 +25,13 @@ def _private_cache(tmp_path_factory):
     if "PYTEST_XDIST_WORKER" in os.environ:
         folder = folder.parent
     os.environ.setdefault("COVEY_CACHE_DIR", str(folder / "machine-code"))
+
+
+@pytest.fixture
+def machine_loops():
+    """Covey's own loops are machine code however small the work, unless COVEY_COMPILE is 0."""
+    with forced("machine"):
+        yield
 
 
 @pytest.fixture

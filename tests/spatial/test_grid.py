@@ -9,6 +9,8 @@ from covey.core.errors import CoveyError
 from covey.spatial import Grid
 from covey.spatial.index import Index
 
+pytestmark = pytest.mark.usefixtures("machine_loops")
+
 INF, NAN = np.inf, np.nan
 
 

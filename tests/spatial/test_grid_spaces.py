@@ -9,6 +9,8 @@ from covey import CoveyError
 from covey.spatial import Grid, search
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
+pytestmark = pytest.mark.usefixtures("machine_loops")
+
 SIZES = [(16, 9), (5.5, INF), (8, 6, 10), (INF, INF, INF), (INF, 3, 40)]
 RADII = (0, 0.125, 1, 3, 4.5, 7, 100, INF, np.nan)
 

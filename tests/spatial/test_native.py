@@ -10,13 +10,38 @@ import pytest
 PROGRAM = """
 import sys
 import covey.spatial
-assert not sys.modules.get("numba"), "Numba was imported before it was needed"
-{before}
-for _ in range(2):
+from covey.toolchain.loops import forced
+
+def search():
     grid = covey.spatial.Grid([(x % 17, x // 17) for x in range(200)])
     assert grid.within(5, 5, 1).tolist() == [73, 89, 90, 91, 107]
+
+search()
+assert not sys.modules.get("numba"), "Numba was imported before it was needed"
+{before}
+with forced("machine"):
+    search()
+    search()
 """
 NO_COMPILING = "sys.modules['covey.spatial.lanes'] = None"
+COMPILED_TWICE = """
+from covey import EntityId, World, compiled
+
+@compiled
+def idle(id: EntityId): pass
+
+for world in World(), World():
+    world.add_system(idle)
+    world.step()
+"""
+HEAT = """
+from covey.spatial import build, native, search as kernels
+from covey.toolchain import loops
+loops.HOT_SECONDS = loops.FREE_SHARE = 0
+while not all(native.loop(each).current() for each in (build.build, kernels.within)):
+    search()
+    __import__("time").sleep(0.02)
+"""
 
 
 def run(cache, before="", **variables):
@@ -55,10 +80,20 @@ def test_it_runs_with_no_writable_folder_and_on_a_processor_without_wide_vectors
     assert run(tmp_path / "file" / "cache", NUMBA_CPU_NAME="generic") == ""
 
 
-def test_a_numba_that_fails_on_import_gives_one_warning(tmp_path):
+def test_a_numba_that_fails_on_import_is_mentioned_once_and_only_for_a_compiled_system(tmp_path):
     (tmp_path / "numba.py").write_text("raise OSError('no such library')")
-    warnings = run(tmp_path, f"sys.path.insert(0, {str(tmp_path)!r})")
+    broken = f"sys.path.insert(0, {str(tmp_path)!r})"
+    assert run(tmp_path, broken) == ""
+    warnings = run(tmp_path, broken + COMPILED_TWICE)
     assert warnings.count("Numba cannot be imported (OSError: no such library)") == 1
+
+
+def test_only_the_kernels_that_ran_are_compiled(warm):
+    assert sorted(path.name.split("_")[0] for path in warm.glob("code/*")) == ["build", "within"]
+
+
+def test_a_hot_search_is_compiled_by_another_process(tmp_path):
+    assert run(tmp_path, NO_COMPILING + HEAT) == ""
 
 
 def test_switching_compiling_off_needs_no_numba_and_gives_no_warning(tmp_path):

@@ -22,6 +22,8 @@ from covey import (
 from covey.spatial import cell_lists
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
+pytestmark = pytest.mark.usefixtures("machine_loops")
+
 
 @packed
 class Point:

@@ -21,6 +21,8 @@ from covey import (
     where,
 )
 
+pytestmark = pytest.mark.usefixtures("machine_loops")
+
 
 @packed
 class Position:

@@ -19,6 +19,8 @@ from covey import (
 )
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
+pytestmark = pytest.mark.usefixtures("machine_loops")
+
 
 @packed
 class Point:

@@ -16,12 +16,12 @@ from covey import (
     Lookup,
     Res,
     World,
-    compiled,
     portable_cos,
     portable_sin,
     where,
 )
 from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
+from covey.systems.when_hot import when_hot
 
 COUNT, DUE = range(2)
 
@@ -39,6 +39,10 @@ class Turning(NamedTuple):
     """A transient resource: whether offsets are turned by the portable sine, or by `math`'s."""
 
     portable: bool
+
+
+_NOBODY = np.zeros(0, np.int64)
+_SAMPLES = Lineage(_NOBODY, _NOBODY, np.zeros(2, np.int64)), Turning(False)
 
 
 def place(
@@ -91,12 +95,15 @@ def turned(x: float, y: float, angle: float, portable: bool) -> tuple[float, flo
         cos, sin = portable_cos(angle), portable_sin(angle)
     elif angle == 0:
         cos, sin = 1.0, angle
-    else:
-        cos, sin = math.cos(angle), math.sin(angle)
+    elif abs(angle) < 1e300:
+        # Given the very same value, LLVM would call `sincos`, which may round unlike Python's two.
+        cos, sin = math.cos(angle), math.sin(angle * 2.0 / 2.0)
+    else:  # Where Python would raise, and machine code not.
+        cos = sin = math.nan
     return x * cos - y * sin, x * sin + y * cos
 
 
-@compiled
+@when_hot(row_seconds=3e-6, resources=_SAMPLES)
 @where(having=[Offset, Position, ChildOf])
 def trace(id: EntityId, parents: Links[ChildOf], lineage: Res[Lineage]) -> None:
     count = lineage.state[COUNT]
@@ -104,7 +111,7 @@ def trace(id: EntityId, parents: Links[ChildOf], lineage: Res[Lineage]) -> None:
     lineage.state[COUNT] = count + 1
 
 
-@compiled
+@when_hot(row_seconds=15e-6, resources=_SAMPLES)
 @where(having=[Offset, Position])
 def follow(
     id: EntityId,
@@ -128,8 +135,8 @@ def follow(
 def add_following(world: World) -> None:
     followers = world.query(Entity).having(Offset, Position)
     counted = world.query(Offset, Position)  # The same rows, which are quicker to count so.
-    state, nobody = np.zeros(2, np.int64), np.zeros(0, np.int64)
-    lineage = world.resources.add(Lineage(nobody, nobody, state), transient=True)
+    state = np.zeros(2, np.int64)
+    lineage = world.resources.add(Lineage(_NOBODY, _NOBODY, state), transient=True)
 
     def begin_tracing(world: World) -> bool:
         nonlocal lineage

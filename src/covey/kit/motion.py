@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from covey import Dt, Entity, Query, World, compiled, packed
+from covey import Dt, Entity, Query, World, packed
 from covey.kit.following import Turning, add_following
 from covey.kit.pose import Moved, Offset, Position, Rotation
+from covey.systems.when_hot import when_hot
 
 
 @packed
@@ -32,7 +33,7 @@ class Gravity:
     y: float = 1200.0
 
 
-@compiled
+@when_hot(row_seconds=2.5e-6)
 def move(
     moved: Moved,
     pos: Position,

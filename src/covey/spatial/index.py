@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
-from covey.core.host import environment
 from covey.spatial import build, metric, search, slabs
 from covey.spatial.layout import ELEMENTS, LANES, RECORD, Tables
-from covey.spatial.searchable import Batch, Searchable, checked, query_for
+from covey.spatial.searchable import Batch, Searchable, checked, pointer, query_for
 from covey.spatial.space import PLANE, Geometry
 
 MOST_POINTS = 500_000_000
@@ -49,7 +48,8 @@ class Index(Searchable):
         count = len(points)
         if count > MOST_POINTS:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
-        self._make_room(count, environment.compiling())
+        self._make_room(count)
+        self._points = count
         arrays = self._arrays
         if self._flat:
             given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
@@ -59,14 +59,15 @@ class Index(Searchable):
             if self.geometry.deep:
                 arrays.given_depths[:count] = points[:, 2]
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
-        if self._native:
-            self._header[_GIVEN], self._header[_IDS] = given.ctypes.data, self.ids.ctypes.data
-        else:
-            self._header[0] = self._header[0]._replace(given=given.ravel().data, ids=self.ids.data)
+        header, cells = self._header, self._header._as_parameter_
+        cells[_GIVEN], cells[_IDS] = given.ctypes.data, self.ids.ctypes.data
+        lasting = header[0]._replace(ids=self.ids.data)
+        header[0] = lasting._replace(given=given.ravel().data)
         if not self._flat:
-            self._kernel(slabs.split)(self._header, count)
+            self._kernel(slabs.split)(header, count)
         # The room follows from the count, not the capacity: the order must not depend on history.
-        self.count = self._kernel(build.build)(self._header, count, *room_for(count))
+        self.count = self._kernel(build.build)(header, count, *room_for(count))
+        header[0] = lasting
         if self.geometry.deep:
             arrays.given_depths.take(self.order, out=arrays.depths[: self.count], mode="clip")
         return given
@@ -76,13 +77,14 @@ class Index(Searchable):
 
         Returns the counts for which that memory will do.
         """
-        self._make_room(count, True)
+        self._make_room(count)
         self.ids = self._arrays.ids
-        self._header[_GIVEN], self._header[_IDS] = self._own
+        cells = self._header._as_parameter_
+        cells[_GIVEN], cells[_IDS] = self._own
         return range(self._capacity // 4, self._capacity + 1)
 
-    def _make_room(self, count: int, compiling: bool) -> None:
-        if self._capacity // 4 <= count <= self._capacity and compiling == self._native:
+    def _make_room(self, count: int) -> None:
+        if self._capacity // 4 <= count <= self._capacity:
             return
         capacity = count if self._capacity < 0 else count + count // 4
         grids, cells = room_for(capacity)
@@ -102,9 +104,9 @@ class Index(Searchable):
             given_depths=capacity * self.geometry.deep,
         )
         self._capacity = -1  # Until all is in place.
-        self._allocate(sizes, ELEMENTS, compiling)
-        if compiling:
-            self._own = self._header[_GIVEN], self._header[_IDS]
+        self._allocate(sizes, ELEMENTS)
+        addresses = self._header._as_parameter_
+        self._own = addresses[_GIVEN], addresses[_IDS]
         self._capacity = capacity
 
     @property
@@ -157,7 +159,7 @@ class Index(Searchable):
         while found >= room:
             room *= 8
             more = np.empty(room + LANES, np.int32)
-            found = run(self._header, *shape, int(parts[-1][-1]) + 1, self._pointer(more), room)
+            found = run(self._header, *shape, int(parts[-1][-1]) + 1, pointer(more), room)
             parts.append(more[:found])
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
@@ -174,13 +176,13 @@ class Index(Searchable):
         """Each two given points no farther apart than `radius`, once, the lesser first."""
         batch, cursor, query = Batch(), np.array([0, 1], np.intp), query_for(0, 0, 0, radius)
         query[metric.STAGE] = metric.DONE
-        run = self._kernel(search.pairs if self._flat else slabs.find_pairs)
-        flat = float(radius), self._pointer(cursor), batch, Batch()
+        run = self._kernel(search.pairs if self._flat else slabs.find_pairs, weight=5)
+        flat = float(radius), pointer(cursor), batch, Batch()
         state = flat if self._flat else (self.count, query, batch)
         out = np.empty((8 * self.count + 2 * len(batch), 2), np.intp)
         written = 0
         while True:
-            rest, room = self._pointer(out[written:]), len(out) - written - len(batch)
+            rest, room = pointer(out[written:]), len(out) - written - len(batch)
             more = run(self._header, *state, rest, room)
             written += more
             del rest  # Resizing moves the memory, so nothing may still point into it.

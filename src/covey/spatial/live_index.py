@@ -33,9 +33,9 @@ class LiveIndex(Searchable):
         self.whole, self._classes = whole, classes
         self._slots = 0
 
-    def reserve(self, slots: int, compiling: bool) -> None:
+    def reserve(self, slots: int) -> None:
         """Make room for slots below this. Machine code may then fill the tables at `address`."""
-        if slots <= self._slots and compiling == self._native:
+        if slots <= self._slots:
             return
         if slots > MOST_SLOTS:
             raise CoveyValueError(f"LiveNear works in worlds of up to {MOST_SLOTS:,} slots.")
@@ -51,14 +51,14 @@ class LiveIndex(Searchable):
             depths=slots * geometry.deep,
         )
         self._slots = 0  # Until all is in place.
-        self._allocate(sizes, cell_lists.ELEMENTS, compiling)
+        self._allocate(sizes, cell_lists.ELEMENTS)
         state, self._arrays.doomed[:] = self._arrays.state, 0
         state[:], state[WHOLE], state[POSITIONS] = 0, self.whole, positions
         self._slots = slots
 
     def fill(self, ids: NDArray[np.int64], columns: Sequence[NDArray[Any]]) -> None:
         """Hold these entities, in slot order, in place of the last. There is a column an axis."""
-        lists, slots = self._arrays, ids & SLOT_MASK
+        lists, slots, self._points = self._arrays, ids & SLOT_MASK, len(ids)
         lists.doomed[:] = lists.ids[:] = 0
         lists.members[: len(ids)], lists.ids[slots] = slots, ids
         for axis, values in zip(

@@ -1,4 +1,4 @@
-"""Turns the index's kernels into C functions, each at its first use, and keeps them on disk.
+"""Turns the index's kernels into C functions, each when it is needed, and keeps them on disk.
 
 They are C functions so that Python (through ctypes) and compiled systems (by address) share one
 copy, and so that compiling a system never has to compile the search again.
@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from covey.spatial import build, cell_lists, layout, search, slabs
+from covey.toolchain.loops import Loop
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
 _LISTS, _QUERY = "lists", "query"
@@ -35,16 +36,25 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
 
 
 @functools.cache
-def function(kernel: Callable[..., int]) -> Callable[..., int]:
-    """The kernel as a ctypes function. Call it only where `environment.compiling()` is true."""
-    kinds: dict[str, Any] = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
-    parameters = [kinds.get(kind, ctypes.c_void_p) for kind in _PARAMETERS[kernel]]
-    return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(address(kernel))
+def loop(kernel: Callable[..., int]) -> Loop:
+    """The kernel as Python calls it: as it stands until it is hot."""
+    return Loop(kernel, _function)
 
 
 @functools.cache
 def address(kernel: Callable[..., int]) -> int:
-    """Where the kernel's machine code starts."""
+    """Where the kernel's machine code starts. Call it only where `environment.compiling()`."""
+    loop(kernel).machine_code()  # Python may as well use it too.
+    return _address(kernel)
+
+
+def _function(kernel: Callable[..., int]) -> Callable[..., int]:
+    kinds: dict[str, Any] = {_FLOAT: ctypes.c_double, _INT: ctypes.c_int64}
+    parameters = [kinds.get(kind, ctypes.c_void_p) for kind in _PARAMETERS[kernel]]
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(_address(kernel))
+
+
+def _address(kernel: Callable[..., int]) -> int:
     from covey.toolchain import cache
 
     def compile() -> cache.MachineCode:

@@ -20,16 +20,28 @@ Batch = ctypes.c_int32 * (BATCH + LANES)
 Query = ctypes.c_double * metric.QUERY
 
 
+POINT_SECONDS = 4e-6
+"""About what Python takes to index a point. Whoever indexes many will search as much."""
+
+
+class Header(list[Any]):
+    """The first argument of a kernel on either side: Python reads item 0, and ctypes the rest."""
+
+    _as_parameter_: Any
+    """The address of each table."""
+
+
 class Searchable:
     """A named tuple of flat arrays, which kernels take as their `header`."""
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
-        self._native = False
+        self._points = 0
+        """About how many it holds."""
         self._arrays: Any
-        self._header: Any
+        self._header: Header
 
-    def _allocate(self, sizes: Any, elements: Any, compiling: bool) -> None:
+    def _allocate(self, sizes: Any, elements: Any) -> None:
         """Make every array anew, in one block: asking NumPy for an address takes a microsecond."""
         lengths = [
             size * np.dtype(kind).itemsize for size, kind in zip(sizes, elements, strict=True)
@@ -43,20 +55,22 @@ class Searchable:
         girth = sum(period for period in periods if period < math.inf)
         own = [0] * (metric.SPACE - metric.OWN)
         arrays.space[:] = *periods, *sides, self.geometry.deep, girth, *own
-        if compiling:
-            base = block.ctypes.data
-            header: Any = (ctypes.c_void_p * len(sizes))(*[base + start for start in starts])
-        else:
-            header = [type(sizes)(*(array.data for array in arrays))]
-        self._arrays, self._header, self._native = arrays, header, compiling
+        header, base = Header([type(sizes)(*(array.data for array in arrays))]), block.ctypes.data
+        header._as_parameter_ = (ctypes.c_void_p * len(sizes))(*[base + start for start in starts])
+        self._arrays, self._header = arrays, header
 
-    def _kernel(self, kernel: Callable[..., int]) -> Callable[..., int]:
-        return native.function(kernel) if self._native else kernel
+    def _kernel(self, kernel: Callable[..., int], weight: int = 1) -> Callable[..., int]:
+        """`weight` is its cost over all points, as a multiple of indexing them."""
+        loop = native.loop(kernel)
+        if machine := loop.current():
+            return machine
+        loop.expect(self._points * weight * POINT_SECONDS)
+        return loop
 
     @property
     def address(self) -> int:
         """The `header` argument of the native kernels, good until the tables are made anew."""
-        return ctypes.addressof(self._header)
+        return ctypes.addressof(self._header._as_parameter_)
 
     def _found(self, kernel: Callable[..., int], query: Any, *more: int) -> list[int]:
         """All that a `find` kernel gives for a query."""
@@ -72,8 +86,11 @@ class Searchable:
         straight = tables.points.item(2 * place) - x, tables.points.item(2 * place + 1) - y, dz
         return metric.offset(straight, self.geometry.periods)
 
-    def _pointer(self, array: NDArray[Any]) -> Any:
-        return array.ctypes.data if self._native else array.reshape(-1).data
+
+def pointer(array: NDArray[Any]) -> Any:
+    """An array of places or of indexes, as a kernel takes it on either side."""
+    element = ctypes.c_int32 if array.itemsize == 4 else ctypes.c_int64
+    return ctypes.cast(array.ctypes.data, ctypes.POINTER(element))
 
 
 def query_for(x: float, y: float, z: float, radius: float, square: bool = False) -> Any:

@@ -9,7 +9,6 @@ from typing import Any
 from covey.compiler.row_order import RowOrder
 from covey.core.entities.store import Store
 from covey.core.query import rows
-from covey.core.reflect import bytecode
 from covey.core.reflect.hints import Mark
 from covey.systems.parameters.base import Context, Parameter
 from covey.systems.row_order import rows_in_order
@@ -52,12 +51,15 @@ class PlainRunner:
         self._run = _function_of(source)
 
     def prepare(self) -> None:
-        code = getattr(self._fn, "__code__", None)
-        for parameter in self._given:
-            parameter.prepare(bytecode.names(code) if code else set())
+        pass
 
     def run(self, dt: float) -> None:
         self._run(self._fn, self._loop, self._store, self._selector, self._given, dt)
+
+    def release(self) -> None:
+        """Drop the rows that are kept for it, as it is not going to run again."""
+        if self._selector is not None:
+            rows.release(self._store, self._selector)
 
     def _overriding(self, method: str) -> list[int]:
         default = getattr(Parameter, method)

@@ -13,6 +13,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector
 from covey.core.resources import ResourceTable
+from covey.systems import when_hot
 from covey.systems.changed.section import Key
 from covey.systems.changed.watch import Watch
 from covey.systems.native import NativeRunner
@@ -70,11 +71,14 @@ class System:
         visits = keeping_to_changed(
             row_order(order, name, self.signature, self.context), self.context
         )
-        runner = (
+        runner: Runner = (
             PlainRunner(fn, self.signature, self.context, visits)
             if options is None
             else NativeRunner(fn, name, options, self.signature, self.context, visits)
         )
+        if isinstance(runner, NativeRunner) and (own := when_hot.marking(fn)):
+            plain = PlainRunner(fn, self.signature, self.context, visits)
+            runner = when_hot.SwitchingRunner(own, plain, runner, store, self.signature)
         self.runner: Runner = (
             WatchingRunner(runner, self.signature, self.context) if self.context.watches else runner
         )

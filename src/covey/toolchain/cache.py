@@ -93,6 +93,7 @@ def fetch(
     except Exception as error:  # Unpickling can raise anything.
         fault = error
     if code is None:
+        code_cache.report_miss(what)
         code = compile()
         _store(key, code)
     code = _fetched.setdefault(key, code)

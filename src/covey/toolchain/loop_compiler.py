@@ -8,7 +8,6 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from covey.core.host import code_cache
 from covey.toolchain import cache, require
 from covey.toolchain.arrays import elements
 
@@ -52,13 +51,6 @@ def _load_array(context: Any, builder: Any, header: _Header, value: Any, name: s
     array = builder.load(builder.gep(builder.bitcast(value, pointer.as_pointer()), [cell]))
     array.set_metadata("invariant.load", builder.module.add_metadata([]))
     return array
-
-
-def is_cached(kernel: Callable[..., int]) -> bool:
-    try:
-        return code_cache.read(_key(kernel)) is not None
-    except (OSError, ValueError):
-        return False
 
 
 def function(kernel: Any) -> Callable[..., int]:

@@ -16,17 +16,18 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import importlib
 import os
-import subprocess
+import pickle
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Generic, Literal, NoReturn, TypeVar
 
-from covey.core.host import environment
+from covey.core.host import code_cache, environment
 
 FREE_SHARE = 0.1
 """A loop that takes no more than this share of the clock's time is never hot."""
@@ -34,6 +35,10 @@ HOT_SECONDS = 0.5
 """What it may take beyond that share: about the cost of importing Numba."""
 LARGE_SECONDS, STALL_SECONDS = 0.004, 0.5
 
+FETCHER = "covey-loop"
+"""The name of each thread that fetches machine code."""
+
+Code = TypeVar("Code")
 Side = Literal["python", "machine"]
 _forced: Side | None = None
 _loading = threading.RLock()
@@ -41,45 +46,48 @@ _loading = threading.RLock()
 _compiling = threading.Lock()
 
 
-class Loop:
-    """A kernel, called as it is written. Make one for each kernel, at a module's top level."""
+class Switch(Generic[Code]):
+    """Decides when some work turns from Python to machine code, once for the whole process.
 
-    def __init__(self, kernel: Callable[..., int]) -> None:
-        self.kernel = kernel
-        self._machine: Callable[..., int] | None = None
+    `load` returns that code, by way of `cache.fetch`. It is pickled, to run in another process too.
+    """
+
+    def __init__(self, name: str, load: Callable[[], Code]) -> None:
+        self._name, self._loader = name, load
+        self._machine: Code | None = None
         self._settled = False
         """Whether `_machine` is final: loaded, or not to be had."""
         self._fetcher: threading.Thread | None = None
         self._debt = self._ended = 0.0
 
-    def __call__(self, *arguments: Any) -> int:
+    def current(self) -> Code | None:
+        """The machine code, if the next run is to use it."""
         if _forced:
-            machine = self.machine_code() if _forced == "machine" else None
-            return (machine or self.kernel)(*arguments)
-        if self._machine:
-            return self._machine(*arguments)
-        began = perf_counter()
-        result = self.kernel(*arguments)
+            wanted = _forced == "machine" and environment.compiling_allowed()
+            return self.machine_code() if wanted else None
+        return self._machine
+
+    def charge(self, began: float) -> None:
+        """Count a run as Python, from that reading of `perf_counter` until now."""
         ended = perf_counter()
         debt = self._debt - FREE_SHARE * (ended - self._ended)
         self._debt, self._ended = (debt if debt > 0.0 else 0.0) + ended - began, ended
-        if debt > HOT_SECONDS:
+        if debt > HOT_SECONDS and not _forced:
             self._fetch_in_background()
-        return result
 
-    def expect(self, seconds: float) -> None:
-        """Say roughly what a call will take as Python, so that large work need not prove slow.
+    def expect(self, seconds: float, stall: float = STALL_SECONDS) -> None:
+        """Say roughly what a run will take as Python, so that large work need not prove slow.
 
-        Where one call would stall play anyway, this waits for the machine code.
+        Where one run would `stall` play anyway, this waits for the machine code.
         """
         if seconds > LARGE_SECONDS and not (self._settled or _forced):
-            if seconds > STALL_SECONDS:
+            if seconds > stall:
                 self.machine_code()
             else:
                 self._fetch_in_background()
 
-    def machine_code(self) -> Callable[..., int] | None:
-        """Wait for the kernel as a ctypes function; None where nothing may be compiled."""
+    def machine_code(self) -> Code | None:
+        """Wait for the machine code; None where nothing may be compiled."""
         if not self._settled and environment.compiling_allowed():
             with _compiling:
                 self._load()
@@ -89,28 +97,54 @@ class Loop:
         if self._settled or (self._fetcher and self._fetcher.is_alive()):
             return
         if environment.compiling_allowed():
-            self._fetcher = threading.Thread(target=self._fetch, name="covey-loop", daemon=True)
+            self._fetcher = threading.Thread(target=self._fetch, name=FETCHER, daemon=True)
             with contextlib.suppress(RuntimeError):  # A platform without threads.
                 self._fetcher.start()
 
     def _fetch(self) -> None:
         try:
             with _compiling:
-                with _loading:
-                    missing = _has_numba() and not _loop_compiler().is_cached(self.kernel)
-                if missing:
-                    _compile_elsewhere(self.kernel)
-                self._load()
+                with contextlib.suppress(_NotCached), code_cache.on_miss(_give_up):
+                    self._load()
+                if not self._settled:
+                    _compile_elsewhere(self._loader)
+                    self._load()
         except Exception as error:
             self._settled = True
-            message = f"{self.kernel.__module__} stays Python, as it cannot be compiled: {error}"
+            message = f"{self._name} stays Python, as it cannot be compiled: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _load(self) -> None:
         with _loading:
             if not self._settled and _has_numba():
-                self._machine = _loop_compiler().function(self.kernel)
+                self._machine = self._loader()
             self._settled = True
+
+
+def _c_function(kernel: Callable[..., int]) -> Callable[..., int]:
+    from covey.toolchain import loop_compiler
+
+    return loop_compiler.function(kernel)
+
+
+class Loop(Switch[Callable[..., int]]):
+    """A kernel, called as it is written. Make one for each kernel, at a module's top level."""
+
+    def __init__(
+        self,
+        kernel: Callable[..., int],
+        compile: Callable[[Callable[..., int]], Callable[..., int]] = _c_function,
+    ) -> None:
+        super().__init__(kernel.__module__, functools.partial(compile, kernel))
+        self.kernel = kernel
+
+    def __call__(self, *arguments: Any) -> int:
+        if machine := self.current() if _forced else self._machine:
+            return machine(*arguments)
+        began = perf_counter()
+        result = self.kernel(*arguments)
+        self.charge(began)
+        return result
 
 
 @contextlib.contextmanager
@@ -131,29 +165,29 @@ def _has_numba() -> bool:
         return False
 
 
-def _loop_compiler() -> Any:
-    from covey.toolchain import loop_compiler
-
-    return loop_compiler
+class _NotCached(Exception):
+    pass
 
 
-def _compile_elsewhere(kernel: Callable[..., int]) -> None:
+def _give_up(what: str) -> NoReturn:
+    raise _NotCached(what)
+
+
+def _compile_elsewhere(load: Callable[[], object]) -> None:
     """Fill the cache from another process: a thread that compiles keeps the GIL from the game.
 
     Where that cannot be done or fails, the thread compiles after all.
     """
     if getattr(sys, "frozen", False) or not sys.executable or not environment.cache_folder():
         return
-    program = (
-        f"from {kernel.__module__} import {kernel.__name__} as kernel\n"
-        "from covey.toolchain.loop_compiler import function\n"
-        "function(kernel)"
-    )
+    import subprocess
+
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer)()"
     with contextlib.suppress(OSError):
         subprocess.run(
             [sys.executable, "-P", "-c", program],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            stdin=subprocess.DEVNULL,
+            input=pickle.dumps(load),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import os
 import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from covey.core.errors import CoveyValueError
@@ -13,6 +15,21 @@ from covey.core.host.files import DRAFT_SUFFIX, replacing
 MAX_FILES = 512
 MAX_BYTES = 128 * 2**20
 _ABANDONED_SECONDS = 3600
+_on_miss: ContextVar[Callable[[str], object]] = ContextVar("on_miss", default=lambda what: None)
+
+
+@contextlib.contextmanager
+def on_miss(tell: Callable[[str], object]) -> Iterator[None]:
+    """In this block and thread, call `tell` with what is about to be compiled. It may raise."""
+    token = _on_miss.set(tell)
+    try:
+        yield
+    finally:
+        _on_miss.reset(token)
+
+
+def report_miss(what: str) -> None:
+    _on_miss.get()(what)
 
 
 def _folder() -> Path | None:

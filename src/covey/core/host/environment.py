@@ -45,7 +45,7 @@ def load_numba() -> ModuleType | None:
         reason = "".join(str(error).splitlines()[:1])
         warnings.warn(
             f"Numba cannot be imported ({type(error).__name__}: {reason}), so compiled systems "
-            "and neighbour searches run as Python: the same results, much more slowly. "
+            "run as Python: the same results, much more slowly. "
             "Install it with `pip install numba`, or set COVEY_COMPILE=0 to silence this.",
             RuntimeWarning,
             stacklevel=2,

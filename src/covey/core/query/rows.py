@@ -105,12 +105,18 @@ def loop(store: Store, selector: Selector) -> Iterator[Any]:
     if store.count > MOST_KEPT and not selector.needs_objects():
         bits = store.bits(selector)
         if bits.count > MOST_KEPT:
-            if rows is not None and not rows.list.in_use():
-                store.drop_view((Rows, selector))
+            release(store, selector)
             return map(RowReader(store, selector).read, bits.walk())
     if rows is None:
         rows = store.add_view((Rows, selector), Rows(store, selector))
     return iter(rows.list)
+
+
+def release(store: Store, selector: Selector) -> None:
+    """Stop keeping these rows up to date, unless a loop is in them. The next one starts afresh."""
+    rows: Rows | None = store.view((Rows, selector))
+    if rows is not None and not rows.list.in_use():
+        store.drop_view((Rows, selector))
 
 
 def count(store: Store, selector: Selector) -> int:

@@ -137,9 +137,6 @@ class Parameter:
 
     # As Python
 
-    def prepare(self, names: set[str]) -> None:
-        """Do now any compiling that a first run would. The system's own code has these `names`."""
-
     def value(self, dt: float) -> object:
         """Return the argument for one run."""
         raise NotImplementedError

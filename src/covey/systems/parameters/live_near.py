@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVarTuple
 
 from covey.compiler.bindings import Binding
 from covey.core.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
-from covey.core.host.environment import compiling
 from covey.core.reflect.hints import EntityId
 from covey.core.rng import Rng
 from covey.core.storage import addresses
@@ -151,15 +150,11 @@ class LiveNearParameter(NearParameter):
             )
         self._index: LiveIndex | None = None
 
-    def prepare(self, names: set[str]) -> None:
-        if compiling():
-            _functions_for(names)
-
     def value(self, dt: float) -> object:
         store, geometry, index = self.context.store, self.geometry(), self._index
         if index is None or index.geometry != geometry:
             index = self._index = LiveIndex(geometry, is_whole(position_of(self), geometry))
-        index.reserve(addresses.slot_count(store), compiling())
+        index.reserve(addresses.slot_count(store))
         slots = store.bits(self.selector).slots()
         positions = store.records(self.classes[0], slots)
         index.fill(store.ids_in(slots), [positions[name] for name in geometry.axes])
@@ -198,7 +193,7 @@ class _LiveBinding(SearchBinding):
     def cells(self) -> Sequence[int]:
         if not self._functions:
             self.prepare(self._names)
-        self._index.reserve(slots := addresses.slot_count(self._store), True)
+        self._index.reserve(slots := addresses.slot_count(self._store))
         own = [*self._functions, slots, self._positions]
         return self._cells_around(self._index.address, own, [0] * len(self.classes))
 

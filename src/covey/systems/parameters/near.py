@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
-from covey.core.host.environment import compiling
 from covey.core.reflect.hints import EntityId
 from covey.spatial.metric import Triple, squared
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.searchable import query_for
 from covey.spatial.space import Geometry, Space, coordinates
 from covey.systems.parameters.base import Hint, Parameter
-from covey.systems.parameters.near_binding import NearBinding, functions_for
+from covey.systems.parameters.near_binding import NearBinding
 from covey.systems.parameters.space import geometry_for, is_whole, position_of, warn_if_flattened
 
 Ts = TypeVarTuple("Ts")
@@ -128,10 +127,6 @@ class NearParameter(Parameter):
         if space is None:
             warn_if_flattened(self)
         return geometry_for(self, space)
-
-    def prepare(self, names: set[str]) -> None:
-        if compiling():
-            functions_for(names, geometry_for(self, self.context.resources.values.get(Space)))
 
     def value(self, dt: float) -> object:
         geometry = self.geometry()
