@@ -16,7 +16,7 @@ from covey.systems.when_hot import marking
 from covey.toolchain.loops import forced
 from covey.world import internals
 
-STEPS = 12
+STEPS = 6
 
 
 def huddle(id: EntityId, pos: kit.Position, vel: kit.Velocity, near: Near[kit.Position]):

@@ -44,6 +44,19 @@ def screenshot(world: World, path: str | os.PathLike[str]) -> None:
         pygame.image.save(canvas, file, os.path.basename(path).lower())
 
 
+def open_window(size: tuple[int, int]) -> tuple[int, int]:
+    """Size the window for a canvas, and centre it, unless it is showing so. Return its size."""
+    desktop = pygame.display.get_desktop_sizes()[0]
+    if size[0] > desktop[0] or size[1] > desktop[1]:
+        size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10))[2:]
+    if not pygame.display.get_active() or pygame.display.get_window_size() != size:
+        # The hidden stand-in window grows into the real one, so what `setup` chose (an icon, a
+        # hidden pointer) is kept. Only its place on the desktop is wrong.
+        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.HIDDEN)
+        pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
+    return size
+
+
 class Display:
     """Drives a run from a resizable window: real input, real time, a frame after each step."""
 
@@ -54,13 +67,7 @@ class Display:
         self._canvas = draw(world)
         self._title = self._window.title
         pygame.display.set_caption(self._title)
-        size, desktop = self._canvas.get_size(), pygame.display.get_desktop_sizes()[0]
-        if size[0] > desktop[0] or size[1] > desktop[1]:
-            size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10))[2:]
-        # The hidden stand-in window grows into the real one, so what `setup` chose (an icon, a
-        # hidden pointer) is kept. Only its place on the desktop is wrong.
-        pygame.display.set_mode(size, pygame.RESIZABLE | pygame.HIDDEN)
-        pygame.display.set_window_position((pygame.WINDOWPOS_CENTERED, pygame.WINDOWPOS_CENTERED))
+        size = open_window(self._canvas.get_size())
         self._windowed_size, self._mode = size, (False, False)
         self._set_mode()
         self._devices = Devices()

@@ -10,12 +10,14 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
+from covey.app import frozen
 from covey.app.backend import pygame_on_demand
 from covey.app.input import track_input
 from covey.app.settings import Settings
 from covey.core.errors import CoveyTypeError, UsageError, suggest
+from covey.core.host import bundle
 from covey.core.reflect.hints import declared_signature
 from covey.world import World
 
@@ -48,7 +50,11 @@ class Program:
     def from_file(cls, file: str | os.PathLike[str]) -> Program:
         """Run a source file afresh, as a module named after it that can import its siblings."""
         given = Path(file)
-        path = given.resolve()
+        if folder := bundle.frozen_folder():
+            bundle.folder = folder
+            if not (folder / given).exists() and (code := frozen.code_of(given)):
+                return cls.from_source(folder / given.name, code)
+        path = bundle.located(given).resolve()
         if path.is_dir():
             raise UsageError(f"{given} is a folder. Name the program's .py file.")
         try:
@@ -61,7 +67,7 @@ class Program:
         return cls.from_source(path, source, given.name)
 
     @classmethod
-    def from_source(cls, path: Path, source: bytes, name: str | None = None) -> Program:
+    def from_source(cls, path: Path, source: bytes | CodeType, name: str | None = None) -> Program:
         """As `from_file`, for a file that was read earlier or on another machine."""
         with pygame_on_demand():
             module = _execute(path, source)
@@ -117,7 +123,7 @@ class _ProgramLoader(importlib.machinery.SourceFileLoader):
     """Marks the modules that were loaded as programs, which a later program may replace."""
 
 
-def _execute(path: Path, source: bytes) -> ModuleType:
+def _execute(path: Path, source: bytes | CodeType) -> ModuleType:
     name = _module_name(path)
     spec = importlib.util.spec_from_file_location(
         name, path, loader=_ProgramLoader(name, str(path))
@@ -131,7 +137,9 @@ def _execute(path: Path, source: bytes) -> ModuleType:
     sys.modules[name] = module
     try:
         # From the source, as Python runs a script: cached bytecode can miss a quick edit.
-        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+        if isinstance(source, bytes):
+            source = compile(source, str(path), "exec", dont_inherit=True)
+        exec(source, vars(module))
     except BaseException:
         sys.modules.pop(name, None)
         raise
@@ -145,7 +153,7 @@ def _module_name(path: Path) -> str:
     ours = (
         holder is None
         or isinstance(getattr(holder, "__loader__", None), _ProgramLoader)
-        or getattr(holder, "__file__", None) == str(path)
+        or getattr(holder, "__file__", None) in (str(path), f"{path}c")  # Frozen, it is a .pyc.
     )
     free = ours and name not in sys.stdlib_module_names and not name.startswith("__")
     return name if free else f"_program_{name}"

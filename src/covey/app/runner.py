@@ -5,13 +5,16 @@ from __future__ import annotations
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Protocol
 
 from covey.app.events import Quit
 from covey.app.program import Program
 from covey.app.watchdog import ending_stuck_systems
 from covey.world import World
+
+if TYPE_CHECKING:
+    from covey.app.loading_screen import LoadingScreen
 
 HEADLESS_STEPS = 600
 
@@ -50,7 +53,11 @@ class Run:
     """A program's world, set up and compiled, and the loop that plays it."""
 
     def __init__(
-        self, program: Program, settings: Mapping[str, object] | None = None, seed: int = 0
+        self,
+        program: Program,
+        settings: Mapping[str, object] | None = None,
+        seed: int = 0,
+        screen: LoadingScreen | None = None,
     ) -> None:
         self.program = program
         self.world = World(seed=seed)
@@ -59,8 +66,11 @@ class Run:
         #: Called in order after each step, on the world's thread, when any change is safe.
         self.between_steps: list[Callable[[], object]] = []
         self.world.on(Quit, lambda _: self.stop())
-        program.set_up(self.world, settings or {})
-        self.world.compile()
+        with screen.covering(self.world) if screen else nullcontext():
+            program.set_up(self.world, settings or {})
+            if screen:
+                screen.before_compiling(self.world)
+            self.world.compile()
 
     def stop(self) -> None:
         """End the run after the current step."""

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -17,6 +18,9 @@ COMMANDS = (run, demo, sweep)
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line. Return 0, or 1 for a failure, 2 for a misuse, 130 if interrupted."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Under pythonw, or frozen with --windowed.
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "replace":
         # On Windows a pipe has a legacy code page, and a name outside it must not fail the run.
         sys.stdout.reconfigure(errors="backslashreplace")

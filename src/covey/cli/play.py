@@ -38,7 +38,12 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
         saving.check_saving_options(options)
         texts = split_settings(options.set)
         program, windowed = _load(load, options)
-        run = Run(program, program.settings.parse(texts), options.seed)
+        screen = None
+        if windowed:
+            from covey.app.loading_screen import LoadingScreen
+
+            screen = LoadingScreen(program.name)
+        run = Run(program, program.settings.parse(texts), options.seed, screen)
         warn_of_setup(run.world)
         saving.load_start(run, options)
         with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import covey
 from covey import World
 from covey.core.errors import CoveyTypeError, CoveyValueError, MissingFileError, suggest
+from covey.core.host import bundle
 
 if TYPE_CHECKING:
     from pygame import Sound
@@ -63,7 +64,7 @@ def add_sound(world: World, folder: str | os.PathLike[str] = ".") -> None:
     """
     if "kit.sound" in world.timings():
         return
-    queue, speaker = _Queue(world), _Speaker(Path(folder).absolute())
+    queue, speaker = _Queue(world), _Speaker(bundle.located(folder).absolute())
 
     def sound() -> None:
         for play in queue.take():

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyTypeError, FormatError, suggest
+from covey.core.host import bundle
 from covey.core.reflect.hints import imported
 from covey.persist.classes import CODECS, OWN, clash, is_own, name_of
 
@@ -140,7 +141,7 @@ def _members(module: ModuleType) -> Iterator[Any]:
 
 def is_library(module: str) -> bool:
     """Return whether the module of this name comes with Python or was installed as a package."""
-    if module.partition(".")[0] in sys.stdlib_module_names:
+    if module.partition(".")[0] in sys.stdlib_module_names or bundle.is_installed(module):
         return True
     path = str(getattr(sys.modules.get(module), "__file__", ""))
     installed = "site-packages" in path or "dist-packages" in path

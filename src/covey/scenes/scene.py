@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from covey.core.components.classes import NeverComponent, by_class
 from covey.core.entities.entity import Entity
 from covey.core.errors import UnknownPrefabError
+from covey.core.host import bundle
 from covey.persist.files import checked_path
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.scenes import document, spawning
@@ -26,7 +26,7 @@ def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
     name = checked_path(path)
     reader = Reader(TypeRegistry(types))
     place = Place(name)
-    return Scene(Outline(document.load(Path(name), place), place, reader), place)
+    return Scene(Outline(document.load(bundle.located(name), place), place, reader), place)
 
 
 class Prefab(NeverComponent):

@@ -71,17 +71,18 @@ class System:
         visits = keeping_to_changed(
             row_order(order, name, self.signature, self.context), self.context
         )
-        runner: Runner = (
+        runner: PlainRunner | NativeRunner = (
             PlainRunner(fn, self.signature, self.context, visits)
             if options is None
             else NativeRunner(fn, name, options, self.signature, self.context, visits)
         )
-        if isinstance(runner, NativeRunner) and (own := when_hot.marking(fn)):
-            plain = PlainRunner(fn, self.signature, self.context, visits)
-            runner = when_hot.SwitchingRunner(own, plain, runner, store, self.signature)
         self.runner: Runner = (
             WatchingRunner(runner, self.signature, self.context) if self.context.watches else runner
         )
+        own = None if self.context.watches else when_hot.marking(fn)
+        if own and isinstance(runner, NativeRunner):
+            plain = PlainRunner(fn, self.signature, self.context, visits)
+            self.runner = when_hot.SwitchingRunner(own, plain, runner, store, self.signature)
 
     @property
     def label(self) -> str:

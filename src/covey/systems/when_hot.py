@@ -10,7 +10,7 @@ from functools import partial
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
-from covey.compiler.marker import Options, compiled
+from covey.compiler.marker import Options, compiled, options_of
 from covey.core.entities.store import Store
 from covey.core.resources import ResourceTable
 from covey.systems.native import NativeRunner
@@ -33,7 +33,7 @@ class Marking(NamedTuple):
 
 
 def when_hot(row_seconds: float, resources: tuple[object, ...] = ()) -> Callable[[F], F]:
-    """In place of `@compiled`. Give about what a row takes as Python, and a sample of each `Res`."""
+    """In place of `@compiled`. Give what a row takes as Python, and a sample of each `Res`."""
 
     def mark(fn: F) -> F:
         switch = Switch(f"{fn.__module__}.{fn.__name__}", partial(_compile_apart, fn, resources))
@@ -48,7 +48,13 @@ def marking(fn: object) -> Marking | None:
     return found if isinstance(found, Marking) else None
 
 
+def is_users_compiled(fn: object) -> bool:
+    return options_of(fn) is not None and marking(fn) is None
+
+
 class SwitchingRunner:
+    """Runs a system by `plain` until its switch has the machine code, and then by `native`."""
+
     def __init__(
         self,
         marking: Marking,

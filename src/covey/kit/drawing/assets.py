@@ -16,6 +16,7 @@ from covey.core.errors import (
     require_pygame_ce,
     suggest,
 )
+from covey.core.host import bundle
 from covey.kit.drawing.sheets import Image, Sheet, cut
 from covey.kit.tiled.files import MapFiles
 
@@ -55,7 +56,7 @@ class Assets:
     __added_by__ = "kit.add_drawing(world)"
 
     def __init__(self, folder: str | os.PathLike[str] = ".", smooth: bool = True) -> None:
-        self._folder = Path(folder).absolute()
+        self._folder = bundle.located(folder).absolute()
         self.smooth = smooth
         self._edition = 0
         """Goes up whenever a name that has been drawn gets another meaning."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey import World
+from covey.core.host import bundle
 from covey.kit.tiled.images import TileImages
 from covey.kit.tiled.model import MapFile
 
@@ -51,4 +52,5 @@ class MapFiles:
 
 
 def map_files(world: World) -> MapFiles:
-    return world.resources.get(MapFiles) or world.resources.add(MapFiles(Path.cwd()), True)
+    resources = world.resources
+    return resources.get(MapFiles) or resources.add(MapFiles(bundle.folder or Path.cwd()), True)
