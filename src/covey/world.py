@@ -18,6 +18,7 @@ from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
 from covey.core.host.progress import ProgressBar
+from covey.core.host.stopwatch import running, timed
 from covey.core.query.display import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
@@ -58,6 +59,8 @@ class Internals:
     observers: list[StepObserver] = field(default_factory=list)
     pause_control: Callable[[float], float | None] | None = None
     """Asked before each step and its observers. Returns the `dt` to use, or None for no step."""
+    catch: Callable[[Exception], bool] | None = None
+    """Told of an error that has ended a step or render. Returns True to keep it from the caller."""
     waking: deque[Callable[[], object]] = field(default_factory=deque)
     """The calls still to make after a load or restore."""
     caches: dict[type, Any] = field(default_factory=dict)
@@ -69,6 +72,9 @@ class Internals:
             for owner in self.store.section_owners():
                 owner.end_setup()
         return self.resources.end_setup(self.store.names.by_id)
+
+    def is_caught(self, error: BaseException) -> bool:
+        return self.catch is not None and isinstance(error, Exception) and self.catch(error)
 
     def check_at_rest(self, call: str) -> None:
         """Refuse a call that needs the world between steps and with no change half made."""
@@ -207,7 +213,7 @@ class World(WorldBase):
             if state.observers:
                 for observer in state.observers:
                     observer.step_ends()
-        except BaseException:  # Not `finally`: see core.interrupts.
+        except BaseException as error:  # Not `finally`: see core.interrupts.
             state.busy, self._timers.begun = "", 0
             try:
                 self._run_afterwards()
@@ -215,7 +221,8 @@ class World(WorldBase):
                 bus.depth = depth
                 for observer in state.observers:
                     observer.step_ends()
-            raise
+            if not state.is_caught(error):
+                raise
 
     def run(self, steps: int, progress: bool = False) -> None:
         """Call `step()` this many times: that many fixed steps, while `time.scale` is 1.
@@ -250,12 +257,15 @@ class World(WorldBase):
         try:
             state.busy, state.resources.canvas = "render", canvas
             if self._store.life_cycles:
-                update_list.call_each(self._store, update_list.RENDER, canvas)
+                update_list.call_each(
+                    self._store, update_list.RENDER, canvas, self._schedule.stopwatch
+                )
             self._schedule.run("render", self._dt)
             self._end_render()
-        except BaseException:
+        except BaseException as error:
             self._end_render()
-            raise
+            if not state.is_caught(error):
+                raise
 
     def _review(self) -> None:
         """Prepare for the first step, or the first with another system or class."""
@@ -295,7 +305,7 @@ class World(WorldBase):
                 clock.tick += 1
                 due -= 1
             if store.life_cycles:
-                update_list.call_each(store, update_list.UPDATE, dt)
+                update_list.call_each(store, update_list.UPDATE, dt, schedule.stopwatch)
             schedule.run("update", dt)
             if dying.Dying in store.seen:
                 dying.reap(store)
@@ -310,7 +320,10 @@ class World(WorldBase):
     def _run_afterwards(self) -> None:
         failures = Failures()
         while self._afterwards:
-            failures.call(self._afterwards.popleft())
+            if running and self._afterwards[0] != self._change_states:
+                failures.call(timed, "callback", self._afterwards.popleft())
+            else:
+                failures.call(self._afterwards.popleft())
         failures.propagate()
 
     def _schedule_change(self) -> None:

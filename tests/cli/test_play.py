@@ -278,6 +278,27 @@ def setup(world):
     assert (runs["always"], runs["seldom"]) == ("40", "4")
 
 
+def test_the_profile_has_behaviours_and_handlers_and_adds_up(play):
+    source = """
+import time
+from covey import Behaviour
+class Ping: ...
+class Slow(Behaviour):
+    def on_update(self, dt): self.entity.emit(Ping())
+def hear(ping): time.sleep(0.002)
+def setup(world):
+    world.spawn(Slow())
+    world.on(Ping, hear)
+"""
+    _, _, err = play(source, "--profile", "--steps=5")
+    rows = [line.rsplit(None, 5) for line in err.splitlines() if line.rstrip().endswith("%")]
+    totals = {row[0].strip(): float(row[4].replace(",", "")) for row in rows}
+    assert totals.pop("whole step") == pytest.approx(sum(totals.values()), abs=0.002)
+    assert set(totals) == {"hear (handler)", "Slow.on_update", "rest of the step"}
+    assert list(totals.values()) == sorted(totals.values(), reverse=True)
+    assert totals["hear (handler)"] >= 10
+
+
 def test_a_long_run_shows_progress_on_stderr(play, monkeypatch):
     monkeypatch.setattr(progress, "DELAY", 0)
     _, out, err = play(EMPTY + "def script(world): print('mine')", "--steps=30")

@@ -1,6 +1,7 @@
 """Stand-ins for the page, which send what it sends."""
 
 import json
+import re
 import time
 
 import msgspec
@@ -74,3 +75,10 @@ class Remote(Client):
     @property
     def tick(self):
         return self.ask("status")["tick"]
+
+
+def page_of(process, http):
+    for line in process.stderr:
+        if found := re.search(r"http://127\.0\.0\.1:\S+", line):
+            return Remote(found[0], http)
+    raise AssertionError("No address was printed.")

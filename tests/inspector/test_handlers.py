@@ -1,5 +1,4 @@
 import threading
-import time
 
 import pytest
 
@@ -47,30 +46,6 @@ def test_looking_changes_no_state_and_leaves_no_index():
         watched.step()
         alone.step()
     assert covey.checksum(watched) == covey.checksum(alone)
-
-
-def test_systems_are_listed_in_running_order_with_their_times(world, page):
-    def slow() -> None:
-        time.sleep(0.006)
-
-    world.add_system(move)
-    world.add_system(slow, name="slow", before=[move])
-    world.add_system(slow, name="resting", stage="input", when=lambda world: world.time.tick < 1)
-    for _ in range(3):
-        world.step()
-        systems = page.ask("status")["systems"]
-    assert [system["name"] for system in systems] == ["resting", "slow", "move"]
-    assert [time is None for time in systems[0]["times"]] == [False, True, True]
-    assert len(systems[1]["times"]) == 3
-    assert min(systems[1]["times"]) >= 5
-
-
-def test_no_times_are_gathered_while_no_page_is_open(world, page):
-    world.add_system(lambda: time.sleep(0.006))
-    for _ in range(3):
-        world.step()
-        page.handlers.answer_waiting()
-    assert len(page.ask("status")["systems"][0]["times"]) == 1
 
 
 def test_a_rewind_goes_back_and_pauses_any_number_of_times(world, page):

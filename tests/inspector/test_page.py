@@ -2,12 +2,16 @@
 
 import math
 import os
+import re
 import shutil
+import time
+from enum import Enum
 
 import pytest
 
-from covey import World
-from tests.inspector.clients import eventually
+from covey import Behaviour, Space, World, packed, relation
+from tests.display import desktop  # noqa: F401
+from tests.inspector.clients import eventually, page_of
 from tests.inspector.parts import Box, Health, Position, Velocity, move, spawn_with_huge_id
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -17,6 +21,7 @@ if os.environ.get("CI") != "true":
 
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
+WIDE = {"width": 1200, "height": 700}
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -33,7 +38,7 @@ def shared_tab():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield browser.new_page(viewport={"width": 1200, "height": 700})
+        yield browser.new_page(viewport=WIDE)
         browser.close()
 
 
@@ -50,8 +55,8 @@ def visit(served, shared_tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def open_page(world, **options):
-        remotes.append(served(world, window=False, **options))
+    def open_page(world=None, remote=None, **options):
+        remotes.append(remote or served(world, window=False, **options))
         tab.goto(remotes[0].url)
         return tab, remotes[0]
 
@@ -59,6 +64,7 @@ def visit(served, shared_tab):
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     tab.goto("about:blank")
+    tab.set_viewport_size(WIDE)
     assert not faults
     assert all(address.startswith(remotes[0].url) for address in addresses)
 
@@ -111,7 +117,7 @@ def test_step_snapshot_rewind_resume_and_end(visit):
     tab, remote = visit(world, paused=True)
     press(tab, "Step")
     expect(tab.locator("#tick")).to_have_text("1")
-    expect(tab.locator("#schedule tr")).to_contain_text(["move"])
+    expect(tab.locator("#schedule")).to_contain_text("move")
     press(tab, "Snapshot")
     expect(tab.locator("#snapshots li")).to_have_count(1)
     press(tab, "Resume")
@@ -159,3 +165,169 @@ def test_names_and_values_are_text_and_a_failing_repr_is_contained(visit):
     expect(tab.locator("#schedule")).to_contain_text(markup)
     expect(box(tab, "Health", "points")).to_have_value("100")
     assert tab.locator("main img, main b").count() == 0
+
+
+Mode = Enum("Mode", "TITLE PLAY")
+
+
+@relation
+@packed
+class Likes:
+    strength: float = 1.0
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+@packed
+class Pose:
+    at: Point
+
+
+def colours(tab, selector):
+    return tab.locator(selector).evaluate_all("all => all.map((each) => each.style.background)")
+
+
+def test_links_states_timers_nested_fields_and_a_third_axis(visit):
+    world = World()
+    world.resources.add(Space((100, 100, 100)))
+    world.states.set(Mode.TITLE)
+    ann = world.spawn(Pose(Point(0, 0, 50)), name="ann")
+    bob = world.spawn(Pose(Point(50, 50, 0)), name="bob")
+    world.spawn(Pose(Point(50, 0, 50)), name="middle")
+    world.spawn(Pose(Point(100, 100, 100)))
+    ann.link(Likes(), bob)
+    bob.emit_after(2, Health())
+    tab, _ = visit(world, paused=True)
+    tab.get_by_role("combobox", name="Mode").select_option("PLAY")
+    expect(tab.locator("#states")).to_have_text("Mode.PLAY")
+    tab.locator("#entities .entity").first.click()
+    tab.get_by_role("region", name="Likes targets").get_by_text("bob").click()
+    expect(tab.get_by_role("region", name="Likes sources")).to_contain_text("ann")
+    expect(tab.get_by_role("region", name="Timers")).to_contain_text("in 2.00 s")
+    expect(box(tab, "Pose", "y")).to_have_value("50.0")
+    tab.get_by_role("combobox", name="Axes to show").select_option("xz")
+    name = tab.locator("#subject-name")
+    eventually(lambda: tab.locator("#dots").click() or name.text_content() == "middle")
+
+
+def test_rows_are_sorted_named_at_any_width_and_share_no_colour(visit):
+    class Slow(Behaviour):
+        def on_update(self, dt):
+            time.sleep(0.02)
+
+    world = World()
+    world.add_system(move)
+    world.spawn(Slow())
+    for number in range(16):
+        world.spawn(Position(number, 0), type(f"Kind{number}", (), {})())
+    tab, _ = visit(world)
+    expect(tab.locator("#schedule .name").first).to_have_text("Slow.on_update")
+    expect(tab.locator("#total")).to_contain_text("ms a step")
+    assert len(set(colours(tab, "#schedule .swatch"))) == 3
+    expect(tab.locator("#legend li")).to_have_count(16)
+    assert len(set(colours(tab, "#legend .swatch"))) == 16
+    for width in (375, 1024, 1440):
+        tab.set_viewport_size({"width": width, "height": 768})
+        name = tab.locator("#schedule .name", has_text="Slow.on_update").bounding_box()
+        assert name["width"] > 70
+        assert tab.evaluate("document.documentElement.scrollWidth") == width
+        assert tab.locator("#legend").evaluate("list => list.scrollHeight <= list.clientHeight")
+    press(tab, "In order")
+    expect(tab.locator("#schedule .name").first).to_have_text("move")
+
+
+def test_the_keyboard(visit):
+    world = World()
+    first, second, *_ = world.spawn_many(60, Position(), Box())
+    second[Box].held = second
+    tab, _ = visit(world)
+    for state in ("Paused", "Running", "Paused"):
+        press(tab, "Snapshot")
+        tab.keyboard.press("Space")
+        expect(tab.locator("#state")).to_have_text(state)
+    chips = [f"{number}\\.Rewind to" for number in (1, 2, 3)]
+    expect(tab.locator("#snapshots li")).to_have_text(list(map(re.compile, chips)))
+
+    tab.locator("#component").focus()
+    tab.keyboard.press("Tab")
+    tab.keyboard.press("ArrowDown")
+    expect(tab.locator("#subject-name")).to_have_text(f"Entity {second.id}")
+    for _ in range(3):
+        tab.keyboard.press("Tab")
+    expect(tab.get_by_role("tab", name="Entity")).to_be_focused()
+
+    for component, field, text in (("Box", "held", f"#{first.id}"), ("Position", "x", "7")):
+        box(tab, component, field).fill(text)
+        tab.keyboard.press("Tab")
+    tab.keyboard.type("far")
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_text('"far" does not fit Position.y')).to_be_visible()
+    expect(box(tab, "Position", "y")).to_have_value("far")
+    eventually(lambda: (second[Box].held, second[Position].x) == (first, 7))
+
+
+def test_a_reload_keeps_the_view_and_the_end_freezes_it(visit):
+    world = World()
+    world.spawn(Position(), Health())
+    world.spawn(Position(), Health(), name="scout")
+    tab, remote = visit(world, paused=True)
+    tab.get_by_role("searchbox").fill("scout")
+    expect(tab.locator("#entities li")).to_have_count(1)
+    tab.locator("#entities .entity").click()
+    press(tab, "Fields of Health")
+    tab.get_by_role("switch", name="Position").press("Enter")
+    expect(tab.locator("#plotted")).to_have_text("0 entities · 1 switched off")
+    expect(tab.locator("#component")).to_contain_text("Position (1 on, 1 off)")
+    tab.reload()
+    expect(tab.locator("#subject-name")).to_have_text("scout")
+    expect(tab.locator("#entities li")).to_have_count(1)
+    expect(box(tab, "Position", "x")).to_be_visible()
+    expect(box(tab, "Health", "points")).to_be_hidden()
+    remote.inspector.close()
+    expect(tab.get_by_role("switch", name="Health")).to_be_disabled()
+    expect(tab.get_by_role("button", name="Despawn")).to_be_disabled()
+
+
+RALLY = """
+from covey import Res, World
+from covey.app import Window
+
+def chase(world: World) -> None:
+    world.find("ball").prop("hits", 0).value += 1
+
+def retitle(world: World, window: Res[Window]) -> None:
+    window.title = f"{len(world)} at {world.time.tick}"
+
+def setup(world):
+    world.resources.add(Window("", (200, 100)), transient=True)
+    world.spawn(name="ball")
+    world.add_system(chase, stage="input")
+    world.add_system(retitle, stage="render")
+"""
+
+
+def test_a_paused_window_is_drawn_through_an_error_and_a_rewind(desktop, visit, tmp_path):  # noqa: F811
+    (tmp_path / "rally.py").write_text(RALLY)
+    options = ("--inspect-paused", "--json", "--steps=3")
+    game = desktop.launch("run", tmp_path / "rally.py", *options, title="1 at 0")
+    tab, _ = visit(remote=page_of(game.process, None))
+    press(tab, "Step")
+    game.wait_for_title("1 at 1")
+    press(tab, "Snapshot")
+    tab.locator("#entities .entity").click()
+    press(tab, "Despawn")
+    game.wait_for_title("0 at 1")
+    press(tab, "Resume")
+    expect(tab.locator("#error")).to_contain_text("AttributeError")
+    expect(tab.locator("#traceback")).to_contain_text(re.compile(r'rally\.py", line 6, in chase'))
+    expect(tab.locator("#state")).to_have_text("Paused")
+    press(tab, "Rewind to 1")
+    expect(tab.locator("#failure")).to_be_hidden()
+    game.wait_for_title("1 at 1")
+    press(tab, "Resume")
+    assert game.result()["entities"] == 1

@@ -1,7 +1,6 @@
 """`--inspect`, through the real command."""
 
 import json
-import re
 import signal
 import socket
 import subprocess
@@ -13,7 +12,7 @@ import httpx
 import pytest
 
 from tests.display import desktop  # noqa: F401
-from tests.inspector.clients import Remote, eventually
+from tests.inspector.clients import eventually, page_of
 
 PROGRAM = """
 from dataclasses import dataclass, field
@@ -27,6 +26,7 @@ class Log:
     dts: list[float] = field(default_factory=list)
 
 def note(log: Res[Log], dt: Dt, presses: Events[KeyDown]) -> None:
+    assert log.mark != 13, 'unlucky'
     log.dts.append(dt)
     log.keys += [press.name for press in presses]
 
@@ -36,8 +36,12 @@ def retitle(log: Res[Log], window: Res[Window]) -> None:
         import pygame
         pygame.event.post(pygame.event.Event(pygame.QUIT))
 
-def setup(world):
-    world.resources.add(Log())
+def script(world):
+    assert world.resources[Log].mark != 14, 'unscripted'
+    return []
+
+def setup(world, mark: int = 0):
+    world.resources.add(Log(mark))
     world.resources.add(Window("marked 0", (200, 100)), transient=True)
     world.add_system(note)
     world.add_system(retitle, stage="render")
@@ -57,13 +61,6 @@ def program(tmp_path):
 def http():
     with httpx.Client(trust_env=False, verify=False, timeout=60) as client:
         yield client
-
-
-def page_of(process, http):
-    for line in process.stderr:
-        if found := re.search(r"http://127\.0\.0\.1:\S+", line):
-            return Remote(found[0], http)
-    raise AssertionError("No address was printed.")
 
 
 @pytest.fixture
@@ -145,3 +142,22 @@ def test_a_paused_window_is_drawn_keeps_its_input_and_loses_no_time(desktop, pro
     page.edit(None, "Log.mark", "-1")  # The program then closes its window, as it draws.
     report = game.result()["report"]
     assert (report["keys"], report["dts"][:2]) == (["a"], [1 / 60, 1 / 60])
+
+
+def test_with_no_page_open_an_error_ends_a_headless_run(launch):
+    process = launch("--inspect", "--steps", "5", "--set", "mark=13")
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, out, err.count("AssertionError: unlucky")) == (1, "", 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_a_run_that_is_ended_while_an_error_stands_fails_and_saves_nothing(launch, http, tmp_path):
+    process = launch("--inspect-paused", "--save", tmp_path / "world.covey")
+    page = page_of(process, http)
+    for mark, word in (("14", "unscripted"), ("13", "unlucky")):
+        page.edit(None, "Log.mark", mark)
+        page.ask("pause", paused=False)
+        assert word in eventually(lambda: page.ask("status")["failure"])["error"]
+    process.send_signal(signal.SIGINT)
+    out, _ = process.communicate(timeout=60)
+    assert (process.returncode, out, (tmp_path / "world.covey").exists()) == (1, "", False)

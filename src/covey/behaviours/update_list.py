@@ -8,6 +8,7 @@ from typing import NamedTuple
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import last_owner
 from covey.core.entities.store import Store
+from covey.core.host.stopwatch import Stopwatch
 from covey.core.query.stable_list import StableList
 from covey.core.storage.shapes import Pick, Shape
 from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
@@ -101,12 +102,13 @@ class UpdateList:
 UPDATE, RENDER = Defining("on_update"), Defining("on_render")
 
 
-def call_each(store: Store, which: Defining, argument: object) -> None:
+def call_each(store: Store, which: Defining, argument: object, stopwatch: Stopwatch | None) -> None:
     """Call one life-cycle method of every behaviour that has it and is switched on."""
     found: UpdateList | None = store.view(which)
     if found is None:
         found = store.add_view(which, UpdateList(store, which))
-    for method in found.methods:
+    methods = found.methods
+    for method in methods if stopwatch is None else stopwatch.by_class(methods, which.method):
         try:
             method(argument)
         except BaseException as error:

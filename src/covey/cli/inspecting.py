@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from covey.app.runner import HEADLESS_STEPS, Run
+from covey.app.runner import HEADLESS_STEPS, Driver, Run
 from covey.cli.arguments import port
 
 if TYPE_CHECKING:
@@ -23,10 +24,10 @@ def add_inspect_options(parser: argparse.ArgumentParser) -> None:
 
 def inspected(
     run: Run, display: Display | None, options: argparse.Namespace
-) -> AbstractContextManager[None]:
-    """Return a block in which the run is inspected, if the options ask for that."""
+) -> AbstractContextManager[Callable[[int | None, Driver], None]]:
+    """Return a block in which the run is inspected, if asked for. It gives the run's `play`."""
     if not (options.inspect or options.inspect_paused or options.inspect_port is not None):
-        return nullcontext()
+        return nullcontext(run.play)
     from covey.inspector.running import inspecting
 
     replaying = bool(getattr(options, "replay", None))

@@ -26,7 +26,7 @@ def add_play_options(parser: argparse.ArgumentParser) -> None:
     add("--headless", action="store_true", help="open no window, and step as fast as possible")
     add("--steps", type=count, metavar="N", help=f"stop after N steps (headless: {HEADLESS_STEPS})")
     add("--json", action="store_true", help="print the result as JSON, alone on standard output")
-    add("--profile", action="store_true", help="print the time that each system took")
+    add("--profile", action="store_true", help="print where the steps' time went")
     add("--screenshot", type=image_file, metavar="OUT.png", help="draw the last frame to a file")
     saving.add_saving_options(parser)
     add_inspect_options(parser)
@@ -92,8 +92,8 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             run.between_steps.append(bar.advance)
         if options.profile:
             driver = Profiled(driver, run.world)
-        with inspected(run, display, options):
-            run.play(limit, driver)
+        with inspected(run, display, options) as play_steps:
+            play_steps(limit, driver)
     if isinstance(driver, Profiled):
         driver.print_table()
 

@@ -1,12 +1,14 @@
-"""`--profile`: gathers each system's time over a run, and prints a table of it."""
+"""`--profile`: gathers the times of every step of a run, and prints a table of them."""
 
-import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from covey import World
 from covey.app.runner import Driver
+from covey.systems.profiling import Profiler, Row, is_drawing
+from covey.systems.system import System
+from covey.world import internals
 
 
 @dataclass
@@ -20,9 +22,10 @@ class Times:
         self.total += seconds
         self.worst = max(self.worst, seconds)
 
-    def cells(self) -> list[str]:
+    def cells(self, whole: "Times") -> list[str]:
         times = (self.total / max(self.runs, 1), self.worst, self.total)
-        return [f"{self.runs:,}", *(f"{seconds * 1000:,.3f}" for seconds in times)]
+        share = f"{self.total / (whole.total or 1):.0%}"
+        return [f"{self.runs:,}", *(f"{seconds * 1000:,.3f}" for seconds in times), share]
 
 
 class Profiled:
@@ -30,39 +33,53 @@ class Profiled:
 
     def __init__(self, driver: Driver, world: World) -> None:
         self._driver = driver
-        self._world = world
-        self._steps = Times()
-        self._systems: defaultdict[str, Times] = defaultdict(Times)
-        self._seen = dict(world.timings())
+        self._rows: defaultdict[tuple[bool, str], Times] = defaultdict(Times)
+        """By whether it draws, and by name."""
+        self._wholes: defaultdict[bool, Times] = defaultdict(Times, {False: Times()})
+        state = internals(world)
+        self._profiler = Profiler.listen(
+            state.schedule, state.store.bus, state.observers, self._add
+        )
 
     def poll(self) -> Iterable[object]:
         return self._driver.poll()
 
     def step(self) -> None:
-        start = time.perf_counter()
         self._driver.step()
-        self._steps.add(time.perf_counter() - start)
 
     def show(self) -> None:
         self._driver.show()
-        timings = dict(self._world.timings())
-        for name, seconds in timings.items():
-            # A system that rested still reports its last run: the very same float object.
-            if seconds and seconds is not self._seen.get(name):
-                self._systems[name].add(seconds)
-        self._seen = timings
+
+    def _add(self, spent: Mapping[Row, float]) -> None:
+        sums: defaultdict[bool, float] = defaultdict(float)
+        for row, seconds in spent.items():
+            self._rows[is_drawing(row), _name(row)].add(seconds)
+            sums[is_drawing(row)] += seconds
+        for drawing, seconds in sums.items():
+            self._wholes[drawing].add(seconds)
 
     def print_table(self) -> None:
-        """Print the systems on standard error, the costliest first."""
+        """Print the step's rows on standard error, the costliest first, then those that draw."""
         from rich import box
         from rich.console import Console
         from rich.table import Table
 
+        self._profiler.flush()
         table = Table(box=box.SIMPLE)
         table.add_column("System", overflow="fold")
-        for heading in ("Steps", "Mean ms", "Worst ms", "Total ms"):
+        for heading in ("Steps", "Mean ms", "Worst ms", "Total ms", "Share"):
             table.add_column(heading, justify="right")
-        for name, times in sorted(self._systems.items(), key=lambda item: -item[1].total):
-            table.add_row(name, *times.cells())
-        table.add_row("whole step", *self._steps.cells(), style="bold")
+        rows = sorted(self._rows.items(), key=lambda item: -item[1].total)
+        for part, whole in self._wholes.items():
+            for (drawing, name), times in rows:
+                if drawing == part:
+                    table.add_row(name, *times.cells(whole))
+            title = "all drawing" if part else "whole step"
+            table.add_row(title, *whole.cells(whole), style="bold", end_section=True)
         Console(stderr=True, markup=False).print(table)
+
+
+def _name(row: Row) -> str:
+    if isinstance(row, System):
+        return row.label
+    return row.name if row.kind in ("behaviour", "rest") else f"{row.name} ({row.kind})"

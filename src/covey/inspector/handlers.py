@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from time import perf_counter
 from typing import Any, assert_never
 
 from covey.core.errors import CoveyRuntimeError
+from covey.core.host.tracebacks import user_traceback
 from covey.inspector import details, listing, map_view, messages
 from covey.inspector.request_queue import RequestQueue
 from covey.inspector.snapshots import Snapshots
-from covey.inspector.text import clip
+from covey.inspector.text import clip, explain
 from covey.inspector.timings import Timings
 from covey.persist.recording import Recorder
 from covey.persist.state import journal_of
@@ -17,6 +19,9 @@ from covey.world import World, internals
 
 ATTENTION = 5.0
 """Seconds after its last request that a page is taken to be closed."""
+HIDDEN_ATTENTION = 90.0
+"""The same for a page that is out of view, which a browser may wake only once a minute."""
+LONGEST_TRACEBACK = 20_000
 RECORDING = "This run is being recorded, and its replay would lack an edit made from here."
 REPLAYING = "This run is a replay, and a change made from here would lead it astray."
 
@@ -27,12 +32,16 @@ class Handlers:
     def __init__(self, world: World, *, paused: bool = False, title: str = "") -> None:
         self.queue = RequestQueue()
         self.paused = paused
+        self.failure: Exception | None = None
+        """The error that paused the world, until the user goes on or rewinds."""
+        self._report: dict[str, str] | None = None
         self._world = world
         self._state = internals(world)
         self._title = title
         self._steps_asked = 0
         self._watched_until = 0.0
-        self._timings = Timings(self._state.schedule)
+        self._open_until = 0.0
+        self._timings = Timings(self._state)
         self._snapshots = Snapshots(world)
 
     @property
@@ -40,37 +49,60 @@ class Handlers:
         """Whether the next step must wait."""
         return self.paused and not self._steps_asked and not self.queue.closed
 
+    @property
+    def has_page(self) -> bool:
+        """Whether a page is open, in view or not. During a long step, its questions wait."""
+        return perf_counter() < self._open_until or self.queue.is_awaited()
+
+    @property
+    def replaying(self) -> bool:
+        return self._why_read_only() == REPLAYING
+
     def pause(self, paused: bool) -> None:
         self.paused, self._steps_asked = paused, 0
+        if not paused:
+            self.failure = None
 
     def spend_step(self) -> None:
         """Note that a step is let through."""
-        self._steps_asked = max(self._steps_asked - 1, 0)
+        self._steps_asked, self.failure = max(self._steps_asked - 1, 0), None
+
+    def fail(self, error: Exception) -> None:
+        """Pause, and tell of the error. The first stands, as a paused window fails each frame."""
+        if self.failure is None:
+            self.pause(True)
+            text = user_traceback(error)
+            self.failure = error
+            self._report = {"error": clip(explain(error)), "traceback": text[-LONGEST_TRACEBACK:]}
+            print(f"{text}covey: paused by this error. See the inspector.", file=sys.stderr)
 
     def answer_waiting(self, wait: float = 0.0) -> None:
         """Answer the requests that have come, or that come in a wait of at most `wait` seconds."""
         if self._watched_until:
-            if perf_counter() < self._watched_until:
-                self._timings.sample()
-            else:
+            self._timings.flush()
+            if perf_counter() >= self._watched_until:
                 self._watched_until = 0.0
+                self._timings.stop()
         if wait:
             self.queue.wait(wait)
         if self.queue.waiting:
-            self._watched_until = perf_counter() + ATTENTION
             self.queue.run()
 
     def close(self) -> None:
-        self.pause(False)
         self.queue.close()
+        self.paused = False
+        self._timings.stop()
         self._snapshots.clear()
 
     def answer(self, request: messages.Request) -> dict[str, Any]:
         """Return the reply, with the milliseconds that it cost, by which the page paces itself."""
         start = perf_counter()
+        if not isinstance(request, messages.Presence):
+            self._watched_until = self._open_until = start + ATTENTION
+            self._timings.start()
         if isinstance(request, messages.Change) and (reason := self._why_read_only()):
             raise CoveyRuntimeError(reason)
-        if isinstance(request, messages.Rewind) and self._why_read_only() == REPLAYING:
+        if isinstance(request, messages.Rewind) and self.replaying:
             raise CoveyRuntimeError(REPLAYING)
         reply = self._carry_out(request) or {}
         return {**reply, "cost": (perf_counter() - start) * 1000}
@@ -80,6 +112,8 @@ class Handlers:
         match request:
             case messages.Status():
                 return self._status()
+            case messages.Presence():
+                self._open_until = perf_counter() + HIDDEN_ATTENTION * request.open
             case messages.Entities():
                 return listing.page(state.store, request)
             case messages.Map():
@@ -102,6 +136,7 @@ class Handlers:
             case messages.Rewind():
                 self._snapshots.rewind(request.number)
                 self.pause(True)
+                self.failure = None
             case messages.Forget():
                 self._snapshots.forget(request.number)
             case _:
@@ -117,6 +152,7 @@ class Handlers:
 
     def _status(self) -> dict[str, Any]:
         clock = self._state.clock
+        self._timings.flush()
         return {
             "title": self._title,
             "entities": self._state.store.count,
@@ -129,7 +165,8 @@ class Handlers:
             ],
             "paused": self.paused,
             "readOnly": self._why_read_only(),
-            "canRewind": self._why_read_only() != REPLAYING,
-            "systems": self._timings.table(),
+            "canRewind": not self.replaying,
+            "failure": None if self.failure is None else self._report,
+            **self._timings.table(),
             "snapshots": self._snapshots.table(),
         }

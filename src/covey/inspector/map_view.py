@@ -130,9 +130,9 @@ def _legend(kinds: list[tuple[type, ...]]) -> list[str]:
                 telling.append(cls)
             rivals = left
         # A rival that is left has all of this kind's classes, and more.
-        extra = (min(set(other) - set(kind), key=lambda c: c.__name__) for other in rivals)
-        lacks = "".join(f", no {name}" for name in sorted({cls.__name__ for cls in extra}))
-        legend.append(clip(names(telling) + lacks) if kind else "no components")
+        extra = {next(cls.__name__ for cls in other if cls not in kind) for other in rivals}
+        name = names(telling) + (f", no {min(extra)}" if len(extra) == 1 else "")
+        legend.append(clip("plain " * (len(extra) > 1) + name) if kind else "no components")
     return legend
 
 

@@ -28,6 +28,12 @@ class Status(Message, frozen=True):
     pass
 
 
+class Presence(Message, frozen=True):
+    """From a page that is out of view, and so asks nothing else; or from one that is closing."""
+
+    open: bool
+
+
 class Search(Message, frozen=True):
     text: Annotated[str, Meta(max_length=200)] = ""
     component: str = ""
@@ -90,6 +96,6 @@ class Forget(Order, frozen=True):
     number: int
 
 
-Question = Status | Entities | Map | Details
+Question = Status | Presence | Entities | Map | Details
 Change = Edit | Switch | Despawn
 Request = Question | Change | Pause | Step | Snapshot | Rewind | Forget

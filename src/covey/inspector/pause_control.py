@@ -22,6 +22,7 @@ class PauseControl:
         self._handlers = handlers
         self._state = state
         self._window = window
+        self._last_dt = 0.0
         self._last_wait: tuple[float, float, float] | None = None
         """If the last step was held: its `dt`, and when the wait began and ended."""
 
@@ -29,6 +30,7 @@ class PauseControl:
         handlers, store = self._handlers, self._state.store
         if store.bus.depth or store.is_changing():
             return dt  # A step from a handler or hook: the world is in the middle of something.
+        self._last_dt = dt
         if self._last_wait is not None:
             dt = self._without_the_wait(dt, *self._last_wait)
             self._last_wait = None
@@ -42,12 +44,27 @@ class PauseControl:
                 return None
             handlers.spend_step()
             return self._state.clock.fixed_dt if handlers.paused else dt
-        began = perf_counter()
-        while handlers.holding:
-            handlers.answer_waiting(wait=math.inf)
+        self._hold(dt)
         handlers.spend_step()
-        self._last_wait = dt, began, perf_counter()
         return dt
+
+    def catch(self, error: Exception) -> bool:
+        """Pause at an error of a step or render, if a page is open. Return whether it ends here."""
+        handlers, store = self._handlers, self._state.store
+        if store.bus.depth or store.is_changing() or handlers.replaying:
+            return False
+        if handlers.failure is None and not handlers.has_page:
+            return False
+        handlers.fail(error)
+        if not self._has_window():
+            self._hold(self._last_dt)  # Here, for this may have been the loop's last step.
+        return not handlers.queue.closed
+
+    def _hold(self, dt: float) -> None:
+        began = self._last_wait[1] if self._last_wait else perf_counter()
+        while self._handlers.holding:
+            self._handlers.answer_waiting(wait=math.inf)
+        self._last_wait = dt, began, perf_counter()
 
     @staticmethod
     def _without_the_wait(dt: float, held_dt: float, began: float, ended: float) -> float:

@@ -31,6 +31,11 @@ class RequestQueue:
             self._arrived.set()
         return future
 
+    def is_awaited(self) -> bool:
+        """Return whether any work is here that has not been withdrawn."""
+        with self._lock:
+            return any(not future.cancelled() for _, future in self.waiting)
+
     def wait(self, seconds: float) -> None:
         """Return when there is work, and at the latest after `seconds` or `LONGEST_WAIT`."""
         self._arrived.wait(min(seconds, LONGEST_WAIT))

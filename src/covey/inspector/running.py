@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Protocol
 
-from covey.app.runner import Run
+from covey.app.runner import Driver, Run
 from covey.inspector.handlers import Handlers
 from covey.inspector.pause_control import BREATH
 from covey.inspector.session import open_server
+from covey.world import internals
 
 
 class Idler(Protocol):
@@ -21,13 +22,42 @@ class Idler(Protocol):
 @contextmanager
 def inspecting(
     run: Run, window: Idler | None, *, port: int = 0, paused: bool = False
-) -> Iterator[None]:
-    """Serve the page while a run is played in this block. If `paused`, entering waits.
+) -> Iterator[Callable[[int | None, Driver], None]]:
+    """Serve the page in this block, and give what to call for `run.play`. If `paused`, it waits.
 
     A pause is spent between two steps, so the run's count of steps, its input and its recording
-    know nothing of it.
+    know nothing of it. An error pauses a run that has a window or an open page. It is raised after
+    all if the run ends before the user has gone on from it.
     """
     handlers = Handlers(run.world, paused=paused, title=run.program.name)
+    state = internals(run.world)
+
+    def pauses_at(error: Exception) -> bool:
+        attended = window is not None or handlers.failure is not None or handlers.has_page
+        if attended and not run.stopping:
+            handlers.fail(error)
+        return attended and not run.stopping
+
+    def catch(error: Exception) -> bool:
+        # A replay goes by what its steps raise, and so does the caller of a step within another.
+        is_inner = state.store.bus.depth or state.store.is_changing()
+        is_replayed = handlers.replaying and handlers.failure is None
+        return not is_inner and not is_replayed and pauses_at(error)
+
+    def play(limit: int | None, driver: Driver) -> None:
+        last = None if limit is None else run.steps + limit
+        while True:
+            try:
+                run.play(None if last is None else last - run.steps, driver)
+                break
+            except Exception as error:  # In a replay, a `script`, or a handler of input.
+                if not pauses_at(error):
+                    raise
+                between_steps()
+                if handlers.replaying:
+                    raise
+        if handlers.failure is not None:
+            raise handlers.failure
 
     def between_steps() -> None:
         handlers.answer_waiting()
@@ -41,8 +71,10 @@ def inspecting(
 
     with closing(open_server(handlers, port)), closing(handlers):
         run.between_steps.append(between_steps)
+        state.catch = catch
         try:
             between_steps()
-            yield
+            yield play
         finally:
+            state.catch = None
             run.between_steps.remove(between_steps)

@@ -26,6 +26,8 @@ def serve(
     While the world is paused, `world.step()` waits, so that a loop that counts steps loses none.
     In a loop with a `window` it returns at once, with no step taken, so that the window is still
     drawn. By default a window is looked for: pygame's, pyglet's or Tk's, or a render system.
+
+    While a page is open, an error in a step or render pauses the world, and is shown, not raised.
     """
     return Inspector(world, port=port, paused=paused, window=window)
 
@@ -59,6 +61,7 @@ class Inspector:
         self._pause_control = self._state.pause_control = PauseControl(
             self._handlers, self._state, window
         )
+        self._state.catch = self._pause_control.catch
 
     @property
     def url(self) -> str:
@@ -85,7 +88,7 @@ class Inspector:
     def close(self) -> None:
         """Stop serving, and let a paused world go on. Closing twice is harmless."""
         if self._state.pause_control is self._pause_control:
-            self._state.pause_control = None
+            self._state.pause_control = self._state.catch = None
         self._handlers.close()
         self._server.close()
 

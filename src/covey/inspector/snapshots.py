@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from itertools import count
 
@@ -19,6 +20,7 @@ class _Kept:
     state: Snapshot
     tick: int
     entities: int
+    taken: float
 
 
 class Snapshots:
@@ -37,7 +39,7 @@ class Snapshots:
             raise CoveyRuntimeError(
                 f"This world cannot be snapshotted, so it cannot be rewound. {explain(error)}"
             ) from error
-        self._kept[next(self._numbers)] = _Kept(state, world.time.tick, len(world))
+        self._kept[next(self._numbers)] = _Kept(state, world.time.tick, len(world), time.time())
 
     def rewind(self, number: int) -> None:
         if number not in self._kept:
@@ -50,8 +52,8 @@ class Snapshots:
     def clear(self) -> None:
         self._kept = {}
 
-    def table(self) -> list[dict[str, int]]:
+    def table(self) -> list[dict[str, float]]:
         return [
-            {"number": number, "tick": kept.tick, "entities": kept.entities}
+            {"number": number, "tick": kept.tick, "entities": kept.entities, "taken": kept.taken}
             for number, kept in self._kept.items()
         ]

@@ -1,54 +1,97 @@
-"""The systems' recent times, gathered only while a page is open."""
+"""The times of every step, gathered only while a page is open."""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
 from covey.compiler.marker import options_of
-from covey.systems.schedule import Schedule
+from covey.inspector.text import clip
+from covey.systems.profiling import Profiler, Row, is_drawing
 from covey.systems.system import System
+from covey.world import Internals
 
-SAMPLES = 120
-SHORTEST_GAP = 0.005
-"""Seconds between samples: every frame of a game, but not every step of a fast headless run."""
+BARS = 120
+BAR_SECONDS = 0.1
+"""A bar of the chart holds all the steps that end within this long of its first."""
+
+
+@dataclass
+class _Bar:
+    closes: float
+    steps: int = 0
+    totals: dict[Row, float] = field(default_factory=dict)
+    worst: dict[Row, float] = field(default_factory=dict)
 
 
 class Timings:
-    def __init__(self, schedule: Schedule) -> None:
-        self._schedule = schedule
-        self._samples: deque[dict[System, float]] = deque(maxlen=SAMPLES)
-        self._seen: dict[System, float | None] = {}
-        self._due = 0.0
+    def __init__(self, state: Internals) -> None:
+        self._state = state
+        self._bars: deque[_Bar] = deque(maxlen=BARS)
+        self._profiler: Profiler | None = None
 
-    def sample(self) -> None:
-        """Note the time of each system that has run since the last sample."""
-        now = perf_counter()
-        if now < self._due:
-            return
-        latest = {system: system.seconds for system in self._schedule.systems}
-        # A system that rested still reports its last run: the very same float object.
-        ran = {s: t for s, t in latest.items() if t is not None and t is not self._seen.get(s)}
-        # A paused window goes on drawing, and that must not push the steps off the chart.
-        stepped = any(system.stage != "render" for system in ran)
-        if stepped or (ran and all(system.stage == "render" for system in latest)):
-            self._samples.append(ran)
-            self._seen, self._due = latest, now + SHORTEST_GAP
+    def start(self) -> None:
+        if self._profiler is None:
+            state = self._state
+            self._profiler = Profiler.listen(
+                state.schedule, state.store.bus, state.observers, self._add
+            )
 
-    def table(self) -> list[dict[str, Any]]:
-        """Return the systems in running order, with their milliseconds in each sample."""
-        self._due = 0.0
-        self.sample()
-        return [
-            {
-                "name": system.label,
-                "stage": stage,
-                "compiled": options_of(system.fn) is not None,
-                "times": [
-                    round(ran[system] * 1000, 5) if system in ran else None for ran in self._samples
-                ],
-            }
-            for stage, systems in self._schedule.stages.items()
-            for system in systems
-        ]
+    def stop(self) -> None:
+        profiler, self._profiler = self._profiler, None
+        if profiler is not None:
+            profiler.leave(self._add)
+
+    def flush(self) -> None:
+        """Take in the last step, and the drawing that has followed it."""
+        if self._profiler is not None:
+            self._profiler.flush()
+
+    def _add(self, spent: Mapping[Row, float]) -> None:
+        now, bars = perf_counter(), self._bars
+        if not bars or now >= bars[-1].closes:
+            bars.append(_Bar(now + BAR_SECONDS))
+        bar = bars[-1]
+        bar.steps += 1
+        totals, worst = bar.totals, bar.worst
+        for row, seconds in spent.items():
+            totals[row] = totals.get(row, 0.0) + seconds
+            if seconds >= worst.get(row, 0.0):
+                worst[row] = seconds
+
+    def table(self) -> dict[str, Any]:
+        """Return the systems in running order, and all else that ran. Times are ms for a step."""
+        steps = sum(bar.steps for bar in self._bars)
+        systems = [system for stage in self._state.schedule.stages.values() for system in stage]
+        listed = set(systems)
+        ran = dict.fromkeys(row for bar in self._bars for row in bar.totals)
+        return {
+            "timed": steps,
+            "systems": [self._row(system, steps) for system in systems],
+            "others": [self._row(row, steps) for row in ran if row not in listed],
+        }
+
+    def _row(self, row: Row, steps: int) -> dict[str, Any]:
+        totals = [bar.totals.get(row) for bar in self._bars]
+        ran = [bar for bar in self._bars if row in bar.worst]
+        if isinstance(row, System):
+            name, stage = row.label, "removed" if row.removed else row.stage
+            key, compiled = f"{id(row):x}", options_of(row.fn) is not None
+        else:
+            name, stage, key, compiled = row.name, row.kind, " ".join(row), False
+        return {
+            "key": key,
+            "name": clip(name),
+            "stage": stage,
+            "compiled": compiled,
+            "draws": is_drawing(row),
+            "mean": sum(filter(None, totals)) * 1000 / steps if ran else None,
+            "worst": max(bar.worst[row] for bar in ran) * 1000 if ran else None,
+            "times": [
+                total and round(total * 1000 / bar.steps, 5)
+                for total, bar in zip(totals, self._bars, strict=True)
+            ],
+        }

@@ -10,6 +10,7 @@ from typing import Any
 from covey.core import rng
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
+from covey.core.host.stopwatch import Stopwatch
 from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Watches
 from covey.systems.constraints import Constraints
@@ -40,6 +41,8 @@ class Schedule:
         """The stages that have a system."""
         self.readers: dict[str, list[System]] = {stage: [] for stage in STAGES}
         """The systems that take Events."""
+        self.stopwatch: Stopwatch | None = None
+        """Set while the world is being profiled."""
         self._unclaimed: SystemStates = {}
         self.watches = Watches(lambda: [each for s in self.systems for each in s.watches()])
 
@@ -121,9 +124,12 @@ class Schedule:
                     continue
                 if system.seconds is None:
                     system.check_terms(running=True)
-                start = perf_counter()
-                system.runner.run(dt)
-                system.seconds = perf_counter() - start
+                if self.stopwatch is None:
+                    start = perf_counter()
+                    system.runner.run(dt)
+                    system.seconds = perf_counter() - start
+                else:
+                    system.seconds = self.stopwatch.call(system, system.runner.run, dt)
             except BaseException as error:
                 error.add_note(f'In system "{system.label}", stage "{stage}".')
                 raise

@@ -10,6 +10,7 @@ from typing import Any
 
 from covey.core.components.classes import Owned, owner_of, wiring
 from covey.core.errors import CoveyTypeError
+from covey.core.host.stopwatch import running, timed
 from covey.core.reflect.hints import is_coroutine
 
 binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
@@ -96,7 +97,10 @@ def notify(
         if handler is None or (subscription._owners and any(map(_rests, subscription._owners))):
             continue
         try:
-            handler(*args)
+            if running:
+                timed("handler", handler, *args)
+            else:
+                handler(*args)
         except BaseException as error:
             failures.append(error)
 

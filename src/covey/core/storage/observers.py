@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from covey.core.errors import Failures
+from covey.core.host.stopwatch import running, timed
 from covey.core.storage.shapes import Pick, Picker, Shape
 
 
@@ -78,8 +79,12 @@ class Observer:
                 continue
             row = self._read(id)
             try:
-                del hooks[0]
-                fn(*row)
+                if running:
+                    del hooks[0]
+                    timed("hook", fn, *row)
+                else:
+                    del hooks[0]
+                    fn(*row)
             except BaseException as error:
                 failures.append(error)
 

@@ -9,24 +9,25 @@ import { tryOrder } from "./toast.js";
 let paused = false;
 let canRewind = true;
 
-const togglePause = () => tryOrder({ ask: "pause", paused: !paused });
+const togglePause = () => tryOrder({ ask: "pause", paused: (paused = !paused) });
 const step = () => tryOrder({ ask: "step" });
 
 byId("pause").onclick = togglePause;
 byId("step").onclick = step;
 byId("snapshot").onclick = () => tryOrder({ ask: "snapshot" });
 
+// Space always pauses, outside a text box. It is Enter that presses a button or flips a switch.
+const isShortcut = ({ ctrlKey, metaKey, altKey, target }) =>
+  !(ctrlKey || metaKey || altKey || byId("controls").disabled || target.matches("input:not(.switch)"));
+
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
-  const action = {
-    " ": event.target.matches("button:not(.entity)") ? null : togglePause,
-    ".": step,
-    "/": () => byId("search").focus(),
-  }[event.key];
-  if (!action) return;
+  const action = { " ": togglePause, ".": step, "/": () => byId("search").focus() }[event.key];
+  if (!action || !isShortcut(event)) return;
   event.preventDefault();
-  action();
+  if (!event.repeat || action === step) action();
 });
+// Firefox presses a button as Space comes up.
+document.addEventListener("keyup", (event) => event.key === " " && isShortcut(event) && event.preventDefault());
 
 export function showStatus(status) {
   ({ paused, canRewind } = status);
@@ -42,6 +43,7 @@ export function showStatus(status) {
   const speed = status.scale === 1 ? "" : ` ×${status.scale}`;
   setText(byId("elapsed"), `${status.elapsed.toFixed(2)} s${speed}`);
   showState(paused ? "Paused" : "Running", status.readOnly && `Editing is off. ${status.readOnly}`);
+  showFailure(status.failure);
   mirror(byId("snapshots"), status.snapshots, ({ number }) => number, snapshotChip);
 }
 
@@ -49,16 +51,26 @@ export function showTrouble(refusal) {
   showState(refusal.ended ? "Ended" : "Waiting", refusal.message);
 }
 
+function showFailure(failure) {
+  byId("failure").hidden = !failure;
+  const traceback = byId("traceback");
+  if (traceback.textContent === (failure?.traceback ?? "")) return;
+  setText(byId("error"), failure?.error ?? "");
+  setText(traceback, failure?.traceback ?? "");
+  traceback.scrollTop = traceback.scrollHeight;
+}
+
 function showState(state, message) {
   setText(byId("state"), (byId("state").dataset.state = state));
   setText(byId("banner"), message);
   byId("banner").hidden = !message;
-  document.body.classList.toggle("ended", state === "Ended");
+  byId("controls").disabled = state === "Ended";
 }
 
-function snapshotChip({ number, tick, entities }) {
+function snapshotChip({ number, tick, entities, taken }) {
   const rewind = button("link", `Rewind to ${whole(tick)}`, "", () => tryOrder({ ask: "rewind", number }));
-  rewind.title = `Tick ${whole(tick)}, with ${counted(entities, "entity", "entities")}`;
-  const forget = button("bare", "×", "Delete this snapshot", () => tryOrder({ ask: "forget", number }));
-  return { element: make("li", "", rewind, forget), update: () => (rewind.disabled = !canRewind) };
+  const time = new Date(taken * 1000).toLocaleTimeString("en-GB");
+  rewind.title = `Tick ${whole(tick)}, with ${counted(entities, "entity", "entities")}, taken at ${time}`;
+  const forget = button("bare", "×", `Delete snapshot ${number}`, () => tryOrder({ ask: "forget", number }));
+  return { element: make("li", "", make("b", "", `${number}.`), rewind, forget), update: () => (rewind.disabled = !canRewind) };
 }

@@ -1,7 +1,7 @@
 // Colours that each stand for one thing.
 
 // Those that are easiest to tell apart come first. All show on the light theme and the dark.
-export const PALETTE = [
+const PALETTE = [
   "#5ea2f5", "#f6994a", "#48c9c4", "#ee80ba", "#aa86f0", "#70d082", "#e8c04a", "#ef5350",
   "#3558e0", "#a5622a", "#14857c", "#c2258f", "#7b3fd1", "#2f9127", "#9a9416", "#a82a35",
   "#a5dcf5", "#f5c4a8", "#b9e636", "#e743f0",

@@ -1,14 +1,15 @@
 // The selected entity's components, or the world's resources, as cards of fields.
 
-import { byId, make, mirror, setText } from "./dom.js";
+import { button, byId, make, mirror, setText } from "./dom.js";
 import { fieldKey, fieldRow } from "./field.js";
 import { counted } from "./format.js";
 import { feed, order } from "./link.js";
-import { change, onChange, shared } from "./shared.js";
+import { change, keep, onChange, recall, shared } from "./shared.js";
 import { complainOfFault, tryOrder } from "./toast.js";
 
-const flipped = new Map(); // the paths that the user has unfolded or folded
-let onEntity = false;
+const flipped = new Map(recall("flipped", [])); // the paths that the user has unfolded or folded
+const folded = new Set(recall("folded", [])); // cards, by key: a class stays folded on every entity
+let onEntity = recall("onEntity", false);
 
 const subject = () => (onEntity ? shared.selected : null);
 
@@ -24,9 +25,10 @@ byId("entity-tab").onclick = () => turnTo(true);
 byId("resources-tab").onclick = () => turnTo(false);
 onChange("selected", () => turnTo(true));
 onChange("readOnly", refresh);
+turnTo(onEntity);
 
 function turnTo(entity) {
-  onEntity = entity;
+  keep("onEntity", (onEntity = entity));
   byId("entity-tab").ariaSelected = entity;
   byId("resources-tab").ariaSelected = !entity;
   if (entity && !shared.selected) show({ sections: [] });
@@ -67,18 +69,32 @@ function showSubject(id, { name, parent, children }) {
 function card(id, { key, name, kind, transient, on }) {
   const [fields, toggle] = [make("div", "fields"), make("input", "switch")];
   const badge = make("span", "badge", transient ? "transient" : kind);
-  const header = make("header", "", make("h4", "clipped", name), badge, toggle);
+  const fold = button("fold", "", `Fields of ${name}`, () => {
+    if (!folded.delete(key)) folded.add(key);
+    keep("folded", [...folded]);
+    showFolded();
+  });
+  const showFolded = () => (fold.ariaExpanded = !(fields.hidden = folded.has(key)));
+  const title = make("h4", "clipped", name);
+  const header = make("header", "", fold, title, badge, toggle);
+  title.onclick = () => fold.click();
+  showFolded();
   const element = make("section", "card", header, fields);
   element.ariaLabel = name;
   Object.assign(toggle, { type: "checkbox", role: "switch", hidden: on === undefined });
   toggle.ariaLabel = toggle.title = `${name} is switched on`;
-  toggle.onchange = () => tryOrder({ ask: "switch", id, component: key, on: toggle.checked });
+  toggle.onclick = (event) => {
+    tryOrder({ ask: "switch", id, component: key, on: toggle.checked });
+    event.preventDefault(); // It moves when the world says so.
+  };
+  toggle.onkeydown = ({ key }) => key === "Enter" && toggle.click();
 
   const actions = {
     edit: (path, text) => order({ ask: "edit", id, path, text }),
     flip(path) {
       const name = JSON.stringify(path);
       if (!flipped.delete(name)) flipped.set(name, path);
+      keep("flipped", [...flipped]);
       refresh();
     },
   };
@@ -86,6 +102,7 @@ function card(id, { key, name, kind, transient, on }) {
   const top = key === "properties" ? 1 : 2;
   const update = (section) => {
     element.classList.toggle("off", section.on === false);
+    fold.disabled = !section.rows.length;
     toggle.checked = section.on;
     toggle.disabled = shared.readOnly;
     mirror(fields, section.rows, fieldKey, (row) => fieldRow(row, row.path.length - top, actions));

@@ -19,41 +19,48 @@ export function fieldRow(first, depth, { edit, flip }) {
   element.style.setProperty("--depth", Math.max(depth, 0));
   problem.role = "alert";
 
-  // From the moment a box has the focus until Enter or Escape, its text is the user's.
+  // While a box has the focus, or holds a text that was refused, its text is the user's.
   let drafting = false;
+  let typed = false;
   const complain = (message) => {
     setText(problem, message);
     control.ariaInvalid = Boolean(message);
     if (message) problem.scrollIntoView({ block: "nearest" });
   };
   const commit = async () => {
-    drafting = true;
+    [drafting, typed] = [true, false];
     try {
       await edit(row.path, control.value.toWellFormed());
       complain("");
-      drafting = false;
-      if (control.matches("input")) control.blur();
+      drafting = typed;
     } catch (refusal) {
       complain(refusal.message);
-      drafting = control.matches("input:focus");
+      drafting = control.matches("input");
     }
+  };
+  const abandon = () => {
+    drafting = typed = false;
+    complain("");
+    update(row);
   };
   if (control.matches("select")) control.onchange = commit;
   if (control.matches("input")) {
     Object.assign(control, { spellcheck: false, autocomplete: "off" });
     control.onfocus = () => {
       drafting = true;
-      control.select();
+      if (!typed) control.select();
     };
+    control.oninput = () => (drafting = typed = true);
     control.onblur = () => {
-      if (!drafting) return;
-      drafting = false;
-      complain("");
-      update(row);
+      if (document.activeElement === control) return; // The user has only gone to another window.
+      if (typed) commit();
+      else if (!problem.textContent) drafting = false;
     };
-    control.onkeydown = ({ key, isComposing }) => {
-      if (key === "Enter" && !isComposing) commit();
-      if (key === "Escape") control.blur();
+    control.onkeydown = async ({ key, isComposing }) => {
+      if (key === "Escape") abandon();
+      else if (key === "Enter" && !isComposing) await commit();
+      else return;
+      if (!drafting) control.blur();
     };
   }
 
@@ -72,7 +79,7 @@ export function fieldRow(first, depth, { edit, flip }) {
       return;
     }
     control.ariaLabel = row.label;
-    control.title = row.choices ? "" : "Enter sets it. Escape leaves it as it was.";
+    control.title = row.choices ? "" : "Enter or Tab sets it. Escape leaves it as it was.";
     control.disabled = shared.readOnly;
     if (row.choices) setOptions(control, [...new Set([...row.choices, row.text])].map((c) => [c, c]));
     if (!drafting && control.value !== row.text) control.value = row.text;

@@ -2,6 +2,7 @@
 
 const SHARE = 0.02; // of the world's time, the most that one panel's questions may take
 const RETRY = 1000;
+const HEARTBEAT = 2000;
 const BUSY = 503;
 
 export class Refusal extends Error {
@@ -19,6 +20,7 @@ async function ask(request) {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(request),
+      keepalive: request.ask === "presence",
     });
     reply = await response.json();
   } catch {
@@ -27,6 +29,11 @@ async function ask(request) {
   if (!response.ok) throw new Refusal(reply.error, response.status);
   return reply;
 }
+
+// An error pauses the program only while a page is open, and one that is out of view asks nothing.
+const tell = (open) => ask({ ask: "presence", open }).catch(() => {});
+setInterval(() => document.hidden && tell(true), HEARTBEAT);
+addEventListener("pagehide", () => tell(false));
 
 const feeds = [];
 let paused = false;

@@ -11,7 +11,7 @@ feed({
   question: () => ({ ask: "status" }),
   show(status) {
     showStatus(status);
-    showSystems(status.systems);
+    showSystems(status);
   },
   fail: showTrouble,
   interval: 150,

@@ -3,11 +3,11 @@
 import { button, byId, make, mirror, setOptions, setText } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { feed } from "./link.js";
-import { change, onChange, shared } from "./shared.js";
+import { change, keep, onChange, recall, shared } from "./shared.js";
 import { complainOfFault } from "./toast.js";
 
-const open = {}; // by id, the first child shown
-let offset = 0;
+const open = recall("open", {}); // by id, the first child shown
+let offset = recall("offset", 0);
 let latest = null;
 
 const refresh = feed({
@@ -20,14 +20,39 @@ const refresh = feed({
 const pages = pager(turnTo);
 byId("pages").append(pages.element);
 
+byId("search").value = shared.search.text;
 byId("search").oninput = byId("component").onchange = () => {
   change("search", { text: byId("search").value.toWellFormed(), component: byId("component").value });
   turnTo(0);
 };
 onChange("selected", () => latest && show(latest));
 
+// The list is one stop for Tab. Up and Down select, and Right and Left unfold and fold.
+const rowButtons = () => [...byId("entities").querySelectorAll(".entity")];
+byId("entities").onkeydown = (event) => {
+  const buttons = rowButtons();
+  const at = buttons.indexOf(event.target);
+  if (at < 0 || event.altKey || event.ctrlKey || event.metaKey) return;
+  const next = buttons[{ ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: buttons.length - 1 }[event.key]];
+  const fold = event.target.previousSibling;
+  if (next) {
+    next.focus();
+    next.click();
+  } else if (event.key === (fold.ariaExpanded === "true" ? "ArrowLeft" : "ArrowRight")) fold.click();
+  else return;
+  event.preventDefault();
+};
+
+function placeTabStop() {
+  const buttons = rowButtons();
+  const stop = buttons.find((each) => each === document.activeElement)
+    ?? buttons.find((each) => each.closest(".selected"))
+    ?? buttons[0];
+  for (const each of buttons) each.tabIndex = each === stop ? 0 : -1;
+}
+
 function turnTo(first) {
-  offset = first;
+  keep("offset", (offset = first));
   byId("entities").scrollTop = 0;
   refresh();
 }
@@ -42,6 +67,7 @@ function show(reply) {
   showComponents(reply.components);
   // A search can show an entity twice: as a match, and as the child of one.
   mirror(byId("entities"), reply.rows, (row) => `${row.depth} ${row.id}`, entityRow);
+  placeTabStop();
 }
 
 function showComponents(components) {
@@ -50,10 +76,13 @@ function showComponents(components) {
     key,
     off ? `${name} (${whole(count - off)} on, ${whole(off)} off)` : `${name} (${whole(count)})`,
   ]);
-  if (select.value && !components.some(({ key }) => key === select.value)) {
-    options.push([select.value, select.selectedOptions[0].text.replace(/\([^(]*\)$/, "(0)")]);
+  const chosen = shared.search.component;
+  if (chosen && !components.some(({ key }) => key === chosen)) {
+    const last = select.value ? select.selectedOptions[0].text : "A component that is gone (0)";
+    options.push([chosen, last.replace(/\([^(]*\)$/, "(0)")]);
   }
   setOptions(select, [["", "Any component"], ...options]);
+  if (select.value !== chosen) select.value = chosen;
 }
 
 function entityRow({ id, depth }) {
@@ -62,11 +91,13 @@ function entityRow({ id, depth }) {
   const unfold = (first) => {
     if (first === null) delete open[id];
     else open[id] = first;
+    keep("open", open);
     refresh();
   };
   const fold = button("fold", "", "Children", () => unfold(id in open ? null : 0));
   const element = make("li", "", make("div", "line", fold, entity));
   let children = null;
+  fold.tabIndex = -1;
   entity.append(name, parts, badge);
   element.style.setProperty("--depth", depth);
   element.dataset.id = id;
