@@ -125,22 +125,23 @@ def reference() -> str:
         "# API reference",
         "",
         "Every public name. Anything not listed here is private, and may change.",
-        "This page is made from the docstrings by `python -m tools.api`.",
+        "Each has the first paragraph of its docstring; `help(name)` shows the rest.",
+        "`python -m tools.api` makes this page.",
     ]
     module = ""
     for entry in entries():
         if entry.module != module:
             module = entry.module
             lines += ["", f"## {module}"]
+        doc = " ".join(entry.doc.partition("\n\n")[0].split())
         if entry.is_member:
-            doc = " ".join(entry.doc.split())
             lines += [""] * (not lines[-1].startswith("- "))
             lines.append(f"- `{entry.signature.partition('.')[2]}`" + (f": {doc}" if doc else ""))
         else:
             name = entry.signature.partition("(")[0].partition(" ")[0]
             lines += ["", f"### {name}"]
-            lines += ["", f"`{entry.signature}`"] * (entry.signature != name)
-            lines += ["", entry.doc] * bool(entry.doc)
+            lines += ["", f"`{entry.signature}`"] * (entry.signature not in (name, f"{name}()"))
+            lines += ["", doc] * bool(doc)
     return "\n".join(lines) + "\n"
 
 
