@@ -19,7 +19,7 @@ nav:
   - The world: [components.md, queries.md, systems.md, relations.md, objects.md]
   - Speed: [speed.md, compiled.md, space.md, performance.md]
   - State: [saving.md, scenes.md]
-  - Games: [programs.md, own-loop.md, physics.md, drawing.md, maps.md, sound.md, input.md, maps.md, sound.md]
+  - Games: [programs.md, own-loop.md, physics.md, drawing.md, maps.md, sound.md, input.md]
   - Tools: [inspector.md, sweeps.md]
   - Reference: [rules.md, reference.md, limits.md, formats.md]
   - The project: [architecture.md, contributing.md]
