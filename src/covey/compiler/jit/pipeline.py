@@ -115,6 +115,8 @@ class _Lowering(lowering.Lower):
                 value = items.in_place(self.context, self.builder, op, *sides)
                 return self.context.cast(self.builder, value, sides[0][0], resty)
         kinds = [emit.present(self.typeof(var.name)) for var in (expr.lhs, expr.rhs)]
+        if isinstance(kinds[0], RecordType):
+            op = expr.fn  # Numba would turn `+=` into `+`, and pass over an `__iadd__`.
         if operators.tuple_method(expr.fn, kinds):
             sides = self._present(expr.lhs), self._present(expr.rhs)
             value = operators.call_tuple_method(self.context, self.builder, expr.fn, sides)
