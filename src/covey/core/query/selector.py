@@ -146,10 +146,6 @@ class Selector(NamedTuple):
         """Return this selector without the terms that cannot make a row start or stop matching."""
         return Selector(self.required(), self.filter)
 
-    def mentioned(self) -> tuple[type, ...]:
-        """Return every class that bears on whether an entity matches."""
-        return (*self.required(), *map(in_shapes, self.filter.classes()))
-
     def needs_objects(self) -> bool:
         """Return whether every entity that matches has an object component."""
         return not all(map(layout_of, self.needed()))

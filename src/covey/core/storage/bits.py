@@ -64,12 +64,14 @@ class Bits:
         goes out of date, `store.moves` changes.
         """
         if self._words is None:
-            occupied = self.mask != 0
+            # A small world's are all listed, so that its list is never out of date.
+            small = len(self.mask) * WORD <= self._store.LARGE
+            occupied = np.ones(len(self.mask), bool) if small else self.mask != 0
             words = np.flatnonzero(occupied)
-            self._listed, self._thin = cells(occupied), len(words) // 2
+            self._listed, self._thin = cells(occupied), 0 if small else len(words) // 2
             self.cells[LISTED], self.cells[THIN], self._words = (
                 address(occupied),
-                len(words) // 2,
+                self._thin,
                 words,
             )
         return self._words

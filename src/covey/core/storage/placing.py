@@ -84,10 +84,13 @@ def make_room(store: Tables, slot: int, old: Shape, new: Shape, slots: int) -> N
             places.cover(shapes=len(store.shapes.table))
         stays = old.number != NOBODY and not should_move(places, slot, new.number)
         place, slots = places.place_at[slot] if stays else _next_free(store, places, new), 1
+    elif old.number == NOBODY and len(store.ids) <= store.LARGE // 2:
+        place, slots = 0, len(store.ids)  # It is small: all its blocks cost less than many returns.
     for pool in _pools(store, new):
-        if slots > WORD:
+        if slots >= WORD:
             pool.reserve(range(place, place + slots))
-        pool.room_at(place)
+        else:
+            pool.room_at(place)
 
 
 def _pools(store: Tables, shape: Shape) -> list[Pool]:

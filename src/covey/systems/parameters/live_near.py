@@ -18,8 +18,9 @@ from covey.spatial.searchable import query_for
 from covey.spatial.space import Space, coordinates, sentence
 from covey.systems.parameters import near_cells
 from covey.systems.parameters.base import Parameter
-from covey.systems.parameters.near import Near, NearParameter, Offset
-from covey.systems.parameters.near_binding import Metric, SearchBinding
+from covey.systems.parameters.metric import Metric, Offset
+from covey.systems.parameters.near import Near, NearParameter
+from covey.systems.parameters.near_binding import SearchBinding
 from covey.systems.parameters.space import is_whole, position_of
 
 if TYPE_CHECKING:

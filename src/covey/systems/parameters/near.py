@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Collection
-from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVarTuple
+from typing import Any, ClassVar, Generic, NoReturn, TypeVarTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,20 +19,11 @@ from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.searchable import query_for
 from covey.spatial.space import Geometry, Space, coordinates
 from covey.systems.parameters.base import Hint, Parameter
+from covey.systems.parameters.metric import Offset
 from covey.systems.parameters.near_binding import NearBinding
 from covey.systems.parameters.space import geometry_for, is_whole, position_of, warn_if_flattened
 
 Ts = TypeVarTuple("Ts")
-
-
-class Offset(NamedTuple):
-    """The shortest way to a neighbour. Between whole-number positions, x, y and z are ints."""
-
-    x: float
-    y: float
-    z: float
-    length: float
-    """In a straight line, whatever the shape of the search."""
 
 
 class Near(Generic[*Ts]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.space import Geometry, Space
 from covey.systems.parameters.base import Parameter
+from covey.systems.parameters.metric import Metric
 from covey.systems.parameters.near_cells import LAST_SLOT
 from covey.systems.parameters.space import (
     SpaceBinding,
@@ -37,15 +38,6 @@ if TYPE_CHECKING:
 _OUTGROWS_CACHE = 20_000
 """With fewer neighbours than this, one call of machine code captures them. With more, NumPy does,
 on several threads if the system is parallel, and searches look ahead."""
-
-
-class Metric(NamedTuple):
-    """As much of a geometry as shapes a system's machine code."""
-
-    axes: str
-    wraps: bool
-    whole: bool
-    """Whether the positions that are searched are whole numbers."""
 
 
 class SearchBinding(SpaceBinding):

@@ -16,14 +16,11 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import SystemDefinitionError
 from covey.spatial.space import Geometry, Space, last_below
 from covey.systems.parameters.base import Hint, Parameter
+from covey.systems.parameters.metric import SIDE_WIDTH
 from covey.systems.parameters.resource import ResourceParameter
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
-
-# The cells of each side: its length as a float, and rounded up; then the last float64 and the last
-# float32 that lie on it, each as a float64.
-LENGTH, CEILING, LAST_DOUBLE, LAST_SINGLE, SIDE_WIDTH = range(5)
 
 _UNREAD: Any = object()
 _warned: weakref.WeakKeyDictionary[object, set[type]] = weakref.WeakKeyDictionary()

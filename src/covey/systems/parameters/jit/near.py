@@ -19,8 +19,7 @@ from covey.spatial.searchable import NEGATIVE_RADIUS
 from covey.spatial.space import Geometry
 from covey.systems.parameters.jit.near_rows import Neighbours, item, new_batch, new_query, search
 from covey.systems.parameters.jit.space import NUMBERS, axis_types, read_axes
-from covey.systems.parameters.near import Offset
-from covey.systems.parameters.near_binding import Metric
+from covey.systems.parameters.metric import Metric, Offset
 from covey.systems.parameters.near_cells import (
     EXPECT,
     FIND,

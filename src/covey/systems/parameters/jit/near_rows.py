@@ -17,7 +17,7 @@ from covey.compiler.jit.handles import parts
 from covey.spatial import metric
 from covey.spatial.layout import LANES
 from covey.spatial.search import BATCH
-from covey.systems.parameters.near_binding import Metric
+from covey.systems.parameters.metric import Metric
 from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import overload, signature

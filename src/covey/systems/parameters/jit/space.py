@@ -16,7 +16,7 @@ from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
 from covey.core.errors import CoveyValueError
 from covey.spatial.space import NO_AXIS, NO_DEPTH, UNEVEN, sentence
-from covey.systems.parameters.space import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
+from covey.systems.parameters.metric import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
 from covey.toolchain import templates
 
 NUMBERS = types.Integer | types.Float | types.Boolean
