@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from packaging.utils import canonicalize_name
 
 from benchmarks.measure import Result, Skip, in_turn
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+ROOT = Path(__file__).parents[2]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 BARE = "import pygame; pygame.init(); pygame.display.set_mode((800, 600)); pygame.display.flip()"
 
 
@@ -49,18 +51,19 @@ def bench_first_frame(scale) -> Iterator[Result]:
     )
 
 
-def needed(name, extra=""):
-    """The distributions that installing this one brings."""
-    found = {canonicalize_name(name)}
-    for requirement in map(Requirement, metadata.requires(name) or ()):
-        if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
-            found |= needed(requirement.name)
+def needed(requirements):
+    """The distributions that installing these brings."""
+    found = set()
+    for each in map(Requirement, requirements):
+        if not each.marker or each.marker.evaluate({"extra": ""}):
+            found |= {canonicalize_name(each.name), *needed(metadata.requires(each.name) or ())}
     return found
 
 
 def freeze(script, *options):
     """Build as a user would who has installed `covey[game]` alone; return the bundle's folder."""
-    kept = needed("covey", "game") | needed("pytiled-parser")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    kept = {"covey", *needed(project["dependencies"] + project["optional-dependencies"]["game"])}
     strangers = [
         f"--exclude-module={module}"
         for module, owners in metadata.packages_distributions().items()

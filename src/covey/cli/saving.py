@@ -1,5 +1,7 @@
 """`--save`, `--load`, `--record` and `--replay`, and the checksum in `--json`."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
@@ -7,18 +9,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import covey
 from covey.app.events import Quit
 from covey.app.runner import Driver, Run
 from covey.cli.arguments import input_file, output_file
 from covey.core.errors import UnsavableError, UsageError
-from covey.persist.chunks import RECORDING, SAVE, FileKind
-from covey.persist.classes import is_own
-from covey.persist.recording import Recorder, recording
-from covey.persist.replaying import Playback
-from covey.persist.type_registry import is_library
 from covey.world import World, internals
+
+if TYPE_CHECKING:  # Imported where they are used, as most runs save nothing.
+    from covey.persist.chunks import FileKind
+    from covey.persist.recording import Recorder
+    from covey.persist.replaying import Playback
 
 
 def add_saving_options(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +39,11 @@ def check_saving_options(options: argparse.Namespace) -> None:
     recorded, saves = options.record or options.replay, filter(None, (options.save, options.load))
     if recorded and os.path.realpath(recorded) in map(os.path.realpath, saves):
         raise UsageError(f"{recorded.name} cannot be both a recording and a save.")
-    _check_replaceable("--save", options.save, SAVE)
-    _check_replaceable("--record", options.record, RECORDING)
+    if options.save or options.record:
+        from covey.persist.chunks import RECORDING, SAVE
+
+        _check_replaceable("--save", options.save, SAVE)
+        _check_replaceable("--record", options.record, RECORDING)
 
 
 def _check_replaceable(option: str, path: Path | None, kind: FileKind) -> None:
@@ -65,9 +71,13 @@ def journaled(
 ) -> Iterator[tuple[Driver, int | None]]:
     """Record or replay the block as the options say. Give its driver, and a replay's steps."""
     if options.replay:
+        from covey.persist.replaying import Playback
+
         with Playback(run.world, options.replay, _own_types(run)) as playback:
             yield _Replaying(run, playback, driver, windowed), playback.steps
     elif options.record:
+        from covey.persist.recording import recording
+
         with recording(run.world, options.record) as recorder:
             scripted = not windowed and hasattr(run.program.module, "script")
             yield _Scripted(driver, recorder) if scripted else driver, None
@@ -128,6 +138,9 @@ class _Scripted:
 
 def _own_types(run: Run) -> list[type | ModuleType]:
     """Return the program's modules, and those classes in its world that no such module holds."""
+    from covey.persist.classes import is_own
+    from covey.persist.type_registry import is_library
+
     main = run.program.module
     folder = Path(main.__file__ or "").parent
     modules = [
