@@ -215,6 +215,8 @@ class World(WorldBase):
                     observer.step_ends()
         except BaseException as error:  # Not `finally`: see core.interrupts.
             state.busy, self._timers.begun = "", 0
+            if self._state_table.pending:
+                self._afterwards.appendleft(self._change_states)
             try:
                 self._run_afterwards()
             finally:

@@ -3,6 +3,7 @@ from enum import Enum, IntEnum, auto
 
 import pytest
 
+import covey
 from covey import (
     CoveyError,
     During,
@@ -210,3 +211,20 @@ def test_an_interrupted_change_leaves_the_world_whole():
         assert world.states[Mode] is state
         world.states.set(Mode.PAUSE)
         assert world.states[Mode] is Mode.PAUSE and not len(world)
+
+
+def test_an_interrupted_step_leaves_no_change_waiting():
+    def begin(world: World):
+        world.states.set(Mode.PLAY)
+
+    def build():
+        world = World()
+        world.states.set(Mode.TITLE)
+        world.add_system(begin)
+        return world
+
+    only = (covey.world.__file__, covey.systems.states.__file__)
+    for world, line, _ in at_each_line(build, World.step, KeyboardInterrupt, only):
+        state = world.states[Mode]
+        world.states.set(Level.TWO)
+        assert world.states[Mode] is state, line
