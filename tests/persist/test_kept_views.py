@@ -3,9 +3,23 @@
 import random
 from dataclasses import dataclass
 
+import numpy as np
 import pygame
 
-from covey import Behaviour, Entity, EntityId, World, kit, optional, packed, restore, snapshot
+from covey import (
+    Behaviour,
+    Entity,
+    EntityId,
+    World,
+    columns,
+    kit,
+    load,
+    optional,
+    packed,
+    restore,
+    save,
+    snapshot,
+)
 from covey.world import internals
 
 
@@ -97,3 +111,20 @@ def test_the_frame_is_the_one_that_a_new_world_draws():
             stir(world, rng, makers)
             restore(fresh, snapshot(world))
         assert frame(world) == frame(fresh)
+
+
+def test_a_load_into_the_memory_in_hand_leaves_nothing_of_what_was_there(path):
+    def filled(skipped, count):
+        world = World()
+        world.spawn_many(skipped)
+        world.spawn_many(count, columns(Heat, value=np.arange(count) + skipped))
+        return world
+
+    for skipped, count in [(0, 300), (70, 250), (200, 330), (5, 20)]:
+        saved, world = filled(skipped, count), filled(9, 310)
+        seen_in(world)
+        save(saved, path)
+        load(world, path, types=[Heat])
+        for each in (saved, world):
+            each.spawn_many(100, Heat(-1))
+        assert seen_in(world) == seen_in(saved)

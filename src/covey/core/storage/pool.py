@@ -203,6 +203,27 @@ class Pool(Blocks):
 
         return commit
 
+    def prepare_run(self, places: range, records: NDArray[Any]) -> Callable[[], None] | None:
+        """Do the same for the records of these places alone, if they suit the memory in hand.
+
+        Writing to fresh memory takes twice as long.
+        """
+        words = np.arange(places.start >> 6, -(-places.stop // WORD))
+        needed = (1 + len(words)) * WORD
+        if not (records.nbytes and needed <= len(self.data) <= 2 * needed):
+            return None
+        self.cover(self._store.extent())
+        blocks, start = 1 + np.arange(len(words)), WORD + places.start % WORD
+
+        def commit() -> None:
+            self.table[:] = 0
+            self.table[words] = blocks
+            self.put(slice(start, start + len(places)), records)
+            self.blocks = 1 + len(words)
+            self._move(self.data)
+
+        return commit
+
     def _move(self, data: NDArray[Any]) -> None:
         if len(data) > len(self.data) and self._store.size >= self._store.LARGE:
             self._store.unreviewed = self._store.swollen = True

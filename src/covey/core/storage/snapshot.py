@@ -147,15 +147,21 @@ def _prepare_pools(
     loaded = [(cls, *each) for cls, each in contents.pools.items() if isinstance(each, BySlot)]
     pools = {cls: each for cls, each in contents.pools.items() if isinstance(each, Blocks)}
     places = contents.places and contents.places.copy()
+    in_place: dict[type, Step] = {}
     if loaded:
-        places, pools = regrouping.lay_out(store, shape_of, loaded)
+        if all(isinstance(slots, range) for _, slots, _ in loaded):  # So they are not grouped.
+            for cls, slots, data in loaded:
+                if isinstance(slots, range) and (step := store.pool(cls).prepare_run(slots, data)):
+                    in_place[cls] = step
+        rest = [each for each in loaded if each[0] not in in_place]
+        places, pools = regrouping.lay_out(store, shape_of, rest)
     elif places is not None:
         places.cover(slots=len(store.ids), shapes=len(store.shapes.table))
         if shape_of is not contents.shape_of:
             places.renumber(numbers)
     extent = max(len(store.ids), 0 if places is None else len(places.slot_of))
     return places, [
-        store.pool(cls).prepare(pools.get(cls), extent, copy=not loaded)
+        in_place.get(cls) or store.pool(cls).prepare(pools.get(cls), extent, copy=not loaded)
         for cls in {**store.pools, **pools}
     ]
 
