@@ -77,7 +77,7 @@ def misspelt_math(pos: Position):
 
 
 def misspelt_method(pos: Position, rng: Rng):
-    pos.x = rng.randint(0, 3)  # here
+    pos.x = rng.randrage(0, 3)  # here
 
 
 def global_list(pos: Position):

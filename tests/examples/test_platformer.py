@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -15,9 +16,18 @@ from covey.persist import record, replay
 from tests.display import desktop  # noqa: F401
 
 FILE = Path(__file__).parents[2] / "examples" / "platformer" / "game.py"
-PROGRAM = Program.from_file(FILE)
+with mock.patch.object(sys, "path", sys.path[:]):
+    PROGRAM = Program.from_file(FILE)
+MODULES = {file.stem: sys.modules.pop(file.stem) for file in FILE.parent.glob("*.py")}
+"""Other tests' programs have modules of these names, so they are importable only in these."""
 game = PROGRAM.module
 Mode, Progress = game.rules.Mode, game.rules.Progress
+
+
+@pytest.fixture(autouse=True)
+def _modules(monkeypatch):
+    for name, module in MODULES.items():
+        monkeypatch.setitem(sys.modules, name, module)
 
 
 @pytest.fixture

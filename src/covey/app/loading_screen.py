@@ -40,7 +40,7 @@ class LoadingScreen:
 
     def _show(self, world: World, heading: str, note: str) -> None:
         window = world.resources.get(Window) or self._default
-        pygame.display.set_caption(window.title)
+        pygame.display.set_caption("Loading…")  # It takes its own title once it takes input.
         screen = pygame.display.set_mode(open_window(window.size), pygame.RESIZABLE | pygame.SHOWN)
         if pygame.event.peek(pygame.QUIT):  # This also tells the desktop that it is alive.
             raise KeyboardInterrupt
