@@ -50,7 +50,7 @@ def test_the_window_opens_first_and_says_more_when_the_cache_misses(frames):
     inks = [pygame.mask.from_threshold(f, loading_screen.INK, (60, 60, 60)).count() for f in frames]
     assert [frame.get_size() for frame in frames] == [(400, 300)] * 2
     assert 0 < 2 * inks[0] < inks[1]
-    assert pygame.display.get_caption()[0] == "Drift"
+    assert pygame.display.get_caption()[0] == "Loading…"
 
 
 def test_a_game_with_no_compiled_system_has_no_such_screen(frames):

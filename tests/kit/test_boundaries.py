@@ -44,7 +44,7 @@ def test_only_public_names_are_imported_from_the_rest_of_covey(package, shared):
         f"{file.name}: {module}.{name}"
         for file in files
         for module, name in imports(file)
-        if module not in shared
+        if not {module, f"{module}.{name}"} & set(shared)
         and not (f"{module}.".startswith(f"covey.{package}.") or is_public(module, name))
     ]
     assert files and not private
