@@ -1,6 +1,7 @@
 """Settings for every test: a cache folder of the run's own, no display, and seeded Hypothesis."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -37,3 +38,14 @@ def machine_loops():
 @pytest.fixture
 def world():
     return World(seed=1)
+
+
+@pytest.fixture(autouse=True)
+def _no_modules_left_behind(request):
+    """Many tests write a `model.py` or a `rules.py`, and none may find another's imported."""
+    folder = "tmp_path" in request.fixturenames and str(request.getfixturevalue("tmp_path"))
+    before = set(sys.modules) if folder else ()
+    yield
+    for name in sys.modules.keys() - before if folder else ():
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(folder):
+            del sys.modules[name]

@@ -97,7 +97,7 @@ def test_a_frozen_dataclass_is_a_resource_and_an_item_warns_when_it_wraps(either
         ("g.x = (m.int8[0] > 0) - (m.int8[1] > 0)", "int(...)"),
         ("a = (v for v in PRIMES); g.i = sum(a) + sum(a)", "[brackets]"),
         ("g.x = (1, 2) + [3]", "no `+` for a tuple and a list"),
-        ("a = m.int8 if g.i else None if g.j else g.x", "array of int8"),
+        ("a = m.int8 if g.i else None if g.j else g.x; g.i += a is None", "array of int8"),
     ],
 )
 def test_a_refusal_is_in_the_users_words(line, advice):

@@ -16,6 +16,7 @@ class Position:
     x: float = 0.0
 def move(pos: Position): pos.x += 1
 def hear(events: Events[Position]): pass
+hear.__annotations__  # From Python 3.14, an annotation is evaluated when it is first read.
 """
 
 
