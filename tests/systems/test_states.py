@@ -146,7 +146,9 @@ def test_slips_are_refused_and_change_nothing(world):
             world.add_system(lambda: None, when=when)
     with world.query(Entity).arrays(), pytest.raises(RuntimeError, match="arrays"):
         world.states.set(Mode.PLAY)
-    assert checksum(world) == checksum(World(seed=1)) and world.states.get(Mode) is None
+    assert checksum(world) == checksum(World(seed=1))
+    with pytest.raises(KeyError, match="no state of Mode"):
+        world.states[Mode]
 
 
 def test_states_are_saved_and_come_back_in_silence(world, again):  # noqa: F811

@@ -19,7 +19,7 @@ class PixelArt:
 
 @dataclass
 class Window:
-    """Add this in `setup`, as a transient resource. The runner reads it anew each frame.
+    """A transient resource, added in `setup`, that the runner reads anew each frame.
 
     `size` is that of the canvas, which is scaled to fit however the player resizes the window.
     `background` is any colour that pygame knows. `fps` caps the frame rate; 0 lifts the cap.

@@ -64,7 +64,7 @@ class Rng:
         return mix(state)
 
     def random(self) -> float:
-        """Return a float from 0 up to, but not including, 1."""
+        """Return a float in [0, 1)."""
         return (self._next() >> 11) * (1.0 / (1 << 53))
 
     def uniform(self, a: float, b: float) -> float:
@@ -72,7 +72,7 @@ class Rng:
         return a + (b - a) * self.random()
 
     def randrange(self, a: int, b: int | None = None) -> int:
-        """Return an int from `a` up to, but not including, `b`; given only `a`, from 0 up to it."""
+        """Return an int from `range(a, b)`, or from `range(a)`."""
         start, stop = (0, a) if b is None else (operator.index(a), b)
         return start + self._below(operator.index(stop) - start, "randrange", start, stop)
 

@@ -162,20 +162,16 @@ class States:
 
     def __getitem__(self, enum: type[E]) -> E:
         """Return the current member, or raise `KeyError` if none has been set."""
-        found = self.get(enum)
+        if not isinstance(enum, EnumType):
+            hint = f" Write {type(enum).__name__}." if isinstance(enum, Enum) else ""
+            raise CoveyTypeError(f"states[...] takes an Enum, not {reprlib.repr(enum)}.{hint}")
+        found = self._table.current.get(enum)
         if found is None:
             raise CoveyKeyError(
                 f"The world is in no state of {enum.__name__} yet.\n"
                 f"Set the first with world.states.set({_example(enum)})."
             )
-        return found
-
-    def get(self, enum: type[E]) -> E | None:
-        """Return the current member, or None."""
-        if not isinstance(enum, EnumType):
-            hint = f" Write {type(enum).__name__}." if isinstance(enum, Enum) else ""
-            raise CoveyTypeError(f"states[...] takes an Enum, not {reprlib.repr(enum)}.{hint}")
-        return cast("E | None", self._table.current.get(enum))
+        return cast("E", found)
 
     __iter__ = None  # Or Python would iterate by calling __getitem__(0).
 

@@ -41,19 +41,19 @@ class Query(Generic[*Ts]):
         self._narrower: dict[tuple[str, tuple[Any, ...]], Self] = {}
 
     def having(self, *classes: Callable[..., object]) -> Self:
-        """Return the query for the rows whose entity also has all of these."""
+        """Return the query narrowed to entities with all of these."""
         return self._narrowed("having", classes)
 
     def without(self, *classes: Callable[..., object]) -> Self:
-        """Return the query for the rows whose entity has none of these."""
+        """Return the query narrowed to entities with none of these."""
         return self._narrowed("without", classes)
 
     def any_of(self, *classes: Callable[..., object]) -> Self:
-        """Return the query for the rows whose entity has at least one of these."""
+        """Return the query narrowed to entities with any of these."""
         return self._narrowed("any_of", classes)
 
     def linked(self, cls: Callable[..., object], target: Entity) -> Self:
-        """Return the query for the rows whose entity links to this target.
+        """Return the query narrowed to entities that link to this target.
 
         It costs the number of those, and keeps no index. It takes no hooks: see `world.on_link`.
         """

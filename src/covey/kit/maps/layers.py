@@ -28,7 +28,7 @@ class MapLayer(Renderable):
     """One layer of a map. In a tile layer, `layer[column, row]` reads and sets a tile's number.
 
     0 is no tile, and is what lies outside the map. Other numbers are Tiled's, with its flips in
-    their top bits.
+    their top bits. A layer does not turn, and only what is in view costs time.
     """
 
     _rules: ClassVar[dict[str, Rule]] = Renderable._rules | {"opacity": OPACITY}
@@ -73,7 +73,6 @@ class MapLayer(Renderable):
         return copy.deepcopy(dict(map.tile(number).properties)) if (number := self[cell]) else {}
 
     def draw(self, canvas: Surface, pose: Pose) -> None:
-        """Draw what is in view. A layer does not turn."""
         map = self._map()
         painter = painter_of(self.entity.world, map, map.layer(self.name))
         painter.draw(canvas, pose, self.opacity, self.edits, self.taken)

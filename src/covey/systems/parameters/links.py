@@ -49,7 +49,7 @@ class Links(Generic[R]):
 
 
 class Neighbours(Generic[R]):
-    """To loop over, or take the `len` of. A loop skips a link that goes before its turn."""
+    """What `Links` gives for one id. A loop skips a link that goes before its turn."""
 
     __slots__ = ("_id", "_side", "_table")
 

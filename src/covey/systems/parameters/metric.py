@@ -8,7 +8,7 @@ LENGTH, CEILING, LAST_DOUBLE, LAST_SINGLE, SIDE_WIDTH = range(5)
 
 
 class Offset(NamedTuple):
-    """The shortest way to a neighbour. Between whole-number positions, x, y and z are ints."""
+    """The shortest way to a neighbour, from `around`. On a grid, x, y and z are ints."""
 
     x: float
     y: float
