@@ -36,7 +36,7 @@ def from_pygame(event: pygame.event.Event) -> InputEvent | None:
     """Return Covey's event for one of pygame's, or None if it is not input.
 
     Positions stay as pygame gives them. Gamepad events come only from open pads, and `pad` is
-    pygame's `instance_id`; `Gamepads` opens them and numbers them from 0.
+    pygame's `instance_id`; `Devices` opens them and numbers them from 0.
     """
     import pygame
 
