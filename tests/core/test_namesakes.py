@@ -5,7 +5,7 @@ import types
 
 import pytest
 
-from covey import CoveyError, Lookup, Query, Res, World, checksum, where
+from covey import CoveyError, Events, Lookup, Query, Res, World, checksum, where
 
 pytestmark = pytest.mark.filterwarnings("error")
 AGAIN = "Position was defined again"
@@ -115,3 +115,33 @@ def test_a_factorys_classes_may_share_a_name():
     for kind in kinds:
         world.spawn(world.resources.add(kind()))
     assert [len(world.query(kind)) for kind in kinds] == [1, 1]
+
+
+def test_a_factorys_class_draws_no_warning_while_only_its_sibling_is_in_use():
+    def kind():
+        class Kind: ...
+
+        return Kind
+
+    for make in (kind, lambda: type("Kind", (), {})):
+        world, used, unused, given = World(), make(), make(), []
+
+        def visit(each: unused): ...
+        def maybe(each: Res[unused] | None, events: Events[unused]):
+            given.append((each, events))  # noqa: B023
+
+        world.add_system(visit)
+        world.add_system(maybe)
+        world.on(unused, given.append)
+        world.spawn(world.resources.add(used()))
+        world.emit(used())
+        world.step()
+        assert given == [(None, ())] and not len(world.query(unused))
+
+
+def test_a_cell_that_has_run_a_third_time_warns_too(cells):
+    exec(CELL, vars(sys.modules["notebook"]))
+    world = World()
+    world.spawn(cells[0].Position())
+    with pytest.warns(UserWarning, match=AGAIN):
+        world.query(cells[1].Position)

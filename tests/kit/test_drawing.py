@@ -99,6 +99,7 @@ def test_a_users_subclass_is_drawn_in_its_place_among_sprites(world):
     assert at(world, 49) == RED
 
 
+@pytest.mark.filterwarnings("error")  # With slots, `dataclass` leaves a first class behind.
 def test_a_class_defined_after_the_first_frame_is_drawn_too(world):
     entity = world.spawn(Position(50, 50), Sprite("red"))
     frame(world)

@@ -124,8 +124,7 @@ class Resources:
         if (layout := layout_of(cls)) and handle_owner(resource) is not None:
             resource = layout.copy(resource)
         values = self._table.values
-        other = None if cls in values else namesakes.namesake(cls, values)
-        if other is not None and namesakes.is_replaced(cls, other):
+        if cls not in values and namesakes.namesake(cls, values) and namesakes.is_replaced(cls):
             namesakes.warn(f"This resource does not replace the world's {cls.__name__}.", cls)
         values[cls] = resource
         if transient:

@@ -26,7 +26,8 @@ def warn_of_idle(systems: list[System], store: Store) -> None:
             # One that is not optional raises, and explains itself.
             if isinstance(parameter, ResourceParameter) and parameter.optional:
                 cls = parameter.classes[0]
-                if table.find(cls) is None and namesakes.namesake(cls, table.values):
+                missed = table.find(cls) is None and namesakes.namesake(cls, table.values)
+                if missed and namesakes.is_replaced(cls):
                     namesakes.warn(
                         f'System "{system.label}" gets None for "{parameter.name}".', cls
                     )

@@ -16,12 +16,15 @@ def namesake(cls: type, among: Iterable[type]) -> type | None:
     return None
 
 
-def is_replaced(cls: type, other: type) -> bool:
-    """Return whether one has taken the other's place in their module, as no factory's class has."""
+def is_replaced(cls: type) -> bool:
+    """Return whether a class and its namesakes took turns at one name in their module.
+
+    Those that a factory makes did not, and may be meant to differ: so they draw no warning.
+    """
     found: object = sys.modules.get(cls.__module__)
     for name in cls.__qualname__.split("."):
         found = getattr(found, "__dict__", {}).get(name)
-    return found is cls or found is other
+    return isinstance(found, type) and (found is cls or namesake(cls, [found]) is not None)
 
 
 def defined_again(cls: type) -> str:
@@ -44,8 +47,7 @@ def warn(what: str, cls: type) -> None:
     warnings.warn(f"{what} {defined_again(cls)}", stacklevel=level)
 
 
-def check_listeners(cls: type, wanted: Iterable[type], who: str, *, heard: bool) -> None:
+def check_listeners(cls: type, wanted: Iterable[type], who: str) -> None:
     """Warn if an event of this class passes by somebody who waits for its namesake."""
-    other = namesake(cls, wanted)
-    if other is not None and (not heard or is_replaced(cls, other)):
+    if namesake(cls, wanted) and is_replaced(cls):
         warn(f"This event does not reach {who} that waits for another {cls.__name__}.", cls)

@@ -44,7 +44,7 @@ class Listeners:
                 if matches(cls, base):
                     found.update(subscriptions)
             waiting = (base for base, subscriptions in self._by_class.items() if subscriptions)
-            check_listeners(cls, waiting, "a handler", heard=bool(found))
+            check_listeners(cls, waiting, "a handler")
             route = self._routes[cls] = tuple(sorted(found, key=found.__getitem__))
         return route
 
@@ -170,7 +170,7 @@ class Bus(SideTable):
         if route is None:
             route = [box for box in self._mailboxes if matches(cls, box.cls)]
             wanted = (box.cls for box in self._mailboxes)
-            check_listeners(cls, wanted, "a system", heard=bool(route))
+            check_listeners(cls, wanted, "a system")
             self._routes[cls] = route
         return route
 

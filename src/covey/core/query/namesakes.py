@@ -20,14 +20,10 @@ def classes_of(selector: Selector) -> list[type]:
 
 def mistaken(store: Store, classes: Iterable[type]) -> type | None:
     """Return the first of these classes in whose place entities have its namesake."""
-
-    def is_held(cls: type) -> bool:
-        return bool(rows.count(store, Selector((cls,))))
-
-    for cls in classes:
+    for cls in filter(is_replaced, classes):
         others = store.seen
         while (other := namesake(cls, others)) is not None:
-            if is_held(other) and (is_replaced(cls, other) or not is_held(cls)):
+            if rows.count(store, Selector((other,))):
                 return cls
             others = others - {other}
     return None

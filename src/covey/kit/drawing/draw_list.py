@@ -6,8 +6,6 @@ costs Python only for what is different from the last one.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from inspect import isabstract
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,13 +117,12 @@ class DrawList:
 
     def _watch_new_classes(self) -> None:
         # A query on the base class has one row for an entity, and would miss its second renderable.
-        for cls in _descendants(Renderable):
-            if cls not in self._watched:
-                self._watched.add(cls)
-                if not isabstract(cls):
-                    query = self._world.query(Entity, cls)
-                    query.on_enter(self._note)
-                    query.on_exit(self._note)
+        for cls in internals(self._world).store.seen - self._watched:
+            self._watched.add(cls)
+            if issubclass(cls, Renderable):
+                query = self._world.query(Entity, cls)
+                query.on_enter(self._note)
+                query.on_exit(self._note)
 
     def _note(self, entity: Entity, _: object) -> None:
         if not self._lost:
@@ -258,10 +255,3 @@ def _looks_the_same(old: Renderable, new: Renderable) -> bool:
         return before == after and [*map(type, before.values())] == [*map(type, after.values())]
     except Exception:  # Such as an array's.
         return False
-
-
-def _descendants(cls: type) -> Iterator[type]:
-    children: list[type] = cls.__subclasses__()
-    for child in children:
-        yield child
-        yield from _descendants(child)
