@@ -343,6 +343,7 @@ MISTAKES = {
     r"targets\[1\] is 4, and no living": lambda it: it.w.link_many([1, 2], L(), [2, 4]),
     r"sources\[0\] is 0.*ids\[places\]": lambda it: it.w.link_many(np.arange(2), L(), 1),
     "as whole ids": lambda it: it.w.link_many([1.0], L(), [2]),
+    "masked values": lambda it: it.w.link_many(np.ma.masked_equal([1, 2], 2), L(), 3),
     "in one dimension": lambda it: it.w.link_many([[1], [2]], L(), [2]),
     "has no Likes link to Entity 2": lambda it: it.a[L, it.b],
     r"not a component. Write entity.link\(Likes": lambda it: it.a.add(L()),
@@ -434,3 +435,22 @@ def test_a_restore_does_not_end_a_loop_over_linked_rows_in_silence():
     restore(world, before)
     with pytest.raises(CoveyError, match="restored or loaded"):
         next(loop)
+
+
+@both
+@pytest.mark.parametrize("count", [20, 60, 200])
+def test_queries_stay_true_when_many_that_link_to_each_other_go_at_once(world, r, count):
+    survivor, doomed = world.spawn(Spot()), world.spawn_many(count, Item(), Spot())
+    for at, each in enumerate(doomed):
+        each.link(r.Likes(), doomed[at ^ 1])
+    survivor.link(r.Likes(), survivor)
+    liking = world.query(Entity, Spot).having(r.Likes)
+    lonely = world.query(Entity, Spot).without(r.Likes)
+
+    def rows(query):
+        with query.arrays() as (ids, _):
+            return [entity.id for entity, _ in query], ids.tolist(), len(query)
+
+    assert rows(liking)[2] == count + 1 and rows(lonely) == ([], [], 0)
+    world.query(Item).despawn()
+    assert rows(liking) == ([survivor.id], [survivor.id], 1) and rows(lonely) == ([], [], 0)

@@ -142,9 +142,7 @@ class LinkTables(Ties, Section):
                     linking.drop_row(table, row, id)
 
     def forget_many(self, ids: list[int]) -> None:
-        if len(ids) < _FEW:
-            super().forget_many(ids)
-            return
+        """Never one by one: that would take marks from those that go, and change their shapes."""
         slots = np.array(ids, np.int64) & SLOT_MASK
         for table in self.tables.values():
             if len(table):
