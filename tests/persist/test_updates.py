@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from covey import (
+    ChildOf,
     Entity,
     EntityId,
     Res,
@@ -167,6 +168,39 @@ def test_an_entity_that_cannot_be_found_again_warns(saved):
     with pytest.warns(UserWarning, match="no Boss.*Give the entity a name"):
         load(world, saved(game()))
         world.resources[Boss]
+
+
+def test_a_new_resource_does_not_get_hold_of_one_of_the_saves_timers(saved):
+    old, new = game(), game()
+    old.emit_after(2 / 60, Wind(1))
+    new.resources.add(Awards([new.emit_after(9, Wind(2))]))
+    new.on(Wind, (heard := []).append)
+    with pytest.warns(UserWarning, match="no Awards.*a timer that has ended"):
+        load(new, saved(old), types=[Wind])
+        (timer,) = new.resources[Awards].won
+    assert timer.remaining == 0
+    timer.cancel()
+    new.run(2)
+    assert heard == [Wind(1)]
+
+
+def test_a_new_resources_linked_query_and_spawned_entities_go_by_name(saved):
+    old, new = game(), game()
+    old.spawn()
+    old.spawn(parent=old.spawn(name="boss"), name="minion")
+    bosses = new.spawn_many(1)
+    bosses[0].name = "boss"
+    new.resources.add(Awards([new.query(Entity).linked(ChildOf, bosses[0]), bosses]))
+    load(new, saved(old))
+    assert [*map(list, new.resources[Awards].won)] == [[new.find("minion")], [new.find("boss")]]
+
+
+def test_a_new_resources_handle_is_reported_as_gone(saved):
+    world = game()
+    world.resources.add(Awards([world.spawn(Wind())[Wind]]))
+    with pytest.warns(UserWarning, match="no Awards.*component that is gone"):
+        load(world, saved(game()))
+        world.resources[Awards]
 
 
 def test_an_old_recording_plays_in_an_updated_game(path):

@@ -11,14 +11,26 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from covey.core.entities.entity import Entity
+from covey.core.entities.spawning import Spawned
+from covey.core.query.query import Query, query_parts
 from covey.core.relations.names import Names
 from covey.core.resources import entries_of
 from covey.persist.classes import name_of
 from covey.persist.copying import StateCopier
 from covey.persist.references import fixed_parts
 from covey.persist.state import Absent, State, offer_name, sections_of
+from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
+
+_GUESSED = (
+    "an entity that the save may not have under that id. Give the entity a name that the save has "
+    "too, or set it again on Restored."
+)
+_ENDED = "a timer that has ended, as timers come from the save alone. Start it again on Restored."
+_STALE = "the handle of a component that is gone. Hold the entity, or fetch it again on Restored."
 
 
 def with_additions(world: World, state: State, *, actions: bool = True) -> State:
@@ -72,7 +84,7 @@ class _SetupCopier(StateCopier):
         table, store = internals(world).resources, internals(world).store
         self._setup, self._names = internals(world).end_setup(), table.names_at_setup
         self._resource: type = object
-        self._guessed: dict[type, None] = {}
+        self._doubts: dict[tuple[type, str], None] = {}
         present: Iterable[Any] = state.resources if state else table.values.values()
         for each in present:
             if type(each) in self._setup:
@@ -87,19 +99,43 @@ class _SetupCopier(StateCopier):
         return self.remember(kept.original, self.copy(kept.value))
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
-        return self._by_name if cls is Entity else super().plan(cls)
+        # What goes by number would otherwise stand for whatever has that number in the save.
+        own: dict[type, Callable[[Any], Any]] = {
+            Entity: self._entity,
+            Query: self._query,
+            Spawned: self._spawned,
+            Timer: self._timer,
+        }
+        return own.get(cls) or super().plan(cls)
 
-    def _by_name(self, entity: Entity) -> Entity:
-        if (id := self._ids.get(self._names.get(entity.id))) is not None:
-            return self._target.entity(id)
-        self._guessed[self._resource] = None
-        return entity
+    def _entity(self, entity: Entity) -> Entity:
+        id = self._by_name(entity.id)
+        return entity if id == entity.id else self._target.entity(id)
+
+    def _query(self, query: Query[Any]) -> Query[Any]:
+        store, selector, linked = query_parts(query)
+        targets = tuple((cls, self._by_name(id)) for cls, id in linked)
+        return query if targets == linked else Query(store, selector, targets)
+
+    def _spawned(self, spawned: Spawned) -> Spawned:
+        return Spawned(self._target, np.array([self._by_name(e.id) for e in spawned], np.int64))
+
+    def _timer(self, timer: Timer) -> Timer:
+        self._doubts[self._resource, _ENDED] = None
+        return Timer(timer_parts(timer)[0], 0)  # No timer has this number.
+
+    def _handle(self, handle: Any) -> Any:
+        self._doubts[self._resource, _STALE] = None
+        return super()._handle(handle)
+
+    def _by_name(self, id: int) -> int:
+        if (found := self._ids.get(self._names.get(id))) is None:
+            self._doubts[self._resource, _GUESSED] = None
+        return found or id
 
     def warn(self) -> None:
-        for cls in self._guessed:
+        for cls, doubt in self._doubts:
             warnings.warn(
-                f"The save has no {cls.__name__}, so it comes from setup, and holds an entity that "
-                "the save may not have under that id. Give the entity a name that the save has "
-                "too, or set it again on Restored.",
+                f"The save has no {cls.__name__}, so it comes from setup, and holds {doubt}",
                 stacklevel=2,
             )
