@@ -106,6 +106,7 @@ def test_slips_are_refused_and_change_nothing(world):
     slips = [
         *(((bad, Ring()), "seconds must be") for bad in (-1, math.nan, math.inf, "1", Ring())),
         ((1, Ring), r"Write Ring\(...\)"),
+        *(((1, fn), "never call this function") for fn in (lambda: None, world.step, print)),
         ((0, Ring(), True), "cannot repeat"),
         ((1, Ring(), 3), "True or False"),
     ]

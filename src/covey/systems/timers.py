@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Callable, Collection
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from covey.core.components.classes import NeverComponent
@@ -17,6 +19,7 @@ from covey.systems.clock import Clock, checked_amount
 
 _MOST_REPEATS = 1000
 """Of one timer in one fixed step."""
+_FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, partial)
 
 
 class _Running(NamedTuple):
@@ -61,6 +64,11 @@ class Timers(SideTable, Section):
             raise CoveyValueError(
                 f"A timer cannot repeat every {seconds:g} seconds, which is over {_MOST_REPEATS:,} "
                 "times in a fixed step. For once in each, give it world.time.fixed_dt."
+            )
+        if isinstance(event, _FUNCTIONS):
+            raise CoveyTypeError(
+                "emit_after() takes an event, and would never call this function. Emit an instance "
+                "of a class of yours, and give the function to world.on(ThatClass, function)."
             )
         event = as_event(event)
         self._bus.note_call("start_timer", id, seconds, event, repeat)
