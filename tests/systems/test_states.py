@@ -230,3 +230,19 @@ def test_an_interrupted_step_leaves_no_change_waiting():
         state = world.states[Mode]
         world.states.set(Level.TWO)
         assert world.states[Mode] is state, line
+
+
+def test_the_checksum_does_not_depend_on_which_of_two_nested_enums_was_set_first():
+    class Door:
+        class State(Enum):
+            OPEN = 1
+
+    class Lamp:
+        class State(Enum):
+            LIT = 1
+
+    one, other, members = World(), World(), [Door.State.OPEN, Lamp.State.LIT]
+    for first, last in zip(members, reversed(members), strict=True):
+        one.states.set(first)
+        other.states.set(last)
+    assert checksum(one) == checksum(other)

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 from enum import Enum, EnumType
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -60,6 +61,7 @@ class During:
 
 
 _SCOPED = Selector((Entity, During))
+_FULL_NAME = attrgetter("__name__", "__qualname__", "__module__")
 
 
 class StateTable(Section):
@@ -109,7 +111,7 @@ class StateTable(Section):
             bulk.despawn_all(self.store, np.array(ended, np.int64))
 
     def section_state(self) -> SectionState | None:
-        members = sorted(self.current.values(), key=lambda member: type(member).__name__)
+        members = [self.current[enum] for enum in sorted(self.current, key=_FULL_NAME)]
         return SectionState({"current": members}) if members else None
 
     def check_section(self, state: SectionState, ids: Int64s) -> None:
