@@ -208,3 +208,8 @@ def test_a_negative_radius_is_refused():
         grid.pairs(-1)
     with pytest.raises(ValueError, match="cannot be negative"):
         grid.within(0, 0, -1)
+
+
+def test_a_masked_point_matches_nothing():
+    grid = Grid(np.ma.array([(0, 0), (0, 1), (1, 0)], mask=[(0, 0), (0, 1), (0, 0)]))
+    assert grid.pairs(5).tolist() == [[0, 2]] and grid.within(0, 0, 5).tolist() == [0, 2]

@@ -84,3 +84,20 @@ def test_a_packed_resource_may_come_change_and_go(world):
     world.resources.remove(Reading)
     assert reading(world) == (2, 3.0)
     assert (gain.rows, other.rows) == (2, 1)
+
+
+def test_masked_values_are_refused_in_a_resource_and_in_a_constant(world):
+    gaps = np.ma.masked_equal([[1.0], [-999.0]], -999.0)
+    world.resources.add(Table(gaps))
+    with pytest.raises(CompileError, match=r"Table\.values is an array with masked values"):
+        world.step()
+    world.resources.add(Table(np.ma.array([[1.0], [2.0]], mask=False)))
+    assert reading(world) == (2, 2.0)
+
+    @compiled
+    def total(each: Reading):
+        each.last = gaps.sum()
+
+    world.add_system(total)
+    with pytest.raises(CompileError, match="gaps.*masked values"):
+        world.step()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covey.core.components.packed import layout_of
-from covey.core.reflect.introspection import DICTS, is_named_tuple
+from covey.core.reflect.introspection import DICTS, has_masked_values, is_named_tuple
 
 _INT64 = range(-(2**63), 2**64)
 MOST_ITEMS = 1000  # Numba's limit for a tuple.
@@ -61,7 +61,7 @@ def describe(value: Any, depth: int = 0) -> str | None:
         members = describe_class(type(value))
         return members and f"{members}.{value.name}={value.value!r}"
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.hasobject or value.dtype == np.float16:
+        if value.dtype.hasobject or value.dtype == np.float16 or has_masked_values(value):
             return None
         content = hashlib.sha256(value.tobytes()).hexdigest()
         return f"{type(value).__name__}({value.dtype.descr}, {value.shape}, {content})"

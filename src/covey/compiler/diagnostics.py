@@ -11,6 +11,7 @@ from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 from covey.compiler.constants import MOST_ITEMS, is_frozen_dataclass
 from covey.core.components.packed import layout_of
 from covey.core.errors import suggest
+from covey.core.reflect.introspection import has_masked_values
 
 PLAIN = "or remove @compiled to run the system as Python"
 
@@ -140,6 +141,8 @@ def about_value(value: object, label: str, attributes: list[str]) -> str:
         return f"{label} has over {MOST_ITEMS:,} items. Make it a NumPy array."
     if isinstance(value, set | frozenset | dict | list) and type(value) not in (list, dict):
         return f"{label} is a {kind}, which compiled code cannot read. Use a tuple, list or dict."
+    if has_masked_values(getattr(value, "__self__", value)):
+        return f"{label} has masked values, which compiled code would read. Use its filled(value)."
     if isinstance(value, int):
         return f"{label} does not fit in 64 bits. Use a float."
     if isinstance(value, tuple | list | dict):

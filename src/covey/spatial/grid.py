@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyValueError
+from covey.core.reflect.introspection import has_masked_values
 from covey.spatial.index import Index
 from covey.spatial.space import Geometry, Space, checked_size
 
@@ -17,8 +18,8 @@ class Grid:
 
     It adapts to the points, so there is no cell size and there are no bounds. With `wrap`, the size
     of a `Space`, distances are the shortest way round. Searches give indexes into `points`; their
-    bounds are inclusive, and a NaN matches nothing. Building takes time in proportion to n: when
-    the points move, make a new grid.
+    bounds are inclusive, and a NaN or a masked value matches nothing. Building takes time in
+    proportion to n: when the points move, make a new grid.
     """
 
     def __init__(self, points: ArrayLike, wrap: Sequence[float] | None = None) -> None:
@@ -111,4 +112,6 @@ def _as_points(points: ArrayLike, sides_if_empty: int) -> NDArray[Any]:
         raise CoveyValueError(
             f"{wanted}, not one of shape {array.shape}. np.column_stack([xs, ys]) makes one."
         )
+    if has_masked_values(points):
+        return np.where(np.ma.getmaskarray(points), np.nan, array)
     return array

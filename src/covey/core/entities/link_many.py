@@ -14,6 +14,7 @@ from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError, DeadEntityError
 from covey.core.reflect.copying import Copier
+from covey.core.reflect.introspection import has_masked_values
 from covey.core.relations import bulk_linking
 from covey.core.storage.slots import Int64s
 
@@ -53,6 +54,8 @@ def _ids(store: Store, given: Any, name: str) -> Int64s:
         given = target_id(store, given, _CALL)
     elif isinstance(given, list | tuple):
         given = [target_id(store, e, _CALL) if isinstance(e, Entity) else e for e in given]
+    elif has_masked_values(given):
+        raise CoveyValueError(f"The {name} of {_CALL} have masked values. Leave those links out.")
     try:
         ids = np.asarray(given)
     except ValueError:

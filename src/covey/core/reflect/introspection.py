@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 FROZEN_DICTS: tuple[type[dict[Any, Any]], ...] = (
     (vars(builtins)["frozendict"],) if hasattr(builtins, "frozendict") else ()
 )
@@ -91,3 +93,10 @@ def _size_if_plain(cls: type) -> int:
     )
     pointers = slots + (cls.__dictoffset__ > 0) + (cls.__weakrefoffset__ > 0)
     return object.__basicsize__ + pointers * struct.calcsize("P")
+
+
+def has_masked_values(value: Any) -> bool:
+    """Return whether `np.asarray` would uncover values. Others do not pay to import `numpy.ma`."""
+    if not hasattr(value, "recordmask"):
+        return False
+    return bool(np.ma.getmaskarray(value).tobytes().strip(b"\0"))  # A record has several flags.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from covey.compiler.bindings import Unusable
 from covey.compiler.constants import as_tuple, is_frozen_dataclass
-from covey.core.reflect.introspection import is_named_tuple
+from covey.core.reflect.introspection import has_masked_values, is_named_tuple
 from covey.core.storage.addresses import address
 
 
@@ -63,7 +63,7 @@ def flatten(
         if isinstance(value, np.generic) and value.nbytes <= 8:
             cells.append(struct.unpack("q", value.tobytes().ljust(8, b"\0"))[0])
             return ResourceType("item", value.dtype)
-        if isinstance(value, np.ndarray) and value.flags.aligned:
+        if isinstance(value, np.ndarray) and value.flags.aligned and not has_masked_values(value):
             cells += (address(value), *value.shape, *value.strides)
             arrays.append(value)
             flags = value.flags
@@ -71,6 +71,8 @@ def flatten(
                 "array", value.dtype, (), value.ndim, flags.c_contiguous, flags.writeable
             )
     found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {kind.__name__}"
+    if has_masked_values(value):
+        found = "an array with masked values, which array.filled(value) replaces"
     label = ".".join(map(str, path)) or kind.__name__
     raise Unusable(
         f"{label} is {found}. In compiled code such a resource holds 64-bit numbers, "

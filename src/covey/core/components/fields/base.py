@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyError, CoveyValueError
+from covey.core.reflect.introspection import has_masked_values
 
 Follower = Callable[[NDArray[Any]], None]
 """Points a handle's property at a pool's records, each time that they move."""
@@ -84,7 +85,7 @@ class Field:
 
     def from_table(self, values: ArrayLike) -> NDArray[Any]:
         """As `fit_column`, for a user's data. A kind also takes the form that a CSV gives it."""
-        if hasattr(values, "recordmask") and np.ma.is_masked(values):
+        if has_masked_values(values):
             raise CoveyValueError(
                 f"The column for {self.label} has masked values, and a field cannot be absent. "
                 "Say what they are to be with array.filled(value), or leave those rows out."
