@@ -3,6 +3,7 @@
 A pool's table gives, for each word of 64 places, the number of its block of 64 records.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import cgutils, types
@@ -17,6 +18,35 @@ from covey.core.storage.slots import SLOT_MASK
 
 def slot_of(builder: Any, id: Any) -> Any:
     return builder.and_(id, I64(SLOT_MASK))
+
+
+def checked_slot(builder: Any, ids: Any, count: Any, id: Any) -> tuple[Any, Any]:
+    """An id's slot, and whether it is alive. One beyond `count` gets slot 0, which is nobody's."""
+    slot = slot_of(builder, id)
+    slot = builder.select(builder.icmp_unsigned("<", slot, count), slot, I64(0))
+    return slot, builder.icmp_signed("==", emit.fixed(builder, ids, slot), id)
+
+
+def next_slot(
+    builder: Any, mask: Any, at: Any, bits: Any, word_at: Callable[[Any], Any] = lambda at: at
+) -> Any:
+    """Take the next slot of a mask that has one left.
+
+    `at` points to a count of words, from -1, and `bits` to what is left of that word, from 0.
+    """
+    test, step, found = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    left = builder.load(bits)
+    builder.cbranch(cgutils.is_null(builder, left), step, found)
+    builder.position_at_end(step)
+    builder.store(builder.add(builder.load(at), I64(1)), at)
+    builder.store(emit.fixed(builder, mask, word_at(builder.load(at))), bits)
+    builder.branch(test)
+    builder.position_at_end(found)
+    builder.store(builder.and_(left, builder.sub(left, I64(1))), bits)
+    first = builder.shl(word_at(builder.load(at)), I64(6))
+    return builder.add(first, builder.cttz(left, cgutils.true_bit))
 
 
 def is_set(builder: Any, mask: Any, slot: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from covey.compiler.jit.emit import F64, I64, external, raise_if
+from covey.compiler.jit.emit import F64, I64, external, magnitude, raise_if
 
 TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
 _NUMBERS = (types.Integer, types.Float, types.Boolean)
@@ -14,12 +14,8 @@ POWERS = (operator.pow, operator.ipow, pow)
 SHIFTS = (operator.lshift, operator.ilshift, operator.rshift, operator.irshift)
 
 
-def _size(builder: Any, value: Any) -> Any:
-    return builder.call(builder.module.declare_intrinsic("llvm.fabs", [F64]), [value])
-
-
 def _finite(builder: Any, value: Any) -> Any:
-    return builder.fcmp_ordered("<", _size(builder, value), F64(math.inf))
+    return builder.fcmp_ordered("<", magnitude(builder, value), F64(math.inf))
 
 
 def power(context: Any, builder: Any, result: Any, base: Any, exponent: Any) -> Any:
@@ -90,7 +86,9 @@ def guard(context: Any, builder: Any, function: Any, kind: Any, value: Any) -> N
         raise_if(context, builder, below, ValueError, "math domain error")
     elif isinstance(kind, types.Float) and any(function is other for other in TO_INTEGER):
         x = context.cast(builder, value, kind, types.float64)
-        with builder.if_then(builder.fcmp_unordered(">=", _size(builder, x), F64(2.0**63)), False):
+        with builder.if_then(
+            builder.fcmp_unordered(">=", magnitude(builder, x), F64(2.0**63)), False
+        ):
             nan = builder.fcmp_unordered("uno", x, x)
             raise_if(context, builder, nan, ValueError, "cannot convert float NaN to integer")
             text = "cannot convert so large a float to a 64-bit integer"

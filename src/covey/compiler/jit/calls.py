@@ -11,7 +11,7 @@ from numba.extending import models, register_model
 from covey.compiler.bindings import Effects
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
-from covey.compiler.jit.emit import signature_of
+from covey.compiler.jit.emit import raise_if, signature_of
 from covey.compiler.jit.problems import refuse
 from covey.core.reflect.hints import declared_signature
 from covey.toolchain import templates
@@ -85,6 +85,22 @@ class Native(types.Callable, types.Dummy):  # type: ignore[misc]
 
     def get_impl_key(self, sig: Any) -> Any:
         return self
+
+
+class Require(Native):
+    """Raises this error unless its argument is true."""
+
+    def __init__(self, error: type[Exception], text: str) -> None:
+        self._error, self._text = error, text
+        super().__init__(f"require {text}")
+
+    def result(self, args: Any, kws: Any) -> Any:
+        return types.none
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        holds = context.cast(builder, args[0][1], args[0][0], types.boolean)
+        raise_if(context, builder, builder.not_(holds), self._error, self._text)
+        return context.get_dummy_value()
 
 
 class Method(types.BoundFunction):  # type: ignore[misc]

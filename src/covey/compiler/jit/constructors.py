@@ -1,6 +1,7 @@
 """Calling a class in compiled code: a packed class, an enum or a named tuple."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 from numba import typeof
@@ -32,6 +33,14 @@ def _same_class(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return cgutils.bool_t(sig.args[0].instance_class is sig.args[1].instance_class)
 
 
+def _arguments(cls: type, names: Iterable[str], args: Any, kws: Any) -> dict[str, Any]:
+    try:
+        return dict(declared_signature(cls).bind(*args, **kws).arguments)
+    except TypeError as error:
+        has = ", ".join(names) or "none"
+        raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {has}.") from None
+
+
 class Class(Constructor):
     """A packed class as a value: called to make a record, or handed to `Commands.remove`."""
 
@@ -46,11 +55,7 @@ class Class(Constructor):
 
     def _bind(self, args: Any, kws: Any) -> dict[str, Any]:
         cls = self.record.layout.cls
-        try:
-            given = dict(declared_signature(cls).bind(*args, **kws).arguments)
-        except TypeError as error:
-            has = ", ".join(self.record.fields) or "none"
-            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {has}.") from None
+        given = _arguments(cls, self.record.fields, args, kws)
         if set(given) - set(self.record.fields) or (cls, "__init__") in active().graph.members:
             raise refuse(
                 f"{cls.__name__} has its own __init__, which compiled code cannot run. "
@@ -112,11 +117,7 @@ class TupleClass(Constructor):
     def _items(self, args: Any, kws: Any) -> list[Any]:
         """The fields in order: each a (type, value) pair if given, else a list of its default."""
         cls = self.instance_class
-        try:
-            given = declared_signature(cls).bind(*args, **kws).arguments
-        except TypeError as error:
-            has = ", ".join(cls._fields)
-            raise refuse(f"{cls.__name__}(...): {error}. Its fields are: {has}.") from None
+        given = _arguments(cls, cls._fields, args, kws)
         return [given.get(name) or [cls._field_defaults[name]] for name in cls._fields]
 
     def _type(self, items: list[Any]) -> Any:

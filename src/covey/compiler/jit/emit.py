@@ -75,6 +75,19 @@ def call(context: Any, builder: Any, dispatcher: Any, kinds: Sequence[Any], args
     return context.get_function(types.Dispatcher(dispatcher), signature)(builder, values)
 
 
+def apply(context: Any, builder: Any, op: Any, operands: Sequence[Any]) -> tuple[Any, Any]:
+    """Call an operator or a built-in. The operands and the result are (type, value)."""
+    function = context.typing_context.resolve_value_type(op)
+    signature = function.get_call_type(context.typing_context, tuple(k for k, _ in operands), {})
+    pairs = zip(operands, signature.args, strict=True)
+    values = [context.cast(builder, value, kind, wanted) for (kind, value), wanted in pairs]
+    return signature.return_type, context.get_function(function, signature)(builder, values)
+
+
+def magnitude(builder: Any, value: Any) -> Any:
+    return builder.call(builder.module.declare_intrinsic("llvm.fabs", [F64]), [value])
+
+
 def present(kind: Any) -> Any:
     """`T` for the type `T | None`."""
     return kind.type if isinstance(kind, types.Optional) else kind

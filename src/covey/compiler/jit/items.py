@@ -19,15 +19,6 @@ _WARNS = (operator.add, operator.sub, operator.mul, operator.neg, operator.floor
 _LOGICAL = {operator.add: operator.or_, operator.mul: operator.and_}
 
 
-def _apply(context: Any, builder: Any, op: Any, operands: list[Any]) -> tuple[Any, Any]:
-    """Numba's own `op`. The operands and the result are (type, value)."""
-    function = context.typing_context.resolve_value_type(op)
-    signature = function.get_call_type(context.typing_context, tuple(k for k, _ in operands), {})
-    pairs = zip(operands, signature.args, strict=True)
-    values = [context.cast(builder, value, kind, wanted) for (kind, value), wanted in pairs]
-    return signature.return_type, context.get_function(function, signature)(builder, values)
-
-
 def check_fit(context: Any, builder: Any, kind: Any, value: Any, wanted: Any) -> None:
     """Raise as NumPy does unless a number, or each in a tuple or list, fits an integer type."""
     value, kind = context.cast(builder, value, kind, present(kind)), present(kind)
@@ -145,7 +136,7 @@ class Operator(Native):
             value = arithmetic.shift(context, builder, op, kind, *operands)
         else:
             op = _LOGICAL.get(op, op) if output == types.boolean else op
-            kind, value = _apply(context, builder, op, operands)
+            kind, value = emit.apply(context, builder, op, operands)
         result = context.cast(builder, value, kind, output)
         if small and op in _WARNS:
             wrapped = builder.icmp_signed("!=", context.cast(builder, result, output, kind), value)
@@ -189,7 +180,7 @@ class ArrayOperator(Operator):
         if self.in_place:
             value = in_place(context, builder, self.op, *operands)
         else:
-            kind, value = _apply(context, builder, self.op, operands)
+            kind, value = emit.apply(context, builder, self.op, operands)
             if kind.dtype != self.output:
                 copies.append((kind, value))
                 kind, value = _converted(context, builder, kind, value, self.output)
@@ -214,14 +205,14 @@ def in_place(context: Any, builder: Any, op: Any, left: Any, right: Any) -> Any:
     """`left += right` for an array. NumPy reads all of `right` first, if the two overlap."""
     sizes.check_shapes(context, builder, [left], [right])
     if not isinstance(right[0], types.Array):
-        return _apply(context, builder, op, [left, right])[1]
+        return emit.apply(context, builder, op, [left, right])[1]
     with builder.if_else(sizes.may_overlap(context, builder, left, right)) as (shared, apart):
         with shared:
             copy = _converted(context, builder, right[0], right[1], right[0].dtype)
-            _apply(context, builder, op, [left, copy])
+            emit.apply(context, builder, op, [left, copy])
             context.nrt.decref(builder, *copy)
         with apart:
-            _apply(context, builder, op, [left, right])
+            emit.apply(context, builder, op, [left, right])
     return left[1]
 
 

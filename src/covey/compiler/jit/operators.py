@@ -132,16 +132,6 @@ class _Equality(templates.AbstractTemplate):  # type: ignore[misc]
         return None if own else signature(types.boolean, *args)
 
 
-def _equal(context: Any, builder: Any, kinds: Any, pair: Any) -> Any:
-    """Whether two fields are equal. Nested records may be held in different ways."""
-    typing = context.typing_context
-    function = typing.resolve_value_type(operator.eq)
-    called = function.get_call_type(typing, kinds, {})
-    values = [context.cast(builder, *each) for each in zip(pair, kinds, called.args, strict=True)]
-    result = context.get_function(function, called)(builder, values)
-    return context.is_true(builder, called.return_type, result)
-
-
 def _teach_equality(op: Any) -> None:
     def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         same = cgutils.true_bit if class_of(sig.args[0]) is class_of(sig.args[1]) else None
@@ -150,7 +140,8 @@ def _teach_equality(op: Any) -> None:
             pair = [
                 read(context, builder, *side, name) for side in zip(sig.args, args, strict=True)
             ]
-            same = builder.and_(same, _equal(context, builder, kinds, pair))
+            equal = emit.apply(context, builder, operator.eq, list(zip(kinds, pair, strict=True)))
+            same = builder.and_(same, context.is_true(builder, *equal))
             for kind, value in zip(kinds, pair, strict=True):
                 context.nrt.decref(builder, kind, value)
         same = cgutils.false_bit if same is None else same

@@ -157,9 +157,8 @@ class _Lowering(lowering.Lower):
             elif function is min or function is max:
                 sizes.check_not_empty(context, builder, function.__name__, kind, given)
             elif isinstance(kind, types.Integer) and function in arithmetic.TO_INTEGER:
-                value = context.cast(
-                    builder, given, kind, signature.return_type
-                )  # Not via a float.
+                # Numba would go through a float.
+                value = context.cast(builder, given, kind, signature.return_type)
         return value
 
 

@@ -14,7 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_cast, models, register_model
 
 from covey.compiler.jit.calls import active
-from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, present, spoken
+from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, magnitude, present, spoken
 from covey.compiler.jit.problems import refuse
 from covey.core.components.fields.numbers import IntField
 from covey.core.components.packed import Layout, layout_of
@@ -217,8 +217,7 @@ def is_no_member(builder: Any, enum: Any, value: Any) -> Any:
 
 
 def _infinite(builder: Any, value: Any) -> Any:
-    size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [F64]), [value])
-    return builder.fcmp_ordered("==", size, F64(float("inf")))
+    return builder.fcmp_ordered("==", magnitude(builder, value), F64(float("inf")))
 
 
 def address_in(builder: Any, kind: RecordType, data: Any, index: Any) -> Any:

@@ -9,10 +9,8 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import types
-
-from covey.compiler.jit import emit, sorting
-from covey.compiler.jit.calls import Native, active
+from covey.compiler.jit import sorting
+from covey.compiler.jit.calls import Require, active
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.toolchain import closures
 from covey.toolchain.passes import definition, index_definitions, ir
@@ -36,19 +34,6 @@ _STRAY = (
 def _each(items: Any) -> Iterator[Any]:
     for item in items:  # noqa: UP028  Numba has no `yield from`.
         yield item
-
-
-class _Found(Native):
-    """Raises unless its argument is true. Named for the consumer."""
-
-    def result(self, args: Any, kws: Any) -> Any:
-        return types.none
-
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
-        error = StopIteration if self.name == "next" else ValueError
-        text = f"{self.name}() is given an empty sequence. Give it a default."
-        emit.raise_if(context, builder, builder.not_(args[0][1]), error, text)
-        return context.get_dummy_value()
 
 
 def expand(function: Any) -> None:
@@ -236,5 +221,7 @@ class _Loop:
             keys = self.keys if "key" in self.options else items
             out.call(sorting.sort, items, keys, self.options.get("reverse") or out.constant(False))
         elif self.consumer in (min, max, next) and "default" not in self.options:
-            out.call(_Found(self.consumer.__name__), self.found)
+            text = f"{self.consumer.__name__}() is given an empty sequence. Give it a default."
+            error = StopIteration if self.consumer is next else ValueError
+            out.call(Require(error, text), self.found)
         out.assign(ir.Const(None, out.loc) if self.in_place else self.result, target)

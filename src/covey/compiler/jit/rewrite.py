@@ -4,10 +4,7 @@ import math
 import operator
 from typing import Any
 
-from numba.core import types
-
-from covey.compiler.jit import emit
-from covey.compiler.jit.calls import Native, active
+from covey.compiler.jit.calls import Require, active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.items import Step, Widen
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
@@ -94,19 +91,6 @@ def _refuse_keywords(function: Any, statement: Any) -> None:
         raise refusal(statement, reason)
 
 
-class _Assigned(Native):
-    """Raises unless its argument is true. Named for the variable."""
-
-    def result(self, args: Any, kws: Any) -> Any:
-        return types.none
-
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
-        unassigned = builder.not_(context.cast(builder, args[0][1], args[0][0], types.boolean))
-        text = f'"{self.name}" is read before it is assigned. Give it a value on every path.'
-        emit.raise_if(context, builder, unassigned, UnboundLocalError, text)
-        return context.get_dummy_value()
-
-
 def _read_before_assigned(blocks: Any) -> set[str]:
     uses = compute_use_defs(blocks)
     live = {label: set(names) for label, names in uses.usemap.items()}
@@ -132,15 +116,14 @@ def _check_unassigned(function: Any) -> None:
     if not flags:
         return
     for block in blocks.values():
-        body = []
+        body: list[Any] = []
         for statement in block.body:
             loc, target = statement.loc, getattr(statement, "target", None)
             assigned = statement.target.name if isinstance(statement, ir.Assign) else None
             read = {var.name for var in statement.list_vars() if var is not target or not assigned}
             for name in sorted(read & flags.keys()):
-                check, unused = (block.scope.redefine(temp, loc) for temp in ("$check", "$unused"))
-                body.append(ir.Assign(ir.Global(name, Typed(_Assigned(name)), loc), check, loc))
-                body.append(ir.Assign(ir.Expr.call(check, [flags[name]], (), loc), unused, loc))
+                text = f'"{name}" is read before it is assigned. Give it a value on every path.'
+                Writer(block.scope, loc, body).call(Require(UnboundLocalError, text), flags[name])
             body.append(statement)
             if assigned in flags:
                 body.append(ir.Assign(ir.Const(True, loc, False), flags[assigned], loc))

@@ -10,10 +10,11 @@ from numba.core import types
 from covey.compiler import diagnostics
 from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member
 from covey.compiler.constants import DataclassTuple
-from covey.compiler.jit import problems, sorting
+from covey.compiler.jit import sorting
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.records import RecordType
+from covey.compiler.jit.statements import refusal
 from covey.compiler.jit.tables import Table
 from covey.toolchain.passes import ir
 
@@ -32,8 +33,7 @@ def check(function: Any, kinds: Any) -> None:
     for block in function.blocks.values():
         for statement in block.body:
             if reason := _objection(statement, kinds):
-                refusal = problems.refuse(reason)
-                raise problems.placed(refusal, active().stack[-1], statement.loc.line)
+                raise refusal(statement, reason)
 
 
 def _objection(statement: Any, kinds: Any) -> str | None:

@@ -54,19 +54,7 @@ def each_slot(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
     """Loop over the `count` bits that are set in a mask; gives each one's number and slot."""
     word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
     with cgutils.for_range(builder, count) as loop:
-        test, step, found = (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        left = builder.load(bits)
-        builder.cbranch(builder.icmp_signed("==", left, I64(0)), step, found)
-        builder.position_at_end(step)
-        builder.store(builder.add(builder.load(word), I64(1)), word)
-        builder.store(emit.fixed(builder, mask, builder.load(word)), bits)
-        builder.branch(test)
-        builder.position_at_end(found)
-        builder.store(builder.and_(left, builder.sub(left, I64(1))), bits)
-        first = builder.shl(builder.load(word), I64(6))
-        yield loop.index, builder.add(first, builder.cttz(left, cgutils.true_bit))
+        yield loop.index, addressing.next_slot(builder, mask, word, bits)
 
 
 def coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:

@@ -1,6 +1,5 @@
 """`Links` in machine code: it walks `core/relations/lists.py`'s arrays, and allocates nothing."""
 
-import operator
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -10,11 +9,9 @@ from numba.extending import lower_builtin, models, register_model
 from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import I32, I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
-from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType, address_in
-from covey.toolchain import templates
+from covey.systems.parameters.jit import iterables
 from covey.toolchain.lowering import RefType, iternext_impl
-from covey.toolchain.templates import overload, signature
 
 _IDS, _SLOT_COUNT, _OWNER, _NEXT, _FIRST, _RUN, _DATA, _COPY_AT, _COPIES = range(9)
 
@@ -25,10 +22,8 @@ def _item(builder: Any, cells: Any, array: int, index: Any) -> Any:
 
 def _living_slot(builder: Any, cells: Any, id: Any) -> Any:
     """An id's slot if it is alive and may have links; else 0, which has none."""
-    slot = addressing.slot_of(builder, id)
-    in_range = builder.icmp_unsigned("<", slot, cell(builder, cells, _SLOT_COUNT))
-    slot = builder.select(in_range, slot, I64(0))
-    alive = builder.icmp_signed("==", emit.fixed(builder, cell(builder, cells, _IDS), slot), id)
+    ids, count = (cell(builder, cells, at) for at in (_IDS, _SLOT_COUNT))
+    slot, alive = addressing.checked_slot(builder, ids, count, id)
     return builder.select(alive, slot, I64(0))
 
 
@@ -162,43 +157,13 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
         result.yield_(context.make_tuple(builder, kind.yield_type, pair))
 
 
-def _len(links: Any) -> Any:
-    def count(links: Any) -> int:
-        total = 0
-        for _ in links:
-            total += 1
-        return total
-
-    return count if isinstance(links, _Neighbours) else None
-
-
-overload(len, _len)
-
-
-@templates.infer_global(bool)
-@templates.infer_global(operator.not_)
-class _Truth(templates.AbstractTemplate):  # type: ignore[misc]
-    def generic(self, args: Any, kws: Any) -> Any:
-        return (
-            signature(types.boolean, *args) if args and isinstance(args[0], _Neighbours) else None
-        )
-
-
-@lower_builtin(bool, _Neighbours)  # type: ignore[untyped-decorator]
-def _any(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    found = cgutils.create_struct_proxy(sig.args[0])(context, builder, value=args[0])
+def _has_links(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    found = cgutils.create_struct_proxy(kind)(context, builder, value=value)
     return builder.icmp_unsigned("!=", found.first, I64(0))
 
 
-@lower_builtin(operator.not_, _Neighbours)  # type: ignore[untyped-decorator]
-def _none(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    return builder.not_(_any(context, builder, sig, args))
-
-
-@templates.infer
-class _LoopOverLinks(templates.AbstractTemplate):  # type: ignore[misc]
-    key = "getiter"
-
-    def generic(self, args: Any, kws: Any) -> None:
-        if isinstance(args[0], LinksType):
-            raise refuse("Links are not a list. Loop over links.targets(id) or links.sources(id).")
+iterables.teach_len_by_counting(_Neighbours)
+iterables.teach_truth(_Neighbours, _has_links)
+iterables.refuse_loops(
+    LinksType, lambda _: "Links are not a list. Loop over links.targets(id) or links.sources(id)."
+)

@@ -11,6 +11,7 @@ from covey.compiler.jit.emit import I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
 from covey.compiler.jit.records import RecordType
 from covey.core.storage.bits import COUNT
+from covey.systems.parameters.jit import iterables
 from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import signature
@@ -54,11 +55,8 @@ def _count(builder: Any, lookup: Any) -> Any:
 
 
 def _holds(builder: Any, cells: Any, wanted: Any) -> Any:
-    slot = addressing.slot_of(builder, wanted)
-    # Out of range reads slot 0, which is nobody's and is in no mask.
-    in_range = builder.icmp_unsigned("<", slot, cell(builder, cells, _SLOT_COUNT))
-    slot = builder.select(in_range, slot, I64(0))
-    alive = builder.icmp_signed("==", emit.fixed(builder, cell(builder, cells, _IDS), slot), wanted)
+    ids, count = (cell(builder, cells, at) for at in (_IDS, _SLOT_COUNT))
+    slot, alive = addressing.checked_slot(builder, ids, count, wanted)
     return builder.and_(alive, addressing.is_set(builder, cell(builder, cells, _MASK), slot))
 
 
@@ -92,18 +90,8 @@ def _getitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return addressing.record_at(builder, kind.record, cells, _POOL, slot)
 
 
-def _teach(function: Any, result: Any, of_count: Any) -> None:
-    @templates.infer_global(function)
-    class Typing(templates.AbstractTemplate):  # type: ignore[misc]
-        def generic(self, args: Any, kws: Any) -> Any:
-            return signature(result, *args) if args and isinstance(args[0], LookupType) else None
-
-    lower_builtin(function, LookupType)(lambda c, b, _, args: of_count(b, _count(b, args[0])))
-
-
-_teach(len, types.int64, lambda builder, count: count)
-_teach(bool, types.boolean, cgutils.is_not_null)
-_teach(operator.not_, types.boolean, cgutils.is_null)
+iterables.teach(len, LookupType, types.int64, lambda c, b, _, lookup: _count(b, lookup))
+iterables.teach_truth(LookupType, lambda c, b, _, lookup: cgutils.is_not_null(b, _count(b, lookup)))
 
 
 @lower_builtin("getiter", LookupType)  # type: ignore[untyped-decorator]
@@ -122,24 +110,14 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
     cursor = cgutils.create_struct_proxy(kind)(context, builder, value=args[0])
     cells, left = cursor.cells, builder.load(cursor.left)
 
-    def word() -> Any:
-        return emit.fixed(builder, cell(builder, cells, _WORDS), builder.load(cursor.at))
+    def word_at(at: Any) -> Any:
+        return emit.fixed(builder, cell(builder, cells, _WORDS), at)
 
     result.set_valid(valid := cgutils.is_not_null(builder, left))
     with builder.if_then(valid, likely=True):
-        test, step, found = (builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        bits = builder.load(cursor.bits)
-        builder.cbranch(cgutils.is_null(builder, bits), step, found)
-        builder.position_at_end(step)
-        builder.store(builder.add(builder.load(cursor.at), I64(1)), cursor.at)
-        builder.store(emit.fixed(builder, cell(builder, cells, _MASK), word()), cursor.bits)
-        builder.branch(test)
-        builder.position_at_end(found)
-        builder.store(builder.and_(bits, builder.sub(bits, I64(1))), cursor.bits)
+        mask = cell(builder, cells, _MASK)
+        slot = addressing.next_slot(builder, mask, cursor.at, cursor.bits, word_at)
         builder.store(builder.sub(left, I64(1)), cursor.left)
-        slot = builder.add(builder.shl(word(), I64(6)), builder.cttz(bits, cgutils.true_bit))
         id = emit.fixed(builder, cell(builder, cells, _IDS), slot)
         record = addressing.record_at(builder, kind.record, cells, _POOL, slot)
         result.yield_(context.make_tuple(builder, kind.yield_type, (id, record)))

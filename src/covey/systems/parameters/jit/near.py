@@ -17,6 +17,7 @@ from covey.spatial.layout import Tables
 from covey.spatial.search import BATCH
 from covey.spatial.searchable import NEGATIVE_RADIUS
 from covey.spatial.space import Geometry
+from covey.systems.parameters.jit import iterables
 from covey.systems.parameters.jit.near_rows import Neighbours, item, new_batch, new_query, search
 from covey.systems.parameters.jit.space import NUMBERS, axis_types, read_axes
 from covey.systems.parameters.metric import Metric, Offset
@@ -30,7 +31,6 @@ from covey.systems.parameters.near_cells import (
     copies_of,
     pool_of,
 )
-from covey.toolchain import templates
 
 
 def call(builder: Any, cells: Any, function: int, *args: Any) -> Any:
@@ -184,13 +184,10 @@ class NearType(Handle):
         return emit.fixed(builder, self.table(builder, cells, "ids"), given)
 
 
-@templates.infer
-class _LoopOverNear(templates.AbstractTemplate):  # type: ignore[misc]
-    key = "getiter"
-
-    def generic(self, args: Any, kws: Any) -> None:
-        if isinstance(args[0], NearType):
-            raise refuse(
-                f"a {args[0].label} is not a list. "
-                "Loop over near.within(x, y, radius) or near.around(pos, radius)."
-            )
+iterables.refuse_loops(
+    NearType,
+    lambda near: (
+        f"a {near.label} is not a list. "
+        "Loop over near.within(x, y, radius) or near.around(pos, radius)."
+    ),
+)

@@ -4,7 +4,6 @@ The searching is done by the index's own C functions. A loop has them write a ba
 the stack, walks that with no distance test of its own, and asks for more until the search is done.
 """
 
-import operator
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -17,10 +16,9 @@ from covey.compiler.jit.handles import parts
 from covey.spatial import metric
 from covey.spatial.layout import LANES
 from covey.spatial.search import BATCH
+from covey.systems.parameters.jit import iterables
 from covey.systems.parameters.metric import Metric
-from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
-from covey.toolchain.templates import overload, signature
 
 
 class Source(Protocol):
@@ -192,34 +190,10 @@ def _offset(context: Any, builder: Any, kind: _Cursor, cursor: Any, place: Any) 
     return context.make_tuple(builder, kind.offset, [*way, length])
 
 
-def _len(rows: Any) -> Any:
-    def count(rows: Any) -> int:
-        total = 0
-        for _ in rows:
-            total += 1
-        return total
-
-    return count if isinstance(rows, Neighbours) else None
+def _has_rows(context: Any, builder: Any, kind: Neighbours, value: Any) -> Any:
+    place = _next_place(builder, kind.iterator_type, _cursor(context, builder, kind, value))
+    return builder.icmp_signed(">=", place, I64(0))
 
 
-overload(len, _len)
-
-
-@lower_builtin(bool, Neighbours)  # type: ignore[untyped-decorator]
-def _any(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    cursor = _cursor(context, builder, sig.args[0], args[0])
-    return builder.icmp_signed(
-        ">=", _next_place(builder, sig.args[0].iterator_type, cursor), I64(0)
-    )
-
-
-@templates.infer_global(bool)
-@templates.infer_global(operator.not_)
-class _Truth(templates.AbstractTemplate):  # type: ignore[misc]
-    def generic(self, args: Any, kws: Any) -> Any:
-        return signature(types.boolean, *args) if args and isinstance(args[0], Neighbours) else None
-
-
-@lower_builtin(operator.not_, Neighbours)  # type: ignore[untyped-decorator]
-def _none(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    return builder.not_(_any(context, builder, sig, args))
+iterables.teach_len_by_counting(Neighbours)
+iterables.teach_truth(Neighbours, _has_rows)
