@@ -3,6 +3,7 @@
 import pytest
 
 from covey import Behaviour, Signal, World, on
+from covey.batch import collect
 from covey.core.host import stopwatch
 from covey.inspector import handlers, timings
 from covey.world import internals
@@ -121,6 +122,7 @@ def test_a_world_stepped_by_a_system_counts_as_that_system(world, page, spend):
 
 
 def test_nothing_is_timed_once_the_page_has_gone(world, page, spend):
+    collect(world, lambda world: {}).cancel()  # Which gives the world another list of observers.
     spend(handlers.ATTENTION * 1000)
     page.handlers.answer_waiting()
     world.run(3)

@@ -36,10 +36,7 @@ class Profiled:
         self._rows: defaultdict[tuple[bool, str], Times] = defaultdict(Times)
         """By whether it draws, and by name."""
         self._wholes: defaultdict[bool, Times] = defaultdict(Times, {False: Times()})
-        state = internals(world)
-        self._profiler = Profiler.listen(
-            state.schedule, state.store.bus, state.observers, self._add
-        )
+        self._profiler = Profiler.listen(internals(world), self._add)
 
     def poll(self) -> Iterable[object]:
         return self._driver.poll()

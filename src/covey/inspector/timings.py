@@ -35,10 +35,7 @@ class Timings:
 
     def start(self) -> None:
         if self._profiler is None:
-            state = self._state
-            self._profiler = Profiler.listen(
-                state.schedule, state.store.bus, state.observers, self._add
-            )
+            self._profiler = Profiler.listen(self._state, self._add)
 
     def stop(self) -> None:
         profiler, self._profiler = self._profiler, None

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from threading import get_ident
-from typing import Any
+from typing import Any, Protocol
 
-from covey.core.events.bus import Bus
+from covey.core.entities.store import Store
 from covey.core.host.stopwatch import Callee, Stopwatch, running
 from covey.systems.schedule import Schedule
 from covey.systems.system import System
@@ -26,12 +26,20 @@ def is_drawing(row: Row) -> bool:
     return row.kind == "behaviour" and row.name.endswith(".on_render")
 
 
+class Timed(Protocol):
+    """What a profiler needs of a world's internals."""
+
+    store: Store
+    schedule: Schedule
+    observers: list[Any]
+
+
 class Profiler(Stopwatch):
     """A world's one stopwatch. It is among the step's observers for as long as it has listeners."""
 
-    def __init__(self, schedule: Schedule, bus: Bus, observers: list[Any]) -> None:
+    def __init__(self, world: Timed) -> None:
         super().__init__()
-        self._schedule, self._bus, self._observers = schedule, bus, observers
+        self._world, self._bus = world, world.store.bus
         self._listeners: list[Listener] = []
         self._stepped = False
         self._thread = 0
@@ -41,14 +49,12 @@ class Profiler(Stopwatch):
         """That of another world, if one of its systems is stepping this one."""
 
     @classmethod
-    def listen(
-        cls, schedule: Schedule, bus: Bus, observers: list[Any], listener: Listener
-    ) -> Profiler:
+    def listen(cls, world: Timed, listener: Listener) -> Profiler:
         """Have `listener` told of every step from the next on."""
-        profiler = schedule.stopwatch
+        profiler = world.schedule.stopwatch
         if not isinstance(profiler, Profiler):
-            profiler = schedule.stopwatch = cls(schedule, bus, observers)
-            observers.append(profiler)
+            profiler = world.schedule.stopwatch = cls(world)
+            world.observers.append(profiler)
         profiler._listeners.append(listener)
         return profiler
 
@@ -56,8 +62,8 @@ class Profiler(Stopwatch):
         self._listeners.remove(listener)
         if not self._listeners:
             self._stop()
-            self._schedule.stopwatch = None
-            self._observers.remove(self)
+            self._world.schedule.stopwatch = None
+            self._world.observers.remove(self)
 
     def flush(self) -> None:
         """Tell of the last step, if not yet done. The further frames of a pause are dropped."""
