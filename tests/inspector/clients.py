@@ -22,7 +22,7 @@ def eventually(check, seconds=30):
 class Client:
     def details(self, entity=None, flipped=()):
         """Return an entity's sections, or the resources', by name."""
-        reply = self.ask("sheet", id=entity and str(entity.id), flipped=list(flipped))
+        reply = self.ask("details", id=entity and str(entity.id), flipped=list(flipped))
         return {section["name"]: section for section in reply["sections"]}
 
     def row(self, entity, name):

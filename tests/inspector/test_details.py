@@ -31,7 +31,7 @@ def test_components_properties_and_relatives_are_shown(world, page):
         "Properties": {"rate": "2.0"},
     }
     assert (details["Health"]["on"], details["Frozen"]["on"]) == (False, True)
-    assert page.ask("sheet", id=str(entity.id))["parent"]["id"] == str(parent.id)
+    assert page.ask("details", id=str(entity.id))["parent"]["id"] == str(parent.id)
 
 
 def test_resources_are_shown(world, page):
@@ -128,7 +128,7 @@ def test_looking_calls_no_property_and_fills_no_cache(world, page):
     entity = world.spawn(Lazy())
     before = world.random.getstate()
     page.details(entity)
-    page.ask("places")
+    page.ask("map")
     assert vars(entity[Lazy]) == {"table": {}}
     assert world.random.getstate() == before
 
@@ -158,7 +158,7 @@ def test_what_has_gone_meanwhile_is_said_to_be_gone(world, page):
     entity.despawn()
     successor = world.spawn(Health())
     for gone in (id, "0", "9" * 19):
-        assert page.ask("sheet", id=gone)["alive"] is False
+        assert page.ask("details", id=gone)["alive"] is False
         with pytest.raises(DeadEntityError):
             page.ask("despawn", id=gone)
     assert successor.alive

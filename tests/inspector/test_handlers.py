@@ -15,16 +15,16 @@ from tests.inspector.parts import Box, Frozen, Health, Position, Velocity, move
 
 def look_at_everything(page):
     page.ask("status")
-    page.ask("sheet")
+    page.ask("details")
     listing = page.ask("entities")
     for component in listing["components"]:
         page.ask("entities", component=component["key"], text="a")
-    for source in page.ask("places")["sources"]:
-        page.ask("places", source=source["key"], box=[0, 0, 1, 1])
+    for source in page.ask("map")["sources"]:
+        page.ask("map", source=source["key"], box=[0, 0, 1, 1])
     for row in listing["rows"]:
-        sections = page.ask("sheet", id=row["id"])["sections"]
+        sections = page.ask("details", id=row["id"])["sections"]
         folded = [field["path"] for section in sections for field in section["rows"]]
-        page.ask("sheet", id=row["id"], flipped=folded)
+        page.ask("details", id=row["id"], flipped=folded)
 
 
 def test_looking_changes_no_state_and_leaves_no_index():

@@ -65,7 +65,7 @@ def test_components_are_counted_and_namesakes_kept_apart(world, page):
 def test_an_id_too_large_for_javascript_travels_as_text(world, page):
     entity = spawn_with_huge_id(world, Position())
     assert page.ask("entities", text=str(entity.id))["rows"][0]["id"] == str(entity.id)
-    assert page.ask("places")["ids"] == str(entity.id)
+    assert page.ask("map")["ids"] == str(entity.id)
 
 
 def test_a_million_entities_make_a_small_page_and_a_small_map(world, page):
@@ -73,6 +73,6 @@ def test_a_million_entities_make_a_small_page_and_a_small_map(world, page):
     crowd = world.spawn_many(count, columns(Position, x=np.arange(count), y=0.0))
     assert page.ids(offset=777_700) == [crowd[at].id for at in range(777_700, 777_750)]
     assert page.ask("entities", text="position")["total"] == count
-    places = page.ask("places")
-    assert places["total"] == count
-    assert 7000 < len(places["x"]) < 9000
+    reply = page.ask("map")
+    assert reply["total"] == count
+    assert 7000 < len(reply["x"]) < 9000

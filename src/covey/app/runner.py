@@ -63,8 +63,8 @@ class Run:
         self.world = World(seed=seed)
         self.steps = 0
         self.stopping = False
-        #: Called in order after each step, on the world's thread, when any change is safe.
         self.between_steps: list[Callable[[], object]] = []
+        """Called in order after each step, on the world's thread, when any change is safe."""
         self.world.on(Quit, lambda _: self.stop())
         with screen.covering(self.world) if screen else nullcontext():
             program.set_up(self.world, settings or {})

@@ -22,7 +22,7 @@ from types import CodeType, ModuleType
 from covey.app.backend import pygame_on_demand
 from covey.app.program import Program
 from covey.batch import parcel
-from covey.batch.fingerprints import Fingerprint, digest, essence
+from covey.batch.fingerprints import Fingerprint, bare_code, digest
 from covey.batch.origin import PROGRAM
 from covey.core.errors import UsageError
 from covey.persist.type_registry import is_library
@@ -55,7 +55,7 @@ class Bundle:
         # Those loaded already may have been imported by a computed name.
         wanted = [*_imported_by(main.text), *_loaded_from(file.parent)]
         siblings = _read([file.parent], wanted, program.module.__name__)
-        code = essence(main.text)
+        code = bare_code(main.text)
         reached = siblings if _COMPUTED_IMPORT.search(code) else _imported_by(code)
         return cls(main, siblings, {PROGRAM: digest(code)} | _digests(siblings, reached))
 
@@ -139,7 +139,7 @@ def _digests(sources: dict[str, Source], names: Iterable[str]) -> dict[str, str]
     while pending:
         top = pending.pop()
         for name in [name for name in left if name.partition(".")[0] == top]:
-            code = essence(left.pop(name).text)
+            code = bare_code(left.pop(name).text)
             digests[f"the module {name}"] = digest(code)
             pending += sources if _COMPUTED_IMPORT.search(code) else _imported_by(code)
     return dict(sorted(digests.items()))

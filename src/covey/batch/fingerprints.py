@@ -23,7 +23,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
-def essence(source: bytes) -> str:
+def bare_code(source: bytes) -> str:
     """Return a module's code without its comments, layout, docstrings and `__main__` block."""
     try:
         tree = ast.parse(source)
@@ -45,8 +45,8 @@ class Fingerprint:
     """Of a function or a value, with all that it reaches and that cannot be imported."""
 
     def __init__(self, value: object) -> None:
-        #: The modules that the rest comes from.
         self.modules: set[str] = set()
+        """The modules that the rest comes from."""
         self._seen: dict[int, object] = {}
         self.digest = digest(json.dumps(self._facts(value)))
 

@@ -69,8 +69,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.copied: list[FunctionType] = []
-        #: Each function or class that is copied, with the types that its strings name.
         self.named: list[tuple[object, dict[str, object]]] = []
+        """Each function or class that is copied, with the types that its strings name."""
 
     def reducer_override(self, thing: Any) -> Any:
         if thing is dataclasses.MISSING:

@@ -57,8 +57,8 @@ class Plan:
         self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
         _check_size(math.prod(len(axis.values) for axis in self.axes))
         self.columns = [axis.column for axis in self.axes]
-        #: The columns before the report's.
         self.leading = [*self.columns, *timed]
+        """The columns before the report's."""
         if self.every and len(self) * -(-self.steps // self.every) > MOST_RUNS:
             raise UsageError(
                 f"That is more than {MOST_RUNS:,} rows, which is the most that a sweep takes. "

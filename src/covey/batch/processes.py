@@ -26,7 +26,6 @@ from covey.core.errors import ClusterError
 
 IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
 PARTING_SECONDS = 1.0  # For the program's exit handlers.
-#: Always one thread each: a sum in these libraries depends on how it is split.
 LIBRARY_THREADS = (
     "BLIS_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -35,6 +34,7 @@ LIBRARY_THREADS = (
     "OPENBLAS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+"""Always one thread each: a sum in these libraries depends on how it is split."""
 # Ctrl-C reaches every process of a terminal, and is the parent's to handle.
 START = f"""
 import signal, sys

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
+from covey.batch.csv_file import CsvFile, CsvRecord, decimal_mark, read_csv, readings, written_text
 from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, STEP, Axis, Plan
-from covey.batch.sheet import CsvRecord, Sheet, decimal_mark, read_sheet, readings, written_text
 from covey.batch.table import Table
 from covey.core.errors import FormatError, ResultsError
 
@@ -37,20 +37,20 @@ def resume(
     if not text.strip() or (len(text.splitlines()) == 1 and start.startswith(text[: len(start)])):
         table.adopt([])  # No more than a header, which may itself be cut short.
         return
-    sheet = read_sheet(text, table.path.name)
-    earlier = _Earlier(sheet, plan, table.path.name)
+    file = read_csv(text, table.path.name)
+    earlier = _Earlier(file, plan, table.path.name)
     if earlier.has_results():
         check_origin()
     earlier.check_columns(is_setting)
     table.rows = earlier.rows()
-    table.titles = sheet.titles
+    table.titles = file.titles
     table.adopt([column for column in earlier.columns if column])
 
 
 class _Earlier:
-    def __init__(self, sheet: Sheet, plan: Plan, name: str) -> None:
-        self._sheet, self._plan, self._name = sheet, plan, name
-        self.columns = _column_names(sheet, [*plan.leading, *RESERVED])
+    def __init__(self, file: CsvFile, plan: Plan, name: str) -> None:
+        self._file, self._plan, self._name = file, plan, name
+        self.columns = _column_names(file, [*plan.leading, *RESERVED])
         self._places = {
             axis.column: {text: place for place, text in enumerate(axis.texts)}
             for axis in plan.axes
@@ -59,7 +59,7 @@ class _Earlier:
 
     def has_results(self) -> bool:
         at = self.columns.index(ERROR)
-        return any(not "".join(each.cells[at : at + 1]).strip() for each in self._sheet.records)
+        return any(not "".join(each.cells[at : at + 1]).strip() for each in self._file.records)
 
     def check_columns(self, is_setting: Callable[[str], bool]) -> None:
         for at, column in enumerate(self.columns):
@@ -90,7 +90,7 @@ class _Earlier:
         numeric = self._foreign_columns([row for _, row in rows])
         cells = [row[column] for _, row in rows for column in numeric]
         self._mark = decimal_mark(cells)
-        if self._sheet.delimiter == ";" and not self._mark and not any("." in c for c in cells):
+        if self._file.delimiter == ";" and not self._mark and not any("." in c for c in cells):
             self._mark = ","  # Which is why a spreadsheet would use semicolons.
         done: dict[int, dict[int, dict[str, str]]] = {}
         lines: dict[tuple[int, int], int] = {}
@@ -128,8 +128,8 @@ class _Earlier:
 
     def _whole_rows(self) -> list[tuple[int, dict[str, str]]]:
         rows = []
-        for record in self._sheet.records:
-            if record.cells == self._sheet.header:
+        for record in self._file.records:
+            if record.cells == self._file.header:
                 continue  # Files that were joined end to end.
             cells = record.cells + [""] * (len(self.columns) - len(record.cells))
             row = {
@@ -145,13 +145,13 @@ class _Earlier:
         return rows
 
     def _is_cut(self, record: CsvRecord, row: dict[str, str]) -> bool:
-        if record is self._sheet.records[-1] and self._sheet.ends_in_mid_line:
+        if record is self._file.records[-1] and self._file.ends_in_mid_line:
             # Either a kill or an editor has left off the line's end. Only a checksum that is
             # followed by its delimiter shows that nothing else went with it.
             return len(record.cells) < len(self.columns) or not row[CHECKSUM]
         if len(record.cells) > self.columns.index(CHECKSUM):
             return False
-        if record is self._sheet.records[-1]:
+        if record is self._file.records[-1]:
             return True
         raise FormatError(
             f"{self._name}, line {record.line}: there are {len(record.cells)} cells for "
@@ -164,7 +164,7 @@ class _Earlier:
         In a file as a sweep wrote it, "1,5" is text, and is left alone.
         """
         respelt = any(row[c] not in places for c, places in self._places.items() for row in rows)
-        if self._sheet.delimiter == "," and not respelt:
+        if self._file.delimiter == "," and not respelt:
             return set()
         absent = ("", "nan", "inf", "-inf", "none")
         return {
@@ -180,7 +180,7 @@ class _Earlier:
             return next(iter(found.values()), None)
         if self._mark or "." in cell:
             return found[self._mark or "."]
-        if self._sheet.delimiter == ",":
+        if self._file.delimiter == ",":
             return found["."]
         raise FormatError(
             f'{self._name}, line {line}: {column} is "{cell}", which may be {found["."]} or '
@@ -213,13 +213,13 @@ class _Earlier:
         )
 
 
-def _column_names(sheet: Sheet, known: list[str]) -> list[str]:
+def _column_names(file: CsvFile, known: list[str]) -> list[str]:
     """The header, with known names as they were first spelt. An empty column has no name."""
-    spellings = {_folded(name): name for name in known if name not in sheet.header}
+    spellings = {_folded(name): name for name in known if name not in file.header}
     names = []
-    for at, cell in enumerate(sheet.header):
+    for at, cell in enumerate(file.header):
         name = cell if cell in known else spellings.get(_folded(cell), cell.strip())
-        if not name and any("".join(r.cells[at : at + 1]).strip() for r in sheet.records):
+        if not name and any("".join(r.cells[at : at + 1]).strip() for r in file.records):
             name = f"column {at + 1}"
         names.append(name)
     return names

@@ -150,8 +150,8 @@ class Sweep:
         program.settings.check(axis.name for axis in plan.settings)
         self.id = uuid.uuid4().hex
         self.plan = plan
-        #: A warning, once a run has ended in a world that has no checksum.
         self.unsavable: str | None = None
+        """A warning, once a run has ended in a world that has no checksum."""
         self._settings = program.settings
         self._bundle = bundle
         self._table: Table | None = None

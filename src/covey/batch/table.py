@@ -21,8 +21,8 @@ class Table:
     def __init__(self, path: Path, leading: Sequence[str]) -> None:
         self.path = path
         self.rows: dict[int, list[dict[str, str]]] = {}
-        #: Lines that someone has put above the header.
         self.titles: list[list[str]] = []
+        """Lines that someone has put above the header."""
         self._leading = list(leading)
         self._inherited: list[str] = []
         self._columns = self._header()

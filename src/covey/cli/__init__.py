@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from covey.cli import demo, run, sweep
 from covey.cli.failures import INTERRUPTED, explain
+from covey.cli.output import say
 from covey.core.errors import UsageError
 
 __all__ = ["main"]
@@ -41,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = options.execute(options)
         return status
     except KeyboardInterrupt:
-        print("covey: interrupted.", file=sys.stderr)
+        say("interrupted.")
         return INTERRUPTED
     except Exception as error:
         return explain(error)

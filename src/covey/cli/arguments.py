@@ -17,6 +17,13 @@ def count(text: str) -> int:
     raise ArgumentTypeError(f'takes a whole number, 0 or more, not "{text}"')
 
 
+def positive(text: str) -> int:
+    """A whole number, 1 or more."""
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f'takes a whole number, 1 or more, not "{text}"')
+    return int(text)
+
+
 def seed(text: str) -> int:
     """A whole number that fits in 64 bits."""
     try:

@@ -2,12 +2,12 @@
 
 import sys
 
+from covey.cli.output import say
 from covey.core.errors import MissingExtraError, PortError, UsageError
 from covey.core.host.tracebacks import user_traceback
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
-#: What to install, by the name of the module that an extra provides.
 EXTRAS = {
     "pygame": "pygame-ce",
     "starlette": "starlette uvicorn",
@@ -16,6 +16,7 @@ EXTRAS = {
     "dask": '"dask[distributed]"',
     "distributed": '"dask[distributed]"',
 }
+"""What to install, by the name of the module that an extra provides."""
 
 
 def explain(error: Exception) -> int:
@@ -23,7 +24,7 @@ def explain(error: Exception) -> int:
     if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
         error = MissingExtraError("This program", EXTRAS[error.name])
     if isinstance(error, UsageError | MissingExtraError | PortError):
-        print(f"covey: {error}", file=sys.stderr)
+        say(str(error))
         return MISUSED if isinstance(error, UsageError) else FAILED
     print(user_traceback(error), end="", file=sys.stderr)
     return FAILED

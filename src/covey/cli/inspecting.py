@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from covey.app.runner import HEADLESS_STEPS, Driver, Run
 from covey.cli.arguments import port
+from covey.cli.output import say
 
 if TYPE_CHECKING:
     from covey.app.display import Display
@@ -32,9 +32,8 @@ def inspected(
 
     replaying = bool(getattr(options, "replay", None))
     if display is None and options.steps is None and not (options.inspect_paused or replaying):
-        print(
-            f"covey: this run ends after {HEADLESS_STEPS} steps. "
-            "For time to look, use --inspect-paused or more --steps.",
-            file=sys.stderr,
+        say(
+            f"this run ends after {HEADLESS_STEPS} steps. "
+            "For time to look, use --inspect-paused or more --steps."
         )
     return inspecting(run, display, port=options.inspect_port or 0, paused=options.inspect_paused)

@@ -32,6 +32,11 @@ def stdout_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
+def say(message: str) -> None:
+    """Tell the user something on standard error, where it is not taken for the result."""
+    print(f"covey: {message}", file=sys.stderr)
+
+
 def print_json(result: Mapping[str, object]) -> None:
     """Print one JSON object, the last thing that this process puts on standard output."""
     print(json.dumps(plain(result), allow_nan=False), flush=True)

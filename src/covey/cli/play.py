@@ -1,7 +1,6 @@
 """What `covey run` and `covey demo` share: their options, and a run from start to result."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
@@ -13,7 +12,7 @@ from covey.app.settings import split_settings
 from covey.cli import saving
 from covey.cli.arguments import count, image_file, seed
 from covey.cli.inspecting import add_inspect_options, inspected
-from covey.cli.output import print_json, print_summary, stdout_to_stderr
+from covey.cli.output import print_json, print_summary, say, stdout_to_stderr
 from covey.cli.profile import Profiled
 from covey.cli.setup_warnings import warn_of_setup
 from covey.core.host.progress import ProgressBar
@@ -87,7 +86,7 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
         if not windowed:
             limit = HEADLESS_STEPS if limit is None else limit
             if not options.headless:
-                print(f"covey: no display, so running {limit:,} steps headless.", file=sys.stderr)
+                say(f"no display, so running {limit:,} steps headless.")
             bar = stack.enter_context(closing(ProgressBar(run.program.name, limit, "steps")))
             run.between_steps.append(bar.advance)
         if options.profile:

@@ -15,6 +15,7 @@ import covey
 from covey.app.events import Quit
 from covey.app.runner import Driver, Run
 from covey.cli.arguments import input_file, output_file
+from covey.cli.output import say
 from covey.core.errors import UnsavableError, UsageError
 from covey.world import World, internals
 
@@ -94,7 +95,7 @@ def finish(world: World, options: argparse.Namespace) -> dict[str, object]:
     try:
         return {"checksum": covey.checksum(world)}
     except UnsavableError as error:
-        print(f"covey: warning: the checksum is null. {error}", file=sys.stderr)
+        say(f"warning: the checksum is null. {error}")
         return {"checksum": None}
 
 

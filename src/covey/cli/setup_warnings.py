@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from covey import Entity, World
 from covey.app import Window
+from covey.cli.output import say
 
 
 def warn_of_setup(world: World) -> None:
     for warning in _warnings(world):
-        print(f"covey: warning: {warning}", file=sys.stderr)
+        say(f"warning: {warning}")
 
 
 def _warnings(world: World) -> Iterator[str]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import argparse
 import csv
-import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from covey.app.runner import HEADLESS_STEPS
 from covey.app.settings import split_settings
-from covey.cli.arguments import count, output_file
+from covey.cli.arguments import count, output_file, positive
 from covey.cli.failures import FAILED, INTERRUPTED
+from covey.cli.output import say
 from covey.core.errors import (
     ClusterError,
     ExecutorStoppedError,
@@ -36,10 +36,10 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     add = parser.add_argument
     add("file", metavar="FILE.py", help="the program")
     add("--set", action="append", default=[], metavar="NAME=A,B,C", help="a setting's values")
-    add("--seeds", type=_positive, default=1, metavar="N", help="use seeds 0 to N-1 (default: 1)")
+    add("--seeds", type=positive, default=1, metavar="N", help="use seeds 0 to N-1 (default: 1)")
     steps = f"steps in each run (default: {HEADLESS_STEPS})"
     add("--steps", type=count, default=HEADLESS_STEPS, metavar="N", help=steps)
-    add("--every", type=_positive, metavar="N", help="a row after each N steps, not only the last")
+    add("--every", type=positive, metavar="N", help="a row after each N steps, not only the last")
     add(
         "--out", type=output_file, required=True, metavar="FILE.csv", help="gets a row for each run"
     )
@@ -50,7 +50,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     )
     add("--allow-changes", action="store_true", help="resume though the steps or code have changed")
     where = parser.add_mutually_exclusive_group().add_argument
-    where("--workers", type=_positive, metavar="N", help="local processes (default: one a core)")
+    where("--workers", type=positive, metavar="N", help="local processes (default: one a core)")
     where("--dask", metavar="ADDRESS", help="run on the Dask cluster whose scheduler is here")
     # No abbreviations: --seed 7, as `covey run` takes it, would mean seven seeds.
     parser.allow_abbrev = False
@@ -69,9 +69,9 @@ def execute(options: argparse.Namespace) -> int:
         with ExitStack() as stack:
             executor = None
             if options.dask is not None:
-                executor = stack.enter_context(connect(options.dask, work.id, _say))
+                executor = stack.enter_context(connect(options.dask, work.id, say))
             if doubt := work.write_to(options.out, options.resume, options.allow_changes):
-                _say(f"warning: {doubt}")
+                say(f"warning: {doubt}")
             tally = stack.enter_context(closing(_Tally(work, options.out.name)))
             work.run(executor, options.workers, tally.add, tally.bar.refresh)
     except (ResultsExistError, FormatError) as error:
@@ -79,10 +79,10 @@ def execute(options: argparse.Namespace) -> int:
     except (KeyboardInterrupt, ClusterError, ExecutorStoppedError, ResultsError) as error:
         interrupted = isinstance(error, KeyboardInterrupt)
         kept = f" {tally.summary()} Add --resume to go on." if tally else ""
-        _say(f"{'interrupted.' if interrupted else error}{kept}")
+        say(f"{'interrupted.' if interrupted else error}{kept}")
         return INTERRUPTED if interrupted else FAILED
     if work.unsavable:
-        _say(work.unsavable)
+        say(work.unsavable)
     print(tally.summary())
     return FAILED if tally.failed else 0
 
@@ -117,16 +117,6 @@ def _split(assignments: Iterable[str]) -> dict[str, list[str]]:
     return texts
 
 
-def _positive(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f'takes a whole number, 1 or more, not "{text}"')
-    return int(text)
-
-
-def _say(message: str) -> None:
-    print(f"covey: {message}", file=sys.stderr)
-
-
 class _Tally:
     """Counts runs under a progress bar, and shows the first failures as they happen."""
 
@@ -144,7 +134,7 @@ class _Tally:
             self.failed += 1
             if self.failed <= MOST_SHOWN:
                 run = " ".join(f"{column}={row[column]}" for column in self._plan.columns)
-                _say(f"{run} failed: {row['error']}")
+                say(f"{run} failed: {row['error']}")
         self.bar.advance()
 
     def close(self) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 
@@ -175,6 +177,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_folded = {option.casefold(): option for option in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
+
+
+def suggest_file(path: Path) -> str:
+    """Do as `suggest`, among the files beside one that is not there."""
+    return suggest(path.name, os.listdir(path.parent) if path.parent.is_dir() else [])
 
 
 def names(classes: Iterable[type]) -> str:

@@ -22,6 +22,7 @@ from covey.inspector.members import (
     MOST,
     Member,
     has_members,
+    is_tag,
     members_of,
     property_member,
     pygame_fields,
@@ -113,17 +114,12 @@ def _components(store: Store, id: int) -> list[Member]:
         Member(
             class_key(cls),
             cls.__name__,
-            store.component(id, cls) if not _is_tag(cls) else None,
+            store.component(id, cls) if not is_tag(cls) else None,
             None if issubclass(cls, Owned) else add,
             cls,
         )
         for cls in store.shape(id).find(object)
     ]
-
-
-def _is_tag(cls: type) -> bool:
-    layout = layout_of(cls)
-    return layout is not None and not layout.fields
 
 
 def _properties(store: Store, id: int) -> list[Member]:

@@ -7,7 +7,7 @@ from functools import partial
 
 from covey.core.entities.store import Store
 from covey.core.relations.table import IN, OUT, LinkTable
-from covey.inspector.members import MOST, Group, Member
+from covey.inspector.members import MOST, Group, Member, is_tag
 from covey.inspector.text import class_key
 from covey.world import Internals
 
@@ -43,14 +43,13 @@ def states(state: Internals) -> Iterator[Member]:
 def _link(store: Store, table: LinkTable, row: int, id: int) -> Member:
     source, target = table.ends(row)
     other = target if source == id else source
-    is_tag = table.layout is not None and not table.layout.fields
     return Member(
         str(other),
         store.names.by_id.get(other, f"#{other}"),
-        None if is_tag else table.values.get(row),
+        None if is_tag(table.cls) else table.values.get(row),
         partial(store.entity(source).link, target=store.entity(target)),
         table.cls,
-        summary="" if is_tag else None,
+        summary="" if is_tag(table.cls) else None,
         leads_to=other,
     )
 

@@ -58,6 +58,12 @@ class Handlers:
     def replaying(self) -> bool:
         return self._why_read_only() == REPLAYING
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether a step now would be one from a handler or hook, in the middle of other work."""
+        store = self._state.store
+        return bool(store.bus.depth) or store.is_changing()
+
     def pause(self, paused: bool) -> None:
         self.paused, self._steps_asked = paused, 0
         if not paused:

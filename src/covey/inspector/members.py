@@ -103,6 +103,11 @@ def has_members(holder: Member) -> bool:
     return next(_members(holder), None) is not None
 
 
+def is_tag(cls: type) -> bool:
+    layout = layout_of(cls)
+    return layout is not None and not layout.fields
+
+
 def pygame_fields(value: object) -> str:
     """Return the one-letter fields of a pygame vector, rect or colour; nothing for other values."""
     pygame = sys.modules.get("pygame")

@@ -45,7 +45,7 @@ class Entities(Search, frozen=True):
     """The entities whose children are shown, each with the first child to show."""
 
 
-class Map(Search, tag="places", frozen=True):
+class Map(Search, frozen=True):
     source: str = ""
     box: tuple[float, float, float, float] | None = None
     selected: Id | None = None
@@ -53,7 +53,7 @@ class Map(Search, tag="places", frozen=True):
     """The axes to show of a position that has three."""
 
 
-class Details(Message, tag="sheet", frozen=True):
+class Details(Message, frozen=True):
     id: Id | None = None
     """An entity, or None for the resources."""
     flipped: frozenset[Path] = frozenset()

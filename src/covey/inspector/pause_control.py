@@ -27,9 +27,9 @@ class PauseControl:
         """If the last step was held: its `dt`, and when the wait began and ended."""
 
     def __call__(self, dt: float) -> float | None:
-        handlers, store = self._handlers, self._state.store
-        if store.bus.depth or store.is_changing():
-            return dt  # A step from a handler or hook: the world is in the middle of something.
+        handlers = self._handlers
+        if handlers.is_nested:
+            return dt
         self._last_dt = dt
         if self._last_wait is not None:
             dt = self._without_the_wait(dt, *self._last_wait)
@@ -50,8 +50,8 @@ class PauseControl:
 
     def catch(self, error: Exception) -> bool:
         """Pause at an error of a step or render, if a page is open. Return whether it ends here."""
-        handlers, store = self._handlers, self._state.store
-        if store.bus.depth or store.is_changing() or handlers.replaying:
+        handlers = self._handlers
+        if handlers.is_nested or handlers.replaying:
             return False
         if handlers.failure is None and not handlers.has_page:
             return False

@@ -40,9 +40,8 @@ def inspecting(
 
     def catch(error: Exception) -> bool:
         # A replay goes by what its steps raise, and so does the caller of a step within another.
-        is_inner = state.store.bus.depth or state.store.is_changing()
         is_replayed = handlers.replaying and handlers.failure is None
-        return not is_inner and not is_replayed and pauses_at(error)
+        return not handlers.is_nested and not is_replayed and pauses_at(error)
 
     def play(limit: int | None, driver: Driver) -> None:
         last = None if limit is None else run.steps + limit

@@ -66,9 +66,8 @@ class Source:
         if self.cls is not None:
             return having(store, (self.cls,))
         mask = np.zeros(store.size, bool)
-        mask[
-            slots_of([id for id, held in store.properties.by_id.items() if self.field in held])
-        ] = True
+        ids = [id for id, held in store.properties.by_id.items() if self.field in held]
+        mask[slots_of(ids)] = True
         return mask
 
     def read(self, store: Store, slots: Int64s, plane: Plane) -> tuple[Floats, Floats]:

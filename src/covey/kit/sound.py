@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING
 
 import covey
 from covey import World
-from covey.core.errors import CoveyTypeError, CoveyValueError, MissingFileError, suggest
+from covey.core.errors import (
+    CoveyTypeError,
+    CoveyValueError,
+    MissingFileError,
+    suggest_file,
+)
 from covey.core.host import bundle
 
 if TYPE_CHECKING:
@@ -169,9 +174,8 @@ class _Speaker:
     def _file(self, name: str) -> Path:
         path = self._folder / name
         if not path.is_file():
-            beside = os.listdir(path.parent) if path.parent.is_dir() else []
             raise MissingFileError(
-                f'There is no sound "{name}": {path} is not a file.{suggest(path.name, beside)}\n'
+                f'There is no sound "{name}": {path} is not a file.{suggest_file(path)}\n'
                 "Give add_sound() the folder that holds it."
             )
         return path

@@ -73,9 +73,8 @@ class ChunkWriter:
 
     def _send(self, data: Any) -> None:
         sent = self._file.write(data)
-        while isinstance(self._file, io.RawIOBase) and sent != len(
-            data
-        ):  # It may take only a part.
+        # An unbuffered file may take only a part.
+        while isinstance(self._file, io.RawIOBase) and sent != len(data):
             if not sent:
                 raise BlockingIOError(errno.EAGAIN, "The file takes no more for now")
             data = data[sent:]

@@ -30,7 +30,7 @@ class Constructor:
 
     def __init__(self, cls: type) -> None:
         self._name = cls.__name__
-        self._ties: list[set[str]] = []
+        self._groups: list[set[str]] = []
         self._stored: dict[str, list[tuple[FunctionType, Value]]] = {}
         self.changed: set[str] = set()
         """The attributes that it may change in place."""
@@ -38,21 +38,21 @@ class Constructor:
         """Those that it is sure to assign."""
         methods = _methods(cls)
         flows = [assignments(method.__code__) for _, method in methods]
-        ties = [tie for flow in flows for tie in flow.ties]
+        groups = [group for flow in flows for group in flow.groups]
         for number, ((name, method), flow) in enumerate(zip(methods, flows, strict=True)):
             code = method.__code__
 
             def scoped(names: Collection[str], number: int = number, code: Any = code) -> set[str]:
-                # The variable of a comprehension is tied to nothing beyond it.
+                # The variable of a comprehension belongs to no group beyond it.
                 own = (n for n in names if n not in _loop_variables(code))
                 return {n if n[0] == "." or n == SELF else f"{number} {n}" for n in own}
 
             # A method that is called under a condition assigns under it too.
             guard = {f"?{name}"} if any(each.guarded.get(name) for each in flows) else set()
-            self._ties += [scoped(tie) | guard for tie in flow.ties]
-            self._ties += [scoped(by) | {f"?{called}"} for called, by in flow.guarded.items()]
-            if any(name in tie and len(tie) > 1 for tie in ties):
-                self._ties.append({name} | scoped({*_parameters(code), *flow.returned}))
+            self._groups += [scoped(group) | guard for group in flow.groups]
+            self._groups += [scoped(by) | {f"?{called}"} for called, by in flow.guarded.items()]
+            if any(name in group and len(group) > 1 for group in groups):
+                self._groups.append({name} | scoped({*_parameters(code), *flow.returned}))
             for stored, values in flow.stored.items():
                 if stored[0] == ".":
                     self._stored.setdefault(stored[1:], []).extend((method, v) for v in values)
@@ -68,7 +68,7 @@ class Constructor:
 
     def maker(self, name: str, saved: Collection[str], shared: Any) -> Maker:
         """Return what makes a new attribute, or refuse. `shared` is its value in the class body."""
-        if (source := self._tied_to(name, saved)) is not None:
+        if (source := self._derived_from(name, saved)) is not None:
             raise FormatError(
                 f"It has no {self._name}.{name}, which the constructor derives from {source}, and "
                 f"a load runs no constructor. Supply it with {MIGRATE}."
@@ -99,14 +99,15 @@ class Constructor:
         kind, what = value.exactly or ("", None)
         return method, kind, what
 
-    def _tied_to(self, name: str, saved: Collection[str]) -> str | None:
+    def _derived_from(self, name: str, saved: Collection[str]) -> str | None:
         reached = [f".{name}"]
         for each in reached:
             if each == SELF:
                 return "the instance"
             if each[0] == "." and each[1:] in saved:
                 return f'"{each[1:]}"'
-            reached += sorted({n for tie in self._ties if each in tie for n in tie} - {*reached})
+            beside = {other for group in self._groups if each in group for other in group}
+            reached += sorted(beside - {*reached})
         return None
 
 

@@ -49,14 +49,14 @@ class Decoder:
     """
 
     def __init__(
-        self, graph: Graph, known: TypeRegistry, references: References, version: int = VERSION
+        self, graph: Graph, registry: TypeRegistry, references: References, version: int = VERSION
     ) -> None:
         makers: dict[Any, _Maker] = {"class": _Maker(_built_in_class)}
         makers.update({tag: _Maker(join) for tag, join in references.joins.items()})
         makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
         schemas: dict[type, ClassSchema] = {}
         for number, saved_as in enumerate(graph.forms):
-            makers[number] = _maker(saved_as, known.get(saved_as.name), schemas, version)
+            makers[number] = _maker(saved_as, registry.get(saved_as.name), schemas, version)
         self._nodes: list[list[Any]] = graph.nodes
         try:
             self._makers = [makers[node[0]] for node in graph.nodes]

@@ -42,7 +42,7 @@ class Encoder:
         self.graph = Graph([], [])
         self._world = world
         self._canonical = canonical
-        self._fixtures = references.fixtures(world)
+        self._fixed_nodes = references.fixed_nodes(world)
         self._numbers: dict[int, tuple[int]] = {}
         self._originals: list[Any] = []  # By node; also keeps their ids from being reused.
         self._node_types: dict[tuple[Any, ...], int] = {}
@@ -62,8 +62,8 @@ class Encoder:
         try:
             while len(nodes) < len(originals):
                 value = originals[len(nodes)]
-                if id(value) in self._fixtures:
-                    nodes.append(list(self._fixtures[id(value)]))
+                if id(value) in self._fixed_nodes:
+                    nodes.append(list(self._fixed_nodes[id(value)]))
                     continue
                 plan = plans.get(type(value))
                 if plan is None:
@@ -123,13 +123,13 @@ class Encoder:
             return self._taught
         if cls in self._with_fields:
             return self._object_plan(self._with_fields[cls])
-        if (untie := references.splitter(cls)) is not None:
+        if (split_reference := references.splitter(cls)) is not None:
 
-            def tie(value: Any) -> Node:
-                tag, *parts = untie(self._world, value)
+            def refer_to_world(value: Any) -> Node:
+                tag, *parts = split_reference(self._world, value)
                 return [tag, *map(refer, parts)]
 
-            return tie
+            return refer_to_world
         if issubclass(cls, type):
             return self._class
         if issubclass(cls, Flag):

@@ -41,7 +41,7 @@ def fixed_parts(world: World) -> dict[tuple[str, str], Any]:
     }
 
 
-def fixtures(world: World) -> dict[int, tuple[str, str]]:
+def fixed_nodes(world: World) -> dict[int, tuple[str, str]]:
     """Return the nodes of the `fixed_parts`, by their `id()`."""
     return {id(part): node for node, part in fixed_parts(world).items()}
 

@@ -39,7 +39,7 @@ def saved_rows(table: Table, data: NDArray[np.uint8], count: int) -> NDArray[Any
 
 
 def fitted(
-    cls: type, table: Table, rows: NDArray[Any], known: TypeRegistry
+    cls: type, table: Table, rows: NDArray[Any], registry: TypeRegistry
 ) -> NDArray[Any] | list[Any]:
     """Return records in the class's layout; or instances, if it is no longer packed."""
     if issubclass(cls, Enum) or not has_fields(cls):
@@ -51,41 +51,41 @@ def fitted(
     if layout is not None and not migrates(cls, table.version):
         defaulted = upgrade.defaulted(names)
         if not upgrade.makers(names, defaulted):
-            return _by_column(layout, table, rows, known, defaulted, schema)
+            return _by_column(layout, table, rows, registry, defaulted, schema)
     needed = not migrates(cls, table.version)
-    columns = [_values(field, layout, known, needed=needed) for field in saved.values()]
+    columns = [_values(field, layout, registry, needed=needed) for field in saved.values()]
     records = zip(*columns, strict=True) if columns else [()] * len(rows)
     made = [upgrade.fill(schema.blank(), dict(zip(names, r, strict=True))) for r in records]
     return made if layout is None else as_records(layout, made)
 
 
 def _values(
-    field: SavedField, layout: Layout | None, known: TypeRegistry, *, needed: bool
+    field: SavedField, layout: Layout | None, registry: TypeRegistry, *, needed: bool
 ) -> list[Any]:
     """Return a field's value in each row. A `migrate` gets dicts for a class that has gone."""
     if (table := field.table) is None:
         columns = []
         for column in field.columns:
             numbers = field.rows[column.name]
-            if (enum := _enum_of(column, layout, known, needed=needed)) is not None:
+            if (enum := _enum_of(column, layout, registry, needed=needed)) is not None:
                 columns.append([*map(enum, renumbered(numbers, column.members, enum).tolist())])
             else:
                 columns.append(numbers.tolist())
         return list(zip(*columns, strict=True)) if field.is_tuple else columns[0]
     held = (each.hint for each in (layout.nested if layout else ()))
     cls = next((each for each in held if name_of(each) == table.name), None)
-    if (cls := cls or (known.get if needed else known.find)(table.name)) is None:
+    if (cls := cls or (registry.get if needed else registry.find)(table.name)) is None:
         parts = saved_fields(table, field.rows)
-        columns = [_values(part, layout, known, needed=False) for part in parts.values()]
+        columns = [_values(part, layout, registry, needed=False) for part in parts.values()]
         return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
-    made, inner = fitted(cls, table, field.rows, known), layout_of(cls)
+    made, inner = fitted(cls, table, field.rows, registry), layout_of(cls)
     if isinstance(made, list) or inner is None:
         return list(made)
     return list(map(inner.value, made.tolist()))
 
 
 def _enum_of(
-    column: Column, layout: Layout | None, known: TypeRegistry, *, needed: bool
+    column: Column, layout: Layout | None, registry: TypeRegistry, *, needed: bool
 ) -> type[Enum] | None:
     """Return today's class of a column's enum. A `migrate` gets numbers for one that has gone."""
     if column.enum is None:
@@ -93,7 +93,7 @@ def _enum_of(
     leaves = layout.leaves if layout else ()
     enums = {leaf.name: leaf.field.enum for leaf in leaves if leaf.field.enum}
     found: type | None = next((e for e in enums.values() if name_of(e) == column.enum), None)
-    found = found or (known.get if needed else known.find)(column.enum)
+    found = found or (registry.get if needed else registry.find)(column.enum)
     if found is None and (heir := enums.get(column.name)):
         found = heir if column.members.keys() & heir.__members__.keys() else None
     return found if found is not None and issubclass(found, Enum) else None
@@ -107,7 +107,7 @@ def _by_column(
     layout: Layout,
     table: Table,
     rows: NDArray[Any],
-    known: TypeRegistry,
+    registry: TypeRegistry,
     defaulted: list[str],
     schema: ClassSchema,
 ) -> NDArray[Any]:
@@ -122,7 +122,7 @@ def _by_column(
             continue
         old = saved[field.name]
         if isinstance(field, NestedField) and old.table and old.table.name == name_of(field.hint):
-            records[field.name] = fitted(field.hint, old.table, old.rows, known)
+            records[field.name] = fitted(field.hint, old.table, old.rows, registry)
             continue
         numbers = field.items if isinstance(field, TupleField) else [field]
         same = [each.name for each in numbers] == [column.name for column in old.columns]

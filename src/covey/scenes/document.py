@@ -12,7 +12,7 @@ from covey.core.errors import FormatError
 from covey.core.host.files import naming
 from covey.core.host.text import decode
 from covey.scenes import limits
-from covey.scenes.place import Place, quote
+from covey.scenes.place import Place, escaped, quote
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[\[\]{}]')
 _TOML_TEXT = re.compile(
@@ -132,8 +132,7 @@ def _malformed(format: str, reason: str, text: str, line: int, place: Place) -> 
         if format == "JSON" and re.search(r"[\s:,\[]-?(NaN|Infinity)\b", written):
             message += ' JSON has no such number: write "nan", "inf" or "-inf", in quotes.'
         if len(written) <= 200:
-            shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in written.strip())
-            message += f"\n    {shown}"
+            message += f"\n    {escaped(written.strip())}"
     return place.error(message)
 
 

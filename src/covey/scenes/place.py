@@ -76,4 +76,9 @@ def quote(value: Any) -> str:
         return "a huge number"
     text = text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
     # An invisible character is often the very reason why a name does not match.
+    return escaped(text)
+
+
+def escaped(text: str) -> str:
+    """Spell out the characters that cannot be seen."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -75,7 +75,7 @@ def _expand(templates: Sequence[Template], name: str | None) -> list[_Member]:
     work = [_Member(top, top.name if name is None else name, _OUTSIDE) for top in templates[::-1]]
     while work:
         member = work.pop()
-        if member.template.broods:
+        if member.template.child_lists:
             children = [_Member(c, c.name, len(members)) for c in member.template.children()]
             work += reversed(children)
         members.append(member)

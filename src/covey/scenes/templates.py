@@ -35,7 +35,7 @@ class Template:
     """The packed components that are the same in every spawn, ready to store."""
     links: dict[type, tuple[Link, ...]] = field(default_factory=dict)
     disabled: tuple[type, ...] = ()
-    broods: tuple[list[Template], ...] = ()
+    child_lists: tuple[list[Template], ...] = ()
     """The children: those of each prefab that it extends, then its own."""
     descendants: int = 0
     weight_below: int = 0
@@ -48,8 +48,8 @@ class Template:
         return self.weight_below + sum(recipe.weight for recipe in recipes)
 
     def children(self) -> Iterator[Template]:
-        for brood in self.broods:
-            yield from brood
+        for children in self.child_lists:
+            yield from children
 
 
 class Outline:
@@ -188,12 +188,12 @@ def _given(table: dict[str, Any], key: str, default: Any) -> Any:
 def _inherit(made: Template, base: Template) -> None:
     made.components, made.records = dict(base.components), dict(base.records)
     made.links = base.links
-    made.disabled, made.broods, made.depth = base.disabled, base.broods, base.depth + 1
+    made.disabled, made.child_lists, made.depth = base.disabled, base.child_lists, base.depth + 1
     made.descendants, made.weight_below = base.descendants, base.weight_below
 
 
 def _adopt(parent: Template, children: list[Template]) -> None:
-    parent.broods += (children,) if children else ()
+    parent.child_lists += (children,) if children else ()
     for child in children:
         parent.descendants += 1 + child.descendants
         parent.weight_below += child.weight
@@ -242,7 +242,7 @@ def _check_names(entities: list[Template]) -> None:
             raise template.place.error(f"The name is taken by {by}. Names are unique.")
         if template.name is not None:
             seen[template.name] = template.place
-        if template.broods:
+        if template.child_lists:
             work += reversed(list(template.children()))
 
 

@@ -48,8 +48,8 @@ _MAPPINGS: dict[object, Callable[[dict[Any, Any]], Any]] = {
 class Reader:
     """Reads the values of one file."""
 
-    def __init__(self, known: TypeRegistry) -> None:
-        self._known = known
+    def __init__(self, registry: TypeRegistry) -> None:
+        self._registry = registry
         self._classes: dict[str, type | None] = {}
         self._factories: dict[type, Factory] = {}
         self._tried: dict[tuple[int, int], tuple[Any, Any, Recipe | FormatError]] = {}
@@ -68,7 +68,7 @@ class Reader:
         except FormatError as clash:
             raise place.error(str(clash)) from None
         if cls is None:
-            names = self._known.names()
+            names = self._registry.names()
             names = names if name.startswith(OWN) else [each.removeprefix(OWN) for each in names]
             raise place.unknown("class", name, names, " List it, or its module, in types=[...].")
         return cls
@@ -107,7 +107,7 @@ class Reader:
 
     def _find(self, name: str) -> type | None:
         if name not in self._classes:
-            self._classes[name] = self._known.find(name, bare=True)
+            self._classes[name] = self._registry.find(name, bare=True)
         return self._classes[name]
 
     def _instance(self, value: Any, cls: type, hint: Any, place: Place) -> Recipe | None:
@@ -117,12 +117,8 @@ class Reader:
             plain = [self._untyped(value, place)]
             return Joined(lambda parts: codec.decode(*parts), plain, cls.__name__, place)
         if cls is During:
-            states = [
-                self.read(each, enum.Enum, place.at(i))
-                for i, each in enumerate(
-                    place.items(value, 'a list of states, as in ["Mode.PLAY"]')
-                )
-            ]
+            written = place.items(value, 'a list of states, as in ["Mode.PLAY"]')
+            states = [self.read(each, enum.Enum, place.at(i)) for i, each in enumerate(written)]
             return Joined(lambda parts: During(*parts), states, "During", place)
         if cls is enum.Enum:
             return Constant(self._member_of_any(value, place))
@@ -161,13 +157,13 @@ class Reader:
                 recipes[name] = self._field(item, factory, name, place.at(name))
             elif name in factory.transient:
                 raise place.at(name).error("That field is Transient, so no file holds it.")
-            elif len(value) == 1 and (heir := self._heir(name, cls, place)):
-                return self.read(item, heir, place.at(name))
+            elif len(value) == 1 and (subclass := self._subclass(name, cls, place)):
+                return self.read(item, subclass, place.at(name))
             else:
                 raise place.unknown(f"{cls.__name__} field", name, factory.names)
         return Instance(factory, recipes, place)
 
-    def _heir(self, name: str, base: type, place: Place) -> type | None:
+    def _subclass(self, name: str, base: type, place: Place) -> type | None:
         """Return the class in `{ Circle = {...} }`, given for a field that takes any Shape."""
         try:
             cls = base if name == base.__name__ else self._find(name)

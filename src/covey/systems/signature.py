@@ -17,6 +17,7 @@ from covey.core.errors import CoveyError, SystemDefinitionError
 from covey.core.query.selector import Filter, Selector
 from covey.core.reflect.hints import (
     as_written,
+    behind_partials,
     declared_signature,
     is_coroutine,
     locals_for,
@@ -40,8 +41,7 @@ class Signature:
 
 
 def default_name(fn: object) -> str:
-    while isinstance(fn, functools.partial):
-        fn = fn.func
+    fn = behind_partials(fn)
     name = getattr(fn, "__qualname__", None)
     return name if isinstance(name, str) else type(fn).__qualname__
 
@@ -145,8 +145,7 @@ def _read_parameter(
 
 
 def _function_behind(fn: Any) -> Any:
-    while isinstance(fn, functools.partial):
-        fn = fn.func
+    fn = behind_partials(fn)
     if not inspect.isroutine(fn) and "__wrapped__" not in getattr(fn, "__dict__", ()):
         fn = type(fn).__call__
     fn = inspect.unwrap(fn)
@@ -155,8 +154,7 @@ def _function_behind(fn: Any) -> Any:
 
 def _class_scope(fn: Any, function: Any) -> dict[str, type]:
     """Return the classes nested beside a method, which its string annotations may use."""
-    while isinstance(fn, functools.partial):
-        fn = fn.func
+    fn = behind_partials(fn)
     receiver = fn.__self__ if inspect.ismethod(fn) else fn
     home = getattr(function, "__qualname__", "").rpartition(".")[0]
     bases = (receiver if isinstance(receiver, type) else type(receiver)).__mro__

@@ -11,7 +11,7 @@ from covey.core.components.classes import matches, matches_nothing
 from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
-from covey.core.query.selector import Maybe, Selector
+from covey.core.query.selector import Selector, required_form
 from covey.core.resources import ResourceTable
 from covey.systems import when_hot
 from covey.systems.changed.section import Key
@@ -129,8 +129,7 @@ class System:
         for parameter in self.signature.parameters:
             if parameter.term is None and not parameter.selects:
                 continue
-            terms = (term.cls if isinstance(term, Maybe) else term for term in parameter.classes)
-            for cls in Selector(tuple(terms)).required():
+            for cls in Selector(tuple(map(required_form, parameter.classes))).required():
                 if problem := self._problem_with(cls, parameter.name, running):
                     raise SystemDefinitionError(
                         f'Parameter "{parameter.name}" of system "{self.name}" asks for entities '

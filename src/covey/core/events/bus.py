@@ -49,7 +49,11 @@ class Listeners:
         return route
 
     def places(self) -> list[int]:
-        """Return, for each handler that no behaviour owns, how many owned ones precede it."""
+        """Return where the ordinary handlers stand among those of behaviours.
+
+        A load subscribes the behaviours' handlers anew, and keeps the others. To put them back in
+        one order, each of the others is given the number of behaviours' handlers before it.
+        """
         others = [n for n, (_, each) in enumerate(self._in_order()) if not is_owned(each)]
         return [place - number for number, place in enumerate(others)]
 

@@ -11,7 +11,7 @@ from typing import Any
 from covey.core.components.classes import Owned, owner_of, wiring
 from covey.core.errors import CoveyTypeError
 from covey.core.host.stopwatch import running, timed
-from covey.core.reflect.hints import is_coroutine
+from covey.core.reflect.hints import behind_partials, is_coroutine
 
 binding: ContextVar[Owned | None] = ContextVar("binding", default=None)
 """The behaviour whose `on_bind` is running. Not on the world, because a Signal knows no world."""
@@ -44,8 +44,7 @@ class Subscription:
             )
         self._handler: Callable[..., object] | None = handler
         self._remove: Callable[[Subscription], object] | None = remove
-        while isinstance(handler, functools.partial):
-            handler = handler.func
+        handler = behind_partials(handler)
         if is_coroutine(handler):
             raise CoveyTypeError(
                 f"The handler {handler!r} is a generator or async, so calling it would run none "

@@ -14,7 +14,7 @@ from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, MissingExtraError
-from covey.core.query.selector import Maybe, Selector
+from covey.core.query.selector import Maybe, Selector, required_form
 from covey.core.reflect.copying import Copier
 from covey.core.reflect.fields import ClassFields
 from covey.core.storage import census
@@ -73,7 +73,7 @@ def columns_of(store: Store, selector: Selector, ids: Int64s) -> Iterator[Column
     shapes, which = census.shapes_in(store, slots)
     classes = {*selector.required(), *(t.cls for t in selector.terms if isinstance(t, Maybe))}
     for term in dict.fromkeys(selector.terms):
-        cls = term.cls if isinstance(term, Maybe) else term
+        cls = required_form(term)
         if not isinstance(cls, type) or cls not in classes:
             continue
         namesakes = sum(other.__name__ == cls.__name__ for other in classes) > 1

@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from covey.core.components.namesakes import is_replaced, namesake
 from covey.core.entities.store import Store
 from covey.core.query import rows
-from covey.core.query.selector import Maybe, Selector
+from covey.core.query.selector import Selector, required_form
 
 
 def classes_of(selector: Selector) -> list[type]:
     """Return every class that a selector names."""
-    having, without, any_of = selector.filter
-    terms = (term.cls if isinstance(term, Maybe) else term for term in selector.terms)
-    named = (*terms, *having, *without, *(cls for group in any_of for cls in group))
+    named = (*map(required_form, selector.terms), *selector.filter.classes())
     return [cls for cls in named if isinstance(cls, type)]
 
 

@@ -9,7 +9,7 @@ from covey.core.components.classes import NeverComponent, check_class, is_built_
 from covey.core.components.packed import layout_of
 from covey.core.components.relation import in_shapes, not_a_component, rules_of
 from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.errors import CoveyTypeError, CoveyValueError, names
 from covey.core.reflect.hints import Mark, unwrap
 from covey.core.storage.shapes import Pick, Shape
 
@@ -24,6 +24,11 @@ class Maybe(NamedTuple):
 
 Term = type | Maybe | Mark
 """A component class, a `Maybe`, `Entity`, or `Mark.ENTITY_ID`."""
+
+
+def required_form(term: Term) -> type | Mark:
+    """Return `T` for `optional(T)`, and any other term as it is."""
+    return term.cls if isinstance(term, Maybe) else term
 
 
 def optional(cls: Callable[..., T]) -> Callable[..., T | None]:
@@ -162,7 +167,5 @@ class Selector(NamedTuple):
         having, without, any_of = self.filter
         calls = [("having", having), ("without", without), *(("any_of", g) for g in any_of)]
         return f"query({', '.join(terms)})" + "".join(
-            f".{call}({', '.join(cls.__name__ for cls in classes)})"
-            for call, classes in calls
-            if classes
+            f".{call}({names(classes)})" for call, classes in calls if classes
         )

@@ -28,7 +28,7 @@ class Value(NamedTuple):
 
 @dataclass
 class Assignments:
-    ties: list[Names] = field(default_factory=list)
+    groups: list[Names] = field(default_factory=list)
     """Names that meet in one statement, or in it and the conditions that lead to it."""
     stored: dict[str, list[Value]] = field(default_factory=dict)
     """By the name assigned."""
@@ -114,7 +114,7 @@ class _Reader:
         elif step.opcode in dis.hasjrel:
             self._jump(step)
         elif op == "PUSH_EXC_INFO":  # A handler depends on whatever may have raised.
-            self._guards.append((math.inf, frozenset().union(*self.found.ties)))
+            self._guards.append((math.inf, frozenset().union(*self.found.groups)))
         elif op.startswith(_LEAVES):
             self._leave(op)
         else:
@@ -133,7 +133,7 @@ class _Reader:
         ]
 
     def _store(self, name: str, value: Value) -> None:
-        self.found.ties.append(value.names | self._conditions() | {name})
+        self.found.groups.append(value.names | self._conditions() | {name})
         self.found.stored.setdefault(name, []).append(value)
         if self._assigned is not None:
             self._assigned |= {name}
@@ -193,7 +193,7 @@ class _Reader:
         elif any(f".{init}" in names for init in INITS):
             names -= {SELF}  # As in Base.__init__(self).
         if ends:
-            self.found.ties.append(names | self._conditions())
+            self.found.groups.append(names | self._conditions())
             self.found.changed |= names
         elif adds and len(stack) >= step.argval:
             stack[-step.argval] = Value(stack[-step.argval].names | names | self._conditions())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 import sys
@@ -55,6 +56,13 @@ def unwrap(hint: Any) -> tuple[Any, tuple[object, ...], bool]:
             hint = hint.__value__
         else:
             return hint, extras, optional
+
+
+def behind_partials(fn: Any) -> Any:
+    """Return the callable that a `functools.partial` ends in, and any other as it is."""
+    while isinstance(fn, functools.partial):
+        fn = fn.func
+    return fn
 
 
 def is_coroutine(fn: object) -> bool:

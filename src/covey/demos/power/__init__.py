@@ -14,7 +14,6 @@ from covey.demos.power.layout import FACTORY, place, read_layout
 from covey.demos.power.machines import Battery, Lamp, Ledger
 from covey.demos.power.parts import do_work
 
-#: What the headless player does to the default factory: at a tick, a tool's key and a cell.
 TOUR = {
     420: ("1", (7, 14)),
     430: ("1", (6, 14)),
@@ -23,6 +22,7 @@ TOUR = {
     1200: ("6", (3, 4)),  # A cut leaves the work to it and the batteries,
     1500: ("1", (3, 4)),  # until it is mended.
 }
+"""What the headless player does to the default factory: at a tick, a tool's key and a cell."""
 
 
 def setup(world: World, layout: str = FACTORY) -> None:

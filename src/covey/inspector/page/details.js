@@ -15,7 +15,7 @@ const subject = () => (onEntity ? shared.selected : null);
 
 const refresh = feed({
   question: () =>
-    onEntity && !shared.selected ? null : { ask: "sheet", id: subject(), flipped: [...flipped.values()] },
+    onEntity && !shared.selected ? null : { ask: "details", id: subject(), flipped: [...flipped.values()] },
   show,
   fail: complainOfFault,
   interval: 150,

@@ -23,7 +23,7 @@ let swapped = false;
 
 const refresh = feed({
   question: () => ({
-    ask: "places",
+    ask: "map",
     ...shared.search,
     source,
     plane: byId("plane").value,

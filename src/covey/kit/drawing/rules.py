@@ -64,7 +64,6 @@ FONT = Rule(
     ' Write Text("Hello", size=24, font="font.ttf").',
 )
 
-#: Where the kit keeps what a pygame sprite has as attributes.
 _ELSEWHERE = {
     **dict.fromkeys(("x", "y", "pos", "position", "rect", "center"), "Give the entity a Position."),
     **dict.fromkeys(("angle", "rotation"), "Give the entity a Rotation."),
@@ -72,6 +71,7 @@ _ELSEWHERE = {
     "alpha": "Use opacity, from 0 to 1.",
     "radius": 'A circle is Shape(2 * radius, kind="circle").',
 }
+"""Where the kit keeps what a pygame sprite has as attributes."""
 
 
 def no_such_field(cls: Any, name: str) -> NoSuchFieldError:

@@ -166,7 +166,7 @@ class SurfaceCache:
             # From the solid one, which is kept: turning and scaling cost far more than fading.
             solid = variant._replace(shade=SHADES)
             whole = self._surface(solid) if part is None else self._painted(solid, part)
-            faded = _with_alpha(whole)
+            faded = with_alpha(whole)
             faded.fill((255, 255, 255, 255 * shade // SHADES), None, pygame.BLEND_RGBA_MULT)
             return faded
         look, frame = self._pictures[picture]
@@ -178,10 +178,10 @@ class SurfaceCache:
             return surface
         smooth = self.assets.smooth and turn % (TURNS // 4)
         rotate = _turned_smoothly if smooth else pygame.transform.rotate
-        return rotate(_with_alpha(surface), -360 * turn / TURNS)
+        return rotate(with_alpha(surface), -360 * turn / TURNS)
 
 
-def _with_alpha(surface: Surface) -> Surface:
+def with_alpha(surface: Surface) -> Surface:
     """Return a copy that has an alpha channel."""
     import pygame
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.kit.drawing.surface_cache import SurfaceCache
+from covey.kit.drawing.surface_cache import SurfaceCache, with_alpha
 from covey.kit.tiled.images import TileImages
 from covey.kit.tiled.model import DIAGONAL, UNFLIPPED, Layer, MapFile, Rgba
 
@@ -190,8 +190,7 @@ def _finished(whole: Surface, size: tuple[int, int], tint: Rgba, smooth: bool) -
     import pygame
 
     if tint[3] < 255 and not whole.get_masks()[3]:
-        opaque, whole = whole, pygame.Surface(whole.size, pygame.SRCALPHA, 32)
-        whole.blit(opaque, (0, 0))
+        whole = with_alpha(whole)
     if min(tint) < 255:
         whole = whole.copy()
         whole.fill(tint, special_flags=pygame.BLEND_RGBA_MULT)

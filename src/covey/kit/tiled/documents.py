@@ -14,7 +14,12 @@ from typing import Any, TypeAlias
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from covey.core.errors import CoveyValueError, MissingExtraError, MissingFileError, suggest
+from covey.core.errors import (
+    CoveyValueError,
+    MissingExtraError,
+    MissingFileError,
+    suggest_file,
+)
 from covey.core.host.text import decode
 
 LARGEST_FILE = 128 << 20
@@ -34,8 +39,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 def existing(path: Path, kind: str) -> Path:
     path = Path(os.path.normpath(path))
     if not path.is_file():
-        beside = os.listdir(path.parent) if path.parent.is_dir() else []
-        raise MissingFileError(f"The {kind} {path} is not a file.{suggest(path.name, beside)}")
+        raise MissingFileError(f"The {kind} {path} is not a file.{suggest_file(path)}")
     return path
 
 

@@ -35,7 +35,7 @@ class SpaceParameter(ResourceParameter):
         return None
 
     def binding(self) -> Binding:
-        return _ResourceBinding(self)
+        return _SpaceResourceBinding(self)
 
 
 class SpaceBinding(Binding):
@@ -67,7 +67,7 @@ class SpaceBinding(Binding):
         return super().identity(classes), self._variant
 
 
-class _ResourceBinding(SpaceBinding):
+class _SpaceResourceBinding(SpaceBinding):
     width = 3 * SIDE_WIDTH
 
     def is_known(self) -> bool:

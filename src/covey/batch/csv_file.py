@@ -17,7 +17,6 @@ from covey.core.host.text import decode
 
 DELIMITERS = ",;\t|"
 _GAP = "[ '\u00a0\u202f\u2019]"
-#: A number whose decimal mark is the key, perhaps with its thousands grouped.
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(\d+|[1-9]\d{{0,2}}(({_GAP}|[{other}])\d{{3}})+)([{mark}]\d+)?([eE][-+]?\d+)?",
@@ -25,6 +24,7 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+"""A number whose decimal mark is the key, perhaps with its thousands grouped."""
 
 
 @dataclass
@@ -34,7 +34,7 @@ class CsvRecord:
 
 
 @dataclass
-class Sheet:
+class CsvFile:
     titles: list[list[str]]
     header: list[str]
     records: list[CsvRecord]
@@ -54,7 +54,7 @@ def written_text(content: bytes) -> str:
     return text.rstrip("\0\x1a")
 
 
-def read_sheet(text: str, name: str) -> Sheet:
+def read_csv(text: str, name: str) -> CsvFile:
     """Find the header, whatever the delimiter, and return it with the records under it."""
     for delimiter in DELIMITERS:
         records = _records(text, delimiter)
@@ -64,7 +64,7 @@ def read_sheet(text: str, name: str) -> Sheet:
                     records = _records(text, delimiter, spaced=True)
                 titles = [r.cells for r in records[:at] if not r.cells[0].startswith("sep=")]
                 unended = not text.endswith(("\n", "\r"))
-                return Sheet(titles, records[at].cells, records[at + 1 :], delimiter, unended)
+                return CsvFile(titles, records[at].cells, records[at + 1 :], delimiter, unended)
     raise FormatError(
         f"{name} is not a sweep's results in CSV: no line has the columns seed, checksum and "
         "error. Name another file."
