@@ -1,4 +1,5 @@
 import csv
+import math
 import sys
 import time
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from covey.cli import main
+from covey.core.host import progress
 
 
 @pytest.fixture(autouse=True)
@@ -16,8 +18,9 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def command(capfd):
+def command(capfd, monkeypatch):
     """Run `covey sweep model.py` in this process; return the status, stdout and stderr."""
+    monkeypatch.setattr(progress, "DELAY", math.inf)  # Or a busy machine adds a bar to stderr.
 
     def command(*arguments):
         status = main(["sweep", "model.py", "--steps", "3", "--out", "out.csv", *arguments])

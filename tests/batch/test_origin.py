@@ -21,8 +21,7 @@ def test_other_steps_or_code_are_refused_unless_allowed(command, write, read):
     write(MODEL), write("RATE = 0", "rules.py"), write("SIZE = 1", "charts.py")
     assert command("--seeds", "1")[0] == 1
     write("RATE = 1", "rules.py")  # No run has ended well, so there is nothing to mix with.
-    code, out, errors = command("--resume")  # On a busy machine, `errors` has a progress bar.
-    assert (code, out) == (0, "out.csv has 1 of 1 runs.\n") and "arning" not in errors
+    assert command("--resume") == (0, "out.csv has 1 of 1 runs.\n", "")
     before = Path("out.csv").read_bytes(), Path("out.csv.sweep").read_bytes()
 
     def refusal(*more):

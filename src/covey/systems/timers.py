@@ -159,12 +159,10 @@ class Timers(SideTable, Section):
         last = 0
         for timer in running:
             match timer:
-                case int(serial), int(), int(start), float(seconds), bool(repeat), int(
-                    fired
-                ), _ if (
+                case [int(serial), int(), int(start), float(span), bool(repeat), int(fired), _] if (
                     last < serial <= made
                     and 0 <= min(start, fired) <= max(start, fired) < 1 << 62
-                    and (0 < seconds < math.inf or (seconds == 0 and not repeat))
+                    and (0 < span < math.inf or (span == 0 and not repeat))
                 ):
                     last = serial
                 case _:

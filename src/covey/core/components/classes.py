@@ -13,8 +13,8 @@ from typing import Any
 from covey.core.components.packed import Columns, layout_of
 from covey.core.components.relation import is_mark, not_a_component, rules_of
 from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.reflect.introspection import HEAP_TYPE
 
-_HEAP_TYPE = 1 << 9
 _CLASSES = (type, type(typing.SupportsAbs[int]))
 
 
@@ -95,7 +95,7 @@ def matches_nothing(base: type) -> bool:
 
 def is_built_in(cls: type) -> bool:
     """Return whether a class is Python's own. One defined by `exec` may claim the same module."""
-    return cls.__module__ == "builtins" and not cls.__flags__ & _HEAP_TYPE
+    return cls.__module__ == "builtins" and not cls.__flags__ & HEAP_TYPE
 
 
 def class_behind(hint: object) -> type | None:

@@ -18,7 +18,9 @@ FROZEN_DICTS: tuple[type[dict[Any, Any]], ...] = (
 """Holds `frozendict` from Python 3.15, which is no subclass of `dict`."""
 DICTS: tuple[type[dict[Any, Any]], ...] = (dict, *FROZEN_DICTS)
 
-_NO_INSTANCES, _HEAP_TYPE = 1 << 7, 1 << 9
+HEAP_TYPE = 1 << 9
+"""The flag of a class that was made at run time, as every `class` statement's is."""
+_NO_INSTANCES = 1 << 7
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 _state_slots: WeakKeyDictionary[type, tuple[str, ...]] = WeakKeyDictionary()
 
@@ -45,7 +47,7 @@ def is_named_tuple(cls: type) -> bool:
 
 def is_pure(cls: type) -> bool:
     """Return whether an instance is nothing but its `__dict__` and slots."""
-    if native_base(cls) is not object or not cls.__flags__ & _HEAP_TYPE:
+    if native_base(cls) is not object or not cls.__flags__ & HEAP_TYPE:
         return False
     # An extension type, as a lock is, has state that Python cannot see.
     return not cls.__flags__ & _NO_INSTANCES and cls.__basicsize__ <= _size_if_plain(cls)
