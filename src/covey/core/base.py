@@ -53,15 +53,14 @@ class WorldBase(Querying, NeverComponent, Shared):
         parts: dict[Any, Any] = {SELF: entity}
         for component in components:
             parts[type(component)] = component
-        edge = store.quick_spawns.get(tuple(parts))
-        if (
-            edge is None
-            or name is not None
-            or parent is not None
-            or store.borrowed
-            or len(parts) <= len(components)
-        ):
+        if store.borrowed or len(parts) <= len(components):
             return store.spawn(by_class(components), name, parent)
+        if parent is not None:
+            parts[store.hierarchy.mark] = None
+        edge = store.quick_spawns.get(tuple(parts))
+        if edge is None or (parent is not None and store.hierarchy.listeners):
+            return store.spawn(by_class(components), name, parent)
+        attach = None if name is parent is None else store.attaching(name, parent)
         free = store.free
         id = free[-1] if free else store.size
         if not free and id == len(store.ids):
@@ -70,10 +69,10 @@ class WorldBase(Querying, NeverComponent, Shared):
         entity._slot = slot = id & SLOT_MASK
         if edge.written:
             if store.swollen:
-                return store.spawn(by_class(components))
+                return store.spawn(by_class(components), name, parent)
             place = slot if store.places is None else placing.settle(store, slot, edge.shape)
             for cls, pool in edge.written:  # Nobody can see the records of a free slot.
-                pool.write_at(place, pool.layout.record(parts.pop(cls)))
+                pool.write_value(pool, place, parts.pop(cls))
         elif store.places is not None:
             placing.settle(store, slot, edge.shape)
         try:
@@ -85,11 +84,13 @@ class WorldBase(Querying, NeverComponent, Shared):
             store.count += 1
             if edge.shape.has_objects:
                 store.parts[id] = parts
+            if attach is not None:
+                attach(id)
             store.shape_at[slot] = edge.target
             for update in edge.updates:
                 update(slot)
         except BaseException as error:
-            changes.finish_spawning(store, error, id, edge, parts)
+            changes.finish_spawning(store, error, id, edge, parts, attach)
         return entity
 
     def spawn_many(self, n: int, /, *components: object) -> spawning.Spawned:

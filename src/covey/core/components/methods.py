@@ -18,7 +18,7 @@ from covey.core.reflect.hints import declared_signature
 Record = tuple[Any, ...]
 
 
-class _Source:
+class Source:
     """The values that one function's text names. Their names cannot be those of fields."""
 
     def __init__(self) -> None:
@@ -38,10 +38,23 @@ class _Source:
         """The statement that sets a field's slot, past the class's checking `__setattr__`."""
         return f"{self.name(vars(cls)[field.name].__set__)}({owner}, {value})"
 
+    def filling(self, cls: type, fields: Sequence[Field], *, in_place: bool) -> list[str]:
+        """The statements that set the fields of `value` from `record`: see `filler`."""
+        lines = []
+        for place, field in enumerate(fields):
+            item = f"record[{place}]"
+            if in_place and isinstance(field, NestedField):
+                lines.append(f"{self.name(field.layout.fill)}(value.{field.name}, {item})")
+                continue
+            if field.from_stored is not None:
+                item = f"{self.name(field.from_stored)}({item})"
+            lines.append(self.store(cls, field, "value", item))
+        return lines
+
 
 def reader(fields: Sequence[Field]) -> Callable[[object], Record]:
     """Return what gives the fields of a value or a handle, as NumPy takes a record."""
-    source, items = _Source(), ""
+    source, items = Source(), ""
     for field in fields:
         item = f"value.{field.name}"
         nested = isinstance(field, NestedField) and source.name(field.layout.record)
@@ -57,15 +70,8 @@ def filler(
 
     With `in_place` the values nested in it are written to, and otherwise they are made.
     """
-    source, lines = _Source(), []
-    for place, field in enumerate(fields):
-        item = f"record[{place}]"
-        if in_place and isinstance(field, NestedField):
-            lines.append(f"{source.name(field.layout.fill)}(value.{field.name}, {item})")
-            continue
-        if field.from_stored is not None:
-            item = f"{source.name(field.from_stored)}({item})"
-        lines.append(source.store(cls, field, "value", item))
+    source = Source()
+    lines = source.filling(cls, fields, in_place=in_place)
     fill: Callable[[object, Record], None] = source.function("fill", "value, record", lines)
     return fill
 
@@ -77,7 +83,7 @@ def has_initialiser(cls: Any) -> bool:
 
 def initialiser(cls: Any, fields: Sequence[Field], declared: Sequence[DeclaredField]) -> Any:
     """Return an `__init__` that does what the dataclass's does, without a call for each field."""
-    original, source = cls.__init__, _Source()
+    original, source = cls.__init__, Source()
     own, *parameters = declared_signature(original).parameters.values()
     by_name = {parameter.name: parameter for parameter in parameters}
     if by_name.keys() != {field.name for field in fields}:  # It has an InitVar, or init=False.
@@ -103,7 +109,7 @@ def initialiser(cls: Any, fields: Sequence[Field], declared: Sequence[DeclaredFi
     return init
 
 
-def _fitted(source: _Source, field: Field) -> str:
+def _fitted(source: Source, field: Field) -> str:
     """The expression for `field.fit` of the parameter of its name."""
     name = field.name
     fitted = f"{source.name(field.fit)}({name})"

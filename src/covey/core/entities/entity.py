@@ -14,10 +14,9 @@ from covey.core.entities.related import Related
 from covey.core.errors import CoveyTypeError, MissingComponentError, names
 from covey.core.events.subscriptions import Subscription
 from covey.core.interrupts import surely
-from covey.core.storage import bulk, changes
+from covey.core.storage import bulk, changes, placing
 from covey.core.storage.changes import destroy
 from covey.core.storage.edges import Edge, Op
-from covey.core.storage.quick import add_packed, remove_packed
 
 if TYPE_CHECKING:
     from covey.world import Timer, World
@@ -82,21 +81,20 @@ class Entity(Related, NeverComponent):
 
     def __getitem__(self, cls: Callable[..., T] | tuple[Callable[..., T], Entity]) -> T:
         """Return the component, or for `[R, target]` the link's value, or raise."""
+        store = self._store
         try:
-            if cls in (live := self._store.live_handles):
-                handle = live[cls][self._slot]
-                if handle._covey_id == self._id:
-                    return handle  # type: ignore[no-any-return]
-            found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
+            if cls in store.live_handles:
+                return store.live_handles[cls][self._id]  # type: ignore[no-any-return]
+            found: T | None = store.parts[self._id].get(cls)
+            if found is not None:
+                return found
         except (KeyError, TypeError):
-            found = None
-        if found is None:
-            if type(cls) is tuple:
-                return self._required_link(cls)  # type: ignore[no-any-return]
-            matching = self._matching(cls, "entity[...]")
-            exact = matching[0] if matching else self._exact(cls, "entity[...]")
-            found = self._store.component(self._id, exact)
-        return found
+            pass
+        if type(cls) is tuple:
+            return self._required_link(cls)  # type: ignore[no-any-return]
+        matching = self._matching(cls, "entity[...]")
+        exact = matching[0] if matching else self._exact(cls, "entity[...]")
+        return store.component(self._id, exact)  # type: ignore[no-any-return]
 
     def get(self, cls: Callable[..., T], target: Entity | None = None) -> T | None:
         """Return the component or the link's value; None if it is absent or an end is dead."""
@@ -134,19 +132,23 @@ class Entity(Related, NeverComponent):
             try:
                 slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].adds[type(component)]
-                if edge.pool is None:
+                if (pool := edge.pool) is None:
                     store.parts[self._id][type(component)] = component
-                    shape_at[slot] = edge.target
-                    if edge.updates:
-                        for update in edge.updates:
-                            update(slot)
-                    return
-                if add_packed(store, self._id, slot, edge, edge.pool, component):
-                    return
+                elif store.id_at[slot] != self._id or store.swollen:
+                    raise LookupError
+                elif store.places is None:
+                    pool.write_value(pool, slot, component)
+                else:
+                    pool.write_value(pool, placing.for_adding(store, slot, edge), component)
+                shape_at[slot] = edge.target
+                if edge.updates:
+                    for update in edge.updates:
+                        update(slot)
+                return
             except LookupError:  # The edge is not known yet, or the entity is dead.
                 pass
             except BaseException as error:
-                return self._finish(error, edge, {type(component): component})
+                return self._finish(error, edge, by_class((component,)) if edge else None)
         changes.add(store, self._id, by_class(() if component is _NOTHING else (component, *more)))
 
     def remove(self, cls: Callable[..., T]) -> T:
@@ -158,17 +160,22 @@ class Entity(Related, NeverComponent):
             try:
                 slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].removes[cls]
-                if edge.pool is None:
+                if (pool := edge.pool) is None:
                     parts = store.parts[self._id]
                     component, begun = parts[cls], edge
                     del parts[cls]
-                    shape_at[slot] = edge.target
-                    if edge.updates:
-                        for update in edge.updates:
-                            update(slot)
-                    return component
-                if store.id_at[slot] == self._id:
-                    return remove_packed(store, self._id, slot, edge, edge.pool)  # type: ignore[no-any-return]
+                elif store.id_at[slot] != self._id:
+                    raise LookupError
+                else:
+                    place = slot if store.places is None else store.places.place_at[slot]
+                    component, begun = pool.read_value(pool, place), edge
+                    if self._id in pool.handles.by_id:
+                        pool.handles.release(self._id)
+                shape_at[slot] = edge.target
+                if edge.updates:
+                    for update in edge.updates:
+                        update(slot)
+                return component
             except (LookupError, TypeError):
                 pass
             except BaseException as error:
@@ -208,7 +215,11 @@ class Entity(Related, NeverComponent):
             return False
         except KeyError:
             edge = None
-        if edge is not None and id not in store.noted and not store.borrowed:
+        if (
+            edge is not None
+            and not store.borrowed
+            and (id not in store.noted or store.ties.is_loose(id))
+        ):
             destroy(store, id, edge, slot)
             return True
         store.check_unlocked()
@@ -298,8 +309,8 @@ class Entity(Related, NeverComponent):
         )
 
     def _finish(self, error: BaseException, edge: Edge | None, values: Any) -> None:
-        """Finish an inline change of an object component, if `error` came after it had begun."""
-        if edge is None or edge.pool is not None or not self.alive:
+        """Finish an inline change, if `error` came after it had begun."""
+        if edge is None or not self.alive:
             raise error
         changes.finish_following(self._store, error, self._id, edge, values)
 

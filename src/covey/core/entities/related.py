@@ -80,7 +80,7 @@ class Related:
             self.unlink(table.cls)
             return
         store.check_parent(parent, self._id)
-        if parent._id != table.target(self._id):
+        if not table.listeners or parent._id != table.target(self._id):
             linking.link(table, self._id, (), parent._id)
 
     @property

@@ -78,24 +78,30 @@ class Store(Tables):
     ) -> Entity:
         """Check the name and the parent, and make one entity."""
         self.check_unlocked()
+        attach, table = self.attaching(name, parent), self.hierarchy
+        if parent is None:
+            return self.entity(changes.spawn_one(self, values, attach))
+        if not table.listeners:  # As `spawn_linked` would, in half the time.
+            return self.entity(changes.spawn_one(self, values | {table.mark: ()}, attach))
+        link = table, self.coming_id(), (), parent.id
+        return self.entity(self.spawn_linked([self.newcomer(values, name)], [link])[0])
+
+    def attaching(self, name: str | None, parent: Entity | None) -> Callable[[int], None] | None:
+        """Check a name and a parent; return what gives them to the coming id, and calls no hook."""
         if name is not None:
             self.check_name(name)
         if parent is None:
-            return self.entity(changes.spawn_one(self, values, self._naming(name)))
+            return self._naming(name)
         self.check_parent(parent)
-        table, id = self.hierarchy, self.coming_id()
-        if table.listeners:
-            self.spawn_linked([self.newcomer(values, name)], [(table, id, (), parent.id)])
-            return self.entity(id)
+        table = self.hierarchy
+        table.reserve(1, max(self.coming_id() & SLOT_MASK, parent._slot))
 
         def attach(id: int) -> None:
             if name is not None:
                 self.names.give(id, name)
-            linking.put(table, id, (), parent.id)
+            linking.put(table, id, (), parent._id)
 
-        # As `spawn_linked` would, in half the time.
-        table.reserve(1, max(id & SLOT_MASK, parent.id & SLOT_MASK))
-        return self.entity(changes.spawn_one(self, values | {table.mark: ()}, attach))
+        return attach
 
     def newcomer(self, values: Values, name: str | None, off: tuple[type, ...] = ()) -> Newcomer:
         return Newcomer(values, off, self._naming(name))
@@ -163,8 +169,8 @@ class Store(Tables):
             raise CoveyTypeError(f"A parent is an Entity or None, not {parent!r}.")
         if parent._store is not self:
             raise CoveyValueError(f"{parent} is in another world, so it cannot be the parent.")
-        self.check_alive(parent.id)
-        if child and walks.would_loop(self.hierarchy, child, parent.id):
+        self.check_alive(parent._id)
+        if child and walks.would_loop(self.hierarchy, child, parent._id):
             raise CoveyValueError(
                 f"{parent} cannot be the parent of {self.label(child)}: that would make a "
                 "cycle. Detach it first, with entity.parent = None."

@@ -90,7 +90,17 @@ def put(table: LinkTable, source: int, value: Any, target: int) -> None:
 
 
 def _link(table: LinkTable, source: int, value: Any, target: int) -> None:
-    if table.rules.exclusive:
+    lists, rules = table.lists, table.rules
+    if rules.exclusive and not rules.symmetric and (half := lists.first[2 * (source & SLOT_MASK)]):
+        # As a change of parent is. The source keeps its row and its mark.
+        if lists.owner[half + 1] >> 1 != target & SLOT_MASK:
+            table.note((source, target))
+            table.values.drop(half >> 1)
+            lists.remove(half >> 1)
+            lists.add(half >> 1, source & SLOT_MASK, target & SLOT_MASK)
+        table.values.put(half >> 1, value)
+        return
+    if rules.exclusive:
         for end, old in _rivals(table, source, target):
             drop(table, ((end, old),), end)
     put(table, source, value, target)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from covey.core.storage.tables import Tables
 
 _FEW = 64
 """Links of one entity below which a Python call for each is quicker than NumPy."""
-_LISTENERS = attrgetter("listeners")
 
 
 def relation_class(cls: object, call: str) -> type:
@@ -109,8 +107,16 @@ class LinkTables(Ties, Section):
                 return True
         return False
 
-    def is_heard(self) -> bool:
-        return any(map(_LISTENERS, self.tables.values()))
+    def is_loose(self, id: int) -> bool:
+        number = 2 * (id & SLOT_MASK)
+        for table in self.tables.values():
+            lists = table.lists
+            if number < lists.span and (
+                (table.rules.cascade and lists.first[number + table.inward])
+                or (table.listeners and (lists.first[number] or lists.first[number + 1]))
+            ):
+                return False
+        return True
 
     def observed(self, ids: Int64s) -> bool:
         for table in self.tables.values():
@@ -133,6 +139,12 @@ class LinkTables(Ties, Section):
         for table in self.tables.values():
             lists = table.lists
             if number >= lists.span or not (lists.first[number] or lists.first[number + 1]):
+                continue
+            half = lists.first[number]
+            if not (lists.first[number + 1] or lists.next[half] or table.rules.symmetric):
+                # One link out, as a child has: no other entity's mark is concerned.
+                table.values.drop(half >> 1)
+                lists.remove(half >> 1)
                 continue
             if len(rows := table.rows_at(id)) >= _FEW:
                 bulk_linking.forget(table, np.array([id & SLOT_MASK]))

@@ -105,10 +105,10 @@ class PackedValues:
     def moving(self, old: Int64s, new: Int64s) -> Callable[[], None]:
         """Return the step that brings the `old` rows to the front, with their handles."""
         data = self.get_many(old)
-        held = {int(new[row]): handle for row, handle in self._handles.by_slot.items()}
+        held = {int(new[row]): handle for row, handle in self._handles.by_id.items()}
 
         def step() -> None:
-            self._handles.by_slot.clear()
+            self._handles.by_id.clear()
             for row, handle in held.items():
                 handle._covey_id = row
                 self._handles.revive(handle)

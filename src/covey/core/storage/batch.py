@@ -130,13 +130,12 @@ class Applier:
                     bits.outdate()
         for at in range(0, 2 * job[k.LOG_COUNT], 2):
             id, program = self._log[at], self._programs[self._log[at + 1]]
-            slot = id & SLOT_MASK
             for pool in program.released:
-                pool.handles.release(slot)
+                pool.handles.release(id)
             for pool in program.carried:
-                pool.handles.reaim_one(slot)
+                pool.handles.reaim_one(id)
             for update in program.updates if tell_views else ():
-                update(slot)
+                update(id & SLOT_MASK)
             if program.despawns:
                 store.parts.pop(id, None)
 
@@ -233,5 +232,5 @@ class Applier:
         )
         for pool, held in self._pools.items():
             where = address(pool.table), address(pool.data)
-            held[:] = *where, pool.data.itemsize, id(pool.handles.by_slot)
+            held[:] = *where, pool.data.itemsize, id(pool.handles.by_id)
         self._moves = store.moves

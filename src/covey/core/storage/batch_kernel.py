@@ -73,7 +73,7 @@ def apply(job: int, at: int, stop: int) -> int:
             for item in range(get(program, CARRIED), get(program, CARRIED + 1), 2):
                 pool = get(program, item)
                 copy(record(pool, place), record(pool, old), get(pool, BYTES))
-                logged |= holds(get(pool, HANDLES), slot)
+                logged |= holds(get(pool, HANDLES), id)
             flip(job, program, FOLLOWING, slot, place, 1)
             flip(job, program, FOLLOWING, slot, old, -1)
             vacate(job, old)
@@ -81,7 +81,7 @@ def apply(job: int, at: int, stop: int) -> int:
             pool = get(program, item)
             copy(record(pool, place), entry + get(program, item + 1), get(pool, BYTES))
         for item in range(get(program, RELEASED), get(program, RELEASED + 1), 2):
-            logged |= holds(get(get(program, item), HANDLES), slot)
+            logged |= holds(get(get(program, item), HANDLES), id)
         put32(shape_of, slot, target)
         flip(job, program, EXITED, slot, place, -1)
         flip(job, program, ENTERED, slot, place, 1)

@@ -122,7 +122,7 @@ def despawn_one(store: Tables, id: int) -> None:
         if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
             _destroy(store, ids, family)
             return
-    elif not store.ties.is_heard():
+    elif store.ties.is_loose(id):
         edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
         if not edge.observed:
             changes.destroy(store, id, edge, id & SLOT_MASK)
@@ -191,7 +191,8 @@ def _by_shape(store: Tables, slots: Int64s) -> Iterator[tuple[int, Int64s]]:
 
 def _follow(store: Tables, slots: Slots, edge: Edge) -> None:
     for pool in edge.released:
-        pool.handles.release_many(slots)
+        if pool.handles.by_id:
+            pool.handles.release_many(store.ids_in(slots))
     store.shape_of[as_index(slots)] = edge.target
     for view in edge.exited:
         view.exit_many(slots)

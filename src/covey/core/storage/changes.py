@@ -99,8 +99,7 @@ def add(store: Tables, id: int, values: Values) -> None:
         regrouping.review(store, between_steps=False)
     if store.places is not None and tuple in map(type, values.values()):
         edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, tuple(values))
-        if placing.should_move(store.places, id & SLOT_MASK, edge.target):
-            placing.move(store, store.places, id & SLOT_MASK, edge.shape)
+        placing.for_adding(store, id & SLOT_MASK, edge)
     _reserve(store, id, values)
     change(store, id, Op.ADD, tuple(values), values)
 
@@ -312,7 +311,7 @@ def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
         if not edge.shape.has_objects:
             del store.parts[id]
     for pool in edge.released:
-        pool.handles.release(slot)
+        pool.handles.release(id)
     store.shape_at[slot] = edge.target
     for update in edge.updates:
         update(slot)
@@ -326,7 +325,12 @@ def finish_following(
 
 
 def finish_spawning(
-    store: Tables, error: BaseException, id: int, edge: Edge, parts: dict[Any, Any]
+    store: Tables,
+    error: BaseException,
+    id: int,
+    edge: Edge,
+    parts: dict[Any, Any],
+    attach: Callable[[int], object] | None,
 ) -> None:
     """Finish the inline spawn of `World`, which `error` has cut short."""
 
@@ -337,6 +341,8 @@ def finish_spawning(
         store.id_at[id & SLOT_MASK] = id
         if edge.shape.has_objects:
             store.parts[id] = parts
+        if attach is not None:
+            attach(id)
         follow(store, id, edge, None)
 
     finish(store, error, step)
@@ -346,8 +352,8 @@ def destroy(store: Tables, id: int, edge: Edge, slot: int) -> None:
     """Follow a despawn's edge for an entity that has no dependents, and no hook still to call."""
     try:
         for pool in edge.released:
-            if slot in pool.handles.by_slot:
-                pool.handles.release(slot)
+            if id in pool.handles.by_id:
+                pool.handles.release(id)
         store.shape_at[slot] = NOBODY
         for update in edge.updates:
             update(slot)

@@ -73,7 +73,7 @@ class Edge:
         self.released = tuple(pool(cls) for cls in lost if layout_of(cls))
 
         self.pool: Pool | None = None
-        """For `quick`: that of the one packed class that is added or removed."""
+        """For the inline add and remove: that of the one packed class that is added or removed."""
         self.written: tuple[tuple[type, Pool], ...] = ()
         """For the inline spawn: its packed classes."""
 

@@ -13,7 +13,7 @@ from covey.core.errors import DeadEntityError, MissingComponentError
 from covey.core.interrupts import surely
 from covey.core.storage.handle_classes import HandleClasses
 from covey.core.storage.ids import Ids
-from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
+from covey.core.storage.slots import SLOT_MASK, Int64s
 
 _new: Callable[[type], Any] = object.__new__
 
@@ -31,35 +31,34 @@ def is_live(handle: Any) -> bool:
 
 
 class Handles:
-    """The handles of one pool, made on demand, at most one for each slot.
+    """The handles of one pool, made on demand, at most one for each entity.
 
     Every handle is known here, so that it can be told when its component goes. That keeps the
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = ("_class", "_classes", "_data", "_layout", "_limit", "_row", "_store", "by_slot")
+    __slots__ = ("_class", "_classes", "_data", "_layout", "_limit", "_row", "_store", "by_id")
 
     def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
         """`row` gives the index of a slot's record, in the array that `follow` is given."""
         self._store = store
         self._layout = layout
         self._row = row
-        self.by_slot: dict[int, Any] = {}
+        self.by_id: dict[int, Any] = {}
         self._limit = _FEW
         self._class: type | None = None
         self._classes: HandleClasses | None = None
 
     def get(self, id: int) -> Any:
         """Return the handle of an entity that has this pool's class."""
-        slot = id & SLOT_MASK
-        handle = self.by_slot.get(slot)
+        handle = self.by_id.get(id)
         if handle is None:
-            if len(self.by_slot) > self._limit:
+            if len(self.by_id) > self._limit:
                 self._forget_unused()
             handle = _new(self._class or self._make_class())
-            handle._covey_row = self._row(slot)
+            handle._covey_row = self._row(id & SLOT_MASK)
             handle._covey_id = id
-            self.by_slot[slot] = handle
+            self.by_id[id] = handle
         return handle
 
     def released(self, id: int) -> Any:
@@ -70,34 +69,33 @@ class Handles:
 
     def revive(self, handle: Any) -> None:
         """Make a released handle that of its entity, which has this pool's class and no handle."""
-        slot = handle._covey_id & SLOT_MASK
-        handle._covey_row = self._row(slot)
-        self.by_slot[slot] = handle
+        handle._covey_row = self._row(handle._covey_id & SLOT_MASK)
+        self.by_id[handle._covey_id] = handle
 
-    def release(self, slot: int) -> None:
-        if slot in self.by_slot:
-            self.by_slot[slot]._covey_row = None
-            del self.by_slot[slot]
+    def release(self, id: int) -> None:
+        if id in self.by_id:
+            self.by_id[id]._covey_row = None
+            del self.by_id[id]
 
-    def release_many(self, slots: Slots) -> None:
-        if self.by_slot:
-            for slot in self.by_slot.keys() & as_ints(slots):
-                self.release(slot)
+    def release_many(self, ids: Int64s) -> None:
+        if self.by_id:
+            for id in self.by_id.keys() & ids.tolist():
+                self.release(id)
 
     def release_all(self) -> None:
-        for handle in self.by_slot.values():
+        for handle in self.by_id.values():
             handle._covey_row = None
-        self.by_slot.clear()
+        self.by_id.clear()
 
     def reaim(self) -> None:
         """Give each live handle the row that its slot's record has moved to."""
         row = self._row
-        for slot, handle in self.by_slot.items():
-            handle._covey_row = row(slot)
+        for id, handle in self.by_id.items():
+            handle._covey_row = row(id & SLOT_MASK)
 
-    def reaim_one(self, slot: int) -> None:
-        if slot in self.by_slot:
-            self.by_slot[slot]._covey_row = self._row(slot)
+    def reaim_one(self, id: int) -> None:
+        if id in self.by_id:
+            self.by_id[id]._covey_row = self._row(id & SLOT_MASK)
 
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""
@@ -106,14 +104,14 @@ class Handles:
             self._classes.follow(data)
 
     def _forget_unused(self) -> None:
-        refs = dict(zip(self.by_slot, map(weakref.ref, self.by_slot.values()), strict=True))
+        refs = dict(zip(self.by_id, map(weakref.ref, self.by_id.values()), strict=True))
 
         def keep_the_held() -> None:
-            self.by_slot.clear()
-            self.by_slot.update({slot: h for slot, ref in refs.items() if (h := ref()) is not None})
+            self.by_id.clear()
+            self.by_id.update({id: h for id, ref in refs.items() if (h := ref()) is not None})
 
         surely(keep_the_held)
-        self._limit = max(_FEW, 2 * len(self.by_slot))
+        self._limit = max(_FEW, 2 * len(self.by_id))
 
     def _make_class(self) -> type:
         classes = HandleClasses(self._layout, self, self._gone)

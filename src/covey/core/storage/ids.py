@@ -107,7 +107,8 @@ class Ids:
         return f"Entity {id}"
 
     def check_alive(self, id: int) -> None:
-        if not self.alive(id):
+        slot = id & SLOT_MASK
+        if slot >= self.size or self.id_at[slot] != id:
             raise DeadEntityError(
                 f"Entity {id} is dead. Test entity.alive first if it may have been despawned."
             )

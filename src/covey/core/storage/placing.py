@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from covey.core.storage.edges import Edge
 from covey.core.storage.places import Places
 from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import NOBODY, Shape
@@ -36,6 +37,17 @@ def settle_many(store: Tables, slots: Slots, shape: Shape) -> Slots:
     return fresh[: len(slots)]
 
 
+def for_adding(store: Tables, slot: int, edge: Edge) -> int:
+    """Return the place of an entity that is about to gain a packed component, moved if need be."""
+    places = store.places
+    if places is None:
+        return slot
+    if should_move(places, slot, edge.target):
+        move(store, places, slot, edge.shape)
+    place: int = places.place_at[slot]
+    return place
+
+
 def should_move(places: Places, slot: int, target: int) -> bool:
     """Return whether an entity that gains a packed component is to move to its new shape's home.
 
@@ -61,7 +73,7 @@ def move(store: Tables, places: Places, slot: int, home: Shape) -> None:
     def commit() -> None:
         places.place_at[slot], places.slot_at[new] = new, slot
         for pool in pools:
-            pool.handles.reaim_one(slot)
+            pool.handles.reaim_one(store.id_at[slot])
         places.vacate(old, slot)
 
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +10,13 @@ from numpy.typing import NDArray
 
 from covey.core.components.packed import Columns, Layout
 from covey.core.interrupts import surely
+from covey.core.storage import single_records
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
 from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown, roomier
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the places, or a record for each: as a structured array or as columns."""
-_STRUCT_CODES = frozenset("?bBhHiIlLqQefd")
 
 
 class Blocks:
@@ -113,15 +112,14 @@ class Pool(Blocks):
     """A world's own blocks of one class, with their handles. These methods take slots."""
 
     __slots__ = (
-        "_flat",
+        "_form",
         "_store",
         "bytes",
         "handles",
-        "itemsize",
         "layout",
-        "pack",
+        "read_value",
         "table_at",
-        "unpack",
+        "write_value",
     )
 
     def __init__(self, store: Ids, layout: Layout) -> None:
@@ -130,12 +128,8 @@ class Pool(Blocks):
         self.layout = layout
         self.table_at = cells(self.table)
         self.handles = Handles(store, layout, self.row)
-        # For one record, `struct` takes half the time of NumPy.
-        codes = "".join(field.dtype.char for field in layout.fields)
-        self._flat = bool(codes) and _STRUCT_CODES.issuperset(codes)
-        form = struct.Struct(codes if self._flat else "")
-        self.pack, self.unpack = form.pack_into, form.unpack_from
-        self.itemsize = layout.dtype.itemsize
+        self._form = single_records.struct_of(layout)
+        self.write_value, self.read_value = single_records.functions_for(layout)
         self._aim(self.data)
 
     def cover(self, extent: int) -> None:
@@ -166,14 +160,18 @@ class Pool(Blocks):
         if record:
             block = self.table_at[place >> 6]
             row = block << 6 | place & 63 if block else self.room_at(place)
-            if self.bytes is None:
+            if self._form is None:
                 self.data[row] = record
             else:
-                self.pack(self.bytes, row * self.itemsize, *record)
+                self._form.pack_into(self.bytes, row * self.data.itemsize, *record)
+
+    def record_at(self, place: int) -> tuple[Any, ...]:
+        row = self.table_at[place >> 6] << 6 | place & 63
+        return self.data.item(row) if self.layout.fields else ()
 
     def value(self, slot: int) -> Any:
         """Return a free-standing copy of a slot's record."""
-        return self.layout.value(self.data.item(self.row(slot)) if self.layout.fields else ())
+        return self.read_value(self, self._store.place_of(slot))
 
     def prepare(self, other: Blocks | None, extent: int, *, copy: bool) -> Callable[[], None]:
         """Allocate for other contents, or none; return what puts them in, and allocates nothing.
@@ -231,5 +229,5 @@ class Pool(Blocks):
         self._store.moves += 1
 
     def _aim(self, data: NDArray[Any]) -> None:
-        self.data, self.bytes = data, cells(data.view(np.uint8)) if self._flat else None
+        self.data, self.bytes = data, cells(data.view(np.uint8)) if self._form else None
         self.handles.follow(data)

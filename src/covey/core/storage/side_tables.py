@@ -55,9 +55,9 @@ class Ties(SideTable):
         """Return whether an entity is among another's `dependents`."""
         return False
 
-    def is_heard(self) -> bool:
-        """Return whether `release` may have work for any entity."""
-        return False
+    def is_loose(self, id: int) -> bool:
+        """Return true only if an entity has no `dependents`, and no work for `release`."""
+        return True
 
     def release(self, id: int, failures: Failures) -> bool:
         """Drop some of what hooks must hear of, before a despawn; return False if there is none."""

@@ -41,7 +41,7 @@ class Tables(Ids):
         """By id, for just the entities that have object components: SELF, then those by class."""
         self.pools: dict[type, Pool] = {}
         self.live_handles: dict[object, dict[int, Any]] = {}
-        """Each pool's handles by slot, where `Entity` looks first."""
+        """Each pool's handles by id, where `Entity` looks first."""
         self.shapes = Shapes()
         self.seen = self.shapes.seen
         """Every class that an entity has had."""
@@ -277,7 +277,7 @@ class Tables(Ids):
             layout = layout_of(cls)
             assert layout is not None
             pool = self.pools[cls] = Pool(self, layout)
-            self.live_handles[cls] = pool.handles.by_slot
+            self.live_handles[cls] = pool.handles.by_id
         return pool
 
     def life_cycle(self, cls: type[Owned]) -> Observer:
