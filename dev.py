@@ -63,7 +63,7 @@ def main() -> None:
         run("ruff", "format", "--check", ".")
         run("mypy", "--strict", "src")
         run("lint-imports")
-        run("mkdocs", "build", "--strict", "--quiet")
+        run("mkdocs", "build", "--strict")
 
 
 if __name__ == "__main__":

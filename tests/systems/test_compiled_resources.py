@@ -99,5 +99,5 @@ def test_masked_values_are_refused_in_a_resource_and_in_a_constant(world):
         each.last = gaps.sum()
 
     world.add_system(total)
-    with pytest.raises(CompileError, match="gaps.*masked values"):
+    with pytest.raises(CompileError, match=r"gaps.*masked values"):
         world.step()
