@@ -208,6 +208,8 @@ def bench_regrouping(scale) -> Iterator[Result]:
         mixed.step()
         best = min(best, time.perf_counter() - start)
         regrouping.regroup(store, by_shape=False)
+        with by_slot():
+            mixed.step()
     yield Result(
         "The step that regroups 26 kinds", "a step with no regrouping", best, steady, "time", 3
     )

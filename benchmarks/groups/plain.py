@@ -196,7 +196,7 @@ def bench_spawn_despawn(scale):
     def frame(side, entities):
         return lambda: side.spawn_then_despawn(len(entities))
 
-    yield from compare("Spawn, then despawn", "time", 2.5, [Velocity] * (SIZE * scale), frame, 7)
+    yield from compare("Spawn, then despawn", "time", 1.7, [Velocity] * (SIZE * scale), frame, 7)
 
 
 @packed

@@ -60,7 +60,7 @@ class WorldBase(Querying, NeverComponent, Shared):
         edge = store.quick_spawns.get(tuple(parts))
         if edge is None or (parent is not None and store.hierarchy.listeners):
             return store.spawn(by_class(components), name, parent)
-        attach = None if name is parent is None else store.attaching(name, parent)
+        attach = None if name is None and parent is None else store.attaching(name, parent)
         free = store.free
         id = free[-1] if free else store.size
         if not free and id == len(store.ids):

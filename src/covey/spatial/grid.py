@@ -113,5 +113,5 @@ def _as_points(points: ArrayLike, sides_if_empty: int) -> NDArray[Any]:
             f"{wanted}, not one of shape {array.shape}. np.column_stack([xs, ys]) makes one."
         )
     if has_masked_values(points):
-        return np.where(np.ma.getmaskarray(points), np.nan, array)
+        return np.where(np.ma.asarray(points).mask, np.nan, array)
     return array

@@ -46,7 +46,8 @@ class Blocks:
                 words = places >> 6
             lacking.append(words[self.table[words] == 0])
         if any(map(len, lacking)):
-            bare = np.unique(np.concatenate(lacking))
+            bare = np.sort(np.concatenate(lacking), kind="stable")  # Quick if nearly in order.
+            bare = bare[np.diff(bare, prepend=-1) != 0]
             self.table[bare] = self._take_blocks(len(bare)) + np.arange(len(bare))
 
     def locate(self, places: Slots) -> Int64s | slice:
@@ -61,6 +62,12 @@ class Blocks:
         places = as_array(places)
         rows: Int64s = self.table.take(places >> 6).astype(np.int64) << 6 | places & 63
         return rows
+
+    def flat(self) -> NDArray[Any] | None:
+        """Return `data` indexed by place, if the blocks lie in the order of the words from 0."""
+        count = self.blocks - 1
+        in_order = count and np.array_equal(self.table[:count], np.arange(1, self.blocks))
+        return self.data[WORD:] if in_order else None
 
     def get(self, where: Int64s | slice) -> NDArray[Any]:
         """Return the records that `locate` found: a view of a slice, otherwise a copy."""
@@ -229,5 +236,6 @@ class Pool(Blocks):
         self._store.moves += 1
 
     def _aim(self, data: NDArray[Any]) -> None:
-        self.data, self.bytes = data, cells(data.view(np.uint8)) if self._form else None
+        self.bytes: Any = cells(data.view(np.uint8)) if self._form else None
+        self.data = data
         self.handles.follow(data)

@@ -101,12 +101,7 @@ def regroup(store: Tables, *, by_shape: bool) -> None:
         pool = store.pools[cls]
         blocks = Blocks(pool.data.dtype, extent)
         blocks.reserve(*(groups[number][0 if by_shape else 1] for number in numbers))
-        for number in numbers:
-            source, target = pool.locate(old[number]), blocks.locate(groups[number][not by_shape])
-            if isinstance(target, slice) and not isinstance(source, slice):
-                opaque(pool.data).take(source, out=opaque(blocks.data)[target], mode="clip")
-            else:
-                blocks.put(target, pool.get(source))
+        _copy(pool, blocks, [(old[number], groups[number][not by_shape]) for number in numbers])
         refills.append(pool.prepare(blocks, extent, copy=False))
 
     wanted = [v.selector for v in store.views.by_key.values() if isinstance(v, Bits) and v.by_place]
@@ -132,6 +127,18 @@ def regroup(store: Tables, *, by_shape: bool) -> None:
     ledger.disorder, ledger.stamp = 0, None
     ledger.held_at_review = sum(pool.data.nbytes for pool in store.pools.values())
     store.review_below, store.unreviewed = store.count // 2, by_shape
+
+
+def _copy(source: Blocks, target: Blocks, moves: list[tuple[Slots, Slots]]) -> None:
+    """Copy records from some places to others: directly, where they land in one run."""
+    flat = source.flat()
+    for old, new in moves:
+        landing = target.locate(new)
+        if isinstance(old, range) or not isinstance(landing, slice) or not source.data.itemsize:
+            target.put(landing, source.get(source.locate(old)))
+        else:
+            data, rows = (source.data, source.locate(old)) if flat is None else (flat, old)
+            opaque(data).take(np.asarray(rows), out=opaque(target.data)[landing], mode="clip")
 
 
 def lay_out(

@@ -54,7 +54,7 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
 
 def roomier(count: int, size: int) -> int:
     """Return how many items to make room for when `count`, which take `size` bytes, are too few."""
-    return count + 1 + count // (2 if size < 1 << 17 else 8)
+    return count + 1 + count // (2 if size < 1 << 17 else 12)
 
 
 def address(array: NDArray[Any]) -> int:
