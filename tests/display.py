@@ -48,10 +48,13 @@ class Desktop:
             stderr=subprocess.PIPE,
         )
         self.processes.append(process)
-        window = self.wait_for_title(title, process)
-        # There is no window manager to place the window or to hand it the keyboard.
-        self.xdotool("windowmove", window, 0, 0, "windowfocus", "--sync", window)
-        return Game(self, process, window)
+        while True:  # SDL may replace a window that it has only just shown.
+            window = self.wait_for_title(title, process)
+            # There is no window manager to place the window or to hand it the keyboard.
+            self.xdotool("windowmove", window, 0, 0, "windowfocus", window, check=False)
+            time.sleep(0.2)
+            if self.xdotool("getwindowfocus", "-f", check=False).strip() == window:
+                return Game(self, process, window)
 
     def wait_for_title(self, pattern, process):
         deadline = time.monotonic() + PATIENCE

@@ -34,7 +34,7 @@ class Layout:
 
     __slots__ = (
         *("_set", "cls", "declared", "dtype", "fields"),
-        *("fill", "flat", "leaves", "nested", "record"),
+        *("fill", "flat", "leaves", "nested", "record", "transfers"),
     )
 
     def __init__(self, cls: type, fields: tuple[Field, ...]) -> None:
@@ -52,6 +52,11 @@ class Layout:
         self._set = methods.filler(cls, fields, in_place=False)
         self.fill = methods.filler(cls, fields, in_place=True) if self.nested else self._set
         """Overwrites a free-standing instance from such a tuple, and those nested in it."""
+        self.transfers: Any = None
+        """What `storage.single_records` wrote for the class. A cache there would keep it alive."""
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        return None, {name: getattr(self, name) for name in self.__slots__} | {"transfers": None}
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         """A notebook's class goes to a sweep's process by value, and is not decorated again."""

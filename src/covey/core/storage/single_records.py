@@ -6,7 +6,6 @@ third of the time that NumPy does.
 
 from __future__ import annotations
 
-import functools
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -28,8 +27,13 @@ def struct_of(layout: Layout) -> struct.Struct | None:
     return struct.Struct(codes) if codes and _STRUCT_CODES.issuperset(codes) else None
 
 
-@functools.lru_cache(maxsize=256)
 def functions_for(layout: Layout) -> tuple[Writer, Reader]:
+    functions: tuple[Writer, Reader] = layout.transfers or _written_for(layout)
+    layout.transfers = functions
+    return functions
+
+
+def _written_for(layout: Layout) -> tuple[Writer, Reader]:
     form, source = struct_of(layout), Source()
     if form is None:
         return (
