@@ -1,5 +1,6 @@
 """The kit's motion and collision against Pymunk, and on a large map against a small one."""
 
+import contextlib
 import functools
 import math
 from dataclasses import dataclass
@@ -62,10 +63,21 @@ def places(world, space):
     return np.array(ours), np.array([tuple(body.position) for body in space.bodies])
 
 
+@contextlib.contextmanager
+def settled(side, world):
+    """Machine code is only fetched by force: a forced loop pays to read the environment."""
+    with forced(side):
+        world.step()
+        if side == "python":
+            yield
+    if side == "machine":
+        yield
+
+
 def bench_one_body(scale):
     for side, words in SIDES.items():
         world, space = twins([(0, 50, 1000, 100)], [(0, -RADIUS, 0, 0)], 1200)
-        with forced(side):
+        with settled(side, world):
             ours, theirs = in_turn(world.step, functools.partial(space.step, DT), repeat=200)
         assert np.allclose(*places(world, space), atol=0.2)
         yield Result(f"One body on one floor, a step, {words}", "Pymunk", ours, theirs, "time", 30)
@@ -82,7 +94,7 @@ def bench_box(scale):
     for words, gravity, bounce in (("flying", 0, 1.0), ("in a heap", 300, 0.0)):
         world, space = twins(walls, balls, gravity, bounce)
         step = functools.partial(space.step, DT)
-        with forced("machine"):
+        with settled("machine", world):
             in_turn(world.step, step, rounds=0, repeat=300)
             ours, theirs = in_turn(world.step, step, rounds=8, repeat=10)
         # The two solvers differ, so only this much is the same.

@@ -66,7 +66,7 @@ class SwitchingRunner:
         assert signature.selector is not None
         self._switch, self._row_seconds = marking
         self._plain, self._native = plain, native
-        self._store, self._rows = store, signature.selector
+        self._store, self._rows = store, signature.selector.decisive()
         self._was_plain = False
 
     def prepare(self) -> None:

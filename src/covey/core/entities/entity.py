@@ -83,8 +83,8 @@ class Entity(Related, NeverComponent):
         """Return the component, or for `[R, target]` the link's value, or raise."""
         store = self._store
         try:
-            if cls in store.live_handles:
-                return store.live_handles[cls][self._id]  # type: ignore[no-any-return]
+            if cls in (handles := store.live_handles):
+                return handles[cls][self._id]  # type: ignore[no-any-return]
             found: T | None = store.parts[self._id].get(cls)
             if found is not None:
                 return found

@@ -47,7 +47,7 @@ class Blocks:
             lacking.append(words[self.table[words] == 0])
         if any(map(len, lacking)):
             bare = np.sort(np.concatenate(lacking), kind="stable")  # Quick if nearly in order.
-            bare = bare[np.diff(bare, prepend=-1) != 0]
+            bare = np.concatenate([bare[:1], bare[1:][bare[1:] != bare[:-1]]])
             self.table[bare] = self._take_blocks(len(bare)) + np.arange(len(bare))
 
     def locate(self, places: Slots) -> Int64s | slice:
