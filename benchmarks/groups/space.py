@@ -220,7 +220,8 @@ def bench_boids(scale: int) -> Iterator[Result]:
     assert np.array_equal(state(one), state(two))
     assert np.allclose(state(one), np.hstack([points, headings]), rtol=0, atol=1e-9)
     work = f"Boid step, {count:,}, about {NEIGHBOURS} neighbours each"
-    yield Result(work, "the same written by hand on arrays in Numba", single, by_hand, "time", 1.3)
+    goal = 0.9 if count >= 1_000_000 else 1.3
+    yield Result(work, "the same written by hand on arrays in Numba", single, by_hand, "time", goal)
     yield Result("The same on two threads", "one thread", double, single, "faster", 1.5)
 
 
