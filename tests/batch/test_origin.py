@@ -1,12 +1,16 @@
 """A results file goes on only with the steps and the code that it began with."""
 
+import importlib
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from covey import FormatError
 from covey.batch import sweep
+from covey.batch.fingerprints import Fingerprint
 
 MODEL = """
 import rules
@@ -55,3 +59,77 @@ def test_the_file_of_a_release_resumes_with_a_warning_and_is_checked_from_then_o
     assert len(kept) == 5 and set(kept) < set(Path("results.csv").read_bytes().splitlines())
     with pytest.raises(FormatError, match="5 steps, not 6"):
         sweep("model.py", grid, steps=6, **options)
+
+
+CELL = """
+import collections, dataclasses, enum, functools, math, random, types, typing
+import numpy as np
+from covey import packed, relation
+def setup(world): return IT
+"""
+METHOD = "    n: int = 1\n    def rule(self): return {}\n"
+EDITS = [
+    "@dataclasses.dataclass\nclass A:\n" + METHOD + "IT = A()",
+    "class A(typing.NamedTuple):\n" + METHOD + "IT = A()",
+    "class A(enum.Enum):\n    X = {}\nIT = A.X",
+    "class A:\n    def __repr__(self): return 'A'\nIT = A()\nIT.n = {}",
+    "@relation(exclusive={} == 1)\n@packed\nclass IT: ...",
+    "@functools.cache\ndef IT(): return {}",
+    "IT = [0, math.inf, -math.inf][{}]",
+    "IT = np.zeros(2, [0, np.float32, np.float64][{}])",
+    "IT = collections.defaultdict(lambda: {})",
+    "IT = np.random.default_rng({})",
+    "IT = random.Random({})",
+    "IT = types.SimpleNamespace(map=np.pad([{}], 1000))",
+    "IT = [{}]\nIT.append(IT)",
+    "IT = [{}]\nfor _ in range(5000): IT = [IT]",
+]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_any_edit_to_what_a_typed_function_reaches_is_another_program(edit):
+    def typed_in(number):
+        scope = {"__name__": "__main__"}
+        exec(CELL + edit.format(number), scope)
+        return Fingerprint(scope["setup"]).digest
+
+    assert typed_in(1) == typed_in(1) != typed_in(2)
+
+
+SCRIPT = """
+import functools
+import rules
+from covey.batch import sweep
+class Tax:
+    def __init__(self, rate): self.rate, self.bands = rate, {"low", "middle", "high"}
+    def __call__(self): return self.rate
+def setup(world, rule): world.spawn_many(rule())
+def report(world): return {"n": len(world)}
+grid = {"rule": [Tax(1), Tax(2), functools.partial(rules.scaled, 3), rules.scaled]}
+rows = sweep(setup, grid, report=report, steps=1, workers=1, out="out.csv", resume=True)
+print([row["n"] for row in rows])
+"""
+
+
+def test_objects_as_settings_resume_in_a_later_process_unless_their_code_changed(write, read):
+    def typed_in():
+        return subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
+
+    write("def scaled(n=4): return n", "rules.py")
+    assert typed_in().stdout == "[1, 2, 3, 4]\n"
+    assert [row["rule"].split()[0] for row in read()] == ["Tax", "Tax", "partial", "scaled"]
+    assert typed_in().stdout == "[]\n"
+    write("def scaled(n=4): return 10 * n", "rules.py")
+    assert "the module rules has changed" in typed_in().stderr
+
+
+def test_a_file_does_not_resume_once_the_module_of_a_setting_has_changed(write, monkeypatch):
+    write("def setup(world, rule): rule()"), write("def tax(): return 1", "taxes.py")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setitem(sys.modules, "taxes", importlib.import_module("taxes"))
+    grid = {"rule": sys.modules["taxes"].tax}
+    options = {"steps": 1, "out": "out.csv", "resume": True, "workers": 1}
+    assert sweep("model.py", grid, **options)[0]["error"] is None
+    write("def tax(): return 22", "taxes.py")
+    with pytest.raises(FormatError, match="the module taxes has changed"):
+        sweep("model.py", grid, **options)

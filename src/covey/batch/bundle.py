@@ -48,19 +48,24 @@ class Bundle:
     """Of the code that a run can reach."""
 
     @classmethod
-    def gather(cls, program: Program) -> Bundle:
-        """Read a loaded program, and each module or package beside it that it may import."""
+    def gather(cls, program: Program, also: Iterable[str] = ()) -> Bundle:
+        """Read a loaded program, and each module or package beside it that it may import.
+
+        `also` names the modules that its settings come from.
+        """
         file = Path(str(program.module.__file__))
         main = Source(file.as_posix(), file.read_bytes())
         # Those loaded already may have been imported by a computed name.
         wanted = [*_imported_by(main.text), *_loaded_from(file.parent)]
         siblings = _read([file.parent], wanted, program.module.__name__)
         code = bare_code(main.text)
-        reached = siblings if _COMPUTED_IMPORT.search(code) else _imported_by(code)
+        reached = siblings if _COMPUTED_IMPORT.search(code) else [*_imported_by(code), *_tops(also)]
         return cls(main, siblings, {PROGRAM: digest(code)} | _digests(siblings, reached))
 
     @classmethod
-    def of_functions(cls, functions: Mapping[str, Callable[..., object]]) -> Bundle:
+    def of_functions(
+        cls, functions: Mapping[str, Callable[..., object]], also: Iterable[str] = ()
+    ) -> Bundle:
         """Pickle a program's functions, and read the user's own modules that they use."""
         try:
             main = parcel.pack(dict(functions))
@@ -70,7 +75,7 @@ class Bundle:
                 "pass a name or a number as a setting."
             ) from None
         fingerprint = Fingerprint(functions)
-        tops = sorted({name.partition(".")[0] for name in fingerprint.modules} - {"covey"})
+        tops = _tops([*fingerprint.modules, *also])
         ours = {name: folder for name in tops if not is_library(name) for folder in _homes(name)}
         siblings = _read([Path(folder) for folder in ours.values()], ours, "__main__")
         return cls(main, siblings, {PROGRAM: fingerprint.digest} | _digests(siblings, ours))
@@ -117,6 +122,10 @@ def visiting(file: str | os.PathLike[str]) -> Iterator[Program]:
             elif str(getattr(sys.modules[name], "__file__", None) or ".py").endswith(".py"):
                 del sys.modules[name]
         sys.path[:] = path
+
+
+def _tops(modules: Iterable[str]) -> list[str]:
+    return sorted({name.partition(".")[0] for name in modules} - {"covey"})
 
 
 def _read(folders: list[Path], names: Iterable[str], own: str) -> dict[str, Source]:

@@ -8,17 +8,21 @@ import operator
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any
+
+import numpy as np
 
 from covey.app.datasets import contents, is_dataset
 from covey.app.plain import Other, plain
 from covey.batch.cells import figure, text_of
-from covey.batch.fingerprints import digest
+from covey.batch.fingerprints import Fingerprint, digest, without_addresses
 from covey.core.errors import SettingError, UsageError
 
 SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
 RESERVED = (SEED, CHECKSUM, ERROR)
 MOST_RUNS = 10_000_000  # Every row is held in memory.
+_BARE = (NoneType, bool, int, float, str)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,15 @@ class Plan:
         self._pickled = [
             [_pickled(a.name, value, dumps) for value in a.values] for a in self.settings
         ]
+        self.fingerprints = {
+            f"the setting {axis.name}={text}": Fingerprint(value)
+            for axis in self.settings
+            for value, text in zip(axis.values, axis.texts, strict=True)
+            if not (type(value) in _BARE or isinstance(value, np.generic) or is_dataset(value))
+        }
+        """Of the values whose text in the file need not tell all of them."""
+        self.modules = {name for each in self.fingerprints.values() for name in each.modules}
+        """Those that the values' functions and classes come from."""
 
     def __len__(self) -> int:
         return math.prod(len(axis.values) for axis in self.axes)
@@ -154,9 +167,15 @@ def _axis(name: str, column: str, values: list[Any]) -> Axis:
 
 
 def _label(value: object) -> str:
-    """A dataset goes by its class and a digest, so that another one is not taken for it."""
+    """A dataset goes by its class and a digest, so that another one is not taken for it.
+
+    So does an object whose text holds an address, which a later process would not recognise.
+    """
     if isinstance(held := contents(value), str) or held is None:
-        return str(value)
+        if without_addresses(text := str(value)) == text:
+            return text
+        name = getattr(value, "__qualname__", None)
+        return name or f"{type(value).__name__} {Fingerprint(value).digest}"
     return f"{type(value).__name__} {digest(json.dumps(plain(held)))}"
 
 

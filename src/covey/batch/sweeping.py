@@ -21,7 +21,6 @@ from covey.batch.bundle import Bundle, visiting
 from covey.batch.cells import text_of
 from covey.batch.collecting import Report
 from covey.batch.dispatch import Dispatch
-from covey.batch.fingerprints import Fingerprint
 from covey.batch.job import Job, Outcome
 from covey.batch.origin import Origin
 from covey.batch.plan import CHECKSUM, ERROR, SEED, STEP, Plan, whole_number
@@ -86,7 +85,8 @@ def sweep(
         work = _from_file(program, Plan(settings or {}, seeds, steps, every))
     else:
         plan = Plan(settings or {}, seeds, steps, every, parcel.pack)
-        work = Sweep(Program.from_functions(program), Bundle.of_functions(program), plan)
+        bundle = Bundle.of_functions(program, plan.modules)
+        work = Sweep(Program.from_functions(program), bundle, plan)
     if out is not None and (doubt := work.write_to(Path(out), resume, allow_changes)):
         warnings.warn(doubt, RuntimeWarning, stacklevel=2)
     with closing(ProgressBar("sweep", len(work.left), "runs", shown=progress)) as bar:
@@ -136,7 +136,7 @@ def _from_file(file: Path, plan: Plan) -> Sweep:
         _being_loaded.add(path)
         try:
             with visiting(file) as program:
-                return Sweep(program, Bundle.gather(program), plan)
+                return Sweep(program, Bundle.gather(program, plan.modules), plan)
         finally:
             _being_loaded.remove(path)
 
@@ -224,13 +224,9 @@ class Sweep:
         return rows
 
     def _digests(self) -> dict[str, str]:
-        """A function or a class that is a setting's value goes by its name in the file."""
-        return self._bundle.digests | {
-            f"the setting {axis.name}={text}": Fingerprint(value).digest
-            for axis in self.plan.settings
-            for value, text in zip(axis.values, axis.texts, strict=True)
-            if isinstance(self._bundle.main, bytes) and callable(value)
-        }
+        """A file's digest covers the functions and classes that it gives as settings."""
+        settings = self.plan.fingerprints if isinstance(self._bundle.main, bytes) else {}
+        return self._bundle.digests | {name: each.digest for name, each in settings.items()}
 
     def _job(self, run: int) -> Job:
         seed = self.plan.values(run)[SEED]
