@@ -55,6 +55,15 @@ def test_rounding_never_wraps_a_position_onto_the_far_edge():
     assert 9.9 < x < 10 and 9.9 < y < 10
 
 
+def test_a_step_that_is_an_item_of_a_narrow_array_counts_as_its_number():
+    for wrap, cell in (True, (20, 900)), (False, (999, 0)):
+        assert moved(Space((1000, 1000), wrap), Cell(820, 0), np.uint8(200), np.int8(-100)) == cell
+    assert moved(Space((1000, 1000)), Cell(120, 0), np.int8(10), np.uint8(0)) == (130, 0)
+    assert moved(Space((INF, INF)), Point(2.0**30), np.float32(0.5), 0)[0] == 2**30 + 0.5
+    with pytest.raises(CoveyError, match=r"Cell\.x"):
+        Space((10, 10)).move(Cell(), np.float32(-0.5), 0)
+
+
 def test_an_infinite_side_has_no_edge():
     assert moved(Space((5, INF, INF), wrap=True), Point(), -1, -7, -9) == (4, -7, -9)
 

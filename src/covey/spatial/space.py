@@ -56,7 +56,7 @@ class Space:
         for name, at, step, side in zip(
             axes, coordinates(pos, axes), (dx, dy, dz), self.size, strict=False
         ):
-            value, field = at + step, fields.get(name)
+            value, field = _unsized(at) + _unsized(step), fields.get(name)
             if field and field.value_type is int and isinstance(value, float):
                 field.fit(value)  # Raises, also where the edge would hide the fraction.
             if side < math.inf:
@@ -66,13 +66,18 @@ class Space:
             setattr(pos, name, value)
 
     def _inside(self, value: Any, side: float, kind: Any) -> Any:
-        whole = isinstance(value, int | np.integer)
+        whole = isinstance(value, int)
         if self.wrap and whole and isinstance(side, float):
             raise CoveyValueError(sentence(UNEVEN))
         if self.wrap and not 0 <= value < side:
             value %= side
         last = math.ceil(side) - 1 if whole else last_below(side, kind)
         return type(value)(0) if value < 0 else last if value > last else value
+
+
+def _unsized(number: Any) -> Any:
+    """A sum with an array's item would be wrapped or rounded to that array's dtype."""
+    return number.item() if isinstance(number, np.generic) else number
 
 
 def checked_size(size: Any, what: str) -> tuple[float, ...]:
