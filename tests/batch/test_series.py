@@ -87,3 +87,15 @@ def test_every_gives_a_row_for_each_reported_step_and_resumes_whole_runs(
     _, out, _ = command("--set", "step=99,3,0", "--steps", "5", "--every", "2", "--resume")
     assert "3 of 3 runs (1 from before; 1 failed" in out
     assert Path("out.csv").read_bytes() == content
+
+
+@pytest.mark.parametrize("spelling", ["1000.0", '"1,000"', " 1000"])
+def test_a_step_that_another_program_has_respelt_still_resumes(write, folder, spelling):
+    model, out = write("def setup(world): pass"), folder / "out.csv"
+    options = {"steps": 1001, "every": 1000, "out": out, "resume": True, "workers": 1}
+    sweep(model, **options)
+    written = out.read_bytes()
+    out.write_bytes(written.replace(b"0,1000,", f"0,{spelling},".encode()))
+    assert out.read_bytes() != written
+    assert sweep(model, **options) == []
+    assert out.read_bytes() == written

@@ -98,7 +98,7 @@ class _Earlier:
             run = self._plan.number(self._place(a, row[a.column], line) for a in self._plan.axes)
             if row[ERROR].strip():
                 continue
-            for column in numeric - set(self._plan.columns):
+            for column in numeric - set(self._plan.leading):
                 row[column] = self._number(row[column], column, line) or row[column]
             row |= self._plan.texts(run)
             row[ERROR] = ""
@@ -113,9 +113,14 @@ class _Earlier:
         return {run: [rows[step] for step in sorted(rows)] for run, rows in whole.items()}
 
     def _step(self, row: dict[str, str], line: int) -> int:
-        if self._plan.every and not row[STEP].strip().isdecimal():
+        """Return a row's step, and respell it: beside a failed run's, pandas writes 10.0."""
+        if not self._plan.every:
+            return 0
+        whole = re.fullmatch(r"(\d+)(\.0*)?", self._number(row[STEP], STEP, line) or "")
+        if not whole:
             raise FormatError(f'{self._name}, line {line}: "{row[STEP]}" is no number of steps.')
-        return int(row[STEP]) if self._plan.every else 0
+        row[STEP] = str(step := int(whole[1]))
+        return step
 
     def _is_whole(self, rows: dict[int, dict[str, str]]) -> bool:
         """Whether a run has all its rows. Only the last has a checksum."""
