@@ -133,3 +133,33 @@ def test_a_file_does_not_resume_once_the_module_of_a_setting_has_changed(write, 
     write("def tax(): return 22", "taxes.py")
     with pytest.raises(FormatError, match="the module taxes has changed"):
         sweep("model.py", grid, **options)
+
+
+RULED = """
+from dataclasses import dataclass
+def rule(): return 1
+@dataclass
+class Tax:
+    rate: int = 1
+    def __call__(self): return self.rate
+def setup(world, n): world.spawn_many(n())
+def report(world): return {"size": len(world)}
+"""
+DRIVER = """
+from covey.batch import sweep
+for row in sweep("model.py", {"n": IT}, steps=1, workers=1): print(row["error"] or row["size"])
+"""
+
+
+def test_a_typed_setting_is_never_taken_for_other_code_of_its_name_in_the_file(write):
+    def typed_in(source, value):
+        command = [sys.executable, "-c", f"{source}\nIT = {value}{DRIVER}"]
+        result = subprocess.run(command, capture_output=True, text=True)
+        return result.stdout + result.stderr
+
+    write(RULED)
+    assert typed_in(RULED, "[rule, Tax(3)]") == "1\n3\n"
+    other = RULED.replace("return 1", "return 2").replace("self.rate", "2 * self.rate")
+    assert '"rule", which the program\'s file defines otherwise' in typed_in(other, "rule")
+    assert '"Tax", which the program\'s file defines otherwise' in typed_in(other, "Tax(3)")
+    assert "file does not have. Define it" in typed_in("def new(): return 2", "new")

@@ -8,7 +8,7 @@ import pickle
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import covey
@@ -17,9 +17,14 @@ from covey.app.runner import Run
 from covey.batch import parcel
 from covey.batch.bundle import Bundle, Source
 from covey.batch.cells import figure
-from covey.core.errors import UnsavableError
+from covey.core.errors import SettingError, UnsavableError
+from covey.core.reflect import bytecode
 
 LONGEST_ERROR = 2000
+_TYPED_IN = (
+    'A setting holds "{}", which the program\'s file {}. Define it in a module, or sweep the '
+    "program's functions: sweep(model.setup, settings, report=model.report)."
+)
 
 
 @dataclass(frozen=True)
@@ -99,4 +104,43 @@ class _Unpickler(pickle.Unpickler):
         self._program = program.__name__
 
     def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(self._program if module == "__main__" else module, name)
+        if module != "__main__":
+            return super().find_class(module, name)
+        try:
+            return super().find_class(self._program, name)
+        except AttributeError:
+            raise SettingError(_TYPED_IN.format(name, "does not have")) from None
+
+
+def typed_in(values: object) -> list[Any]:
+    """Return the functions and classes of `__main__` that a pickle of these values names."""
+    found = []
+
+    class Finder(pickle.Pickler):
+        def reducer_override(self, thing: Any) -> Any:
+            if isinstance(thing, type | FunctionType) and thing.__module__ == "__main__":
+                found.append(thing)
+            return NotImplemented
+
+    Finder(io.BytesIO()).dump(values)
+    return found
+
+
+def check_namesakes(typed: list[Any], program: ModuleType) -> None:
+    """A run takes the program's function or class of each name, so refuse one with other code."""
+    for ours in typed:
+        theirs: Any = program
+        for name in ours.__qualname__.split("."):
+            theirs = getattr(theirs, name, None)
+        if theirs is not None and _differs(ours, theirs, str(program.__file__)):
+            raise SettingError(_TYPED_IN.format(ours.__qualname__, "defines otherwise"))
+
+
+def _differs(ours: Any, theirs: Any, file: str) -> bool:
+    if isinstance(ours, type):
+        methods = (item for item in vars(ours).items() if isinstance(item[1], FunctionType))
+        return any(_differs(it, getattr(theirs, name, None), file) for name, it in methods)
+    if os.path.realpath(ours.__code__.co_filename) == os.path.realpath(file):
+        return False
+    code = getattr(theirs, "__code__", None)
+    return code is None or bytecode.describe(code) != bytecode.describe(ours.__code__)

@@ -21,7 +21,7 @@ from covey.batch.bundle import Bundle, visiting
 from covey.batch.cells import text_of
 from covey.batch.collecting import Report
 from covey.batch.dispatch import Dispatch
-from covey.batch.job import Job, Outcome
+from covey.batch.job import Job, Outcome, check_namesakes, typed_in
 from covey.batch.origin import Origin
 from covey.batch.plan import CHECKSUM, ERROR, SEED, STEP, Plan, whole_number
 from covey.batch.resume import resume as resume_table
@@ -126,7 +126,7 @@ def _path_or_functions(program: Any, report: Report | None) -> Path | dict[str, 
 
 
 def _from_file(file: Path, plan: Plan) -> Sweep:
-    path = file.resolve()
+    path, typed = file.resolve(), typed_in([axis.values for axis in plan.settings])
     with _loading:
         if path in _being_loaded:
             raise UsageError(
@@ -136,6 +136,7 @@ def _from_file(file: Path, plan: Plan) -> Sweep:
         _being_loaded.add(path)
         try:
             with visiting(file) as program:
+                check_namesakes(typed, program.module)
                 return Sweep(program, Bundle.gather(program, plan.modules), plan)
         finally:
             _being_loaded.remove(path)
