@@ -120,6 +120,18 @@ def test_a_file_that_breaks_todays_rules_is_refused(path, rules, message):
     assert checksum(world) == before
 
 
+@pytest.mark.parametrize("before", [packed, dataclass])
+@pytest.mark.parametrize("today", [packed, dataclass])
+def test_a_component_whose_class_has_become_a_relation_is_refused(path, before, today):
+    world = World()
+    world.spawn(before(type("Owner", (), {}))())
+    save(world, path)
+    expected = checksum(world)
+    with pytest.raises(FormatError, match="components of Owner, which is now a relation"):
+        load(world, path, types=[relation(today(type("Owner", (), {})))])
+    assert checksum(world) == expected
+
+
 def test_a_relation_may_gain_a_field_or_stop_being_packed(path):
     world = World()
     a, b = world.spawn_many(2)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import class_of
 from covey.core.components.packed import layout_of
+from covey.core.components.relation import rules_of
 from covey.core.entities.properties import Properties, Property, property_state
-from covey.core.errors import DamageError
+from covey.core.errors import DamageError, FormatError
 from covey.core.relations.hierarchy import ChildOf
 from covey.core.relations.names import Names
 from covey.core.relations.saving import from_children
@@ -177,6 +178,11 @@ class _Entities:
                 self._objects.setdefault(id, []).append(component)
 
     def contents(self, store: Tables) -> StoreSnapshot:
+        for cls in filter(rules_of, (cls for shape in self._shapes for cls in shape.classes)):
+            raise FormatError(
+                f"It holds components of {cls.__name__}, which is now a relation. Keep the old "
+                "class for old saves, and give the relation another name."
+            )
         shape_of = self._combination_of
         if self._reshaped:
             shape_of = shape_of.astype(np.int32)
