@@ -226,6 +226,28 @@ def test_characters_stop_each_other_and_meet_sensors(world):
     assert place(hero) == (38, -10) and place(guard) == (50, -10) and met == [coin, guard]
 
 
+@pytest.mark.parametrize("riders", [1, 2])
+def test_its_jump_ends_when_a_rider_meets_the_ceiling(world, riders):
+    lay_floor(world)
+    stack = [hero_at(world, 0, -10 - 20 * level) for level in range(riders + 1)]
+    world.spawn(Position(0, -35 - 20 * riders), Collider(1000, 20))  # 5 above the top one.
+    world.run(3)
+    stack[0][Velocity].y = -400
+    world.step()
+    assert [place(each)[1] for each in stack] == approx([-15, -35, -55][: riders + 1], abs=1e-3)
+    world.run(30)
+    assert [place(each)[1] for each in stack] == approx([-10, -30, -50][: riders + 1], abs=1e-3)
+
+
+@pytest.mark.parametrize("xs", list(itertools.permutations([0, 20, 40])))
+def test_riders_of_one_platform_queue_at_a_wall(world, xs):
+    world.spawn(Position(0, 50), Velocity(70, 0), Collider(10_000, 100))
+    world.spawn(Position(76, -30), Collider(20, 50))
+    riders = [hero_at(world, x) for x in xs]
+    world.run(90)
+    assert sorted(place(each)[0] for each in riders) == approx([36, 48, 60], abs=1e-3)
+
+
 def test_without_gravity_it_slides_along_walls_and_pushes_any_way(world):
     world.spawn(Position(20, 0), Collider(10, 1000))
     crate = world.spawn(Position(5, 40), Collider(20, 20), Body())

@@ -7,7 +7,7 @@ from covey.kit.collision.hits import add_hit
 from covey.kit.collision.narrowphase import agree, meet, onto_surface
 from covey.kit.collision.response import is_ground
 from covey.kit.collision.shapes import NEVER, SKIN
-from covey.kit.collision.table import BODY, CHARACTER, GRIDS, Table
+from covey.kit.collision.table import CHARACTER, GRIDS, Table
 from covey.kit.collision.tile_rows import find_tiles
 
 LONGEST_ROW = 32
@@ -79,7 +79,7 @@ def advance(t: Table, a: int, dx: float, dy: float, ignored: int) -> Stop:
 
 
 def shove(t: Table, body: int, dx: float, dy: float) -> None:
-    """Move a body as far as it can go, up slopes, and with it the bodies that are in its way."""
+    """Move a body or character as far as it can go, up slopes, and those of its kind in its way."""
     stack, top = t.active, 0
     stack[0], t.first[body], t.time[body], t.path_x[body], t.path_y[body] = body, -1, 1.0, dx, dy
     for _ in range(MOST_MOVES):
@@ -89,10 +89,11 @@ def shove(t: Table, body: int, dx: float, dy: float) -> None:
         gravity_x, gravity_y = t.gravity_x[a], t.gravity_y[a]
         downward = nx * gravity_x + ny * gravity_y
         new, t.first[a] = b >= 0 and b != t.first[a], b
-        if new and downward < 0.0 and is_ground(nx, ny, gravity_x, gravity_y):
+        climbs = new and downward < 0.0 and not (t.kind[a] == t.kind[b] == CHARACTER)
+        if climbs and is_ground(nx, ny, gravity_x, gravity_y):
             climb = (dx * nx + dy * ny) / downward
             t.path_x[a], t.path_y[a] = dx - gravity_x * climb, dy - gravity_y * climb
-        elif new and t.kind[b] == BODY and top < LONGEST_ROW - 1:
+        elif new and t.kind[b] == t.kind[body] and top < LONGEST_ROW - 1:
             top += 1
             stack[top], t.first[b], t.time[b], t.path_x[b], t.path_y[b] = b, -1, t.time[a], dx, dy
         elif top:

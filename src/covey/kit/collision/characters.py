@@ -5,7 +5,7 @@ from __future__ import annotations
 from covey.kit.collision.casting import advance, arrive, cast, shove
 from covey.kit.collision.narrowphase import meet
 from covey.kit.collision.response import STEEPEST_GROUND
-from covey.kit.collision.riding import prepare_characters, ride, up_of
+from covey.kit.collision.riding import halt, prepare_characters, ride, up_of
 from covey.kit.collision.table import BODY, CHARACTER, CHARACTERS, MOVER, Table
 
 MOST_TURNS = 8
@@ -63,16 +63,8 @@ def _move(t: Table, a: int, dt: float) -> None:
         b, share, nx, ny = cast(t, a, -up_x * reach, -up_y * reach, -1)
         if nx * up_x + ny * up_y > STEEPEST_GROUND:
             arrive(t, a, -up_x * reach * share, -up_y * reach * share, b, nx, ny)
-            _halt(t, a, up_x, up_y)
+            halt(t, a, up_x, up_y)
             t.grounded[a] = 1
-
-
-def _halt(t: Table, a: int, nx: float, ny: float) -> None:
-    """Take away the part of a velocity that goes against a unit vector."""
-    against = t.velocity_x[a] * nx + t.velocity_y[a] * ny
-    if against < 0.0:
-        t.velocity_x[a] -= nx * against
-        t.velocity_y[a] -= ny * against
 
 
 def _walk(t: Table, a: int, run: float, lip: float, up_x: float, up_y: float) -> None:
@@ -99,7 +91,7 @@ def _walk(t: Table, a: int, run: float, lip: float, up_x: float, up_y: float) ->
         elif climb != 0.0 and upward < -STEEPEST_GROUND:
             climb = 0.0  # The slope may have ended under this ceiling.
         else:
-            _halt(t, a, -side_x, -side_y)
+            halt(t, a, -side_x, -side_y)
             return
 
 
@@ -125,7 +117,7 @@ def _rise(t: Table, a: int, rise: float, up_x: float, up_y: float) -> None:
         lean = ny * up_x - nx * up_y
         wedged, leaning = lean * leaning < 0.0, lean
         if wedged or nx * back_x + ny * back_y > STEEPEST_GROUND:
-            _halt(t, a, back_x, back_y)
+            halt(t, a, back_x, back_y)
             t.grounded[a] = rise < 0.0
             return
         inward = dx * nx + dy * ny
@@ -146,5 +138,5 @@ def _glide(t: Table, a: int, dx: float, dy: float) -> None:
             pushed = b
         else:
             dx, dy = dx - nx * inward, dy - ny * inward
-            _halt(t, a, nx, ny)
+            halt(t, a, nx, ny)
             t.grounded[a] |= -ny > STEEPEST_GROUND

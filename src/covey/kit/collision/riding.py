@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from covey.kit.collision.broadphase import MOVING, build, search_along
-from covey.kit.collision.casting import advance, arrive, find_solids
+from covey.kit.collision.casting import advance, arrive, find_solids, shove
 from covey.kit.collision.jams import BURIED, dig_out
 from covey.kit.collision.narrowphase import meet, overlap
 from covey.kit.collision.response import is_ground
@@ -18,6 +18,7 @@ from covey.kit.collision.walls import CHARACTERS_TOO, STILL_WALLS, is_moving, sl
 
 FOOTING = 0.01
 """Ground no farther than this below a character carries it."""
+MOST_PUT_BACK = 4
 
 
 def up_of(t: Table, a: int) -> tuple[float, float]:
@@ -95,10 +96,54 @@ def ride(t: Table, a: int) -> tuple[float, float]:
     if ground >= 0:
         carry_x, carry_y = t.end_x[ground] - t.start_x[ground], t.end_y[ground] - t.start_y[ground]
         _drag(t, a, carry_x, carry_y, t.owner[ground])
+        short_x, short_y = t.start_x[a] + carry_x - t.end_x[a], t.start_y[a] + carry_y - t.end_y[a]
+        if abs(short_x) + abs(short_y) > SKIN:
+            _put_back(t, a)
     for _ in range(2):  # One push from the side, and one from below.
         if not _give_way(t, a):
             break
     return carry_x, carry_y
+
+
+def _put_back(t: Table, a: int) -> None:
+    """Undo the way of the characters that went into this one, expecting it to be carried off."""
+    last = -1
+    for _ in range(MOST_PUT_BACK):
+        b = _intruder(t, a)
+        if b < 0:
+            return
+        dx, dy = t.end_x[b] - t.start_x[b], t.end_y[b] - t.start_y[b]
+        x, y = t.start_x[b] - t.end_x[a], t.start_y[b] - t.end_y[a]
+        time, nx, ny, _ = meet(t, b, a, x, y, dx, dy)
+        if time > 1.0:
+            return
+        if b != last:  # Straight out if there is room, and else back the way that it came.
+            inward = dx * nx + dy * ny
+            dx, dy = nx * inward, ny * inward
+        shove(t, b, dx * (time - 1.0), dy * (time - 1.0))
+        halt(t, b, nx, ny)
+        last = b
+
+
+def _intruder(t: Table, a: int) -> int:
+    """A character that has moved, and is deeper in this one than at their starts; or -1."""
+    first = -1
+    for each in range(find_solids(t, a, t.end_x[a], t.end_y[a], 0.0, 0.0)):
+        b = t.found[each]
+        if t.kind[b] == CHARACTER and t.marked[b] and (first < 0 or t.ids[b] < t.ids[first]):
+            now = overlap(t, a, b, t.end_x[a] - t.end_x[b], t.end_y[a] - t.end_y[b])[0]
+            was = overlap(t, a, b, t.start_x[a] - t.start_x[b], t.start_y[a] - t.start_y[b])[0]
+            if now > max(was, 0.0) + SKIN:
+                first = b
+    return first
+
+
+def halt(t: Table, a: int, nx: float, ny: float) -> None:
+    """Take away the part of a velocity that goes against a unit vector."""
+    against = t.velocity_x[a] * nx + t.velocity_y[a] * ny
+    if against < 0.0:
+        t.velocity_x[a] -= nx * against
+        t.velocity_y[a] -= ny * against
 
 
 def _drag(t: Table, a: int, dx: float, dy: float, by: int) -> None:
