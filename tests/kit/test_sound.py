@@ -51,6 +51,25 @@ def test_a_rollback_plays_only_what_is_new_and_a_load_plays_all(world):
     assert heard(world) == [0.25, 0.5]
 
 
+def test_a_game_in_which_time_stands_still_is_heard_after_a_restore(world):
+    world.time.scale = 0
+    snap = snapshot(world)
+    for _ in range(3):
+        world.emit(Play("a.wav"))
+        world.step()
+        assert heard(world) == [1]
+        restore(world, snap)
+
+
+def test_a_rollback_to_the_last_frame_does_not_double_a_sound(world):
+    snap = snapshot(world)
+    for _ in range(2):
+        restore(world, snap)
+        world.emit(Play("a.wav"))
+        world.step()
+    assert heard(world) == [1]
+
+
 def test_sound_is_no_part_of_the_state(world):
     silent = World()
     world.emit(Play("a.wav"))
@@ -64,6 +83,9 @@ def test_music_follows_its_resource(world):
     world.resources.add(Music("a.wav", 0.5))
     world.render(None)
     assert pygame.mixer.music.get_busy() and pygame.mixer.music.get_volume() == 0.5
+    world.resources[Music].volume -= 0.6
+    world.render(None)
+    assert pygame.mixer.music.get_volume() == 0
     world.resources.remove(Music)
     world.render(None)
     assert not pygame.mixer.music.get_busy()

@@ -101,8 +101,10 @@ class _Queue:
             del self._waiting[next(iter(self._waiting))]
 
     def rewind(self, _: object) -> None:
-        self._counts = Counter()
-        self._waiting = {at: play for at, play in self._waiting.items() if at[0] <= self._time.tick}
+        tick = self._counted = self._time.tick
+        # Back at the last frame's tick, as in a pause, nothing that was heard is repeated.
+        self._counts = Counter(name for at, name, _ in self._heard if at == tick == self._shown)
+        self._waiting = {at: play for at, play in self._waiting.items() if at[0] <= tick}
 
     def take(self) -> list[Play]:
         tick = self._time.tick
@@ -145,7 +147,7 @@ class _Speaker:
         if self._is_open():
             import pygame
 
-            pygame.mixer.music.set_volume(volume)
+            pygame.mixer.music.set_volume(max(volume, 0.0))  # It would ignore a fade past 0.
             if path is None:
                 pygame.mixer.music.stop()
             elif name != self._music[0]:
