@@ -53,3 +53,16 @@ def test_an_end_is_told_once_with_nothing_loaded_and_again_after_a_rollback():
     restore(world, snap)
     world.run(20)
     assert ends[2:] == [(8, second, "hit")]
+
+
+def test_an_end_is_told_for_a_sprite_that_came_before_its_animation():
+    class Turret(Sprite): ...
+
+    world, ends = World(), []
+    first = world.spawn(Sprite("hit"))
+    assets = add_drawing(world)
+    second = world.spawn(Turret("hit"))
+    assets.add("hit", "absent.png", frames=3, fps=30, loop=False)
+    world.on(AnimationEnded, lambda end: ends.append((world.time.tick, end.entity)))
+    world.run(20)
+    assert ends == [(6, first), (6, second)]

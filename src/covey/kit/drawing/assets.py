@@ -64,6 +64,8 @@ class Assets:
         self._strips: dict[str, Strip] = {}
         self._maps = MapFiles(self._folder)
         self._fonts: dict[tuple[str, int], Font] = {}
+        self._named_once: Callable[[str], None] = lambda name: None
+        """Told of each new animation that plays once, which sprites may be showing already."""
 
     def add(
         self,
@@ -89,7 +91,10 @@ class Assets:
             raise CoveyValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
         if not isinstance(fps, int | float) or not 0 <= fps < math.inf:
             raise CoveyValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
+        played_once = self._plays_once(name)
         self._entries[name] = _Entry(source, frames, fps, loop, numbers)
+        if self._plays_once(name) and not played_once:
+            self._named_once(name)
         if self._strips.pop(name, None):
             self._edition += 1
 

@@ -14,6 +14,7 @@ from covey.kit.camera import Camera, CameraRig, aim_camera
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.endings import ROUNDING, Endings
 from covey.kit.drawing.painter import Painter
+from covey.kit.drawing.pictures import Sprite
 from covey.kit.drawing.renderable import Death, Renderable
 from covey.kit.drawing.surface_cache import SurfaceCache
 from covey.kit.tiled.files import map_files
@@ -65,6 +66,13 @@ def add_drawing(
         painter = painter or Painter(world, cache, layers)  # A world never drawn has no hooks.
         painter.paint(canvas)  # type: ignore[arg-type]
 
+    def await_ends(image: str) -> None:
+        for entity in world.query(Entity).having(Sprite):
+            for sprite in entity.all(Sprite):
+                if sprite.image == image:
+                    endings.watch(sprite)
+
+    assets._named_once = await_ends
     for cls in MISPLACED:
         world.query(cls).on_enter(_refuse)
     world.on(Die, _begin_deaths)
