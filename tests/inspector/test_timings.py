@@ -2,10 +2,11 @@
 
 import pytest
 
-from covey import Behaviour, Signal, World, on
+from covey import Behaviour, Signal, World, kit, on
 from covey.batch import collect
 from covey.core.host import stopwatch
 from covey.inspector import handlers, timings
+from covey.toolchain.loops import forced
 from covey.world import internals
 from tests.inspector.parts import Health, move
 
@@ -43,6 +44,14 @@ def test_systems_come_in_running_order_and_each_fixed_run_counts(world, page, sp
     world.step(3.5 / 60)
     assert [system["name"] for system in page.ask("status")["systems"]] == ["fixed", "move"]
     assert (means(page), world.timings()["fixed"]) == ({"fixed": 3}, pytest.approx(0.001))
+
+
+def test_a_system_of_the_kit_is_not_called_compiled_while_it_is_python(world, page):
+    kit.add_motion(world)
+    with forced("python"):
+        world.step()
+        rows = {row["name"]: row["compiled"] for row in page.ask("status")["systems"]}
+    assert rows["kit.move"] is False
 
 
 def test_the_rows_add_up_to_the_step(world, page, spend):

@@ -12,6 +12,7 @@ from covey.compiler.marker import options_of
 from covey.inspector.text import clip
 from covey.systems.profiling import Profiler, Row, is_drawing
 from covey.systems.system import System
+from covey.systems.when_hot import marking
 from covey.world import Internals
 
 BARS = 120
@@ -76,7 +77,7 @@ class Timings:
         ran = [bar for bar in self._bars if row in bar.worst]
         if isinstance(row, System):
             name, stage = row.label, "removed" if row.removed else row.stage
-            key, compiled = f"{id(row):x}", options_of(row.fn) is not None
+            key, compiled = f"{id(row):x}", _is_compiled(row.fn)
         else:
             name, stage, key, compiled = row.name, row.kind, " ".join(row), False
         return {
@@ -92,3 +93,9 @@ class Timings:
                 for total, bar in zip(totals, self._bars, strict=True)
             ],
         }
+
+
+def _is_compiled(fn: object) -> bool:
+    """Covey's own systems are Python until machine code pays."""
+    own = marking(fn)
+    return bool(own.switch.current()) if own else options_of(fn) is not None

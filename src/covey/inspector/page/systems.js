@@ -43,16 +43,18 @@ function showRows() {
   mirror(byId("schedule"), byCost ? costliest() : rows, ({ key }) => key, timeRow);
 }
 
-function timeRow({ compiled }) {
+function timeRow() {
   const [swatch, name] = [make("span", "swatch"), make("span", "name")];
   const [stage, mean, worst] = [make("td"), make("td"), make("td")];
-  const label = make("div", "", swatch, name, make("span", "badge", compiled ? "compiled" : ""));
+  const badge = make("span", "badge");
+  const label = make("div", "", swatch, name, badge);
   const element = make("tr", "", make("td", "", label), stage, mean, worst);
   const update = (row) => {
     const ran = row.mean !== null;
     swatch.style.background = ran ? row.colour : "none";
     element.classList.toggle("resting", !ran);
     setText(name, row.name);
+    setText(badge, row.compiled ? "compiled" : "");
     setText(stage, row.stage === "rest" ? "" : row.stage);
     setText(mean, ran ? duration(row.mean) : "–");
     setText(worst, ran ? duration(row.worst) : "–");
