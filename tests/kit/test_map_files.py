@@ -58,6 +58,11 @@ def test_an_infinite_map_spans_its_chunks(path):
 
 
 def test_properties_are_plain_values(path):
+    items = [
+        {"type": "int", "value": 3},
+        {"type": "class", "value": {"gold": 1}},
+        {"type": "list", "value": [{"type": "color", "value": "#ff0000ff"}]},
+    ]
     given = [
         *properties(title="Été", lives=3, pull=2.0, dark=False),
         {"name": "sky", "type": "color", "value": "#80ff0000"},
@@ -65,6 +70,8 @@ def test_properties_are_plain_values(path):
         {"name": "next", "type": "file", "value": "two.tmx"},
         {"name": "boss", "type": "object", "value": 7},
         {"name": "loot", "type": "class", "value": {"gold": 2, "rare": True}},
+        {"name": "none", "type": "list", "value": []},
+        {"name": "keys", "type": "list", "value": items},
     ]
     assert opened(write_map(path, objects("a"), properties=given)).properties == {
         "title": "Été",
@@ -76,6 +83,8 @@ def test_properties_are_plain_values(path):
         "next": "two.tmx",
         "boss": 7,
         "loot": {"gold": 2, "rare": True},
+        "none": [],
+        "keys": [3, {"gold": 1}, [(0, 0, 255, 255)]],
     }
 
 

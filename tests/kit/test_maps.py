@@ -24,6 +24,7 @@ from tests.kit.tiled_files import (
     RED,
     map_world,
     objects,
+    properties,
     tiles,
     tileset,
     write_map,
@@ -120,6 +121,59 @@ def test_tiles_collide_by_their_own_shapes_flips_included(start):
     tops = [raycast(world, x, -20, x, 20).y for x in (4, 10, 18, 28, -70)]
     assert tops == pytest.approx([0, 6, 2, 0, 3]) and not raycast(world, 36, -20, 36, 20)
     assert raycast(world, 4, 20, 4, -20) and not raycast(world, 28, 20, 28, -20)
+
+
+def test_a_tile_object_collides_by_its_tiles_shapes(start):
+    ramp = {"gid": RAMP, "y": 16, "width": 32, "height": 16}
+    turned = ramp | {"x": 200, "y": 0, "rotation": 90}
+    each = ramp, ramp | {"x": 100, "gid": RAMP | ACROSS}, turned, ramp | {"x": 300, "gid": RED}
+    world, _ = start(objects("props", *each), solid=["props"])
+    tops = [raycast(world, x, -50, x, 50).y for x in (8, 108, 204, 308)]
+    assert tops == pytest.approx([12, 4, 8, 0])
+
+
+@pytest.mark.parametrize(("width", "height"), [(16, 16), (32, 16)])
+def test_a_tiles_circle_stretches_and_turns_with_its_object(start, width, height):
+    trunk = objects("", {"id": 1, "x": 2, "y": 4, "width": 4, "height": 4, "ellipse": {}})
+    more = {"tilesets": [tileset(firstgid=1, tiles=[{"id": 0, "objectgroup": trunk}])]}
+    tree = {"gid": RED, "width": width, "height": height, "rotation": 90}
+    world, _ = start(objects("props", tree), more=more, solid=["props"])
+    assert raycast(world, 4, -50, 4, 50).y == pytest.approx(width / 4)
+    assert raycast(world, 50, width / 2, -50, width / 2).x == pytest.approx(8)
+    assert raycast(world, 1, -50, 1, 50).y > width / 4 + 1
+
+
+def test_a_spawned_object_leaves_no_wall_in_a_solid_layer(start, tmp_path):
+    box = {"width": 8, "height": 8}
+    walls = objects("walls", box | {"type": "door"}, box | {"y": 20})
+    world, level = start(walls, solid=["walls"], spawn={"door": lambda world, at: world.spawn()})
+    assert raycast(world, 4, -50, 4, 50).y == 20
+    level.despawn()
+    load_map(world, "level.tmx", solid=["walls"])
+    assert raycast(world, 4, -50, 4, 50).y == 0
+
+
+@pytest.mark.parametrize(
+    ("value", "stops"), [(True, False), ("true", False), (False, True), ("False", True)]
+)
+def test_a_tile_layer_can_be_one_way_also_by_a_string(start, value, stops):
+    world, _ = start(tiles("a", [[RED]], properties=properties(one_way=value)), solid=["a"])
+    assert raycast(world, 4, -20, 4, 20) and bool(raycast(world, 4, 20, 4, -20)) == stops
+
+
+def test_a_line_that_was_meant_to_be_solid_is_named(start):
+    line = objects("a", {"id": 7, "polyline": [(0, 0), (8, 0)]})
+    more = {"tilesets": [tileset(firstgid=1, tiles=[{"id": 0, "objectgroup": line}])]}
+    for layer, place in (line, 'layer "a"'), (tiles("a", [[RED]]), "tile 1"):
+        world, _ = start(layer, more=more, solid=["a"])
+        with pytest.warns(UserWarning, match=rf"{place} of .*level\.tmx, close object 7"):
+            assert not raycast(world, 4, -20, 4, 20)
+
+
+@pytest.mark.parametrize("options", [{"solid": True}, {"spawn": ["hero"]}])
+def test_an_argument_of_the_wrong_kind_is_named(start, options):
+    with pytest.raises(CoveyError, match=next(iter(options))):
+        start(tiles("a", [[RED]]), **options)
 
 
 def test_edits_show_collide_and_are_all_that_is_saved(start, tmp_path):

@@ -152,6 +152,9 @@ def test_no_ray_slips_along_a_seam_and_a_long_one_is_answered():
     assert overlapping(world, 16, 16, Collider()) == [level]
     with pytest.raises(CoveyError, match="finite coordinates"):
         raycast(world, 0, 0, math.inf, 0)
+    for mask in ([1, 2], 2**64 - 1):
+        with pytest.raises(CoveyError, match="mask is layers joined"):
+            raycast(world, 0, 0, 1, 0, mask)
 
 
 @pytest.mark.parametrize("seed", range(2))

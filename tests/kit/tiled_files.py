@@ -103,6 +103,8 @@ def _xml(tag, content):
         elif key in ("properties", "animation"):
             inner = "property" if key == "properties" else "frame"
             SubElement(node, key).extend(_xml(inner, each) for each in value)
+        elif isinstance(value, list) and key == "value":
+            node.extend(_xml("item", each) for each in value)
         elif isinstance(value, list):
             holder.extend(_xml(key if key == "layers" else key[:-1], each) for each in value)
         elif isinstance(value, dict) and key == "value":

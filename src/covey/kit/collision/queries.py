@@ -39,6 +39,10 @@ def raycast(
     a tile hits there, with a normal of zeros. Costs a glance at each collider and cell passed.
     """
     _check_place("raycast", x0, y0, x1, y1)
+    if not (hasattr(mask, "__index__") and -(1 << 63) <= mask < 1 << 63):
+        raise CoveyValueError(
+            f"raycast's mask is layers joined by |, within 63 bits, or -1 for all; not {mask!r}."
+        )
     probe = _prepared(world, 0.0, 0.0, 0.0, -1, mask)
     if not (found := _ask(probe, True, x0, y0, x1 - x0, y1 - y0)):
         return None

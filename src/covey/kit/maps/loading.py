@@ -38,6 +38,10 @@ def load_map(
     `path` is from the folder of `add_drawing`. The layers named in `solid` collide. `spawn` gives,
     for a class of object, a prefab or a function `fn(world, object)` that returns its entity.
     """
+    if not isinstance(solid, Iterable):
+        raise CoveyTypeError(f'solid lists the names of layers, like ["ground"], not {solid!r}.')
+    if not isinstance(spawn, Mapping | None):
+        raise CoveyTypeError(f'spawn is a dict, like {{"coin": spawn_coin}}, not {spawn!r}.')
     files, spawn = map_files(world), dict(spawn or {})
     map = files.map(files.name_of(path))
     solids = [map.layer(name) for name in ([solid] if isinstance(solid, str) else solid)]
@@ -67,7 +71,9 @@ def load_map(
             )
             entity = world.spawn(Position(*style.offset), shown, parent=root)
             if layer in solids:
-                entity.add(SolidTiles(file=map.name, name=layer.name, edits=shown.edits))
+                entity.add(
+                    SolidTiles(file=map.name, name=layer.name, taken=shown.taken, edits=shown.edits)
+                )
         for layer in layers:
             for each in sorted(layer.objects, key=lambda each: each.id):
                 if each.kind in spawn:

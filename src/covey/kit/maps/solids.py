@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -25,7 +27,7 @@ from covey.kit.tiled.model import (
 ELLIPSE_CORNERS = 16
 
 
-class _Grids(dict[Layer, TileGrid]):
+class _Grids(dict[tuple[Layer, tuple[str, ...]], TileGrid]):
     """A transient resource."""
 
 
@@ -35,56 +37,103 @@ class SolidTiles(Tiles):
 
     file: str
     name: str
+    taken: tuple[str, ...] = ()
+    """The classes of the objects that became entities, and that leave no wall behind."""
 
     def grid(self, world: World) -> TileGrid:
         map = map_files(world).map(self.file)
-        layer, grids = map.layer(self.name), world.resources.get(_Grids)
+        key, grids = (map.layer(self.name), self.taken), world.resources.get(_Grids)
         if grids is None:
             grids = world.resources.add(_Grids(), transient=True)
-        if layer not in grids:
-            grids[layer] = _grid(map, layer)
-        return grids[layer]
+        if key not in grids:
+            grids[key] = _grid(map, *key)
+        return grids[key]
 
 
-def _grid(map: MapFile, layer: Layer) -> TileGrid:
+def _grid(map: MapFile, layer: Layer, taken: tuple[str, ...]) -> TileGrid:
+    one_way = _is_one_way(layer.properties, False)
     if layer.cells is not None:
-        return TileGrid(layer.cells, *map.cell, partial(_shapes_of_tile, map), *map.first_cell)
+        shapes_of = partial(_shapes_of_tile, map, one_way)
+        return TileGrid(layer.cells, *map.cell, shapes_of, *map.first_cell)
     # The objects of a layer are one tile, whose shapes reach out of its cell.
-    one_way = bool(layer.properties.get("one_way"))
-    shapes = [shape for each in layer.objects if (shape := _shape(each, one_way))]
+    objects = [each for each in layer.objects if each.kind not in taken]
+    _warn_of_lines(objects, f'the solid layer "{layer.name}" of {map.path}')
+    shapes = [shape for each in objects for shape in _shapes_of_object(map, one_way, each)]
     side = 1 + max((abs(value) for s in shapes for at in s.points for value in at), default=0)
     return TileGrid(np.ones((1, 1), np.uint32), side, side, lambda _: shapes)
 
 
-def _shapes_of_tile(map: MapFile, number: int) -> list[TileShape]:
+def _shapes_of_tile(map: MapFile, one_way: bool, number: int) -> list[TileShape]:
     tile = map.tile(number)
-    one_way = bool(tile.properties.get("one_way"))
-    left, top, width, height = map.box_in_cell(number)
+    one_way = _is_one_way(tile.properties, one_way)
     if not tile.shapes:
         return [replace(TileShape.box(0, 0, *map.cell), one_way=one_way)]
-    size = map.tileset(number).size_of(number & UNFLIPPED)
+    return _drawn_shapes(map, one_way, number, *map.box_in_cell(number))
+
+
+def _shapes_of_object(map: MapFile, one_way: bool, it: MapObject) -> list[TileShape]:
+    one_way = _is_one_way(it.properties, one_way)
+    number = int(it.image.rpartition("#")[2] or 0)
+    if not (number and map.tile(number).shapes):
+        return list(filter(None, [_shape(it, one_way)]))
+    box = -it.width / 2, -it.height / 2, it.width, it.height
+    return [_placed(shape, it) for shape in _drawn_shapes(map, one_way, number, *box)]
+
+
+def _drawn_shapes(
+    map: MapFile, one_way: bool, number: int, left: float, top: float, width: float, height: float
+) -> list[TileShape]:
+    """Return what Tiled's collision editor gave a tile, flipped, and stretched over a box."""
+    tile, size = map.tile(number), map.tileset(number).size_of(number & UNFLIPPED)
+    _warn_of_lines(tile.shapes, f"tile {number & UNFLIPPED} of {map.path}")
     flips = [bool(number & bit) for bit in (HORIZONTAL, VERTICAL, DIAGONAL)]
     natural = size[::-1] if number & DIAGONAL else size
     across, down = width / natural[0], height / natural[1]
-    shapes = [s.flipped(*size, *flips) for each in tile.shapes if (s := _shape(each, one_way))]
-    return [
-        replace(shape, points=tuple((left + x * across, top + y * down) for x, y in shape.points))
-        for shape in shapes
-    ]
+    shapes = []
+    for each in tile.shapes:
+        if shape := _shape(each, _is_one_way(each.properties, one_way), across == down):
+            flipped = shape.flipped(*size, *flips).points
+            points = tuple((left + x * across, top + y * down) for x, y in flipped)
+            shapes.append(TileShape(points, shape.radius * abs(across), shape.one_way))
+    return shapes
 
 
-def _shape(it: MapObject, one_way: bool) -> TileShape | None:
-    one_way = bool(it.properties.get("one_way", one_way))
+def _placed(shape: TileShape, it: MapObject) -> TileShape:
+    """Return a shape that was given from an object's centre, where the object has it."""
+    if shape.radius:  # A circle's box stays upright.
+        (left, top), _, (right, bottom), _ = shape.points
+        x, y = (left + right) / 2, (top + bottom) / 2
+        to_x, to_y = turned(x, y, it.angle)
+        points = [(at_x - x + to_x, at_y - y + to_y) for at_x, at_y in shape.points]
+    else:
+        points = [turned(x, y, it.angle) for x, y in shape.points]
+    return replace(shape, points=tuple((it.x + x, it.y + y) for x, y in points))
+
+
+def _is_one_way(properties: Mapping[str, object], inherited: bool) -> bool:
+    """A new property is a string in Tiled, unless its author chooses another type."""
+    value = properties.get("one_way", inherited)
+    return bool(value) and str(value).strip().lower() not in ("false", "no", "0")
+
+
+def _warn_of_lines(objects: Iterable[MapObject], place: str) -> None:
+    if ids := [str(each.id) for each in objects if each.shape == "line"]:
+        warnings.warn(
+            f"A line stops nothing: in {place}, close object {', '.join(ids)} into a polygon.",
+            stacklevel=2,
+        )
+
+
+def _shape(it: MapObject, one_way: bool, stays_round: bool = True) -> TileShape | None:
     if it.shape == "polygon":
         return TileShape(it.points, one_way=one_way)
     if it.shape not in ("box", "ellipse", "tile") or not (it.width and it.height):
         return None
     x, y = it.width / 2, it.height / 2
     corners = [(-x, -y), (x, -y), (x, y), (-x, y)]
-    if it.shape == "ellipse" and x == y:
-        return TileShape(tuple((it.x + dx, it.y + dy) for dx, dy in corners), x, one_way)
+    if it.shape == "ellipse" and x == y and stays_round:
+        return _placed(TileShape(tuple(corners), x, one_way), it)
     if it.shape == "ellipse":
         ring = (turned(1, 0, math.tau * n / ELLIPSE_CORNERS) for n in range(ELLIPSE_CORNERS))
         corners = [(cos * x, sin * y) for cos, sin in ring]
-    points = (turned(dx, dy, it.angle) for dx, dy in corners)
-    return TileShape(tuple((it.x + dx, it.y + dy) for dx, dy in points), one_way=one_way)
+    return _placed(TileShape(tuple(corners), one_way=one_way), it)

@@ -100,8 +100,6 @@ def take_properties(node: Node) -> dict[str, Any]:
         given = attributes(entry)
         if "name" not in given:  # Old JSON has one table of values.
             found.update(given)
-        elif isinstance(entry, Element) and given.get("type") == "class":
-            found[given["name"]] = take_properties(entry)
         else:
             found[given["name"]] = _value(entry)
     return found
@@ -114,12 +112,18 @@ def colour(text: str) -> tuple[int, ...]:
 def _value(entry: Node) -> Any:
     given = attributes(entry)
     kind = given.get("type", "string")
+    if kind == "list":
+        return [_value(item) for item in take(entry, "value", "item")]
+    if kind == "class" and isinstance(entry, Element):
+        return take_properties(entry)
     if kind == "color":
         return colour(given["value"]) if given.get("value") else None
     given["type"] = {"object": "int", "file": "string"}.get(kind, kind)
+    given.setdefault("name", "")  # An item of a list has none.
     holder: Any = [entry]
     if isinstance(entry, Element):
         holder = Element("properties")
+        entry.tag = "property"
         holder.append(entry)
     value = _parser(entry, "properties")(holder).get(given["name"], "")
     return float(value) if kind == "float" else value
