@@ -248,6 +248,25 @@ def test_riders_of_one_platform_queue_at_a_wall(world, xs):
     assert sorted(place(each)[0] for each in riders) == approx([36, 48, 60], abs=1e-3)
 
 
+def test_a_slanting_roof_does_not_press_it_into_its_platform(world):
+    world.spawn(Position(0, 50), Velocity(60, 0), Collider(10_000, 100))
+    world.spawn(Position(50, -45), Collider(radius=30))
+    hero = hero_at(world, 0)
+    world.run(90)
+    assert place(hero) == approx((44 - (30**2 - 25**2) ** 0.5, -10), abs=1e-2)
+
+
+def test_it_falls_with_a_rider_that_a_wall_holds_back(world):
+    capsule = Collider(12, 20, 6)
+    lay_floor(world)
+    world.spawn(Position(16, -88), Collider(20, 100))
+    below, above = hero_at(world, 0, -10, capsule), hero_at(world, 0, -30, capsule)
+    world.run(3)
+    below[Velocity].y = -200
+    for _ in walk(world, below, 100, 40):
+        assert overlapping(world, *place(above), Collider(11.9, 19.9, 5.95)) == [above]
+
+
 def test_without_gravity_it_slides_along_walls_and_pushes_any_way(world):
     world.spawn(Position(20, 0), Collider(10, 1000))
     crate = world.spawn(Position(5, 40), Collider(20, 20), Body())

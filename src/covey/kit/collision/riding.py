@@ -106,21 +106,22 @@ def ride(t: Table, a: int) -> tuple[float, float]:
 
 
 def _put_back(t: Table, a: int) -> None:
-    """Undo the way of the characters that went into this one, expecting it to be carried off."""
+    """Move out the characters that went into this one, expecting it to be carried off."""
     last = -1
     for _ in range(MOST_PUT_BACK):
         b = _intruder(t, a)
         if b < 0:
             return
-        dx, dy = t.end_x[b] - t.start_x[b], t.end_y[b] - t.start_y[b]
-        x, y = t.start_x[b] - t.end_x[a], t.start_y[b] - t.end_y[a]
+        x, y = t.start_x[b] - t.start_x[a], t.start_y[b] - t.start_y[a]
+        dx, dy = t.end_x[b] - t.end_x[a] - x, t.end_y[b] - t.end_y[a] - y
         time, nx, ny, _ = meet(t, b, a, x, y, dx, dy)
         if time > 1.0:
             return
-        if b != last:  # Straight out if there is room, and else back the way that it came.
-            inward = dx * nx + dy * ny
-            dx, dy = nx * inward, ny * inward
-        shove(t, b, dx * (time - 1.0), dy * (time - 1.0))
+        depth = (dx * nx + dy * ny) * (time - 1.0)
+        if b != last:
+            shove(t, b, nx * depth, ny * depth)
+        else:  # There is no room straight out, so it goes back the way that it came.
+            _drag(t, b, dx * (time - 1.0), dy * (time - 1.0), -1)
         halt(t, b, nx, ny)
         last = b
 
@@ -151,6 +152,7 @@ def _drag(t: Table, a: int, dx: float, dy: float, by: int) -> None:
         if abs(dx) + abs(dy) < SKIN:
             return
         _, share, nx, ny = advance(t, a, dx, dy, by)
+        by = -1  # Once turned aside, it might be led into what moves it.
         inward = dx * nx + dy * ny
         dx, dy = (dx - nx * inward) * (1.0 - share), (dy - ny * inward) * (1.0 - share)
 
