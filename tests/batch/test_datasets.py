@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections import deque
 
 import networkx as nx
 import pandas as pd
@@ -31,6 +32,10 @@ def report(world):
         (pd.DataFrame({"t": [5], "x": [0.5]}).set_index("t"), {"t": [5], "x": [0.5]}),
         (pd.DataFrame([[1, 2]], columns=["x", "x"]), {"x": [1], "x'": [2]}),
         ({"in": [pd.Index(range(200))]}, {"in": [list(range(200))]}),
+        (deque([1, 2.5], maxlen=9), [1, 2.5]),
+        ({"a": 1, "b": 2}.values(), [1, 2]),
+        ({"a": 1}.items(), [["a", 1]]),
+        ({1: 2, "1": 3}, {"1": 2, "1'": 3}),
         (pd.Categorical(["a"] * 99), ["a"] * 99),
         (nx.Graph([(1, 2, {"w": 3})]), {"nodes": [[1, {}], [2, {}]], "edges": [[1, 2, {"w": 3}]]}),
     ],

@@ -144,3 +144,23 @@ def test_compiled_draw_from_the_wrong_kind_of_thing_is_refused(system, words, mo
     monkeypatch.delenv("COVEY_COMPILE", raising=False)
     with pytest.raises(CompileError, match=words):
         run(compiled(system), [("expo", {})])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.float32])
+def test_items_of_a_narrow_array_count_as_their_numbers(dtype):
+    def spread(case: Case, rng: Rng, deck: Res[Deck]):
+        case.a = rng.uniform(deck.cards[0], deck.cards[1])
+        case.b = rng.gauss(deck.cards[0], deck.cards[1])
+
+    def drawn(system, cards):
+        world = World(seed=1)
+        world.resources.add(Deck(cards))
+        case = world.spawn(Case())[Case]
+        world.add_system(system, name="spread")
+        world.step()
+        return case.a, case.b
+
+    cards = np.array([120, -100]).astype(dtype)
+    expected = drawn(spread, cards.tolist())
+    assert drawn(spread, cards) == expected
+    assert drawn(compiled(spread), cards) == expected

@@ -1,5 +1,7 @@
 """Other libraries' tables and graphs, known by their methods so that none need be imported."""
 
+from collections import deque
+from collections.abc import ItemsView, Iterable, KeysView, ValuesView
 from typing import Any
 
 
@@ -13,6 +15,8 @@ def contents(value: Any) -> object:
 
     Their own text shows the first and last few rows alone.
     """
+    if isinstance(value, deque | KeysView | ValuesView | ItemsView):
+        return list(value)
     if _has(value, "reset_index", "items"):
         return _of_pandas(value)
     if _has(value, *_GRAPH):
@@ -46,10 +50,15 @@ def _of_pandas(value: Any) -> object:
         return value.tolist()
     if value.ndim == 1 and len(set(map(str, index))) == len(index):
         return dict(value.items())
-    columns: dict[str, object] = {}
-    for label, column in (value if numbered else value.reset_index(allow_duplicates=True)).items():
-        name = str(label)
-        while name in columns:
+    table = value if numbered else value.reset_index(allow_duplicates=True)
+    return by_name((str(label), column.tolist()) for label, column in table.items())
+
+
+def by_name(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
+    """Return the pairs as a dict, in which a name that is taken gains a prime."""
+    named: dict[str, object] = {}
+    for name, value in pairs:
+        while name in named:
             name += "'"
-        columns[name] = column.tolist()
-    return columns
+        named[name] = value
+    return named

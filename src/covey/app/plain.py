@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.app.datasets import contents
+from covey.app.datasets import by_name, contents
 from covey.core.entities.entity import Entity
 
 Other = Callable[[Any], object]
@@ -33,7 +33,7 @@ def plain(value: object, other: Other = contents) -> object:
     if isinstance(value, Entity):
         return value.id
     if isinstance(value, Mapping):
-        return {_key(key, other): plain(item, other) for key, item in value.items()}
+        return by_name((_key(key, other), plain(item, other)) for key, item in value.items())
     if isinstance(value, set | frozenset):
         items: list[Any] = [plain(item, other) for item in value]
         return sorted(items, key=lambda x: (0, x) if isinstance(x, int | float) else (1, str(x)))

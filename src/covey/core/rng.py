@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from covey.core import distributions
 from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.reflect.introspection import unsized
 
 T = TypeVar("T")
 
@@ -69,6 +70,7 @@ class Rng:
 
     def uniform(self, a: float, b: float) -> float:
         """Return a float between `a` and `b`."""
+        a, b = unsized(a), unsized(b)
         return a + (b - a) * self.random()
 
     def randrange(self, a: int, b: int | None = None) -> int:
@@ -113,6 +115,7 @@ class Rng:
 
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
         """Return a float from the normal distribution."""
+        mu, sigma = unsized(mu), unsized(sigma)
         return mu + sigma * distributions.normal(self)
 
     def lognormvariate(self, mu: float, sigma: float) -> float:

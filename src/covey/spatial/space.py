@@ -13,6 +13,7 @@ import numpy as np
 
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.reflect.introspection import unsized
 
 NO_DEPTH = "the Space has no third side, so there is no {}. Give it three sides, or leave that out."
 NO_AXIS = "{} has no {}. Pass the whole position, with fields {}."
@@ -56,7 +57,7 @@ class Space:
         for name, at, step, side in zip(
             axes, coordinates(pos, axes), (dx, dy, dz), self.size, strict=False
         ):
-            value, field = _unsized(at) + _unsized(step), fields.get(name)
+            value, field = unsized(at) + unsized(step), fields.get(name)
             if field and field.value_type is int and isinstance(value, float):
                 field.fit(value)  # Raises, also where the edge would hide the fraction.
             if side < math.inf:
@@ -73,11 +74,6 @@ class Space:
             value %= side
         last = math.ceil(side) - 1 if whole else last_below(side, kind)
         return type(value)(0) if value < 0 else last if value > last else value
-
-
-def _unsized(number: Any) -> Any:
-    """A sum with an array's item would be wrapped or rounded to that array's dtype."""
-    return number.item() if isinstance(number, np.generic) else number
 
 
 def checked_size(size: Any, what: str) -> tuple[float, ...]:

@@ -97,6 +97,11 @@ def _size_if_plain(cls: type) -> int:
     return object.__basicsize__ + pointers * struct.calcsize("P")
 
 
+def unsized(number: float) -> float:
+    """Return an array's item as a Python number, whose sums are neither wrapped nor rounded."""
+    return number.item() if isinstance(number, np.generic) else number
+
+
 def has_masked_values(value: Any) -> bool:
     """Return whether `np.asarray` would uncover values. Others do not pay to import `numpy.ma`."""
     if not hasattr(value, "recordmask"):
