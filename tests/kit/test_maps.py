@@ -161,6 +161,14 @@ def test_a_tile_layer_can_be_one_way_also_by_a_string(start, value, stops):
     assert raycast(world, 4, -20, 4, 20) and bool(raycast(world, 4, 20, 4, -20)) == stops
 
 
+def test_a_polygon_that_crosses_itself_is_solid_where_it_is_filled(start):
+    bow_tie = {"polygon": [(0, 0), (40, 20), (40, 0), (0, 20)]}
+    world, _ = start(objects("a", bow_tie), solid=["a"])
+    for x, top in (4, 2), (16, 8), (24, 8), (36, 2):
+        assert raycast(world, x, -20, x, 40).y == pytest.approx(top)
+        assert raycast(world, x, 40, x, -20).y == pytest.approx(20 - top)
+
+
 def test_a_line_that_was_meant_to_be_solid_is_named(start):
     line = objects("a", {"id": 7, "polyline": [(0, 0), (8, 0)]})
     more = {"tilesets": [tileset(firstgid=1, tiles=[{"id": 0, "objectgroup": line}])]}

@@ -34,6 +34,15 @@ def test_smoothing_is_the_same_at_any_frame_rate(rate):
     assert camera.x == pytest.approx(100 * (1 - 1 / math.e), abs=0.1)
 
 
+@pytest.mark.parametrize("lost", [math.nan, math.inf])
+def test_a_smoothed_camera_finds_a_target_that_was_nowhere(lost):
+    world, camera = following(lost, 0, smoothing=0.25)
+    world.step()
+    camera.follow[Position].x = 100
+    world.step()
+    assert (camera.x, camera.y) == (100, 0)
+
+
 def test_only_the_listed_layers_are_sorted_by_y():
     world = World()
     kit.add_drawing(world, sort_by_y=[0])

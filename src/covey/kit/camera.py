@@ -99,7 +99,7 @@ def aim_camera(world: World, dt: Dt) -> None:
             camera.x, camera.y = target
         return
     x, y = _within(rig, camera, *(target or (camera.x, camera.y)))
-    if rig.smoothing:
+    if rig.smoothing and math.isfinite(camera.x + camera.y):  # Or it would be lost for good.
         k = dt / rig.smoothing
         left = 1 / (1 + k + k * k / 2 + k * k * k / 6)  # exp(-k), the same on every machine.
         from_x, from_y = _within(rig, camera, camera.x, camera.y)

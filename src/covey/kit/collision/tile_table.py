@@ -19,6 +19,9 @@ from covey.kit.collision.tiles import TileGrid, Tiles, TileShape
 Point = tuple[float, float]
 Edits = dict[tuple[int, int], int]
 
+_SLIVER = 1e-6
+"""Sides that cross this near to a cut meet there, but for rounding."""
+
 
 class _Palette:
     """The tiles of one grid, numbered from 1 as they are met, and each one's convex pieces."""
@@ -131,15 +134,24 @@ def _pieces(shape: TileShape) -> Iterator[list[float]]:
 
 
 def _slabs(points: tuple[Point, ...]) -> Iterator[tuple[Point, ...]]:
-    """Cut a polygon, upright at each corner, into convex parts: clockwise from the top left."""
+    """Cut a polygon into convex parts, each clockwise from its top left.
+
+    The cuts are upright: at each corner, and wherever two sides cross.
+    """
     sides = [sorted(side) for side in itertools.pairwise((*points, *points[:1]))]
-    for left, right in itertools.pairwise(sorted({x for x, _ in points})):
+    strips = list(itertools.pairwise(sorted({x for x, _ in points})))
+    for left, right in strips:
         crossing = [
             [y0 + (y1 - y0) * ((x - x0) / (x1 - x0)) for x in (left, right)]
             for (x0, y0), (x1, y1) in sides
             if x0 <= left and right <= x1
         ]
         crossing.sort(key=sum)
+        gaps = ((b[0] - a[0], b[1] - a[1]) for a, b in itertools.pairwise(crossing))
+        cuts = (left + (right - left) * a / (a - b) for a, b in gaps if a * b < 0)
+        if cut := [x for x in cuts if left + _SLIVER < x < right - _SLIVER][:1]:
+            strips += itertools.pairwise([left, *cut, right])
+            continue
         for top, bottom in zip(crossing[::2], crossing[1::2], strict=True):
             if top != bottom:
                 yield (left, top[0]), (right, top[1]), (right, bottom[1]), (left, bottom[0])
