@@ -7,6 +7,7 @@ It gets a copy of tests/public_api.txt too.
 import json
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -29,14 +30,16 @@ SETTINGS = {
     "predator_prey.py": {"sheep": 200, "wolves": 20},
     "pymunk_stack.py": {"storeys": 4},
     "shooter.py": {},
+    "schelling.py": {"side": 20, "agents": 250},
+    "flocking.py": {"side": 60, "birds": 40},
+    "wolves_and_sheep.py": {"side": 30, "sheep": 90, "wolves": 40},
+    "platformer/game.py": {},
 }
 CONTINUES_OUTSIDE_THE_WORLD = {"pymunk_stack.py"}
 """Pymunk keeps state that no save holds, and its results are its own release's."""
 
 STORED = [
-    pytest.param(
-        file.parent / name.removesuffix(".py"), name, sums, id=f"{file.parent.name}-{name}"
-    )
+    pytest.param(file.parent / Path(name).parts[0], name, sums, id=f"{file.parent.name}-{name}")
     for file in sorted(HERE.glob("*/checksums.json"))
     for name, sums in json.loads(file.read_text()).items()
 ]
@@ -47,6 +50,23 @@ def start(name, seed=SEED):
     if name.endswith(".py"):
         return Run(Program.from_file(EXAMPLES / name), SETTINGS[name], seed)
     return Run(Program.from_module(f"covey.demos.{name}"), SETTINGS[name], seed)
+
+
+def modules_of(run):
+    """The program, and the modules beside it that it imports."""
+    main = run.program.module
+    modules = [each for each in vars(main).values() if isinstance(each, ModuleType)]
+    beside = Path(main.__file__).parent
+    return [main, *(m for m in modules if Path(getattr(m, "__file__", "")).parent == beside)]
+
+
+@pytest.fixture(autouse=True)
+def _no_siblings_left_behind(monkeypatch):
+    """Other tests' programs have modules with the names of the platformer's."""
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    yield
+    for file in (EXAMPLES / "platformer").glob("*.py"):
+        sys.modules.pop(file.stem, None)
 
 
 def play_on(run):
@@ -68,7 +88,7 @@ def test_a_run_from_the_seed_gives_the_same_checksums(stem, name, sums):
 @pytest.mark.parametrize(("stem", "name", "sums"), STORED)
 def test_a_save_opens_whole_and_has_the_same_future(stem, name, sums):
     run = start(name, seed=SEED + 1)
-    load(run.world, stem.with_suffix(".save"), types=[run.program.module])
+    load(run.world, stem.with_suffix(".save"), types=modules_of(run))
     assert checksum(run.world) == sums["saved"]
     play_on(run)
     assert name in CONTINUES_OUTSIDE_THE_WORLD or checksum(run.world) == sums["ended"]
@@ -77,7 +97,7 @@ def test_a_save_opens_whole_and_has_the_same_future(stem, name, sums):
 @pytest.mark.parametrize(("stem", "name", "sums"), EXACT)
 def test_a_recording_replays_with_its_checks(stem, name, sums):
     run = start(name, seed=SEED + 1)
-    replay(run.world, stem.with_suffix(".recording"), types=[run.program.module])
+    replay(run.world, stem.with_suffix(".recording"), types=modules_of(run))
     assert checksum(run.world) == sums["ended"]
 
 
@@ -85,7 +105,7 @@ def write_fixtures(folder):
     folder.mkdir(exist_ok=True)
     sums = {}
     for name in SETTINGS:
-        run, stem = start(name), folder / name.removesuffix(".py")
+        run, stem = start(name), folder / Path(name).parts[0]
         run.play(SAVED_AT)
         save(run.world, stem.with_suffix(".save"))
         saved = checksum(run.world)
