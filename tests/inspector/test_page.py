@@ -241,6 +241,17 @@ def test_rows_are_sorted_named_at_any_width_and_share_no_colour(visit):
     expect(tab.locator("#schedule .name").first).to_have_text("move")
 
 
+def test_a_full_top_bar_fits_the_window(visit):
+    world = World()
+    world.states.set(Enum("Progress", "CHOOSING_A_CHARACTER").CHOOSING_A_CHARACTER)
+    tab, _ = visit(world)
+    press(tab, "Snapshot")
+    expect(tab.locator("#snapshots li")).to_have_count(1)
+    for width in (375, 1024, 1440):
+        tab.set_viewport_size({"width": width, "height": 768})
+        assert tab.evaluate("document.documentElement.scrollWidth") == width
+
+
 def test_the_keyboard(visit):
     world = World()
     first, second, *_ = world.spawn_many(60, Position(), Box())
