@@ -2,8 +2,10 @@ import copy
 import math
 from dataclasses import dataclass, field
 from enum import Enum, Flag, IntEnum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+import attrs
 import numpy as np
 import pygame
 import pytest
@@ -169,6 +171,56 @@ def test_a_frozen_value_is_replaced_and_its_own_checks_apply(world, page):
     assert (shared.most, entity[Limit].most, world.resources[Limit].most) == (5, 6, 7)
     assert not entity.is_enabled(Limit)
     assert page.details()["Limit"]["transient"]
+
+
+@dataclass(frozen=True)
+class Plot:
+    side: int = 2
+    fence: float = 1.0
+    visits: list = field(default_factory=list, init=False)
+    crops: list = field(default_factory=list, init=False)
+
+    def __post_init__(self):
+        object.__setattr__(self, "fence", self.fence * 100)
+        object.__setattr__(self, "area", self.side**2)
+        object.__setattr__(self, "marks", np.arange(self.side))
+
+    @cached_property
+    def around(self):
+        return 4 * self.side
+
+
+def test_a_frozen_copy_keeps_all_that_does_not_follow_from_the_edit(world, page):
+    entity = world.spawn(old := Plot())
+    old.visits.append("ann")
+    object.__setattr__(old, "note", "dry")
+    assert old.around == 8
+    page.edit(entity, "Plot.side", "3")
+    new = entity[Plot]
+    assert (new.side, new.area, new.around, new.marks.tolist()) == (3, 9, 12, [0, 1, 2])
+    assert (new.fence, new.visits, new.note) == (100, ["ann"], "dry")
+    assert new.crops is old.crops
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_a_frozen_attrs_class_is_shown_as_read_only(world, page, slots):
+    entity = world.spawn(attrs.make_class("Fixed", ["n"], frozen=True, slots=slots)(1))
+    assert page.row(entity, "Fixed.n")["editable"] is False
+
+
+def test_entering_the_text_that_is_shown_changes_nothing(world, page):
+    @dataclass
+    class Note:
+        about: Entity
+        text: str | None = "None"
+        code: int | str = "007"
+
+    entity = world.spawn()
+    entity.add(Note(entity))
+    world.spawn(name=str(entity.id))
+    for name in ("Note.about", "Note.text", "Note.code"):
+        page.edit(entity, name, page.row(entity, name)["text"])
+    assert entity[Note] == Note(entity)
 
 
 def test_properties_and_resources_are_edited(world, page):

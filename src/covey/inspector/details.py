@@ -95,7 +95,9 @@ def edit(state: Internals, request: messages.Edit) -> None:
     editor = editor_of(member)
     if editor is None or member.put is None:
         raise CoveyTypeError(f"{label} cannot be edited here.")
-    member.put(editor.parse(request.text, label, store))
+    # What is shown may read as another value: "None" as a string, or an id that is also a name.
+    if request.text != editor.show(member.value):
+        member.put(editor.parse(request.text, label, store))
 
 
 def switch(store: Store, request: messages.Switch) -> None:

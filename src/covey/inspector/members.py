@@ -5,7 +5,6 @@ Only stored data is read. A property is never called, since it might change the 
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 import typing
 from collections import deque
@@ -28,6 +27,7 @@ from covey.core.events.signals import Signal
 from covey.core.reflect.fields import ClassFields, declared_fields, field_type
 from covey.core.reflect.hints import declared_signature, unwrap
 from covey.core.reflect.introspection import DICTS, state_slots
+from covey.inspector.frozen import with_field
 from covey.inspector.text import attempt, describe
 from covey.systems.states import States
 from covey.systems.timers import Timer
@@ -209,6 +209,8 @@ def _items(holder: Member) -> Iterator[Member]:
 
 def _attribute_put(holder: Member, name: str) -> Put | None:
     value, put = holder.value, holder.put
+    if getattr(type(value).__setattr__, "__name__", "") == "_frozen_setattrs":
+        return None  # A frozen attrs class.
     if not getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
         return partial(setattr, value, name)
     if put is None or not any(
@@ -217,7 +219,7 @@ def _attribute_put(holder: Member, name: str) -> Put | None:
         return None
     if attempt(lambda: declared_signature(type(value)).bind_partial(**{name: None}))[1]:
         return None  # Its own __init__ does not take the field by name, so `replace` would fail.
-    return lambda item: put(dataclasses.replace(value, **{name: item}))
+    return lambda item: put(with_field(value, stored(value), name, item))
 
 
 _known_hints: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
