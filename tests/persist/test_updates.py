@@ -7,9 +7,12 @@ from typing import NamedTuple
 import pytest
 
 from covey import (
+    Behaviour,
     ChildOf,
     Entity,
     EntityId,
+    Events,
+    FormatError,
     Res,
     World,
     checksum,
@@ -220,3 +223,34 @@ def test_a_new_state_is_kept(saved):
     world.states.set(mode.OVER)
     load(world, saved(game()))
     assert world.states[mode] is mode.PLAY
+
+
+def test_a_system_gets_no_unread_events_of_a_class_that_it_no_longer_takes(saved):
+    def before(news: Events[object]): ...
+
+    def after(news: Events[Gust]):
+        heard.extend(news)
+
+    old, new, heard = World(), World(), []
+    old.add_system(before, name="listen")
+    new.add_system(after, name="listen")
+    for event in (Gust(1), Awards(), Gust(2)):
+        old.emit(event)
+    load(new, saved(old), [Gust, Awards])
+    new.step()
+    assert heard == [Gust(1), Gust(2)]
+
+
+@dataclass
+class Haunting(Behaviour):
+    nights: int = 3
+
+
+@pytest.mark.parametrize("gone", [Awards, Wind, lambda: Gust(1), Haunting])
+def test_an_empty_class_stands_in_for_one_that_was_removed(saved, gone):
+    old, new = World(), World()
+    old.spawn(part := gone(), name="hero")
+    with pytest.raises(FormatError, match="if it was removed, keep a stand-in"):
+        load(new, saved(old))
+    load(new, saved(old), [stand_in := type(type(part).__name__, (), {})])
+    assert stand_in in new.find("hero")

@@ -75,7 +75,7 @@ class TypeRegistry:
         raise FormatError(
             f'It names the class "{name}", which is not in types=[...].'
             f"{suggest(name, self._held)} List the class or its module; if it was renamed, mark "
-            f'it @covey.persist.schema(name="{name}").'
+            f'it @covey.persist.schema(name="{name}"); if it was removed, keep a stand-in.'
         )
 
     def names(self) -> list[str]:
