@@ -148,6 +148,32 @@ def test_a_crowd_too_large_for_one_call_is_captured_alike():
     check(survey(world_of(points, space), 1.5), points, space, 1.5, False, range(0, 21_000, 700))
 
 
+def test_a_crowd_searches_where_nobody_has_a_position_that_numpy_must_capture():
+    @packed
+    class Far:
+        x: np.uint64 = 0
+        y: np.uint64 = 0
+
+    @packed
+    class Seeker:
+        found: int = -1
+
+    @compiled
+    def seek(seeker: Seeker, near: Near[Far]):
+        seeker.found = near.nearest(1, 1, 5)
+
+    world = World()
+    world.spawn_many(40_000, Seeker())
+    world.add_system(seek)
+    world.step()
+    with world.query(Seeker).arrays() as seekers:
+        assert not seekers["found"].any()
+    sought = world.spawn(Far(2, 2))
+    world.step()
+    with world.query(Seeker).arrays() as seekers:
+        assert (seekers["found"] == sought.id).all()
+
+
 def test_a_system_follows_the_space_as_it_is_replaced():
     points = np.array([(0.0, 0.0), (9.0, 0.0)])
     world = world_of(points, Space((10, 10)))

@@ -134,7 +134,7 @@ class NearBinding(SearchBinding):
         return True
 
     def crowd(self) -> tuple[Any, Any] | None:
-        if self._room:  # Few enough to stay in the cache.
+        if self._room or not self.index.count:  # Few enough to stay in the cache.
             return None
         self._cells[LAST_SLOT] = 0  # Looking ahead goes by slot.
         ids, order = self.index.ids, self.index.order
