@@ -104,7 +104,8 @@ GRAMMAR = {
         (not <number>) ; (<bool> and <bool>) ; (<bool> <bits> <bool>) ; bool(<number>)
         (<int> in (<int>, <int>)) ; (<int> in PRIMES) ; (<int> not in COSTS) ; (<flags> in <flags>)
         ((<int>, <float>) <compare> (<int>, <float>)) ; (<int> < <int> <= <float>)
-        (<int> in range(<int>, <int>, <k>)) ; (g.mood <compare> <int>) ; bool(<flags>)""",
+        (<int> in range(<int>, <int>, <k>)) ; (g.mood <compare> <int>) ; bool(<flags>)
+        (<flags> <compare> <flags>) ; (<flags> <compare> <int>) ; (<flags> is <flags>)""",
     "flags": """g.status ; Status.HOT ; Status.WET
 
         (<flags> <bits> <flags>) ; (~<flags>)""",

@@ -1,13 +1,14 @@
 """Idioms that Numba alone refuses or gets wrong give Python's result."""
 
 import math
+import operator
 from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from covey import Rng, World, checksum, columns, compiled, packed
+from covey import CompileError, Res, Rng, World, checksum, columns, compiled, packed
 
 FLIP = 1.0
 
@@ -144,6 +145,58 @@ def test_an_idiom_gives_pythons_result(system, monkeypatch):
     native = played(system)
     monkeypatch.setenv("COVEY_COMPILE", "0")
     assert native == played(system)
+
+
+class Weather(NamedTuple):
+    now: Status
+    next: Status
+
+
+def same(a, b):
+    return a is b
+
+
+def test_a_stored_flag_is_and_equals_its_constant_and_serves_as_an_int(capsys):
+    @compiled
+    def system(beast: Beast, weather: Res[Weather]):
+        held = beast.status
+        maybe = held if beast.i else None
+        for _ in range(beast.i):
+            held |= Status.SLOW
+        print(beast.status is Status.WET, beast.status is not Status.WET, Status(2) is Status.HOT)
+        print(same(beast.status, Status.WET), maybe is Status.WET, weather.now is Status.HOT)
+        print(beast.status == Status.WET, beast.status != 0, beast.status in (Status.HOT, 4))
+        print(beast.status * 2 + 1, beast.status < Status.HOT, held is Status.WET | Status.SLOW)
+        print(int(~held), int(~maybe), int(operator.invert(beast.status)))
+        print(int(~(weather.now | weather.next)))
+
+    world = World()
+    world.resources.add(Weather(Status.HOT, Status.SLOW))
+    world.spawn(Beast(i=1))
+    world.add_system(system)
+    world.step()
+    assert capsys.readouterr().out.splitlines() == [
+        "True False True",
+        "True True True",
+        "True True False",
+        "3 True True",
+        "2 6 6",
+        "1",
+    ]
+
+
+def member_or_int(beast: Beast):
+    beast.j = (beast.mood if beast.i else 0) is Mood.IDLE
+
+
+def bool_or_int(beast: Beast):
+    beast.j = (beast.a > 0 if beast.i else 1) is not True
+
+
+@pytest.mark.parametrize("system", [member_or_int, bool_or_int])
+def test_identity_is_refused_where_a_variable_has_lost_the_class_of_its_value(system):
+    with pytest.raises(CompileError, match=r"`is` cannot tell a (Mood|bool) from another number"):
+        played(system)
 
 
 def test_an_operator_of_a_named_tuple_is_not_kept_from_an_earlier_system(monkeypatch):

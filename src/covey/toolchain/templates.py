@@ -20,19 +20,22 @@ require("numba.core.types:Callable", "get_call_type get_call_signatures get_impl
 require("numba.core.types:BoundFunction", "copy get_call_type get_impl_key")
 require("numba.core.types:Dispatcher", "get_call_type get_impl_key")
 require("numba.core.registry", "cpu_target.typing_context")
-require("numba.core.types:Type", "key unify")
+require("numba.core.types:Type", "can_convert_to key unify")
+require("numba.core.typeconv", "Conversion.safe")
 require(
     "numba.core.typing:Context",
-    "resolve_function_type resolve_getattr resolve_value_type unify_types",
+    "can_convert resolve_function_type resolve_getattr resolve_value_type unify_types",
 )
 
 from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 
 AbstractTemplate: Any = templates.AbstractTemplate
 AttributeTemplate: Any = templates.AttributeTemplate
 signature: Any = templates.signature
+SAFE_CONVERSION: Any = Conversion.safe
 
 _scopes: list[None] = []
 

@@ -101,7 +101,7 @@ class EnumClass(Constructor):
         if len(args) != 1 or kws or not issubclass(cls, int):
             raise refuse(f"only an IntEnum can be called, with one int. Write {cls.__name__}.NAME.")
         handles.integer(args[0], f"the value of a {cls.__name__}")
-        return types.IntEnumMember(cls, types.int64)
+        return records.member_type(cls)
 
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         cls = self.instance_class

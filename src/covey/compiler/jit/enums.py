@@ -30,8 +30,6 @@ class _AsInteger(templates.AbstractTemplate):  # type: ignore[misc]
     """An `IntEnum` is an int wherever Numba has no rule of its own for it."""
 
     def generic(self, args: Any, kws: Any) -> Any:
-        if self.key is operator.invert and _is_flag(args[0]):
-            return None
         plain = tuple(a.dtype if isinstance(a, types.IntEnumMember) else a for a in args)
         if plain == tuple(args):
             return None
@@ -83,13 +81,8 @@ def _has_flags(held: Any, wanted: Any) -> Any:
     return None
 
 
-def _other_flags(held: Any) -> Any:
-    bits = all_flags(held.instance_class) if _is_flag(held) else None
-    return None if bits is None else named(lambda held: bits & ~held.value, bits)
-
-
 class OtherFlags(Native):
-    """`~flags`, for the constants and combinations that Numba takes for ints."""
+    """`~flags`, which to Numba is that of an int."""
 
     def __init__(self, cls: type) -> None:
         self.bits = all_flags(cls)
@@ -99,7 +92,8 @@ class OtherFlags(Native):
         return types.int64
 
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
-        return builder.and_(builder.not_(args[0][1]), I64(self.bits))
+        held = context.cast(builder, args[0][1], args[0][0], types.int64)
+        return builder.and_(builder.not_(held), I64(self.bits))
 
 
 def _length(cls: Any) -> Any:
@@ -108,7 +102,6 @@ def _length(cls: Any) -> Any:
 
 
 overload(operator.contains, _has_flags)
-overload(operator.invert, _other_flags)
 overload(len, _length)
 
 

@@ -10,7 +10,7 @@ import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Iterable
-from enum import Flag
+from enum import Enum, Flag
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ def _natural(kind: Any, numpy: bool = False) -> Origins:
         return joined(_natural(item, numpy) for item in kind)
     if isinstance(kind, types.List):
         return _natural(kind.dtype, numpy)
-    if _is_flag(getattr(kind, "instance_class", None)):
+    if _is_enum(getattr(kind, "instance_class", None)):
         return frozenset({((), kind.instance_class)})
     if (number := number_of(kind)) is None:
         return frozenset({((), int)} if isinstance(kind, types.RangeType) else ())
@@ -101,12 +101,16 @@ def _natural(kind: Any, numpy: bool = False) -> Origins:
     return frozenset({((), pythons or np.dtype(str(number)).type)})
 
 
+def _is_enum(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, Enum) and issubclass(cls, int)
+
+
 def _is_flag(cls: Any) -> bool:
-    return isinstance(cls, type) and issubclass(cls, Flag) and issubclass(cls, int)
+    return _is_enum(cls) and issubclass(cls, Flag)
 
 
 def of_constant(value: Any) -> Origins:
-    if _is_flag(type(value)):
+    if _is_enum(type(value)):
         return frozenset({((), type(value))})
     if isinstance(value, FrozenTable):
         return _item(of_constant(value.values))
@@ -148,11 +152,11 @@ class Flow:
     def classes(self, var: Any) -> set[type]:
         """The classes that a number may have, or the items of an array or a list."""
         kind = self.kinds[var.name]
-        number, natural = number_of(kind), {cls for _, cls in _natural(kind)}
+        number = number_of(kind)
         if number is not None and (number not in PYTHONS or isinstance(present(kind), types.Array)):
-            return natural
+            return {int if _is_enum(cls) else cls for _, cls in _natural(kind)}
         fits = {types.boolean: "b", types.int64: "biu"}.get(number, "biuf")
-        held = {int if _is_flag(cls) else cls for _, cls in self.held[var.name]}
+        held = {int if _is_enum(cls) else cls for _, cls in self.held[var.name]}
         return {cls for cls in held if np.dtype(cls).kind in fits}
 
     def called_with(self, given: dict[str, Origins]) -> Flow:

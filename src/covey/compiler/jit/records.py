@@ -18,6 +18,23 @@ from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, magnitude, pr
 from covey.compiler.jit.problems import refuse
 from covey.core.components.fields.numbers import IntField
 from covey.core.components.packed import Layout, layout_of
+from covey.toolchain.templates import SAFE_CONVERSION
+
+
+class FlagMember(types.IntEnumMember):  # type: ignore[misc]
+    """Numba lets only an `IntEnum` stand for an int, and takes a flag's constant for a bare one."""
+
+    def can_convert_to(self, typingctx: Any, other: Any) -> Any:
+        conversion = typingctx.can_convert(self.dtype, other)
+        return conversion and max(conversion, SAFE_CONVERSION)
+
+
+register_model(FlagMember)(models.EnumModel)
+
+
+def member_type(cls: type) -> Any:
+    """The type of a member of an `IntEnum` or an `IntFlag`."""
+    return (FlagMember if issubclass(cls, Flag) else types.IntEnumMember)(cls, types.int64)
 
 
 class RecordType(types.Type):  # type: ignore[misc]
@@ -115,7 +132,7 @@ def field_type(kind: RecordType, name: str) -> Any:
     """The type of a number once read: widened, as Python would see it."""
     field = kind.places[name][0]
     if field.enum is not None:
-        return types.IntEnumMember(field.enum, types.int64)
+        return member_type(field.enum)
     if field.dtype == np.float16:
         raise refuse(
             f"{field.label} is a {field.dtype}, which compiled code cannot "

@@ -8,7 +8,7 @@ import copy
 import itertools
 import operator
 from collections.abc import Iterator
-from enum import Flag
+from enum import Enum, Flag
 from typing import Any
 
 import numpy as np
@@ -70,11 +70,15 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
         out.body.append(statement)
     elif isinstance(edit, items.Widen):
         out.call(edit, out.assign(statement.value), target=statement.target)
+    elif edit is operator.eq or edit is operator.ne:
+        test = ir.Expr.binop(edit, statement.value.lhs, statement.value.rhs, out.loc)
+        out.assign(test, statement.target)
     elif edit is lists.delete:
         out.call(edit, statement.target, statement.index)
     elif not isinstance(edit, tuple):
-        found = operation(statement)
-        out.call(edit, *(found[1] if found else statement.value.items), target=statement.target)
+        found, call = operation(statement), expression(statement, "call")
+        operands = found[1] if found else call.args if call else statement.value.items
+        out.call(edit, *operands, target=statement.target)
     elif call := expression(statement, "call"):
         args = [out.call(edit[0], v) if at == edit[1] else v for at, v in enumerate(call.args)]
         out.assign(ir.Expr.call(call.func, args, call.kws, out.loc), statement.target)
@@ -86,7 +90,7 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
 
 def _edits(flow: Flow) -> dict[int, Any]:
     """By statement: a `Native` to call instead, or a check and which argument goes through it."""
-    rules = (_slicing, _pythons_int, _complement, _operator, _store)
+    rules = (_slicing, _pythons_int, _complement, _identity, _operator, _store)
     found = ((id(s), rule(flow, s)) for s in flow.body for rule in rules)
     return {place: edit for place, edit in found if edit}
 
@@ -155,17 +159,39 @@ def _pythons_int(flow: Flow, statement: Any) -> Any:
     return items.Widen("int") if of_bool or function is ord else None
 
 
+def _meant(flow: Flow, var: Any) -> set[type]:
+    """The classes that one number may have in Python, enums included; none if it is no number."""
+    kind = present(flow.kinds[var.name])
+    if isinstance(kind, types.IntEnumMember):
+        return {kind.instance_class}
+    is_number = number_of(kind) == types.unliteral(kind)
+    return {cls for _, cls in flow.held[var.name] if is_number}
+
+
 def _complement(flow: Flow, statement: Any) -> Any:
-    expr = expression(statement, "unary")
-    if (
-        expr
-        and expr.fn is operator.invert
-        and isinstance(flow.kinds[expr.value.name], types.Integer)
-    ):
-        classes = {cls for _, cls in flow.held[expr.value.name]}
+    expr, call = expression(statement, "unary"), expression(statement, "call")
+    callee = flow.kinds[call.func.name] if call and len(call.args) == 1 else None
+    if (expr.fn if expr else getattr(callee, "typing_key", None)) is operator.invert:
+        classes = _meant(flow, expr.value if expr else call.args[0])
         if len(classes) == 1 and issubclass(cls := classes.pop(), Flag):
             return enums.OtherFlags(cls)
     return None
+
+
+def _identity(flow: Flow, statement: Any) -> Any:
+    """To Numba nothing `is` a value of another type, though an int may hold a member or a bool."""
+    expr = expression(statement, "binop")
+    if not expr or expr.fn not in (operator.is_, operator.is_not):
+        return None
+    kinds = {types.unliteral(present(flow.kinds[var.name])) for var in (expr.lhs, expr.rhs)}
+    left, right = _meant(flow, expr.lhs), _meant(flow, expr.rhs)
+    shared = [cls for cls in left & right if issubclass(cls, Enum | bool)]
+    if len(kinds) == 1 or not shared:
+        return None
+    if len(left | right) > 1:
+        name = min(cls.__name__ for cls in shared)
+        raise refusal(statement, f"`is` cannot tell a {name} from another number here. Use `==`.")
+    return operator.eq if expr.fn is operator.is_ else operator.ne
 
 
 def _operator(flow: Flow, statement: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,7 +47,7 @@ def flatten(
         cells.append(int(value))
         return (
             ResourceType("enum", kind)
-            if isinstance(value, IntEnum)
+            if isinstance(value, IntEnum | IntFlag)
             else _BOOL
             if kind is bool
             else _INT

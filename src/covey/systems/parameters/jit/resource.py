@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
+from enum import Flag
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,10 @@ def origins(held: ResourceType) -> Origins:
         return joined(map(origins, held.items))
     if held.kind in ("none", "packed"):
         return frozenset()
-    sample = np.zeros((), int if held.kind == "enum" else held.of)
-    return of_constant(sample.item() if held.kind in ("number", "enum") else sample)
+    if held.kind == "enum":
+        return frozenset({((), held.of)})
+    sample = np.zeros((), held.of)
+    return of_constant(sample.item() if held.kind == "number" else sample)
 
 
 def _type(held: ResourceType, readonly: bool) -> Any:
@@ -55,7 +58,8 @@ def _type(held: ResourceType, readonly: bool) -> Any:
         items = [_type(item, readonly) for item in held.items]
         return types.BaseTuple.from_types(items, held.of)
     if held.kind == "enum":
-        return types.IntEnumMember(held.of, types.int64)
+        is_flag = issubclass(held.of, Flag)  # It is an int, as a constant one is.
+        return types.int64 if is_flag else types.IntEnumMember(held.of, types.int64)
     if held.kind in ("number", "item"):
         return from_dtype(held.of)
     layout = "C" if held.contiguous else "A"
