@@ -225,7 +225,8 @@ def test_a_new_state_is_kept(saved):
     assert world.states[mode] is mode.PLAY
 
 
-def test_a_system_gets_no_unread_events_of_a_class_that_it_no_longer_takes(saved):
+@pytest.mark.parametrize("late", [False, True])
+def test_a_system_gets_no_unread_events_of_a_class_that_it_no_longer_takes(saved, late):
     def before(news: Events[object]): ...
 
     def after(news: Events[Gust]):
@@ -233,10 +234,13 @@ def test_a_system_gets_no_unread_events_of_a_class_that_it_no_longer_takes(saved
 
     old, new, heard = World(), World(), []
     old.add_system(before, name="listen")
-    new.add_system(after, name="listen")
+    if not late:
+        new.add_system(after, name="listen")
     for event in (Gust(1), Awards(), Gust(2)):
         old.emit(event)
     load(new, saved(old), [Gust, Awards])
+    if late:
+        new.add_system(after, name="listen")
     new.step()
     assert heard == [Gust(1), Gust(2)]
 

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.classes import matches
 from covey.core.entities.entity import Entity
 from covey.core.entities.spawning import Spawned
 from covey.core.query.query import Query, query_parts
@@ -52,21 +51,11 @@ def with_additions(world: World, state: State, *, actions: bool = True) -> State
         if (section := owner.with_additions(state.sections.get(name))) is not None
     }
     state = dataclasses.replace(state, absent=absent, sections=sections)
-    _drop_unwanted_events(world, state)
     if new:
         copier = _SetupCopier(world, state)
         state.resources = [*state.resources, *map(copier.resource, new)]
         copier.warn()
     return with_spares(world, state)
-
-
-def _drop_unwanted_events(world: World, state: State) -> None:
-    """A parameter may have kept its name, and take another class of events today."""
-    for system in internals(world).schedule.systems:
-        saved = state.systems.get((system.name, system.place))
-        for name, box in system.mailboxes.items():
-            if saved is not None and name in saved.unread:
-                saved.unread[name] = [e for e in saved.unread[name] if matches(type(e), box.cls)]
 
 
 def with_spares(world: World, state: State) -> State:

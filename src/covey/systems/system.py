@@ -119,7 +119,9 @@ class System:
     def set_state(self, state: SystemState) -> None:
         self.context.runs = state.runs
         for name, mailbox in self.mailboxes.items():
-            mailbox.unread, mailbox.stale = list(state.unread.get(name, ())), 0
+            # After an update, a parameter of the same name may take another class.
+            saved = state.unread.get(name, ())
+            mailbox.unread, mailbox.stale = [e for e in saved if matches(type(e), mailbox.cls)], 0
 
     def check_terms(self, *, running: bool) -> None:
         """Refuse a class that would match nothing: a resource's, or a Protocol that none names.

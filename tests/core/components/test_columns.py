@@ -65,3 +65,13 @@ def test_a_column_is_read_as_it_was_meant(world, name, given, meant):
 def test_a_column_that_would_lose_something_is_refused(name, given, message):
     with pytest.raises(CoveyError, match=message):
         columns(Person, **{name: given})
+
+
+def test_a_flag_with_a_bit_beyond_the_field_is_refused(world):
+    held = world.spawn(Person(perks=Perk.DOG))[Person]
+    for person in Person(), held:
+        with pytest.raises(CoveyError, match=r"Person\.perks"):
+            person.perks = Perk(1 << 63)
+    with pytest.raises(CoveyError, match=r"Person\.perks"):
+        Person(perks=Perk(1 << 63))
+    assert held.perks is Perk.DOG

@@ -113,7 +113,7 @@ def _fitted(source: Source, field: Field) -> str:
     """The expression for `field.fit` of the parameter of its name."""
     name = field.name
     fitted = f"{source.name(field.fit)}({name})"
-    if field.hint is float or field.hint is bool or field.enum is not None:
+    if field.hint is float or field.hint is bool:
         within = ""
     elif isinstance(field, IntField):
         within = f" and {field.low} <= {name} <= {field.high}"

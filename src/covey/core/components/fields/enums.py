@@ -28,7 +28,7 @@ class EnumField(IntField):
         return isinstance(bare, type) and issubclass(bare, Enum) and issubclass(bare, int)
 
     def fit(self, value: Any) -> Any:
-        if type(value) is self.enum:
+        if type(value) is self.enum and self.low <= value <= self.high:  # A flag takes any bit.
             return value
         number = self._whole(value)
         if isinstance(value, Enum) and not isinstance(value, self.enum):
