@@ -28,7 +28,8 @@ class EnumField(IntField):
         return isinstance(bare, type) and issubclass(bare, Enum) and issubclass(bare, int)
 
     def fit(self, value: Any) -> Any:
-        if type(value) is self.enum and self.low <= value <= self.high:  # A flag takes any bit.
+        # A flag's class takes any bit, even one beyond the field.
+        if type(value) is self.enum and self.low <= value._value_ <= self.high:
             return value
         number = self._whole(value)
         if isinstance(value, Enum) and not isinstance(value, self.enum):
