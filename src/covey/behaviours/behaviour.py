@@ -127,6 +127,8 @@ class Behaviour(Owned):
 def bind(behaviour: Behaviour) -> None:
     """Subscribe a behaviour's `@on` methods, and call its `on_bind`."""
     object.__setattr__(behaviour, "_covey_bound", next(_binds))
+    if _is_silent(behaviour):
+        return
     entity: Entity = _read_slot(behaviour, "_covey_owner")  # A field may be named `entity`.
 
     def subscribe() -> None:
@@ -142,6 +144,11 @@ def bind(behaviour: Behaviour) -> None:
             end_subscriptions(behaviour)
 
 
+def _is_silent(behaviour: Behaviour) -> bool:
+    cls = type(behaviour)
+    return cls.on_bind is Behaviour.on_bind and not getattr(cls, _HANDLERS, None)
+
+
 def bind_again(behaviours: Iterable[Behaviour]) -> list[Callable[[], None]]:
     """Return the calls that bind behaviours after a restore, in this order."""
 
@@ -152,12 +159,8 @@ def bind_again(behaviours: Iterable[Behaviour]) -> list[Callable[[], None]]:
     def number(silent: list[Behaviour]) -> None:
         deque(map(vars(Owned)["_covey_bound"].__set__, silent, _binds), 0)
 
-    def is_silent(behaviour: Behaviour) -> bool:
-        cls = type(behaviour)
-        return cls.on_bind is Behaviour.on_bind and not getattr(cls, _HANDLERS, None)
-
     calls: list[Callable[[], None]] = []
-    for silent, group in groupby(behaviours, is_silent):
+    for silent, group in groupby(behaviours, _is_silent):
         run = list(group)
         calls += [partial(number, run)] if silent else [partial(bind_one, each) for each in run]
     return calls

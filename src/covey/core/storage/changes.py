@@ -34,6 +34,8 @@ class Newcomer(NamedTuple):
 
 def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
     """Make entities, and only then call their hooks. They get the `coming_id`s, in order."""
+    if len(newcomers) == 1 and not newcomers[0].off:
+        return [spawn_one(store, newcomers[0].values, newcomers[0].attach)]
     store.check_unlocked()
     if store.swollen:
         regrouping.review(store, between_steps=False)
@@ -70,21 +72,32 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
 
 
 def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | None) -> int:
-    """Do as `spawn` for one entity, in half the time where no hook hears."""
+    """Do as `spawn` for one entity, in half the time."""
+    store.check_unlocked()
+    if store.swollen:
+        regrouping.review(store, between_steps=False)
     edge = store.edge(NOBODY, Op.ADD, tuple(values))
-    if edge.observed or store.swollen or store.borrowed:
-        return spawn(store, [Newcomer(values, (), attach)])[0]
     id, take = store.coming_id(), store.claim(1)
-    placing.settle(store, id & SLOT_MASK, edge.shape)
-    _reserve(store, id, values)
+    objects = {cls: value for cls, value in values.items() if type(value) is not tuple}
+    if edge.observed:
+        check_unowned(objects, None)
+    at = placing.settle(store, id & SLOT_MASK, edge.shape)
+    for cls, value in values.items():
+        if cls not in objects:  # Nobody can see the records of a free slot.
+            store.pool(cls).write_at(at, value)
 
     def place() -> None:
         take()
         store.id_at[id & SLOT_MASK] = id
         if attach is not None:
             attach(id)
-        follow(store, id, edge, values)
+        follow(store, id, edge, objects)
 
+    if edge.observed:
+        failures = Failures()
+        carry_out(store, (place, *entering({id: edge.entering}, failures)), failures)
+        failures.propagate()
+        return id
     try:
         place()
     except BaseException as error:
