@@ -87,9 +87,8 @@ class Places:
         return places.astype(np.int64)
 
     def assign(self, slots: Slots, places: Slots) -> None:
-        self.place_of[as_index(slots)] = as_array(places).astype(
-            np.int32
-        )  # Casting first is faster.
+        # Casting first is faster than casting while scattering.
+        self.place_of[as_index(slots)] = as_array(places).astype(np.int32)
         self.slot_of[as_index(places)] = as_array(slots)
 
     def offer(self, places: Slots, shape: int) -> None:
