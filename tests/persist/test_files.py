@@ -97,7 +97,7 @@ def test_any_cut_and_any_changed_byte_is_noticed(world, path):
         (lambda data: data[:-30], "cut short"),
         (lambda data: data + b"\n", "after its end"),
         (lambda data: data.replace(b"\r\n", b"\n"), "text mode"),
-        (lambda data: data[:12] + struct.pack("<I", 3) + data[16:], "version 3.*Upgrade Covey"),
+        (lambda data: data[:12] + struct.pack("<I", 9) + data[16:], "version 9.*Upgrade Covey"),
         (lambda data: data[:20] + struct.pack("<Q", 1 << 60) + data[28:], "cut short"),
     ],
 )

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from covey.core.errors import DamageError, FormatError, UnsavableError
 
-VERSION = 2
+VERSION = 3
 LARGEST_FILE = 16 << 30
 LARGEST_TEXT = 1 << 30
 """Bytes in one chunk of MessagePack."""

@@ -15,7 +15,6 @@ from covey.core.entities.entity import Entity
 from covey.core.errors import DamageError, FormatError, suggest
 from covey.core.storage.handles import handle_owner
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
-from covey.persist.chunks import VERSION
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, schema_of
 from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
@@ -48,15 +47,13 @@ class Decoder:
     as a tuple, and which is still waiting for its own parts, is filled in when that has been made.
     """
 
-    def __init__(
-        self, graph: Graph, registry: TypeRegistry, references: References, version: int = VERSION
-    ) -> None:
+    def __init__(self, graph: Graph, registry: TypeRegistry, references: References) -> None:
         makers: dict[Any, _Maker] = {"class": _Maker(_built_in_class)}
         makers.update({tag: _Maker(join) for tag, join in references.joins.items()})
         makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
         schemas: dict[type, ClassSchema] = {}
         for number, saved_as in enumerate(graph.forms):
-            makers[number] = _maker(saved_as, registry.get(saved_as.name), schemas, version)
+            makers[number] = _maker(saved_as, registry.get(saved_as.name), schemas)
         self._nodes: list[list[Any]] = graph.nodes
         try:
             self._makers = [makers[node[0]] for node in graph.nodes]
@@ -180,7 +177,7 @@ def _built_in_class(name: str) -> type:
     return found
 
 
-def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema], version: int) -> _Maker:
+def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema]) -> _Maker:
     if saved_as.role == "class":
         return _Maker(lambda: cls)
     check_version(cls, saved_as.version)
@@ -201,7 +198,7 @@ def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema], vers
         )
     if cls not in schemas:
         schemas[cls] = ClassSchema(cls)
-    maker = _object_maker(saved_as, schemas[cls], version)
+    maker = _object_maker(saved_as, schemas[cls])
     return maker if found is None else _extending(maker, len(saved_as.fields), *found)
 
 
@@ -217,11 +214,8 @@ def _extending(maker: _Maker, fields: int, base: Any, kind: Kind) -> _Maker:
     return _Maker(fill, maker.blank, slice(fields, None, 2) if base is dict else None)
 
 
-def _object_maker(saved_as: NodeType, schema: ClassSchema, version: int) -> _Maker:
-    declared = saved_as.declared
-    if version == 1:  # It does not list the `extras` that were unset. Any that may be, were.
-        declared = declared + [n for n in schema.extras if n not in schema.constructor.always]
-    upgrade = Upgrade(schema, saved_as.version, declared)
+def _object_maker(saved_as: NodeType, schema: ClassSchema) -> _Maker:
+    upgrade = Upgrade(schema, saved_as.version, saved_as.declared)
 
     def fill(blank: Any, *parts: Any) -> Any:
         fields = dict(zip(saved_as.fields, parts, strict=True))

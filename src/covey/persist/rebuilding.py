@@ -58,13 +58,13 @@ def description_of(chunks: Chunks) -> Description:
     return description
 
 
-def rebuild(world: World, chunks: Chunks, registry: TypeRegistry, version: int) -> State:
+def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     """Return the state in these chunks, bound to `world`, which is left as it is."""
     with uncollected():
         it = description_of(chunks)
         entities = _Entities(it, [data for tag, data in chunks[1:] if tag != b"PART"], registry)
         references = References(world, in_place=False)
-        value = Decoder(it.graph, registry, references, version).value
+        value = Decoder(it.graph, registry, references).value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents(internals(world).store)
@@ -104,7 +104,7 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry, version: int) 
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()
     handles = [*references.handles.values()]
-    absent = Absent(it.removed, it.unsure) if version > 1 else None
+    absent = Absent(it.removed, it.unsure)
     return State(
         contents, resources, seed, systems, clock, random, wiring, handles, sections, absent
     )

@@ -7,6 +7,7 @@ import os
 import warnings
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from enum import Enum
 from functools import partial
 from types import TracebackType
@@ -17,13 +18,15 @@ import msgspec
 from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.core.events.bus import as_event
 from covey.persist import entries
+from covey.persist.checksums import digest
 from covey.persist.chunks import RECORDING, read_file
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
 from covey.persist.files import PathLike, checked_path, reading
+from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
-from covey.persist.recording import check_free, check_of, fingerprint
+from covey.persist.recording import check_free, fingerprint
 from covey.persist.references import References
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
@@ -75,19 +78,19 @@ class Playback(Journal):
         assert isinstance(start, entries.Start)
         if not self._is_at_start():
             self._go_to_start(start.check)
-        internals(self._world).observers.append(self)
-        if not self.remaining:
-            try:
+        with ExitStack() as playing:
+            playing.enter_context(self._converter.settings())
+            internals(self._world).observers.append(self)
+            playing.callback(internals(self._world).observers.remove, self)
+            if not self.remaining:
                 self._finish()
-            except BaseException:
-                internals(self._world).observers.remove(self)
-                raise
+            self._playing = playing.pop_all()
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        internals(self._world).observers.remove(self)
+        self._playing.close()
 
     def step(self) -> None:
         """Play the input before the next step, then that step; after the last, the rest too."""
@@ -138,7 +141,8 @@ class Playback(Journal):
         return not self._bus.depth
 
     def _read(self) -> None:
-        self._version, chunks = read_file(self._path, RECORDING)
+        version, chunks = read_file(self._path, RECORDING)
+        self._converter = Converter(version, self._world, self._registry)
         for tag, data in chunks:
             if tag == b"PLAY":
                 self._entries += _read_entries(data.data)
@@ -154,9 +158,12 @@ class Playback(Journal):
         self._entries = deque(each for each in self._entries if type(each) not in remarks)
         _check_order(list(self._entries), len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
+        self._states = [[*self._converter.recorded_state(state)] for state in self._states]
         for state in self._states:
-            rebuild(self._world, state, self._registry, self._version)
+            rebuild(self._world, state, self._registry)
         for entry in self._entries:
+            if isinstance(entry, entries.Emit | entries.Call):
+                self._converter.graph(entry.graph)
             if isinstance(entry, entries.Emit):
                 self._event(entry)
             elif isinstance(entry, entries.Call):
@@ -164,13 +171,12 @@ class Playback(Journal):
 
     def _state(self, number: int) -> State:
         with reading(self._path, RECORDING):
-            state = rebuild(self._world, self._states[number], self._registry, self._version)
-        # Format 1 cannot tell a new action from a deleted one, and its checks must still hold.
-        return with_additions(self._world, state, actions=self._version > 1)
+            state = rebuild(self._world, self._states[number], self._registry)
+        return with_additions(self._world, state)
 
     def _event(self, entry: entries.Emit) -> object:
         references = References(self._world, in_place=True)
-        decoder = Decoder(entry.graph, self._registry, references, self._version)
+        decoder = Decoder(entry.graph, self._registry, references)
         return as_event(decoder.value(entry.event))
 
     def _call(self, entry: entries.Call) -> Callable[[], object]:
@@ -191,7 +197,8 @@ class Playback(Journal):
 
     def _check(self) -> bytes:
         try:
-            return check_of(self._world)
+            model = describe(self._world, canonical=True)
+            return digest(self._converter.as_recorded(model))[: entries.CHECK_BYTES]
         except UnsavableError:
             return b""
 

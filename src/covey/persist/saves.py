@@ -11,6 +11,7 @@ from covey.core.storage.invariants import broken_rule
 from covey.persist.chunks import SAVE, read_chunks, read_file, write_chunks
 from covey.persist.describing import describe
 from covey.persist.files import PathLike, name_of_file, reading, writing
+from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
 from covey.persist.type_registry import TypeRegistry, Types
@@ -58,7 +59,7 @@ def load(world: World, path: PathLike | BinaryIO, types: Types = ()) -> None:
                 version, chunks = read_file(name, SAVE)
             else:
                 version, chunks = read_chunks(path, SAVE)
-            state = rebuild(world, chunks, registry, version)
+            state = rebuild(world, Converter(version, world, registry).save(chunks), registry)
         return with_additions(world, state)
 
     replace(world, produce)

@@ -12,6 +12,7 @@ from covey.persist.chunks import SAVE, read_chunks, write_chunks
 from covey.persist.copying import copier_for
 from covey.persist.describing import describe
 from covey.persist.files import reading
+from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
 from covey.persist.references import fixed_parts
 from covey.persist.state import (
@@ -83,7 +84,8 @@ class _Pickled(Snapshot):
     def _state_for(self, world: World) -> State:
         with reading("in a pickled snapshot", SAVE):
             version, chunks = read_chunks(io.BytesIO(self._data), SAVE)
-            return rebuild(world, chunks, TypeRegistry(self._classes), version)
+            registry = TypeRegistry(self._classes)
+            return rebuild(world, Converter(version, world, registry).save(chunks), registry)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Pickled, (self._data, self._classes, self._label)

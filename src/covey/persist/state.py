@@ -60,8 +60,7 @@ class State:
     handles: list[Any]
     """Held in fields, and to come alive with the contents."""
     sections: dict[str, SectionState]
-    absent: Absent | None
-    """None in a file of format 1."""
+    absent: Absent
     spares: dict[type, Callable[[], Any]] = dataclasses.field(default_factory=dict)
 
 
@@ -180,7 +179,7 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
     for place, (cls, value) in enumerate(table.values.items()):
         if cls in table.transient:
             merged.insert(place, (cls, value))
-    removed, unsure = state.absent or Absent([], [])
+    removed, unsure = state.absent
     offered: set[Offer] = {*removed, *map(type, state.resources)}
     for cls, kept in internals(world).end_setup().items():
         if name_of(cls) not in unsure:

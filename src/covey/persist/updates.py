@@ -1,7 +1,7 @@
 """What a world keeps of its own setup through a load: all that the saving program never had.
 
 A file lists what its world once had and has lost. So a resource or an action that today's setup
-made, and that the file neither holds nor lists, came with an update. Format 1 has no such list.
+made, and that the file neither holds nor lists, came with an update.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from covey.core.resources import entries_of
 from covey.persist.classes import name_of
 from covey.persist.copying import StateCopier
 from covey.persist.references import fixed_parts
-from covey.persist.state import Absent, State, offer_name, sections_of
+from covey.persist.state import State, offer_name, sections_of
 from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
 
@@ -33,15 +33,15 @@ _ENDED = "a timer that has ended, as timers come from the save alone. Start it a
 _STALE = "the handle of a component that is gone. Hold the entity, or fetch it again on Restored."
 
 
-def with_additions(world: World, state: State, *, actions: bool = True) -> State:
+def with_additions(world: World, state: State) -> State:
     """Return a file's state with what an update has added to the world's setup."""
     setup = internals(world).end_setup()
     loaded = {type(each): each for each in state.resources}
     names = set(map(name_of, loaded))
     lacking = [cls for cls in setup if name_of(cls) not in names]
-    absent = state.absent or Absent([], sorted(map(name_of, lacking)))
+    absent = state.absent
     new = [cls for cls in lacking if name_of(cls) not in (*absent.removed, *absent.unsure)]
-    for cls, value in loaded.items() if actions else ():
+    for cls, value in loaded.items():
         for key, entry in setup[cls].entries.items() if cls in setup else ():
             if offer_name((cls, key)) not in absent.removed:
                 entries_of(value).setdefault(key, list(entry))
@@ -50,7 +50,7 @@ def with_additions(world: World, state: State, *, actions: bool = True) -> State
         for name, owner in sections_of(world).items()
         if (section := owner.with_additions(state.sections.get(name))) is not None
     }
-    state = dataclasses.replace(state, absent=absent, sections=sections)
+    state = dataclasses.replace(state, sections=sections)
     if new:
         copier = _SetupCopier(world, state)
         state.resources = [*state.resources, *map(copier.resource, new)]
@@ -61,7 +61,7 @@ def with_additions(world: World, state: State, *, actions: bool = True) -> State
 def with_spares(world: World, state: State) -> State:
     """Give a state today's resources for those that it is unsure of, to be added when needed."""
     setup = internals(world).end_setup()
-    unsure = state.absent.unsure if state.absent else ()
+    unsure = state.absent.unsure
 
     def spare(cls: type) -> Callable[[], Any]:
         def make() -> Any:
