@@ -28,7 +28,6 @@ from covey.core.reflect.hints import Dt, EntityId, Res, Transient
 from covey.core.relations.hierarchy import ChildOf
 from covey.core.resources import Resources
 from covey.core.rng import Rng
-from covey.core.trigonometry import portable_cos, portable_sin
 from covey.spatial.space import Space
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
@@ -43,6 +42,7 @@ from covey.systems.where import where
 from covey.world import World
 
 if typing.TYPE_CHECKING:
+    from covey import math as math
     from covey import persist as persist
     from covey.persist.checksums import checksum
     from covey.persist.saves import load, save
@@ -60,8 +60,8 @@ else:
     }
 
     def __getattr__(name):
-        if name == "persist":
-            return importlib.import_module("covey.persist")
+        if name in ("math", "persist"):
+            return importlib.import_module(f"covey.{name}")
         if name not in _SAVING:
             raise AttributeError(f"module 'covey' has no attribute {name!r}")
         module = importlib.import_module(f"covey.persist.{_SAVING[name]}")
@@ -116,8 +116,6 @@ __all__ = [
     "on",
     "optional",
     "packed",
-    "portable_cos",
-    "portable_sin",
     "relation",
     "restore",
     "save",

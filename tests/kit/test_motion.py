@@ -7,7 +7,8 @@ import sys
 import pytest
 from pytest import approx
 
-from covey import World, portable_sin, restore, snapshot
+from covey import World, restore, snapshot
+from covey import math as exact
 from covey.kit import (
     Acceleration,
     Gravity,
@@ -138,9 +139,9 @@ def test_adding_motion_loads_no_numba_and_neither_part_loads_pygame():
 
 
 def test_offsets_turn_by_the_portable_sine_only_if_asked(world):
-    angle = next(n / 7 for n in range(999) if portable_sin(n / 7) != math.sin(n / 7))
+    angle = next(n / 7 for n in range(999) if exact.sin(n / 7) != math.sin(n / 7))
     hull = world.spawn(Position(), Rotation(angle))
-    for portable, sine in (False, math.sin), (True, portable_sin), (False, portable_sin):
+    for portable, sine in (False, math.sin), (True, exact.sin), (False, exact.sin):
         add_motion(world, portable=portable)
         gun = world.spawn(Position(), Offset(1, 0), parent=hull)
         assert gun[Position].y == sine(angle)

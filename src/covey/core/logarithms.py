@@ -6,25 +6,33 @@ They run as Python and compiled. Recordings depend on their results: they must n
 import math
 
 # The logarithm of 2 in two parts. The first has 32 bits, so its multiples below are exact.
-_LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+LOG_2_HIGH, LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+
+
+def near_one(x: float) -> tuple[float, int]:
+    """Split a positive `x` into a factor within √2 of 1, and the exponent of a power of two."""
+    factor, doublings = math.frexp(x)
+    if factor < 0.7071067811865476 or (factor == 0.7071067811865476 and doublings > 0):
+        return 2.0 * factor, doublings - 1
+    return factor, int(doublings)
+
+
+def doubled(x: float, times: int) -> float:
+    """Return `x * 2**times`, for an `x` near 1. Windows' `ldexp` rounds tiny results down."""
+    half = times >> 1  # Powers of two are exact, but the whole one might not fit a float.
+    return x * math.ldexp(1.0, half) * math.ldexp(1.0, times - half)
 
 
 def exact_log(x: float) -> float:
     """Return the logarithm of a finite `x`; of 0, minus infinity."""
     if x <= 0.0:
         return -math.inf
-    halvings = 0.0
-    while x < 0.7071067811865476:
-        x *= 2.0
-        halvings += 1.0
-    while x > 1.4142135623730951:
-        x *= 0.5
-        halvings -= 1.0
+    x, doublings = near_one(x)
     t = (x - 1.0) / (x + 1.0)
     total = 0.0
     for odd in range(21, 0, -2):
         total = total * (t * t) + 1.0 / odd
-    return 2.0 * t * total - halvings * 0.6931471805599453
+    return 2.0 * t * total + doublings * 0.6931471805599453
 
 
 def log1p_less(x: float) -> float:
@@ -43,9 +51,8 @@ def exact_exp(x: float) -> float:
     if not -746.0 < x < 710.0:
         return 0.0 if x < 0.0 else math.inf
     doublings = math.floor(x * 1.4426950408889634 + 0.5)
-    rest = x - doublings * _LOG_2_HIGH - doublings * _LOG_2_LOW
+    rest = x - doublings * LOG_2_HIGH - doublings * LOG_2_LOW
     total = 1.0
     for term in range(13, 0, -1):
         total = 1.0 + total * (rest / term)
-    half = doublings >> 1  # Powers of two are exact, but the whole one might not fit a float.
-    return total * 2.0**half * 2.0 ** (doublings - half)
+    return doubled(total, doublings)

@@ -16,10 +16,9 @@ from covey import (
     Lookup,
     Res,
     World,
-    portable_cos,
-    portable_sin,
     where,
 )
+from covey import math as exact
 from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
 from covey.systems.when_hot import when_hot
 
@@ -92,7 +91,7 @@ def place(
 
 def turned(x: float, y: float, angle: float, portable: bool) -> tuple[float, float]:
     if portable:
-        cos, sin = portable_cos(angle), portable_sin(angle)
+        cos, sin = exact.cos(angle), exact.sin(angle)
     elif angle == 0:
         cos, sin = 1.0, angle
     elif abs(angle) < 1e300:

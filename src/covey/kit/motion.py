@@ -66,8 +66,8 @@ def move(
 def add_motion(world: World, portable: bool = False) -> None:
     """Move entities by their `Velocity`, and children by their `Offset`, in the fixed stage.
 
-    The system that moves is named "kit.move". `portable=True` turns offsets by `portable_sin` and
-    `portable_cos`. A second call does nothing, except that it may ask for that.
+    The system that moves is named "kit.move". `portable=True` turns offsets by `covey.math`.
+    A second call does nothing, except that it may ask for that.
     """
     if portable or Turning not in world.resources:
         world.resources.add(Turning(bool(portable)), transient=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey import portable_cos, portable_sin
+from covey import math
 from covey.core.errors import CoveyValueError, suggest
 
 # The top bits of a tile's number. The fourth is for hexagonal maps.
@@ -53,7 +52,7 @@ def turned(x: float, y: float, angle: float) -> Point:
     """Turn a point about the origin, with the same bits on every machine."""
     if not angle:
         return x, y
-    cos, sin = portable_cos(angle), portable_sin(angle)
+    cos, sin = math.cos(angle), math.sin(angle)
     return x * cos - y * sin, x * sin + y * cos
 
 
