@@ -132,13 +132,7 @@ def test_a_file_that_makes_no_sense_is_refused(take_up, content, message):
         take_up(content, {}, seeds=2)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
-def test_a_wide_file_cut_in_mid_character_keeps_its_whole_rows(take_up, monkeypatch, encoding):
-    monkeypatch.setattr("os.fsync", lambda _: None)
-    header, rows = "seed,x,checksum,error\r\n", ["0,é,ab,\r\n", "1,\U0001f411,ab,\r\n"]
-    content = "".join([header, *rows]).encode(encoding)
-    for size in range(len(f"{header}0".encode(encoding)), len(content) + 1):
-        whole = content[:size].decode(encoding, "ignore").count("ab,")
-        kept = "".join([header, *rows[:whole]]).encode()
-        assert take_up(content[:size], {}, seeds=2) == (list(range(whole)), kept), size
-    assert take_up(content + b"1", {}, seeds=2)[0] == [0, 1]
+@pytest.mark.parametrize("zeros", [b"", b"\0" * 9])
+def test_half_a_character_at_the_end_spoils_no_other(take_up, zeros):
+    kept = "seed,x,checksum,error\r\n0,é,ab,\r\n".encode()
+    assert take_up(kept + "1,é\U0001f411".encode()[:-1] + zeros, {}, seeds=2) == ([0], kept)

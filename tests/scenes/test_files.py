@@ -36,10 +36,12 @@ def test_format_1_reads_for_good(name):
 
 @FIXTURES
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, encoding, ending):
     text = (FILES / name).read_text(encoding="utf-8")
-    text = text.replace("Zoë", unicodedata.normalize("NFD", "Zoë"), 1).replace("\n", ending)
+    if encoding != "cp1252":
+        text = text.replace("Zoë", unicodedata.normalize("NFD", "Zoë"), 1)
+    text = text.replace("\n", ending)
     path = tmp_path / f"Château 1{Path(name).suffix.upper()}"
     path.write_bytes(text.encode(encoding))
     assert checksum(spawned(str(path))) == checksum(spawned(FILES / name))
@@ -49,7 +51,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, encoding, en
     ("name", "content", "message"),
     [
         ("a.yaml", b"", "ends in .toml or .json"),
-        ("a.toml", "\n# café".encode("cp1252"), "Line 2 is not UTF-8 text .*0xE9"),
+        ("a.toml", "version = 1".encode("utf-16-le"), "zero bytes: save the file with"),
+        ("a.json", "{}".encode("utf-16-be"), "zero bytes: save the file with"),
         ("a.toml", "[[entities]]\nname = \u201cx\u201d".encode(), "line 2.*curly quotes"),
         ("a.toml", "version\u00a0= 1".encode(), "no-break or invisible space"),
         ("a.toml", b"version = 1\nversion = 1\n", "not valid TOML.*line 2"),

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -44,14 +42,9 @@ class CsvFile:
 
 def written_text(content: bytes) -> str:
     """Return a file's text, less what a write that was cut short has left at its end."""
-    # Half a character would make all of it invalid, and have it taken for a legacy encoding.
-    decoder = codecs.getincrementaldecoder(json.detect_encoding(content))("ignore")
-    decoder.decode(content)
-    cut = decoder.getstate()[0]
-    text, encoding = decode(content.removesuffix(cut))
-    text += cut.decode(encoding, "ignore")
-    # A power cut can leave zeros where the last write was to go.
-    return text.rstrip("\0\x1a")
+    # The end may be half a character, which must not spoil the rest, and zeros from a power cut.
+    whole, *end = re.split(rb"([\x80-\xff]++)\0*\Z", content)
+    return (decode(whole) + decode(b"".join(end))).rstrip("\0\x1a")
 
 
 def read_csv(text: str, name: str) -> CsvFile:

@@ -28,6 +28,7 @@ _LOOKALIKES = {
     "\u201c\u201d\u2018\u2019": 'The line has curly quotes: write straight ones (").',
     "\u00a0\u202f\u200b\ufeff": "The line has a no-break or invisible space: type it again.",
     "\u2212\u2013": "The line has a dash that is not a plain minus sign (-).",
+    "\0": "The line has zero bytes: save the file with the encoding UTF-8.",
 }
 
 
@@ -43,20 +44,8 @@ def load(path: Path, place: Place) -> Any:
             f"It is larger than a scene may be ({limits.FILE_BYTES >> 20} MB). Split it into "
             "several scenes, or store the world with covey.save()."
         )
-    text = _text(data, place)
+    text = decode(data).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return _json(text, place) if suffix == ".json" else _toml(text, place)
-
-
-def _text(data: bytes, place: Place) -> str:
-    text, encoding = decode(data)
-    if not encoding.startswith("utf"):  # Which legacy encoding it is, is anybody's guess.
-        at = len(re.split("[\0\udc80-\udcff]", data.decode(errors="surrogateescape"))[0].encode())
-        line = data.count(b"\n", 0, at) + 1
-        raise place.error(
-            f"Line {line} is not UTF-8 text (it has the byte 0x{data[at]:02X}). "
-            "Save the file with the encoding UTF-8."
-        )
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _json(text: str, place: Place) -> Any:

@@ -46,7 +46,7 @@ def existing(path: Path, kind: str) -> Path:
 def document(path: Path) -> Node:
     if path.stat().st_size > LARGEST_FILE:
         raise CoveyValueError(f"{path.name} is over {LARGEST_FILE >> 20} MB.")
-    text = decode(path.read_bytes())[0].lstrip()
+    text = decode(path.read_bytes()).lstrip()
     try:
         root = ElementTree.fromstring(text) if text.startswith("<") else json.loads(text)
     except (ElementTree.ParseError, ValueError) as error:
