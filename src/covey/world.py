@@ -16,14 +16,24 @@ from covey.behaviours import dying, update_list
 from covey.core.base import WorldBase
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, Failures
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
+from covey.core.events.bus import Mailbox
 from covey.core.host.progress import ProgressBar
 from covey.core.host.stopwatch import running, timed
 from covey.core.query.display import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
 from covey.core.storage import regrouping
-from covey.systems.clock import MOST_TICKS, Cap, Clock, Lag, Time, checked_amount, checked_count
+from covey.systems.clock import (
+    MOST_STEPS,
+    Cap,
+    Clock,
+    Quit,
+    Time,
+    checked_amount,
+    checked_count,
+    checked_fixed_dt,
+)
 from covey.systems.idle import warn_of_idle
 from covey.systems.schedule import Schedule
 from covey.systems.states import States, StateTable
@@ -53,7 +63,10 @@ class Internals:
     resources: ResourceTable
     schedule: Schedule
     clock: Clock
+    cap: Cap
     timers: Timers
+    platform_sine: bool = False
+    """Whether the kit turns offsets by the platform's sine, and not by `covey.math`'s."""
     busy: str = ""
     """"step", "render" or "change of state", while one is under way."""
     observers: list[StepObserver] = field(default_factory=list)
@@ -92,43 +105,60 @@ def internals(world: World) -> Internals:
     return world._internals
 
 
+def _checked_seed(seed: int) -> int:
+    if not issubclass(type(seed), numbers.Integral):
+        raise CoveyTypeError(f"seed must be a whole number, not {seed!r}.")
+    return operator.index(seed)
+
+
 class World(WorldBase):
     """Entities, resources and systems, independent of every other world.
 
-    `seed` fixes `world.random` and every system's `Rng`. One step runs the fixed stage at most
-    `max_fixed_steps` times. A world is used from one thread at a time.
+    `seed` fixes `world.random` and every system's `Rng`. With `max_fixed_steps`, a step drops the
+    time beyond that many fixed steps. A world is used from one thread at a time.
     """
 
     def __init__(
-        self, seed: int = 0, fixed_dt: float = 1 / 60, max_fixed_steps: int = MOST_TICKS
+        self, seed: int = 0, fixed_dt: float = 1 / 60, max_fixed_steps: int | None = None
     ) -> None:
-        if not issubclass(type(seed), numbers.Integral):
-            raise CoveyTypeError(f"seed must be a whole number, not {seed!r}.")
-        if checked_amount(fixed_dt, "fixed_dt") == 0:
-            raise CoveyValueError("fixed_dt must be more than 0.")
-        most_ticks = checked_count(max_fixed_steps, "max_fixed_steps", 1)
+        seed, clock = _checked_seed(seed), Clock(checked_fixed_dt(fixed_dt))
+        if max_fixed_steps is not None:
+            max_fixed_steps = checked_count(max_fixed_steps, "max_fixed_steps", 1)
         super().__init__()
-        seed = operator.index(seed)
-        self._random = random.Random(seed)
-        self._clock = Clock(float(fixed_dt), most_ticks=most_ticks)
-        self._lag = Lag()
-        self._time = Time(self._clock)
         store, resources = self._store, self._resource_table
+        self._random = random.Random(seed)
+        self._clock, self._cap = clock, Cap(max_fixed_steps)
+        self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, clock))
+        self._time = Time(clock, store.bus, self._timers.requeue)
         self._state_table = StateTable(store)
-        self._states = States(self._state_table, self._schedule_change)
-        self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, self._clock))
+        self._states = States(self._state_table, self._change_states_if_idle)
         self._schedule = Schedule(store, resources, self._state_table, seed)
-        store.sections.extend([Cap(self._clock), self._state_table, self._schedule.watches])
-        self._internals = Internals(store, resources, self._schedule, self._clock, self._timers)
+        store.sections.extend([self._cap, self._state_table, self._schedule.watches])
+        self._internals = Internals(
+            store, resources, self._schedule, clock, self._cap, self._timers
+        )
         self._afterwards: deque[Callable[[], object]] = deque()
-        self._dt = 0.0
+        self._quits = Mailbox(Quit)
+        store.bus.open(self._quits)
         self._reviewed = -1
         """How many classes the entities had had at the last `_review`."""
 
     @property
     def time(self) -> Time:
-        """The clock: `tick`, `elapsed`, `alpha`, `fixed_dt` and a settable `scale`."""
+        """The clock: `tick`, `elapsed`, `alpha`, `real_dt`, `fixed_dt` and `scale`."""
         return self._time
+
+    @property
+    def seed(self) -> int:
+        """The seed that the world was made with, or was given by `reseed` or a load."""
+        return self._schedule.seed
+
+    def reseed(self, seed: int) -> None:
+        """Give `world.random` and every system's `Rng` a new seed, as for forks of one snapshot."""
+        seed = _checked_seed(seed)
+        self._store.bus.note_call("reseed", seed)
+        self._random.seed(seed)
+        self._schedule.reseed(seed)
 
     @property
     def random(self) -> random.Random:
@@ -187,11 +217,13 @@ class World(WorldBase):
 
         Without `dt` it is one fixed step. An exception ends the step, and the world stays usable.
         """
-        state, bus = self._internals, self._store.bus
+        state, bus, clock = self._internals, self._store.bus, self._clock
         if dt is None:
-            dt = self._clock.fixed_dt
+            dt = clock.fixed_dt
         elif type(dt) is not float or not 0.0 <= dt < 1e300:
             dt = checked_amount(dt, "dt")
+        if dt * clock.scale > MOST_STEPS * clock.fixed_dt and self._cap.steps is None:
+            raise clock.too_long(dt)
         if state.busy or self._store.borrowed:
             state.check_at_rest("world.step()")
         if self._reviewed != len(self._store.seen):
@@ -205,7 +237,9 @@ class World(WorldBase):
                     observer.step_begins(dt)
             state.busy = "step"
             bus.depth = depth + 1
-            self._run_stages(dt * self._clock.scale)
+            self._run_stages(dt)
+            if self._state_table.pending:
+                self._change_states()
             state.busy = ""
             if self._afterwards:
                 self._run_afterwards()
@@ -214,13 +248,11 @@ class World(WorldBase):
                 for observer in state.observers:
                     observer.step_ends()
         except BaseException as error:  # Not `finally`: see core.interrupts.
-            state.busy, self._timers.begun = "", 0
-            if self._state_table.pending:
-                self._afterwards.appendleft(self._change_states)
             try:
-                self._run_afterwards()
+                self._change_states()
             finally:
-                bus.depth = depth
+                self._afterwards.clear()  # An autosave must not keep a step that is half made.
+                state.busy, self._timers.begun, bus.depth = "", 0, depth
                 for observer in state.observers:
                     observer.step_ends()
             if not state.is_caught(error):
@@ -229,20 +261,29 @@ class World(WorldBase):
     def run(self, steps: int, progress: bool = False) -> None:
         """Call `step()` this many times: that many fixed steps, while `time.scale` is 1.
 
+        It stops after a step that emits `covey.app.Quit`.
         With `progress`, a bar shows in a terminal or a notebook once the run has taken a second.
         """
         count = checked_count(steps, "steps", 0)
+        quits = self._quits.unread = []
         if not progress:
             for _ in range(count):
                 self.step()
+                if quits:
+                    break
             return
         with closing(ProgressBar("run", count, "steps")) as bar:
             for _ in range(count):
                 self.step()
                 bar.advance()
+                if quits:
+                    break
 
     def after_step(self, fn: Callable[[], object]) -> None:
-        """Call `fn()` once the step, render or change of state under way has ended; else now."""
+        """Call `fn()` once the step, render or change of state under way has ended; else now.
+
+        If that raises, `fn` is dropped.
+        """
         if not callable(fn):
             raise CoveyTypeError(f"after_step() takes a function to call later, not {fn!r}.")
         if is_coroutine(fn):
@@ -262,10 +303,12 @@ class World(WorldBase):
                 update_list.call_each(
                     self._store, update_list.RENDER, canvas, self._schedule.stopwatch
                 )
-            self._schedule.run("render", self._dt)
-            self._end_render()
+            self._schedule.run("render", self._clock.dt)
+            state.busy, state.resources.canvas = "", None
+            self._run_afterwards()
         except BaseException as error:
-            self._end_render()
+            self._afterwards.clear()
+            state.busy, state.resources.canvas = "", None
             if not state.is_caught(error):
                 raise
 
@@ -280,21 +323,17 @@ class World(WorldBase):
         systems = [(system.label, stage) for stage, held in stages for system in held]
         return world_html(self._store, self._resource_table.values, self._clock.tick, systems)
 
-    def _end_render(self) -> None:
-        self._internals.busy, self._internals.resources.canvas = "", None
-        self._run_afterwards()
-
-    def _run_stages(self, dt: float) -> None:
+    def _run_stages(self, real_dt: float) -> None:
         schedule, clock, store = self._schedule, self._clock, self._store
         timers = self._timers
         paused = not clock.scale
-        self._dt = dt
         if store.unreviewed or store.count < store.review_below:
             regrouping.review(store, between_steps=True)
         if schedule.readers["render"]:
             for system in schedule.readers["render"]:
                 system.drop_stale_events()
-        due = clock.advance(dt, self._lag)
+        due = clock.advance(real_dt, self._cap)
+        dt = clock.dt
         try:
             if "input" in schedule.occupied:
                 schedule.run("input", dt)
@@ -322,33 +361,31 @@ class World(WorldBase):
     def _run_afterwards(self) -> None:
         failures = Failures()
         while self._afterwards:
-            if running and self._afterwards[0] != self._change_states:
+            if running:
                 failures.call(timed, "callback", self._afterwards.popleft())
             else:
                 failures.call(self._afterwards.popleft())
         failures.propagate()
 
-    def _schedule_change(self) -> None:
-        busy, afterwards = self._internals.busy, self._afterwards
-        if busy == "step":
-            if not afterwards or afterwards[0] != self._change_states:
-                afterwards.appendleft(self._change_states)  # First, so that a save there holds it.
-        elif busy != _CHANGE:
-            self._store.bus.inside(self._change_states)
+    def _change_states_if_idle(self) -> None:
+        """A step, or a change that is under way, will make the change itself."""
+        busy, bus = self._internals.busy, self._store.bus
+        if busy not in ("step", _CHANGE):
+            bus.inside(self._change_states)
+        if not busy:
+            bus.inside(self._run_afterwards)
 
     def _change_states(self) -> None:
-        state, failures = self._internals, Failures()
+        state = self._internals
         busy = state.busy
         try:
             state.busy = _CHANGE
-            failures.call(self._state_table.apply)
+            self._state_table.apply()
             state.busy = busy
         except BaseException:
+            self._afterwards.clear()
             state.busy = busy
             raise
-        if not busy:
-            failures.call(self._run_afterwards)
-        failures.propagate()
 
     def _emit_after(self, id: int, seconds: float, event: object, repeat: bool) -> Timer:
         return self._timers.start(id, seconds, event, repeat)

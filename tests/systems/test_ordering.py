@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from covey import Events, SystemDefinitionError, World
+from covey import Events, SystemDefinitionError, World, kit
+from covey.systems.ordering import KIT_SYSTEMS
 
 
 class Ping: ...
@@ -42,20 +43,27 @@ PATTERNS = {
     "free": lambda fns, at: {},
     "after the last": lambda fns, at: {"after": [fns[at - 1]]},
     "after the next": lambda fns, at: {"after": [fns[at + 1]]},
-    "between two": lambda fns, at: {"after": [fns[0]], "before": [fns[1]]} if at > 1 else {},
-    "into the middle": lambda fns, at: (
-        {"after": [fns[at - 2 + at % 2]], "before": [fns[at - 1 - at % 2]]} if at > 1 else {}
-    ),
-    "joining a chain's head": lambda fns, at: (
-        {"after": [fns[at - 1]], "before": [fns[at - 3]]} if at % 2 else {}
-    ),
+    "before the last": lambda fns, at: {"before": [fns[at - 1]]},
 }
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_adding_systems_takes_work_in_step_with_their_number(pattern):
+def test_adding_systems_that_can_close_no_cycle_takes_work_in_step_with_their_number(pattern):
     few, many = (calls_made(add_all, PATTERNS[pattern], count) for count in (100, 500))
     assert many < 5.5 * few
+
+
+def test_the_names_that_may_follow_kit_are_those_of_the_kits_systems(world):
+    for part in (
+        kit.add_motion,
+        kit.add_collision,
+        kit.add_drawing,
+        kit.add_pointer,
+        kit.add_sound,
+    ):
+        part(world)
+    kit.add_input(world, {})
+    assert set(world.timings()) == set(KIT_SYSTEMS)
 
 
 def by_definition(wishes):

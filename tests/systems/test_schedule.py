@@ -1,10 +1,24 @@
 import math
-import warnings
 import weakref
 
 import pytest
 
-from covey import CoveyError, Dt, Events, Res, SystemDefinitionError, World
+from covey import (
+    CoveyError,
+    Dt,
+    Events,
+    Res,
+    Rng,
+    SystemDefinitionError,
+    World,
+    checksum,
+    load,
+    restore,
+    save,
+    snapshot,
+)
+from covey.app import Quit
+from covey.persist import record, replay
 
 
 class Ping: ...
@@ -43,6 +57,7 @@ def test_ordering_slips_are_refused_and_change_nothing(world):
         ({"stage": "input"}, "comes after"),
         ({"stage": "Update"}, 'mean "update"'),
         ({"after": a}, "lists of systems"),
+        ({"after": ["kit.motion"]}, r'"kit.motion", but the kit has no such system'),
         ({"when": True}, "function of the world"),
     ]
     for options, message in slips:
@@ -78,33 +93,112 @@ def test_fixed_stage_does_not_drift(world, rate):
     assert (world.time.tick, world.time.elapsed) == (1200, pytest.approx(20, abs=1e-13))
 
 
-def test_large_backlog_is_dropped(world):
+def test_a_step_runs_all_the_fixed_steps_that_dt_and_scale_ask_for(world):
     world.step(10.0)
-    world.step(0.0)
-    assert world.time.tick == 8
+    world.time.scale = 50
+    world.step()
+    assert (world.time.tick, world.time.real_dt) == (650, 1 / 60)
 
 
-@pytest.mark.parametrize("wanted", [8.5, 16])
-def test_world_that_keeps_dropping_its_backlog_warns_once(world, wanted):
-    with pytest.warns(RuntimeWarning, match="max_fixed_steps") as told:
-        for _ in range(200):
-            world.step(wanted / 60)
-    assert [each.filename for each in told] == [__file__]
+def test_under_a_cap_only_the_time_that_ran_has_passed():
+    world, given = World(fixed_dt=0.25, max_fixed_steps=4), []
+
+    def update(dt: Dt):
+        given.append(dt)
+
+    world.add_system(update)
+    for dt in (0.125, 1e200, 0.0):
+        world.step(dt)
+    assert (world.time.tick, world.time.elapsed, given) == (4, 1.0, [0.125, 0.875, 0.0])
 
 
-def test_hitches_and_a_cap_that_is_high_enough_draw_no_warning():
-    hitching, fast = World(), World(fixed_dt=0.001, max_fixed_steps=17)
-    with warnings.catch_warnings(action="error"):
-        for frame in range(3000):
-            hitching.step(1 / 60 if frame % 100 else 1.0)
-            fast.step(1 / 60)
-    assert fast.time.tick == 50_000
+def test_a_clocks_reading_is_refused_as_a_dt(world):
+    with pytest.raises(ValueError, match="seconds since the last step"):
+        world.step(1.7e9)
+    world.time.scale = 1e200
+    with pytest.raises(ValueError, match=r"time.scale 1e\+200"):
+        world.step(1e200)
+    assert world.time.elapsed == 0
+
+
+def test_fixed_dt_can_be_set_until_the_first_step_and_timers_follow_it(world):
+    rung = []
+    world.on(Ping, lambda _: rung.append(world.time.tick))
+    world.emit_after(3, Ping())
+    world.time.fixed_dt = 1
+    world.run(4)
+    world.time.fixed_dt = 1.0
+    with pytest.raises(RuntimeError, match="once the world has stepped"):
+        world.time.fixed_dt = 0.5
+    assert (rung, world.time.elapsed) == ([2], 4)
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_run_stops_after_the_step_that_quits_and_a_later_run_goes_on(world, progress):
+    world.emit_after(3 / 60, Quit())
+    world.run(10, progress)
+    assert world.time.tick == 3
+    world.run(10, progress)
+    assert world.time.tick == 13
+
+
+def roller(drawn):
+    def roll(rng: Rng):
+        drawn.append(rng.random())
+
+    return roll
+
+
+def test_reseed_gives_each_fork_of_a_snapshot_its_own_draws(world):
+    drawn = []
+    world.add_system(roller(drawn))
+    burnt_in = snapshot(world)
+    for seed in (5, 6, 5):
+        restore(world, burnt_in)
+        assert world.seed == 1
+        world.reseed(seed)
+        world.step()
+        drawn.append(world.random.random())
+    assert world.seed == 5 and drawn[:2] == drawn[4:] and len(set(drawn)) == 4
+    with pytest.raises(AttributeError):
+        world.seed = 2
+    with pytest.raises(TypeError, match="whole number"):
+        world.reseed(0.5)
+
+
+def test_a_system_added_again_draws_fresh_numbers_also_after_a_load(world, tmp_path):
+    drawn = []
+    first, second = roller(drawn), roller(drawn)
+    world.add_system(first)
+    world.run(3)
+    world.add_system(second)
+    world.step()
+    world.remove_system(first)  # Its namesake moves up, into its stream.
+    world.step()
+    world.remove_system(second)
+    save(world, tmp_path / "save")
+    load(later := World(), tmp_path / "save")
+    for each in (world, later):
+        each.add_system(first)
+        each.add_system(second)
+        each.step()
+    assert drawn[-4:-2] == drawn[-2:] and len(set(drawn)) == len(drawn) - 2
+
+
+def test_a_recording_holds_time_and_seeds_that_are_set_between_steps(world, tmp_path):
+    with record(world, tmp_path / "run"):
+        world.time.fixed_dt = 0.5
+        world.time.scale = 3
+        world.reseed(2**70)
+        world.step()
+    replay(other := World(), tmp_path / "run")
+    assert checksum(other) == checksum(world) and other.time.tick == 3
 
 
 def test_run_takes_that_many_fixed_steps(world):
     world.run(0)
     world.run(100)
-    for bad in (-1, 2.0, True, None):
+    for bad in (-1, 2.0, True, "8"):
         for call in (world.run, lambda bad: World(max_fixed_steps=bad)):
             with pytest.raises(CoveyError, match="steps must be"):
                 call(bad)
@@ -138,14 +232,17 @@ def test_bad_time_is_refused(world, bad):
     assert (world.time.elapsed, world.time.scale) == (0, 1)
 
 
-def test_after_step_waits_for_the_end_of_the_step_even_one_that_raises(world):
-    log = []
-    world.add_system(lambda: world.after_step(logger(log, "after")))
-    world.add_system(logger(log, "system"))
-    world.add_system(lambda: world.step())
+@pytest.mark.parametrize("stage", ["update", "render"])
+def test_after_step_waits_for_the_end_and_is_dropped_by_an_exception(world, stage):
+    log, play = [], world.step if stage == "update" else lambda: world.render(Canvas())
+    world.add_system(lambda: world.after_step(logger(log, "after")), stage)
+    world.add_system(logger(log, "system"), stage)
+    world.add_system(lambda: world.step(), stage, name="nested")
     with pytest.raises(RuntimeError, match="after_step"):
-        world.step()
-    assert log == ["system", "after"]
+        play()
+    world.remove_system("nested")
+    play()
+    assert log == ["system", "system", "after"]
 
 
 def test_render_stage_gets_the_canvas(world):

@@ -86,10 +86,52 @@ def test_a_change_in_a_step_applies_at_its_end_before_the_callbacks(world):
 
     world.add_system(change, stage="input")
     world.add_system(lambda: log.append("title"), when=Mode.TITLE)
+    world.step()
+    assert log == ["title", Exited(Mode.TITLE), Entered(Mode.PLAY), Mode.PLAY]
+
+
+def test_a_step_that_raises_changes_state_but_calls_nobody_back(world):
+    saves = []
+    world.on(Entered, lambda event: world.after_step(lambda: saves.append(event.state)))
+    world.add_system(lambda: world.states.set(Mode.PLAY))
     world.add_system(lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         world.step()
-    assert log == ["title", Exited(Mode.TITLE), Entered(Mode.PLAY), Mode.PLAY]
+    assert world.states[Mode] is Mode.PLAY
+    world.states.set(Mode.PAUSE)
+    assert saves == [Mode.PAUSE]
+
+
+def test_a_states_end_takes_every_entity_that_has_its_during(world):
+    class DuringToo(During): ...
+
+    world.states.set(Mode.PLAY)
+    world.spawn(During(Mode.PLAY)).disable(During)
+    world.spawn(During(Level.ONE), DuringToo(Mode.PLAY))
+    world.spawn(During(Mode.PLAY), Holder())
+    world.query(Holder).on_exit(lambda holder: world.spawn(During(Mode.PLAY)))
+    world.states.set(Mode.TITLE)
+    assert not len(world)
+    world.query(During).on_exit(lambda during: world.spawn(during))
+    world.spawn(During(Mode.TITLE))
+    with pytest.raises(RuntimeError, match="Hooks keep spawning"):
+        world.states.set(Mode.PLAY)
+
+
+def test_a_set_that_may_have_lost_an_equal_member_is_refused(world):
+    log = []
+    world.add_system(lambda: log.append("set"), when={Level.ONE, Sky.CLEAR}, name="set")
+    world.add_system(lambda: log.append("list"), when=[Level.ONE, Sky.CLEAR])
+    world.states.set(Level.ONE)
+    world.step()
+    world.states.set(Sky.RAIN)
+    with pytest.raises(SystemDefinitionError, match=r"Level.ONE.*Sky.CLEAR.*Write a list"):
+        world.step()
+    world.remove_system("set")
+    for state in (Sky.RAIN, Sky.CLEAR):
+        world.states.set(state)
+        world.step()
+    assert log == ["set", "list"]
 
 
 def test_when_takes_a_member_or_a_set(world):
@@ -126,7 +168,7 @@ def test_a_handler_that_raises_does_not_halve_the_change(world):
     world.on(Entered, lambda event: world.after_step(lambda: taken.append(snapshot(world))))
     with pytest.raises(RuntimeError, match=r"inside a change of state.*after_step"):
         world.states.set(Mode.PLAY)
-    assert (world.states[Mode], len(world), len(taken)) == (Mode.PLAY, 0, 1)
+    assert (world.states[Mode], len(world), taken) == (Mode.PLAY, 0, [])
 
 
 def test_slips_are_refused_and_change_nothing(world):

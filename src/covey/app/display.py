@@ -15,7 +15,9 @@ from covey.app.window import PixelArt, Window, fit
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.world import World
 
-LONGEST_FRAME = 0.25  # seconds; a window that was dragged or a machine that slept does not jump
+LONGEST_FRAME = 0.25
+"""The most seconds that a frame hands in. So a slow game slows down, where catching up would make
+each frame later than the last, and a window that was dragged does not jump."""
 BARS = (0, 0, 0)
 ALWAYS_PASSED = (pygame.QUIT, pygame.KEYUP, pygame.MOUSEBUTTONUP, pygame.CONTROLLERBUTTONUP)
 """A GUI cannot take these, or what was held as it opened would stay held."""
@@ -127,7 +129,8 @@ class Display:
 
     def step(self) -> None:
         now = time.perf_counter()
-        dt, self._last_step = min(now - self._last_step, LONGEST_FRAME), now
+        longest = max(LONGEST_FRAME, 2 / self._window.fps if self._window.fps else 0)
+        dt, self._last_step = min(now - self._last_step, longest), now
         idled, self._idled = self._idled, False
         self._world.step(None if idled else dt)
 

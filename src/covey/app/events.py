@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 
 from covey.core.errors import CoveyTypeError
-
-
-@dataclass(frozen=True, slots=True)
-class Quit:
-    """Ends the run after the current step. Closing the window emits it, and so may a program."""
+from covey.systems.clock import Quit as Quit
 
 
 @dataclass(frozen=True, slots=True)

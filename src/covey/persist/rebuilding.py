@@ -35,7 +35,7 @@ from covey.persist.save_model import Description, index_type, slots_having
 from covey.persist.sections import rebuild_sections
 from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
-from covey.systems.clock import MOST_TICKS, Clock
+from covey.systems.clock import Clock
 from covey.systems.system import SystemState
 from covey.world import World, internals
 
@@ -99,7 +99,7 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     clock, seed = Clock(*it.clock), value(it.seed)
     _require(type(seed) is int and seed.bit_length() < 14_000, "the seed is no number")
     in_range = 0 < clock.fixed_dt < math.inf and 0 <= clock.scale < math.inf
-    _require(in_range and -1 < clock.backlog <= MOST_TICKS + 1, "the clock is out of range")
+    _require(in_range and -1 < clock.backlog <= 1, "the clock is out of range")
     _require(all(n < 1 << 32 for _, each in it.places for n in each), "a handler has no place")
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()

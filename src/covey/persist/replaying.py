@@ -188,6 +188,10 @@ class Playback(Journal):
                 return partial(self._start_timer, id, seconds, as_event(event), repeat)
             case "cancel_timer", Timer() as timer:
                 return timer.cancel
+            case "reseed", int(seed):
+                return partial(self._world.reseed, seed)
+            case "set_time", ("scale" | "fixed_dt") as name, float(value):
+                return partial(setattr, self._world.time, name, value)
         raise DamageError("a call makes no sense")
 
     def _start_timer(self, id: int, seconds: float, event: object, repeat: bool) -> None:

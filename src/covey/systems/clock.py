@@ -5,16 +5,16 @@ from __future__ import annotations
 import numbers
 import operator
 import reprlib
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from covey.core.errors import CoveyTypeError, CoveyValueError, DamageError
+from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, DamageError
+from covey.core.events.bus import Bus
 from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.slots import Int64s
 
-MOST_TICKS = 8
-"""Fixed steps in one step, by default. Catching up on more makes the next frame later still."""
+MOST_STEPS = 10_000_000
+"""Fixed steps that one step may ask for: 46 hours at 60 a second. More can only be a slip."""
 
 _ENDLESS = 1e300
 _ROUNDING = 1e-9
@@ -44,34 +44,44 @@ def checked_count(value: object, name: str, least: int) -> int:
     return count
 
 
-class Lag:
-    """Warns once about a world that drops its backlog step after step. One hitch says nothing."""
+def checked_fixed_dt(value: object) -> float:
+    if (seconds := checked_amount(value, "fixed_dt")) == 0:
+        raise CoveyValueError("fixed_dt must be more than 0.")
+    return seconds
 
-    _CLOSE = 8
-    """Two drops belong together if they are at most this many full steps apart."""
-    _MANY = 20
 
-    def __init__(self) -> None:
-        self._drops = self._tick = 0
-        self._warned = False
+@dataclass(frozen=True, slots=True)
+class Quit:
+    """Ends the run after the current step. Closing the window emits it, and so may a program."""
 
-    def note_drop(self, clock: Clock, wanted: float) -> None:
-        close = 0 <= clock.tick - self._tick <= self._CLOSE * clock.most_ticks
-        self._drops, self._tick = self._drops + 1 if close else 1, clock.tick
-        if self._drops >= self._MANY and not self._warned:
-            self._warned = True
-            warnings.warn(
-                f"Step after step needs about {wanted:.3g} fixed steps, but only "
-                f"{clock.most_ticks} may run, so the fixed stage is falling behind. Raise "
-                "World(max_fixed_steps=...) or fixed_dt, or lower time.scale.",
-                RuntimeWarning,
-                stacklevel=5,
-            )
+
+class Cap(Section):
+    """`World(max_fixed_steps=)`, which is saved as it decides how a recording plays."""
+
+    section = "clock"
+
+    def __init__(self, steps: int | None) -> None:
+        self.steps = steps
+        self.fallback: int | None = None
+        """The cap while `steps` is None. It is not state, nor is `counts_dropped`."""
+        self.counts_dropped = False
+        """Whether time that the fixed stage drops still passes for the other stages."""
+
+    def section_state(self) -> SectionState | None:
+        return None if self.steps is None else SectionState({"max_fixed_steps": self.steps})
+
+    def check_section(self, state: SectionState, ids: Int64s) -> None:
+        most = state.values.get("max_fixed_steps")
+        if type(most) is not int or not 0 < most < 1 << 63:
+            raise DamageError("the clock is out of range")
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        return lambda: setattr(self, "steps", state.values["max_fixed_steps"] if state else None)
 
 
 @dataclass(slots=True)
 class Clock:
-    """All of it is state."""
+    """Files hold the fields up to `backlog`. The last two describe the latest step."""
 
     fixed_dt: float
     scale: float = 1.0
@@ -81,54 +91,44 @@ class Clock:
     """What rounding has dropped from `elapsed`, to be put back (Kahan's summation)."""
     backlog: float = 0.0
     """Time not yet run by the fixed stage, in fixed steps."""
-    most_ticks: int = MOST_TICKS
+    real_dt: float = 0.0
+    dt: float = 0.0
+    """What the stages but the fixed one get: `real_dt` scaled, less what a cap has dropped."""
 
-    def advance(self, dt: float, lag: Lag) -> int:
-        """Move on by scaled seconds; return how many fixed steps are due."""
+    def advance(self, real_dt: float, cap: Cap) -> int:
+        """Move on by unscaled seconds; return how many fixed steps are due."""
+        dt = real_dt * self.scale
         backlog = self.backlog + dt / self.fixed_dt
-        if backlog + _ROUNDING < self.most_ticks + 1:
+        most = cap.steps or cap.fallback
+        if most is None or backlog + _ROUNDING < most + 1:
             due = int(backlog + _ROUNDING)
             self.backlog = backlog - due
         else:
-            lag.note_drop(self, backlog)
-            due = self.most_ticks
+            due = most
+            if not cap.counts_dropped:
+                dt = (due - self.backlog) * self.fixed_dt
             self.backlog = min(backlog - (due + 1), 0.0)
         added = dt - self.lost
         elapsed = self.elapsed + added
         self.lost = (elapsed - self.elapsed) - added
-        self.elapsed = elapsed
+        self.elapsed, self.real_dt, self.dt = elapsed, real_dt, dt
         return due
 
-
-class Cap(Section):
-    """Saves `max_fixed_steps`, which decides how a recording plays, if it is not the default."""
-
-    section = "clock"
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-
-    def section_state(self) -> SectionState | None:
-        most = self._clock.most_ticks
-        return None if most == MOST_TICKS else SectionState({"max_fixed_steps": most})
-
-    def check_section(self, state: SectionState, ids: Int64s) -> None:
-        most = state.values.get("max_fixed_steps")
-        if type(most) is not int or not 0 < most < 1 << 63:
-            raise DamageError("the clock is out of range")
-
-    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
-        most = state.values["max_fixed_steps"] if state else MOST_TICKS
-        return lambda: setattr(self._clock, "most_ticks", most)
+    def too_long(self, real_dt: float) -> CoveyValueError:
+        return CoveyValueError(
+            f"A step of {real_dt:g} seconds at time.scale {self.scale:g} asks for more than "
+            f"{MOST_STEPS:,} fixed steps of {self.fixed_dt:g} seconds. dt is the seconds since the "
+            "last step, not a clock's reading. For a long run, call world.run(steps)."
+        )
 
 
 class Time:
-    """A world's time."""
+    """A world's time: `world.time`, or `Res[Time]` in a system."""
 
-    __slots__ = ("_clock",)
+    __slots__ = ("_bus", "_clock", "_retime")
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, bus: Bus, retime: Callable[[], None]) -> None:
+        self._clock, self._bus, self._retime = clock, bus, retime
 
     @property
     def tick(self) -> int:
@@ -146,9 +146,28 @@ class Time:
         return max(self._clock.backlog, 0.0)
 
     @property
+    def real_dt(self) -> float:
+        """This step's `dt` before scaling, by which a menu moves in a pause."""
+        return self._clock.real_dt
+
+    @property
     def fixed_dt(self) -> float:
-        """Seconds in a fixed step."""
+        """Seconds in a fixed step. It can be set until the first step."""
         return self._clock.fixed_dt
+
+    @fixed_dt.setter
+    def fixed_dt(self, seconds: float) -> None:
+        clock, seconds = self._clock, checked_fixed_dt(seconds)
+        if seconds == clock.fixed_dt:
+            return
+        if clock.elapsed:
+            raise CoveyRuntimeError(
+                "time.fixed_dt cannot change once the world has stepped, as ticks and timers count "
+                "in it. Set it in setup; to change the pace, set time.scale."
+            )
+        self._bus.note_call("set_time", "fixed_dt", seconds)
+        clock.fixed_dt = seconds
+        self._retime()
 
     @property
     def scale(self) -> float:
@@ -157,7 +176,9 @@ class Time:
 
     @scale.setter
     def scale(self, scale: float) -> None:
-        self._clock.scale = checked_amount(scale, "time.scale")
+        scale = checked_amount(scale, "time.scale")
+        self._bus.note_call("set_time", "scale", scale)
+        self._clock.scale = scale
 
     def __repr__(self) -> str:
         return f"<Time: tick {self.tick}, {self.elapsed:g} s elapsed, scale {self.scale:g}>"

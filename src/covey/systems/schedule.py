@@ -13,8 +13,7 @@ from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
 from covey.core.host.stopwatch import Stopwatch
 from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Watches
-from covey.systems.constraints import Constraints
-from covey.systems.ordering import STAGES, Stages, in_order
+from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name
 from covey.systems.states import StateTable, as_condition
 from covey.systems.system import System, SystemState
@@ -35,7 +34,7 @@ class Schedule:
         self.systems: list[System] = []
         """In the order added."""
         self._stages: Stages | None = None
-        self._constraints: Constraints | None = None
+        self._ordering = Ordering()
         self._namesakes: Counter[str] = Counter()
         self.occupied: set[str] = set()
         """The stages that have a system."""
@@ -50,7 +49,7 @@ class Schedule:
     def stages(self) -> Stages:
         """Each stage's systems in running order, sorted at the first use after a change."""
         if self._stages is None:
-            self._stages = in_order(self.systems)
+            self._stages = self._ordering.stages()
         return self._stages
 
     def add(
@@ -80,7 +79,7 @@ class Schedule:
         system.before, system.after = _references(before, name), _references(after, name)
         system.place = self._namesakes[name]
         system.context.key = rng.system_key(self.seed, name, system.place)
-        self._check_order(system)
+        self._ordering.add(system)
         self._stages = None
         self.systems.append(system)
         self._namesakes[name] += 1
@@ -104,7 +103,8 @@ class Schedule:
                 f'"{shown}" is not a system of this world.{suggest(shown, labels)}'
             )
         kept = [system for system in self.systems if key not in system.names()]
-        self._stages, self.systems, self._constraints = in_order(kept), kept, None
+        draws = {(s.name, s.place): s.context.runs for s in self.systems if s.stage != "render"}
+        self._stages, self.systems = None, kept
         self.occupied = {system.stage for system in kept}
         for system in doomed:
             system.removed = True
@@ -112,6 +112,16 @@ class Schedule:
                 self._store.bus.close(mailbox)
         for stage, readers in self.readers.items():
             self.readers[stage] = [system for system in readers if not system.removed]
+        self._name_all()
+        self._ordering = Ordering(kept)
+        # A count of draws stays with its name and place, for whoever gets those next.
+        for system in kept:
+            if system.stage != "render":
+                system.context.runs = draws.pop((system.name, system.place), system.context.runs)
+        self._unclaimed |= {key: SystemState(runs) for key, runs in draws.items() if runs}
+
+    def reseed(self, seed: int) -> None:
+        self.seed = seed
         self._name_all()
 
     def run(self, stage: str, dt: float) -> None:
@@ -148,15 +158,6 @@ class Schedule:
             state = self._unclaimed.pop((system.name, system.place), None)
             system.set_state(state or SystemState())
         self._name_all()
-
-    def _check_order(self, system: System) -> None:
-        constraints, self._constraints = self._constraints, None
-        unchecked = [system] if constraints else [*self.systems, system]
-        constraints = constraints or Constraints()
-        if all(map(constraints.admit, unchecked)):
-            self._constraints = constraints
-        else:
-            in_order([*self.systems, system])  # It raises, and names the culprits.
 
     def _name_all(self) -> None:
         namesakes: Counter[str] = Counter()

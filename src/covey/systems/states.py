@@ -11,7 +11,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from covey.core.entities.entity import Entity
 from covey.core.entities.store import Store
 from covey.core.errors import (
     CoveyKeyError,
@@ -22,10 +21,9 @@ from covey.core.errors import (
     SystemDefinitionError,
 )
 from covey.core.interrupts import surely
-from covey.core.query import rows
-from covey.core.query.selector import Selector
 from covey.core.storage import bulk
 from covey.core.storage.sections import Section, SectionState
+from covey.core.storage.shapes import Pick, Shape
 from covey.core.storage.slots import Int64s
 
 E = TypeVar("E", bound=Enum)
@@ -60,7 +58,17 @@ class During:
         object.__setattr__(self, "states", tuple(_checked(each, "During()") for each in states))
 
 
-_SCOPED = Selector((Entity, During))
+class _Scoped:
+    """Picks each `During` of a shape. A query would miss a second one, or one switched off."""
+
+    def pick(self, shape: Shape) -> Pick | None:
+        return shape.find(During) or None
+
+    def needed(self) -> tuple[type, ...]:
+        return (During,)
+
+
+_SCOPED = _Scoped()
 _FULL_NAME = attrgetter("__name__", "__qualname__", "__module__")
 
 
@@ -71,10 +79,10 @@ class StateTable(Section):
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.current: dict[type, Enum] = {}
+        self.current: dict[type[Enum], Enum] = {}
         self.pending: dict[type, Enum] = {}
         """Empty whenever the world can be saved."""
-        self._at_setup: dict[type, Enum] = {}
+        self._at_setup: dict[type[Enum], Enum] = {}
 
     def apply(self) -> None:
         """Make the changes that wait. If a handler or hook raises, the rest still run."""
@@ -106,9 +114,23 @@ class StateTable(Section):
     def _switch(self, new: Enum) -> None:
         self.current[type(new)] = new
         if any(During in cls.__mro__ for cls in self.store.seen):
-            scoped = rows.loop(self.store, _SCOPED)
-            ended = [entity.id for entity, during in scoped if _excludes(during.states, new)]
-            bulk.despawn_all(self.store, np.array(ended, np.int64))
+            # A hook may spawn more as those go: an enemy leaves its wreck.
+            for _ in range(_MOST_CHANGES):
+                if not (ended := self._ended_by(new)):
+                    return
+                bulk.despawn_all(self.store, np.array(ended, np.int64))
+            raise CoveyRuntimeError(
+                f"Hooks keep spawning entities whose During ends with the change to {new!r}, as "
+                f"fast as those are despawned: {self.store.label(ended[0])} was one."
+            )
+
+    def _ended_by(self, new: Enum) -> list[int]:
+        store = self.store
+        return [
+            id
+            for id in store.matching_ids(_SCOPED).tolist()
+            if any(_excludes(store.component(id, c), new) for c in store.shape(id).find(During))
+        ]
 
     def section_state(self) -> SectionState | None:
         members = [self.current[enum] for enum in sorted(self.current, key=_FULL_NAME)]
@@ -201,14 +223,35 @@ def as_condition(when: object, table: StateTable, system: str) -> Callable[[Any]
         )
     # By identity, as the members of two IntEnums may be equal.
     enums, allowed = {type(member) for member in members}, {id(each): each for each in members}
-    if len(enums) == 1:
-        enum = enums.pop()
-        return lambda world: id(table.current.get(enum)) in allowed
-    return lambda world: all(id(table.current.get(enum)) in allowed for enum in enums)
+    is_set, checked = isinstance(when, Set), set[type]()
+
+    def holds(world: object) -> bool:
+        current = table.current
+        if is_set and not checked.issuperset(current):
+            for enum in current:
+                _check_none_lost(members, enum, system)
+            checked.update(current)
+        for enum in enums:  # noqa: SIM110 - all() takes three times as long.
+            if id(current.get(enum)) not in allowed:
+                return False
+        return True
+
+    return holds
 
 
-def _excludes(states: tuple[Enum, ...], new: Enum) -> bool:
-    return type(new) in map(type, states) and not any(each is new for each in states)
+def _check_none_lost(members: tuple[Enum, ...], enum: type[Enum], system: str) -> None:
+    """Python drops one of two equal members as it makes a set, so refuse a set that may have."""
+    for other in enum:
+        if other in members and not any(each is other for each in members):
+            kept = next(each for each in members if each == other)
+            raise SystemDefinitionError(
+                f'when= of system "{system}" is a set, in which {kept!r} cannot be told from '
+                f"{other!r}, as they are equal. Write a list: when=[...]."
+            )
+
+
+def _excludes(during: During, new: Enum) -> bool:
+    return type(new) in map(type, during.states) and not any(each is new for each in during.states)
 
 
 def _checked(member: object, call: str) -> Enum:

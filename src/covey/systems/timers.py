@@ -75,7 +75,7 @@ class Timers(SideTable, Section):
         timer = _Running(id, self._now(), seconds, repeat, 0, event)
         self._made = serial = self._made + 1
         if len(self.queue) > 2 * len(self.running) + 64:  # Most were cancelled.
-            self.queue = self._queue_of(self.running, fixed_dt)
+            self.requeue()
         heapq.heappush(self.queue, (timer.due(fixed_dt), serial, 0))
         if id:
             self.noted.add(id)
@@ -128,9 +128,9 @@ class Timers(SideTable, Section):
     def _now(self) -> int:
         return max(self.begun, self._clock.tick)
 
-    @staticmethod
-    def _queue_of(running: dict[int, _Running], fixed_dt: float) -> list[tuple[int, int, int]]:
-        return sorted((each.due(fixed_dt), serial, each.fired) for serial, each in running.items())
+    def requeue(self) -> None:
+        fixed_dt, timers = self._clock.fixed_dt, self.running.items()
+        self.queue = sorted((each.due(fixed_dt), serial, each.fired) for serial, each in timers)
 
     # As a side table
 
@@ -178,8 +178,8 @@ class Timers(SideTable, Section):
                 by_entity.setdefault(timer.id, set()).add(serial)
 
         def commit() -> None:
-            self.queue = self._queue_of(running, self._clock.fixed_dt)
             self._made, self.running, self._by_entity, self.begun = made, running, by_entity, 0
+            self.requeue()
             self.noted.update(by_entity)
 
         return commit
