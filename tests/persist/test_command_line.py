@@ -102,6 +102,19 @@ def test_a_replay_that_diverges_fails_and_says_where(covey):
     assert status == 1 and "diverged at step 11:" in err and "Traceback" not in err
 
 
+@pytest.mark.parametrize("leave", ["world.emit(Quit())", "exit(0)"])
+def test_a_replay_that_leaves_early_between_two_checks_fails(covey, tmp_path, leave):
+    (tmp_path / "rolling.py").write_text(
+        "from sys import exit\nfrom covey.app import Quit, Input\n"
+        "def setup(world, end: int = 99):\n"
+        "    world.spawn_many(3000, Input())\n"
+        f"    world.add_system(lambda: world.time.tick == end and (world.spawn(), {leave}))\n"
+    )
+    covey("--steps 9 --record tape")
+    status, err = covey("--replay tape --set end=4")
+    assert status == 1 and "diverged" in err
+
+
 def test_a_world_that_cannot_be_saved_has_a_null_checksum_and_fails_a_save(covey):
     result, err = covey("--steps 0 --set locked=true")
     assert result["checksum"] is None

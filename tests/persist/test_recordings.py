@@ -15,13 +15,12 @@ from covey import (
     World,
     checksum,
     load,
-    packed,
     restore,
     save,
     snapshot,
 )
 from covey.persist import record, replay
-from tests.persist import parts
+from tests.persist import forging, parts
 from tests.persist.parts import Box, Link, Listener, Log, Picture, Ping, Position, new_world
 
 
@@ -162,7 +161,8 @@ def test_the_games_own_rollbacks_take_no_room_and_keep_transient_fields(tape):
     world = game()
     with record(world, tape):
         press(world, "back", *["snap", None, "back"] * 30)
-    assert tape.stat().st_size < 25_000
+    # The start, the snapshot from before it, and the end.
+    assert [tag for tag, _ in forging.chunks_of(tape)].count(b"DESC") == 3
     fresh = game()
     check_replay(world, tape, fresh)
     assert fresh.find("hero")[Picture].image == "loaded art"
@@ -254,21 +254,6 @@ def test_a_class_that_only_a_late_event_needs_is_missed_before_anything_changes(
     assert checksum(fresh) == checksum(game())
 
 
-def test_a_replay_with_changed_classes_warns_that_it_is_not_checked(tape):
-    @dataclass
-    class Box:
-        value: int
-        new: int = 4
-
-    world = World()
-    world.spawn(parts.Box(1))
-    with record(world, tape):
-        world.step()
-    with pytest.warns(UserWarning, match="cannot be checked"):
-        replay(world, tape, types=[Box])
-    assert (world.query(Box).single(), world.time.tick) == (Box(1), 1)
-
-
 def test_a_recording_that_cannot_be_written_leaves_the_old_one(tape, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -302,21 +287,3 @@ def test_a_long_recording_is_small(tape):
     fresh = World()
     replay(fresh, tape)
     assert fresh.time.tick == 5000
-
-
-@pytest.mark.parametrize("kind", [dataclass, packed])
-def test_a_changed_class_that_appears_only_later_is_no_divergence(tape, kind):
-    def game(*fields):
-        body = {"__annotations__": dict.fromkeys(fields, int), **dict.fromkeys(fields, 0)}
-        shot, world = kind(type("Shot", (), body)), World()
-        world.add_system(lambda: world.spawn(shot()))
-        return world
-
-    world = game("x")
-    with record(world, tape):
-        world.step()
-        world.step()
-    later = game("x", "y")
-    with pytest.warns(UserWarning, match="classes have changed"):
-        replay(later, tape)
-    assert len(later) == 2

@@ -211,8 +211,7 @@ def test_an_old_recording_plays_in_an_updated_game(path):
     with record(old, path):
         old.step()
     new.add_system(award)
-    with pytest.warns(UserWarning, match="cannot be checked"):
-        replay(new, path)
+    replay(new, path)
     assert new.resources[Awards].won == ["step"]
 
 

@@ -104,6 +104,8 @@ class _Replaying:
 
     def __init__(self, run: Run, playback: Playback, driver: Driver, windowed: bool) -> None:
         self._run, self._playback, self._driver, self._windowed = run, playback, driver, windowed
+        self._quit = False
+        run.world.on(Quit, lambda _: setattr(self, "_quit", True))
 
     def poll(self) -> Iterable[object]:
         if self._windowed and any(isinstance(event, Quit) for event in self._driver.poll()):
@@ -114,6 +116,8 @@ class _Replaying:
 
     def step(self) -> None:
         self._playback.step()
+        if self._quit:  # Only the recording ends a replay: quitting early is going another way.
+            self._run.stopping = self._quit = False
 
     def show(self) -> None:
         self._driver.show()

@@ -44,14 +44,6 @@ def checksum(world: World) -> str:
 def digest(model: SaveModel) -> bytes:
     """Return the checksum of a canonical save model."""
     it = model.description
-    roots = [
-        *(value for entry in it.objects for value in entry.components),
-        *(name for _, name in it.names),
-        *(value for _, values in it.properties for value in values),
-        *it.resources,
-        *(event for entry in it.systems for events in entry.unread.values() for event in events),
-        it.seed,
-    ]
     outline: list[object] = [
         it.slots,
         [(table.name, [(c.name, c.type) for c in table.columns]) for table in it.tables],
@@ -67,8 +59,6 @@ def digest(model: SaveModel) -> bytes:
         (len(model.generations), len(model.free)),
     ]
     for section in it.sections:
-        roots += section.values.values()
-        roots += (value for rows in section.rows for value in rows.objects)
         classes = [
             (r.name, r.count, r.columns, r.table and [(c.name, c.type) for c in r.table.columns])
             for r in section.rows
@@ -77,7 +67,7 @@ def digest(model: SaveModel) -> bytes:
     outline += map(len, model.section_arrays)
     total = hashlib.sha256(_pack(outline))
     with uncollected():
-        total.update(_graph_digest(it.graph, roots))
+        total.update(_graph_digest(it.graph, it.roots()))
     for array in (model.combination_of, model.generations, model.free):
         total.update(raw(array).data)
     for rows in model.rows + model.section_arrays:

@@ -66,6 +66,17 @@ class ChunkWriter:
             self._put(view[start : start + _PIECE])
         self._send(_CHECK.pack(self._crc))
 
+    def mark(self) -> tuple[int, int, int]:
+        """Return a point between chunks, for `rewind`."""
+        return self._file.tell(), self._crc, self._size
+
+    def rewind(self, mark: tuple[int, int, int]) -> None:
+        """Take back all that was written since."""
+        offset, crc, size = mark
+        if (crc, size) != (self._crc, self._size):
+            self._file.truncate(self._file.seek(offset))
+            self._crc, self._size = crc, size
+
     def _put(self, data: Any) -> None:
         self._crc = zlib.crc32(data, self._crc)
         self._size += len(data)

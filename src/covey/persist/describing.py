@@ -40,20 +40,24 @@ from covey.persist.tables import as_saved, table_of
 from covey.world import World, internals
 
 
-def describe(world: World, wiring: Wiring | None = None, *, canonical: bool = False) -> SaveModel:
+def describe(
+    world: World, wiring: Wiring | None = None, *, canonical: bool = False, lenient: bool = False
+) -> SaveModel:
     """Return the world's save model, whose arrays may be views of the world's own.
 
-    `wiring` is that of behaviours which are not yet bound. A `canonical` one is for a checksum.
+    `wiring` is that of behaviours which are not yet bound. A `canonical` one is for a checksum,
+    and with `lenient` it has only the class of a value that cannot be saved.
     """
     with uncollected():
-        return _describe(world, wiring, canonical)
+        return _describe(
+            world, wiring, Encoder(world, canonical=canonical, lenient=lenient), canonical
+        )
 
 
-def _describe(world: World, wiring: Wiring | None, canonical: bool) -> SaveModel:
+def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: bool) -> SaveModel:
     parts = internals(world)
     store, clock = parts.store, parts.clock
     names = store.names.by_id
-    encoder = Encoder(world, canonical=canonical)
     classes, combinations, combination_of = _combinations(store, encoder)
 
     def encoded(values: Iterable[Any], where: str) -> list[Value]:

@@ -37,8 +37,12 @@ _WAYS_OUT = (
 class Encoder:
     """Gathers the values of one world into one graph, in which what was shared is one node."""
 
-    def __init__(self, world: World, *, canonical: bool = False) -> None:
-        """A `canonical` graph is for a checksum: it hides what differs between equal states."""
+    def __init__(self, world: World, *, canonical: bool = False, lenient: bool = False) -> None:
+        """A `canonical` graph is for a checksum: it hides what differs between equal states.
+
+        A `lenient` one has only the class of a value that cannot be saved, and cannot be decoded.
+        """
+        self._lenient = lenient
         self.graph = Graph([], [])
         self._world = world
         self._canonical = canonical
@@ -59,8 +63,8 @@ class Encoder:
         nodes, originals, plans = self.graph.nodes, self._originals, self._plans
         first = len(nodes)
         encoded: Value = self._refer(value)
-        try:
-            while len(nodes) < len(originals):
+        while len(nodes) < len(originals):
+            try:
                 value = originals[len(nodes)]
                 if id(value) in self._fixed_nodes:
                     nodes.append(list(self._fixed_nodes[id(value)]))
@@ -69,13 +73,16 @@ class Encoder:
                 if plan is None:
                     plan = plans[type(value)] = self._plan(type(value))
                 nodes.append(plan(value))
-        except Exception as error:
-            reason = str(error)
-            if not isinstance(error, CoveyError):
-                reason = f"Its {type(value).__name__} fails: {error}. {_WAYS_OUT}"
-            raise UnsavableError(
-                f"{self._path(first, len(nodes))} of {where()} cannot be saved. {reason}"
-            ) from (None if isinstance(error, CoveyError) else error)
+            except Exception as error:
+                if self._lenient:
+                    nodes.append(["unsavable", type(value).__name__])
+                    continue
+                reason = str(error)
+                if not isinstance(error, CoveyError):
+                    reason = f"Its {type(value).__name__} fails: {error}. {_WAYS_OUT}"
+                raise UnsavableError(
+                    f"{self._path(first, len(nodes))} of {where()} cannot be saved. {reason}"
+                ) from (None if isinstance(error, CoveyError) else error)
         return encoded
 
     def name(self, cls: type) -> str:

@@ -40,6 +40,7 @@ class Emit(_Entry, tag=3):
     event: Value
     id: Count
     bubble: bool
+    raised: bool = False
 
 
 class Replace(_Entry, tag=4):
@@ -60,9 +61,11 @@ class Refused(_Entry, tag=5):
 
 
 class Finish(_Entry, tag=6):
-    """The last entry."""
+    """The last entry. It has no check if an interrupt left the world half changed."""
 
     check: bytes
+    state: Count | None = None
+    """The world at the end, which can be compared when the classes no longer fit the checks."""
 
 
 class Scripted(_Entry, tag=7):
@@ -70,9 +73,11 @@ class Scripted(_Entry, tag=7):
 
 
 class Classes(_Entry, tag=8):
-    """The `outlines` of the classes that the checks counted, which they hold for alone."""
+    """The `outlines` of the classes that the checks counted."""
 
     outlines: dict[str, list[str]]
+    attributes: dict[str, list[str]] | None = None
+    """Those that they counted beside the fields, if that is known."""
 
 
 class Call(_Entry, tag=9):
@@ -82,6 +87,19 @@ class Call(_Entry, tag=9):
     call: Value
 
 
-Entry: TypeAlias = (
-    Start | Step | Stepped | Emit | Call | Replace | Refused | Finish | Scripted | Classes
-)
+class Origin(_Entry, tag=10):
+    """What made the recording."""
+
+    release: str
+    platform: str
+
+
+class Resume(_Entry, tag=11):
+    """An interrupt cut a step or an event short, which is left out. The game went on from here."""
+
+    state: Count
+
+
+Input: TypeAlias = Emit | Call | Replace | Refused | Resume
+Remark: TypeAlias = Scripted | Classes | Origin
+Entry: TypeAlias = Start | Step | Stepped | Finish | Input | Remark

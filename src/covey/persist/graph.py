@@ -38,3 +38,8 @@ class NodeType(msgspec.Struct, forbid_unknown_fields=True):
 class Graph(msgspec.Struct, forbid_unknown_fields=True):
     forms: list[NodeType]  # Files have it under this key.
     nodes: list[list[Value]]
+
+    def class_name(self, value: Value) -> str | None:
+        """Return the name of a value's class, if that has a form."""
+        head = self.nodes[value[0]][0] if type(value) is tuple else None
+        return self.forms[head].name if type(head) is int else None

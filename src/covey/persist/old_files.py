@@ -75,8 +75,8 @@ class Converter:
     def _list_absent(self, it: Description, playing: bool) -> None:
         """Format 1 does not say whether play removed a resource or action, or it never existed."""
         setup = internals(self._world).end_setup()
-        heads = [it.graph.nodes[each[0]][0] for each in it.resources if type(each) is tuple]
-        held = {it.graph.forms[head].name for head in heads if type(head) is int}
-        it.unsure = sorted(set(map(name_of, setup)) - held)
+        it.unsure = sorted(
+            set(map(name_of, setup)).difference(map(it.graph.class_name, it.resources))
+        )
         if playing:  # A new action would change the checksum.
             it.removed = [offer_name((c, key)) for c, kept in setup.items() for key in kept.entries]

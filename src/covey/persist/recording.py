@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import platform
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 
 from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
 from covey.core.host.files import naming
 from covey.persist import entries
-from covey.persist.checksums import digest
+from covey.persist.checks import check_of, checked_model, note_classes
 from covey.persist.chunks import END, RECORDING, Chunk, ChunkWriter
 from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
-from covey.persist.entries import CHECK_BYTES, Entry
+from covey.persist.entries import Entry
 from covey.persist.files import PathLike, checked_path, writing
 from covey.persist.graph import Node
 from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_of, put_in, wake
@@ -74,8 +75,13 @@ def check_free(world: World, call: str) -> None:
         )
 
 
-def check_of(world: World) -> bytes:
-    return digest(describe(world, canonical=True))[:CHECK_BYTES]
+def this_origin() -> entries.Origin:
+    from importlib.metadata import PackageNotFoundError, version  # It takes 30 ms to import.
+
+    release = ""
+    with suppress(PackageNotFoundError):  # A frozen game has no metadata.
+        release = version("covey")
+    return entries.Origin(release, f"{platform.system()} {platform.machine()}")
 
 
 def fingerprint(chunks: list[Chunk]) -> bytes:
@@ -87,50 +93,69 @@ def fingerprint(chunks: list[Chunk]) -> bytes:
 
 
 class Recorder(Journal):
+    """Ctrl-C may come at any line, so a step or an event counts only once it has ended."""
+
     def __init__(self, world: World, writer: ChunkWriter, path: str, every: int | None) -> None:
         self._world, self._bus = world, internals(world).store.bus
         self._writer, self._path, self._every = writer, path, every
-        self._entries: list[Entry] = []
+        self._written = writer.mark()
+        self._entries: list[Entry] = [this_origin()]
+        self._begun: int | None = None
+        """The index among them of a step or an event that has not ended."""
         self._states: dict[bytes, int] = {}
         self._games_own: weakref.WeakSet[object] = weakref.WeakSet()
         self._steps_to_check = 0
         self._handling: BaseException | None = None
         self._write_error: Exception | None = None
         self._scripted = self._in_step = False
-        self._outlines: dict[str, list[str]] = {}
-        self._latest = b""
-        """The world's checksum, if one was taken for the latest entry."""
+        self._classes = entries.Classes({}, {})
         self._write_state(None)
-        self._note(entries.Start(self._check()))
+        self._entries.append(entries.Start(self._check()))
         if self._write_error is not None:
             raise self._write_error
 
     def emitted(self, event: object, id: int, bubble: bool) -> None:
         encoder = Encoder(self._world)
         value = encoder.encode(event, "the recording's input".__str__)
-        self._note(entries.Emit(encoder.graph, value, id, bool(bubble)))
+        self._begin(entry := entries.Emit(encoder.graph, value, id, bool(bubble)))
+        try:
+            self._bus.inside(self._bus.emit, event, id, bubble)
+        except (Exception, SystemExit):
+            entry.raised = True
+            self._end()
+            raise
+        self._end()
 
     def called(self, call: tuple[object, ...]) -> None:
         encoder = Encoder(self._world)
         value = encoder.encode(call, "the recording's input".__str__)
-        self._note(entries.Call(encoder.graph, value))
+        self._begin(entries.Call(encoder.graph, value))
+        self._end()
 
     def step_begins(self, dt: float) -> None:
         if not self._bus.depth:
-            self._handling = sys.exception()
-            self._note(entries.Step(dt))
+            self._in_step = False
+            self._begin(entries.Step(dt))
+            self._handling, self._in_step = sys.exception(), True
 
     def step_ends(self) -> None:
-        if not self._bus.depth and self._in_step:
-            raised, self._handling = sys.exception() is not self._handling, None
+        if self._bus.depth or not self._in_step:
+            return
+        error = None if sys.exception() is self._handling else sys.exception()
+        self._handling, self._in_step = None, False
+        if not isinstance(error, KeyboardInterrupt):
             self._steps_to_check -= 1
-            self._note(entries.Stepped(raised, b"" if self._steps_to_check > 0 else self._check()))
+            check = b"" if self._steps_to_check > 0 else self._check()
+            self._entries.append(entries.Stepped(error is not None, check))
+            self._begun = None
 
     def script_has_run(self) -> None:
         """Note whether a program's `script` has just changed the world, if that is cheap to see."""
-        if self._latest and not self._scripted and self._check() != self._latest:
+        last = self._entries[-1]
+        latest = last.check if isinstance(last, entries.Start | entries.Stepped) else b""
+        if latest and not self._scripted and self._check() != latest:
             self._scripted = True
-            self._note(entries.Scripted())
+            self._entries.append(entries.Scripted())
 
     def snapshot_taken(self, snapshot: object) -> None:
         if self._bus.depth:
@@ -142,35 +167,65 @@ class Recorder(Journal):
             state = produce()
         except (FormatError, OSError) as error:
             if by_game and isinstance(error, OSError):
-                self._note(entries.Refused("file", error.errno or 0, _text(error.filename)))
+                self._entries.append(
+                    entries.Refused("file", error.errno or 0, _text(error.filename))
+                )
             elif by_game:
-                self._note(entries.Refused("format", 0, _text(error)))
+                self._entries.append(entries.Refused("format", 0, _text(error)))
             raise
+        if not by_game:
+            self._resume()
         put_in(self._world, state)
         try:
             if by_game and snapshot in self._games_own:
-                self._note(entries.Replace(by_game, None, b""))
+                self._entries.append(entries.Replace(by_game, None, b""))
             else:
                 number = self._write_state(state.wiring)
-                self._note(entries.Replace(by_game, number, check_of(self._world)))
+                self._entries.append(
+                    entries.Replace(by_game, number, check_of(checked_model(self._world)))
+                )
         finally:
             wake(self._world)
 
     def finish(self) -> None:
-        check = self._check()
-        self._entries += entries.Classes(self._outlines), entries.Finish(check)
-        self._flush()
-        self._write([(END, b"")])
+        end = entries.Finish(b"")
+        if self._begun is None:
+            end.check = self._check()
+            with suppress(UnsavableError):
+                end.state = self._write_state(None)
+        else:
+            del self._entries[self._begun :]
+        self._entries += self._classes, end
+        self._write([(b"PLAY", msgspec.msgpack.encode(self._entries)), (END, b"")])
         if self._write_error is not None:
             raise self._write_error
 
+    def _begin(self, entry: Entry) -> None:
+        if not self._in_step:  # What another observer of the step emits is part of that step.
+            self._resume()
+            if len(self._entries) >= _BATCH:
+                self._write([(b"PLAY", msgspec.msgpack.encode(self._entries))])
+                self._written, self._entries = self._writer.mark(), []
+            self._begun = len(self._entries)
+        self._entries.append(entry)
+
+    def _end(self) -> None:
+        if not self._in_step:
+            self._begun = None
+
+    def _resume(self) -> None:
+        """Put the state that it left in place of a step or an event that was cut short."""
+        if self._begun is not None and not self._in_step:
+            del self._entries[self._begun :]
+            with suppress(UnsavableError):  # The replay then diverges here.
+                self._entries.append(entries.Resume(self._write_state(None)))
+            self._begun = None
+
     def _check(self) -> bytes:
-        try:
-            model = describe(self._world, canonical=True)
-        except UnsavableError:  # Only the states that a recording holds need to be savable.
+        if (model := checked_model(self._world)) is None:
             self._steps_to_check = self._every or 60
             return b""
-        self._outlines |= model.description.outlines()
+        note_classes(self._classes, model)
         size = sum(rows.nbytes for rows in model.rows + model.section_arrays)
         size += 8 * model.description.slots
         nodes: list[Node] = model.description.graph.nodes
@@ -179,34 +234,24 @@ class Recorder(Journal):
         # Squared, because a checksum that takes several frames shows as a stutter, however rare.
         steps = 1 + work // _WORK_A_STEP
         self._steps_to_check = self._every or (steps if steps <= 4 else min(steps**2, 3600))
-        return digest(model)[:CHECK_BYTES]
+        return check_of(model)
 
     def _write_state(self, wiring: Wiring | None) -> int:
         chunks = describe(self._world, wiring).chunks()
         key = fingerprint(chunks)
         if key not in self._states:
-            self._states[key] = len(self._states)
             self._write(chunks)
+            self._written, self._states[key] = self._writer.mark(), len(self._states)
         return self._states[key]
-
-    def _note(self, entry: Entry) -> None:
-        is_edge = isinstance(entry, entries.Step | entries.Stepped)
-        self._entries += [entry]
-        self._in_step ^= is_edge
-        self._latest = entry.check if isinstance(entry, entries.Start | entries.Stepped) else b""
-        if len(self._entries) >= _BATCH:
-            self._flush()
-
-    def _flush(self) -> None:
-        self._write([(b"PLAY", msgspec.msgpack.encode(self._entries))])
-        self._entries.clear()
 
     def _write(self, chunks: list[Chunk]) -> None:
         # A full disk does not stop the game in the middle of a step: it is reported at the end.
         try:
-            with naming(self._path):
-                for tag, data in chunks if self._write_error is None else ():
-                    self._writer.write(tag, data)
+            if self._write_error is None:
+                with naming(self._path):
+                    self._writer.rewind(self._written)  # An interrupt may have left half a chunk.
+                    for tag, data in chunks:
+                        self._writer.write(tag, data)
         except (OSError, UnsavableError) as error:
             self._write_error = error
 

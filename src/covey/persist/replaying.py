@@ -18,23 +18,24 @@ import msgspec
 from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.core.events.bus import as_event
 from covey.persist import entries
-from covey.persist.checksums import digest
+from covey.persist.checks import check_of, checked_model, narrowed, reshaped
 from covey.persist.chunks import RECORDING, read_file
+from covey.persist.classes import name_of
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
 from covey.persist.files import PathLike, checked_path, reading
 from covey.persist.old_files import Converter
-from covey.persist.rebuilding import rebuild
-from covey.persist.recording import check_free, fingerprint
-from covey.persist.references import References
+from covey.persist.rebuilding import description_of, rebuild
+from covey.persist.recording import check_free, fingerprint, this_origin
+from covey.persist.references import References, fixed_parts
+from covey.persist.save_model import SaveModel
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.persist.updates import with_additions
 from covey.systems.timers import Timer
 from covey.world import World, internals
 
-_INPUT = (entries.Emit, entries.Call, entries.Replace, entries.Refused)
 _read_entries = msgspec.msgpack.Decoder(list[Entry]).decode
 
 
@@ -43,6 +44,7 @@ def replay(world: World, path: PathLike, types: Types = ()) -> None:
 
     `types` is as for `load`. A file that is damaged or does not fit raises `FormatError` before the
     world is touched. One that diverges raises `DivergenceError`, and the world stays at that step.
+    So does, at its end, one that the classes have changed too much to check.
     """
     parts = internals(world)
     control, parts.pause_control = parts.pause_control, None
@@ -63,13 +65,15 @@ class Playback(Journal):
         self._path, self._registry = checked_path(path), TypeRegistry(types)
         self._states: list[list[Any]] = []
         self._entries: deque[Entry] = deque()
-        self._outlines: dict[str, list[str]] = {}
+        self._classes = entries.Classes({})
+        self._new_resources: set[str] = set()
         self.script_has_state = False
         with reading(self._path, RECORDING):
             self._read()
         self.steps = sum(type(entry) is entries.Step for entry in self._entries)
-        self.remaining = self.steps
-        self._checking = True
+        self.remaining = self._last_whole = self.steps
+        self._unfit = ""
+        """What has changed so that the checks no longer apply, if anything has."""
         self._agreed = 0
         """The last step after which the state was as recorded."""
 
@@ -91,35 +95,36 @@ class Playback(Journal):
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._playing.close()
+        if isinstance(error, SystemExit) and self._entries:
+            raise self._diverged("the program exited") from error
+        if error is None and self.remaining and self._unfit:
+            raise self._unchecked()
 
     def step(self) -> None:
         """Play the input before the next step, then that step; after the last, the rest too."""
         self._play_input()
         step, remaining = self._entries[0], self.remaining
         assert isinstance(step, entries.Step)
-        try:
-            self._world.step(step.dt)
-        except Exception as error:
-            ended = next(each for each in self._entries if isinstance(each, entries.Stepped))
-            if not (ended.raised and self.remaining):  # Or else the game caught it, and went on.
-                error.add_note(f"In step {self.steps - self.remaining} of {self._path}.")
-                raise
+        end = next(each for each in self._entries if isinstance(each, entries.Stepped))
+        raised = self._run(partial(self._world.step, step.dt), end.raised, is_last=remaining == 1)
         if self.remaining == remaining:  # A pause has held the step back.
             return
         self._play_input()
-        end = self._entries.popleft()
-        assert isinstance(end, entries.Stepped)
-        self._compare(end.check)
+        self._entries.popleft()
+        if end.raised and not raised and not self.remaining:
+            self._excuse_the_end()
+        else:
+            self._compare(end.check)
         if not self.remaining:
             self._finish()
 
     def step_begins(self, dt: float) -> None:
-        if not self._bus.depth and isinstance(self._entries[0], entries.Step):
+        if self.remaining and not self._bus.depth and isinstance(self._entries[0], entries.Step):
             self._entries.popleft()
             self.remaining -= 1
 
     def replace(self, produce: Callable[[], State], snapshot: object | None) -> None:
-        world, entry = self._world, self._entries[0]
+        world, entry = self._world, self._entries[0] if self._entries else None
         if not self._bus.depth:
             put_in_and_wake(world, produce())
         elif isinstance(entry, entries.Refused):
@@ -132,7 +137,7 @@ class Playback(Journal):
             # The game's own snapshot is better, if it will do: it has the transient fields.
             if snapshot is not None:
                 put_in(world, produce())
-            if entry.state is not None and (snapshot is None or self._check() != entry.check):
+            if entry.state is not None and (snapshot is None or not self._agrees(entry.check)):
                 put_in(world, self._state(entry.state))
             wake(world)
         # Otherwise the game has found a file that was not there when it was recorded.
@@ -140,9 +145,28 @@ class Playback(Journal):
     def allows_saving(self) -> bool:
         return not self._bus.depth
 
+    def _run(self, work: Callable[[], object], raised: bool, *, is_last: bool) -> bool:
+        """Run a step or an event, and return whether it raised, as it may if it did then.
+
+        An error that ended the recording ends the replay. The game had caught any other.
+        """
+        try:
+            work()
+        except SystemExit:
+            if not raised:
+                raise
+        except Exception as error:
+            if is_last or not raised:
+                error.add_note(f"In step {self.steps - self.remaining} of {self._path}.")
+                raise
+        else:
+            return False
+        return True
+
     def _read(self) -> None:
         version, chunks = read_file(self._path, RECORDING)
         self._converter = Converter(version, self._world, self._registry)
+        self._origin = entries.Origin(self._converter.release or "", "")
         for tag, data in chunks:
             if tag == b"PLAY":
                 self._entries += _read_entries(data.data)
@@ -153,14 +177,17 @@ class Playback(Journal):
         self.script_has_state = entries.Scripted() in self._entries
         for entry in self._entries:
             if isinstance(entry, entries.Classes):
-                self._outlines |= entry.outlines
-        remarks = (entries.Scripted, entries.Classes)
-        self._entries = deque(each for each in self._entries if type(each) not in remarks)
+                self._classes = entry
+            elif isinstance(entry, entries.Origin):
+                self._origin = entry
+        self._entries = deque(e for e in self._entries if not isinstance(e, entries.Remark))
         _check_order(list(self._entries), len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
         self._states = [[*self._converter.recorded_state(state)] for state in self._states]
-        for state in self._states:
-            rebuild(self._world, state, self._registry)
+        played = (e.state for e in self._entries if isinstance(e, entries.Replace | entries.Resume))
+        for number in {0, *played}:
+            if number is not None:
+                rebuild(self._world, self._states[number], self._registry)
         for entry in self._entries:
             if isinstance(entry, entries.Emit | entries.Call):
                 self._converter.graph(entry.graph)
@@ -199,12 +226,25 @@ class Playback(Journal):
             raise self._diverged(f"Entity {id}, which gets a timer, is not alive")
         internals(self._world).timers.start(id, seconds, event, repeat)
 
-    def _check(self) -> bytes:
-        try:
-            model = describe(self._world, canonical=True)
-            return digest(self._converter.as_recorded(model))[: entries.CHECK_BYTES]
-        except UnsavableError:
-            return b""
+    def _model(self) -> SaveModel | None:
+        model = checked_model(self._world)
+        return model and self._converter.as_recorded(model)
+
+    def _agrees(self, recorded: bytes) -> bool:
+        if (model := self._model()) is None:
+            return False
+        return check_of(model) == recorded or self._narrow_check(model) == recorded
+
+    def _narrow_check(self, model: SaveModel) -> bytes:
+        return check_of(narrowed(model, self._classes, self._new_resources))
+
+    def _reshaped(self) -> str:
+        """Return what is to be said of the classes that no longer fit the checks, if any."""
+        model = self._model()
+        names = (
+            {name.removesuffix("[]") for name in reshaped(self._classes, model)} if model else ()
+        )
+        return f"the fields of {', '.join(sorted(names))} have changed" if names else ""
 
     def _is_at_start(self) -> bool:
         try:
@@ -216,63 +256,90 @@ class Playback(Journal):
         """Load the first state. The recorded game heard no `Restored`, so it must leave no mark."""
         world = self._world
         put_in(world, self._state(0))
-        loaded = self._check()
-        if loaded != recorded:
-            self._stop_checking()
+        first = description_of(self._states[0])
+        had = {*map(first.graph.class_name, first.resources), *self._classes.outlines}
+        self._new_resources = set(map(name_of, internals(world).end_setup())) - had
+        if recorded and not self._agrees(recorded):
+            self._unfit = self._reshaped() or "a class, the actions or the states have changed"
+        loaded = check_of(self._model())
         wake(world)
-        if self._check() != loaded:
+        if check_of(self._model()) != loaded:
             put_in_and_wake(world, self._state(0), announce=False)
         for mailbox in self._bus.mailboxes(Restored):
             if mailbox.cls is not Restored and mailbox.unread[-1:] == [Restored()]:
                 mailbox.unread.pop()
 
-    def _stop_checking(self) -> None:
-        self._checking = False
-        warnings.warn(
-            f"The classes have changed since {self._path} was recorded, or setup has gained a "
-            "resource or an action, so this replay cannot be checked against it.",
-            stacklevel=5,
-        )
-
-    def _classes_differ(self) -> bool:
-        """Return whether the world holds a class that had other fields when it was recorded."""
-        try:
-            today = describe(self._world).description.outlines()
-        except UnsavableError:
-            return False
-        return any(self._outlines.get(name, now) != now for name, now in today.items())
-
     def _play_input(self) -> None:
         """Play up to the next beginning or end of a step, with any load that the game left out."""
-        while isinstance(self._entries[0], _INPUT):
+        while isinstance(self._entries[0], entries.Input):
             entry = self._entries.popleft()
             if isinstance(entry, entries.Replace) and entry.state is not None:
                 put_in_and_wake(self._world, self._state(entry.state))
+            elif isinstance(entry, entries.Resume):
+                put_in_and_wake(self._world, self._state(entry.state), announce=False)
             elif isinstance(entry, entries.Emit):
                 if entry.id and self._world.entity(entry.id) is None:
                     raise self._diverged(f"Entity {entry.id}, which gets an event, is not alive")
                 with reading(self._path, RECORDING):
                     event = self._event(entry)
-                self._bus.emit(event, entry.id, entry.bubble)
+                emit = partial(self._bus.emit, event, entry.id, entry.bubble)
+                is_last = isinstance(self._entries[0], entries.Finish)
+                if not self._run(emit, entry.raised, is_last=is_last) and entry.raised and is_last:
+                    self._excuse_the_end()
             elif isinstance(entry, entries.Call):
                 with reading(self._path, RECORDING):
                     call = self._call(entry)
                 call()
 
+    def _excuse_the_end(self) -> None:
+        """The error that ended the recording has not come again, so its last state is no guide."""
+        self._entries[-1] = entries.Finish(b"")
+        self._last_whole = self.steps - 1
+
     def _finish(self) -> None:
         self._play_input()
-        finish = self._entries[0]
+        finish = self._entries.popleft()
         assert isinstance(finish, entries.Finish)
         self._compare(finish.check)
+        if self._unfit:
+            self._compare_ends(finish.state)
+        elif self._agreed < self._last_whole:
+            warnings.warn(
+                f"{self._path} has no check after step {self._agreed} of its {self.steps}, so the "
+                "rest of this replay is unchecked. Record with a smaller check_every.",
+                stacklevel=4,
+            )
 
     def _compare(self, recorded: bytes) -> None:
-        if recorded and self._checking:
-            if self._check() == recorded:
+        if recorded and not self._unfit:
+            if self._agrees(recorded):
                 self._agreed = self.steps - self.remaining
-            elif self._classes_differ():
-                self._stop_checking()
+            elif unfit := self._reshaped():
+                self._unfit = unfit
             else:
                 raise self._diverged("the world's checksum is not the recorded one")
+
+    def _compare_ends(self, number: int | None) -> None:
+        """Compare the world with the recording's last state, which opens as an old save does."""
+        if number is None:
+            raise self._unchecked()
+        world, scratch = self._world, World()
+        for (kind, _), part in fixed_parts(world).items():
+            if kind == "transient":
+                scratch.resources.add(part, transient=True)
+        with reading(self._path, RECORDING):
+            state = rebuild(scratch, self._states[number], self._registry)
+        put_in(scratch, with_additions(world, state))
+        ends = checked_model(world), checked_model(scratch)
+        if None in ends or len({each and self._narrow_check(each) for each in ends}) > 1:
+            raise self._diverged("the world has not ended as it did")
+
+    def _unchecked(self) -> DivergenceError:
+        return DivergenceError(
+            f"The replay of {self._path} has played {self.steps - self.remaining} steps, but "
+            f"cannot be checked after step {self._agreed}, as {self._unfit} since. It may have "
+            f"gone another way.{self._of_origin()}"
+        )
 
     def _diverged(self, how: str) -> DivergenceError:
         step = self.steps - self.remaining
@@ -280,10 +347,26 @@ class Playback(Journal):
         if step > self._agreed + 1:
             when += f" or before (it last agreed at step {self._agreed})"
         return DivergenceError(
-            f"The replay of {self._path} diverged {when}: {how}. Either the program or its "
-            "settings have changed, or something reached the world other than as an event: the "
-            "wall clock, the random module, a polled device, or a change made between steps."
+            f"The replay of {self._path} diverged {when}: {how}.{self._of_origin()} The usual "
+            "causes are a change to the program or its settings, and something that reached the "
+            "world other than as an event: the wall clock, the random module, a polled device, or "
+            "a change made between steps."
         )
+
+    def _of_origin(self) -> str:
+        """Return a sentence for each way in which the recording's origin is not this process."""
+        then, now, text = self._origin, this_origin(), ""
+        if self._converter.release or then.release not in ("", now.release):
+            text += (
+                f" Covey {then.release} made it, and a later correction may have changed its "
+                "course: see Covey's CHANGELOG.md."
+            )
+        if then.platform not in ("", now.platform):
+            text += (
+                f" It was made on {then.platform} and this is {now.platform}, where math.sin and "
+                "its kin may differ in the last bit. Use covey.math in place of math."
+            )
+        return text
 
 
 def _check_order(played: list[Entry], states: int) -> None:
@@ -296,7 +379,7 @@ def _check_order(played: list[Entry], states: int) -> None:
     for entry in played:
         if isinstance(entry, entries.Step) and not 0 <= entry.dt < math.inf:
             raise DamageError("a step has no length")
-        if isinstance(entry, entries.Replace) and (entry.state or 0) >= states:
+        if (getattr(entry, "state", None) or 0) >= states:
             raise DamageError("a state is missing")
         if isinstance(entry, entries.Refused) and not 0 <= entry.code < 1 << 31:
             raise DamageError("an error has no code")

@@ -100,6 +100,26 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     removed: list[str] = []
     unsure: list[str] = []
 
+    def roots(self) -> list[Value]:
+        """Return the values that a checksum counts, in its order."""
+        roots = [
+            *(value for entry in self.objects for value in entry.components),
+            *(name for _, name in self.names),
+            *(value for _, values in self.properties for value in values),
+            *self.resources,
+            *(
+                event
+                for each in self.systems
+                for events in each.unread.values()
+                for event in events
+            ),
+            self.seed,
+        ]
+        for section in self.sections:
+            roots += section.values.values()
+            roots += (value for rows in section.rows for value in rows.objects)
+        return roots
+
     def outlines(self) -> dict[str, list[str]]:
         """Return the fields of each class by its name, and with their types for a table."""
         found = {f.name: sorted(f.declared) for f in self.graph.forms if f.role == "object"}

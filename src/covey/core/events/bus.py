@@ -117,7 +117,7 @@ class Bus(SideTable):
         self.depth = 0
         """How many emits and steps are under way: 0 means that a caller is outside."""
         self.tap: Callable[[object, int, bool], None] | None = None
-        """Called with the event, entity id (or 0) and `bubble` before each emit from outside."""
+        """Takes over each emit from outside: gets the event, entity id (or 0) and `bubble`."""
         self.call_tap: Callable[[tuple[object, ...]], None] | None = None
 
     def subscribe(self, cls: object, handler: Callable[[Any], object], id: int = 0) -> Subscription:
@@ -187,6 +187,7 @@ class Bus(SideTable):
         event = as_event(event)
         if self.tap is not None and not self.depth:
             self.tap(event, id, bubble)
+            return
         cls = type(event)
         for mailbox in self.mailboxes(cls):
             mailbox.unread.append(event)
