@@ -9,7 +9,7 @@ import sys
 import typing
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from functools import partial
 from itertools import islice
@@ -24,9 +24,10 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Property, property_state
 from covey.core.events.signals import Signal
+from covey.core.reflect.attributes import attributes_of
 from covey.core.reflect.fields import ClassFields, declared_fields, field_type
 from covey.core.reflect.hints import declared_signature, unwrap
-from covey.core.reflect.introspection import DICTS, state_slots
+from covey.core.reflect.introspection import DICTS
 from covey.inspector.frozen import with_field
 from covey.inspector.text import attempt, describe
 from covey.systems.states import States
@@ -119,14 +120,7 @@ def pygame_fields(value: object) -> str:
 
 def stored(value: object) -> dict[str, Any]:
     """Return an object's attributes: those in its slots, then those in its `__dict__`."""
-    found = {}
-    for name in (*state_slots(type(value)), "__dict__"):
-        try:
-            found[name] = object.__getattribute__(value, name)
-        except AttributeError:
-            continue
-    found.update(found.pop("__dict__", {}))
-    return found
+    return attributes_of(type(value)).stored(value)
 
 
 def property_member(key: str, label: str, prop: Property[Any]) -> Member:
@@ -209,12 +203,12 @@ def _items(holder: Member) -> Iterator[Member]:
 
 def _attribute_put(holder: Member, name: str) -> Put | None:
     value, put = holder.value, holder.put
-    if getattr(type(value).__setattr__, "__name__", "") == "_frozen_setattrs":
-        return None  # A frozen attrs class.
-    if not getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
+    if not attributes_of(type(value)).is_frozen:
         return partial(setattr, value, name)
-    if put is None or not any(
-        f.name == name and f.init for f in declared_fields(type(value)) or ()
+    if (
+        put is None
+        or not is_dataclass(value)
+        or not any(f.name == name and f.init for f in declared_fields(type(value)) or ())
     ):
         return None
     if attempt(lambda: declared_signature(type(value)).bind_partial(**{name: None}))[1]:

@@ -12,33 +12,27 @@ from covey.core.components.packed import layout_of
 from covey.core.entities.properties import Property
 from covey.core.errors import FormatError
 from covey.core.events.signals import Signal
+from covey.core.reflect.attributes import attributes_of, own_picklers
 from covey.core.reflect.fields import ABSENT, ClassFields
-from covey.core.reflect.introspection import (
-    is_named_tuple,
-    is_pure,
-    own_picklers,
-    slot_reader,
-    state_slots,
-)
 from covey.core.rng import Rng
 from covey.persist.builtin_codecs import extended
 from covey.persist.classes import is_own
 from covey.persist.constructors import Constructor, Maker, constructor_of
 from covey.persist.type_registry import is_library
 
-_ABSENT: Any = object()
-_WIRING = frozenset({"__orig_class__", *state_slots(Behaviour)})
+_WIRING = frozenset({"__orig_class__", *attributes_of(Behaviour).slots})
 
 
 def has_fields(cls: type) -> bool:
     """Return whether an instance is nothing but named fields, so that a `ClassSchema` covers it."""
-    if is_named_tuple(cls):
+    attributes = attributes_of(cls)
+    if attributes.is_tuple:
         return True
     if is_own(cls) and not (dataclasses.is_dataclass(cls) or layout_of(cls) or cls is Rng):
         return False
     # A library's class that pickles itself has attributes that are the library's own affair.
     private = any(is_own(base) or is_library(base.__module__) for base in own_picklers(cls))
-    return is_pure(cls) and not private and not issubclass(cls, Signal | Property)
+    return attributes.is_pure and not private and not issubclass(cls, Signal | Property)
 
 
 class ClassSchema(ClassFields):
@@ -46,8 +40,6 @@ class ClassSchema(ClassFields):
 
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
-        self.slots = tuple(name for name in self.slots if name not in _WIRING)
-        self._read_slot = slot_reader(cls)
         self.left_out = self.transient | _WIRING
         found = extended(cls)
         base: Any = object if found is None else found[0]
@@ -71,12 +63,7 @@ class ClassSchema(ClassFields):
 
     def read(self, value: Any) -> dict[str, Any]:
         """Return all of an instance's state by name, declared or not, but no transient field."""
-        found = dict(zip(value._fields, value, strict=True)) if self.is_tuple else {}
-        for name in self.slots:
-            if (item := self._read_slot(value, name, _ABSENT)) is not _ABSENT:
-                found[name] = item
-        if self.is_open:
-            found.update(vars(value))
+        found = self.attributes.stored(value)
         for name in self.left_out:
             found.pop(name, None)
         return found
@@ -96,7 +83,7 @@ class ClassSchema(ClassFields):
         for name, item in fields.items():
             if self.accepts(name):
                 self.set(blank, name, item)
-            elif self.is_open and not name.startswith("__"):
+            elif self.attributes.has_dict and not name.startswith("__"):
                 vars(blank)[name] = item
             else:
                 raise FormatError(f'{self.cls.__name__} cannot have a field "{name}".')

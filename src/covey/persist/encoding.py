@@ -16,7 +16,7 @@ from covey.behaviours.behaviour import Behaviour, lingers
 from covey.core.components.classes import last_owner
 from covey.core.entities.entity import Entity
 from covey.core.errors import CoveyError, UnsavableError
-from covey.core.reflect.introspection import is_own_dict
+from covey.core.reflect.attributes import is_own_dict
 from covey.persist import references
 from covey.persist.arrays import tidied
 from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
@@ -201,7 +201,7 @@ class Encoder:
     def _object_plan(self, schema: ClassSchema) -> Callable[[Any], Node]:
         cls, refer = schema.cls, self._refer
         self._schemas[cls], is_behaviour = schema, issubclass(cls, Behaviour)
-        only_dict = schema.is_open and not (schema.slots or schema.is_tuple)
+        only_dict = schema.attributes.has_dict and not (schema.attributes.slots or schema.is_tuple)
         read: Callable[[Any], dict[str, Any]] = vars if only_dict else schema.read
         forms: dict[tuple[str, ...], tuple[int, tuple[str, ...]]] = {}
 

@@ -84,7 +84,7 @@ class Upgrade:
         ]
         defaulted += [n for n in schema.extras if n not in names and n not in self._declared]
         for name in names:
-            gone = name in self._declared or not schema.is_open
+            gone = name in self._declared or not schema.attributes.has_dict
             if name in schema.defaults or name in schema.extras or not gone:
                 continue
             if schema.is_strict or self._may_be_renamed(name, names, defaulted):

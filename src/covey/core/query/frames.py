@@ -100,7 +100,7 @@ def _of_objects(
     label: str, cls: type, components: list[Any], present: NDArray[np.bool_]
 ) -> Iterator[Column]:
     kinds = [ClassFields(kind) for kind in dict.fromkeys([cls, *map(type, components)])]
-    names = dict.fromkeys(name for kind in kinds for name in (*kind.fields, *kind.slots))
+    names = dict.fromkeys(name for kind in kinds for name in (*kind.fields, *kind.attributes.slots))
     for component in components:
         names.update(getattr(component, "__dict__", ()))
     for name in names:

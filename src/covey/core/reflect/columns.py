@@ -13,14 +13,12 @@ from itertools import chain, compress, count, repeat
 from operator import attrgetter, is_, itemgetter, setitem
 from typing import Any
 
-from covey.core.reflect.attributes import Attributes
+from covey.core.reflect.attributes import EMPTY, Attributes
 from covey.core.reflect.copying import IMMUTABLE, Copier
 
 _FEWEST = 4
 """With fewer values, the `Copier` is quicker."""
 _DEEPEST = 4
-_EMPTY: Any = object()
-"""Stands for a slot that holds nothing."""
 _ITEMS: dict[type, Callable[[Any], Iterable[Any]]] = {
     list: chain.from_iterable,
     set: chain.from_iterable,
@@ -206,6 +204,6 @@ def _slot_values(it: Attributes, name: str, values: list[Any]) -> list[Any] | No
             return list(map(attrgetter(name), values))
         except AttributeError:
             pass
-    held = list(map(it.read, values, repeat(name), repeat(_EMPTY)))
-    empty = sum(map(is_, held, repeat(_EMPTY)))
+    held = list(map(it.read, values, repeat(name), repeat(EMPTY)))
+    empty = sum(map(is_, held, repeat(EMPTY)))
     return [] if empty == len(held) else None if empty else held

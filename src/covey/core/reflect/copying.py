@@ -15,14 +15,14 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from covey.core.errors import CoveyError, CoveyTypeError
-from covey.core.reflect.attributes import Attributes, attributes_of
-from covey.core.reflect.introspection import (
-    is_named_tuple,
+from covey.core.reflect.attributes import (
+    Attributes,
+    attributes_of,
     is_own_dict,
-    is_pure,
     native_base,
     own_picklers,
 )
+from covey.core.reflect.introspection import is_named_tuple
 
 IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range}
@@ -156,7 +156,7 @@ class Copier:
             return self._copy_tuple
         if own_picklers(cls):
             return self._copy_reduced
-        if is_pure(cls):
+        if attributes_of(cls).is_pure:
             self._plain[cls] = attributes_of(cls)
             return self._shell(partial(object.__new__, cls), self._filler(cls))
         if (base := native_base(cls)) in (list, dict):
@@ -196,8 +196,9 @@ class Copier:
             self._depth -= 1
 
     def _filler(self, cls: type) -> Callable[[Any, Any], None]:
-        slots, has_dict, shared, guarded, read, store = attributes_of(cls)
-        copy = self._copy
+        it = attributes_of(cls)
+        slots, has_dict, shared, guarded = it.slots, it.has_dict, it.transient, it.guarded
+        read, store, copy = it.read, it.store, self._copy
 
         def fill(original: Any, shell: Any) -> None:
             for name in slots:

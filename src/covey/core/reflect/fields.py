@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from inspect import Parameter
 from typing import Any, NamedTuple
 
+from covey.core.reflect.attributes import attributes_of
 from covey.core.reflect.bytecode import uses_of_self
 from covey.core.reflect.copying import Copier
 from covey.core.reflect.hints import (
@@ -18,16 +19,13 @@ from covey.core.reflect.hints import (
     nested_classes,
     own_annotations,
     resolve,
-    transient_fields,
 )
-from covey.core.reflect.introspection import is_named_tuple, state_slots
+from covey.core.reflect.introspection import is_named_tuple
 
 Default = Callable[[Any], Any]
 """Makes a field's default, given the instance so far."""
 
 ABSENT: Any = dataclasses.MISSING
-_CACHED_HASH = "_attrs_cached_hash"
-"""Where attrs keeps a hash, which holds in one process only."""
 
 
 class DeclaredField(NamedTuple):
@@ -68,21 +66,13 @@ class ClassFields:
 
     def __init__(self, cls: type) -> None:
         self.cls = cls
-        self.is_tuple = is_named_tuple(cls)
-        self.is_open = cls.__dictoffset__ != 0
-        """Whether an instance may have attributes of any name."""
-        self.slots = state_slots(cls)
+        self.attributes = attributes = attributes_of(cls)
+        self.is_tuple, self.transient = attributes.is_tuple, attributes.transient
 
     @cached_property
     def is_strict(self) -> bool:
         """Whether the class lists its fields. A plain class's are what its `__init__` sets."""
         return declared_fields(self.cls) is not None
-
-    @cached_property
-    def transient(self) -> frozenset[str]:
-        """The fields that are not state."""
-        code = getattr(self.cls.__hash__, "__code__", None)
-        return transient_fields(self.cls) | ({_CACHED_HASH} & set(code.co_names if code else ()))
 
     @cached_property
     def defaults(self) -> dict[str, Default | None]:
@@ -130,11 +120,11 @@ class ClassFields:
         """Return whether an instance can hold this name as data, and not as machinery."""
         if self.is_tuple:
             return name in self.defaults
-        if name in self.slots:
+        if name in self.attributes.slots:
             return True
         # Setting a name that the class guards, such as __class__ or a property, would run code.
         guard = next((vars(base)[name] for base in self.cls.__mro__ if name in vars(base)), None)
-        return self.is_open and not hasattr(type(guard), "__set__")
+        return self.attributes.has_dict and not hasattr(type(guard), "__set__")
 
     @cached_property
     def _inits(self) -> dict[type, list[Parameter]]:
@@ -222,7 +212,8 @@ def _set_by_init(cls: type) -> dict[str, Default | None]:
         for each in parameters.values()
     )
     found: dict[str, Default | None] = {}
-    for name in _assigned_by_init(cls) | dict.fromkeys(sorted(transient_fields(cls))):
+    transient = attributes_of(cls).transient
+    for name in _assigned_by_init(cls) | dict.fromkeys(sorted(transient)):
         shared = _class_value(cls, name)
         if isinstance(shared, property):
             continue
@@ -230,7 +221,7 @@ def _set_by_init(cls: type) -> dict[str, Default | None]:
             found[name] = _constant(shared)
         elif name in parameters and parameters[name].default is not Parameter.empty:
             found[name] = _called(partial(Copier().copy, parameters[name].default))
-        elif not needs_arguments and name not in transient_fields(cls):
+        elif not needs_arguments and name not in transient:
             found[name] = _called(partial(_from_fresh, cls, name))
         else:
             found[name] = None

@@ -11,7 +11,6 @@ import typing
 from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Annotated, Any, TypeAlias, TypeVar, Union
-from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
@@ -138,20 +137,14 @@ def module_names(cls: type) -> dict[str, Any]:
     return getattr(sys.modules.get(cls.__module__), "__dict__", {})
 
 
-_transient: WeakKeyDictionary[type, frozenset[str]] = WeakKeyDictionary()
-
-
 def transient_fields(cls: type) -> frozenset[str]:
     """Return the names of the fields annotated `Transient`, inherited ones included."""
-    found = _transient.get(cls)
-    if found is None:
-        marked = {
-            name: _is_transient(hint, base)
-            for base in reversed(cls.__mro__)
-            for name, hint in own_annotations(base).items()
-        }
-        found = _transient[cls] = frozenset(name for name in marked if marked[name])
-    return found
+    marked = {
+        name: _is_transient(hint, base)
+        for base in reversed(cls.__mro__)
+        for name, hint in own_annotations(base).items()
+    }
+    return frozenset(name for name in marked if marked[name])
 
 
 def _is_transient(hint: Any, owner: type) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from covey.core.errors import CoveyTypeError
+from covey.core.reflect.attributes import own_picklers
 from covey.core.reflect.copying import Copier
-from covey.core.reflect.introspection import own_picklers
 
 MOST_PARTS, MOST_BYTES = 1000, 1 << 16
 

@@ -13,9 +13,9 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError
 from covey.core.query import rows
 from covey.core.query.selector import Selector
+from covey.core.reflect.attributes import attributes_of
 from covey.core.reflect.copying import Copier
 from covey.core.reflect.hints import Mark
-from covey.core.reflect.introspection import is_pure, own_picklers, state_slots
 from covey.core.resources import ResourceTable
 from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.systems.changed.values import Comparer, is_immutable, is_stale_handle
@@ -122,10 +122,10 @@ class _Copier(Copier):
 
 def _shallow_reader(cls: type) -> Callable[[Any], Any] | None:
     """Return what gives all of an instance's attributes in one call of C, if anything can."""
-    slots = state_slots(cls)
-    if is_pure(cls) and not own_picklers(cls) and not hasattr(cls, "__getattr__"):
-        if not slots:
-            return vars if cls.__dictoffset__ else lambda instance: ()
-        if not cls.__dictoffset__:
-            return attrgetter(*slots, slots[0])  # A tuple, even of one slot.
+    it = attributes_of(cls)
+    if it.is_plain and it.read is getattr:
+        if not it.slots:
+            return vars if it.has_dict else lambda instance: ()
+        if not it.has_dict:
+            return attrgetter(*it.slots, it.slots[0])  # A tuple, even of one slot.
     return None
