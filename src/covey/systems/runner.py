@@ -1,18 +1,30 @@
-"""Running a system as ordinary Python."""
+"""The two ways to run a system: as ordinary Python, and as machine code."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from covey.compiler import validation
+from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
 from covey.core.entities.store import Store
+from covey.core.host.environment import compiling
 from covey.core.query import rows
+from covey.core.query.selector import Selector
 from covey.core.reflect.hints import Mark
 from covey.systems.parameters.base import Context, Parameter
 from covey.systems.row_order import rows_in_order
 from covey.systems.signature import Signature
+from covey.toolchain.loops import Switch
+
+if TYPE_CHECKING:
+    from covey.compiler.compiled_system import CompiledSystem
+
+STALL_SECONDS = 1 / 30
+"""A run that takes longer spoils play, and would make a handle for each of its many rows."""
 
 
 class PlainRunner:
@@ -51,7 +63,7 @@ class PlainRunner:
         self._run = _function_of(source)
 
     def prepare(self) -> None:
-        pass
+        """There is nothing to compile."""
 
     def run(self, dt: float) -> None:
         self._run(self._fn, self._loop, self._store, self._selector, self._given, dt)
@@ -90,3 +102,85 @@ def _function_of(source: str) -> Callable[..., None]:
     exec(compile(source, "<covey>", "exec"), made)
     run: Callable[..., None] = made["run"]
     return run
+
+
+class WhenHot(NamedTuple):
+    """What decides when one of Covey's own systems is worth compiling: see `when_hot`."""
+
+    switch: Switch[bool]
+    row_seconds: float
+
+
+class NativeRunner:
+    """Runs a `@compiled` system: as Python while it is not `hot`, or if compiling is off.
+
+    It waits for its first use to choose, so that adding a system imports no Numba.
+    """
+
+    def __init__(
+        self,
+        fn: Callable[..., object],
+        name: str,
+        options: Options,
+        signature: Signature,
+        context: Context,
+        order: RowOrder | None,
+        hot: WhenHot | None = None,
+    ) -> None:
+        self._fn, self._name, self._options = fn, name, options
+        self._signature, self._store = signature, context.store
+        self._context, self._order, self._hot = context, order, hot
+        draws = any(p.draws for p in signature.parameters) or (order is not None and order.random)
+        self._next_key = context.next_key if draws else None
+        self._rows = (signature.selector or Selector(())).decisive()
+        self._compiled: CompiledSystem | None = None
+        self._plain: PlainRunner | None = None
+
+    def prepare(self) -> None:
+        """Compile now. Before play, waiting stalls nothing."""
+        if self._is_due(stall=0.0):
+            (self._compiled or self._bind()).compile()
+
+    def run(self, dt: float) -> None:
+        if (self._compiled is not None and self._hot is None) or self._is_due(STALL_SECONDS):
+            (self._compiled or self._bind()).run(dt, self._next_key)
+            return
+        if self._plain is None:
+            self._plain = PlainRunner(self._fn, self._signature, self._context, self._order)
+        began = perf_counter()
+        self._plain.run(dt)
+        if self._hot is not None:
+            self._hot.switch.charge(began)
+
+    def _is_due(self, stall: float) -> bool:
+        """Return whether the next run is to be machine code."""
+        if self._hot is None:
+            return self._compiled is not None or (self._plain is None and compiling())
+        switch, row_seconds = self._hot
+        if switch.current():
+            return True
+        switch.expect(self._store.bits(self._rows).count * row_seconds, stall)
+        return bool(switch.current())
+
+    def _bind(self) -> CompiledSystem:
+        from covey.compiler.compiled_system import CompiledSystem
+        from covey.systems.native_commands import applier
+
+        parameters, rows = self._signature.parameters, self._signature.selector
+        for parameter in parameters:
+            if reason := parameter.objection():
+                raise validation.refusal(self._fn, self._name, reason)
+        if rows is None and self._options.parallel:
+            reason = (
+                "it runs once, so there are no rows to spread over threads. "
+                "Remove parallel=True, or give it a packed component or an EntityId as a parameter."
+            )
+            raise validation.refusal(self._fn, self._name, reason)
+        bindings = [parameter.binding() for parameter in parameters]
+        self._compiled = CompiledSystem(
+            self._fn, self._name, self._options, bindings, rows, self._store, self._order, applier
+        )
+        if self._plain is not None:
+            self._plain.release()
+            self._plain = None
+        return self._compiled

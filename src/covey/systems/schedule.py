@@ -136,10 +136,10 @@ class Schedule:
                     system.check_terms(running=True)
                 if self.stopwatch is None:
                     start = perf_counter()
-                    system.runner.run(dt)
+                    system.run(dt)
                     system.seconds = perf_counter() - start
                 else:
-                    system.seconds = self.stopwatch.call(system, system.runner.run, dt)
+                    system.seconds = self.stopwatch.call(system, system.run, dt)
             except BaseException as error:
                 error.add_note(f'In system "{system.label}", stage "{stage}".')
                 raise

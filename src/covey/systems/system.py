@@ -3,34 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from covey.compiler.marker import options_of
+from covey.compiler.row_order import RowOrder
 from covey.core.components.classes import matches, matches_nothing
 from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Selector, required_form
 from covey.core.resources import ResourceTable
-from covey.systems import when_hot
 from covey.systems.changed.section import Key
-from covey.systems.changed.watch import Watch
-from covey.systems.native import NativeRunner
+from covey.systems.changed.watch import NO_ROWS, OWN_ROWS, Watch
 from covey.systems.parameters.base import Context
+from covey.systems.parameters.commands import CommandsParameter
 from covey.systems.row_order import row_order
-from covey.systems.runner import PlainRunner
+from covey.systems.runner import NativeRunner, PlainRunner
 from covey.systems.signature import read_signature
-from covey.systems.watching import WatchingRunner, keeping_to_changed
+from covey.systems.when_hot import marking
 from covey.systems.where import keys_of
-
-
-class Runner(Protocol):
-    def prepare(self) -> None:
-        """Compile now, if there is anything to compile."""
-
-    def run(self, dt: float) -> None:
-        """Run the system once, and apply its commands."""
 
 
 @dataclass
@@ -68,21 +60,24 @@ class System:
         """How long its last run took; None before the first."""
         self.removed = False
         self.check_terms(running=False)
-        visits = keeping_to_changed(
-            row_order(order, name, self.signature, self.context), self.context
-        )
-        runner: PlainRunner | NativeRunner = (
+        visits = row_order(order, name, self.signature, self.context)
+        if (own := self.context.watches.get(OWN_ROWS)) is not None:
+            visits = replace(visits or RowOrder(), narrow=lambda: own.slots)
+        self.runner = (
             PlainRunner(fn, self.signature, self.context, visits)
             if options is None
-            else NativeRunner(fn, name, options, self.signature, self.context, visits)
+            else NativeRunner(fn, name, options, self.signature, self.context, visits, marking(fn))
         )
-        self.runner: Runner = (
-            WatchingRunner(runner, self.signature, self.context) if self.context.watches else runner
+        self._confined = options is not None and not any(
+            isinstance(each, CommandsParameter)
+            or (each.selects and own is not None and any(map(own.watches, each.classes)))
+            for each in self.signature.parameters
         )
-        own = None if self.context.watches else when_hot.marking(fn)
-        if own and isinstance(runner, NativeRunner):
-            plain = PlainRunner(fn, self.signature, self.context, visits)
-            self.runner = when_hot.SwitchingRunner(own, plain, runner, store, self.signature)
+        """Whether it can write to no watched row but the one whose turn it is."""
+        self.run: Callable[[float], None] = (
+            self._run_watching if self.context.watches else self.runner.run
+        )
+        """Runs it once with a `dt`, and applies its commands."""
 
     @property
     def label(self) -> str:
@@ -99,6 +94,24 @@ class System:
             (None if self.stage == "render" else (self.name, self.place, parameter), watch)
             for parameter, watch in self.context.watches.items()
         ]
+
+    def _run_watching(self, dt: float) -> None:
+        """Run between the two comparisons of each `changed=`.
+
+        A run that raises has not ended: its rows are due again, with what it wrote.
+        """
+        watches, own = self.context.watches.values(), self.context.watches.get(OWN_ROWS)
+        try:
+            for watch in watches:
+                watch.begin()
+            self.runner.run(dt)
+            # The second comparison is half the cost, and needless if no other row was written.
+            confined = self._confined or (own is not None and not len(own.slots))
+            for watch in watches:
+                watch.end(confined=confined)
+        finally:
+            for watch in watches:
+                watch.slots = watch.ids = NO_ROWS
 
     def drop_events(self) -> None:
         for mailbox in self.mailboxes.values():
