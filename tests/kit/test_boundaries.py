@@ -31,7 +31,7 @@ def is_public(module, name):
 FOR_THE_KIT = (
     *("covey.app.window", "covey.core.host.text", "covey.world"),
     *("covey.core.errors", "covey.core.query.query", "covey.core.storage.joins"),
-    *("covey.toolchain.arrays", "covey.toolchain.loops", "covey.systems.when_hot"),
+    *("covey.core.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
     "covey.core.host.bundle",
 )
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from covey.toolchain.arrays import Arrays, Floats, Ints
+from covey.core.host.structs import Floats, Ints, Struct
 
 
-class Points(Arrays):
+class Points(Struct):
     x: Floats
     cell: Ints
 

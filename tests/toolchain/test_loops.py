@@ -47,7 +47,7 @@ def test_a_cheap_loop_imports_no_numba_and_a_hot_one_is_compiled_by_another_proc
         while not loop._settled:
             loop(points, 50, 0.3)
         assert loop._machine and loop(points, 50, 0.3) == 50
-        assert not sys.modules["covey.toolchain.loop_compiler"]._twins
+        assert not sys.modules["covey.toolchain.loop_compiler"]._twin.cache_info().currsize
     """
     run(program, tmp_path, COVEY_COMPILE="1")
 

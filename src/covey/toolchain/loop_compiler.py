@@ -1,103 +1,97 @@
 """Turns the kernel of a `Loop` into a C function."""
 
-# ruff: noqa: E402
-
 import ctypes
+import functools
+import importlib
 import typing
-from collections.abc import Callable
-from types import FunctionType
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
 from typing import Any
 
-from covey.toolchain import cache, require
-from covey.toolchain.arrays import elements
-
-require("numba.core.typing.templates", "AttributeTemplate")
-
 import numba
-from llvmlite import ir
-from numba import extending, types
-from numba.core.typing.templates import AttributeTemplate
+from numba import types
 
-_NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
+from covey.core.host import structs
+from covey.core.reflect import bytecode
+from covey.toolchain import cache
+from covey.toolchain.struct_types import holds_objects, type_of
+
 _IN_C: dict[Any, Any] = {types.int64: ctypes.c_int64, types.float64: ctypes.c_double}
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "_nrt": False}
-_twins: dict[FunctionType, Any] = {}
 
 
-class _Header(types.Type):  # type: ignore[misc]
-    """An `Arrays` in machine code: one pointer, so that passing it on costs nothing."""
-
-    def __init__(self, name: str, arrays: dict[str, str]) -> None:
-        self.arrays = arrays
-        super().__init__(name)
-
-
-extending.register_model(_Header)(extending.models.OpaqueModel)
-
-
-@extending.infer_getattr
-class _HeaderAttributes(AttributeTemplate):  # type: ignore[misc]
-    key = _Header
-
-    def generic_resolve(self, header: _Header, name: str) -> Any:
-        element = header.arrays.get(name)
-        return element and types.CPointer(getattr(types, element))
-
-
-@extending.lower_getattr_generic(_Header)  # type: ignore[untyped-decorator]
-def _load_array(context: Any, builder: Any, header: _Header, value: Any, name: str) -> Any:
-    pointer = context.get_value_type(types.CPointer(getattr(types, header.arrays[name])))
-    cell = ir.Constant(ir.IntType(64), list(header.arrays).index(name))
-    array = builder.load(builder.gep(builder.bitcast(value, pointer.as_pointer()), [cell]))
-    array.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return array
-
-
-def function(kernel: Any) -> Callable[..., int]:
+def function(kernel: FunctionType, what: str, inline: bool) -> Any:
     """The kernel as a ctypes function, from the cache or else compiled now."""
     key, parameters = _key(kernel), _signature(kernel)
+    assert parameters, f"{kernel.__name__} must say what each parameter is"
 
     def compile() -> cache.MachineCode:
-        entry = _clone(kernel, f"{kernel.__name__}_{key[:24]}")
+        entry = _clone(kernel, key, inline)
         dispatcher = numba.njit(no_cfunc_wrapper=False, **_OPTIONS)(entry)
         return cache.MachineCode.compile(dispatcher, types.int64(*parameters))
 
-    address = cache.fetch(key, _path(kernel), compile).address()
+    for _, used in _globals(kernel):
+        if _is_loop(used):
+            cache.define_symbol(_key(used.kernel), used.load())
+    prototype = ctypes.PYFUNCTYPE if any(map(holds_objects, parameters)) else ctypes.CFUNCTYPE
     in_c = [_IN_C.get(parameter, ctypes.c_void_p) for parameter in parameters]
-    return ctypes.CFUNCTYPE(ctypes.c_int64, *in_c)(address)
+    return prototype(ctypes.c_int64, *in_c)(cache.fetch(key, what, compile).address())
 
 
-def _path(named: Any) -> str:
-    return f"{named.__module__}.{named.__qualname__}"
+def _key(kernel: FunctionType) -> str:
+    package = "/".join([*kernel.__module__.split(".")[1:-1], "*.py"])
+    sources = package, "core/host/structs.py", "math.py"
+    return f"{kernel.__name__}_{cache.key_for(sources, kernel.__module__)[:32]}"
 
 
-def _key(kernel: Callable[..., int]) -> str:
-    package = kernel.__module__.split(".")[1:-1]
-    return cache.key_for(("/".join([*package, "*.py"]),), _path(kernel))
+def _globals(plain: FunctionType) -> Iterator[tuple[list[str], Any]]:
+    """Each global that it reads, with the dotted name by which it does."""
+    for _, action, path in bytecode.uses(plain.__code__):
+        if action == "read global" and path[0] in plain.__globals__:
+            yield path, plain.__globals__[path[0]]
 
 
-def _clone(plain: FunctionType, name: str) -> FunctionType:
-    """A copy that calls the compiled twin of each function that the original calls."""
-    names = dict(plain.__globals__)
-    for used in plain.__code__.co_names:
-        if isinstance(callee := names.get(used), FunctionType):
-            if callee not in _twins:
-                twin = _clone(callee, callee.__name__)
-                jit = numba.njit([_signature(callee)], no_cfunc_wrapper=True, **_OPTIONS)
-                _twins[callee] = jit(twin)
-            names[used] = _twins[callee]
-    clone = FunctionType(plain.__code__, names, name)
+def _is_loop(value: object) -> bool:
+    return isinstance(getattr(value, "kernel", None), FunctionType)
+
+
+def _clone(plain: FunctionType, name: str, inline: bool) -> FunctionType:
+    """A copy that calls the compiled twin of whatever the original calls."""
+    scope: dict[str, Any] = {"__name__": plain.__module__}
+    for (label, *members), used in _globals(plain):
+        if isinstance(used, ModuleType) and used.__name__.startswith("covey."):
+            module = scope.setdefault(label, ModuleType(used.__name__))
+            setattr(module, members[0], _stand_in(getattr(used, members[0]), inline))
+        else:
+            scope[label] = _stand_in(used, inline)
+    clone = FunctionType(plain.__code__, scope, name, plain.__defaults__)
     clone.__qualname__ = name
     return clone
 
 
-def _signature(plain: FunctionType) -> tuple[Any, ...]:
-    """The annotated types. Left to itself, Numba compiles anew for each constant that is passed."""
+def _stand_in(value: Any, inline: bool) -> Any:
+    if _is_loop(value):
+        signature = types.int64(*_signature(value.kernel) or ())
+        return types.ExternalFunction(_key(value.kernel), signature)
+    return _twin(value, inline) if isinstance(value, FunctionType) else value
+
+
+@functools.cache
+def _twin(plain: FunctionType, inline: bool) -> Any:
+    if plain.__module__ == structs.__name__:
+        return plain
+    if home := vars(plain).get("intrinsic_in"):
+        return getattr(importlib.import_module(home), plain.__name__)
+    jit = numba.njit(no_cfunc_wrapper=True, forceinline=inline, **_OPTIONS)
+    twin = jit(_clone(plain, plain.__name__, inline))
+    if parameters := _signature(plain):  # Or Numba compiles anew for each constant that is passed.
+        twin.compile(parameters)
+        twin.disable_compile()
+    return twin
+
+
+def _signature(plain: FunctionType) -> tuple[Any, ...] | None:
+    """The parameters' types; None unless the annotations give them all."""
     hints = typing.get_type_hints(plain, include_extras=True)
-    return tuple(_type(hint) for name, hint in hints.items() if name != "return")
-
-
-def _type(hint: Any) -> Any:
-    if hasattr(hint, "__metadata__"):
-        return types.CPointer(getattr(types, hint.__metadata__[0]))
-    return _NUMBERS.get(hint) or _Header(_path(hint), elements(hint))
+    kinds = tuple(type_of(hint) for name, hint in hints.items() if name != "return")
+    return kinds if len(kinds) == plain.__code__.co_argcount and None not in kinds else None

@@ -1,11 +1,12 @@
 """Covey's own loops: Python while that is cheap, and machine code once it pays.
 
-A kernel is a module's function whose parameters are annotated `int`, `float` or a subclass of
-`Arrays`, and which returns an `int`. It may read constants and call functions of its own package,
-by their bare names; those may also take a `bool` or one array, and return any numbers.
+A kernel is a module's function that returns an `int`, and whose parameters are annotated `int`,
+`float`, or as an array or a `Struct` of `core.host.structs`. It may read constants and call plain
+functions, `covey.math`'s among them; those may also take a `bool` or a tuple, and return anything.
+It may call another `Loop`, which is linked and not compiled again, though its helpers may not.
 The switch cannot be seen, as long as a kernel keeps to what is exact on both sides:
 
-- `+ - * /`, comparisons, `abs`, `math.sqrt`, `math.copysign` and `math.floor`. No `**` or `sin`.
+- `+ - * /`, comparisons, `abs`, and `covey.math`. No `**`.
 - Nothing that raises in Python: a division by zero, the root of a negative, the floor of a NaN.
 - Whole numbers that fit in 64 bits; no allocation, recursion or `:=`.
 
@@ -16,6 +17,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import functools
 import importlib
 import os
@@ -53,7 +55,7 @@ class Switch(Generic[Code]):
     """
 
     def __init__(self, name: str, load: Callable[[], Code]) -> None:
-        self._name, self._loader = name, load
+        self._name, self.load = name, load
         self._machine: Code | None = None
         self._settled = False
         """Whether `_machine` is final: loaded, or not to be had."""
@@ -107,7 +109,7 @@ class Switch(Generic[Code]):
                 with contextlib.suppress(_NotCached), code_cache.on_miss(_give_up):
                     self._load()
                 if not self._settled:
-                    _compile_elsewhere(self._loader)
+                    _compile_elsewhere(self.load)
                     self._load()
         except Exception as error:
             self._settled = True
@@ -117,26 +119,38 @@ class Switch(Generic[Code]):
     def _load(self) -> None:
         with _loading:
             if not self._settled and _has_numba():
-                self._machine = self._loader()
+                self._machine = self.load()
             self._settled = True
 
 
-def _c_function(kernel: Callable[..., int]) -> Callable[..., int]:
+def _c_function(kernel: Any, what: str, inline: bool) -> Any:
     from covey.toolchain import loop_compiler
 
-    return loop_compiler.function(kernel)
+    return loop_compiler.function(kernel, what, inline)
 
 
 class Loop(Switch[Callable[..., int]]):
-    """A kernel, called as it is written. Make one for each kernel, at a module's top level."""
+    """A kernel, called as it is written. Make one for each kernel, at a module's top level.
 
-    def __init__(
-        self,
-        kernel: Callable[..., int],
-        compile: Callable[[Callable[..., int]], Callable[..., int]] = _c_function,
-    ) -> None:
-        super().__init__(kernel.__module__, functools.partial(compile, kernel))
+    `what` names it on a loading screen. With `inline`, its machine code has a copy of a helper for
+    each call, which is quicker to run and slower to compile.
+    """
+
+    def __init__(self, kernel: Callable[..., int], what: str = "", inline: bool = False) -> None:
+        what = what or f"{kernel.__module__}.{kernel.__name__}"
+        super().__init__(what, functools.partial(_c_function, kernel, what, inline))
         self.kernel = kernel
+
+    def compiled(self) -> Callable[..., int]:
+        """Wait for the machine code, for a caller that is compiled itself and so has Numba."""
+        code = self.machine_code()
+        assert code is not None
+        return code
+
+    def address(self) -> int:
+        """Where `compiled()` starts, as a C function that lasts as long as the process."""
+        code: Any = self.compiled()
+        return ctypes.cast(code, ctypes.c_void_p).value or 0
 
     def __call__(self, *arguments: Any) -> int:
         if machine := self.current() if _forced else self._machine:
@@ -182,6 +196,11 @@ def _compile_elsewhere(load: Callable[[], object]) -> None:
         return
     import subprocess
 
+    # In a group of its own, it does not hear the terminal's Ctrl-C. If that ended it, the thread
+    # would compile after all, and the game could not exit until it had done.
+    apart: dict[str, Any] = {"process_group": 0}
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
     program = "import pickle, sys; pickle.load(sys.stdin.buffer)()"
     with contextlib.suppress(OSError):
         subprocess.run(
@@ -190,8 +209,8 @@ def _compile_elsewhere(load: Callable[[], object]) -> None:
             input=pickle.dumps(load),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             check=False,
+            **apart,
         )
 
 

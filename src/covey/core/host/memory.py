@@ -1,6 +1,16 @@
 """Memory by address, for Covey's own kernels. In machine code each of these is an instruction."""
 
 import ctypes
+from typing import Any
+
+from numpy.typing import NDArray
+
+_size_at, _HEAD = ctypes.c_size_t.from_address, object.__basicsize__
+
+
+def address(array: NDArray[Any]) -> int:
+    """Return `array.ctypes.data` in a tenth of its time: NumPy's ABI puts it after the head."""
+    return _size_at(id(array) + _HEAD).value
 
 
 def get(address: int, index: int) -> int:

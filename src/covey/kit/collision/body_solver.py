@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from covey.core.host.structs import Floats
 from covey.kit.collision.body_pairs import held_up
 from covey.kit.collision.response import SETTLING_STEPS, is_ground, kick
 from covey.kit.collision.shapes import SKIN
 from covey.kit.collision.table import BODIES, Table
-from covey.toolchain.arrays import Floats
 
 ROUNDS = 3
 """Passes over the pairs. What overlap is left in a crush goes in the next steps."""

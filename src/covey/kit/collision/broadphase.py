@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 
+from covey.core.host.structs import Ints
 from covey.kit.collision.table import ENTITIES, FULL, HIT_ROOM, Table
-from covey.toolchain.arrays import Ints
 
 FIXED, MOVING = range(2)
 """The two trees: of what is not pushed, and of bodies and characters."""

@@ -6,7 +6,7 @@ comes near are given rows after those, as walls, for the rest of the step.
 
 from __future__ import annotations
 
-from covey.toolchain.arrays import Arrays, Bytes, Floats, Int32s, Ints, elements
+from covey.core.host.structs import Bytes, Floats, Int32s, Ints, Struct
 
 ABSENT, WALL, SENSOR, BODY, CHARACTER, GRID = 0, 1, 2, 4, 8, 16
 """The kinds of row. Each is a bit, so that a set of them is a number."""
@@ -18,7 +18,7 @@ OLD_PAIRS, PAIRS, ENDED, BEGUN, CULPRIT = range(10, 15)
 COUNTS = 15
 
 
-class Rows(Arrays):
+class Rows(Struct):
     """An entry for each row."""
 
     kind: Ints
@@ -91,7 +91,7 @@ class Rows(Arrays):
     item_of: Ints
 
 
-class Hits(Arrays):
+class Hits(Struct):
     """An entry for each meeting of a row `a` with a row `b`."""
 
     hit_a: Ints
@@ -119,7 +119,7 @@ class Hits(Arrays):
     higher: Ints
 
 
-class Trees(Arrays):
+class Trees(Struct):
     """Four entries for each row: the nodes of the broadphase's two trees."""
 
     node_left: Floats
@@ -191,12 +191,12 @@ class Table(Rows, Hits, Trees):
     def make_room(self, rows: int, hits: int) -> None:
         """Have room for at least so many, and keep what is there."""
         if rows > self.counts[ROW_ROOM]:
-            self.reserve(rows, *elements(Rows))
-            self.reserve(4 * rows + 2, *elements(Trees))
+            self.reserve(rows, *Rows.declared)
+            self.reserve(4 * rows + 2, *Trees.declared)
             self.reserve(8 * rows, "corners")
             self.counts[ROW_ROOM] = rows
         if hits > self.counts[HIT_ROOM]:
-            self.reserve(hits, *elements(Hits))
+            self.reserve(hits, *Hits.declared)
             self.counts[HIT_ROOM] = hits
 
     def grow(self) -> None:

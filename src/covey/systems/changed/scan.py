@@ -1,13 +1,13 @@
 """The loops that compare a packed class's records with their kept copies, and renew those."""
 
-from covey.toolchain.arrays import Arrays, Bytes, Int32s, Ints
+from covey.core.host.structs import Bytes, Int32s, Ints, Struct
 
 OFFSET, BITS, MAGNITUDE, INFINITY = range(4)
 LEAF_WIDTH = 4
 """The cells that describe one number of a record. The last two are 0 unless it is a float."""
 
 
-class Scan(Arrays):
+class Scan(Struct):
     words: Ints
     mask: Bytes
     ids: Ints
