@@ -10,7 +10,15 @@ import pytest
 import covey
 import covey.kit
 
-PUBLIC = ("covey", "covey.app", "covey.kit", "covey.persist", "covey.scenes", "covey.spatial")
+PUBLIC = (
+    "covey",
+    "covey.math",
+    "covey.app",
+    "covey.kit",
+    "covey.persist",
+    "covey.scenes",
+    "covey.spatial",
+)
 
 
 def imports(file):
