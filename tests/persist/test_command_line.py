@@ -89,6 +89,35 @@ def test_a_script_that_keeps_state_in_the_world_replays_too(covey):
     assert covey("--replay tape")[0] == recorded
 
 
+def test_a_script_that_emits_and_changes_a_large_world_between_checks_replays(covey, tmp_path):
+    (tmp_path / "rolling.py").write_text(
+        "from covey.app import Input, KeyUp\n"
+        "def setup(world):\n"
+        "    world.spawn_many(3000, Input())\n"
+        "    world.on(KeyUp, lambda _: world.spawn())\n"
+        "def script(world):\n"
+        "    if world.time.tick == 3:\n"
+        "        world.spawn(), world.emit(KeyUp('a')), world.emit_after(0, KeyUp('b'))\n"
+        "    return []\n"
+    )
+    recorded, _ = covey("--steps 6 --record tape")
+    assert recorded["entities"] == 3003 and covey("--replay tape")[0] == recorded
+
+
+def test_a_replay_takes_the_seed_and_numbers_of_its_recording_but_no_text(covey, tmp_path):
+    (tmp_path / "rolling.py").write_text(
+        "given = {}\n"
+        "def setup(world, speed: float, key: str = ''):\n"
+        "    given.update(speed=speed, key=key, seed=world.seed)\n"
+        "def report(world): return given\n"
+    )
+    covey("--steps 1 --seed 4 --set speed=2 --set key=hunter2 --record tape")
+    assert b"hunter2" not in (tmp_path / "tape").read_bytes()
+    assert covey("--replay tape")[0]["report"] == {"speed": 2, "key": "", "seed": 4}
+    given = covey("--replay tape --seed 0 --set speed=3")[0]["report"]
+    assert given == {"speed": 3, "key": "", "seed": 0}
+
+
 def test_a_recording_may_begin_at_a_save_and_have_no_step(covey):
     covey("--steps 20 --save half")
     for steps in (0, 5):

@@ -244,3 +244,11 @@ def test_a_path_that_can_be_no_file_is_refused(tmp_path, monkeypatch, name):
 def test_an_extension_type_that_the_format_lacks_is_not_taken_for_bytes(world, path):
     forging.edit(path, lambda it: it["graph"]["nodes"].append(["list", Ext(1, b"")]))
     refused(world, path, "no known kind")
+
+
+@pytest.mark.parametrize(("index", "value"), [(0, 1e6), (2, 1500), (2, 2**62), (3, float("nan"))])
+def test_a_clock_that_would_make_a_timer_fire_without_end_is_refused(world, path, index, value):
+    world.emit_after(0.02, Box(), repeat=True)
+    save(world, path)
+    forging.edit(path, lambda description: description["clock"].__setitem__(index, value))
+    refused(world, path, "its clock|the clock")

@@ -8,7 +8,6 @@ from pathlib import Path
 from covey.app import backend
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS, Driver, Headless, Run
-from covey.app.settings import split_settings
 from covey.cli import saving
 from covey.cli.arguments import count, image_file, seed
 from covey.cli.inspecting import add_inspect_options, inspected
@@ -21,7 +20,7 @@ from covey.core.host.progress import ProgressBar
 def add_play_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="an argument for setup()")
-    add("--seed", type=seed, default=0, metavar="N", help="the world's seed (default: 0)")
+    add("--seed", type=seed, metavar="N", help="the world's seed (default: 0)")
     add("--headless", action="store_true", help="open no window, and step as fast as possible")
     add("--steps", type=count, metavar="N", help=f"stop after N steps (headless: {HEADLESS_STEPS})")
     add("--json", action="store_true", help="print the result as JSON, alone on standard output")
@@ -35,14 +34,14 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
     """Load a program, run it as the options say, and print the result."""
     with stdout_to_stderr() if options.json else nullcontext():
         saving.check_saving_options(options)
-        texts = split_settings(options.set)
         program, windowed = _load(load, options)
+        seed, settings = saving.seed_and_settings(program, options)
         screen = None
         if windowed:
             from covey.app.loading_screen import LoadingScreen
 
             screen = LoadingScreen(program.name)
-        run = Run(program, program.settings.parse(texts), options.seed, screen)
+        run = Run(program, settings, seed, screen)
         warn_of_setup(run.world)
         saving.load_start(run, options)
         with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):

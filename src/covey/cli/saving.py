@@ -6,17 +6,21 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from enum import Enum
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import covey
 from covey.app.events import Quit
+from covey.app.program import Program
 from covey.app.runner import Driver, Run
+from covey.app.settings import split_settings
 from covey.cli.arguments import input_file, output_file
 from covey.cli.output import say
-from covey.core.errors import UnsavableError, UsageError
+from covey.core.errors import SettingError, UnsavableError, UsageError
 from covey.world import World, internals
 
 if TYPE_CHECKING:  # Imported where they are used, as most runs save nothing.
@@ -60,6 +64,33 @@ def _check_replaceable(option: str, path: Path | None, kind: FileKind) -> None:
         )
 
 
+def seed_and_settings(
+    program: Program, options: argparse.Namespace
+) -> tuple[int, dict[str, object]]:
+    """Return those that were given. A replay takes the rest from its recording."""
+    seed, texts = options.seed, split_settings(options.set)
+    if options.replay:
+        from covey.persist.replaying import origin_of
+
+        origin = origin_of(options.replay)
+        seed = origin.seed if seed is None else seed
+        texts = _recordable(program, origin.settings) | texts
+    return seed or 0, program.settings.parse(texts)
+
+
+def _recordable(program: Program, texts: dict[str, str]) -> dict[str, str]:
+    """Return the settings that are numbers or choices.
+
+    A recording is passed on, so it neither gives away a text or a path, nor gets to choose one.
+    """
+    kept = {}
+    for name, text in texts.items():
+        with suppress(SettingError):
+            if isinstance(program.settings.convert(name, text), int | float | Enum | None):
+                kept[name] = text
+    return kept
+
+
 def load_start(run: Run, options: argparse.Namespace) -> None:
     """Carry out `--load`."""
     if options.load:
@@ -80,6 +111,8 @@ def journaled(
         from covey.persist.recording import recording
 
         with recording(run.world, options.record) as recorder:
+            recorder.origin.seed = options.seed or 0
+            recorder.origin.settings = _recordable(run.program, split_settings(options.set))
             scripted = not windowed and hasattr(run.program.module, "script")
             yield _Scripted(driver, recorder) if scripted else driver, None
     else:
@@ -111,7 +144,7 @@ class _Replaying:
         if self._windowed and any(isinstance(event, Quit) for event in self._driver.poll()):
             self._run.stop()
         if self._playback.script_has_state:
-            self._run.program.script(self._run.world)  # Its events are in the recording.
+            self._playback.repeat(partial(self._run.program.script, self._run.world))
         return ()
 
     def step(self) -> None:
@@ -120,7 +153,7 @@ class _Replaying:
             self._run.stopping = self._quit = False
 
     def show(self) -> None:
-        self._driver.show()
+        self._playback.repeat(self._driver.show)
 
 
 class _Scripted:

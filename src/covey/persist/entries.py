@@ -69,7 +69,7 @@ class Finish(_Entry, tag=6):
 
 
 class Scripted(_Entry, tag=7):
-    """The program's `script` has changed the world, so a replay has to let it do so too."""
+    """The program's `script` may have changed the world, so a replay has to let it do so too."""
 
 
 class Classes(_Entry, tag=8):
@@ -92,6 +92,9 @@ class Origin(_Entry, tag=10):
 
     release: str
     platform: str
+    seed: int = 0
+    settings: dict[str, str] = {}
+    """These and the seed are the options of `covey run`, if that made it."""
 
 
 class Resume(_Entry, tag=11):

@@ -37,6 +37,7 @@ from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import Clock
 from covey.systems.system import SystemState
+from covey.systems.timers import Timers
 from covey.world import World, internals
 
 Chunks = Sequence[tuple[bytes, NDArray[np.uint8]]]
@@ -99,7 +100,10 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     clock, seed = Clock(*it.clock), value(it.seed)
     _require(type(seed) is int and seed.bit_length() < 14_000, "the seed is no number")
     in_range = 0 < clock.fixed_dt < math.inf and 0 <= clock.scale < math.inf
+    in_range &= math.isfinite(clock.elapsed + clock.lost)
     _require(in_range and -1 < clock.backlog <= 1, "the clock is out of range")
+    if Timers.section in sections:
+        Timers.check_against(sections[Timers.section], clock)
     _require(all(n < 1 << 32 for _, each in it.places for n in each), "a handler has no place")
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
     random = join_random(*it.random).getstate()

@@ -99,7 +99,8 @@ class Recorder(Journal):
         self._world, self._bus = world, internals(world).store.bus
         self._writer, self._path, self._every = writer, path, every
         self._written = writer.mark()
-        self._entries: list[Entry] = [this_origin()]
+        self.origin = this_origin()
+        self._entries: list[Entry] = []
         self._begun: int | None = None
         """The index among them of a step or an event that has not ended."""
         self._states: dict[bytes, int] = {}
@@ -150,10 +151,10 @@ class Recorder(Journal):
             self._begun = None
 
     def script_has_run(self) -> None:
-        """Note whether a program's `script` has just changed the world, if that is cheap to see."""
+        """Note that a program's `script` has just changed the world, unless a check says not."""
         last = self._entries[-1]
         latest = last.check if isinstance(last, entries.Start | entries.Stepped) else b""
-        if latest and not self._scripted and self._check() != latest:
+        if not self._scripted and not (latest and self._check() == latest):
             self._scripted = True
             self._entries.append(entries.Scripted())
 
@@ -195,7 +196,7 @@ class Recorder(Journal):
                 end.state = self._write_state(None)
         else:
             del self._entries[self._begun :]
-        self._entries += self._classes, end
+        self._entries += self.origin, self._classes, end
         self._write([(b"PLAY", msgspec.msgpack.encode(self._entries)), (END, b"")])
         if self._write_error is not None:
             raise self._write_error

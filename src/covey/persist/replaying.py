@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from enum import Enum
 from functools import partial
+from itertools import takewhile
 from types import TracebackType
 from typing import Any, Self
 
@@ -54,6 +55,14 @@ def replay(world: World, path: PathLike, types: Types = ()) -> None:
                 playback.step()
     finally:
         parts.pause_control = control
+
+
+def origin_of(path: PathLike) -> entries.Origin:
+    """Return what a recording says of what made it."""
+    with reading(name := checked_path(path), RECORDING):
+        played = [data for tag, data in read_file(name, RECORDING).chunks if tag == b"PLAY"]
+        last = _read_entries(played[-1].data)
+    return next((e for e in last if isinstance(e, entries.Origin)), entries.Origin("", ""))
 
 
 class Playback(Journal):
@@ -117,6 +126,20 @@ class Playback(Journal):
             self._compare(end.check)
         if not self.remaining:
             self._finish()
+
+    def repeat(self, work: Callable[[], object]) -> None:
+        """Run code between steps, whose events and calls the recording holds already."""
+
+        def take_call(_: object) -> None:
+            inputs = takewhile(lambda each: isinstance(each, entries.Input), self._entries)
+            if call := next((each for each in inputs if isinstance(each, entries.Call)), None):
+                self._entries.remove(call)
+
+        try:
+            self._bus.tap, self._bus.call_tap = lambda *_: None, take_call
+            work()
+        finally:
+            self._bus.tap = self._bus.call_tap = None
 
     def step_begins(self, dt: float) -> None:
         if self.remaining and not self._bus.depth and isinstance(self._entries[0], entries.Step):

@@ -169,6 +169,15 @@ class Timers(SideTable, Section):
                     raise DamageError("a timer is out of range")
         check_alive([timer[1] for timer in running if timer[1]], ids)
 
+    @staticmethod
+    def check_against(state: SectionState, clock: Clock) -> None:
+        """Raise if a file's timer would fire without end, to catch up with the file's clock."""
+        for _, *fields in state.values["running"]:
+            timer = _Running(*fields)
+            too_quick = timer.seconds * _MOST_REPEATS < clock.fixed_dt
+            if timer.repeat and (too_quick or timer.due(clock.fixed_dt) < clock.tick):
+                raise DamageError("a timer does not fit its clock")
+
     def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
         made, saved = (state.values["made"], state.values["running"]) if state else (0, ())
         running = {serial: _Running(*timer) for serial, *timer in saved}
