@@ -10,7 +10,7 @@ from types import ModuleType
 
 import pytest
 
-from covey import checksum, load, save
+from covey import Entity, checksum, kit, load, restore, save, snapshot
 from covey.app import KeyDown, KeyUp
 from covey.app.program import Program
 from covey.app.runner import Run
@@ -77,12 +77,23 @@ def play_on(run):
         run.play(RECORDED // 3)
 
 
+def checksum_then(world, stem, *gained):
+    """Return the checksum without what children have gained since the release of this file."""
+    if stem.parent.name in ("0.1.0", "0.2.0"):
+        for cls in (kit.ParentScale, *gained):
+            for child in world.query(Entity).having(kit.Offset, cls):
+                child.remove(cls)
+    return checksum(world)
+
+
 @pytest.mark.parametrize(("stem", "name", "sums"), STORED)
 def test_a_save_opens_whole_and_plays_on(stem, name, sums):
     run = start(name, seed=SEED + 1)
     load(run.world, stem.with_suffix(".save"), types=modules_of(run))
-    assert checksum(run.world) == sums["saved"]
-    tick = run.world.time.tick
+    loaded, tick = snapshot(run.world), run.world.time.tick
+    # The shooter's turrets get a Scale that undoes their ship's.
+    assert checksum_then(run.world, stem, kit.Scale) == sums["saved"]
+    restore(run.world, loaded)
     run.play(10)
     assert run.world.time.tick > tick
 
@@ -91,7 +102,7 @@ def test_a_save_opens_whole_and_plays_on(stem, name, sums):
 def test_a_recording_replays_with_its_checks(stem, name, sums):
     run = start(name, seed=SEED + 1)
     replay(run.world, stem.with_suffix(".recording"), types=modules_of(run))
-    assert checksum(run.world) == sums["ended"]
+    assert checksum_then(run.world, stem) == sums["ended"]
 
 
 def write_fixtures(folder):

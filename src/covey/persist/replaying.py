@@ -7,7 +7,7 @@ import os
 import warnings
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from enum import Enum
 from functools import partial
 from itertools import takewhile
@@ -72,7 +72,7 @@ class Playback(Journal):
         check_free(world, "replay()")
         self._world, self._bus = world, internals(world).store.bus
         self._path, self._registry = checked_path(path), TypeRegistry(types)
-        self._states: list[list[Any]] = []
+        self._states: list[Any] = []
         self._entries: deque[Entry] = deque()
         self._classes = entries.Classes({})
         self._new_resources: set[str] = set()
@@ -87,12 +87,12 @@ class Playback(Journal):
         """The last step after which the state was as recorded."""
 
     def __enter__(self) -> Self:
-        start = self._entries.popleft()
-        assert isinstance(start, entries.Start)
-        if not self._is_at_start():
-            self._go_to_start(start.check)
         with ExitStack() as playing:
             playing.enter_context(self._converter.settings())
+            if self._is_at_start():
+                self._entries.popleft()
+            else:
+                self._go_to_start()
             internals(self._world).observers.append(self)
             playing.callback(internals(self._world).observers.remove, self)
             if not self.remaining:
@@ -111,6 +111,19 @@ class Playback(Journal):
 
     def step(self) -> None:
         """Play the input before the next step, then that step; after the last, the rest too."""
+        try:
+            self._step()
+        except DivergenceError:
+            reached = self.remaining
+            for _ in self._converter.other_settings():
+                with suppress(DivergenceError):
+                    self._go_to_start()
+                    while self.remaining > reached:
+                        self._step()
+                    return
+            raise
+
+    def _step(self) -> None:
         self._play_input()
         step, remaining = self._entries[0], self.remaining
         assert isinstance(step, entries.Step)
@@ -204,16 +217,15 @@ class Playback(Journal):
             elif isinstance(entry, entries.Origin):
                 self._origin = entry
         self._entries = deque(e for e in self._entries if not isinstance(e, entries.Remark))
-        _check_order(list(self._entries), len(self._states))
+        self._played = list(self._entries)
+        _check_order(self._played, len(self._states))
         # All of it is tried now, so that a missing class does not show up an hour into the replay.
-        self._states = [[*self._converter.recorded_state(state)] for state in self._states]
+        self._converter.recording(self._states, self._entries, self._classes)
         played = (e.state for e in self._entries if isinstance(e, entries.Replace | entries.Resume))
         for number in {0, *played}:
             if number is not None:
                 rebuild(self._world, self._states[number], self._registry)
         for entry in self._entries:
-            if isinstance(entry, entries.Emit | entries.Call):
-                self._converter.graph(entry.graph)
             if isinstance(entry, entries.Emit):
                 self._event(entry)
             elif isinstance(entry, entries.Call):
@@ -275,14 +287,16 @@ class Playback(Journal):
         except UnsavableError:
             return False
 
-    def _go_to_start(self, recorded: bytes) -> None:
+    def _go_to_start(self) -> None:
         """Load the first state. The recorded game heard no `Restored`, so it must leave no mark."""
-        world = self._world
+        world, (start, *rest) = self._world, self._played
+        assert isinstance(start, entries.Start)
+        self._entries, self.remaining, self._agreed = deque(rest), self.steps, 0
         put_in(world, self._state(0))
         first = description_of(self._states[0])
         had = {*map(first.graph.class_name, first.resources), *self._classes.outlines}
         self._new_resources = set(map(name_of, internals(world).end_setup())) - had
-        if recorded and not self._agrees(recorded):
+        if start.check and not self._agrees(start.check):
             self._unfit = self._reshaped() or "a class, the actions or the states have changed"
         loaded = check_of(self._model())
         wake(world)

@@ -23,6 +23,7 @@ from covey.core.reflect.parsing import guess
 from covey.persist.builtin_codecs import KINDS, kind_of
 from covey.persist.class_schema import has_fields
 from covey.persist.classes import CODECS, OWN
+from covey.persist.old_files import todays_name
 from covey.persist.type_registry import TypeRegistry
 from covey.scenes import leaves
 from covey.scenes.factory import Factory
@@ -107,7 +108,8 @@ class Reader:
 
     def _find(self, name: str) -> type | None:
         if name not in self._classes:
-            self._classes[name] = self._registry.find(name, bare=True)
+            found = self._registry.find(name, bare=True)
+            self._classes[name] = found or self._registry.find(todays_name(name))
         return self._classes[name]
 
     def _instance(self, value: Any, cls: type, hint: Any, place: Place) -> Recipe | None:
