@@ -5,6 +5,7 @@ import json
 from collections import deque
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -64,3 +65,13 @@ def test_a_table_or_a_graph_is_one_setting_known_by_all_that_it_holds(write, rea
         cells = [str(people), str(grid["contacts"]), 1, 0, "ab", ""]
         csv.writer(file).writerows([[*grid, "seed", "checksum", "error"], cells])
     assert sweep("model.py", grid | {"rate": 1}, **options) == []
+
+
+def test_an_array_of_two_dimensions_is_one_setting(write, read):
+    model = write("def setup(world, land, n): assert land.shape == (4, 4) and n.ndim == 0")
+    grid = {"land": np.eye(4), "n": np.arange(2)}
+    options = {"steps": 1, "workers": 1, "out": "out.csv", "resume": True}
+    assert [row["error"] for row in sweep(model, grid, **options)] == [None, None]
+    assert read()[0]["land"].startswith("ndarray ")
+    with pytest.raises(FormatError, match="not in this sweep"):
+        sweep(model, grid | {"land": np.ones((4, 4))}, **options)

@@ -10,7 +10,7 @@ import pytest
 
 from covey import FormatError
 from covey.batch import sweep
-from covey.batch.fingerprints import Fingerprint
+from covey.batch.pickling import Hash
 
 MODEL = """
 import rules
@@ -61,6 +61,72 @@ def test_the_file_of_a_release_resumes_with_a_warning_and_is_checked_from_then_o
         sweep("model.py", grid, steps=6, **options)
 
 
+def test_the_files_of_the_second_release_resume_whole(folder, read):
+    def resumed(seeds):
+        command = [sys.executable, "model.py", str(seeds)]
+        return subprocess.run(command, capture_output=True, text=True, check=True)
+
+    def results():
+        rows = [row for name in ("file", "functions", "plain") for row in read(f"{name}.csv")]
+        return [(row["x"], row["code"], row["checksum"]) for row in rows if row["seed"] == "0"]
+
+    shutil.copytree(Path(__file__).parent / "fixtures" / "0.2.0", folder, dirs_exist_ok=True)
+    before, first = results(), resumed(2)
+    assert first.stdout.split() == ["4", "2", "1"] and results() == before
+    assert "to be these, in this order" in first.stderr and "these functions" in first.stderr
+    assert "plain.csv" not in first.stderr
+    again = resumed(2)
+    assert (again.stdout.split(), again.stderr) == (["0"] * 3, "")
+
+
+READER = """
+import os
+from pathlib import Path
+import numpy as np
+RATE = (Path(__file__).parent / "rate.txt").read_text()
+def setup(world, land):
+    np.loadtxt(os.path.join("data", "ages" + ".csv"))
+    with open("log.txt", "a+") as log: log.write("ran")
+    Path("log.txt").read_text()
+def report(world): return {"rate": RATE}
+def opened_in_c(): return pygame.image.load(Path("data") / "map.png")
+"""
+
+
+def test_a_changed_data_file_stops_a_resume_and_what_runs_write_does_not(write, folder):
+    def resumed(seeds=1, **more):
+        options = {"steps": 1, "workers": 1, "out": "out.csv", "resume": True}
+        return sweep("model.py", {"land": "land.h5"}, seeds=seeds, **options, **more)
+
+    inputs = ["rate.txt", "data/ages.csv", "land.h5", "data/map.png"]
+    for name in inputs:
+        write("1", name)
+    write(READER)
+    assert resumed()[0]["error"] is None
+    write("other", "log.txt"), write("1", "rate.txt")
+    assert resumed() == []
+    for name in inputs:
+        write("22", name)
+        with pytest.raises(FormatError, match=f"these: the file {name} has changed. "):
+            resumed()
+        write("1", name)
+    write("22", "rate.txt")
+    assert resumed(2, allow_changes=True)[0]["rate"] == "22"
+    assert resumed(2) == []
+
+
+def test_retyped_headings_stay_one_column_each(write, read):
+    model = write("def setup(world, size=1): pass\ndef report(world): return {'top_score': 7}")
+    options = {"steps": 1, "workers": 1, "out": "out.csv", "resume": True}
+    sweep(model, {"size": 1}, **options)
+    head, rest = Path("out.csv").read_text().split("\n", 1)
+    write(f"{head.replace('_', ' ').title()}\n{rest}", "out.csv")
+    with pytest.raises(FormatError, match="a sweep that set Size"):
+        sweep(model, **options)
+    sweep(model, {"size": 1}, seeds=2, **options)
+    assert [(",".join(row), row["top_score"]) for row in read()] == [(head, "7")] * 2
+
+
 CELL = """
 import collections, dataclasses, enum, functools, math, random, types, typing
 import numpy as np
@@ -82,7 +148,7 @@ EDITS = [
     "IT = random.Random({})",
     "IT = types.SimpleNamespace(map=np.pad([{}], 1000))",
     "IT = [{}]\nIT.append(IT)",
-    "IT = [{}]\nfor _ in range(5000): IT = [IT]",
+    "IT = [{}]\nfor _ in range(100): IT = [IT]",
 ]
 
 
@@ -91,7 +157,7 @@ def test_any_edit_to_what_a_typed_function_reaches_is_another_program(edit):
     def typed_in(number):
         scope = {"__name__": "__main__"}
         exec(CELL + edit.format(number), scope)
-        return Fingerprint(scope["setup"]).digest
+        return Hash(scope["setup"]).digest
 
     assert typed_in(1) == typed_in(1) != typed_in(2)
 

@@ -16,17 +16,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from types import CodeType, ModuleType
 
 from covey.app.backend import pygame_on_demand
 from covey.app.program import Program
-from covey.batch import parcel
-from covey.batch.fingerprints import Fingerprint, bare_code, digest
-from covey.batch.origin import PROGRAM
+from covey.batch import pickling
+from covey.batch.pickling import Hash, digest
 from covey.core.errors import UsageError
 from covey.persist.type_registry import is_library
 
+PROGRAM = "the program"
+_READER = re.compile(r"(load|read|\.open_|\.File|\.Dataset|rasterio\.open)\w*$")
+_MAIN_GUARD = "__name__ == '__main__'"
 _COMPUTED_IMPORT = re.compile(r"\b(import_module|__import__)\b")
 
 
@@ -41,11 +43,11 @@ class Source:
 @dataclass(frozen=True)
 class Bundle:
     main: Source | bytes
-    """The program's file, or its functions in a parcel."""
+    """The program's file, or its functions, pickled."""
     siblings: dict[str, Source]
     """By module name."""
     digests: dict[str, str]
-    """Of the code that a run can reach."""
+    """Of the code that a run can reach, by module name."""
 
     @classmethod
     def gather(cls, program: Program, also: Iterable[str] = ()) -> Bundle:
@@ -68,22 +70,43 @@ class Bundle:
     ) -> Bundle:
         """Pickle a program's functions, and read the user's own modules that they use."""
         try:
-            main = parcel.pack(dict(functions))
+            main = pickling.pack(dict(functions))
         except UsageError as error:
             raise UsageError(
                 f"The program cannot be sent to a worker: {error}. Make that inside setup, or "
                 "pass a name or a number as a setting."
             ) from None
-        fingerprint = Fingerprint(functions)
-        tops = _tops([*fingerprint.modules, *also])
+        hashed = Hash(functions)
+        tops = _tops([*hashed.modules, *also])
         ours = {name: folder for name in tops if not is_library(name) for folder in _homes(name)}
         siblings = _read([Path(folder) for folder in ours.values()], ours, "__main__")
-        return cls(main, siblings, {PROGRAM: fingerprint.digest} | _digests(siblings, ours))
+        homes = {getattr(each, "__module__", "") for each in functions.values()} & hashed.modules
+        digests = {PROGRAM: hashed.digest} | _digests(siblings, ours)
+        for name in sorted(homes - digests.keys()):  # A model that is installed is not sent.
+            if os.path.isfile(file := getattr(sys.modules[name], "__file__", None) or ""):
+                digests[name] = digest(bare_code(Path(file).read_bytes()))
+        return cls(main, siblings, digests)
+
+    @property
+    def modules(self) -> list[str]:
+        """The names of the modules that a run can reach."""
+        return [name for name in self.digests if name != PROGRAM]
 
     @property
     def paths(self) -> set[Path]:
         sources = (self.main, *self.siblings.values())
         return {Path(source.path) for source in sources if isinstance(source, Source)}
+
+    def files_named(self) -> set[Path]:
+        """The paths written in calls such as `h5py.File("a.h5")`, from here and from the source."""
+        sources = [self.main, *(it for name, it in self.siblings.items() if name in self.digests)]
+        return {
+            folder / name
+            for source in sources
+            if isinstance(source, Source)
+            for name in _read_by(bare_code(source.text))
+            for folder in (Path(), Path(source.path).parent)
+        }
 
     @contextmanager
     def loaded(self) -> Iterator[Program]:
@@ -97,7 +120,7 @@ class Bundle:
                 program = Program.from_source(Path(self.main.path), self.main.text)
             else:
                 with pygame_on_demand():
-                    program = Program.from_functions(parcel.unpack(self.main))
+                    program = Program.from_functions(pickling.unpack(self.main))
             modules.append(program.module)
             yield program
         finally:
@@ -149,9 +172,27 @@ def _digests(sources: dict[str, Source], names: Iterable[str]) -> dict[str, str]
         top = pending.pop()
         for name in [name for name in left if name.partition(".")[0] == top]:
             code = bare_code(left.pop(name).text)
-            digests[f"the module {name}"] = digest(code)
+            digests[name] = digest(code)
             pending += sources if _COMPUTED_IMPORT.search(code) else _imported_by(code)
     return dict(sorted(digests.items()))
+
+
+def bare_code(source: bytes) -> str:
+    """Return a module's code without its comments, layout, docstrings and `__main__` block."""
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return repr(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If) and ast.unparse(node.test) == _MAIN_GUARD:
+            node.body = [ast.Pass()]
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [each for each in node.body if not _is_bare_text(each)] or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def _is_bare_text(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _flush_files(module: ModuleType) -> None:
@@ -190,6 +231,16 @@ def _imported_by(code: str | bytes) -> Iterable[str]:
             yield node.module.partition(".")[0]
 
 
+def _read_by(code: str) -> Iterator[str]:
+    """The strings in the first argument of each call that is named like a reader of files."""
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Call) and node.args and _READER.search(ast.unparse(node.func)):
+            parts = [each for each in ast.walk(node.args[0]) if isinstance(each, ast.Constant)]
+            parts.sort(key=lambda each: each.col_offset)
+            if texts := [each.value for each in parts if isinstance(each.value, str)]:
+                yield os.path.join(*texts)
+
+
 def _beside(folder: Path, name: str) -> Iterable[tuple[str, Source]]:
     spec = PathFinder.find_spec(name, [str(folder)])
     if spec is None:
@@ -222,10 +273,10 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     ) -> ModuleSpec | None:
         if name not in self._sources:
             return None
-        file = PurePosixPath(self._sources[name].path)
-        inside = [str(Path(file.parent))] if file.stem == "__init__" else None
+        file = Path(self._sources[name].path)
+        inside = [str(file.parent)] if file.stem == "__init__" else None
         return importlib.util.spec_from_file_location(
-            name, Path(file), loader=self, submodule_search_locations=inside
+            name, file, loader=self, submodule_search_locations=inside
         )
 
     def exec_module(self, module: ModuleType) -> None:

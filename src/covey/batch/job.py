@@ -14,27 +14,16 @@ from typing import Any
 import covey
 from covey.app.plain import plain
 from covey.app.runner import Run
-from covey.batch import parcel
-from covey.batch.bundle import Bundle, Source
+from covey.batch import pickling
+from covey.batch.bundle import Bundle
 from covey.batch.cells import figure
+from covey.batch.module_state import Changes
+from covey.batch.origin import watching_files
+from covey.batch.pickling import TYPED_IN
 from covey.core.errors import SettingError, UnsavableError
 from covey.core.reflect import bytecode
 
 LONGEST_ERROR = 2000
-_TYPED_IN = (
-    'A setting holds "{}", which the program\'s file {}. Define it in a module, or sweep the '
-    "program's functions: sweep(model.setup, settings, report=model.report)."
-)
-
-
-@dataclass(frozen=True)
-class Job:
-    bundle: Bundle
-    settings: dict[str, bytes]
-    """Pickled apart from the job, since a value's class may be one of the program's own."""
-    seed: int
-    steps: int
-    every: int | None
 
 
 @dataclass(frozen=True)
@@ -47,31 +36,44 @@ class Outcome:
     error: str | None = None
     unsavable: str | None = None
     """Why a run that ended well has no checksum."""
+    files: dict[str, str | None] = field(default_factory=dict)
+    """The digest of each file that the run read, and None for each that it wrote."""
 
 
-def carry_out(job: Job) -> Outcome:
-    """Do the run in this process. Whatever it raises becomes the outcome's error."""
-    folder, in_file = os.getcwd(), isinstance(job.bundle.main, Source)
-    try:
-        with job.bundle.loaded() as program:
-            settings = {
-                name: _Unpickler(value, program.module).load() if in_file else parcel.unpack(value)
-                for name, value in job.settings.items()
-            }
-            run = Run(program, settings, job.seed)
-            reports: dict[int, dict[str, object]] = {}
-            while not reports or not (run.stopping or run.steps == job.steps):
-                run.play(min(job.every or job.steps, job.steps - run.steps))
-                report = program.report(run.world)
-                reports[run.steps] = {str(plain(key)): figure(report[key]) for key in report}
-            try:
-                return Outcome(reports, covey.checksum(run.world))
-            except UnsavableError as error:
-                return Outcome(reports, unsavable=str(error))
-    except BaseException as error:
-        return Outcome(error=describe(error) + _place(error, job.bundle))
-    finally:
-        os.chdir(folder)
+@dataclass(frozen=True)
+class Job:
+    bundle: Bundle
+    changes: Changes
+    settings: dict[str, bytes]
+    """Pickled apart from the job, since a value's class may be one of the program's own."""
+    seed: int
+    steps: int
+    every: int | None
+
+    def carry_out(self) -> Outcome:
+        """Do the run in this process. Whatever it raises becomes the outcome's error."""
+        folder = os.getcwd()
+        try:
+            with watching_files(self.bundle.paths) as files, self.bundle.loaded() as program:
+                self.changes.apply(program.module)
+                settings = {
+                    name: pickling.unpack(value, program.module)
+                    for name, value in self.settings.items()
+                }
+                run = Run(program, settings, self.seed)
+                reports: dict[int, dict[str, object]] = {}
+                while not reports or not (run.stopping or run.steps == self.steps):
+                    run.play(min(self.every or self.steps, self.steps - run.steps))
+                    report = program.report(run.world)
+                    reports[run.steps] = {str(plain(key)): figure(report[key]) for key in report}
+                try:
+                    return Outcome(reports, covey.checksum(run.world), files=files)
+                except UnsavableError as error:
+                    return Outcome(reports, unsavable=str(error), files=files)
+        except BaseException as error:
+            return Outcome(error=describe(error) + _place(error, self.bundle))
+        finally:
+            os.chdir(folder)
 
 
 def describe(error: BaseException) -> str:
@@ -96,22 +98,6 @@ def _place(error: BaseException, bundle: Bundle) -> str:
     return ""
 
 
-class _Unpickler(pickle.Unpickler):
-    """A script that sweeps its own file knows as `__main__` what here is the program."""
-
-    def __init__(self, pickled: bytes, program: ModuleType) -> None:
-        super().__init__(io.BytesIO(pickled))
-        self._program = program.__name__
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module != "__main__":
-            return super().find_class(module, name)
-        try:
-            return super().find_class(self._program, name)
-        except AttributeError:
-            raise SettingError(_TYPED_IN.format(name, "does not have")) from None
-
-
 def typed_in(values: object) -> list[Any]:
     """Return the functions and classes of `__main__` that a pickle of these values names."""
     found = []
@@ -133,7 +119,7 @@ def check_namesakes(typed: list[Any], program: ModuleType) -> None:
         for name in ours.__qualname__.split("."):
             theirs = getattr(theirs, name, None)
         if theirs is not None and _differs(ours, theirs, str(program.__file__)):
-            raise SettingError(_TYPED_IN.format(ours.__qualname__, "defines otherwise"))
+            raise SettingError(TYPED_IN.format(ours.__qualname__, "defines otherwise"))
 
 
 def _differs(ours: Any, theirs: Any, file: str) -> bool:

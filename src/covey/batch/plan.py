@@ -6,6 +6,7 @@ import json
 import math
 import operator
 import pickle
+import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from types import NoneType
@@ -16,7 +17,7 @@ import numpy as np
 from covey.app.datasets import contents, is_dataset
 from covey.app.plain import Other, plain
 from covey.batch.cells import figure, text_of
-from covey.batch.fingerprints import Fingerprint, digest, without_addresses
+from covey.batch.pickling import Hash, digest
 from covey.core.errors import SettingError, UsageError
 
 SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
@@ -35,8 +36,9 @@ class Axis:
     texts: list[str]
 
     def printed(self, place: int) -> str:
-        """Return a value as the files of 0.1.0 have it, where a dataset is its short print."""
-        return _text(self.values[place], str)
+        """Return a value as earlier files have it: a dataset's short print, or an array in full."""
+        value = self.values[place]
+        return text_of(figure(value)) if isinstance(value, np.ndarray) else _text(value, str)
 
 
 class Plan:
@@ -71,14 +73,14 @@ class Plan:
         self._pickled = [
             [_pickled(a.name, value, dumps) for value in a.values] for a in self.settings
         ]
-        self.fingerprints = {
-            f"the setting {axis.name}={text}": Fingerprint(value)
+        self.hashes = {
+            f"the setting {axis.name}={text}": Hash(value)
             for axis in self.settings
             for value, text in zip(axis.values, axis.texts, strict=True)
             if not (type(value) in _BARE or isinstance(value, np.generic) or is_dataset(value))
         }
         """Of the values whose text in the file need not tell all of them."""
-        self.modules = {name for each in self.fingerprints.values() for name in each.modules}
+        self.modules = {name for each in self.hashes.values() for name in each.modules}
         """Those that the values' functions and classes come from."""
 
     def __len__(self) -> int:
@@ -139,6 +141,7 @@ def _listed(values: object) -> list[Any]:
     if (
         isinstance(values, str | bytes | Mapping)
         or is_dataset(values)
+        or getattr(values, "ndim", 1) != 1
         or not isinstance(values, Iterable)
     ):
         return [values]
@@ -172,16 +175,18 @@ def _label(value: object) -> str:
     So does an object whose text holds an address, which a later process would not recognise.
     """
     if isinstance(held := contents(value), str) or held is None:
-        if without_addresses(text := str(value)) == text:
+        if not re.search(r" at 0x[0-9a-fA-F]+", text := str(value)):
             return text
         name = getattr(value, "__qualname__", None)
-        return name or f"{type(value).__name__} {Fingerprint(value).digest}"
+        return name or f"{type(value).__name__} {Hash(value).digest}"
     return f"{type(value).__name__} {digest(json.dumps(plain(held)))}"
 
 
 def _text(value: object, other: Other = _label) -> str:
     if value is None:
         return "none"
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        return f"ndarray {digest(json.dumps(value.tolist(), default=_label))}"
     # A function's own text holds its address, which a later process would not recognise.
     if callable(value) and hasattr(value, "__qualname__"):
         return str(value.__qualname__)

@@ -19,9 +19,10 @@ import threading
 import time
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from covey.batch.job import Job, Outcome, carry_out
+from covey.batch.job import Job, Outcome
+from covey.batch.module_state import Hashes, Survey
 from covey.core.errors import ClusterError
 
 IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
@@ -49,12 +50,12 @@ serve()
 class Child:
     """A process that does one sweep's jobs, one at a time."""
 
-    def __init__(self, sweep: str, threads: int) -> None:
+    def __init__(self, sweep: str, threads: int, hash_seed: int = 0) -> None:
         self.sweep = sweep
         self.resting: threading.Timer | None = None
         fixed = dict.fromkeys(LIBRARY_THREADS, "1")
         fixed |= dict.fromkeys(("COVEY_THREADS", "NUMBA_NUM_THREADS"), str(threads))
-        fixed["PYTHONHASHSEED"] = "0"  # So that a set of strings has one order in every worker.
+        fixed["PYTHONHASHSEED"] = str(hash_seed)  # So a set of strings has one order everywhere.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
@@ -62,16 +63,15 @@ class Child:
             env=os.environ | fixed,
         )
 
-    def ask(self, job: bytes) -> Outcome | None:
+    def ask(self, job: bytes) -> Any:
         """Return the job's outcome, or None if the process has died."""
         assert self.process.stdin and self.process.stdout
         try:
             self.process.stdin.write(job)
             self.process.stdin.flush()
-            outcome: Outcome = pickle.load(self.process.stdout)
+            return pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        return outcome
 
     def hang_up(self) -> None:
         """Tell the process that no more jobs will come."""
@@ -106,7 +106,7 @@ class Children:
     def perform(self, sweep: str, threads: int, job: bytes) -> Outcome:
         if (child := self._hire(sweep, threads)) is None:
             return Outcome(error="The sweep was stopped.")
-        outcome = None
+        outcome: Outcome | None = None
         try:
             outcome = child.ask(job)
         finally:
@@ -188,6 +188,15 @@ def perform(sweep: str, threads: int, job: bytes, needed: str) -> Outcome:
     return _children.perform(sweep, threads, job)
 
 
+def survey(job: Survey, hash_seed: int) -> Hashes:
+    """Do a survey in a new process on this machine."""
+    child = Child("", 1, hash_seed)
+    try:
+        return child.ask(pickle.dumps(job)) or {}
+    finally:
+        child.close()
+
+
 def dismiss(sweep: str) -> None:
     """End the children that this process has for a sweep, in mid-run if need be."""
     _children.dismiss(sweep)
@@ -210,10 +219,10 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr  # Which is flushed at each line.
-    jobs: SimpleQueue[Job | None] = SimpleQueue()
+    jobs: SimpleQueue[Job | Survey | None] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
     while job := jobs.get():
-        outcome = carry_out(job)
+        outcome = job.carry_out()
         try:
             pickle.dump(outcome, replies)
             replies.flush()
@@ -221,7 +230,7 @@ def serve() -> None:
             os._exit(0)
 
 
-def _listen(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
+def _listen(requests: BinaryIO, jobs: SimpleQueue[Job | Survey | None]) -> None:
     """Listens during a run too, so that a parent that is killed leaves nothing running."""
     with suppress(OSError, EOFError, pickle.UnpicklingError):
         while True:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import json
+import operator
 import re
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
 from covey.batch.csv_file import CsvFile, CsvRecord, decimal_mark, read_csv, readings, written_text
 from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, STEP, Axis, Plan
-from covey.batch.table import Table
+from covey.batch.table import Table, folded, loosely
 from covey.core.errors import FormatError, ResultsError
 
 # A spreadsheet saves a fraction as it shows it: 0.333333333, or 3.33333E-07.
 SHOWN_PLACES, SHOWN_DIGITS = 9, 5
 MOST_LISTED = 8
+_HASH = re.compile(r" [0-9a-f]{12}\b")
+_HASH_OF_0_2 = re.compile(r" [0-9a-f]{16}\b")
 
 
 def resume(
@@ -24,10 +26,11 @@ def resume(
     plan: Plan,
     is_setting: Callable[[str], bool],
     check_origin: Callable[[], None] = lambda: None,
-) -> None:
+    allow_changes: bool = False,
+) -> list[str]:
     """Fill the table with the runs that its file has as done. A refused file is not changed.
 
-    `check_origin` is called if it has any results, and may refuse them.
+    `check_origin` is called if it has any results, and may refuse them. Return any warnings.
     """
     try:
         text = written_text(table.path.read_bytes())
@@ -36,15 +39,17 @@ def resume(
     start = ",".join(plan.leading) + ","
     if not text.strip() or (len(text.splitlines()) == 1 and start.startswith(text[: len(start)])):
         table.adopt([])  # No more than a header, which may itself be cut short.
-        return
+        return []
     file = read_csv(text, table.path.name)
     earlier = _Earlier(file, plan, table.path.name)
     if earlier.has_results():
         check_origin()
     earlier.check_columns(is_setting)
+    doubts = [it for axis in plan.settings if (it := earlier.match_objects(axis, allow_changes))]
     table.rows = earlier.rows()
     table.titles = file.titles
     table.adopt([column for column in earlier.columns if column])
+    return doubts
 
 
 class _Earlier:
@@ -83,6 +88,25 @@ class _Earlier:
                 f"{self._name} has no column {STEP}, so it is from a sweep without every. "
                 "Leave that out, or name another file."
             )
+
+    def match_objects(self, axis: Axis, allow_changes: bool) -> str | None:
+        """Match by their order the objects that 0.2.0 named by a hash of its own. Warn of that."""
+        places = self._places[axis.column]
+        if not (ours := [at for at, text in enumerate(axis.texts) if _HASH.search(text)]):
+            return None
+        cells = dict.fromkeys(row[axis.column] for _, row in self._whole_rows())
+        theirs = [cell for cell in cells if cell not in places and _HASH_OF_0_2.search(cell)]
+        if not theirs or len(theirs) > len(ours):
+            return None
+        known = f"{self._name} is from Covey 0.2.0, so its objects for {axis.name}"
+        if len(theirs) < len(ours) and not allow_changes:
+            raise FormatError(
+                f"{known} can be told by their order alone, and it has {len(theirs)} of these "
+                f"{len(ours)}. If they are the first, resume with --allow-changes "
+                "(in Python, allow_changes=True)."
+            )
+        places |= zip(theirs, ours, strict=False)
+        return f"{known} are taken to be these, in this order."
 
     def rows(self) -> dict[int, list[dict[str, str]]]:
         """Return the rows of the runs that ended well. The others are to be done again."""
@@ -132,9 +156,9 @@ class _Earlier:
         return ended and steps == list(due[: len(steps) + 1])
 
     def _whole_rows(self) -> list[tuple[int, dict[str, str]]]:
-        rows = []
+        rows, header = [], list(map(folded, self._file.header))
         for record in self._file.records:
-            if record.cells == self._file.header:
+            if all(map(operator.eq, map(folded, record.cells), header)):
                 continue  # Files that were joined end to end.
             cells = record.cells + [""] * (len(self.columns) - len(record.cells))
             row = {
@@ -220,27 +244,19 @@ class _Earlier:
 
 def _column_names(file: CsvFile, known: list[str]) -> list[str]:
     """The header, with known names as they were first spelt. An empty column has no name."""
-    spellings = {_folded(name): name for name in known if name not in file.header}
+    spellings = {folded(name): name for name in known if name not in file.header}
     names = []
     for at, cell in enumerate(file.header):
-        name = cell if cell in known else spellings.get(_folded(cell), cell.strip())
+        name = cell if cell in known else spellings.get(folded(cell), cell.strip())
         if not name and any("".join(r.cells[at : at + 1]).strip() for r in file.records):
             name = f"column {at + 1}"
         names.append(name)
     return names
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", _loosely(name))
-
-
-def _loosely(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().casefold()
-
-
 def _alike(text: str, cell: str, number: str | None) -> bool:
     """Whether a spreadsheet could have made this cell, which reads as `number`, of this text."""
-    if _loosely(text) == _loosely(cell):
+    if loosely(text) == loosely(cell):
         return True
     if number is not None:
         with suppress(ArithmeticError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import threading
 import uuid
@@ -16,16 +17,17 @@ from typing import Any
 
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS
-from covey.batch import parcel
-from covey.batch.bundle import Bundle, visiting
+from covey.batch import module_state, pickling
+from covey.batch.bundle import PROGRAM, Bundle, visiting
 from covey.batch.cells import text_of
 from covey.batch.collecting import Report
 from covey.batch.dispatch import Dispatch
 from covey.batch.job import Job, Outcome, check_namesakes, typed_in
-from covey.batch.origin import Origin
+from covey.batch.origin import Origin, OriginFile
 from covey.batch.plan import CHECKSUM, ERROR, SEED, STEP, Plan, whole_number
+from covey.batch.processes import survey
 from covey.batch.resume import resume as resume_table
-from covey.batch.table import Table
+from covey.batch.table import Table, folded
 from covey.core.errors import CoveyTypeError, ResultsExistError, UsageError
 from covey.core.host.progress import ProgressBar
 
@@ -61,7 +63,7 @@ def sweep(
 
     As each run ends, its row is added to the CSV file `out` and passed to `on_row`. An existing
     file is refused unless `resume` is true, which skips the runs that it has without an error.
-    They must have had the same steps and code, unless `allow_changes` is true.
+    They must have had the same steps, code and data, unless `allow_changes` is true.
 
     The runs go to `workers` local processes, by default one a core, or to `executor`, which is
     left running.
@@ -84,9 +86,10 @@ def sweep(
     if isinstance(program, Path):
         work = _from_file(program, Plan(settings or {}, seeds, steps, every))
     else:
-        plan = Plan(settings or {}, seeds, steps, every, parcel.pack)
+        plan = Plan(settings or {}, seeds, steps, every, pickling.pack)
         bundle = Bundle.of_functions(program, plan.modules)
         work = Sweep(Program.from_functions(program), bundle, plan)
+    work.changes = module_state.changes(work.bundle, survey, isinstance(file, str | os.PathLike))
     if out is not None and (doubt := work.write_to(Path(out), resume, allow_changes)):
         warnings.warn(doubt, RuntimeWarning, stacklevel=2)
     with closing(ProgressBar("sweep", len(work.left), "runs", shown=progress)) as bar:
@@ -116,7 +119,7 @@ def _path_or_functions(program: Any, report: Report | None) -> Path | dict[str, 
         if file.endswith(".py") and not program.__package__ and not given:
             return Path(file)
         Program(program, program.__name__)  # Refuses a module with no setup.
-        names = ("setup", "report", "script")
+        names = module_state.ENTRY_POINTS
         return {name: getattr(program, name) for name in names if hasattr(program, name)} | given
     if not callable(program):
         raise CoveyTypeError(
@@ -151,10 +154,12 @@ class Sweep:
         program.settings.check(axis.name for axis in plan.settings)
         self.id = uuid.uuid4().hex
         self.plan = plan
+        self.bundle = bundle
+        self.changes = module_state.NO_CHANGES
         self.unsavable: str | None = None
         """A warning, once a run has ended in a world that has no checksum."""
         self._settings = program.settings
-        self._bundle = bundle
+        self._origin: OriginFile | None = None
         self._table: Table | None = None
 
     @property
@@ -166,22 +171,21 @@ class Sweep:
     def write_to(self, out: Path, resume: bool, allow_changes: bool) -> str | None:
         """Start the results file, or take up an existing one. Return a warning, if there is one."""
         table = Table(out.expanduser().resolve(), self.plan.leading)
-        origin = Origin(self.plan.steps, self.plan.every, self._digests())
-        doubt = None
+        origin = OriginFile(table.path, self._own_origin(), self._files_named())
+        doubts: list[str] = []
 
         def check_origin() -> None:
-            nonlocal doubt
-            doubt = origin.check(table.path, allow_changes)
+            doubts.extend(origin.check(allow_changes))
 
         if not table.path.exists():
             table.create()
         elif resume:
-            resume_table(table, self.plan, self._is_setting, check_origin)
+            doubts += resume_table(table, self.plan, self._is_setting, check_origin, allow_changes)
         else:
             raise ResultsExistError(out)
-        origin.write(table.path)
-        self._table = table
-        return doubt
+        origin.write()
+        self._table, self._origin = table, origin
+        return " ".join(doubts) or None
 
     def run(
         self,
@@ -195,7 +199,8 @@ class Sweep:
 
         def finished(run: int, outcome: Outcome) -> None:
             results = self._results(outcome)
-            if self._table:
+            if self._table and self._origin:
+                self._origin.add_files(outcome.files)
                 texts = ({column: text_of(row[column]) for column in row} for row in results)
                 self._table.add(run, *map(self.plan.texts(run).__or__, texts))
             if outcome.unsavable and not self.unsavable:
@@ -224,16 +229,31 @@ class Sweep:
         rows[-1][CHECKSUM] = outcome.checksum
         return rows
 
-    def _digests(self) -> dict[str, str]:
-        """A file's digest covers the functions and classes that it gives as settings."""
-        settings = self.plan.fingerprints if isinstance(self._bundle.main, bytes) else {}
-        return self._bundle.digests | {name: each.digest for name, each in settings.items()}
+    def _own_origin(self) -> Origin:
+        digests = self.bundle.digests
+        code = {
+            name if name == PROGRAM else f"the module {name}": digests[name] for name in digests
+        }
+        origin = Origin(self.plan.steps, self.plan.every, code, variables=self.changes.digests)
+        # A file's digest covers the functions and classes that it gives as settings.
+        if isinstance(self.bundle.main, bytes):
+            origin.pickles = {name: each.digest for name, each in self.plan.hashes.items()}
+            origin.pickles[PROGRAM] = code.pop(PROGRAM)
+        return origin
+
+    def _files_named(self) -> set[Path]:
+        """The files that a library may open in C, where no run sees it."""
+        values = (value for axis in self.plan.settings for value in axis.values)
+        given = {Path(value) for value in values if isinstance(value, str | Path)}
+        return (given | self.bundle.files_named()) - self.bundle.paths
 
     def _job(self, run: int) -> Job:
-        seed = self.plan.values(run)[SEED]
-        return Job(
-            self._bundle, self.plan.pickled_settings(run), seed, self.plan.steps, self.plan.every
-        )
+        plan = self.plan
+        settings, seed = plan.pickled_settings(run), plan.values(run)[SEED]
+        return Job(self.bundle, self.changes, settings, seed, plan.steps, plan.every)
 
     def _is_setting(self, column: str) -> bool:
-        return bool(column) and column.removeprefix("setting.") in self._settings
+        name = re.sub(r"(?i)^setting\.", "", column)
+        return bool(column) and any(
+            it in self._settings for it in (name, folded(name), name.upper())
+        )

@@ -5,6 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,7 +43,9 @@ class Table:
     def add(self, run: int, *rows: dict[str, str]) -> None:
         """Write a run's rows; or, while another program has the file locked, keep them."""
         self.rows[run] = list(rows)
-        wider = any(row.keys() - self._columns for row in rows)
+        names = {name for row in rows for name in row}
+        if wider := names.difference(self._columns):
+            self._respell(names)
         try:
             if self._behind:
                 with self._writing():
@@ -79,6 +83,16 @@ class Table:
             with suppress(ResultsError):  # Windows refuses while a reader has it open.
                 self._replace()
 
+    def _respell(self, names: set[str]) -> None:
+        """Give a heading that someone has retyped, as "Score" for "score", a report's spelling."""
+        new = {folded(name): name for name in sorted(names.difference(self._columns))}
+        for at, column in enumerate(self._inherited):
+            if column not in names and (name := new.pop(folded(column), None)):
+                self._inherited[at] = name
+                for row in itertools.chain.from_iterable(self.rows.values()):
+                    if column in row:
+                        row[name] = row.pop(column)
+
     def _header(self) -> list[str]:
         names = dict.fromkeys([*self._leading, *self._inherited])
         for row in itertools.chain.from_iterable(self.rows.values()):
@@ -100,6 +114,15 @@ class Table:
             raise ResultsExistError(self.path) from None
         except OSError as error:
             raise ResultsError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+def loosely(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def folded(heading: str) -> str:
+    """Return what is the same in all the ways of typing a heading."""
+    return re.sub(r"[\s_-]+", "_", loosely(heading))
 
 
 def _cells(rows: Iterable[dict[str, str]], columns: list[str]) -> Iterator[list[str]]:
