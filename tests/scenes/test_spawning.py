@@ -1,8 +1,9 @@
+import itertools
 from dataclasses import dataclass, field
 
 import pytest
 
-from covey import Behaviour, CoveyError, Entity, FormatError, Signal, World, checksum
+from covey import Behaviour, CoveyError, Entity, FormatError, Signal, World, checksum, packed
 from tests.scenes.classes import Cargo, Door, Health, Position, Shell, Side, Target, Turret
 
 TANKS = """
@@ -210,3 +211,28 @@ def test_an_unknown_prefab_is_a_key_error_with_the_nearest_name(read):
     assert list(prefabs) == ["tank", "heavy", "armed"] and prefabs.get("boat") is None
     with pytest.raises(KeyError, match=r'level.toml: Unknown prefab "tnak". Did you mean "tank"'):
         prefabs["tnak"]
+
+
+def test_a_packed_components_own_code_runs_for_each_spawn(read, world):
+    numbers = itertools.count()
+
+    @packed
+    class Serial:
+        number: int = field(default_factory=numbers.__next__)
+
+    @packed
+    class Stamped:
+        number: int = 0
+
+        def __post_init__(self):
+            self.number += next(numbers)
+
+    @packed
+    class Holder:
+        serial: Serial
+
+    text = "[prefabs.a.components]\nSerial = {}\nStamped = {}\nHolder.serial = {}"
+    prefab = read(text, Serial, Stamped, Holder).prefabs["a"]
+    made = [prefab.spawn(world) for _ in range(2)]
+    found = [part.number for e in made for part in (e[Serial], e[Stamped], e[Holder].serial)]
+    assert len(set(found)) == 6

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+from covey.core.components.methods import has_initialiser
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.reflect.fields import field_type
@@ -41,6 +42,8 @@ class Factory:
         self._blanks = dict.fromkeys(self.transient.intersection(required))
         layout = layout_of(cls)
         self.packed = {field.name: field for field in layout.fields} if layout else {}
+        self._has_code = not has_initialiser(cls) or hasattr(cls, "__post_init__")
+        self._made_anew = self.packed.keys() - (layout.constant_defaults() if layout else ())
         self._hints: dict[str, Any] = {}
 
     def build(self, fields: dict[str, Any]) -> Any:
@@ -51,6 +54,10 @@ class Factory:
             if name in self._later:
                 self._schema.set(made, name, value)
         return made
+
+    def runs_code(self, given: Collection[str]) -> bool:
+        """Whether the user's code has a part in making a packed instance of these fields."""
+        return self._has_code or not self._made_anew.issubset(given)
 
     def hint(self, name: str) -> Any:
         """Return a field's type. Raises whatever evaluating its annotation raises."""

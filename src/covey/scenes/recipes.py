@@ -21,6 +21,8 @@ class Recipe:
     """The number of values that it makes."""
     refers = False
     """Whether it names an entity, and so cannot be made before the spawn."""
+    varies = False
+    """Whether the user's code has a part in it, so that two spawns may differ."""
     lack: tuple[Place, str] | None = None
     """Where a field with no default was left out, and which."""
 
@@ -31,6 +33,7 @@ class Recipe:
         for part in parts:
             self.weight += part.weight
             self.refers |= part.refers
+            self.varies |= part.varies
             self.lack = self.lack or part.lack
 
 
@@ -91,6 +94,7 @@ class Instance(Recipe):
         for name in factory.required:
             if name not in fields:
                 self.lack = self.lack or (place, f"{factory.cls.__name__}.{name}")
+        self.varies = factory.runs_code(fields)
         self._hold(list(fields.values()))
 
     def over(self, base: Recipe | None) -> Instance:

@@ -151,7 +151,7 @@ class Outline:
             self._trials_left -= recipe.weight
             if not recipe.refers and recipe.lack is None and self._trials_left > 0:
                 trial = recipe.make(no_entities)  # What the class refuses shows now, not in play.
-                if layout := layout_of(cls):
+                if not recipe.varies and (layout := layout_of(cls)):
                     made.records[cls] = layout.record(trial)
 
     def _disabled(self, made: Template, written: Any, place: Place) -> tuple[type, ...]:
