@@ -1,21 +1,41 @@
-"""For a program that calls the runner: bundles the maps, images and sounds beside its script."""
+"""For a program that calls the runner: bundles the files that its own modules name."""
 
+import sysconfig
 from pathlib import Path
 from typing import Any
 
 from PyInstaller.config import CONF
 from PyInstaller.log import logger
 
-from covey._pyinstaller.program_files import data_files, module_names
+import covey
+from covey._pyinstaller.program_files import Selection
 from covey.core.host.bundle import MODULE_LIST
 
 
 def hook(api: Any) -> None:
     folder = Path(api.analysis.inputs[-1][1]).parent
     outputs = [Path(CONF[name]).resolve() for name in ("workpath", "distpath")]
+    modules = _own_modules(api.module_graph, folder)
+    names = {path.relative_to(folder).with_suffix("").parts[0] for path in modules}
     listed = Path(CONF["workpath"], MODULE_LIST)
-    listed.write_text("\n".join(module_names(folder, outputs)), "utf-8")
+    listed.write_text("\n".join(sorted(names)), "utf-8")
     api.add_datas([(str(listed), ".")])
-    for path in data_files(folder, outputs):
-        logger.info("Covey bundles %s", name := path.relative_to(folder))
-        api.add_datas([(str(path), str(name.parent))])
+    selection = Selection(folder, modules, outputs)
+    for stored, path in sorted(selection.files.items()):
+        logger.info("Covey bundles %s", path)
+        api.add_datas([(str(path), str(stored.parent))])
+    for warning in dict.fromkeys(selection.warnings):
+        logger.warning("%s", warning)
+
+
+def _own_modules(graph: Any, folder: Path) -> list[Path]:
+    """The sources that PyInstaller has found imported, less any of a library below the folder."""
+    files = {Path(node.filename) for node in graph.iter_graph() if node.filename}
+    libraries = [Path(covey.__file__).parent, Path(sysconfig.get_path("stdlib"))]
+    return sorted(
+        file
+        for file in files
+        if file.suffix in (".py", ".pyw") and folder in file.parents
+        if "site-packages" not in file.relative_to(folder).parts
+        if not any(library in file.parents for library in libraries)
+    )

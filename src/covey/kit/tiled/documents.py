@@ -20,6 +20,7 @@ from covey.core.errors import (
     MissingFileError,
     suggest_file,
 )
+from covey.core.host import bundle
 from covey.core.host.text import decode
 
 LARGEST_FILE = 128 << 20
@@ -37,7 +38,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def existing(path: Path, kind: str) -> Path:
-    path = Path(os.path.normpath(path))
+    path = Path(os.path.normpath(bundle.located(path)))
     if not path.is_file():
         raise MissingFileError(f"The {kind} {path} is not a file.{suggest_file(path)}")
     return path
