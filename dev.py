@@ -4,6 +4,7 @@
     python dev.py test [OPTIONS]          the tests
     python dev.py check                   ruff, mypy, import-linter and the manual's build
     python dev.py bench [OPTIONS]         the benchmarks
+    python dev.py windows [ARGUMENTS]     Windows' Python with these arguments, under Wine
 
 The environment is `.venv`, or the folder that COVEY_VENV names.
 """
@@ -46,10 +47,14 @@ def set_up(extra: str) -> None:
 
 def main() -> None:
     command, *options = sys.argv[1:] or [""]
-    if command not in EXTRAS:
+    if command not in [*EXTRAS, "windows"]:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Covey needs Python 3.11 or later.")
+    if command == "windows":
+        from tools import windows
+
+        sys.exit(windows.main(options))
     set_up(EXTRAS[command])
     if command == "demo":
         named = options and not options[0].startswith("-")
