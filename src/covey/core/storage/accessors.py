@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 
+from covey.core.host.memory import CLASS_OFFSET
+
 CELLS = ("first", "stride", "count", "whole_offset", "row_offset", "read", "write", "delete")
 """The 64-bit cells behind a descriptor's closure: the column; where a part's handle keeps that of
 its component, or 0; where that one keeps its row; and the property's three functions."""
-
-TYPE_OFFSET = object.__basicsize__ - 8
-"""Where an object keeps its class."""
 
 _I32, _I64, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 
@@ -81,7 +80,7 @@ class _Accessor:
         return self.b.icmp_unsigned("==", pointer, _I64(id(value)))
 
     def is_a(self, pointer: Any, cls: type) -> Any:
-        return self.is_(self.load(pointer, _I64(TYPE_OFFSET)), cls)
+        return self.is_(self.load(pointer, _I64(CLASS_OFFSET)), cls)
 
     def integer(self, pointer: Any) -> Any:
         """The value of what must be an exact int of 64 bits."""

@@ -9,8 +9,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import struct
-import sys
-import sysconfig
 from time import monotonic
 from typing import Any
 
@@ -19,6 +17,7 @@ from numpy.typing import NDArray
 
 from covey.core.components.fields import Field
 from covey.core.components.fields.base import READS_A_TICK
+from covey.core.host import memory
 from covey.core.host.environment import compiling_allowed
 
 _COLUMN = struct.Struct("3q")
@@ -51,18 +50,6 @@ class Meter:
 meter = Meter()
 
 
-class _Definition(ctypes.Structure):
-    """CPython's `PyGetSetDef`."""
-
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("get", ctypes.c_void_p),
-        ("set", ctypes.c_void_p),
-        ("doc", ctypes.c_char_p),
-        ("closure", ctypes.c_void_p),
-    )
-
-
 class NativeField:
     """A `descriptor` for a class of handles, and all that it points at. The class must keep it."""
 
@@ -70,15 +57,13 @@ class NativeField:
         self, cls: type, whole: type, name: str, slow: property, code: tuple[int, int]
     ) -> None:
         self._functions = slow.fget, slow.fset, slow.__delete__
-        offsets = 0 if cls is whole else _offset(cls, "_covey_whole"), _offset(whole, "_covey_row")
+        to_whole = 0 if cls is whole else memory.slot_offset(cls, "_covey_whole")
+        offsets = to_whole, memory.slot_offset(whole, "_covey_row")
         # In the order of `accessors.CELLS`. With no rows yet, all goes to the property.
         self._cells = (ctypes.c_int64 * 8)(0, 0, 0, *offsets, *map(id, self._functions))
         self._columns: list[NDArray[Any]] = []
-        self._definition = _Definition(name.encode(), *code, None, ctypes.addressof(self._cells))
-        make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)(
-            ("PyDescr_NewGetSet", ctypes.pythonapi)
-        )
-        self.descriptor = make(cls, ctypes.addressof(self._definition))
+        self._definition = memory.GetSet(name.encode(), *code, None, ctypes.addressof(self._cells))
+        self.descriptor = self._definition.descriptor(cls)
 
     def follow(self, column: NDArray[Any]) -> None:
         self._columns.append(column)  # Both stay alive until the cells have changed.
@@ -102,26 +87,13 @@ def native_field(cls: type, field: Field, whole: type) -> NativeField | None:
     return code and NativeField(cls, whole, field.name, slow, code)
 
 
-def _offset(cls: type, slot: str) -> int:
-    """Find where an instance keeps a slot, by looking for what was put there."""
-    probe: object = object.__new__(cls)
-    mark = object()
-    setattr(probe, slot, mark)
-    words = (ctypes.c_size_t * (cls.__basicsize__ // 8)).from_address(id(probe))
-    return 8 * list(words).index(id(mark))
-
-
 @functools.cache
 def _checked_code(dtype: np.dtype[Any]) -> tuple[int, int] | None:
-    usual = sys.implementation.name == "cpython" and sys.maxsize > 2**32
-    if not usual or sysconfig.get_config_var("Py_GIL_DISABLED"):
+    if not memory.objects_are_usual():
         return None
     try:
         from covey.core.storage import accessors
 
-        sample = 0.5
-        if ctypes.c_size_t.from_address(id(sample) + accessors.TYPE_OFFSET).value != id(float):
-            return None
         code = accessors.compile_for(dtype)
         return code if _works(dtype, code) else None
     except Exception:  # A missing or broken LLVM raises ImportError, OSError and more.
