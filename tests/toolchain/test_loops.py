@@ -1,24 +1,27 @@
 """A loop is Python while it is cheap and machine code once hot, and nobody can tell which."""
 
+import contextlib
+import functools
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 
 import pytest
 
-from covey.toolchain import loops
+from covey.toolchain import cache, loops
 from tests.toolchain.sample_kernel import scattered, settle
 
 
-def run(program, cache, **settings):
+def run(program, folder, **settings):
     opening = "import sys, time\nfrom covey.toolchain import loops\n"
     opening += "from tests.toolchain.sample_kernel import *\n"
     opening += "loop, points = loops.Loop(settle), scattered()\n"
     paths = os.pathsep.join(sys.path)
     done = subprocess.run(
         [sys.executable, "-W", "error", "-c", opening + textwrap.dedent(program)],
-        env={**os.environ, "PYTHONPATH": paths, "COVEY_CACHE_DIR": str(cache), **settings},
+        env={**os.environ, "PYTHONPATH": paths, "COVEY_CACHE_DIR": str(folder), **settings},
         capture_output=True,
         text=True,
     )
@@ -63,3 +66,27 @@ def test_without_numba_a_loop_stays_python_and_says_nothing(tmp_path, allowed):
         assert loop.machine_code() is None and loop(points, 50, 0.3) == 50
     """
     run(program, tmp_path, COVEY_COMPILE=allowed)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups to compare")
+def test_the_background_compiler_is_out_of_the_reach_of_ctrl_c(tmp_path, monkeypatch):
+    monkeypatch.setenv("COVEY_CACHE_DIR", str(tmp_path))
+    code = f"import os; open({str(tmp_path / 'group')!r}, 'w').write(str(os.getpgrp()))"
+    loops._compile_elsewhere(functools.partial(exec, code))
+    assert int((tmp_path / "group").read_text()) != os.getpgrp()
+
+
+@pytest.mark.parametrize("instead", [None, RuntimeError])
+def test_a_ctrl_c_that_the_compiler_drops_still_reaches_the_caller(instead):
+    def compile():
+        with contextlib.suppress(KeyboardInterrupt):  # As in one of LLVM's finalisers.
+            signal.raise_signal(signal.SIGINT)
+        if instead:
+            raise instead
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            cache.fetch("interrupted", "a loop", compile)
+    finally:
+        assert signal.signal(signal.SIGINT, before) is signal.default_int_handler

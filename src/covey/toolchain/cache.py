@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from covey.core.host import code_cache
+from covey.core.interrupts import never_swallowed
 from covey.toolchain import require
 
 require("numba.core.compiler:CompileResult", "_reduce _rebuild entry_point fndesc library")
@@ -89,13 +90,16 @@ def fetch(
     code = content = fault = None
     try:
         if not fresh and (content := code_cache.read(key)):
-            code = _load(content)
+            with never_swallowed():
+                code = _load(content)
     except Exception as error:  # Unpickling can raise anything.
         fault = error
     if code is None:
         code_cache.report_miss(what)
-        code = compile()
-        _store(key, code)
+        with never_swallowed():
+            code = compile()
+        with never_swallowed():
+            _store(key, code)
     code = _fetched.setdefault(key, code)
     if fault and (content or not _is_readable(key)):  # A damaged file is mended by now, as a rule.
         warnings.warn(

@@ -30,6 +30,7 @@ from time import perf_counter
 from typing import Any, Generic, Literal, NoReturn, TypeVar
 
 from covey.core.host import code_cache, environment
+from covey.core.interrupts import never_swallowed
 
 FREE_SHARE = 0.1
 """A loop that takes no more than this share of the clock's time is never hot."""
@@ -174,7 +175,8 @@ def forced(side: Side) -> Iterator[None]:
 
 def _has_numba() -> bool:
     try:
-        return not importlib.import_module("numba").config.DISABLE_JIT
+        with never_swallowed():
+            return not importlib.import_module("numba").config.DISABLE_JIT
     except Exception:  # A broken install raises OSError, AttributeError and more.
         return False
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from covey.core.errors import CoveyValueError
+from covey.core.interrupts import never_swallowed
 
 _YES = ("", "1", "true", "yes", "on")
 _NO = ("0", "false", "no", "off")
@@ -40,7 +41,8 @@ def compiling_allowed() -> bool:
 def load_numba() -> ModuleType | None:
     """Import Numba; where that fails, warn once and return None."""
     try:
-        return importlib.import_module("numba")
+        with never_swallowed():
+            return importlib.import_module("numba")
     except Exception as error:  # A broken install raises OSError, AttributeError and more.
         reason = "".join(str(error).splitlines()[:1])
         warnings.warn(
