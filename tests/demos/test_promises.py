@@ -10,7 +10,7 @@ from covey import checksum
 from covey.app import SettingError
 from covey.app.program import Program
 from covey.app.runner import Run
-from covey.cli.demo import demo_names
+from covey.cli.play import demo_names
 
 REPORTS = {
     "battle": ["alive", "shots", "parts_lost", "bites"],

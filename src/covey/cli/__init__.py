@@ -1,4 +1,4 @@
-"""The `covey` command. Each subcommand is a module with a `register` function."""
+"""The `covey` command. A module adds its subcommands in a `register` function."""
 
 import argparse
 import io
@@ -7,14 +7,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from covey.cli import demo, run, sweep
-from covey.cli.failures import INTERRUPTED, explain
-from covey.cli.output import say
+from covey.cli import play, sweep
+from covey.cli.output import INTERRUPTED, explain, say
 from covey.core.errors import UsageError
 
 __all__ = ["main"]
 
-COMMANDS = (run, demo, sweep)
+COMMANDS = (play, sweep)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,6 @@
-"""Printing a run's result, for a person or as strict JSON."""
+"""Printing a run's result, for a person or as strict JSON, and explaining its failure."""
+
+from __future__ import annotations
 
 import atexit
 import json
@@ -12,8 +14,21 @@ from typing import Any
 import numpy as np
 
 from covey.app.plain import plain
+from covey.core.errors import MissingExtraError, PortError, UsageError
+from covey.core.host.tracebacks import user_traceback
 
 STDOUT, STDERR = 1, 2
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+EXTRAS = {
+    "pygame": "pygame-ce",
+    "starlette": "starlette uvicorn",
+    "uvicorn": "starlette uvicorn",
+    "pandas": "pandas",
+    "dask": '"dask[distributed]"',
+    "distributed": '"dask[distributed]"',
+}
+"""What to install, by the name of the module that an extra provides."""
 
 
 @contextmanager
@@ -60,3 +75,14 @@ def _readable(value: object) -> str:
         return f"{value:,.2f}" if math.fabs(value) >= 1000 else f"{value:.6g}"
     value = plain(value)
     return f"{value:,}" if type(value) is int else str(value)
+
+
+def explain(error: Exception) -> int:
+    """Print one line for a misuse, or the user's own traceback, and return the exit status."""
+    if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
+        error = MissingExtraError("This program", EXTRAS[error.name])
+    if isinstance(error, UsageError | MissingExtraError | PortError):
+        say(str(error))
+        return MISUSED if isinstance(error, UsageError) else FAILED
+    print(user_traceback(error), end="", file=sys.stderr)
+    return FAILED

@@ -1,23 +1,68 @@
-"""What `covey run` and `covey demo` share: their options, and a run from start to result."""
+"""`covey run` and `covey demo`: their options, and a run from start to result."""
+
+from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
-from contextlib import ExitStack, closing, nullcontext
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from covey.app import backend
+from covey import Entity, World, demos
+from covey.app import Window, backend
 from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS, Driver, Headless, Run
 from covey.cli import saving
-from covey.cli.arguments import count, image_file, seed
-from covey.cli.inspecting import add_inspect_options, inspected
+from covey.cli.arguments import count, image_file, port, seed
 from covey.cli.output import print_json, print_summary, say, stdout_to_stderr
 from covey.cli.profile import Profiled
-from covey.cli.setup_warnings import warn_of_setup
+from covey.core.errors import UsageError, suggest
 from covey.core.host.progress import ProgressBar
 
+if TYPE_CHECKING:
+    from covey.app.display import Display
 
-def add_play_options(parser: argparse.ArgumentParser) -> None:
+
+def register(commands: argparse._SubParsersAction[Any]) -> None:
+    summary = "Run a program: a Python file with setup(world)."
+    parser = commands.add_parser("run", help=summary, description=summary)
+    parser.add_argument("file", metavar="FILE.py", help="the program")
+    _add_options(parser)
+    parser.set_defaults(execute=_run_file)
+
+    names = ", ".join(demo_names())
+    summary = f"Run a demo: {names}."
+    parser = commands.add_parser("demo", help=summary, description=summary)
+    parser.add_argument("name", metavar="NAME", nargs="?", help=names)
+    _add_options(parser)
+    parser.set_defaults(execute=_run_demo)
+
+
+def _run_file(options: argparse.Namespace) -> int:
+    return _play(lambda: Program.from_file(options.file), options)
+
+
+def demo_names() -> list[str]:
+    """Return the demos' names, without importing them."""
+    found = pkgutil.iter_modules(demos.__path__)
+    return sorted(module.name for module in found if not module.name.startswith("_"))
+
+
+def _run_demo(options: argparse.Namespace) -> int:
+    names = demo_names()
+    if options.name is None:
+        raise UsageError(f"Name a demo: {', '.join(names)}.")
+    if options.name not in names:
+        raise UsageError(
+            f'There is no demo "{options.name}" (there are {", ".join(names)}).'
+            + suggest(options.name, names)
+        )
+    return _play(lambda: Program.from_module(f"{demos.__name__}.{options.name}"), options)
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="an argument for setup()")
     add("--seed", type=seed, metavar="N", help="the world's seed (default: 0)")
@@ -27,10 +72,12 @@ def add_play_options(parser: argparse.ArgumentParser) -> None:
     add("--profile", action="store_true", help="print where the steps' time went")
     add("--screenshot", type=image_file, metavar="OUT.png", help="draw the last frame to a file")
     saving.add_saving_options(parser)
-    add_inspect_options(parser)
+    add("--inspect", action="store_true", help="serve a page that shows the world, on this machine")
+    add("--inspect-paused", action="store_true", help="the same, and wait before the first step")
+    add("--inspect-port", type=port, metavar="N", help="the same, on this port (default: any)")
 
 
-def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
+def _play(load: Callable[[], Program], options: argparse.Namespace) -> int:
     """Load a program, run it as the options say, and print the result."""
     with stdout_to_stderr() if options.json else nullcontext():
         saving.check_saving_options(options)
@@ -42,7 +89,8 @@ def play(load: Callable[[], Program], options: argparse.Namespace) -> int:
 
             screen = LoadingScreen(program.name)
         run = Run(program, settings, seed, screen)
-        warn_of_setup(run.world)
+        for warning in _setup_warnings(run.world):
+            say(f"warning: {warning}")
         saving.load_start(run, options)
         with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):
             _take_steps(run, windowed, options)
@@ -90,7 +138,7 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             run.between_steps.append(bar.advance)
         if options.profile:
             driver = Profiled(driver, run.world)
-        with inspected(run, display, options) as play_steps:
+        with _inspected(run, display, options) as play_steps:
             play_steps(limit, driver)
     if isinstance(driver, Profiled):
         driver.print_table()
@@ -104,3 +152,44 @@ def _screenshot(run: Run, path: Path) -> None:
 
 def _result(run: Run) -> dict[str, object]:
     return {"steps": run.steps, "entities": len(run.world), "report": run.program.report(run.world)}
+
+
+def _inspected(
+    run: Run, display: Display | None, options: argparse.Namespace
+) -> AbstractContextManager[Callable[[int | None, Driver], None]]:
+    """Return a block in which the run is inspected, if asked for. It gives the run's `play`."""
+    if not (options.inspect or options.inspect_paused or options.inspect_port is not None):
+        return nullcontext(run.play)
+    from covey.inspector.running import inspecting
+
+    replaying = bool(getattr(options, "replay", None))
+    if display is None and options.steps is None and not (options.inspect_paused or replaying):
+        say(
+            f"this run ends after {HEADLESS_STEPS} steps. "
+            "For time to look, use --inspect-paused or more --steps."
+        )
+    return inspecting(run, display, port=options.inspect_port or 0, paused=options.inspect_paused)
+
+
+def _setup_warnings(world: World) -> Iterator[str]:
+    """Name what `setup` has spawned that nothing will act on: it would fail in silence."""
+    if world.query(Entity).having(Window).first() is not None:
+        yield "a Window is a resource. Write world.resources.add(Window(...), transient=True)."
+    if "covey.kit" not in sys.modules:
+        return
+    from covey import kit
+
+    for cls, system, install in (
+        (kit.Renderable, "kit.draw", "add_drawing"),
+        (kit.Collider, "kit.collide", "add_collision"),
+    ):
+        if system not in world.timings():
+            entity = world.query(Entity).having(cls).first()
+            if entity is not None:
+                name = type(entity[cls]).__name__
+                yield f"the {name} of {entity} does nothing without kit.{install}(world)."
+    for placed in (kit.Velocity, kit.Offset, kit.Collider):
+        for entity in world.query(Entity).having(placed).without(kit.Position):
+            if kit.Position not in entity:  # Or else it is switched off on purpose.
+                yield f"{entity} needs a kit.Position for its {placed.__name__}."
+                break

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from covey.app.runner import HEADLESS_STEPS
 from covey.app.settings import split_settings
 from covey.cli.arguments import count, output_file, positive
-from covey.cli.failures import FAILED, INTERRUPTED
-from covey.cli.output import say
+from covey.cli.output import FAILED, INTERRUPTED, say
 from covey.core.errors import (
     ClusterError,
     ExecutorStoppedError,
