@@ -12,6 +12,7 @@ from covey.kit import (
     Camera,
     Death,
     Moved,
+    Offset,
     Position,
     Renderable,
     Rotation,
@@ -19,6 +20,7 @@ from covey.kit import (
     Shape,
     Sprite,
     Text,
+    add_motion,
 )
 from tests.kit.canvas import (
     BLACK,
@@ -147,6 +149,17 @@ def test_flip_rotation_and_scale_act_about_the_position(world):
     assert (at(world, 50, 35), at(world, 50, 65)) == (RED, BLUE)
     entity[Sprite].upright = True
     assert inked(world) == (30, 45, 40, 10)
+
+
+def test_a_child_is_drawn_at_its_parents_scale_times_its_own_and_upright_is_never_mirrored(world):
+    add_motion(world)
+    parent = world.spawn(Position(50, 50), Scale(-2, 1))
+    child = world.spawn(Position(), Offset(), Scale(1, 2), Sprite("halves"), parent=parent)
+    assert (inked(world), at(world, 45), at(world, 55)) == ((30, 40, 40, 20), BLUE, RED)
+    child[Sprite].upright = True
+    assert (inked(world), at(world, 45), at(world, 55)) == ((30, 40, 40, 20), RED, BLUE)
+    child.remove(Offset)
+    assert inked(world) == (40, 40, 20, 20)
 
 
 def test_an_offset_turns_and_scales_with_the_entity(world):

@@ -7,20 +7,21 @@ import sys
 import pytest
 from pytest import approx
 
+import covey
 from covey import World, restore, snapshot
-from covey import math as exact
 from covey.kit import (
     Acceleration,
     Gravity,
-    InheritScale,
     Moved,
     Offset,
+    ParentScale,
     Position,
     Rotation,
     Scale,
     Velocity,
     add_motion,
 )
+from covey.world import internals
 
 
 @pytest.fixture
@@ -89,7 +90,7 @@ def test_a_child_is_placed_at_once_in_its_parents_turned_and_scaled_frame(world)
     hull = world.spawn(Position(10, 20), Rotation(math.pi / 2), Scale(2, -1))
     gun = world.spawn(Position(), Rotation(), Offset(3, 1, angle=0.5), parent=hull)
     assert place(gun) == approx((11, 26))
-    assert gun[Rotation].angle == math.pi / 2 + 0.5
+    assert gun[Rotation].angle == math.pi / 2 - 0.5  # It is mirrored.
 
 
 def test_a_childs_step_is_the_way_it_really_went(world):
@@ -138,35 +139,45 @@ def test_adding_motion_loads_no_numba_and_neither_part_loads_pygame():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_offsets_turn_by_the_portable_sine_only_if_asked(world):
-    angle = next(n / 7 for n in range(999) if exact.sin(n / 7) != math.sin(n / 7))
+def test_offsets_turn_by_the_same_sine_on_every_platform_unless_an_old_recording_plays(world):
+    angle = next(n / 7 for n in range(999) if covey.math.sin(n / 7) != math.sin(n / 7))
     hull = world.spawn(Position(), Rotation(angle))
-    for portable, sine in (False, math.sin), (True, exact.sin), (False, exact.sin):
-        add_motion(world, portable=portable)
+    for sine in covey.math.sin, math.sin:
         gun = world.spawn(Position(), Offset(1, 0), parent=hull)
         assert gun[Position].y == sine(angle)
         restore(world, snapshot(world))
         world.step()
         assert gun[Position].y == sine(angle)
+        internals(world).platform_sine = True
 
 
-def test_a_child_may_inherit_scale_and_mirroring(world):
+def test_a_child_takes_its_parents_scale_and_mirroring_and_its_own_multiplies_that(world):
     figure = world.spawn(Position(100, 0), Scale(-2, 2))
     arms = [
-        world.spawn(Position(), Rotation(), Offset(5, 0, math.pi / 6), *option, parent=figure)
-        for option in ([], [InheritScale(0.5, 0.5)])
+        world.spawn(Position(), Rotation(), Offset(5, 0, math.pi / 6), *own, parent=figure)
+        for own in ([], [Scale(0.5, 0.5)])
     ]
     hands = [world.spawn(Position(), Offset(10, 0), parent=arm) for arm in arms]
-    world.step()
     reach = 10 * math.cos(math.pi / 6)
-    assert [(h[Position].x, h[Position].y) for h in hands] == [
-        approx((90 + reach, 5)),
-        approx((90 - reach, 5)),
-    ]
-    assert Scale not in arms[0] and arms[1][Scale] == Scale(-1, 1)
+    for _ in range(2):
+        assert list(map(place, hands)) == [approx((90 - 2 * reach, 10)), approx((90 - reach, 5))]
+        world.step()
+    assert Scale not in arms[0] and arms[1][Scale] == Scale(0.5, 0.5)
+    assert hands[1][ParentScale] == ParentScale(-1, 1)
     figure[Scale].x = 2
     world.step()
-    assert (hands[1][Position].x, hands[1][Position].y) == approx((110 + reach, 5))
+    assert place(hands[1]) == approx((110 + reach, 5))
+    arms[0].remove(Offset)
+    world.step()
+    assert hands[0][ParentScale] == ParentScale(1, 1)
+
+
+def test_a_child_follows_the_parent_that_it_was_given_before_the_move(world):
+    one, two = world.spawn(Position(10, 0)), world.spawn(Position(), Velocity(0, 4))
+    ball = world.spawn(Position(), Offset(), parent=one)
+    world.add_system(lambda: setattr(ball, "parent", two), "fixed", before=["kit.move"])
+    world.step()
+    assert place(ball) == (0, 1)
 
 
 def test_children_follow_in_a_step_that_despawns_one_of_them(world):

@@ -10,7 +10,7 @@ import pytest
 
 import covey
 from covey import FormatError, World, app, kit, save, scenes
-from covey.kit.following import Lineage
+from covey.kit.following import Sine
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import is_own, name_of, schema_of
 from covey.persist.type_registry import own_class
@@ -37,7 +37,7 @@ def test_every_class_that_can_be_saved_is_listed():
     assert {name_of(cls) for cls in classes if has_fields(cls)} == SAVED.keys()
 
 
-@pytest.mark.parametrize("value", [Lineage([], [], []), kit.ScriptedInput({})])
+@pytest.mark.parametrize("value", [Sine(), kit.ScriptedInput({})])
 def test_a_private_class_or_a_service_is_in_no_save(path, value):
     world = World()
     world.spawn(Box(value))
@@ -45,7 +45,7 @@ def test_a_private_class_or_a_service_is_in_no_save(path, value):
         save(world, path)
 
 
-@pytest.mark.parametrize("name", ["Lineage", "Assets", "PygameInput"])
+@pytest.mark.parametrize("name", ["Sine", "Assets", "PygameInput"])
 def test_nor_can_a_scene_make_one(tmp_path, name):
     path = tmp_path / "level.toml"
     path.write_text(f"[[entities]]\ncomponents.{name} = {{}}")

@@ -38,7 +38,7 @@ def crowd():
         at, speed = kit.Position(*dice.uniform(0, 100, 2)), kit.Velocity(*dice.normal(0, 50, 3))
         parent = world.spawn(at, speed, kit.Rotation(), *parts)
         for depth in range(i % 3):
-            parts = kit.Position(), kit.Offset(5, -3, depth), kit.Rotation(), kit.InheritScale()
+            parts = kit.Position(), kit.Offset(5, -3, depth), kit.Rotation(), kit.Scale(1, 2)
             parent = world.spawn(*parts, parent=parent)
     return world
 
@@ -85,7 +85,7 @@ def test_the_switch_compiles_nothing_in_play_and_drops_the_rows_that_python_kept
     with forced("python"):
         world.step()
     assert kept()
-    for system in motion.move, following.trace, following.follow:
+    for system in motion.move, following.follow:
         marking(system).switch.machine_code()
     with code_cache.on_miss(missed.append):
         world.step()

@@ -28,7 +28,7 @@ from covey.kit.maps.layers import MapLayer, TileMap
 from covey.kit.maps.loading import load_map
 from covey.kit.maps.solids import SolidTiles
 from covey.kit.motion import Acceleration, Gravity, Velocity, add_motion
-from covey.kit.pose import InheritScale, Moved, Offset, Position, Rotation, Scale
+from covey.kit.pose import Moved, Offset, ParentScale, Position, Rotation, Scale
 from covey.kit.selection_box import SelectionBox
 from covey.kit.sound import Music, Play, add_sound
 from covey.kit.tiled.model import MapObject
@@ -49,7 +49,6 @@ __all__ = [
     "Cursor",
     "Death",
     "Gravity",
-    "InheritScale",
     "InputProvider",
     "MapLayer",
     "MapObject",
@@ -57,6 +56,7 @@ __all__ = [
     "Music",
     "Offset",
     "OneWay",
+    "ParentScale",
     "Play",
     "Pose",
     "Position",

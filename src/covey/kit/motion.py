@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from covey import Dt, Entity, Query, World, packed
-from covey.kit.following import Turning, add_following
-from covey.kit.pose import Moved, Offset, Position, Rotation
+from covey.kit.following import add_following
+from covey.kit.pose import Moved, Offset, ParentScale, Position, Rotation
 from covey.systems.when_hot import when_hot
 
 
@@ -63,23 +63,22 @@ def move(
             rotation.angle += moved.angle
 
 
-def add_motion(world: World, portable: bool = False) -> None:
+def add_motion(world: World) -> None:
     """Move entities by their `Velocity`, and children by their `Offset`, in the fixed stage.
 
-    The system that moves is named "kit.move". `portable=True` turns offsets by `covey.math`.
-    A second call does nothing, except that it may ask for that.
+    The systems are named "kit.move" and "kit.follow". A second call does nothing.
     """
-    if portable or Turning not in world.resources:
-        world.resources.add(Turning(bool(portable)), transient=True)
     if "kit.move" in world.timings():
         return
-    fresh: Query[Entity] = (
-        world.query(Entity).having(Position).any_of(Velocity, Offset).without(Moved)
-    )
+    placed: Query[Entity] = world.query(Entity).having(Position)
+    unmoved = placed.any_of(Velocity, Offset).without(Moved)
+    unscaled = placed.having(Offset).without(ParentScale)
 
     def track() -> None:
-        for entity in fresh:
+        for entity in unmoved:
             entity.add(Moved())
+        for entity in unscaled:  # From a save of a world that had no motion.
+            entity.add(ParentScale())
 
     world.add_system(track, "fixed", before=["kit.move"], name="kit.track")
     world.add_system(move, "fixed", name="kit.move")

@@ -20,7 +20,7 @@ class Rotation:
 
 @packed
 class Scale:
-    """Stretches drawing and children's offsets, but not a `Collider`. A negative factor mirrors."""
+    """Stretches the drawing and the children, but not a `Collider`. A negative factor mirrors."""
 
     x: float = 1.0
     y: float = 1.0
@@ -44,6 +44,7 @@ class Offset:
     """Makes a child follow its parent, at this place in the parent's turned and scaled frame.
 
     It sets the child's `Position`, and its `Rotation` (if it has one) to the parent's plus `angle`.
+    Under a mirrored parent, `angle` turns the other way.
     """
 
     x: float = 0.0
@@ -52,10 +53,10 @@ class Offset:
 
 
 @packed
-class InheritScale:
-    """Beside an `Offset`: gives the child its parent's `Scale` times these factors.
+class ParentScale:
+    """The scale that a child with an `Offset` takes from its ancestors. Motion adds and sets it.
 
-    Under a mirrored parent, the offset's `angle` turns the other way.
+    The child is drawn at this times its own `Scale`.
     """
 
     x: float = 1.0

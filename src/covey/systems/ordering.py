@@ -15,7 +15,6 @@ STAGES = ("input", "fixed", "update", "render")
 KIT_SYSTEMS = (
     *("kit.actions", "kit.point", "kit.track", "kit.move", "kit.follow", "kit.push", "kit.collide"),
     *("kit.end_deaths", "kit.end_animations", "kit.aim_camera", "kit.draw", "kit.sound"),
-    *("kit.trace", "kit.catch_up"),
 )
 """A system that is absent is no constraint, so only this list can tell a misspelt one of these."""
 

@@ -144,6 +144,12 @@ class Schedule:
                 error.add_note(f'In system "{system.label}", stage "{stage}".')
                 raise
 
+    def run_again(self, name: str, stage: str, dt: float) -> None:
+        """Run a system out of its turn, as part of another, if the world has it and it is due."""
+        for system in self.stages[stage]:
+            if system.name == name and (system.when is None or system.when(self._store.world)):
+                system.run(dt)
+
     def states(self) -> SystemStates:
         """Return the systems' state, uncopied. What render systems draw and read is not state."""
         found = {(s.name, s.place): s.state() for s in self.systems if s.stage != "render"}

@@ -76,11 +76,14 @@ class Colliders:
 
     def trace_families(self) -> None:
         """Note what each follower is fixed to. Nothing tells of a change of parent, so ask."""
-        for row in self._followers.values():
-            root = self.entity(row)
-            while (parent := root.parent) is not None and _follows(root):
-                root = parent
-            self.table.family[row] = root.id
+        roots: dict[int, int] = {}
+        for id, row in self._followers.items():
+            top, path = self.entity(row), []
+            while top.id not in roots and (parent := top.parent) is not None and _follows(top):
+                path.append(top.id)
+                top = parent
+            roots.update(dict.fromkeys([*path, top.id], roots.get(top.id, top.id)))
+            self.table.family[row] = roots[id]
 
     def reread_followers(self) -> None:
         """Take in where children have gone, now that their parents have been pushed."""

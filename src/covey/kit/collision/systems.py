@@ -15,6 +15,7 @@ from covey.kit.collision.parts import Body, Character, Collider
 from covey.kit.collision.phases import CHANGED, COLLIDE, NO_ROOM, PUSH, REFUSED
 from covey.kit.collision.table import HIT_ROOM, HITS, OLD_PAIRS, ROWS
 from covey.kit.pose import Position
+from covey.world import internals
 
 _SECONDS_A_ROW = 2e-5
 _FEW = 200
@@ -31,17 +32,17 @@ def add_collision(world: World) -> None:
         return
     if Contacts not in world.resources:
         world.resources.add(Contacts())
-    # Two systems, so that children can catch up with their pushed parents in between.
-    step = _Step(world)
+    step, schedule = _Step(world), internals(world).schedule
 
     def push(dt: Dt) -> None:
         step.push(dt)
+        schedule.run_again("kit.follow", "fixed", dt)  # Children catch up with pushed parents.
 
     def collide(dt: Dt) -> None:
         step.collide(dt)
 
-    world.add_system(push, "fixed", ["kit.catch_up"], ["kit.move", "kit.follow"], name="kit.push")
-    world.add_system(collide, "fixed", after=["kit.push", "kit.catch_up"], name="kit.collide")
+    world.add_system(push, "fixed", after=["kit.move", "kit.follow"], name="kit.push")
+    world.add_system(collide, "fixed", after=["kit.push"], name="kit.collide")
 
 
 class _Step:

@@ -68,20 +68,19 @@ def slide(t: Table, against: int, dt: float) -> None:
             active[count] = a
             count += 1
     while count:
-        stopped, any_moving = 0, False
+        stopped = 0
         for each in range(count):
             a = active[each]
             near = _find_walls(t, a, against)
             hit = t.first[a] = _look_ahead(t, a, near, against) if near else -1
             if hit >= 0:
-                any_moving = any_moving or is_moving(t, t.hit_b[hit])
                 active[stopped] = a
                 stopped += 1
         count = 0
         for each in range(stopped):
             a = active[each]
             t.slides[a] += 1
-            _turn(t, a, t.first[a], any_moving, dt)
+            _turn(t, a, t.first[a], dt)
             if t.slides[a] < MOST_SLIDES:
                 active[count] = a
                 count += 1
@@ -137,7 +136,7 @@ def _look_ahead(t: Table, a: int, count: int, against: int) -> int:
     return first
 
 
-def _turn(t: Table, a: int, hit: int, any_moving: bool, dt: float) -> None:
+def _turn(t: Table, a: int, hit: int, dt: float) -> None:
     """Take a body to its wall, and set it on its way from there."""
     b, time, nx, ny = t.hit_b[hit], t.hit_time[hit], t.normal_x[hit], t.normal_y[hit]
     dx, dy, wall_x, wall_y = t.path_x[a], t.path_y[a], t.step_x[b], t.step_y[b]
@@ -164,7 +163,7 @@ def _turn(t: Table, a: int, hit: int, any_moving: bool, dt: float) -> None:
 
     if is_ground(nx, ny, gravity_x, gravity_y):
         t.grounded[a] = 1
-        if any_moving and pressing > 0.0 and not t.carried[a]:
+        if is_moving(t, b) and pressing > 0.0 and not t.carried[a]:
             outward = wall_x * nx + wall_y * ny
             dx, dy = dx + (wall_x - nx * outward), dy + (wall_y - ny * outward)
             t.carried[a] = 1

@@ -12,7 +12,7 @@ from covey import Entity, World
 from covey.kit.camera import Camera, camera_of, drawn_at
 from covey.kit.drawing.draw_list import DrawList
 from covey.kit.drawing.renderable import Renderable
-from covey.kit.pose import Moved, Position, Rotation, Scale
+from covey.kit.pose import Moved, Offset, ParentScale, Position, Rotation, Scale
 
 
 class Poses(NamedTuple):
@@ -29,8 +29,8 @@ class Poses(NamedTuple):
 class _Reader:
     """Reads one packed class for a list of entities, some of which may lack it."""
 
-    def __init__(self, world: World, cls: type, **defaults: float) -> None:
-        self._query = world.query(Entity, cls).having(Renderable)
+    def __init__(self, world: World, cls: type, *having: type, **defaults: float) -> None:
+        self._query = world.query(Entity, cls).having(Renderable, *having)
         self._defaults = defaults
         self._wanted = self._ids = np.zeros(0, np.int64)
         self._places = np.zeros(0, np.intp)
@@ -61,18 +61,30 @@ class Placer:
         self._moved = _Reader(world, Moved, x=0.0, y=0.0, angle=0.0)
         self._rotation = _Reader(world, Rotation, angle=0.0)
         self._scale = _Reader(world, Scale, x=1.0, y=1.0)
+        self._inherited = _Reader(world, ParentScale, Offset, x=1.0, y=1.0)
 
     def heights(self, draw_list: DrawList) -> Any:
         """Return the y in the world at which each renderable's entity is drawn."""
         y, moved = self._position.read(draw_list.ids)[1], self._moved.read(draw_list.ids)[1]
         return y - moved * (1.0 - self._world.time.alpha)
 
+    def _scales(self, draw_list: DrawList) -> list[Any]:
+        own, inherited = self._scale.read(draw_list.ids), self._inherited.read(draw_list.ids)
+        scales = []
+        for mine, parents in zip(own, inherited, strict=True):
+            # Most children's is 1, and one float for all is quicker to draw by than an array.
+            scale = mine if np.ndim(parents) and (parents == 1).all() else mine * parents
+            if np.ndim(scale):
+                scale = np.where(draw_list.columns.upright, abs(scale), scale)
+            scales.append(scale)
+        return scales
+
     def place(self, draw_list: DrawList) -> Poses:
         it, in_use, time = draw_list.columns, draw_list.in_use, self._world.time
         x, y = self._position.read(draw_list.ids)
         moved_x, moved_y, turned = self._moved.read(draw_list.ids)
         (angle,) = self._rotation.read(draw_list.ids)
-        scale_x, scale_y = self._scale.read(draw_list.ids)
+        scale_x, scale_y = self._scales(draw_list)
 
         back = 1.0 - time.alpha
         x, y = x - moved_x * back, y - moved_y * back

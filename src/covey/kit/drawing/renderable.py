@@ -65,8 +65,8 @@ class Renderable(Behaviour, ABC):
     """Something drawn at its entity's `Position`, `Rotation` and `Scale`. Subclass it, with `draw`.
 
     Lower layers are drawn first. `offset` is from the entity, and turns and scales with it.
-    `upright` ignores the entity's rotation, and `screen` the camera. With a `death`, it stays on a
-    dying entity until that has played; without, it goes at once.
+    `upright` ignores the entity's rotation and mirroring, and `screen` the camera. With a `death`,
+    it stays on a dying entity until that has played; without, it goes at once.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
