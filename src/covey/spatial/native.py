@@ -38,7 +38,9 @@ _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
 @functools.cache
 def loop(kernel: Callable[..., int]) -> Loop:
     """The kernel as Python calls it: as it stands until it is hot."""
-    return Loop(kernel, _function)
+    made = Loop(kernel)
+    made.load = functools.partial(_function, kernel)
+    return made
 
 
 @functools.cache

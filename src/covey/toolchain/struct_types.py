@@ -3,8 +3,8 @@
 import operator
 import struct
 import typing
-from collections.abc import Container
-from typing import Any
+from collections.abc import Callable, Container
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import extending, types
@@ -18,6 +18,8 @@ require("numba.core.typing.templates", "AbstractTemplate AttributeTemplate infer
 
 from numba.core.imputils import RefType, iternext_impl  # noqa: E402
 from numba.core.typing import templates  # noqa: E402
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _I32, _I64, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -115,7 +117,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
     builder.store(value, _field(context, builder, kind, args[0], name))
 
 
-def _operation(function: Any, *takes: Any, gives: Any) -> Any:
+def _operation(function: Any, *takes: Any, gives: Any) -> Callable[[F], F]:
     """Make `lower(builder, *values)` what `function` does with these classes of type.
 
     `gives` is the result's type, or a function of the first argument's. Integers arrive as int64.
@@ -127,7 +129,7 @@ def _operation(function: Any, *takes: Any, gives: Any) -> Any:
         result = gives if isinstance(gives, types.Type) else gives(args[0])
         return result(*[types.int64 if isinstance(a, types.Integer) else a for a in args])
 
-    def register(lower: Any) -> Any:
+    def register(lower: F) -> F:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             value = lower(builder, *args)
             return context.get_dummy_value() if value is None else value

@@ -43,11 +43,17 @@ def element_of(hint: Any) -> str | None:
     return hint.__metadata__[0] if typing.get_origin(hint) is Annotated else None
 
 
-class _Declared(type(ctypes.Structure)):  # type: ignore[misc]
+if typing.TYPE_CHECKING:
+    from _ctypes import _PyCStructType as _StructureType
+else:
+    _StructureType = type(ctypes.Structure)
+
+
+class _Declared(_StructureType):
     """Lays out a struct by its annotations. ctypes itself reads and writes the numbers."""
 
-    def __init__(cls, *definition: Any) -> None:
-        super().__init__(*definition)
+    def __init__(cls: Any, *definition: Any) -> None:
+        _StructureType.__init__(cls, *definition)
         inherited = getattr(cls.__base__, "declared", {})
         hints = typing.get_type_hints(cls, include_extras=True)
         own = {n: h for n, h in hints.items() if typing.get_origin(h) is not ClassVar}
