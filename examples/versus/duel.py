@@ -5,12 +5,12 @@ from enum import IntFlag
 
 from netcode import Buttons
 
-from covey import Dt, Entity, Res, World, kit
+from covey import Dt, Entity, Res, World, kit, math
 
 WIDTH, DEPTH = 1200, 640
 LEDGES = [(600, 460, 760), (380, 350, 190), (820, 350, 190), (600, 250, 220)]  # x, y and width
 COLOURS = "#5ee6ff", "#ff8a5d"
-RUN, LEAP, FALL, SHOT_SPEED, RELOAD = 260, 640, 1600, 620, 0.4
+RUN, LEAP, FALL, SHOT_SPEED, SPREAD, RELOAD = 260, 640, 1600, 620, 0.04, 0.4
 GROUND, FIGHTERS, SHOTS = 1, (2, 4), 8  # Collision layers
 
 
@@ -72,10 +72,13 @@ def shoot(entity: Entity, fighter: Fighter, pos: kit.Position, pads: Res[Pads], 
     fighter.reload = max(fighter.reload - dt, 0.0)
     if Button.FIRE in Button(pads.held[player]) and not fighter.reload:
         fighter.reload = RELOAD
+        slant = world.random.uniform(-SPREAD, SPREAD)
+        # Covey's math: Python's sine differs between platforms, and the two worlds would part.
+        speed = SHOT_SPEED * way * math.cos(slant), SHOT_SPEED * math.sin(slant)
         shot = world.spawn(
             Shot(way),
             kit.Position(pos.x + 20 * way, pos.y - 6),
-            kit.Velocity(SHOT_SPEED * way, world.random.uniform(-25, 25)),
+            kit.Velocity(*speed),
             kit.Collider(radius=5, layer=SHOTS, mask=FIGHTERS[1 - player], sensor=True),
             kit.Shape(16, 7, COLOURS[player], corner=3),
         )

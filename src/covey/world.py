@@ -129,7 +129,7 @@ class World(WorldBase):
         self._random = random.Random(seed)
         self._clock, self._cap = clock, Cap(max_fixed_steps)
         self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, clock))
-        self._time = Time(clock, store.bus, self._timers.requeue)
+        self._time = Time(clock, store.bus, self._timers.set_fixed_dt)
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._change_states_if_idle)
         self._schedule = Schedule(store, resources, self._state_table, seed)

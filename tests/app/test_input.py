@@ -49,6 +49,9 @@ def test_gamepads_are_kept_apart_and_leave_no_trace_at_rest():
     assert (state.gamepad_held("a", 1), state.gamepad_axis("left x", 1)) == (True, -0.5)
     assert (state.gamepad_held("a"), state.gamepad_axis("left x")) == (False, 0)
     assert after(*pushed, GamepadUp("a", 1), GamepadAxis("left x", 0, 1)) == Input()
+    for ask, slip in (state.gamepad_held, "pad a"), (state.gamepad_axis, "leftx"):
+        with pytest.raises(ValueError, match=f'no (button|axis) "{slip}"'):
+            ask(slip)
 
 
 def test_events_reach_an_input_resource_that_was_replaced():

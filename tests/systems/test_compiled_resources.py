@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from covey import CompileError, Res, World, compiled, packed
+from covey import CompileError, Res, Time, World, compiled, packed
 
 
 @packed
@@ -101,3 +101,24 @@ def test_masked_values_are_refused_in_a_resource_and_in_a_constant(world):
     world.add_system(total)
     with pytest.raises(CompileError, match=r"gaps.*masked values"):
         world.step()
+
+
+def test_time_is_read_afresh_in_each_run_and_compiled_code_cannot_set_it():
+    def note(out: Reading, time: Res[Time]):
+        out.rows += time.tick
+        out.last, out.scale = time.elapsed + time.alpha, time.real_dt * time.scale / time.fixed_dt
+
+    @compiled
+    def pause(out: Reading, time: Res[Time]):
+        time.scale = 0.0
+
+    for prepare in (lambda fn: fn, compiled):
+        world = World(fixed_dt=0.5)
+        out = world.spawn(Reading())[Reading]
+        world.add_system(prepare(note), "fixed")
+        world.time.scale = 2
+        world.step(0.875)
+        assert (out.rows, out.last, out.scale) == (0 + 1 + 2, 2.25, 3.5)
+    world.add_system(pause)
+    with pytest.raises(CompileError, match="cannot set the time"):
+        world.compile()

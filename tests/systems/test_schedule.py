@@ -125,6 +125,9 @@ def test_fixed_dt_can_be_set_until_the_first_step_and_timers_follow_it(world):
     rung = []
     world.on(Ping, lambda _: rung.append(world.time.tick))
     world.emit_after(3, Ping())
+    world.emit_after(1, Canvas(), repeat=True)
+    with pytest.raises(ValueError, match="cannot repeat"):
+        world.time.fixed_dt = 2000
     world.time.fixed_dt = 1
     world.run(4)
     world.time.fixed_dt = 1.0

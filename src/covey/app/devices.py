@@ -9,11 +9,10 @@ from covey.app.gamepads import Gamepads
 from covey.app.input import Input, apply
 from covey.app.keyboard import Keyboard
 from covey.app.translate import from_pygame
+from covey.world import World, internals
 
 if TYPE_CHECKING:
     import pygame
-
-    from covey.world import World
 
 
 class Devices:
@@ -23,7 +22,7 @@ class Devices:
         self._gamepads = Gamepads()
         self._keyboard = Keyboard()
         self._real = Input()
-        self._seen: Input | None = None
+        self._last_load: object = None
 
     def translate(self, raw: pygame.event.Event) -> list[InputEvent]:
         """Return the input in a pygame event, if any.
@@ -52,9 +51,10 @@ class Devices:
         coming. Nothing is pressed anew, or a held quickload key would load in every frame.
         """
         held, real = world.resources.get(Input), self._real
-        if held is None or held is self._seen:
+        load = internals(world).waking  # Each load or restore makes a new one.
+        if held is None or load is self._last_load:
             return []
-        self._seen = held
+        self._last_load = load
         return [
             *(KeyAlias(*each, down=False) for each in held._aliases if each not in real._aliases),
             *(KeyUp(key) for key in held.keys if key not in real.keys),
@@ -62,11 +62,11 @@ class Devices:
             *(
                 GamepadUp(button, pad)
                 for pad, button in held.gamepad_buttons
-                if not real.gamepad_held(button, pad)
+                if (pad, button) not in real.gamepad_buttons
             ),
             *(
-                GamepadAxis(axis, real.gamepad_axis(axis, pad), pad)
+                GamepadAxis(axis, now, pad)
                 for (pad, axis), value in held.gamepad_axes.items()
-                if value != real.gamepad_axis(axis, pad)
+                if value != (now := real.gamepad_axes.get((pad, axis), 0.0))
             ),
         ]

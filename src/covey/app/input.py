@@ -18,7 +18,7 @@ from covey.app.events import (
     MouseMove,
     MouseUp,
 )
-from covey.app.keys import is_key, key_hint
+from covey.app.keys import GAMEPAD_AXES, GAMEPAD_BUTTONS, check_gamepad_name, is_key, key_hint
 from covey.core.errors import CoveyTypeError, CoveyValueError
 
 if TYPE_CHECKING:
@@ -65,11 +65,13 @@ class Input:
         return any(name in down for name in names)
 
     def gamepad_held(self, button: str, pad: int = 0) -> bool:
-        """Say whether this gamepad button is down."""
+        """Say whether this gamepad button is down. A name that no button has raises."""
+        check_gamepad_name(button, "button", GAMEPAD_BUTTONS)
         return (pad, button) in self.gamepad_buttons
 
     def gamepad_axis(self, axis: str, pad: int = 0) -> float:
         """Return where a stick or trigger stands; 0 is at rest."""
+        check_gamepad_name(axis, "axis", GAMEPAD_AXES)
         return self.gamepad_axes.get((pad, axis), 0.0)
 
 

@@ -1,8 +1,8 @@
-"""The names of keys. They are checked, because a misspelt key would otherwise just never work."""
+"""The names of keys and buttons. They are checked, or a misspelt one would just never work."""
 
 import re
 
-from covey.core.errors import suggest
+from covey.core.errors import CoveyValueError, suggest
 
 KEYS = frozenset(
     [
@@ -28,6 +28,14 @@ POSITIONS = {
 _AT = frozenset(f"at {name}" for name in POSITIONS.values())
 _NUMBERED = re.compile(r"key \d+")
 
+# Both in the order in which SDL numbers them.
+GAMEPAD_BUTTONS = (
+    *("a", "b", "x", "y", "back", "guide", "start"),
+    *("left stick", "right stick", "left shoulder", "right shoulder"),
+    *("dpad up", "dpad down", "dpad left", "dpad right"),
+)
+GAMEPAD_AXES = ("left x", "left y", "right x", "right y", "left trigger", "right trigger")
+
 
 def is_key(name: str) -> bool:
     """Say whether a keyboard can send this name."""
@@ -40,3 +48,9 @@ def key_hint(name: str) -> str:
     """Return a sentence, after a space, that names the nearest key; or nothing."""
     plain = name.lower().removeprefix("k_").strip() or "space"
     return suggest(plain, [plain] if is_key(plain) else KEYS | _AT)
+
+
+def check_gamepad_name(name: str, kind: str, names: tuple[str, ...]) -> None:
+    """Raise unless a gamepad has this "button" or "axis"."""
+    if name not in names and not re.fullmatch(rf"{kind} \d+", str(name)):
+        raise CoveyValueError(f'A gamepad has no {kind} "{name}" (it has {", ".join(names)}).')

@@ -18,17 +18,11 @@ from covey.app.events import (
     Typed,
 )
 from covey.app.keyboard import name_of
+from covey.app.keys import GAMEPAD_AXES, GAMEPAD_BUTTONS
 
 if TYPE_CHECKING:
     import pygame
 
-# Both in the order in which SDL numbers them.
-GAMEPAD_BUTTONS = (
-    *("a", "b", "x", "y", "back", "guide", "start"),
-    *("left stick", "right stick", "left shoulder", "right shoulder"),
-    *("dpad up", "dpad down", "dpad left", "dpad right"),
-)
-GAMEPAD_AXES = ("left x", "left y", "right x", "right y", "left trigger", "right trigger")
 AXIS_RANGE = 32767
 
 

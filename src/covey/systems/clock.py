@@ -125,10 +125,10 @@ class Clock:
 class Time:
     """A world's time: `world.time`, or `Res[Time]` in a system."""
 
-    __slots__ = ("_bus", "_clock", "_retime")
+    __slots__ = ("_bus", "_clock", "_set_fixed_dt")
 
-    def __init__(self, clock: Clock, bus: Bus, retime: Callable[[], None]) -> None:
-        self._clock, self._bus, self._retime = clock, bus, retime
+    def __init__(self, clock: Clock, bus: Bus, set_fixed_dt: Callable[[float], None]) -> None:
+        self._clock, self._bus, self._set_fixed_dt = clock, bus, set_fixed_dt
 
     @property
     def tick(self) -> int:
@@ -165,9 +165,7 @@ class Time:
                 "time.fixed_dt cannot change once the world has stepped, as ticks and timers count "
                 "in it. Set it in setup; to change the pace, set time.scale."
             )
-        self._bus.note_call("set_time", "fixed_dt", seconds)
-        clock.fixed_dt = seconds
-        self._retime()
+        self._set_fixed_dt(seconds)
 
     @property
     def scale(self) -> float:

@@ -22,6 +22,14 @@ _MOST_REPEATS = 1000
 _FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, partial)
 
 
+def _check_period(seconds: float, fixed_dt: float) -> None:
+    if seconds * _MOST_REPEATS < fixed_dt:
+        raise CoveyValueError(
+            f"A timer cannot repeat every {seconds:g} seconds, which is over {_MOST_REPEATS:,} "
+            "times in a fixed step. For once in each, give it world.time.fixed_dt."
+        )
+
+
 class _Running(NamedTuple):
     id: int
     """Its entity, or 0 for the world."""
@@ -60,11 +68,8 @@ class Timers(SideTable, Section):
         seconds, fixed_dt = checked_amount(seconds, "A timer's seconds"), self._clock.fixed_dt
         if type(repeat) is not bool:
             raise CoveyTypeError(f"repeat is True or False, not {repeat!r}.")
-        if repeat and seconds * _MOST_REPEATS < fixed_dt:
-            raise CoveyValueError(
-                f"A timer cannot repeat every {seconds:g} seconds, which is over {_MOST_REPEATS:,} "
-                "times in a fixed step. For once in each, give it world.time.fixed_dt."
-            )
+        if repeat:
+            _check_period(seconds, fixed_dt)
         if isinstance(event, _FUNCTIONS):
             raise CoveyTypeError(
                 "emit_after() takes an event, and would never call this function. Emit an instance "
@@ -75,7 +80,7 @@ class Timers(SideTable, Section):
         timer = _Running(id, self._now(), seconds, repeat, 0, event)
         self._made = serial = self._made + 1
         if len(self.queue) > 2 * len(self.running) + 64:  # Most were cancelled.
-            self.requeue()
+            self._requeue()
         heapq.heappush(self.queue, (timer.due(fixed_dt), serial, 0))
         if id:
             self.noted.add(id)
@@ -128,7 +133,16 @@ class Timers(SideTable, Section):
     def _now(self) -> int:
         return max(self.begun, self._clock.tick)
 
-    def requeue(self) -> None:
+    def set_fixed_dt(self, seconds: float) -> None:
+        """Change the clock's fixed step, unless a repeating timer is too quick for it."""
+        for timer in self.running.values():
+            if timer.repeat:
+                _check_period(timer.seconds, seconds)
+        self._bus.note_call("set_time", "fixed_dt", seconds)
+        self._clock.fixed_dt = seconds
+        self._requeue()
+
+    def _requeue(self) -> None:
         fixed_dt, timers = self._clock.fixed_dt, self.running.items()
         self.queue = sorted((each.due(fixed_dt), serial, each.fired) for serial, each in timers)
 
@@ -188,7 +202,7 @@ class Timers(SideTable, Section):
 
         def commit() -> None:
             self._made, self.running, self._by_entity, self.begun = made, running, by_entity, 0
-            self.requeue()
+            self._requeue()
             self.noted.update(by_entity)
 
         return commit

@@ -14,12 +14,14 @@ from covey.systems.parameters.query import QueryParameter
 from covey.systems.parameters.resource import ResourceParameter
 from covey.systems.parameters.rng import RngParameter
 from covey.systems.parameters.space import SpaceParameter
+from covey.systems.parameters.time import TimeParameter
 from covey.systems.parameters.world import WorldParameter
 
 KINDS: tuple[type[Parameter], ...] = (
     DtParameter,
     EntityIdParameter,
     SpaceParameter,
+    TimeParameter,
     ResourceParameter,
     WorldParameter,
     EntityParameter,
