@@ -11,6 +11,7 @@ from covey import Entity
 from covey.core.events.subscriptions import binding
 from covey.core.storage.invariants import broken_rule
 from covey.world import internals
+from tests.placing import place_of
 
 SOURCE = str(Path(covey.__file__).parent)
 READING = (f"{SOURCE}/core/reflect", f"{SOURCE}/core/components")
@@ -67,6 +68,8 @@ def check_whole(world, queries=()):
         assert not observer.leaving and not observer.enqueued
     assert not store.is_changing() and not store.borrowed and not internals(world).busy
     everyone = [world.entity(id) for id in store.ids[1:].tolist() if id]
+    everyone.sort(key=place_of)
+    assert store.homes is None or (store.homes.taken == store.occupancy()).all()
     for terms in queries:
         query = world.query(Entity, *terms)
         due = [e for e in everyone if all(cls in e and e.is_enabled(cls) for cls in terms)]

@@ -23,7 +23,7 @@ from covey.core.host.stopwatch import running, timed
 from covey.core.query.display import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
-from covey.core.storage import regrouping
+from covey.core.storage import mending
 from covey.systems.clock import (
     MOST_STEPS,
     Cap,
@@ -327,8 +327,8 @@ class World(WorldBase):
         schedule, clock, store = self._schedule, self._clock, self._store
         timers = self._timers
         paused = not clock.scale
-        if store.unreviewed or store.count < store.review_below:
-            regrouping.review(store, between_steps=True)
+        if store.size > store.small:
+            mending.mend(store)
         if schedule.readers["render"]:
             for system in schedule.readers["render"]:
                 system.drop_stale_events()

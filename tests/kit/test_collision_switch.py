@@ -8,7 +8,6 @@ import sys
 import numpy as np
 
 from covey import checksum, packed
-from covey.core.storage import placing, regrouping
 from covey.kit import (
     Body,
     Character,
@@ -23,8 +22,8 @@ from covey.kit import (
     raycast,
 )
 from covey.toolchain.loops import forced
-from covey.world import internals
 from tests.kit.levels import Drawn, physical_world, place
+from tests.placing import mend, place_of
 
 ROOM = r"""
     ##############
@@ -101,6 +100,7 @@ def test_a_body_is_followed_when_its_records_move():
 
     world = physical_world()
     world.spawn(Position(0, 50), Collider(1000, 100))
+    world.spawn_many(100, Position())
     parts = Velocity(), Moved(), Gravity(), Collider(radius=5), Body()
     balls = [world.spawn(Position(x, -50), *parts) for x in range(0, 200, 20)]
     crowd = world.spawn_many(300, Position(), Kind())
@@ -108,12 +108,10 @@ def test_a_body_is_followed_when_its_records_move():
         each.add(*parts)
         each.disable(Collider)
     world.step()
-    store = internals(world).store
-    regrouping.regroup(store, by_shape=True)
-    for ball in balls:
+    before = list(map(place_of, balls))
+    for _ in range(10):
         world.step()
-        before = store.places_of(np.array([ball.id]))[0]
-        placing.move(store, store.places, ball.id, store.shape(crowd[0].id))
-        assert store.places_of(np.array([ball.id]))[0] != before
+        mend(world, 1)
+    assert list(map(place_of, balls)) != before
     world.run(30)
     assert [place(ball) for ball in balls] == [(x, -5) for x in range(0, 200, 20)]

@@ -6,6 +6,8 @@ import pytest
 
 from covey import DivergenceError, Entity, World, checksum, kit, load, save, scenes
 from covey.persist import record, replay
+from tests.persist import crowd
+from tests.placing import place_of
 from tests.platforms import needs_linux_bits
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -112,3 +114,15 @@ def test_a_scene_that_names_a_class_which_has_gone_opens(tmp_path, name):
     (path := tmp_path / "level.toml").write_text(f"[[entities]]\ncomponents.{name} = {{x = 0.5}}")
     scenes.read(path).spawn(world := World())
     assert world.query(kit.Scale).single() == kit.Scale(0.5, 1)
+
+
+@pytest.mark.parametrize("way", ["recording", "save"])
+def test_a_large_mixed_world_comes_back_by_slot_and_is_mended_from_there(way):
+    world = crowd.new()
+    (replay if way == "recording" else load)(world, FOLDER / f"2-crowd.{way}", crowd.TYPES)
+    assert world.resources[crowd.Trail].digest == 270523
+    assert sum(size.value for size in world.query(crowd.Size)) == 77847
+    assert all(place_of(entity) == entity.id % 2**32 for entity in world.query(Entity))
+    world.run(40)
+    blocks = {place_of(entity) // 64 for entity in world.query(Entity).having(crowd.Red)}
+    assert len(blocks) < len(world.query(crowd.Red)) // 64 + 6

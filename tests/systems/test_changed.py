@@ -34,13 +34,12 @@ from covey import (
     snapshot,
     where,
 )
-from covey.core.storage import regrouping
 from covey.persist import record, replay
 from covey.toolchain.loops import forced
-from covey.world import internals
 from tests.interrupting import at_each_line, check_whole
 from tests.kinds import PACKED, both
 from tests.persist.conftest import again, path  # noqa: F401
+from tests.placing import mend
 
 VALUES = (0.0, -0.0, 1.0, 2.0, math.nan, -math.nan, math.inf)
 
@@ -94,14 +93,14 @@ def edit(world, k, rng):
             with world.query(k.Position).arrays() as positions:
                 positions["y"][rng.randrange(9) :: 9] = value
         case 8:
-            regrouping.regroup(internals(world).store, by_shape=rng.random() < 0.5)
+            mend(world, rng.choice([1, 2, None]))
 
 
 @both
 @pytest.mark.parametrize("side", ["python", "machine"])
 @pytest.mark.parametrize("by_query", [False, True], ids=["rows", "query"])
 def test_changed_equals_a_brute_force_comparison(k, side, by_query, tmp_path):
-    rng, seen = random.Random(5), []
+    rng, seen, order = random.Random(5), [], []
     narrowing = where(changed=[k.Position, k.Health], without=[k.Frozen])
 
     @narrowing
@@ -117,8 +116,12 @@ def test_changed_equals_a_brute_force_comparison(k, side, by_query, tmp_path):
         assert len(rows) == len(seen)
         edit(world, k, rng)
 
+    def note_order(rows: Query[Entity]):
+        order[:] = [entity.id for entity in rows]
+
     def build():
         world = World()
+        world.add_system(note_order)
         world.add_system(once if by_query else each)
         return world
 
@@ -141,7 +144,7 @@ def test_changed_equals_a_brute_force_comparison(k, side, by_query, tmp_path):
             due = {key[0] for key, value in values_in(world, k).items() if last.get(key) != value}
             seen.clear()
             world.step()
-            assert seen == sorted(due, key=lambda id: id & 0xFFFFFFFF), turn
+            assert seen == [id for id in order if id in due] and len(seen) == len(due), turn
             last = values_in(world, k)
 
 
@@ -236,8 +239,9 @@ def test_compiled_commands_count_and_a_random_order_keeps_to_the_rows_due(world,
     world.spawn_many(400, Narrow())
     world.add_system(churn)
     world.add_system(watch, order="random")
-    regrouping.regroup(internals(world).store, by_shape=grouped)
     for _ in range(30):
+        if grouped:
+            mend(world, 2)
         seen.clear()
         world.step()
         now = {entity.id: narrow.a for entity, narrow in world.query(Entity, Narrow)}

@@ -17,8 +17,7 @@ from covey import (
     restore,
     snapshot,
 )
-from covey.core.storage import regrouping
-from covey.world import internals
+from tests.placing import mend
 
 
 @packed
@@ -65,7 +64,7 @@ def duels(seed=1, grouped=False):
     world.step()
     assert world.resources[Queue].length == 100  # The loser of each pair got no turn.
     if grouped:
-        regrouping.regroup(internals(world).store, by_shape=True)
+        mend(world, 1)
     snap = snapshot(world)
     world.run(3)
     first = checksum(world)
@@ -78,9 +77,10 @@ def duels(seed=1, grouped=False):
 def test_a_doomed_row_gets_no_turn_and_the_order_is_the_seeds_alone(monkeypatch):
     monkeypatch.setenv("COVEY_COMPILE", "1")
     native = duels()
-    assert duels(grouped=True) == native != duels(seed=2)
+    mended = duels(grouped=True)
+    assert mended != native != duels(seed=2)
     monkeypatch.setenv("COVEY_COMPILE", "0")
-    assert duels() == native
+    assert (duels(), duels(grouped=True)) == (native, mended)
 
 
 def test_an_order_that_cannot_hold_is_refused(world):

@@ -24,8 +24,7 @@ from covey import (
     relation,
     where,
 )
-from covey.core.storage import regrouping
-from covey.world import internals
+from tests.placing import mend
 
 
 @packed
@@ -132,7 +131,7 @@ def played(system):
         for entity in dice.sample(everyone, int(len(everyone) * dice.choice([0, 0.1, 0.9]))):
             entity.despawn() if dice.random() < 0.8 else entity.disable(Trader)
         if step % 4 == 2:
-            regrouping.regroup(internals(world).store, by_shape=step % 8 == 2)
+            mend(world)
         ids = [entity.id for entity in world.query(Entity).having(Trader).without(Away)]
         world.step()
         assert (market.present, market.trail) == (len(ids), trail_of(ids))

@@ -11,7 +11,7 @@ from covey.core.entities.store import Store
 from covey.core.host.stopwatch import Stopwatch
 from covey.core.query.stable_list import StableList
 from covey.core.storage.shapes import Pick, Shape
-from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
+from covey.core.storage.slots import Move, Slots, as_ints
 
 _ORDER_BITS = 32
 """A key is the slot, then the behaviour's order on its entity in this many bits."""
@@ -47,10 +47,12 @@ class UpdateList:
         self._running = running
         # Bound late and all at once, the methods lie together in memory.
         self.methods = StableList(lambda key: getattr(running[key], selector.method), store.repair)
-        for id in store.matching_ids(selector).tolist():
-            self.enter(id & SLOT_MASK)
+        self.enter_many(store.matching_places(selector))
 
-    def enter(self, slot: int) -> None:
+    def enter(self, place: int) -> None:
+        self._update(self._store.slot_at[place])
+
+    def _update(self, slot: int) -> None:
         """Bring one entity's members up to date. Those that are unchanged keep their place."""
         store = self._store
         chosen: Pick = store.shape_in(slot).pick(self.selector) or ((),)
@@ -78,11 +80,14 @@ class UpdateList:
 
     exit = enter
 
-    def enter_many(self, slots: Slots) -> None:
-        for slot in as_ints(slots):
-            self.enter(slot)
+    def enter_many(self, places: Slots) -> None:
+        for place in as_ints(places):
+            self.enter(place)
 
     exit_many = enter_many
+
+    def move(self, move: Move) -> None:
+        pass
 
     def refresher(self) -> Callable[[int], None]:
         return self.enter
@@ -93,7 +98,7 @@ class UpdateList:
         self._members.clear()
         self._running.clear()
         for slot in slots:
-            self.enter(slot)
+            self._update(slot)
 
     def close(self) -> None:
         self.methods.close()

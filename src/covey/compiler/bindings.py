@@ -5,30 +5,11 @@ run, and writes the piece of the loop that makes an argument of them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
-
-from covey.core.components.packed import layout_of
 
 
 class Unusable(Exception):
     """A parameter holds something that compiled code cannot take; the message says what."""
-
-
-@dataclass
-class Effects:
-    """What a system's body may do."""
-
-    written: set[int] = field(default_factory=set)
-    """The classes that it sets a field of, by their numbers in the call graph."""
-    writes_arrays: bool = False
-    prints: bool = False
-    raises: bool = True
-
-    def writes(self, cls: type, classes: list[type]) -> bool:
-        layout = layout_of(cls)
-        flat = layout is None or all(field.dtype.kind != "V" for field in layout.fields)
-        return not flat or classes.index(cls) in self.written
 
 
 class Binding:
@@ -47,8 +28,6 @@ class Binding:
 
     sees_doomed = False
     """Whether it reads the `DOOMED` marks of the run's command buffer."""
-    undo_cell: int | None = None
-    """For the row's own record: which cell says where to save it first, or holds 0."""
 
     def __init__(self, name: str, classes: Sequence[type] = (), optional: bool = False) -> None:
         self.name, self.classes, self.optional = name, classes, optional
@@ -72,12 +51,8 @@ class Binding:
     def prepare(self, names: set[str]) -> None:
         """Load the machine code that its methods call, if they are among the system's `names`."""
 
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        """Whether, given what the body does, no row can learn of another's turn through it."""
-        return False
-
     def crowd(self) -> tuple[Any, Any] | None:
-        """After `cells`: a selector, and its entities' ids or slots, neighbours side by side."""
+        """After `cells`: a selector, and its entities' places, neighbours side by side."""
         return None
 
     def cells(self) -> Sequence[int]:

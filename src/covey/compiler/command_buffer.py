@@ -13,16 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.storage.slots import address, cells
+from covey.core.storage.slots import SLOT_MASK, address, cells
 
 REALLOC = "covey_realloc"
 KEYS, ENTRIES = 0, 3
-DOOMED, IDS, SLOT_COUNT, SKIPS = 6, 7, 8, 9
-"""DOOMED is 0, or the address of a byte for each slot, which `despawn` sets. With SKIPS, the loop
-gives those rows no turn."""
-PROGRESS = 10
-"""One more than the last turn whose records were saved for undoing."""
-RESERVED, FREE, SPARE, SIZE = 11, 12, 13, 14
+DOOMED, IDS, SLOT_COUNT = 6, 7, 8
+"""DOOMED is 0, or the address of a byte for each slot, which `despawn` sets. The loop gives those
+rows no turn."""
+RESERVED, FREE, SPARE, SIZE = 9, 10, 11, 12
 """How many ids `reserve` has given in this run; then `addresses.of_coming_ids`."""
 _WIDTH = 24  # So that two buffers never share a cache line.
 _KEPT_BYTES = 2**20
@@ -69,22 +67,23 @@ class CommandBuffers:
             used, room = self.array[:, ENTRIES + 1 : ENTRIES + 3].sum(axis=0).tolist()
             if room > 16 * used + _KEPT_BYTES:
                 _free(self.array)  # One burst of commands should not hold its memory for good.
-            self.array[:, [KEYS + 1, ENTRIES + 1, PROGRESS]] = 0
+            self.array[:, [KEYS + 1, ENTRIES + 1]] = 0
             self.chunks, self._joined = 1, []
-        first[KEYS + 1] = first[ENTRIES + 1] = first[PROGRESS] = 0
+        first[KEYS + 1] = first[ENTRIES + 1] = 0
 
-    def take(self, sort: bool) -> tuple[int, int, int]:
+    def take(self, place_of: NDArray[np.int32] | None) -> tuple[int, int, int]:
         """The addresses of the keys and entries, until `clear`, and their count.
 
-        With `sort` they come in the order of their rows' slots, and otherwise as they were given.
+        With `place_of` they come in the order of their rows' places, and otherwise as given.
         """
         first = self.first
-        if self.chunks == 1 and not (sort and first[KEYS + 1] > 8):
+        if self.chunks == 1 and (place_of is None or first[KEYS + 1] <= 8):
             return first[KEYS], first[ENTRIES], first[KEYS + 1] >> 3
         keys, entries = self._joined = [self._join(KEYS), self._join(ENTRIES)]
         sizes = self.array[:, ENTRIES + 1] >> 3
         keys += np.repeat(np.cumsum(sizes) - sizes, self.array[:, KEYS + 1] >> 3)
-        if sort:
+        if place_of is not None:
+            keys[:] = place_of.take(keys >> 32).astype(np.int64) << 32 | keys & SLOT_MASK
             keys.sort()
         return address(keys), address(entries), len(keys)
 

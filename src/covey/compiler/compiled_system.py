@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.compiler import command_buffer, reserving, shuffling, threads, undo, validation
+from covey.compiler import command_buffer, reserving, shuffling, threads, validation
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
 from covey.compiler.command_buffer import CommandBuffers
@@ -19,20 +19,18 @@ from covey.compiler.row_order import RowOrder
 from covey.compiler.translation import translated
 from covey.core.entities.store import Store
 from covey.core.host.environment import thread_count
-from covey.core.interrupts import surely
 from covey.core.query.selector import Selector
 from covey.core.reflect import bytecode
 from covey.core.storage import addresses
-from covey.core.storage.addresses import ROWS_WIDTH, ListedRows, OneRow, Rows
+from covey.core.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
 from covey.core.storage.batch import Applier
 from covey.core.storage.bits import COUNT
-from covey.core.storage.slots import SLOT_MASK, address, grown
+from covey.core.storage.slots import address, grown
 
 _WORTH_THREADS = 200e-6
 """Seconds of work below which waking another thread costs more than it saves."""
 _CHUNK_SECONDS = 50e-6
 _CHUNKS_A_THREAD = 16
-_WORTH_NOTING = 1024
 _CROWD = 30_000
 """Rows from which visiting neighbours after each other pays for listing them."""
 
@@ -60,10 +58,9 @@ class CompiledSystem:
         self._finishing = [binding for binding in bindings if binding.finishes]
         self._order, self._make_applier = order, make_applier
         self._listed: ListedRows | None = None
-        self._skips_doomed = order is not None and order.random
-        self._marks_doomed = self._skips_doomed or any(each.sees_doomed for each in bindings)
+        self._random = order is not None and order.random
+        self._marks_doomed = self._random or any(each.sees_doomed for each in bindings)
         self._buffers: CommandBuffers
-        self._unnoted = 0
         self._doomed = np.zeros(0, np.uint8)
         self._stale = True
         self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
@@ -97,18 +94,14 @@ class CompiledSystem:
         key -= key >> 63 << 64  # As a signed number.
         if self._applier:
             self._clear_buffers()
-        rows, words = self._rows, self._word_count
+        words, crowded = self._word_count, False
         if self._order:
-            rows, words = self._in_order(self._order, count, key)
-        elif self._unnoted:
-            self._unnoted -= 1
-        elif count >= _WORTH_NOTING:
-            rows, words = self._in_best_order(count)
+            words = self._list_in_order(self._order, count, key)
+        elif self._parallel and count >= _CROWD and (crowded := self._list_crowd(count)):
+            words = self._list(count).ready(count)
         try:
-            if rows.reordered and self._kernel_raises:
-                self._run_undoably(rows, words, count, dt, key)
-            elif self._parallel:
-                self._run_spread(words, count, dt, key)
+            if self._parallel:
+                self._run_spread(words, count, dt, key, crowded)
             elif self._reserves:
                 reserving.around(
                     self._store, self._buffers, partial(self._run_words, 0, words, 0, dt, key)
@@ -118,7 +111,12 @@ class CompiledSystem:
         finally:
             for binding in self._finishing:
                 binding.finish()
-        if self._applier and (given := self._buffers.take(rows.reordered))[2]:
+            if crowded:
+                self._header[:ROWS_WIDTH] = self._row_cells
+        if (
+            self._applier
+            and (given := self._buffers.take(self._store.place_of if crowded else None))[2]
+        ):
             self._applier.apply(*given)
 
     def _run_words(self, start: int, stop: int, chunk: int, dt: float, key: int) -> None:
@@ -128,11 +126,15 @@ class CompiledSystem:
             error = translated(caught, self._graph, self._bindings)
         raise error
 
-    def _run_spread(self, words: int, count: int, dt: float, key: int) -> None:
+    def _run_spread(self, words: int, count: int, dt: float, key: int, listed: bool) -> None:
         expected = count * self._row_seconds
-        workers = min(thread_count(), words) if expected >= _WORTH_THREADS else 1
-        chunks = min(words, workers * _CHUNKS_A_THREAD, int(expected / _CHUNK_SECONDS))
-        chunks = chunks if workers > 1 else 1
+        workers = thread_count() if expected >= _WORTH_THREADS else 1
+        chunks, starts = 1, [0, words]
+        if workers > 1:
+            used = np.arange(words) if listed else self._bits.words()
+            chunks = min(len(used), workers * _CHUNKS_A_THREAD, int(expected / _CHUNK_SECONDS))
+            chunks = max(chunks, 1)
+            starts = [*used[np.arange(chunks) * len(used) // chunks].tolist(), words]
         if chunks > len(self._buffers.addresses):
             self._buffers = CommandBuffers(workers * _CHUNKS_A_THREAD)
         self._buffers.chunks = chunks
@@ -140,7 +142,7 @@ class CompiledSystem:
 
         def work(chunk: int) -> None:
             began = perf_counter()
-            self._run_words(words * chunk // chunks, words * (chunk + 1) // chunks, chunk, dt, key)
+            self._run_words(starts[chunk], starts[chunk + 1], chunk, dt, key)
             seconds[chunk] = perf_counter() - began
 
         if chunks == 1:
@@ -149,66 +151,39 @@ class CompiledSystem:
             threads.spread(work, chunks, min(workers, chunks))
         self._row_seconds = sum(seconds) / count
 
-    def _run_undoably(self, rows: Rows, words: int, count: int, dt: float, key: int) -> None:
-        """Run out of slot order. If a row raises, undo that and run again in slot order."""
-        saved = undo.room_for(self._written.values(), words)
-        for cell, records in zip(self._written, saved, strict=True):
-            self._header[cell] = address(records)
-        self._header[addresses.UNDO] = bool(saved)
-        self._buffers.clear()
-        try:
-            if self._parallel:
-                return self._run_spread(words, count, dt, key)
-            return self._run_words(0, words, 0, dt, key)
-        except Exception:
-            chunks = self._buffers.chunks
-            progress = self._buffers.array[:chunks, command_buffer.PROGRESS].tolist()
-            done = [(words * chunk // chunks, turns) for chunk, turns in enumerate(progress)]
-            surely(undo.undo, rows, list(zip(self._written.values(), saved, strict=True)), done)
-        self._buffers.clear()
-        in_order = self._visit(Rows(self._store, self._selector, any_order=False))
-        self._run_words(0, len(in_order.words), 0, dt, key)
-
-    def _in_order(self, order: RowOrder, count: int, key: int) -> tuple[Rows, int]:
-        listed, rows = self._listed, self._rows
-        if listed is None or count >= listed.room:
-            self._point()
-            return self._in_order(order, count, key)
-        words = mask = 0
+    def _list_in_order(self, order: RowOrder, count: int, key: int) -> int:
+        """List this run's rows, and return how many words they take."""
+        summary = mask = 0
         if order.narrow or order.arrange:
-            slots = order.slots(rows.bits)
-            listed.slots[: (count := len(slots))] = slots
+            places = order.places(self._store, self._bits)
+            self._list(count := len(places)).places[:count] = places
         else:
-            words, mask = self._row_cells[addresses.WORDS], self._row_cells[addresses.MASK]
+            summary, mask = self._row_cells[addresses.SUMMARY], self._row_cells[addresses.MASK]
+        listed = self._list(count)
         if order.random:
-            self._shuffle(listed.address, count, words, mask, key)
-        return listed, listed.ready(count)
+            self._shuffle(listed.address, count, summary, mask, key)
+        return listed.ready(count)
 
-    def _in_best_order(self, count: int) -> tuple[Rows, int]:
-        """A crowd goes in the order of its neighbour index, so each search lies beside the last."""
-        rows, store = self._rows, self._store
-        for binding in self._bindings if count >= _CROWD and self._commutes else ():
+    def _list_crowd(self, count: int) -> bool:
+        """List the rows as a neighbour index has them, so that each search lies beside the last."""
+        for binding in self._bindings:
             if crowd := binding.crowd():
-                wanted, held = store.bits(self._selector), store.bits(crowd[0])
-                slots = crowd[1] & SLOT_MASK
-                slots = slots if wanted is held else slots[wanted.holds(slots)]
-                if len(slots) == count:
-                    listed = self._room_to_list(count)
-                    listed.slots[:count], listed.reordered = slots, True
-                    return self._visit(listed), listed.ready(count)
-        if count < rows.note_below:
-            self._unnoted = rows.note_run(count)
-        return rows, self._word_count
+                selector, places = crowd
+                if self._store.bits(selector) is not self._bits:
+                    places = places[self._bits.holds(places)]
+                if len(places) == count:
+                    listed = self._list(count)
+                    listed.places[:count] = places
+                    self._header[:ROWS_WIDTH] = listed.cells(self._store)
+                    return True
+        return False
 
-    def _visit(self, rows: Rows) -> Rows:
-        """Aim the header at other rows, for this run only."""
-        self._moves = -2
-        self._header[:ROWS_WIDTH] = rows.cells()
-        return rows
-
-    def _room_to_list(self, count: int) -> ListedRows:
-        if self._listed is None or not count < self._listed.room <= 8 * count + 1024:
-            self._listed = ListedRows(self._store, count + count // 4)
+    def _list(self, count: int) -> ListedRows:
+        """Return the list of rows, with room for `count`. The header is aimed at a new one."""
+        if self._listed is None or not count < self._listed.room <= 8 * self._bits.count + 1024:
+            listed, self._moves = ListedRows(count + count // 4), -1
+            self._header[:ROWS_WIDTH] = listed.cells(self._store)
+            self._listed = listed
         return self._listed
 
     def _clear_buffers(self) -> None:
@@ -252,40 +227,33 @@ class CompiledSystem:
         self._variant = variant
 
     def _adopt(self, kernel: Kernel, graph: CallGraph) -> None:
-        effects, classes = kernel.effects, graph.classes
+        classes = graph.classes
         self._moves, self._call, self._graph = -1, kernel.run, graph
-        self._kernel_raises = effects.raises
         self._reserves = any(verb == "reserve" for verb, _ in kernel.command_kinds)
-        independent = self._parallel or all(b.commutes(effects, classes) for b in self._bindings)
-        independent &= not self._reserves
-        self._commutes = independent and not effects.prints and self._order is None
-        """Whether the rows may go in any order."""
-        self._written: dict[int, type] = {}
-        """The row's own classes that it writes, by the cell that says where to save them."""
-        start = ROWS_WIDTH
-        for binding in self._bindings:
-            if binding.undo_cell is not None and effects.writes(binding.classes[0], classes):
-                self._written[start + binding.undo_cell] = binding.classes[0]
-            start += binding.width
         kinds = [
             (verb, tuple(classes[n] for n in numbers)) for verb, numbers in kernel.command_kinds
         ]
         self._applier = self._make_applier(self._store, kinds) if kinds else None
         self._buffers, self._doomed = CommandBuffers(1), np.zeros(0, np.uint8)
-        if self._skips_doomed:
+        if self._random:
             self._shuffle = own_kernel(shuffling.shuffle, "the random order")
 
     def _point(self) -> None:
         """Write the addresses of storage into the header."""
         store = self._store
-        rows = OneRow() if self._once else Rows(store, self._selector, any_order=self._commutes)
-        self._bits_state = {COUNT: 1} if self._once else rows.bits.cells
-        self._rows, self._row_cells = rows, rows.cells()
-        cells = self._room_to_list(rows.bits.count).cells() if self._order else self._row_cells[:]
+        if self._once:
+            self._bits_state, self._word_count, cells = {COUNT: 1}, 1, [*ONE_ROW]
+        else:
+            self._bits = bits = store.bits(self._selector)
+            self._bits_state, self._word_count = bits.cells, len(bits.mask)
+            self._row_cells = addresses.of_rows(store, bits.summary, bits.mask, None)
+            cells = (
+                self._listed.cells(store) if self._order and self._listed else self._row_cells[:]
+            )
         if self._marks_doomed:
             self._doomed = grown(self._doomed, slots := addresses.slot_count(store))
-            marks = address(self._doomed), addresses.of_ids(store), slots, self._skips_doomed
-            self._buffers.array[0, command_buffer.DOOMED : command_buffer.SKIPS + 1] = marks
+            marks = address(self._doomed), addresses.of_ids(store), slots
+            self._buffers.array[0, command_buffer.DOOMED : command_buffer.SLOT_COUNT + 1] = marks
         live = []
         for binding in self._bindings:
             if binding.every_run:
@@ -296,5 +264,5 @@ class CompiledSystem:
                 cells += binding.cells()
         self._live = live
         self._header: np.ndarray[Any, Any] = np.array(cells, np.int64)
-        self._address, self._word_count = addresses.address(self._header), len(rows.words)
+        self._address = addresses.address(self._header)
         self._moves = self._store.moves

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from covey.compiler import command_buffer, faults
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph
 from covey.core.host.environment import code_to_show
 
@@ -38,7 +38,6 @@ class Kernel(NamedTuple):
     run: Callable[[int, int, int, int, float, int], None]
     """Takes the header's address, a range of its word list, a buffer, `dt` and the random key."""
     command_kinds: list[command_buffer.CommandKind]
-    effects: Effects
 
 
 def kernel_for(
@@ -57,7 +56,7 @@ def kernel_for(
     asked = [binding.identity(graph.classes) for binding in bindings]
     key = cache.key_for(SOURCES, graph.facts, asked, parallel)
     code = cache.fetch(key, f'system "{system}"', compile, fresh=bool(code_to_show()))
-    return Kernel(code.function(), *code.notes)
+    return Kernel(code.function(), code.notes)
 
 
 def own_kernel(function: Any, what: str) -> Callable[..., int]:

@@ -1,4 +1,4 @@
-"""The order of `order="random"`: Fisher and Yates' shuffle of the slots, as Python and to compile.
+"""The order of `order="random"`: Fisher and Yates' shuffle of the places, as Python and to compile.
 
 It draws from a SplitMix64 stream that no entity has. Recordings depend on it: it must never change.
 """
@@ -17,32 +17,35 @@ _GAMMA, _FIRST, _SECOND = (
 )
 
 
-def shuffled(slots: Int64s, key: int) -> Int64s:
-    draw, order = rng.Rng(rng.first_state(key, _STREAM)).random, slots.tolist()
+def shuffled(places: Int64s, key: int) -> Int64s:
+    draw, order = rng.Rng(rng.first_state(key, _STREAM)).random, places.tolist()
     for last in range(len(order) - 1, 0, -1):
         other = int(draw() * (last + 1))
         order[last], order[other] = order[other], order[last]
     return np.array(order, np.int64)
 
 
-def shuffle(slots: int, count: int, words: int, mask: int, key: int) -> int:
-    """Do the same to `count` int32s at an address. Given `words`, list the mask's bits first."""
+def shuffle(places: int, count: int, summary: int, mask: int, key: int) -> int:
+    """Do the same to `count` int32s at an address. Given a bitset, list its places there first."""
     listed = at = 0
-    while words and listed < count:
-        word = get(words, at)
-        bits = get(mask, word)
+    while summary and listed < count:
+        words = get(summary, at)
+        while words:
+            word = at * 64 + lowest(words)
+            words &= words - 1
+            bits = get(mask, word)
+            while bits:
+                put32(places, listed, word * 64 + lowest(bits))
+                bits &= bits - 1
+                listed += 1
         at += 1
-        while bits:
-            put32(slots, listed, word * 64 + lowest(bits))
-            bits &= bits - 1
-            listed += 1
     state = mix(key ^ mix(_STREAM + _GAMMA))
     for last in range(count - 1, 0, -1):
         state += _GAMMA
         other = int(shifted(mix(state), 11) * (1.0 / (1 << 53)) * (last + 1))
-        kept = get32(slots, last)
-        put32(slots, last, get32(slots, other))
-        put32(slots, other, kept)
+        kept = get32(places, last)
+        put32(places, last, get32(places, other))
+        put32(places, other, kept)
     return count
 
 

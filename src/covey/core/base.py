@@ -67,14 +67,14 @@ class WorldBase(Querying, NeverComponent, Shared):
             store.reserve(id + 1)
         entity._store, entity._id = store, id
         entity._slot = slot = id & SLOT_MASK
+        homes = store.homes
+        if homes is None and (store.size < store.small or not edge.shape.recorded):
+            place = slot
+        else:
+            place, homes = placing.choose(store, slot, edge.shape), store.homes
         if edge.written:
-            if store.swollen:
-                return store.spawn(by_class(components), name, parent)
-            place = slot if store.places is None else placing.settle(store, slot, edge.shape)
-            for cls, pool in edge.written:  # Nobody can see the records of a free slot.
+            for cls, pool in edge.written:  # Nobody can see the records of a free place.
                 pool.write_value(pool, place, parts.pop(cls))
-        elif store.places is not None:
-            placing.settle(store, slot, edge.shape)
         try:
             if free:
                 del free[-1]
@@ -82,13 +82,15 @@ class WorldBase(Querying, NeverComponent, Shared):
                 store.size = id + 1
             store.id_at[slot] = id
             store.count += 1
+            if homes is not None:
+                homes.occupy(place)
             if edge.shape.has_objects:
                 store.parts[id] = parts
             if attach is not None:
                 attach(id)
             store.shape_at[slot] = edge.target
             for update in edge.updates:
-                update(slot)
+                update(place)
         except BaseException as error:
             changes.finish_spawning(store, error, id, edge, parts, attach)
         return entity

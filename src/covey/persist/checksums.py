@@ -68,7 +68,7 @@ def digest(model: SaveModel) -> bytes:
     total = hashlib.sha256(_pack(outline))
     with uncollected():
         total.update(_graph_digest(it.graph, it.roots()))
-    for array in (model.combination_of, model.generations, model.free):
+    for array in (model.combination_of, model.generations, model.free, *model.placing[:1]):
         total.update(raw(array).data)
     for rows in model.rows + model.section_arrays:
         total.update(raw(tidied(rows, one_nan=True)).data)

@@ -21,6 +21,7 @@ from covey.persist.graph import Value
 from covey.persist.save_model import (
     Combination,
     Description,
+    HomesEntry,
     Objects,
     SaveModel,
     SystemEntry,
@@ -116,6 +117,8 @@ def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: 
     generations = (ids if ids.max() >= GENERATION else ids[:0]) >> 32
     generations[:1] = 0
     free = census.free_ids(store).astype("<i8", copy=False)
+    if homes := census.homes(store):
+        description.homes = HomesEntry(*homes)
     return SaveModel(
         description,
         combination_of,
@@ -124,6 +127,7 @@ def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: 
         rows,
         arrays,
         [*encoder.classes.values()],
+        census.placing(store),
     )
 
 

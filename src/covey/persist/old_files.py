@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.storage.slots import SLOT_MASK
+from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK
 from covey.persist.builtin_codecs import extended
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import OWN, name_of
@@ -93,9 +93,11 @@ class Converter:
         todays = cap.fallback, cap.counts_dropped, parts.platform_sine
         try:
             cap.fallback, cap.counts_dropped, parts.platform_sine = _FIXED_STEPS, True, True
+            parts.store.divide_beyond(MAX_SLOTS)  # Each place was its slot.
             yield
         finally:
             cap.fallback, cap.counts_dropped, parts.platform_sine = todays
+            parts.store.divide_beyond(parts.store.SMALL)
 
     def other_settings(self) -> Iterator[None]:
         """Change to the other settings that a recording may have had, and then back. Only once.

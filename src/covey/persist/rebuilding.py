@@ -21,17 +21,28 @@ from covey.core.relations.names import Names
 from covey.core.relations.saving import from_children
 from covey.core.relations.side_table import LinkTables
 from covey.core.storage.changes import new_parts
+from covey.core.storage.homes import MOST, RESTED, SHARED, Homes
 from covey.core.storage.pool import Blocks
 from covey.core.storage.sections import SectionState
-from covey.core.storage.shapes import NOBODY, Shape
-from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK, WORD, Int64s, Slots, as_array, as_index
-from covey.core.storage.snapshot import BySlot, StoreSnapshot
+from covey.core.storage.shapes import NOBODY, Kind, Shape
+from covey.core.storage.slots import (
+    MAX_SLOTS,
+    SLOT_MASK,
+    WORD,
+    Int64s,
+    Slots,
+    as_array,
+    as_index,
+    consecutive,
+    pack,
+)
+from covey.core.storage.snapshot import BySlot, Places, StoreSnapshot
 from covey.core.storage.tables import Tables
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.decoding import Decoder
 from covey.persist.references import References
-from covey.persist.save_model import Description, index_type, slots_having
+from covey.persist.save_model import Description, HomesEntry, index_type, slots_having
 from covey.persist.sections import rebuild_sections
 from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
@@ -55,6 +66,7 @@ def description_of(chunks: Chunks) -> Description:
     _require(tags[:4] == [b"DESC", b"SHAP", b"GENS", b"FREE"], "its parts are out of order")
     description = _read_description(chunks[0][1].data)
     parts = [b"PART"] * sum(section.chunk_count() for section in description.sections)
+    parts += [b"PLAC"] * (2 if description.homes else 0)
     _require(tags[4:] == [b"ROWS"] * len(description.tables) + parts, "its parts are out of order")
     return description
 
@@ -119,6 +131,7 @@ class _Entities:
 
     def __init__(self, it: Description, arrays: list[NDArray[Any]], registry: TypeRegistry) -> None:
         combination_of, generations, free, *rows = arrays
+        rows, placing = rows[: len(it.tables)], rows[len(it.tables) :]
         index = np.dtype(index_type(len(it.combinations)))
         fits = 0 < it.slots <= MAX_SLOTS and len(combination_of) == it.slots * index.itemsize
         _require(fits and len(generations) in (0, 4 * it.slots), "its slots do not add up")
@@ -128,7 +141,8 @@ class _Entities:
         classes = [registry.get(table.name) for table in it.tables]
         _require(len(set(classes)) == len(classes), "a class has two tables")
         having = slots_having(it, combination_of)
-        _check_size(it.slots, classes, having)
+        self._places = it.homes and _places(it.homes, combination_of != 0, *placing)
+        _check_size(it.slots, classes, having, self._places)
 
         self._ids = _ids(combination_of, generations.view("<u4"))
         self._free = free.view("<i8").astype(np.int64)
@@ -203,7 +217,9 @@ class _Entities:
         count = int(np.count_nonzero(self._combination_of))
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
         parts = {id: new_parts(store, id, each) for id, each in objects.items()}
-        return StoreSnapshot(self._ids, count, free, shape_of, self._shapes, pools, parts, {})
+        return StoreSnapshot(
+            self._ids, count, free, shape_of, self._shapes, pools, parts, {}, self._places
+        )
 
     def _check_free(self) -> None:
         slots = self._free & SLOT_MASK
@@ -224,16 +240,47 @@ def _ids(combination_of: NDArray[Any], generations: NDArray[Any]) -> Int64s:
     return ids
 
 
-def _check_size(slots: int, classes: list[type], having: list[Slots]) -> None:
-    size = 24 * slots
+def _places(
+    it: HomesEntry, living: NDArray[np.bool_], saved: NDArray[Any], saved_homes: NDArray[Any]
+) -> Places:
+    fits = len(saved) in (0, 4 * len(living)) and len(saved_homes) % 2 == 0
+    _require(fits and 0 < len(saved_homes) * WORD // 2 <= MAX_SLOTS, "its places do not add up")
+    home_of = saved_homes.view("<u2")
+    tables.check_size(len(home_of) * (8 * WORD + MOST // 8))
+    slots = np.flatnonzero(living)
+    places = saved.view("<u4").take(slots) if len(saved) else slots
+    _require(places.max(initial=0) < len(home_of) * WORD, "a place is out of range")
+    place_of, slot_of = np.zeros(len(living), np.int32), np.zeros(len(home_of) * WORD, np.int32)
+    place_of[slots], slot_of[places] = places, slots
+    taken = pack(slot_of != 0)
+    _require(np.bitwise_count(taken).sum() == len(slots) and not slot_of[0], "a place is shared")
+    kinds = [Kind(*each) for each in it.kinds]
+    known = home_of.max() < len(kinds) and SHARED < len(kinds) <= MOST and home_of[taken != 0].all()
+    _require(known and max(map(max, kinds)) < 1 << 32, "a block has no kind")
+    taken[0] |= np.uint64(1)
+    homes = Homes(kinds, home_of, taken)
+    homes.cursor, homes.idle = it.cursor, it.idle
+    _require(it.cursor <= len(home_of) and it.idle <= RESTED, "its mending is out of range")
+    return Places(place_of, slot_of, homes)
+
+
+def _check_size(
+    slots: int, classes: list[type], having: list[Slots], places: Places | None
+) -> None:
+    size = 32 * slots
     for cls, held in zip(classes, having, strict=True):
         layout = layout_of(cls)
         if layout is None:
             size += len(held) * tables.bytes_each(cls)
             continue
+        held = held if places is None else consecutive(places.place_of[as_index(held)])
         together = isinstance(held, range)
-        blocks = len(held) // WORD if together else np.count_nonzero(np.diff(as_array(held) >> 6))
-        size += slots // 16 + (int(blocks) + 2) * WORD * layout.dtype.itemsize
+        blocks = (
+            len(held) // WORD if together else np.count_nonzero(np.bincount(as_array(held) >> 6))
+        )
+        size += (slots if places is None else len(places.slot_of)) // 16 + (
+            int(blocks) + 2
+        ) * WORD * layout.dtype.itemsize
     tables.check_size(size)
 
 

@@ -79,6 +79,14 @@ class SectionEntry(msgspec.Struct, array_like=True):
         return len(self.arrays) + sum(len(r.columns) + (r.table is not None) for r in self.rows)
 
 
+class HomesEntry(msgspec.Struct, array_like=True):
+    """The state of `Homes`, but for its arrays."""
+
+    kinds: list[tuple[Count, Count]]
+    cursor: Count
+    idle: Count
+
+
 class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     slots: Count
     tables: list[Table]
@@ -99,6 +107,7 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     sections: list[SectionEntry] = []
     removed: list[str] = []
     unsure: list[str] = []
+    homes: HomesEntry | None = None
 
     def roots(self) -> list[Value]:
         """Return the values that a checksum counts, in its order."""
@@ -142,6 +151,8 @@ class SaveModel(NamedTuple):
     section_arrays: list[NDArray[Any]]
     classes: list[type]
     """Those that it names."""
+    placing: tuple[NDArray[Any], ...] = ()
+    """With homes: each slot's place, or nothing if each is its slot; and each block's home."""
 
     def chunks(self) -> list[Chunk]:
         return [
@@ -151,6 +162,7 @@ class SaveModel(NamedTuple):
             (b"FREE", raw(self.free)),
             *((b"ROWS", raw(rows)) for rows in self.rows),
             *((b"PART", raw(array)) for array in self.section_arrays),
+            *((b"PLAC", raw(array)) for array in self.placing),
         ]
 
 

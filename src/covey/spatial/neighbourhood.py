@@ -45,9 +45,9 @@ class Neighbourhood:
         an entity is spawned or despawned, which saves copying the ids.
         """
         store, index = self._store, self.index
-        slots = store.bits(self.selector).span()
-        ids = store.ids_in(slots)
-        sources = [store.records(cls, slots) for cls in self.classes]
+        self.places = places = store.bits(self.selector).span()
+        ids = store.ids_at(places)
+        sources = [store.records_at(cls, places) for cls in self.classes]
         first = sources[0]
         is_point = first.dtype == _POINT and index.geometry.flat
         if is_point:
@@ -63,7 +63,7 @@ class Neighbourhood:
             self.records.append(self._buffer(number, source.dtype))
             if source.itemsize:
                 # As opaque bytes: NumPy holds the GIL while it copies a structured array.
-                opaque = np.dtype((np.void, source.itemsize))
+                opaque = f"V{source.itemsize}"
                 copies.append((source.view(opaque), self.records[-1].view(opaque)))
 
         order = index.order

@@ -19,7 +19,7 @@ ORDERS = ("random", "parents_first")
 
 
 def row_order(order: object, name: str, signature: Signature, context: Context) -> RowOrder | None:
-    """Return the order that a system asks for; None for all its rows, by slot."""
+    """Return the order that a system asks for; None for all its rows, by place."""
     if order is None:
         return None
     if order not in ORDERS:
@@ -43,14 +43,19 @@ def row_order(order: object, name: str, signature: Signature, context: Context) 
 
 
 def rows_in_order(
-    order: RowOrder, context: Context, has_drawn: bool, store: Store, selector: Selector
+    order: RowOrder,
+    context: Context,
+    has_drawn: bool,
+    skips_doomed: bool,
+    store: Store,
+    selector: Selector,
 ) -> Iterator[Any]:
     """Begin a plain system's loop. With `has_drawn`, a parameter has taken this run's key."""
     bits = store.bits(selector)
-    slots = order.slots(bits)
+    places = order.places(store, bits)
     if order.random:
-        slots = shuffled(slots, context.last_key() if has_drawn else context.next_key())
-    walk = bits.walk(slots)
-    if order.random:
-        walk = (slot for slot in walk if store.id_in(slot) not in context.doomed)
+        places = shuffled(places, context.last_key() if has_drawn else context.next_key())
+    walk = bits.walk(places)
+    if skips_doomed:
+        walk = (place for place in walk if store.id_of(place) not in context.doomed)
     return map(RowReader(store, selector).read, walk)

@@ -39,9 +39,12 @@ class PlainRunner:
     ) -> None:
         self._fn, self._store = fn, context.store
         self._loop: Callable[[Store, Any], Iterator[Any]] = rows.loop
-        if order is not None:
-            draws = any(each.draws for each in signature.parameters)
-            self._loop = functools.partial(rows_in_order, order, context, draws)
+        skips = any(each.sees_doomed for each in signature.parameters)
+        if order is not None or skips:
+            order, draws = order or RowOrder(), any(each.draws for each in signature.parameters)
+            self._loop = functools.partial(
+                rows_in_order, order, context, draws, skips or order.random
+            )
         given: dict[object, Parameter] = {}
         passed, row = [], list[str]()
         for each in signature.parameters:

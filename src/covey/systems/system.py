@@ -62,7 +62,7 @@ class System:
         self.check_terms(running=False)
         visits = row_order(order, name, self.signature, self.context)
         if (own := self.context.watches.get(OWN_ROWS)) is not None:
-            visits = replace(visits or RowOrder(), narrow=lambda: own.slots)
+            visits = replace(visits or RowOrder(), narrow=lambda: own.places)
         self.runner = (
             PlainRunner(fn, self.signature, self.context, visits)
             if options is None
@@ -106,12 +106,12 @@ class System:
                 watch.begin()
             self.runner.run(dt)
             # The second comparison is half the cost, and needless if no other row was written.
-            confined = self._confined or (own is not None and not len(own.slots))
+            confined = self._confined or (own is not None and not len(own.places))
             for watch in watches:
                 watch.end(confined=confined)
         finally:
             for watch in watches:
-                watch.slots = watch.ids = NO_ROWS
+                watch.places = watch.ids = NO_ROWS
 
     def drop_events(self) -> None:
         for mailbox in self.mailboxes.values():

@@ -15,6 +15,7 @@ from covey.core.components.relation import rules_of
 from covey.core.relations import bulk_linking, bulk_lists, lists, side_table, table
 from covey.core.storage.invariants import broken_rule
 from covey.world import internals
+from tests.placing import mend
 
 
 def define(name, decorate, **rules):
@@ -237,7 +238,7 @@ class Modelled(Changes):
         self.world.step()
         self.world.remove_system(system)
 
-    @rule(how=st.sampled_from(["snapshot", "file", "regroup"]))
+    @rule(how=st.sampled_from(["snapshot", "file", "regroup", "mend"]))
     def come_back(self, how):
         world, before = self.world, checksum(self.world)
         if how == "regroup":
@@ -247,6 +248,9 @@ class Modelled(Changes):
                 store.links.table(cls, "").lists.scattered = 10**6
                 store.links.table(cls, "").group_by_source()
                 assert all(number(handle) == n for handle, n in held)
+        elif how == "mend":
+            mend(world)
+            before = checksum(world)
         elif how == "file":
             covey.save(world, self.folder / "links.covey")
             covey.load(world, self.folder / "links.covey", types=RELATIONS[:-1])

@@ -10,8 +10,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from covey import Entity, World, optional, packed
 from covey.core.query import rows
-from covey.core.storage import handles, regrouping, shapes
-from covey.world import internals
+from covey.core.storage import handles, shapes
+from covey.core.storage.ids import Ids
+from tests import placing
 
 
 @dataclass
@@ -80,7 +81,7 @@ actions = st.one_of(
     st.tuples(st.just("reparent"), picks, picks),
     st.tuples(st.just("despawn"), picks),
     st.tuples(st.just("despawn_all"), asks),
-    st.tuples(st.just("regroup"), st.sampled_from([True, True, False])),
+    st.tuples(st.just("mend"), st.sampled_from([1, 2, None])),
 )
 
 
@@ -103,7 +104,7 @@ class Changes(RuleBasedStateMachine):
 
     def do(self, action, aim=None):
         name, *args = action
-        if name.startswith("spawn") or name in ("despawn_all", "regroup"):
+        if name.startswith("spawn") or name in ("despawn_all", "mend"):
             getattr(self, name)(*args)
             return
         entity = aim if aim is not None and args[0] % 2 else self.pick(args[0])
@@ -142,10 +143,8 @@ class Changes(RuleBasedStateMachine):
     def despawn_all(self, ask):
         ask.query(self.world).despawn()
 
-    def regroup(self, by_shape):
-        store = internals(self.world).store
-        if not store.changing:
-            regrouping.regroup(store, by_shape=by_shape)
+    def mend(self, shares):
+        placing.mend(self.world, shares)
 
 
 class Modelled(Changes):
@@ -269,7 +268,7 @@ class Modelled(Changes):
             query = ask.query(self.world)
             found = [row if isinstance(row, tuple) else (row,) for row in query]
             expected = self.rows(ask)
-            assert found == [expected[e] for e in sorted(expected, key=lambda e: e.id % 2**32)]
+            assert found == [expected[e] for e in sorted(expected, key=placing.place_of)]
             assert len(query) == len(expected)
             assert all((entity in query) == (entity in expected) for entity in self.entities)
 
@@ -336,8 +335,9 @@ class Hooked(Changes):
 @pytest.mark.parametrize("cramped", [False, True], ids=["usual", "cramped"])
 @pytest.mark.parametrize("machine", [Modelled, Hooked])
 def test_world_keeps_its_rules_under_any_history(machine, cramped, monkeypatch):
-    if cramped:  # So that small worlds stream their rows, and sweep their shapes and handles.
+    if cramped:  # So that small worlds stream their rows, have homes, and sweep their shapes.
         monkeypatch.setattr(rows, "MOST_KEPT", 3)
+        monkeypatch.setattr(Ids, "SMALL", 2)
         monkeypatch.setattr(shapes, "_FEW", 3)
         monkeypatch.setattr(handles, "_FEW", 3)
     machine.TestCase.settings = settings(max_examples=80, stateful_step_count=25)

@@ -19,8 +19,11 @@ READABLE = {
     "seen",
     "life_cycles",
     "borrowed",
-    "unreviewed",
-    "review_below",
+    "small",
+    "place_of",
+    "place_at",
+    "slot_of",
+    "slot_at",
 }
 HELD = {*vars(Tables()), *Tables.__slots__, *Ids.__slots__} - {"__dict__", "__weakref__"}
 TABLES = HELD - READABLE | {"pool", "edge", "life_cycle", "claim", "reserve"}

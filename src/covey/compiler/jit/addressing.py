@@ -3,7 +3,6 @@
 A pool's table gives, for each word of 64 places, the number of its block of 64 records.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from numba.core import cgutils, types
@@ -12,7 +11,7 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.emit import I32, I64
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.records import RecordType, address_in
-from covey.core.storage.addresses import DATA, PLACE_OF, TABLE
+from covey.core.storage.addresses import DATA, PLACE_OF, SLOT_OF, TABLE
 from covey.core.storage.slots import SLOT_MASK
 
 
@@ -27,12 +26,20 @@ def checked_slot(builder: Any, ids: Any, count: Any, id: Any) -> tuple[Any, Any]
     return slot, builder.icmp_signed("==", emit.fixed(builder, ids, slot), id)
 
 
-def next_slot(
-    builder: Any, mask: Any, at: Any, bits: Any, word_at: Callable[[Any], Any] = lambda at: at
-) -> Any:
-    """Take the next slot of a mask that has one left.
+def place_of(builder: Any, cells: Any, at: int, slot: Any) -> Any:
+    """A slot's place, by the pool whose cells start at `cells[at]`."""
+    return emit.through(builder, emit.fixed(builder, cells, at + PLACE_OF), slot)
 
-    `at` points to a count of words, from -1, and `bits` to what is left of that word, from 0.
+
+def slot_at(builder: Any, cells: Any, at: int, place: Any) -> Any:
+    return emit.through(builder, emit.fixed(builder, cells, at + SLOT_OF), place)
+
+
+def next_bit(builder: Any, mask: Any, word: Any, bits: Any, next_word: Any = None) -> Any:
+    """Take the next bit of a mask that has one left.
+
+    `word` points to a word's index, from -1, and `bits` to what is left of that word, from 0.
+    `next_word()` gives the next index, if not one more.
     """
     test, step, found = (builder.append_basic_block() for _ in range(3))
     builder.branch(test)
@@ -40,53 +47,43 @@ def next_slot(
     left = builder.load(bits)
     builder.cbranch(cgutils.is_null(builder, left), step, found)
     builder.position_at_end(step)
-    builder.store(builder.add(builder.load(at), I64(1)), at)
-    builder.store(emit.fixed(builder, mask, word_at(builder.load(at))), bits)
+    builder.store(next_word() if next_word else builder.add(builder.load(word), I64(1)), word)
+    builder.store(emit.fixed(builder, mask, builder.load(word)), bits)
     builder.branch(test)
     builder.position_at_end(found)
     builder.store(builder.and_(left, builder.sub(left, I64(1))), bits)
-    first = builder.shl(word_at(builder.load(at)), I64(6))
+    first = builder.shl(builder.load(word), I64(6))
     return builder.add(first, builder.cttz(left, cgutils.true_bit))
 
 
-def is_set(builder: Any, mask: Any, slot: Any) -> Any:
-    """Whether the slot's bit is set in the mask at this address."""
-    word = emit.fixed(builder, mask, builder.lshr(slot, I64(6)))
-    return builder.trunc(builder.lshr(word, builder.and_(slot, I64(63))), cgutils.bool_t)
+def is_set(builder: Any, mask: Any, place: Any) -> Any:
+    """Whether the place's bit is set in the mask at this address."""
+    word = emit.fixed(builder, mask, builder.lshr(place, I64(6)))
+    return builder.trunc(builder.lshr(word, builder.and_(place, I64(63))), cgutils.bool_t)
 
 
-def record_at(builder: Any, kind: RecordType, cells: Any, at: int, slot: Any) -> Any:
-    """A pointer to any slot's record, in the pool whose cells start at `cells[at]`."""
+def record_at(builder: Any, kind: RecordType, cells: Any, at: int, place: Any) -> Any:
+    """A pointer to the record at any place, in the pool whose cells start at `cells[at]`."""
     if not kind.layout.dtype.itemsize:
         return emit.BYTES(None)
-    place = emit.through(builder, emit.fixed(builder, cells, at + PLACE_OF), slot)
     index = _index(None, builder, emit.fixed(builder, cells, at + TABLE), place)
     return address_in(builder, kind, emit.fixed(builder, cells, at + DATA), index)
 
 
-def row_place(loop: Loop, kind: RecordType, name: str, at: int, undo_at: int) -> str:
+def row_place(loop: Loop, kind: RecordType, name: str, at: int) -> str:
     """The loop's expressions for the array and the index of the row's own record."""
     size = kind.layout.dtype.itemsize
     if not size:
         return "0, 0"
     if "index" not in loop.scope:
         loop.step("index", types.int64, _index)
-
-    def save(context: Any, builder: Any, *args: Any) -> Any:
-        target, source = (address_in(builder, kind, *pair) for pair in (args[:2], args[2:]))
-        with builder.if_then(builder.icmp_signed("!=", args[0], I64(0))):
-            cgutils.raw_memcpy(builder, target, source, I64(size), 1)
-        return context.get_dummy_value()
-
     loop.before.append(f"{name}_table = load(header, {at + TABLE})")
     loop.before.append(f"{name}_data = load(header, {at + DATA})")
     loop.each_word.append(f"{name}_first = index({name}_table, first)")
     loop.together.append(f"index({name}_table, first + rows) == {name}_first + rows")
     loop.at_spot.append(f"{name}_at = {name}_first + row")
     loop.at_place.append(f"{name}_at = index({name}_table, place)")
-    loop.fetches.append(f"fetch({name}_data + {size} * index({name}_table, place))")
-    step = loop.step(f"{name}_save", types.none, save)
-    loop.saves.append(f"{step}(load(header, {undo_at}), turn, {name}_data, {name}_at)")
+    loop.fetches.append(f"fetch({name}_data + {size} * index({name}_table, ahead))")
     return f"{name}_data, {name}_at"
 
 

@@ -15,7 +15,7 @@ from numba.core import types
 from numba.core.errors import NumbaWarning
 
 from covey.compiler import call_graph, diagnostics, faults
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit import enums, maths, problems, reductions, sequences, syntax, tables  # noqa: F401
@@ -44,7 +44,7 @@ def build_kernel(
     parallel: bool,
     key: str,
 ) -> MachineCode:
-    """Compile a system inside its loop; the notes are its kinds of command, and its effects."""
+    """Compile a system inside its loop; the notes are its kinds of command."""
     shared: set[Any] = set()
     while True:
         build = Compilation(graph, key, parallel, shared)
@@ -71,7 +71,6 @@ class Compilation:
         """The `origins.Flow` of each function, by clone and types of arguments."""
         self._on_heap = shared
         self.command_kinds: list[CommandKind] = []
-        self.effects = Effects()
         self.stack: list[Unit] = []
         """The functions being compiled, outermost first."""
         self._functions: dict[Unit, Any] = {}
@@ -176,8 +175,7 @@ class Compilation:
                 problems.forget()
         if wanted := code_to_show():
             print(f'# system "{system}"\n{loop.source}{compiled.listing(wanted)}', file=sys.stderr)
-        self.effects.raises = f"@{faults.SYMBOL}(" in compiled.listing("llvm")
-        return compiled._replace(notes=(self.command_kinds, self.effects), owner=(self, dispatcher))
+        return compiled._replace(notes=self.command_kinds, owner=(self, dispatcher))
 
     def _report(self, system: str, problem: problems.Problem) -> str:
         code = self.graph.units[0].code

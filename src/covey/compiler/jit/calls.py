@@ -8,7 +8,6 @@ from typing import Any, Protocol, TypeVar
 from numba.core import types
 from numba.extending import models, register_model
 
-from covey.compiler.bindings import Effects
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import raise_if, signature_of
@@ -29,7 +28,6 @@ class Build(Protocol):
     shared: set[Any]
     flows: dict[Any, Any]
     stack: list[Unit]
-    effects: Effects
 
     def record(self, cls: type, readonly: str = "") -> Any: ...
     def member(self, cls: type, name: str) -> Any: ...

@@ -27,14 +27,8 @@ def fixed(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
 
 
 def through(builder: Any, table: Any, index: Any) -> Any:
-    """Item `index` of the int32 array at `table`; `index` itself if `table` is 0."""
-    start = builder.block
-    with builder.if_then(builder.icmp_signed("!=", table, I64(0))):
-        found, inner = builder.sext(fixed(builder, table, index, I32), I64), builder.block
-    either = builder.phi(I64)
-    either.add_incoming(index, start)
-    either.add_incoming(found, inner)
-    return either
+    """Item `index` of the int32 array at `table`."""
+    return builder.sext(fixed(builder, table, index, I32), I64)
 
 
 def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attributes: str) -> Any:

@@ -1,6 +1,6 @@
 """Writes the loop around a system as Python source. `COVEY_SHOW_CODE=1` prints it.
 
-The loop walks the match bitset a word of 64 spots at a time: see `addresses.Rows`. Everything it
+The loop walks the match bitset a word of 64 rows at a time: see `addresses`. Everything it
 needs comes from one header of int64 cells, so a call costs the same with any number of parameters.
 """
 
@@ -25,58 +25,50 @@ _NARROW_RECORD = 4  # Fields.
 
 _KERNEL = """\
 def kernel(header, start, stop, buffer, dt, key):
-    words, mask = load(header, {at.WORDS}), load(header, {at.MASK})
-    ids, undo = load(header, {at.IDS}), load(header, {at.UNDO})
-    slots, places = load(header, {at.SLOTS}), load(header, {at.PLACES})
-    skipped = load(buffer, {buffer.DOOMED}) * load(buffer, {buffer.SKIPS})
+    summary, mask = load(header, {at.SUMMARY}), load(header, {at.MASK})
+    ids, slots = load(header, {at.IDS}), load(header, {at.SLOTS})
+    listed, doomed = load(header, {at.LISTED}), load(buffer, {buffer.DOOMED})
 {before}
-    at = start
-    while at < stop:
-        word = load(words, at)
-        at += 1
-        bits = load(mask, word)
-        if bits == 0:
+    word = start - 1
+    while word + 1 < stop:
+        word += 1
+        words = load(summary, word >> 6) >> (word & 63)
+        if words & 1 == 0:
+            word = word | 63 if words == 0 else word + lowest(words) - 1
             continue
-        first = word * 64
+        first, bits = word * 64, load(mask, word)
 {each_word}
 {dense}
         while bits != 0:
             row = lowest(bits)
             bits &= bits - 1
-            if places == 0:
+            place = first + row
+            if listed == 0:
                 {at_spot}
             else:
-                if skipped != 0 and marked(skipped, through(slots, first + row)):
-                    continue
-                place = through(places, first + row)
+                ahead = through(listed, least(place + {ahead}, load(header, {at.LAST_LISTED})))
+                {fetches}
+                place = through(listed, place)
                 {at_place}
-                if slots != 0:
-                    ahead = least(first + row + {ahead}, load(header, {at.LAST_SPOT}))
-                    fetch(ids + 8 * through(slots, ahead))
-                    place = through(places, ahead)
-                    {fetches}
-            if undo != 0:
-                turn = (at - 1) * 64 + row
-                {saves}
-                put(buffer, {buffer.PROGRESS}, turn + 1)
+            if {skips} and marked(doomed, through(slots, place)):
+                continue
             {call}
 """
-_AHEAD = 8  # Rows. In a list of slots, each row's records would otherwise miss the cache.
+_AHEAD = 8  # Rows. In a list of places, each row's records would otherwise miss the cache.
 _DENSE = """\
-        if bits == -1 and places | undo == 0:
+        if bits == -1 and listed == 0:
             rows = 64
 {longer}
             for row in range(rows):
+                place = first + row
                 {at_spot}
                 {call}
             continue"""
-# Full words whose records lie together make one loop: word by word measured 5% slower. Every word
-# that is not empty is in `words`, so the next full one is also the next one there.
+# Full words whose records lie together make one loop: word by word measured 5% slower.
 _LONGER = """\
-            while at < stop and {together}:
-                at += 1
+            while word + 1 < stop and {together}:
+                word += 1
                 rows += 64"""
-NEXT_WORD = "word + (rows >> 6)"
 
 _SHARED = (
     "a parallel system may write only to its own row, and this comes from {}. "
@@ -107,7 +99,7 @@ class Loop:
     A name that a binding adds starts with its own and an underscore.
     """
 
-    entity = "load(ids, through(slots, first + row))"
+    entity = "load(ids, through(slots, place))"
     """The expression for the row's id."""
 
     def __init__(self, build: Build, bindings: list[Binding], bound: dict[str, str]) -> None:
@@ -118,13 +110,11 @@ class Loop:
         """Statements that find the row's records if they lie at bit `row` of `word`."""
         self.at_place: list[str] = []
         """The same if they lie at `place`."""
-        self.fetches: list[str] = []
-        """Statements that prefetch the records at `place`."""
-        self.saves: list[str] = []
-        """Statements that save the row's records as those of `turn`: see `undo`."""
+        self.fetches = ["fetch(slots + 4 * ahead)"]
+        """Statements that prefetch what lies at the place `ahead`."""
         self.each_row: list[str] = []
         self.after_row: list[str] = []
-        self.together = [f"load(mask, {NEXT_WORD}) == -1"]
+        self.together = ["load(mask, word + 1) == -1"]
         """The conditions under which the next word may be run as more rows of this one."""
         self.by_word = False
         """Whether something in `each_word` holds for one word only, so that none are joined."""
@@ -137,7 +127,6 @@ class Loop:
         self.step("through", types.int64, lambda _, b, table, at: emit.through(b, table, at))
         self.step("marked", types.boolean, _marked)
         self.step("fetch", types.none, _fetch)
-        self.step("put", types.none, _put)
         arguments, at = dict(bound), addresses.ROWS_WIDTH
         for binding in bindings:
             arguments[binding.name] = binding.argument(self, at)
@@ -147,17 +136,20 @@ class Loop:
         call = "; ".join(
             [*self.each_row, f"system({', '.join(arguments[n] for n in names)})", *self.after_row]
         )
-        pieces = ("at_spot", "at_place", "fetches", "saves")
+        pieces = ("at_spot", "at_place", "fetches")
         lines = {name: "; ".join(getattr(self, name)) or "pass" for name in pieces}
         longer = "" if self.by_word else _LONGER.format(together=" and ".join(self.together))
+        watched = any(binding.sees_doomed for binding in bindings)
+        dense = self._is_simple() and not watched
         self.source = _KERNEL.format(
             at=addresses,
             buffer=command_buffer,
             ahead=_AHEAD,
+            skips="doomed != 0" if watched else "listed != 0 and doomed != 0",
             **lines,
             before="\n".join(f"    {line}" for line in self.before),
             each_word="\n".join(f"        {line}" for line in self.each_word),
-            dense=_DENSE.format(longer=longer, call=call, **lines) if self._is_simple() else "",
+            dense=_DENSE.format(longer=longer, call=call, **lines) if dense else "",
             call=call,
         ).replace("\n\n", "\n")
 
@@ -196,11 +188,6 @@ def _marked(context: Any, builder: Any, marks: Any, slot: Any) -> Any:
 def _fetch(context: Any, builder: Any, address: Any) -> Any:
     pointer = builder.inttoptr(address, emit.BYTES)
     emit.external(builder, "llvm.prefetch.p0", emit.VOID, [pointer, *map(emit.I32, (0, 3, 1))])
-    return context.get_dummy_value()
-
-
-def _put(context: Any, builder: Any, address: Any, index: Any, value: Any) -> Any:
-    builder.store(value, emit.element(builder, address, index))
     return context.get_dummy_value()
 
 

@@ -10,7 +10,6 @@ from covey.compiler.call_graph import Refused
 from covey.compiler.jit import (
     arithmetic,
     classes,
-    effects,
     emit,
     items,
     operators,
@@ -162,16 +161,11 @@ class _Lowering(lowering.Lower):
         return value
 
 
-def _check(function: Any, kinds: Any) -> None:
-    safety.check(function, kinds)
-    effects.note(active().effects, function, kinds)
-
-
 class Pipeline(passes.Pipeline):
     """Compiles one function of the active build."""
 
     rewrite = staticmethod(rewrite.rewrite)
-    check = staticmethod(_check)
+    check = staticmethod(safety.check)
     revision = revision.Revision
     lower = _Lowering
 

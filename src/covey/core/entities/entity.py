@@ -14,7 +14,7 @@ from covey.core.entities.related import Related
 from covey.core.errors import CoveyTypeError, MissingComponentError, names
 from covey.core.events.subscriptions import Subscription
 from covey.core.interrupts import surely
-from covey.core.storage import bulk, changes, placing
+from covey.core.storage import bulk, changes
 from covey.core.storage.changes import destroy
 from covey.core.storage.edges import Edge, Op
 
@@ -134,16 +134,14 @@ class Entity(Related, NeverComponent):
                 edge = store.outgoing[shape_at[slot]].adds[type(component)]
                 if (pool := edge.pool) is None:
                     store.parts[self._id][type(component)] = component
-                elif store.id_at[slot] != self._id or store.swollen:
+                elif store.id_at[slot] != self._id:
                     raise LookupError
-                elif store.places is None:
-                    pool.write_value(pool, slot, component)
                 else:
-                    pool.write_value(pool, placing.for_adding(store, slot, edge), component)
+                    pool.write_value(pool, store.place_at[slot], component)
                 shape_at[slot] = edge.target
                 if edge.updates:
                     for update in edge.updates:
-                        update(slot)
+                        update(store.place_at[slot])
                 return
             except LookupError:  # The edge is not known yet, or the entity is dead.
                 pass
@@ -167,14 +165,13 @@ class Entity(Related, NeverComponent):
                 elif store.id_at[slot] != self._id:
                     raise LookupError
                 else:
-                    place = slot if store.places is None else store.places.place_at[slot]
-                    component, begun = pool.read_value(pool, place), edge
+                    component, begun = pool.read_value(pool, store.place_at[slot]), edge
                     if self._id in pool.handles.by_id:
                         pool.handles.release(self._id)
                 shape_at[slot] = edge.target
                 if edge.updates:
                     for update in edge.updates:
-                        update(slot)
+                        update(store.place_at[slot])
                 return component
             except (LookupError, TypeError):
                 pass

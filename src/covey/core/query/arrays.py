@@ -20,18 +20,18 @@ from covey.core.storage.slots import Int64s
 def lend(
     store: Store, selector: Selector, some: Callable[[], Int64s] | None = None
 ) -> Iterator[Any]:
-    """`some` gives the slots to lend, if not all that match."""
+    """`some` gives the places to lend, if not all that match."""
     _check_terms(selector)
     bits = store.bits(selector)
     _check_not_borrowed(store, selector, bits)
-    slots = bits.span() if some is None else some()
-    loans = {cls: store.borrow(cls, slots) for cls in selector.required()}
+    places = some() if some else None
+    loans = {cls: store.lend(cls, bits, places) for cls in selector.required()}
     arrays: list[NDArray[Any]] = []
     for term in selector.terms:
         if term in loans:
             arrays.append(loans[term][0])
         else:
-            ids = store.ids_in(slots).copy()  # Ids are collected for use after the block.
+            ids = store.ids_at(bits.span() if places is None else places).copy()  # For use later.
             ids.flags.writeable = False
             arrays.append(ids)
     block = (selector, bits)

@@ -27,10 +27,10 @@ def holds(store: Store, selector: Selector, conditions: Conditions, id: int) -> 
 
 
 def ids(store: Store, selector: Selector, conditions: Conditions) -> list[int]:
-    """Return the rows' ids, in slot order."""
+    """Return the rows' ids, by place."""
     (cls, target), others = conditions[0], conditions[1:]
     sources = store.links.table(cls, "").others(target, IN) if store.alive(target) else []
-    sources.sort(key=SLOT_MASK.__and__)
+    sources.sort(key=lambda id: store.place_at[id & SLOT_MASK])
     return [id for id in sources if holds(store, selector, others, id)]
 
 
@@ -43,6 +43,6 @@ def loop(store: Store, selector: Selector, conditions: Conditions) -> Iterator[A
             if store.links.replacements != replacements:
                 raise outdated_loop()
             if holds(store, selector, conditions, id):
-                yield read(id & SLOT_MASK)
+                yield read(store.place_at[id & SLOT_MASK])
 
     return walk()

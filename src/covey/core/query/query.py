@@ -19,7 +19,7 @@ from covey.core.query.linked import Conditions
 from covey.core.query.namesakes import classes_of, mistaken
 from covey.core.query.selector import Selector, filter_of
 from covey.core.storage import bulk
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.core.storage.slots import SLOT_MASK, Int64s, as_array
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -106,7 +106,9 @@ class Query(Generic[*Ts]):
         store = self._store
         store.check_unlocked()
         ids = (
-            self._linked_ids() if self._linked else store.ids_in(store.bits(self._selector).slots())
+            self._linked_ids()
+            if self._linked
+            else store.ids_at(store.bits(self._selector).places())
         )
         bulk.despawn_all(store, ids)
         return len(ids)
@@ -118,8 +120,9 @@ class Query(Generic[*Ts]):
         Inside it, structural changes raise, and these classes are to be reached only through the
         arrays, which must not outlive it.
         """
-        some = (lambda: self._linked_ids() & SLOT_MASK) if self._linked else None
-        return arrays.lend(self._store, self._selector, some)
+        return arrays.lend(
+            self._store, self._selector, self._linked_places if self._linked else None
+        )
 
     def frame(self) -> Any:
         """Return a copy of the rows as a pandas `DataFrame`, indexed by id.
@@ -159,6 +162,9 @@ class Query(Generic[*Ts]):
 
     def _linked_ids(self) -> Int64s:
         return np.array(linked.ids(self._store, self._selector, self._linked), np.int64)
+
+    def _linked_places(self) -> Int64s:
+        return as_array(self._store.places_of(self._linked_ids() & SLOT_MASK))
 
     def _hookable(self) -> Selector:
         if self._linked:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from covey.core.components.classes import SELF
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
@@ -15,7 +13,7 @@ from covey.core.query.selector import Selector
 from covey.core.query.stable_list import StableList
 from covey.core.reflect.hints import Mark
 from covey.core.storage.shapes import Shape
-from covey.core.storage.slots import SLOT_MASK, Slots, as_ints
+from covey.core.storage.slots import SLOT_MASK, Move, Slots, as_ints
 
 Row = tuple[Any, ...]
 
@@ -25,7 +23,7 @@ a tuple and handles for each of a million entities would be ten times the size o
 
 
 class RowReader:
-    """Makes the row of a slot that matches: a tuple, or with one term the bare value."""
+    """Makes the row of a place that matches: a tuple, or with one term the bare value."""
 
     __slots__ = ("_selector", "_store", "read")
 
@@ -36,7 +34,7 @@ class RowReader:
 
     def arguments(self, id: int) -> Row:
         """Return an entity's row as a tuple, whatever its length."""
-        row: Row = self.read(id & SLOT_MASK)
+        row: Row = self.read(self._store.place_at[id & SLOT_MASK])
         return row if len(self._selector.terms) > 1 else (row,)
 
     def _plan(self, shape: Shape) -> Callable[[int], Any]:
@@ -62,25 +60,29 @@ class RowReader:
 
 
 class Rows:
-    """The rows that match, in slot order, kept up to date as changes happen."""
+    """The rows that match, by place, kept up to date as changes happen."""
 
     def __init__(self, store: Store, selector: Selector) -> None:
         self._store = store
         self.selector = selector
         self.list = StableList(RowReader(store, selector).read, store.repair)
-        self.list.pending.update(np.flatnonzero(store.matching(selector)).tolist())
+        self.list.pending.update(store.matching_places(selector).tolist())
         # Bound straight to the list's own methods: these run at every spawn and despawn.
         self.enter: Callable[[int], None] = self.list.pending.add
         self.exit: Callable[[int], None] = self.list.remove
 
-    def enter_many(self, slots: Slots) -> None:
-        if not self._gives_up(slots):
-            self.list.pending.update(as_ints(slots))
+    def enter_many(self, places: Slots) -> None:
+        if not self._gives_up(places):
+            self.list.pending.update(as_ints(places))
 
-    def exit_many(self, slots: Slots) -> None:
-        if not self._gives_up(slots):
-            for slot in as_ints(slots):
-                self.exit(slot)
+    def exit_many(self, places: Slots) -> None:
+        if not self._gives_up(places):
+            for place in as_ints(places):
+                self.exit(place)
+
+    def move(self, move: Move) -> None:
+        held = self._store.matches(self.selector, move.old)
+        self.list.rekey(move.old[held].tolist(), move.new[held].tolist())
 
     def refresher(self) -> Callable[[int], None]:
         return self.list.remake
@@ -91,9 +93,9 @@ class Rows:
     def close(self) -> None:
         self.list.close()
 
-    def _gives_up(self, slots: Slots) -> bool:
+    def _gives_up(self, places: Slots) -> bool:
         """Leave a sweeping change unfollowed: the next loop, if one comes, starts afresh."""
-        if len(slots) < max(1024, len(self.list) // 2) or self.list.in_use():
+        if len(places) < max(1024, len(self.list) // 2) or self.list.in_use():
             return False
         self._store.drop_view((Rows, self.selector))
         return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from itertools import compress
+from itertools import compress, count
 from typing import Any, NoReturn
 
 from covey.core.storage.views import outdated_loop
@@ -17,16 +17,26 @@ _MOST_INSERTS = 128
 class _Page:
     """Three lists of one length: sorted keys, their rows, and whether each is still here."""
 
-    __slots__ = ("here", "keys", "lease", "rows", "start")
+    __slots__ = ("here", "index", "keys", "lease", "rows", "start")
 
     def __init__(self, keys: list[int], rows: list[Any], here: list[bool]) -> None:
         self.keys = keys
         self.rows = rows
         self.here = here
         self.start = 0
-        """Every place before this one is a gap."""
+        """Every row before this one is a gap."""
+        self.index: dict[int, int] | None = None
+        """Once a retired page's rows have changed their keys: where each is, by its present key."""
         self.lease: Callable[[], _Lease | None] = lambda: None
         """Gives None unless a loop over this page is running."""
+
+    def find(self, key: int) -> int | None:
+        """Return where a retired page has the row of this key."""
+        if self.index is not None:
+            at = self.index.get(key)
+            return at if at is not None and self.here[at] else None
+        at = bisect_left(self.keys, key)
+        return at if at < len(self.keys) and self.keys[at] == key and self.here[at] else None
 
     def past_leading_gaps(self) -> tuple[Iterator[Any], Iterator[bool]]:
         """Iterate rows and flags from the first row on, or draining by `first()` is quadratic."""
@@ -109,21 +119,35 @@ class StableList:
     def remove(self, key: int) -> None:
         if key in self.pending:
             self.pending.remove(key)
-            return
-        page = self._page
-        place = bisect_left(page.keys, key)
-        page.here[place] = False
-        page.rows[place] = None
-        self._gaps += 1
+        else:
+            page = self._page
+            at = bisect_left(page.keys, key)
+            page.here[at] = False
+            page.rows[at] = None
+            self._gaps += 1
         if self._retired:
             self._tell_retired(key, None, False)
 
     def remake(self, key: int) -> None:
         """Make a row anew, in its place."""
         if key not in self.pending:
-            row = self._page.rows[bisect_left(self._page.keys, key)] = self._make(key)
-            if self._retired:
-                self._tell_retired(key, row, True)
+            self._page.rows[bisect_left(self._page.keys, key)] = self._make(key)
+        if self._retired:
+            self._tell_retired(key, self._make(key), True)
+
+    def rekey(self, old: list[int], new: list[int]) -> None:
+        """Give rows other keys. A running loop still visits each in its turn."""
+        self._retire()
+        retired, self._retired = self._retired, []
+        for key in old:
+            self.remove(key)
+        self.pending.update(new)
+        self._retired = retired
+        for page in retired:
+            if (index := page.index) is None:
+                index = page.index = dict(zip(page.keys, count()))
+            found = [(key, index.pop(was, None)) for was, key in zip(old, new, strict=True)]
+            index.update((key, at) for key, at in found if at is not None)
 
     def remake_all(self) -> None:
         """End the running loops, and have the next one make every row anew."""
@@ -143,15 +167,20 @@ class StableList:
     def _tell_retired(self, key: int, row: Any, here: bool) -> None:
         self._retired = [page for page in self._retired if page.lease()]
         for page in self._retired:
-            place = bisect_left(page.keys, key)
-            if place < len(page.keys) and page.keys[place] == key and page.here[place]:
-                page.rows[place], page.here[place] = row, here
+            if (at := page.find(key)) is not None:
+                page.rows[at], page.here[at] = row, here
+
+    def _retire(self) -> None:
+        """Leave the page to the loops that are in it, if any, and go on with a copy."""
+        page = self._page
+        self._retired = [each for each in (page, *self._retired) if each.lease()]
+        if page.lease():
+            self._page = _Page(page.keys[:], page.rows[:], page.here[:])
 
     def _settle(self) -> None:
+        if self._page.lease():
+            self._retire()
         page = self._page
-        if page.lease():
-            self._retired = [page, *(older for older in self._retired if older.lease())]
-            page = self._page = _Page(page.keys[:], page.rows[:], page.here[:])
         if self._gaps == len(page.keys):
             page.keys, page.rows, page.here = [], [], []
             page.start = self._gaps = 0
@@ -176,36 +205,36 @@ class StableList:
         keys, rows, here, make = self._page.keys, self._page.rows, self._page.here, self._make
         others: list[int] = []
         for key in arrivals:
-            place = bisect_left(keys, key)
-            if place == len(keys) or here[place]:
-                place -= 1
-                if place < 0 or here[place]:
+            at = bisect_left(keys, key)
+            if at == len(keys) or here[at]:
+                at -= 1
+                if at < 0 or here[at]:
                     others.append(key)
                     continue
-            keys[place] = key
-            rows[place] = make(key)
-            here[place] = True
+            keys[at] = key
+            rows[at] = make(key)
+            here[at] = True
         self._gaps -= len(arrivals) - len(others)
         return others
 
     def _splice(self, arrivals: list[int]) -> None:
         page = self._page
-        places = [bisect_left(page.keys, key) for key in arrivals]
-        page.keys = _inserted(page.keys, places, arrivals)
-        page.rows = _inserted(page.rows, places, list(map(self._make, arrivals)))
-        page.here = _inserted(page.here, places, [True] * len(arrivals))
+        indexes = [bisect_left(page.keys, key) for key in arrivals]
+        page.keys = _inserted(page.keys, indexes, arrivals)
+        page.rows = _inserted(page.rows, indexes, list(map(self._make, arrivals)))
+        page.here = _inserted(page.here, indexes, [True] * len(arrivals))
 
 
-def _inserted(old: list[Any], places: list[int], items: list[Any]) -> list[Any]:
+def _inserted(old: list[Any], indexes: list[int], items: list[Any]) -> list[Any]:
     if len(items) <= _MOST_INSERTS:
-        for place, item in zip(reversed(places), reversed(items), strict=True):
-            old.insert(place, item)
+        for at, item in zip(reversed(indexes), reversed(items), strict=True):
+            old.insert(at, item)
         return old
     new: list[Any] = []
     done = 0
-    for place, item in zip(places, items, strict=True):
-        new += old[done:place]
+    for at, item in zip(indexes, items, strict=True):
+        new += old[done:at]
         new.append(item)
-        done = place
+        done = at
     new += old[done:]
     return new

@@ -16,7 +16,7 @@ class ChildOf:
 
 
 class ParentsFirst:
-    """Puts sorted slots in order of depth. It works anew only when they or the links change."""
+    """Sorts slots by depth, stably. It works anew only when they or the links change."""
 
     def __init__(self, hierarchy: LinkTable) -> None:
         self._hierarchy = hierarchy

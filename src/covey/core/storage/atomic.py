@@ -9,8 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from covey.core.errors import Failures
 from covey.core.storage.tables import Tables
 
@@ -69,7 +67,7 @@ def _descend(frames: int) -> None:
 def _redo(store: Tables, step: Step) -> None:
     store.repair()
     step()
-    store.count = int(np.count_nonzero(store.ids)) - 1
+    store.recount()
 
 
 def _forget_hooks(store: Tables) -> None:

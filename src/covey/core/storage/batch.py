@@ -15,10 +15,11 @@ import numpy as np
 
 from covey.core.host.memory import get
 from covey.core.storage import batch_kernel as k
-from covey.core.storage import placing, regrouping
+from covey.core.storage import placing
 from covey.core.storage.atomic import finish
-from covey.core.storage.bits import STALE, Bits, PlacedBits
+from covey.core.storage.bits import Bits
 from covey.core.storage.edges import Edge, Op
+from covey.core.storage.homes import SHARED
 from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import NOBODY, Shape
 from covey.core.storage.slots import SLOT_MASK, Int64s, address, cells
@@ -47,7 +48,6 @@ class _Program(NamedTuple):
     updates: tuple[Callable[[int], None], ...]
     """Those of the edge's that are not a bitset's."""
     released: tuple[Pool, ...]
-    carried: tuple[Pool, ...]
     despawns: bool
 
 
@@ -105,7 +105,7 @@ class Applier:
             self._point()
         job[k.FREE], job[k.SPARE] = store.free.buffer_info()
         job[k.SIZE], job[k.ALIVE] = store.size, store.count
-        job[k.FREED_COUNT] = job[k.LOG_COUNT] = job[k.ANY_STALE] = job[k.RAN] = 0
+        job[k.FREED_COUNT] = job[k.LOG_COUNT] = job[k.RAN] = 0
         freed = len(store.freed)
         try:
             at = self._kernel(self._address, at, stop)
@@ -124,18 +124,12 @@ class Applier:
         del store.free[job[k.SPARE] :]
         store.size, store.count = job[k.SIZE], job[k.ALIVE]
         store.freed[freed:] = self._freed[: job[k.FREED_COUNT]]
-        if job[k.ANY_STALE]:
-            for bits in self._bitsets:
-                if bits.cells[STALE]:
-                    bits.outdate()
         for at in range(0, 2 * job[k.LOG_COUNT], 2):
             id, program = self._log[at], self._programs[self._log[at + 1]]
             for pool in program.released:
                 pool.handles.release(id)
-            for pool in program.carried:
-                pool.handles.reaim_one(id)
             for update in program.updates if tell_views else ():
-                update(id & SLOT_MASK)
+                update(store.place_at[id & SLOT_MASK])
             if program.despawns:
                 store.parts.pop(id, None)
 
@@ -145,8 +139,6 @@ class Applier:
         kind = self._kinds[number]
         if kind.verb not in _OPS:
             return False
-        if store.swollen:
-            regrouping.review(store, between_steps=False)
         spawns = kind.verb == "spawn"
         slot = (store.coming_id() if spawns else get(entry, 1)) & SLOT_MASK
         old = store.shapes.table[NOBODY] if spawns else store.shape_in(slot)
@@ -158,7 +150,7 @@ class Applier:
             return False
         if spawns or kind.verb == "add":
             fresh = spawns and slot == store.size and self._spawns_one_kind
-            placing.make_room(store, slot, old, edge.shape, min(remaining, 4096) if fresh else 1)
+            self._make_room(slot, edge.shape, spawns, min(remaining, 4096) if fresh else 1)
         if self._forgettings != store.forgettings or old.number >= self._table.shape[1]:
             self._forget()
         if not self._table[number, old.number]:
@@ -167,6 +159,19 @@ class Applier:
             self._programs[address(program.cells)] = program
             self._table[number, old.number] = address(program.cells)
         return True
+
+    def _make_room(self, slot: int, shape: Shape, spawns: bool, count: int) -> None:
+        """Allocate for a spawn or an add, and where that is cheap for `count` spawns."""
+        store = self._store
+        store.reserve(slot + count)
+        place = placing.choose(store, slot, shape) if spawns else store.place_at[slot]
+        places = range(place, place + 1)
+        if spawns and store.homes is None and len(store.ids) <= store.SMALL // 2:
+            places = range(len(store.ids))  # All its blocks cost less than many returns.
+        elif store.homes is None:
+            places = range(place, min(place + count, max(place + 1, store.small)))
+        for pool in map(store.pool, shape.recorded):
+            pool.room_at(place) if len(places) == 1 else pool.reserve(places)
 
     def _apply_in_python(self, entry: int) -> None:
         number = get(entry, 0)
@@ -183,33 +188,24 @@ class Applier:
         store = self._store
         updates = [view.exit for view in edge.exited if not isinstance(view, Bits)]
         updates += [view.enter for view in edge.entered if not isinstance(view, Bits)]
-        carried = tuple(map(store.pool, old.recorded)) if kind.verb == "add" else ()
-        following = store.placed_bitsets(old) if kind.verb == "add" else []
         written = zip(map(store.pool, kind.classes), kind.offsets, strict=False)
         lists = [
-            [self._bitset(view) for view in edge.exited if isinstance(view, Bits)],
-            [self._bitset(view) for view in edge.entered if isinstance(view, Bits)],
+            [(address(view.state), 0) for view in edge.exited if isinstance(view, Bits)],
+            [(address(view.state), 0) for view in edge.entered if isinstance(view, Bits)],
             [(self._pool(pool), offset) for pool, offset in written if pool.layout.fields],
             [(self._pool(pool), 0) for pool in edge.released],
-            [(self._pool(pool), 0) for pool in carried],
-            list(map(self._bitset, following)),
         ]
         despawns = kind.verb == "despawn"
-        head, items = (
-            [edge.target, int(bool(updates) or (despawns and old.has_objects))],
-            list[int](),
-        )
+        home = len(edge.shape.recorded)
+        if store.homes is not None:
+            home = store.homes.numbers.get(edge.shape.kind, SHARED)
+        head = [edge.target, int(bool(updates) or (despawns and old.has_objects)), home]
+        items: list[int] = []
         for pairs in lists:
             head.append(k.PROGRAM_WIDTH + len(items))
             items += [cell for pair in pairs for cell in pair]
             head.append(k.PROGRAM_WIDTH + len(items))
-        return _Program(
-            np.array(head + items, np.int64), tuple(updates), edge.released, carried, despawns
-        )
-
-    def _bitset(self, bits: Bits) -> tuple[int, int]:
-        self._bitsets.add(bits)
-        return address(bits.state), isinstance(bits, PlacedBits)
+        return _Program(np.array(head + items, np.int64), tuple(updates), edge.released, despawns)
 
     def _pool(self, pool: Pool) -> int:
         return address(self._pools.setdefault(pool, np.zeros(4, np.int64)))
@@ -219,17 +215,18 @@ class Applier:
         self._table = np.zeros((len(self._kinds), 2 * len(self._store.shapes.table)), np.int64)
         self._job[k.PROGRAMS], self._job[k.SHAPES] = address(self._table), self._table.shape[1]
         self._programs: dict[int, _Program] = {}
-        self._bitsets: set[Bits] = set()
         self._pools: dict[Pool, Int64s] = {}
         self._forgettings = self._store.forgettings
 
     def _point(self) -> None:
-        store, job, places = self._store, self._job, self._store.places
+        store, job, homes = self._store, self._job, self._store.homes
         job[k.IDS], job[k.SHAPE_OF] = address(store.ids), address(store.shape_of)
         job[k.CAPACITY] = len(store.ids)
-        self._cells[k.PLACE_OF : k.WORDS_OF + 1] = (
-            list(map(address, places.arrays())) if places else 0
-        )
+        job[k.PLACE_OF], job[k.SLOT_OF] = address(store.place_of), address(store.slot_of)
+        job[k.SMALL], job[k.WIDTH] = store.small, homes.width if homes else 0
+        if homes is not None:
+            arrays = homes.home_of, homes.taken, homes.births, homes.open, homes.first
+            self._cells[k.HOME_OF : k.FIRST + 1] = list(map(address, arrays))
         for pool, held in self._pools.items():
             where = address(pool.table), address(pool.data)
             held[:] = *where, pool.data.itemsize, id(pool.handles.by_id)

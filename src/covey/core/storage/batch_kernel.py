@@ -6,8 +6,8 @@ needs Python. All memory is reached by address.
 
 from __future__ import annotations
 
-from covey.core.host.memory import copy, get, get8, get32, holds, put, put32
-from covey.core.storage.bits import COUNT, LISTED, MASK, STALE, THIN
+from covey.core.host.memory import copy, get, get32, holds, lowest, put, put32
+from covey.core.storage.bits import COUNT, MASK, SUMMARY
 from covey.core.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 
 SPAWN, ADD, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(6)
@@ -15,17 +15,20 @@ SPAWN, ADD, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(6)
 
 # The cells of a job: what it is given, the store's counters, and what it hands back.
 KEYS, ENTRIES, VERBS, PROGRAMS, SHAPES, IDS, SHAPE_OF, CAPACITY, NOTED = range(9)
-PLACE_OF, SLOT_OF, HOME_OF, FIRST_FREE, WORDS_OF, FREE, FREED, LOG = range(9, 17)
-SPARE, SIZE, ALIVE, FREED_COUNT, LOG_COUNT, ANY_STALE, RAN = range(17, 24)
-JOB_WIDTH = 24
+PLACE_OF, SLOT_OF, HOME_OF, TAKEN, BIRTHS, OPEN, FIRST, WIDTH, SMALL, FREE, FREED, LOG = range(
+    9, 21
+)
+SPARE, SIZE, ALIVE, FREED_COUNT, LOG_COUNT, RAN = range(21, 27)
+JOB_WIDTH = 27
 ROOM = 1024
 """The most ids in FREED, and pairs of an id and a program in LOG."""
 
 # A program's cells. Each list is two of them: where its items start, and where they end.
-TARGET, LOGGED, EXITED, ENTERED, WRITTEN, RELEASED, CARRIED, FOLLOWING = 0, 1, 2, 4, 6, 8, 10, 12
-PROGRAM_WIDTH = 14
-# An item of EXITED, ENTERED and FOLLOWING is a bitset's state, and whether it goes by place.
-# One of WRITTEN, RELEASED and CARRIED is a pool's cells, and where its value is in an entry.
+TARGET, LOGGED, HOME, EXITED, ENTERED, WRITTEN, RELEASED = 0, 1, 2, 3, 5, 7, 9
+PROGRAM_WIDTH = 11
+# In a world with no homes, HOME says whether the spawn could make it need them.
+# An item of EXITED and ENTERED is a bitset's state, and a 0.
+# One of WRITTEN and RELEASED is a pool's cells, and where its value is in an entry.
 TABLE, DATA, BYTES, HANDLES = range(4)
 
 
@@ -51,40 +54,27 @@ def apply(job: int, at: int, stop: int) -> int:
         if not program or (verb == DESPAWN and holds(get(job, NOTED), id)):
             break
 
-        target, place, old = get(program, TARGET), slot, 0
-        if place_of:
-            place, words = get32(place_of, slot), get(job, WORDS_OF)
-            home = 0 if verb == SPAWN else get32(get(job, HOME_OF), place >> 6)
-            if verb == ADD and get32(words, target) > get32(words, home):  # As `should_move`.
-                old = place
-            if verb == SPAWN or old:
-                place = get32(get(job, FIRST_FREE), target)
-        if not (place and has_room(program, WRITTEN, place)):
+        place, placed = get32(place_of, slot), get(job, WIDTH)
+        if verb == SPAWN and placed:
+            place = free_place(job, get(program, HOME))
+        elif verb == SPAWN and get(program, HOME) and size + (not spare) > get(job, SMALL):
             break
-        if old and not has_room(program, CARRIED, place):
+        if not (place and has_room(program, WRITTEN, place)):
             break
 
         logged = get(program, LOGGED)
-        if place_of and (verb == SPAWN or old):
-            put32(get(job, FIRST_FREE), target, -get32(get(job, SLOT_OF), place))
+        if verb == SPAWN and placed:
             put32(get(job, SLOT_OF), place, slot)
             put32(place_of, slot, place)
-        if old:
-            for item in range(get(program, CARRIED), get(program, CARRIED + 1), 2):
-                pool = get(program, item)
-                copy(record(pool, place), record(pool, old), get(pool, BYTES))
-                logged |= holds(get(pool, HANDLES), id)
-            flip(job, program, FOLLOWING, slot, place, 1)
-            flip(job, program, FOLLOWING, slot, old, -1)
-            vacate(job, old)
+            occupy(job, place)
         for item in range(get(program, WRITTEN), get(program, WRITTEN + 1), 2):
             pool = get(program, item)
             copy(record(pool, place), entry + get(program, item + 1), get(pool, BYTES))
         for item in range(get(program, RELEASED), get(program, RELEASED + 1), 2):
             logged |= holds(get(get(program, item), HANDLES), id)
-        put32(shape_of, slot, target)
-        flip(job, program, EXITED, slot, place, -1)
-        flip(job, program, ENTERED, slot, place, 1)
+        put32(shape_of, slot, get(program, TARGET))
+        flip(program, EXITED, place, -1)
+        flip(program, ENTERED, place, 1)
         if verb == SPAWN:
             put(ids, slot, id)
             put(job, SPARE if spare else SIZE, spare - 1 if spare else size + 1)
@@ -92,7 +82,7 @@ def apply(job: int, at: int, stop: int) -> int:
         elif verb == DESPAWN:
             put(ids, slot, 0)
             put(job, ALIVE, get(job, ALIVE) - 1)
-            if place_of:
+            if placed:
                 vacate(job, place)
             if id < LAST_GENERATION:
                 put(get(job, FREED), get(job, FREED_COUNT), id + GENERATION)
@@ -117,19 +107,48 @@ def has_room(program: int, pools: int, place: int) -> bool:
     return True
 
 
-def flip(job: int, program: int, bitsets: int, slot: int, place: int, change: int) -> None:
+def flip(program: int, bitsets: int, place: int, change: int) -> None:
     """Do as `Bits.enter` or `Bits.exit`, for each bitset in one of a program's lists."""
+    word = place >> 6
     for item in range(get(program, bitsets), get(program, bitsets + 1), 2):
-        state, bit = get(program, item), place if get(program, item + 1) else slot
-        mask, count, listed = get(state, MASK), get(state, COUNT) + change, get(state, LISTED)
-        put(mask, bit >> 6, get(mask, bit >> 6) ^ 1 << (bit & 63))
-        put(state, COUNT, count)
-        if listed and (count < get(state, THIN) or not get8(listed, bit >> 6)):
-            put(state, STALE, 1)
-            put(job, ANY_STALE, 1)
+        state = get(program, item)
+        mask, summary = get(state, MASK), get(state, SUMMARY)
+        before = get(mask, word)
+        after = before ^ 1 << (place & 63)
+        put(mask, word, after)
+        put(state, COUNT, get(state, COUNT) + change)
+        if not (before and after):
+            put(summary, word >> 6, get(summary, word >> 6) ^ 1 << (word & 63))
+
+
+def free_place(job: int, home: int) -> int:
+    """Do as `Homes.free_place`."""
+    width, taken, first = get(job, WIDTH), get(job, TAKEN), get(job, FIRST)
+    block, row = get(first, home), get(job, OPEN) + 8 * home * width
+    while get32(get(job, HOME_OF), block) != home or get(taken, block) == -1:
+        word = block >> 6
+        put(row, word, get(row, word) & ~(1 << (block & 63)))
+        while not get(row, word):
+            word += 1
+            if word == width:
+                return 0
+        block = word << 6 | lowest(get(row, word))
+        put(first, home, block)
+    return block << 6 | lowest(~get(taken, block))
+
+
+def occupy(job: int, place: int) -> None:
+    taken, births, block = get(job, TAKEN), get(job, BIRTHS), place >> 6
+    put(taken, block, get(taken, block) | 1 << (place & 63))
+    put(births, block, get(births, block) + 1)
 
 
 def vacate(job: int, place: int) -> None:
-    home, first_free = get32(get(job, HOME_OF), place >> 6), get(job, FIRST_FREE)
-    put32(get(job, SLOT_OF), place, -get32(first_free, home))
-    put32(first_free, home, place)
+    taken, first, block = get(job, TAKEN), get(job, FIRST), place >> 6
+    if get(taken, block) == -1:
+        home = get32(get(job, HOME_OF), block)
+        word = home * get(job, WIDTH) + (block >> 6)
+        put(get(job, OPEN), word, get(get(job, OPEN), word) | 1 << (block & 63))
+        if block < get(first, home):
+            put(first, home, block)
+    put(taken, block, get(taken, block) & ~(1 << (place & 63)))

@@ -1,225 +1,197 @@
-"""The bitset of the slots that match a query: what compiled loops and `arrays()` walk."""
+"""The bitset of the places that match a query: what compiled loops and `arrays()` walk."""
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.storage.ids import Ids
-from covey.core.storage.places import Places
 from covey.core.storage.shapes import Picker
-from covey.core.storage.slots import WORD, Int64s, Slots, address, as_index, as_ints, cells, grown
+from covey.core.storage.slots import (
+    WORD,
+    Int64s,
+    Move,
+    Slots,
+    Words,
+    address,
+    as_ints,
+    cells,
+    flip,
+    grown,
+    pack,
+    span,
+    unpack,
+)
 from covey.core.storage.views import outdated_loop
 
 _WORDS_AT_ONCE = 64
 
-
-class _Departures:
-    """The slots that stopped matching since one loop began."""
-
-    def __init__(self) -> None:
-        self.slots: set[int] = set()
-        self.everyone = False
-
-
-MASK, COUNT, LISTED, THIN, STALE = range(5)
+MASK, SUMMARY, COUNT = range(3)
 """The cells of a bitset's `state`, which machine code keeps true as well."""
 
 
 class Bits:
-    """One bit for each slot, kept true as changes happen."""
+    """One bit for each place, kept true as changes happen.
 
-    by_place = False
-    """Whether it serves a loop that would go by place in a grouped world."""
+    Its `summary` has a bit for each word that is not empty, so that a loop costs by its matches
+    and not by the size of the world.
+    """
 
-    def __init__(self, store: Ids, selector: Picker, hits: NDArray[np.bool_]) -> None:
+    def __init__(self, store: Ids, selector: Picker, mask: Words) -> None:
         self._store = store
         self.selector = selector
-        self.state = np.zeros(5, np.int64)
+        self.state = np.zeros(3, np.int64)
         self.cells = cells(self.state)
-        self.cells[COUNT] = int(np.count_nonzero(hits))
-        self._words: Int64s | None = None
-        self._loops: set[weakref.ref[_Departures]] = set()
-        self._point_at(np.packbits(hits, bitorder="little").view("<u8"))
+        self.cells[COUNT] = int(np.bitwise_count(mask).sum())
+        self._walks: set[weakref.ref[_Walk]] = set()
+        self._point_at(mask)
 
     @property
     def count(self) -> int:
         count: int = self.cells[COUNT]
         return count
 
-    def cover(self, capacity: int) -> None:
-        self._point_at(grown(self.mask, capacity // WORD))
-
-    def in_use(self) -> bool:
-        """Return whether a loop may still be running."""
-        return bool(self._loops)
+    def cover(self, places: int) -> None:
+        self._point_at(grown(self.mask, places // WORD))
 
     def words(self) -> Int64s:
-        """Return the sorted indexes of the words that may hold a match.
+        """Return the indexes of the words that are not empty."""
+        return np.unpackbits(self.summary.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
 
-        A loop over these costs by its matches and not by the size of the world. When the list
-        goes out of date, `store.moves` changes.
-        """
-        if self._words is None:
-            # A small world's are all listed, so that its list is never out of date.
-            small = len(self.mask) * WORD <= self._store.LARGE
-            occupied = np.ones(len(self.mask), bool) if small else self.mask != 0
-            words = np.flatnonzero(occupied)
-            self._listed, self._thin = cells(occupied), 0 if small else len(words) // 2
-            self.cells[LISTED], self.cells[THIN], self._words = (
-                address(occupied),
-                self._thin,
-                words,
-            )
-        return self._words
-
-    def slots(self) -> Int64s:
-        """Return the slots that match, sorted."""
+    def places(self) -> Int64s:
+        """Return the places that match, in order."""
+        if len(self.mask) <= 2 * WORD:
+            return np.unpackbits(self._bytes, bitorder="little").view(bool).nonzero()[0]
         words = self.words()
         return unpack(words, self.mask[words])
 
-    def holds(self, slots: Int64s) -> NDArray[np.bool_]:
-        """Return, for each slot, whether it matches."""
-        return np.unpackbits(self.mask.view(np.uint8), bitorder="little").view(bool).take(slots)
+    def span(self) -> Slots:
+        """Return the same, but as a range where they are consecutive."""
+        words = self.words()
+        return span(words, self.mask[words])
+
+    def slots(self) -> Int64s:
+        """Return the slots that match, in the order of their places."""
+        return self._store.slots_at(self.places())
+
+    def holds(self, places: Int64s) -> NDArray[np.bool_]:
+        """Return, for each place, whether it matches."""
+        if len(places) > len(self.mask):
+            return np.unpackbits(self._bytes, bitorder="little").view(bool).take(places)
+        held: NDArray[np.bool_] = self._bytes.take(places >> 3) >> (places & 7) & 1 != 0
+        return held
 
     def overlaps(self, other: Bits) -> bool:
-        words = self.words()
-        return bool((self.mask[words] & other.mask[words]).any())
+        return bool((self.mask & other.mask).any())
 
-    def span(self) -> Slots:
-        """Return the same as `slots`, but as a range where they are consecutive."""
-        if not self.count:
-            return range(0)
-        words = self.words()
-        words = words[self.mask[words] != 0]
-        low, high = int(self.mask[words[0]]), int(self.mask[words[-1]])
-        start = int(words[0]) * WORD + (low & -low).bit_length() - 1
-        stop = int(words[-1]) * WORD + high.bit_length()
-        return range(start, stop) if stop - start == self.count else self.slots()
+    def walk(self, places: Int64s | None = None) -> Iterator[int]:
+        """Yield the place of each row that matches now, or of these, unless it leaves first."""
+        walk = _Walk(self._store)
+        if places is None:
+            words = self.words()
+            walk.words, walk.masks = words, self.mask[words]
+        else:
+            walk.slots.append(self._store.slots_at(places))
+        for walks in (self._walks, self._store.walks):
+            walks.add(weakref.ref(walk, walks.discard))
+        return walk.run()
 
-    def walk(self, slots: Int64s | None = None) -> Iterator[int]:
-        """Yield the slots that match now, or these of them, unless they leave before their turn."""
-        departures = _Departures()
-        for loops in (self._loops, self._store.walks):
-            loops.add(weakref.ref(departures, loops.discard))
-        if slots is not None:
-            return _walk([slots], departures)
-        words = self.words()
-        masks = self.mask[words]
-        parts = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(words), _WORDS_AT_ONCE))
-        return _walk((unpack(words[part], masks[part]) for part in parts), departures)
-
-    def enter(self, slot: int) -> None:
-        self._bytes[slot >> 3] |= 1 << (slot & 7)
+    def enter(self, place: int) -> None:
+        word = place >> 6
+        bits = self._mask_at[word]
+        if not bits:
+            self._summary_at[word >> 6] |= 1 << (word & 63)
+        self._mask_at[word] = bits | 1 << (place & 63)
         self.cells[COUNT] += 1
-        if self._words is not None and not self._listed[slot >> 6]:
-            self.outdate()
 
-    def exit(self, slot: int) -> None:
-        self._bytes[slot >> 3] ^= 1 << (slot & 7)
-        self.cells[COUNT] = count = self.cells[COUNT] - 1
-        if count < self._thin:
-            self.outdate()
-        if self._loops:
-            for departures in self._running():
-                departures.slots.add(slot)
+    def exit(self, place: int) -> None:
+        word = place >> 6
+        self._mask_at[word] = bits = self._mask_at[word] ^ 1 << (place & 63)
+        if not bits:
+            self._summary_at[word >> 6] ^= 1 << (word & 63)
+        self.cells[COUNT] -= 1
+        if self._walks:
+            for walk in self._running():
+                walk.leave(place)
 
-    def enter_many(self, slots: Slots) -> None:
-        self._flip(slots)
-        self.cells[COUNT] += len(slots)
-        self.outdate()
+    def enter_many(self, places: Slots) -> None:
+        flip(self.mask, places)
+        self._summarise()
+        self.cells[COUNT] += len(places)
 
-    def exit_many(self, slots: Slots) -> None:
-        self._flip(slots)
-        self.cells[COUNT] -= len(slots)
-        if self.count < self._thin:
-            self.outdate()
-        for departures in self._running():
-            departures.slots.update(as_ints(slots))
+    def exit_many(self, places: Slots) -> None:
+        flip(self.mask, places)
+        self._summarise()
+        self.cells[COUNT] -= len(places)
+        for walk in self._running():
+            for place in as_ints(places):
+                walk.leave(place)
+
+    def move(self, move: Move) -> None:
+        for walk in self._running():
+            walk.list_slots(len(walk.words))
+        if (held := move.held(self.mask)) is not None:
+            self.mask[move.emptied] = 0
+            self.mask[move.words] |= move.arrivals(held)
+            self._summarise()
 
     def refresher(self) -> None:
         return None
 
     def close(self) -> None:
-        for departures in self._running() if self._loops else ():
-            departures.everyone = True
+        for walk in self._running() if self._walks else ():
+            walk.outdated = True
 
     renew = close
 
-    def _running(self) -> list[_Departures]:
-        return [found for ref in list(self._loops) if (found := ref()) is not None]
+    def _running(self) -> list[_Walk]:
+        return [found for ref in list(self._walks) if (found := ref()) is not None]
 
-    def _flip(self, slots: Slots) -> None:
-        if isinstance(slots, range) or len(slots) > len(self.mask):
-            flags = np.zeros(len(self.mask) * WORD, bool)
-            flags[as_index(slots)] = True
-            self.mask ^= np.packbits(flags, bitorder="little").view("<u8")
-        else:
-            np.bitwise_xor.at(self.mask, slots >> 6, np.uint64(1) << (slots & 63).astype(np.uint64))
+    def _summarise(self) -> None:
+        flags = np.packbits(self.mask != 0, bitorder="little")
+        self.summary.view(np.uint8)[: len(flags)] = flags
 
-    def _point_at(self, mask: NDArray[np.uint64]) -> None:
-        self.outdate()
-        self.mask, self._bytes, self.cells[MASK] = mask, cells(mask.view(np.uint8)), address(mask)
-
-    def outdate(self) -> None:
-        """Have the list of words made anew."""
+    def _point_at(self, mask: Words) -> None:
+        summary = pack(mask != 0)
         self._store.moves += 1
-        self._thin = 0
-        self._words, self.cells[LISTED], self.cells[THIN], self.cells[STALE] = None, 0, 0, 0
+        self.state[[MASK, SUMMARY]] = address(mask), address(summary)
+        self.mask, self.summary, self._bytes = mask, summary, mask.view(np.uint8)
+        self._mask_at, self._summary_at = cells(mask), cells(summary)
 
 
-class PlacedBits(Bits):
-    """The same with one bit for each place, in a grouped world. It is told slots all the same."""
+class _Walk:
+    """A loop over the rows that matched when it began. It lists their slots as it comes to them."""
 
-    def __init__(self, store: Ids, places: Places, selector: Picker, held: Iterable[Slots]) -> None:
-        """`held` gives the places that match."""
-        self._places, self.by_place = places, True
-        hits = np.zeros(len(places.slot_of), bool)
-        for some in held:
-            hits[as_index(some)] = True
-        super().__init__(store, selector, hits)
+    def __init__(self, store: Ids) -> None:
+        self._store = store
+        self.slots: deque[Int64s] = deque()
+        self.words, self.masks = np.zeros(0, np.int64), np.zeros(0, np.uint64)
+        """The rows after `slots`, by place."""
+        self._gone: set[int] = set()
+        self.outdated = False
 
-    def enter(self, slot: int) -> None:
-        Bits.enter(self, self._places.place_at[slot])
+    def leave(self, place: int) -> None:
+        self._gone.add(self._store.slot_at[place])
+        at = self.words.searchsorted(place >> 6)
+        if at < len(self.words) and self.words[at] == place >> 6:
+            self.masks[at] &= ~np.uint64(1 << (place & 63))
 
-    def exit(self, slot: int) -> None:
-        Bits.exit(self, self._places.place_at[slot])
+    def list_slots(self, words: int) -> None:
+        if words:
+            self.slots.append(self._store.slots_at(unpack(self.words[:words], self.masks[:words])))
+            self.words, self.masks = self.words[words:], self.masks[words:]
 
-    def enter_many(self, slots: Slots) -> None:
-        super().enter_many(self._places.of(slots))
-
-    def exit_many(self, slots: Slots) -> None:
-        super().exit_many(self._places.of(slots))
-
-    def breaks(self) -> int:
-        """Return how often a dense loop over these is cut, beyond the few times that it must be."""
-        words = self.words()
-        cuts = np.count_nonzero(~self.mask[words]) + 2 * np.count_nonzero(np.diff(words) > 1)
-        return max(int(cuts) - 8 - len(words) // 64, 0)
-
-    def move(self, old: int, new: int) -> None:
-        Bits.enter(self, new)
-        Bits.exit(self, old)
-
-
-def unpack(words: Int64s, masks: NDArray[np.uint64]) -> Int64s:
-    """Return the numbers of the bits that are set in these words."""
-    found = np.flatnonzero(np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool))
-    if len(words) and words[-1] - words[0] == len(words) - 1:
-        found += words[0] << 6
-        return found
-    slots: Int64s = words[found >> 6] << 6 | found & 63
-    return slots
-
-
-def _walk(parts: Iterable[Int64s], departures: _Departures) -> Iterator[int]:
-    gone = departures.slots
-    for part in parts:
-        for slot in part.tolist():
-            if slot not in gone:
-                if departures.everyone:
-                    raise outdated_loop()
-                yield slot
+    def run(self) -> Iterator[int]:
+        store, gone = self._store, self._gone
+        while self.slots or len(self.words):
+            if not self.slots:
+                self.list_slots(_WORDS_AT_ONCE)
+            for slot in self.slots.popleft().tolist():
+                if slot not in gone:
+                    if self.outdated:
+                        raise outdated_loop()
+                    yield store.place_at[slot]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.core.errors import Failures
-from covey.core.storage import changes, placing, regrouping
+from covey.core.storage import changes, placing
 from covey.core.storage.atomic import carry_out
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Observer
@@ -60,22 +60,25 @@ def _despawn_is_observed(store: Tables, ids: Int64s) -> bool:
 
 def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
     """Make entities, and then call their hooks. Together the crowds have the `coming_ids`."""
-    if store.swollen:
-        regrouping.review(store, between_steps=False)
-    take = store.claim(sum(len(crowd.ids) for crowd in crowds))
+    count = sum(len(crowd.ids) for crowd in crowds)
+    shapes = [store.edge(NOBODY, Op.ADD, crowd.classes).shape for crowd in crowds]
+    placing.begin(store, count, shapes)
+    take = store.claim(count)
     parts: dict[int, dict[Any, Any]] = {}
     due: dict[int, Sequence[Observer]] = {}
     placed = []
-    for ids, classes, records, objects in crowds:
-        slots = ids if isinstance(ids, range) else ids & SLOT_MASK
-        places = placing.settle_many(store, slots, store.edge(NOBODY, Op.ADD, classes).shape)
-        for cls, values in records.items():  # Nobody can see the records of a free slot.
-            store.pool(cls).scatter(places, values)
-        for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
-            parts[id] = changes.new_parts(store, id, components)
-        if entering := store.edge(NOBODY, Op.ADD, classes).entering:
-            due |= dict.fromkeys(as_ints(ids), entering)
-        placed.append((slots, as_array(ids), classes))
+
+    def allocate() -> None:
+        for (ids, classes, records, objects), shape in zip(crowds, shapes, strict=True):
+            slots = ids if isinstance(ids, range) else ids & SLOT_MASK
+            places = placing.take(store, slots, shape)
+            for cls, values in records.items():  # Nobody can see the records of a free place.
+                store.pool(cls).scatter(places, values)
+            for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
+                parts[id] = changes.new_parts(store, id, components)
+            if entering := store.edge(NOBODY, Op.ADD, classes).entering:
+                due.update(dict.fromkeys(as_ints(ids), entering))
+            placed.append((slots, as_array(ids), classes))
 
     def place() -> None:
         store.parts.update(parts)
@@ -85,7 +88,12 @@ def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
             _follow(store, slots, store.edge(NOBODY, Op.ADD, classes))
 
     failures = Failures()
-    carry_out(store, (place, *changes.entering(due, failures)), failures)
+    try:
+        allocate()
+        carry_out(store, (place, *changes.entering(due, failures)), failures)
+    except BaseException:
+        store.recount()
+        raise
     failures.propagate()
 
 
@@ -147,8 +155,8 @@ def _destroy(store: Tables, ids: Int64s, noted: list[int]) -> None:
             _follow(store, group, store.edge(store.shape_at[group[0]], Op.DESPAWN))
         for id in chain.from_iterable(holders):
             store.parts.pop(id, None)
-        if store.places is not None:
-            store.places.vacate_many(slots)
+        if store.homes is not None:
+            store.homes.vacate_many(store.places_of(slots))
         store.ids[slots] = 0
         store.count = count
 
@@ -194,10 +202,11 @@ def _follow(store: Tables, slots: Slots, edge: Edge) -> None:
         if pool.handles.by_id:
             pool.handles.release_many(store.ids_in(slots))
     store.shape_of[as_index(slots)] = edge.target
+    places = store.places_of(slots) if edge.exited or edge.entered or edge.refreshers else range(0)
     for view in edge.exited:
-        view.exit_many(slots)
+        view.exit_many(places)
     for view in edge.entered:
-        view.enter_many(slots)
+        view.enter_many(places)
     for refresh in edge.refreshers:
-        for slot in as_ints(slots):
-            refresh(slot)
+        for place in as_ints(places):
+            refresh(place)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,25 @@ def shapes_in(store: Tables, slots: Int64s) -> tuple[list[Shape], Int64s]:
     """Return the shapes that these slots have, and for each slot which of them."""
     numbers, which = np.unique(store.shape_of[slots], return_inverse=True)
     return [store.shapes.table[number] for number in numbers.tolist()], which
+
+
+def homes(store: Tables) -> tuple[list[Any], int, int] | None:
+    """Return the kinds, the cursor and the idle steps of `Homes`, if the world has them."""
+    return store.homes and ([*store.homes.kinds], store.homes.cursor, store.homes.idle)
+
+
+def placing(store: Tables) -> tuple[NDArray[Any], ...]:
+    """Return what a file holds of a world with homes: the slots' places, and the blocks' homes.
+
+    A free slot's place is 0, and there are no places if each is its slot.
+    """
+    if store.homes is None:
+        return ()
+    places, living = store.place_of[: store.size], occupied(store)
+    moved = ((places != np.arange(store.size, dtype=np.int32)) & living).any()
+    home_of = store.homes.home_of
+    used = home_of[: home_of.nonzero()[0].max(initial=0) + 1]
+    return (places * living if moved else places[:0]).astype("<u4"), used.astype("<u2")
 
 
 def free_ids(store: Tables) -> Int64s:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from covey.core.components.classes import SELF, Owned, check_unowned, set_owner
 from covey.core.errors import Failures
-from covey.core.storage import placing, regrouping
+from covey.core.storage import placing
 from covey.core.storage.atomic import Step, carry_out, finish
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Hook, Observer
@@ -37,17 +37,19 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
     if len(newcomers) == 1 and not newcomers[0].off:
         return [spawn_one(store, newcomers[0].values, newcomers[0].attach)]
     store.check_unlocked()
-    if store.swollen:
-        regrouping.review(store, between_steps=False)
     ids = list(map(store.coming_id, range(len(newcomers))))
     take = store.claim(len(ids))
-    for id, (values, _, _) in zip(ids, newcomers, strict=True):
-        edge = store.edge(NOBODY, Op.ADD, tuple(values))
-        if edge.observed:
+    for values, _, _ in newcomers:
+        if store.edge(NOBODY, Op.ADD, tuple(values)).observed:
             check_unowned(values, None)
-        placing.settle(store, id & SLOT_MASK, edge.shape)
-        _reserve(store, id, values)
     due: dict[int, Sequence[Observer]] = {}
+
+    def allocate() -> None:
+        shapes = [store.edge(NOBODY, Op.ADD, tuple(each.values)).shape for each in newcomers]
+        placing.begin(store, len(ids), shapes)
+        for id, shape, newcomer in zip(ids, shapes, newcomers, strict=True):
+            placing.take(store, range(id & SLOT_MASK, (id & SLOT_MASK) + 1), shape)
+            _reserve(store, id, newcomer.values)
 
     def place() -> None:
         take()
@@ -66,7 +68,12 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
                 due[id] = entered
 
     failures = Failures()
-    carry_out(store, (place, *entering(due, failures)), failures)
+    try:
+        allocate()
+        carry_out(store, (place, *entering(due, failures)), failures)
+    except BaseException:
+        store.recount()
+        raise
     failures.propagate()
     return ids
 
@@ -74,14 +81,12 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
 def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | None) -> int:
     """Do as `spawn` for one entity, in half the time."""
     store.check_unlocked()
-    if store.swollen:
-        regrouping.review(store, between_steps=False)
     edge = store.edge(NOBODY, Op.ADD, tuple(values))
     id, take = store.coming_id(), store.claim(1)
     objects = {cls: value for cls, value in values.items() if type(value) is not tuple}
     if edge.observed:
         check_unowned(objects, None)
-    at = placing.settle(store, id & SLOT_MASK, edge.shape)
+    at = placing.choose(store, id & SLOT_MASK, edge.shape)
     for cls, value in values.items():
         if cls not in objects:  # Nobody can see the records of a free slot.
             store.pool(cls).write_at(at, value)
@@ -89,6 +94,8 @@ def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | N
     def place() -> None:
         take()
         store.id_at[id & SLOT_MASK] = id
+        if store.homes is not None:
+            store.homes.occupy(at)
         if attach is not None:
             attach(id)
         follow(store, id, edge, objects)
@@ -108,11 +115,6 @@ def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | N
 def add(store: Tables, id: int, values: Values) -> None:
     store.check_changeable(id)
     check_unowned(values, store.entity(id))
-    if store.swollen:
-        regrouping.review(store, between_steps=False)
-    if store.places is not None and tuple in map(type, values.values()):
-        edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, tuple(values))
-        placing.for_adding(store, id & SLOT_MASK, edge)
     _reserve(store, id, values)
     change(store, id, Op.ADD, tuple(values), values)
 
@@ -291,7 +293,7 @@ def announce(store: Tables, observer: Observer, hook: Hook, failures: Failures) 
 def _reserve(store: Tables, id: int, values: Values) -> None:
     for cls, value in values.items():
         if type(value) is tuple:
-            store.pool(cls).room_at(store.place_of(id & SLOT_MASK))
+            store.pool(cls).room_at(store.place_at[id & SLOT_MASK])
 
 
 def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, Any]:
@@ -308,12 +310,12 @@ def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, An
 def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
     """Make the change that an edge stands for, and call no hook. Its records are reserved."""
     slot = id & SLOT_MASK
-    parts = store.parts.get(id)
+    place, parts = store.place_at[slot], store.parts.get(id)
     if parts is None and edge.shape.has_objects:
         parts = store.parts[id] = {SELF: store.entity(id)}
     for cls, value in (values or {}).items():
         if type(value) is tuple:
-            store.pools[cls].write(slot, value)
+            store.pools[cls].write_at(place, value)
         elif parts is not None:
             parts[cls] = value
             if isinstance(value, Owned):
@@ -327,7 +329,7 @@ def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
         pool.handles.release(id)
     store.shape_at[slot] = edge.target
     for update in edge.updates:
-        update(slot)
+        update(place)
 
 
 def finish_following(
@@ -368,10 +370,11 @@ def destroy(store: Tables, id: int, edge: Edge, slot: int) -> None:
             if id in pool.handles.by_id:
                 pool.handles.release(id)
         store.shape_at[slot] = NOBODY
+        place = store.place_at[slot]
         for update in edge.updates:
-            update(slot)
-        if store.places is not None:
-            store.places.vacate(store.places.place_at[slot], slot)
+            update(place)
+        if store.homes is not None:
+            store.homes.vacate(place)
         if id in store.noted:
             for table in store.side_tables:
                 table.forget(id)

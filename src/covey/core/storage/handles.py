@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from numpy.typing import NDArray
@@ -87,15 +87,11 @@ class Handles:
             handle._covey_row = None
         self.by_id.clear()
 
-    def reaim(self) -> None:
-        """Give each live handle the row that its slot's record has moved to."""
-        row = self._row
-        for id, handle in self.by_id.items():
-            handle._covey_row = row(id & SLOT_MASK)
-
-    def reaim_one(self, id: int) -> None:
-        if id in self.by_id:
-            self.by_id[id]._covey_row = self._row(id & SLOT_MASK)
+    def reaim(self, ids: Iterable[int]) -> None:
+        """Give the handles of these entities the rows that their records have moved to."""
+        by_id, row = self.by_id, self._row
+        for id in by_id.keys() & ids:
+            by_id[id]._covey_row = row(id & SLOT_MASK)
 
     def follow(self, data: NDArray[Any]) -> None:
         """Point every handle at the pool's new memory."""

@@ -9,23 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError, DeadEntityError
-from covey.core.storage.places import Places
+from covey.core.interrupts import surely
+from covey.core.storage.homes import Homes
 from covey.core.storage.slots import (
     MAX_SLOTS,
     SLOT_MASK,
     WORD,
     Int64s,
     Slots,
+    Words,
     as_array,
     as_index,
     cells,
+    consecutive,
     grown,
+    pack,
     roomier,
 )
 
 
 class Ids:
-    """An id and a shape's number for each slot, and the free list."""
+    """An id, a shape's number and a place for each slot, and the free list."""
 
     # Slots for what every change reads: with this many attributes, a dict's lookups are slower.
     __slots__ = (
@@ -34,19 +38,19 @@ class Ids:
         "count",
         "free",
         "freed",
+        "homes",
         "id_at",
         "ids",
         "moves",
-        "places",
-        "review_below",
+        "place_at",
         "shape_at",
         "size",
-        "swollen",
-        "unreviewed",
+        "slot_at",
+        "small",
     )
 
-    LARGE = 8192
-    """Slots below which a world is never regrouped: it fits the cache however it lies."""
+    SMALL = 8192
+    """Up to this many slots a place is its slot: such a world fits the cache however it lies."""
 
     def __init__(self) -> None:
         self.ids: Int64s = np.zeros(WORD, np.int64)
@@ -54,6 +58,14 @@ class Ids:
         self.ids[0] = -1  # So that id 0 is not found alive in slot 0.
         self.shape_of: NDArray[np.int32] = np.zeros(WORD, np.int32)
         self.id_at, self.shape_at = cells(self.ids), cells(self.shape_of)
+        self.place_of = np.arange(WORD, dtype=np.int32)
+        """By slot. That of a free slot means nothing in a world with `homes`."""
+        self.slot_of = np.arange(WORD, dtype=np.int32)
+        """By place, and likewise. Each pool's table and each bitset covers as many places."""
+        self.place_at, self.slot_at = cells(self.place_of), cells(self.slot_of)
+        self.homes: Homes | None = None
+        """None while each place is its slot."""
+        self.small = self.SMALL
         self.size = 1
         """Slots from here up have never been used."""
         self.count = 0
@@ -63,14 +75,6 @@ class Ids:
         """Where despawning puts those ids: `free` itself, except inside `deferring_free`."""
         self.moves = 0
         """Changes whenever an array that compiled code points into is moved or outdated."""
-        self.places: Places | None = None
-        """None while each entity's records lie at its slot."""
-        self.unreviewed = False
-        """Whether something has happened that `regrouping.review` should look at."""
-        self.swollen = False
-        """Whether a pool has grown since, which cannot wait for the next step."""
-        self.review_below = 0
-        """The count below which it should look in any case."""
         self.walks: set[object] = set()
         """A token for each loop that is walking a bitset."""
 
@@ -91,16 +95,43 @@ class Ids:
         """Return the ids in these slots: for a range, a view that is not to be written or kept."""
         return self.ids[as_index(slots)]
 
-    def place_of(self, slot: int) -> int:
-        place: int = slot if self.places is None else self.places.place_at[slot]
-        return place
+    def divide_beyond(self, slots: int) -> None:
+        """Set the size from which a world that has no homes gets them."""
+        self.small, self.moves = slots, self.moves + 1
+
+    def has_homes(self) -> bool:
+        return self.homes is not None
+
+    def id_of(self, place: int) -> int:
+        id: int = self.id_at[self.slot_at[place]]
+        return id
+
+    def ids_at(self, places: Slots) -> Int64s:
+        """Return the ids at these places: perhaps a view, which is not to be written or kept."""
+        index = as_index(places)
+        return self.ids[index] if self.homes is None else self.ids.take(self.slot_of[index])
+
+    def slots_at(self, places: Int64s) -> Int64s:
+        return places if self.homes is None else self.slot_of.take(places).astype(np.int64)
 
     def places_of(self, slots: Slots) -> Slots:
-        return slots if self.places is None else self.places.of(slots)
+        """Return the places of these slots: a range if they follow each other."""
+        return slots if self.homes is None else consecutive(self.place_of[as_index(slots)])
 
-    def extent(self) -> int:
-        """Return how many places a pool's table covers: no fewer than there are slots."""
-        return max(len(self.ids), 0 if self.places is None else len(self.places.slot_of))
+    def occupancy(self) -> Words:
+        """Return a bit for each place, set where an entity lies and at place 0. Costs a pass."""
+        flags = np.zeros(len(self.slot_of), bool)
+        flags[self.place_of[self.ids != 0]] = True
+        return pack(flags)
+
+    def recount(self) -> None:
+        """Work out again what follows from the ids, after a change was cut short."""
+        self.count = int(np.count_nonzero(self.ids)) - 1
+        if self.homes is not None:
+            self.moves += 1
+            self.homes.taken[:] = self.occupancy()
+            self.homes.births += 1
+            self.homes.cover(0)
 
     def label(self, id: int) -> str:
         """Return what a message calls an entity."""
@@ -154,12 +185,29 @@ class Ids:
             raise CoveyValueError(f"A world holds at most {MAX_SLOTS - 1:,} entities.")
         capacity = min(-(-max(size, roomier(capacity, 8 * capacity)) // WORD) * WORD, MAX_SLOTS)
         ids, shape_of = grown(self.ids, capacity), grown(self.shape_of, capacity)
-        larger = ids, shape_of, cells(ids), cells(shape_of)
+        place_of = self._extended(self.place_of, capacity)
+        larger = ids, shape_of, place_of, cells(ids), cells(shape_of), cells(place_of)
+        self.cover_places(capacity)
         self.moves += 1
-        self._cover(capacity)
-        if self.places is not None:
-            self.places.cover(slots=capacity)
-        self.ids, self.shape_of, self.id_at, self.shape_at = larger
+        self.ids, self.shape_of, self.place_of, self.id_at, self.shape_at, self.place_at = larger
+
+    def cover_places(self, count: int) -> None:
+        """Make room for `count` places."""
+        if count > len(self.slot_of):
+            surely(self._cover_places, self._extended(self.slot_of, count))
+
+    def _cover_places(self, slot_of: NDArray[np.int32]) -> None:
+        self.moves += 1
+        self._cover(len(slot_of))
+        self.slot_of, self.slot_at = slot_of, cells(slot_of)
+        if self.homes is not None:
+            self.homes.cover(len(slot_of) // WORD)
+
+    def _extended(self, numbers: NDArray[np.int32], length: int) -> NDArray[np.int32]:
+        longer = grown(numbers, length)
+        if self.homes is None:
+            longer[len(numbers) :] = np.arange(len(numbers), length, dtype=np.int32)
+        return longer
 
     def deferring_free(self, work: Callable[[], object]) -> None:
         """Call `work`, keeping the slots that it frees out of use until it ends.
@@ -193,5 +241,5 @@ class Ids:
         self.free[kept:] = ordered
         self.freed = self.free
 
-    def _cover(self, capacity: int) -> None:
-        """Extend whatever else is indexed by slot. Being too long does it no harm."""
+    def _cover(self, places: int) -> None:
+        """Extend whatever else is indexed by place."""

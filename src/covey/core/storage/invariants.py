@@ -22,10 +22,9 @@ def broken_rule(store: Tables) -> str:
         return "a free slot is in use"
     if len(free) and np.bincount(free).max() > 1:
         return "a slot is free twice"
-    if (places := store.places) is not None:
-        slots = np.flatnonzero(alive) + 1
-        if not np.array_equal(places.slot_of[places.place_of[slots]], slots):
-            return "two entities lie in one place"
+    slots = np.flatnonzero(alive) + 1 if store.homes else free[:0]
+    if not np.array_equal(store.slot_of.take(store.place_of.take(slots)), slots):
+        return "two entities lie in one place"
     shapes, shape_at = store.shapes.table, store.shape_at
     for id, parts in store.parts.items():
         if not store.alive(id) or len(parts) != 1 + shapes[shape_at[id & SLOT_MASK]].object_count:

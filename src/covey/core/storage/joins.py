@@ -36,16 +36,10 @@ class Join:
     def __init__(self, store: Tables, selector: Selection, classes: tuple[type, ...]) -> None:
         self._store, self.selector, self._classes = store, selector, classes
         self._moves = -1
-        self._slots: Int64s = np.empty(0, np.int64)
-        self._places = b""
 
     def is_stale(self) -> bool:
         """Whether what `read` last gave must not be used any more."""
-        store = self._store
-        if self._moves != store.moves:
-            return True
-        # One entity may change its place with nothing else changing.
-        return store.places is not None and self._places != self._placing()
+        return self._moves != self._store.moves
 
     def read(self) -> tuple[Int64s, dict[type, Column]]:
         """Return the ids and the columns. Call `keep` once they have replaced the last."""
@@ -56,7 +50,7 @@ class Join:
         ids = store.ids[slots]
         order = ids.argsort()
         ids, slots = ids[order], slots[order]
-        self._moves, self._slots = -1, slots
+        self._moves = -1
         numbers = store.shape_of[slots]
         present = np.bincount(numbers).nonzero()[0].tolist()
         holders = {tuple(present): np.arange(len(ids))}
@@ -78,15 +72,12 @@ class Join:
         return ids, columns
 
     def keep(self) -> None:
-        self._places, self._moves = self._placing(), self._store.moves
-
-    def _placing(self) -> bytes:
-        return np.asarray(self._store.places_of(self._slots)).tobytes()
+        self._moves = self._store.moves
 
     def close(self, *_: object) -> None:
         self._moves = -1
 
-    enter = exit = enter_many = exit_many = close
+    enter = exit = enter_many = exit_many = move = close
 
     def renew(self) -> None:
         pass

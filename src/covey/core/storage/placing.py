@@ -1,140 +1,127 @@
-"""Giving places to the entities of a grouped world, as they are spawned and gain components."""
+"""Giving each new entity its place: the row of the pools and bitsets in which it lies.
+
+In a small world, and in one that has no packed fields, a place is its slot. Any other is divided
+into `homes`, so that a system for one kind reads dense memory. Loops go by place, so places are
+state: nothing here may depend on a timing, on which queries exist or on what is compiled.
+"""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable
 
-from covey.core.storage.edges import Edge
-from covey.core.storage.places import Places
-from covey.core.storage.pool import Pool
-from covey.core.storage.shapes import NOBODY, Shape
-from covey.core.storage.slots import WORD, Slots, as_ints, roomier
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.core.storage.homes import NONE, SHARED, Homes
+from covey.core.storage.shapes import NO_KIND, NOBODY, Shape
+from covey.core.storage.slots import WORD, Int64s, Slots, as_array, as_index, roomier
 from covey.core.storage.tables import Tables
 
 
-def settle(store: Tables, slot: int, shape: Shape) -> int:
-    """Give a slot that is about to be spawned into a place, unless it has one, and return it."""
-    places = store.places
-    if places is not None and places.slot_at[places.place_at[slot]] != slot:
-        place = _free_place(store, places, shape)
-        places.place_at[slot] = place
-        places.slot_at[place] = slot
-    return store.place_of(slot)
+def begin(store: Tables, count: int, shapes: Iterable[Shape]) -> None:
+    """Give the world homes, if it needs them for a spawn of `count` entities of these shapes."""
+    size = store.size + max(count - len(store.free), 0)
+    if store.homes is None and size > store.small and any(shape.recorded for shape in shapes):
+        divide(store)
 
 
-def settle_many(store: Tables, slots: Slots, shape: Shape) -> Slots:
-    """Do the same for many slots, and return their places."""
-    places = store.places
-    if places is None:
-        return slots
-    if len(slots) < 4 * WORD:
-        for slot in as_ints(slots):
-            settle(store, slot, shape)
-        return places.of(slots)
-    fresh = _extend(store, places, shape, -(-len(slots) // WORD))
-    places.assign(slots, fresh[: len(slots)])
-    places.offer(fresh[len(slots) :], shape.number)
-    return fresh[: len(slots)]
+def divide(store: Tables) -> None:
+    """Give homes to a world whose places are its slots. Nothing moves."""
+    shapes, taken = store.shapes.table, store.occupancy()
+    rows = store.shape_of.reshape(-1, WORD)
+    numbers = rows.max(axis=1)
+    kind_of = np.array([shape.kind.whole for shape in shapes], np.uint32)
+    alike = ((kind_of[rows] == kind_of[numbers][:, None]) | (rows == NOBODY)).all(axis=1)
+    homes = Homes([NO_KIND, NO_KIND], np.where(numbers == NOBODY, NONE, SHARED), taken[: len(rows)])
+    blocks = np.flatnonzero(alike & (numbers != NOBODY))
+    for block, number in zip(blocks.tolist(), numbers[blocks].tolist(), strict=True):
+        home = homes.number(shapes[number].kind)
+        homes.home_at[block] = home
+    homes.cover(len(taken))
+    store.forget_edges()
+    store.moves += 1
+    store.homes = homes
 
 
-def for_adding(store: Tables, slot: int, edge: Edge) -> int:
-    """Return the place of an entity that is about to gain a packed component, moved if need be."""
-    places = store.places
-    if places is None:
-        return slot
-    if should_move(places, slot, edge.target):
-        move(store, places, slot, edge.shape)
-    place: int = places.place_at[slot]
+def choose(store: Tables, slot: int, shape: Shape) -> int:
+    """Aim a free slot at the place that a spawn is to take, and return it. It is still free."""
+    homes = store.homes
+    if homes is None:
+        begin(store, 1, (shape,))
+        return slot if store.homes is None else choose(store, slot, shape)
+    home = homes.numbers.get(shape.kind)
+    place = home and homes.free_place(home)
+    if not place:
+        place = homes.free_place(make_room(store, homes, shape, 1))
+    store.place_at[slot] = place
+    store.slot_at[place] = slot
     return place
 
 
-def should_move(places: Places, slot: int, target: int) -> bool:
-    """Return whether an entity that gains a packed component is to move to its new shape's home.
+def take(store: Tables, slots: Slots, shape: Shape) -> Slots:
+    """Give free slots the places that they would get one by one, and return those.
 
-    It does if that is the larger: the component then makes its kind, and is no passing status.
+    Call `begin` first. If the spawn then fails, call `store.recount()`.
     """
-    if target >= len(places.words_of):
-        return False
-    larger: bool = (
-        places.words_at[target] > places.words_at[places.home_at[places.place_at[slot] >> 6]]
-    )
-    return larger
+    homes = store.homes
+    if homes is None:
+        return slots
+    if len(slots) < 16:
+        places = np.empty(len(slots), np.int64)
+        for index, slot in enumerate(as_array(slots).tolist()):
+            places[index] = place = choose(store, slot, shape)
+            homes.occupy(place)
+        return places
+    found = homes.free_places(make_room(store, homes, shape, len(slots)), len(slots))
+    store.place_of[as_index(slots)] = _narrow(found)
+    store.slot_of[as_index(found)] = _narrow(slots)
+    homes.occupy_many(found)
+    return found
 
 
-def move(store: Tables, places: Places, slot: int, home: Shape) -> None:
-    """Move a living entity's records to a free place of a shape."""
-    shape, old, new = store.shape_in(slot), places.place_at[slot], _free_place(store, places, home)
-    pools = _pools(store, shape)
-    for pool in pools:
-        row = pool.room_at(new)
-        pool.data[row] = pool.data[pool.row(slot)]
-    views = store.placed_bitsets(shape)
-
-    def commit() -> None:
-        places.place_at[slot], places.slot_at[new] = new, slot
-        for pool in pools:
-            pool.handles.reaim_one(store.id_at[slot])
-        places.vacate(old, slot)
-
-    try:
-        for view in views:
-            view.move(old, new)
-        commit()
-    except BaseException:
-        store.repair()
-        commit()
-        raise
+def _narrow(numbers: Slots) -> NDArray[np.int32]:
+    """Casting first is faster than casting while scattering."""
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop, dtype=np.int32)
+    return numbers.astype(np.int32)
 
 
-def make_room(store: Tables, slot: int, old: Shape, new: Shape, slots: int) -> None:
-    """Allocate all that machine code needs to spawn into, or add to, the slots from this one on."""
-    store.reserve(slot + slots)
-    places, place = store.places, slot
-    if places is not None:
-        if len(places.first_free) < len(store.shapes.table):
-            store.moves += 1
-            places.cover(shapes=len(store.shapes.table))
-        stays = old.number != NOBODY and not should_move(places, slot, new.number)
-        place, slots = places.place_at[slot] if stays else _next_free(store, places, new), 1
-    elif old.number == NOBODY and len(store.ids) <= store.LARGE // 2:
-        place, slots = 0, len(store.ids)  # It is small: all its blocks cost less than many returns.
-    for pool in _pools(store, new):
-        if slots >= WORD:
-            pool.reserve(range(place, place + slots))
-        else:
-            pool.room_at(place)
-
-
-def _pools(store: Tables, shape: Shape) -> list[Pool]:
-    return [store.pool(cls) for cls in shape.recorded]
-
-
-def _free_place(store: Tables, places: Places, shape: Shape) -> int:
-    _next_free(store, places, shape)
-    return places.take(shape.number)
-
-
-def _next_free(store: Tables, places: Places, shape: Shape) -> int:
-    if shape.number >= len(places.first_free) or not places.first_at[shape.number]:
-        owned = places.words_at[shape.number] if shape.number < len(places.words_of) else 0
-        places.offer(_extend(store, places, shape, 1 + owned // 16), shape.number)
-    place: int = places.first_at[shape.number]
-    return place
-
-
-def _extend(store: Tables, places: Places, shape: Shape, words: int) -> range:
-    """Give a shape more words, whose records lie together in each of its pools."""
-    fresh = range(places.size, places.size + words * WORD)
-    held = len(places.slot_of)
-    if fresh.stop > held or shape.number >= len(places.first_free):
-        if fresh.stop > held:
-            held = max(fresh.stop, roomier(held // WORD, 4 * held) * WORD)
+def make_room(store: Tables, homes: Homes, shape: Shape, count: int) -> int:
+    """See that a shape's home has `count` free places, and return that home."""
+    if shape.kind not in homes.numbers:
         store.moves += 1
-        store.cover_places(held)
-        places.cover(places=held, shapes=len(store.shapes.table))
-    for pool in _pools(store, shape):
-        pool.reserve(fresh)
-    places.home_of[fresh.start >> 6 : fresh.stop >> 6] = np.int32(shape.number)
-    places.words_at[shape.number] += words
-    places.size = fresh.stop
-    return fresh
+    home = homes.number(shape.kind)
+    own = homes.taken[homes.home_of == home]
+    lacking = count - int(np.bitwise_count(~own).sum()) + (homes.home_at[0] == NONE)
+    if lacking > (homes.home_at[0] == NONE):
+        # In runs that grow with the kind, so that its records lie together.
+        wanted = 0
+        while wanted * WORD < lacking:
+            wanted += 1 + (len(own) + wanted) // 16
+        _release_if_wasted(store, homes, home)
+        blocks = unused_blocks(store, homes, wanted)
+        for cls in shape.recorded:
+            store.pool(cls).reserve_words(blocks)
+        homes.home_of[blocks] = home
+        homes.reopen(blocks)
+    return home
+
+
+def unused_blocks(store: Tables, homes: Homes, count: int) -> Int64s:
+    """Return the lowest blocks that have no home, extending the world if they are too few."""
+    blocks = np.flatnonzero(homes.home_of == NONE)
+    if len(blocks) < count:
+        held = len(homes.home_of)
+        store.cover_places(max(held + count - len(blocks), roomier(held, held << 8)) * WORD)
+        blocks = np.flatnonzero(homes.home_of == NONE)
+    return blocks[:count]
+
+
+def _release_if_wasted(store: Tables, homes: Homes, home: int) -> None:
+    """Take back other kinds' empty blocks, as a world that is never stepped is never mended."""
+    used = homes.home_of != NONE
+    empty = np.flatnonzero(used & (homes.taken == 0) & (homes.home_of != home))
+    if len(empty) > np.count_nonzero(used) // 4 + len(homes.kinds):
+        for pool in store.pools.values():
+            pool.release_words(empty)
+        homes.home_of[empty] = NONE

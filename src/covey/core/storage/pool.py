@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,33 @@ from numpy.typing import NDArray
 from covey.core.components.packed import Columns, Layout
 from covey.core.interrupts import surely
 from covey.core.storage import single_records
+from covey.core.storage.bits import Bits
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
-from covey.core.storage.slots import WORD, Int64s, Slots, as_array, cells, grown, roomier
+from covey.core.storage.slots import (
+    WORD,
+    Int64s,
+    Move,
+    Slots,
+    Words,
+    as_array,
+    as_index,
+    cells,
+    grown,
+    roomier,
+    span,
+)
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the places, or a record for each: as a structured array or as columns."""
+Where = slice | Int64s | list[slice | Int64s]
+"""What selects some records from a pool's `data`: one run, any rows, or several of those."""
+
+Loan = tuple[NDArray[Any], Callable[[], None]]
+"""Records, and what to call once they have been written."""
+
+_NO_BLOCKS: Int64s = np.zeros(0, np.int64)
+_SLIGHT_WASTE = 1 << 14
 
 
 class Blocks:
@@ -27,28 +49,38 @@ class Blocks:
     Which are in use is for the shapes to say: the rest hold leftovers. A tag takes no blocks.
     """
 
-    __slots__ = ("blocks", "data", "table")
+    __slots__ = ("blocks", "data", "spare", "table")
 
     def __init__(self, dtype: np.dtype[Any], places: int) -> None:
         self.blocks = 1
+        self.spare = _NO_BLOCKS
+        """Those below `blocks` that no word has, in order."""
         self.table: NDArray[np.int32] = np.zeros(-(-places // WORD), np.int32)
         self.data: NDArray[Any] = np.zeros(WORD, dtype)
 
-    def reserve(self, *groups: Slots) -> None:
-        """Give these places their blocks: consecutive ones, in the order of the places."""
-        if not self.data.itemsize:
-            return
-        lacking = []
-        for places in groups:
-            if isinstance(places, range):
-                words = np.arange(places.start >> 6, -(-places.stop // WORD) if places else 0)
-            else:
-                words = places >> 6
-            lacking.append(words[self.table[words] == 0])
-        if any(map(len, lacking)):
-            bare = np.sort(np.concatenate(lacking), kind="stable")  # Quick if nearly in order.
-            bare = np.concatenate([bare[:1], bare[1:][bare[1:] != bare[:-1]]])
-            self.table[bare] = self._take_blocks(len(bare)) + np.arange(len(bare))
+    def reserve(self, places: Slots) -> None:
+        """Give these places their blocks."""
+        if isinstance(places, range):
+            self.reserve_words(
+                np.arange(places.start >> 6, -(-places.stop // WORD) if places else 0)
+            )
+        elif self.data.itemsize and not self.table.take(words := places >> 6).all():
+            wanted = np.zeros(len(self.table), bool)
+            wanted[words] = True
+            self.reserve_words(wanted.nonzero()[0])
+
+    def reserve_words(self, words: Int64s) -> None:
+        """Give distinct words their blocks: the lowest that are spare, in the same order."""
+        if self.data.itemsize and len(bare := words[self.table[words] == 0]):
+            self._make_spare(len(bare))
+            blocks, self.spare = self.spare[: len(bare)], self.spare[len(bare) :]
+            self.table[bare] = blocks
+
+    def release_words(self, words: Int64s) -> None:
+        """Take back the blocks of words in which nothing lies."""
+        spare = self._spare_without(words)
+        self.table[words] = 0
+        self.spare = spare
 
     def locate(self, places: Slots) -> Int64s | slice:
         """Return what selects these places' records from `data`: a slice if they lie together."""
@@ -63,17 +95,33 @@ class Blocks:
         rows: Int64s = self.table.take(places >> 6).astype(np.int64) << 6 | places & 63
         return rows
 
-    def flat(self) -> NDArray[Any] | None:
-        """Return `data` indexed by place, if the blocks lie in the order of the words from 0."""
-        count = self.blocks - 1
-        in_order = count and np.array_equal(self.table[:count], np.arange(1, self.blocks))
-        return self.data[WORD:] if in_order else None
+    def locate_bits(self, words: Int64s, masks: Words) -> Where:
+        """Do the same for the bits that are set in these words, with no index for long runs."""
+        if not len(words) or not self.data.itemsize:
+            return slice(0, int(np.bitwise_count(masks).sum()))
+        blocks = self.table[words].astype(np.int64)
+        joined = (blocks[1:] - blocks[:-1] == 1) & (masks[:-1] >> 63 & masks[1:] == 1)
+        cuts = [0, *((~joined).nonzero()[0] + 1).tolist(), len(words)]
+        if len(cuts) > 8 + len(words) // 32:
+            return self.locate(span(words, masks))
+        pieces = [as_index(span(blocks[a:b], masks[a:b])) for a, b in pairwise(cuts)]
+        return pieces if len(pieces) > 1 else pieces[0]
 
-    def get(self, where: Int64s | slice) -> NDArray[Any]:
+    def get(self, where: Where) -> NDArray[Any]:
         """Return the records that `locate` found: a view of a slice, otherwise a copy."""
+        if isinstance(where, list):
+            return np.concatenate([opaque(self.get(each)) for each in where]).view(self.data.dtype)
         if not isinstance(where, slice):
             return self.data.take(where)
         return self.data[where] if self.data.itemsize else np.zeros(where.stop, self.data.dtype)
+
+    def put_back(self, where: Where, records: NDArray[Any]) -> None:
+        """Write what `get` gave to where it came from."""
+        start = 0
+        for each in where if isinstance(where, list) else [] if type(where) is slice else [where]:
+            stop = start + (each.stop - each.start if isinstance(each, slice) else len(each))
+            self.put(each, records[start:stop])
+            start = stop
 
     def put(self, where: Int64s | slice, records: Records) -> None:
         """Replace the records that `locate` found."""
@@ -93,18 +141,21 @@ class Blocks:
 
     def copy(self) -> Blocks:
         made = object.__new__(Blocks)
-        made.blocks, made.table = self.blocks, self.table.copy()
+        made.blocks, made.spare, made.table = self.blocks, self.spare, self.table.copy()
         made.data = opaque(self.data[: self.blocks * WORD]).copy().view(self.data.dtype)
         return made
 
-    def _take_blocks(self, count: int) -> int:
-        first = self.blocks
-        held = len(self.data) // WORD
-        if first + count > held:
-            larger = max(first + count, roomier(held, self.data.nbytes))
-            surely(self._move, grown(self.data, larger * WORD))
-        self.blocks += count
-        return first
+    def _make_spare(self, count: int) -> None:
+        first, stop = self.blocks, self.blocks + count - len(self.spare)
+        if stop > first:
+            if stop > (held := len(self.data) // WORD):
+                larger = max(stop, roomier(held, self.data.nbytes))
+                surely(self._move, grown(self.data, larger * WORD))
+            self.blocks, self.spare = stop, np.concatenate([self.spare, np.arange(first, stop)])
+
+    def _spare_without(self, words: Int64s) -> Int64s:
+        blocks = self.table[words]
+        return np.sort(np.concatenate([self.spare, blocks[blocks != 0]]), kind="stable")
 
     def _move(self, data: NDArray[Any]) -> None:
         self.data = data
@@ -112,11 +163,12 @@ class Blocks:
 
 def opaque(records: NDArray[Any]) -> NDArray[Any]:
     """View records as bytes: NumPy copies a structured array field by field, far more slowly."""
-    return records.view(np.dtype((np.void, records.itemsize)))
+    # Not `np.dtype((np.void, size))`, in which NumPy runs Python code and drops its Ctrl-C.
+    return records.view(f"V{records.itemsize}")
 
 
 class Pool(Blocks):
-    """A world's own blocks of one class, with their handles. These methods take slots."""
+    """A world's own blocks of one class, with their handles."""
 
     __slots__ = (
         "_form",
@@ -130,7 +182,7 @@ class Pool(Blocks):
     )
 
     def __init__(self, store: Ids, layout: Layout) -> None:
-        super().__init__(layout.dtype, store.extent())
+        super().__init__(layout.dtype, len(store.slot_of))
         self._store = store
         self.layout = layout
         self.table_at = cells(self.table)
@@ -148,20 +200,16 @@ class Pool(Blocks):
 
     def row(self, slot: int) -> int:
         """Return the index in `data` of a slot's record."""
-        places = self._store.places
-        place = slot if places is None else places.place_at[slot]
+        place = self._store.place_at[slot]
         row: int = self.table_at[place >> 6] << 6 | place & 63
         return row
 
     def room_at(self, place: int) -> int:
         """Return the index in `data` of the record at a place, giving it a block if need be."""
         if not self.table_at[place >> 6] and self.layout.fields:
-            self.table_at[place >> 6] = self._take_blocks(1)
+            self.reserve_words(np.array([place >> 6]))
         row: int = self.table_at[place >> 6] << 6 | place & 63
         return row
-
-    def write(self, slot: int, record: tuple[Any, ...]) -> None:
-        self.write_at(self._store.place_of(slot), record)
 
     def write_at(self, place: int, record: tuple[Any, ...]) -> None:
         if record:
@@ -178,7 +226,56 @@ class Pool(Blocks):
 
     def value(self, slot: int) -> Any:
         """Return a free-standing copy of a slot's record."""
-        return self.read_value(self, self._store.place_of(slot))
+        return self.read_value(self, self._store.place_at[slot])
+
+    def lend(self, bits: Bits, places: Int64s | None) -> Loan:
+        if places is None:
+            words = bits.words()
+            where = self.locate_bits(words, bits.mask[words])
+        else:
+            where = self.locate(places)
+        records = self.get(where)
+        return records, lambda: self.put_back(where, records)
+
+    def prepare_move(self, move: Move, holders: NDArray[np.bool_] | None) -> Callable[[], None]:
+        """Allocate, and return what moves the records of those entities that are `holders`."""
+        if holders is None and not self.table.take(move.emptied).any():
+            return lambda: None
+        old, new, words = _NO_BLOCKS, _NO_BLOCKS, _NO_BLOCKS
+        if holders is not None:
+            everyone = holders.all()
+            old, new = (move.old, move.new) if everyone else (move.old[holders], move.new[holders])
+            words = move.words[move.arrivals(holders) != 0]
+        records, table = self.get(self.locate(old)), self.table.copy()
+        table[move.emptied] = 0
+        bare = words[table[words] == 0]
+        self._make_spare(len(bare) - int(np.count_nonzero(self.table[move.emptied])))
+        spare = self._spare_without(move.emptied)
+        table[bare] = spare[: len(bare)]
+        rows = table.take(new >> 6).astype(np.int64) << 6 | new & 63
+
+        def commit() -> None:
+            self.table[:], self.spare = table, spare[len(bare) :]
+            self.put(rows, records)
+
+        return commit
+
+    def repack(self) -> None:
+        """Give memory back if most of it is spare. Costs a copy of the blocks that are in use."""
+        size, used = WORD * self.data.itemsize, self.blocks - len(self.spare)
+        if self.data.nbytes > 2 * used * size + _SLIGHT_WASTE:
+            words = self.table.nonzero()[0]
+            data = grown(self.data[:0], (1 + len(words)) * WORD)
+            blocks = self.data.view(f"V{size}")
+            blocks.take(self.table[words], out=data.view(f"V{size}")[1:], mode="clip")
+
+            def commit() -> None:
+                self.table[words] = np.arange(1, 1 + len(words))
+                self.blocks, self.spare = 1 + len(words), _NO_BLOCKS
+                self._move(data)
+                self.handles.reaim(self.handles.by_id)
+
+            surely(commit)
 
     def prepare(self, other: Blocks | None, extent: int, *, copy: bool) -> Callable[[], None]:
         """Allocate for other contents, or none; return what puts them in, and allocates nothing.
@@ -202,7 +299,7 @@ class Pool(Blocks):
             self.table[len(other.table) :] = 0
             if copy and source.nbytes:
                 data.view(np.uint8)[: source.nbytes] = source.view(np.uint8)
-            self.blocks = other.blocks
+            self.blocks, self.spare = other.blocks, other.spare
             if not unmoved:
                 self._move(data)
 
@@ -217,21 +314,19 @@ class Pool(Blocks):
         needed = (1 + len(words)) * WORD
         if not (records.nbytes and needed <= len(self.data) <= 2 * needed):
             return None
-        self.cover(self._store.extent())
+        self.cover(len(self._store.slot_of))
         blocks, start = 1 + np.arange(len(words)), WORD + places.start % WORD
 
         def commit() -> None:
             self.table[:] = 0
             self.table[words] = blocks
             self.put(slice(start, start + len(places)), records)
-            self.blocks = 1 + len(words)
+            self.blocks, self.spare = 1 + len(words), _NO_BLOCKS
             self._move(self.data)
 
         return commit
 
     def _move(self, data: NDArray[Any]) -> None:
-        if len(data) > len(self.data) and self._store.size >= self._store.LARGE:
-            self._store.unreviewed = self._store.swollen = True
         self._aim(data)
         self._store.moves += 1
 

@@ -5,10 +5,12 @@ Each slot records its shape's number, and no data moves when that changes.
 
 from __future__ import annotations
 
+import zlib
 from abc import ABCMeta
+from array import array
 from collections.abc import Hashable, Iterable
 from types import FunctionType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,22 @@ _FEW = 2048
 
 Pick = tuple[Any, ...]
 """The exact class chosen for each term of a query; None for an absent optional term."""
+
+
+class Kind(NamedTuple):
+    """What decides where an entity lies. It goes by the names of classes, so a file can hold it."""
+
+    records: int
+    """A hash of those that have packed fields."""
+    whole: int
+    """A hash of them all."""
+
+
+NO_KIND = Kind(0, 0)
+
+
+def _hash(classes: Iterable[type]) -> int:
+    return zlib.crc32(repr(sorted(cls.__qualname__ for cls in classes)).encode())
 
 
 class Picker(Hashable, Protocol):
@@ -47,6 +65,7 @@ class Shape:
         "_picks",
         "classes",
         "has_objects",
+        "kind",
         "number",
         "object_count",
         "off",
@@ -64,6 +83,7 @@ class Shape:
             if (layout := layout_of(cls)) and layout.fields
         }
         """The packed classes that have fields, with the bytes of a record."""
+        self.kind = Kind(_hash(self.recorded), _hash(classes))
         self.has_objects = self.object_count > 0
         self._found: dict[type, tuple[type, ...]] = {}
         self._picks: dict[Picker, Pick | None] = {}
@@ -119,10 +139,12 @@ def bases_of(classes: Iterable[type]) -> set[type]:
 class Shapes:
     """The shapes of one world, by number."""
 
-    __slots__ = ("_by_base", "_by_content", "_vacant", "limit", "seen", "table")
+    __slots__ = ("_by_base", "_by_content", "_vacant", "limit", "records", "seen", "table")
 
     def __init__(self) -> None:
         self.table = [Shape(NOBODY, (), frozenset())]
+        self.records = array("I", [0])
+        """The `kind.records` of each, for NumPy."""
         self.seen: set[type] = set()
         """Every class that an entity has had."""
         self.limit = _FEW
@@ -140,9 +162,11 @@ class Shapes:
         shape = self._by_content.get(key)
         if shape is None:
             if not self._vacant:
+                self.records.append(0)
                 self.table.append(self.table[NOBODY])
                 self._vacant.append(len(self.table) - 1)
             shape = Shape(self._vacant.pop(), *key)
+            self.records[shape.number] = shape.kind.records
             self.table[shape.number] = shape
             self.seen.update(classes)
             _file(shape, self._by_base)

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from covey.core.components.classes import Owned
 from covey.core.components.packed import layout_of
-from covey.core.storage import regrouping
 from covey.core.storage.atomic import Step
-from covey.core.storage.places import Places
+from covey.core.storage.homes import Homes
 from covey.core.storage.pool import Blocks
 from covey.core.storage.shapes import NOBODY, Shape
-from covey.core.storage.slots import Int64s, Slots
+from covey.core.storage.slots import WORD, Int64s, Slots, as_index, consecutive
 from covey.core.storage.tables import Tables
 
 Parts = dict[int, dict[Any, Any]]
@@ -35,6 +34,14 @@ class BySlot(NamedTuple):
     data: NDArray[Any]
 
 
+class Places(NamedTuple):
+    """Where the entities of a world with homes lie."""
+
+    place_of: NDArray[np.int32]
+    slot_of: NDArray[np.int32]
+    homes: Homes
+
+
 @dataclass
 class StoreSnapshot:
     """Every entity and component. `prepare` copies the arrays, and takes the objects themselves."""
@@ -51,7 +58,7 @@ class StoreSnapshot:
     side_tables: dict[str, Any]
     """By each table's `key`."""
     places: Places | None = None
-    """Where the records of `Blocks` lie, if not at their slots."""
+    """None if each place is its slot, and there are no homes."""
 
 
 def copy_out(store: Tables) -> StoreSnapshot:
@@ -66,7 +73,8 @@ def copy_out(store: Tables) -> StoreSnapshot:
         pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
         parts=store.parts,
         side_tables={table.key: table.copy_out() for table in store.side_tables},
-        places=store.places and store.places.copy(),
+        places=store.homes
+        and Places(store.place_of[: store.size].copy(), store.slot_of.copy(), store.homes.copy()),
     )
 
 
@@ -78,7 +86,15 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
     shape_of = contents.shape_of
     if numbers != list(range(len(numbers))):
         shape_of = np.array(numbers, np.int32).take(shape_of, mode="clip")
-    places, refills = _prepare_pools(store, contents, shape_of, numbers)
+    places = contents.places
+    homes = places and places.homes.copy()
+    if places and homes:
+        store.cover_places(max(len(places.slot_of), len(homes.taken) * WORD))
+        homes.cover(len(store.slot_of) // WORD)
+    elif store.homes is not None:
+        unmoved = np.arange(len(store.slot_of), dtype=np.int32)
+        places = Places(unmoved[: len(store.place_of)], unmoved, store.homes)
+    refills = _prepare_pools(store, contents)
     free, used = array("q", contents.free), store.size
     changed = _changed_slots(store, contents.ids, shape_of) if places is None else None
 
@@ -91,7 +107,10 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         store.shape_of[size:used] = NOBODY
         store.size, store.count = size, contents.count
         store.free = store.freed = free
-        store.places, store.unreviewed = places, places is not None
+        store.homes = homes
+        if places is not None:
+            store.place_of[: len(places.place_of)] = places.place_of
+            store.slot_of[: len(places.slot_of)] = places.slot_of
         for pool in store.pools.values():
             pool.handles.release_all()
         for refill in refills:
@@ -111,7 +130,7 @@ def _changed_slots(store: Tables, ids: Int64s, shape_of: NDArray[Any]) -> _Chang
     """Return the slots that get another entity or shape; None if the views are better dropped."""
     size = len(ids)
     span = max(size, store.size)
-    if store.places is not None or span >= store.LARGE:
+    if span > store.SMALL:
         return None
     old, new = store.shape_of[:span], np.zeros(span, np.int32)
     new[:size] = shape_of
@@ -141,29 +160,23 @@ def _update_views(store: Tables, changed: _Changed) -> None:
                         view.enter(slot) if entering else view.exit(slot)
 
 
-def _prepare_pools(
-    store: Tables, contents: StoreSnapshot, shape_of: NDArray[Any], numbers: list[int]
-) -> tuple[Places | None, list[Step]]:
-    loaded = [(cls, *each) for cls, each in contents.pools.items() if isinstance(each, BySlot)]
-    pools = {cls: each for cls, each in contents.pools.items() if isinstance(each, Blocks)}
-    places = contents.places and contents.places.copy()
-    in_place: dict[type, Step] = {}
-    if loaded:
-        if all(isinstance(slots, range) for _, slots, _ in loaded):  # So they are not grouped.
-            for cls, slots, data in loaded:
-                if isinstance(slots, range) and (step := store.pool(cls).prepare_run(slots, data)):
-                    in_place[cls] = step
-        rest = [each for each in loaded if each[0] not in in_place]
-        places, pools = regrouping.lay_out(store, shape_of, rest)
-    elif places is not None:
-        places.cover(slots=len(store.ids), shapes=len(store.shapes.table))
-        if shape_of is not contents.shape_of:
-            places.renumber(numbers)
-    extent = max(len(store.ids), 0 if places is None else len(places.slot_of))
-    return places, [
-        in_place.get(cls) or store.pool(cls).prepare(pools.get(cls), extent, copy=not loaded)
-        for cls in {**store.pools, **pools}
-    ]
+def _prepare_pools(store: Tables, contents: StoreSnapshot) -> list[Step]:
+    steps, extent = [], len(store.slot_of)
+    for cls in {**store.pools, **contents.pools}:
+        pool, held = store.pool(cls), contents.pools.get(cls)
+        if not isinstance(held, BySlot):
+            steps.append(pool.prepare(held, extent, copy=True))
+            continue
+        places = held.slots
+        if contents.places is not None:
+            places = consecutive(contents.places.place_of[as_index(places)])
+        step = pool.prepare_run(places, held.data) if isinstance(places, range) else None
+        if step is None:
+            blocks = Blocks(held.data.dtype, extent)
+            blocks.scatter(places, held.data)
+            step = pool.prepare(blocks, extent, copy=False)
+        steps.append(step)
+    return steps
 
 
 def _number_here(store: Tables, shape: Shape) -> int:

@@ -1,8 +1,7 @@
 """`Tables`: everything that one world stores about its entities.
 
 The methods here and on `Ids` are the interface of the layers above. Of the attributes, those layers
-read only `count`, `size`, `moves`, `seen`, `life_cycles`, `borrowed` and what says that a
-review is due.
+read only `count`, `size`, `moves`, `seen`, `life_cycles`, `borrowed`, `small` and the places.
 """
 
 from __future__ import annotations
@@ -10,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterable
 from operator import itemgetter
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,16 @@ from numpy.typing import NDArray
 from covey.core.components.classes import SELF, Owned
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyRuntimeError
-from covey.core.storage.bits import Bits, PlacedBits
+from covey.core.storage.bits import Bits
 from covey.core.storage.edges import Edge, Op, Outgoing, shape_after
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
-from covey.core.storage.ledger import Ledger
 from covey.core.storage.observers import Holding, Hook, Observer
-from covey.core.storage.pool import Pool
+from covey.core.storage.pool import Loan, Pool
 from covey.core.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
 from covey.core.storage.side_tables import SideTable, Ties
-from covey.core.storage.slots import SLOT_MASK, Int64s, Slots
-from covey.core.storage.views import Filed, View
+from covey.core.storage.slots import SLOT_MASK, Int64s, Slots, Words, grown, pack
+from covey.core.storage.views import Filed, Follower, View
 
 V = TypeVar("V", bound=View)
 
@@ -49,7 +48,9 @@ class Tables(Ids):
         """By shape's number."""
         self.quick_spawns: dict[tuple[type, ...], Edge] = {}
 
-        self.ledger = Ledger()
+        self.wasteful: list[Pool] = []
+        """Those that may have memory to give back, which one does in each step."""
+        self.followers: WeakSet[Follower] = WeakSet()
         self.forgettings = 0
         """How often the edges were forgotten, for what else holds them."""
 
@@ -128,40 +129,43 @@ class Tables(Ids):
 
     # Many entities
 
-    def matching(self, selector: Picker) -> NDArray[np.bool_]:
-        """Return, for each slot, whether it matches. Costs a pass over all slots."""
-        numbers = self.shapes.hits(selector)
-        if len(numbers) <= 1:
-            found: NDArray[np.bool_] = self.shape_of == (numbers[0] if numbers else -1)
-            return found
+    def matching(self, selector: Picker) -> Words:
+        """Return a bit for each place, set where the entity matches. Costs a pass over them all."""
+        hits = self._hits(selector)
+        alone = np.count_nonzero(hits) == 1  # Comparing takes a tenth of the time of looking up.
+        found = (
+            self.shape_of == hits.argmax().item()
+            if alone
+            else hits.take(self.shape_of, mode="clip")
+        )
+        if self.homes is None:
+            return grown(pack(found), len(self.slot_of) >> 6)
+        return pack(found.take(self.slot_of, mode="clip")) & self.homes.taken
+
+    def matches(self, selector: Picker, places: Int64s) -> NDArray[np.bool_]:
+        """Return, for the entity at each of these places, whether it matches."""
+        return self._hits(selector).take(self.shape_of.take(self.slot_of.take(places)))
+
+    def _hits(self, selector: Picker) -> NDArray[np.bool_]:
         hits = np.zeros(len(self.shapes.table), bool)
-        hits[numbers] = True
-        return hits.take(self.shape_of, mode="clip")
+        hits[self.shapes.hits(selector)] = True
+        return hits
+
+    def matching_places(self, selector: Picker) -> Int64s:
+        """Return the places that match, in order, without keeping an index."""
+        mask = self.matching(selector).view(np.uint8)
+        return np.unpackbits(mask, bitorder="little").view(bool).nonzero()[0]
 
     def matching_ids(self, selector: Picker) -> Int64s:
-        """Return the ids that match, in slot order, without keeping an index."""
-        ids: Int64s = self.ids[self.matching(selector)]
-        return ids
+        return self.ids_at(self.matching_places(selector))
 
     def bits(self, selector: Selection) -> Bits:
-        """Return the bitset of the slots that match. Ask again after `moves` has changed."""
+        """Return the bitset of the places that match. Ask again after `moves` has changed."""
         bits = self.views.by_key.get(selector)
         if bits is None:
             key = selector.decisive()
             bits = self.view(key) or self.add_view(key, Bits(self, key, self.matching(key)))
         return bits  # type: ignore[return-value]
-
-    def placed_bits(self, selector: Selection) -> Bits:
-        """Return the same by place."""
-        if self.places is None:
-            (by_slot := self.bits(selector)).by_place = True
-            return by_slot
-        key = (PlacedBits, picker := selector.decisive())
-        bits: Bits | None = self.view(key)
-        if bits is None:
-            held: Any = self.places.place_of[: len(self.ids)][self.matching(picker)]
-            bits = self.add_view(key, PlacedBits(self, self.places, picker, [held]))
-        return bits
 
     def holders(self) -> Collection[int]:
         """Return the ids of the entities that have an object component."""
@@ -175,23 +179,15 @@ class Tables(Ids):
 
     def records(self, cls: type, slots: Slots) -> NDArray[Any]:
         """Return a packed class's records for slots that have it, not to be written or kept."""
-        pool = self.pool(cls)
-        return pool.get(pool.locate(self.places_of(slots)))
+        return self.records_at(cls, self.places_of(slots))
 
-    def borrow(self, cls: type, slots: Slots) -> tuple[NDArray[Any], Callable[[], None]]:
-        """Return the same for writing, with what to call before the structure next changes."""
+    def records_at(self, cls: type, places: Slots) -> NDArray[Any]:
         pool = self.pool(cls)
-        where = pool.locate(self.places_of(slots))
-        self.note_gather(slots, 2)
-        records = pool.get(where)
-        return records, lambda: None if isinstance(where, slice) else pool.put(where, records)
+        return pool.get(pool.locate(places))
 
-    def note_gather(self, slots: Slots, passes: int = 1) -> None:
-        """Say that these sorted slots' records are read in every step, as `regrouping` asks."""
-        if self.size >= self.LARGE and len(slots):
-            rows, span = len(slots), int(slots[-1]) - int(slots[0]) + 1
-            self.ledger.in_slot_order(rows * passes, span * passes)
-            self.unreviewed = True
+    def lend(self, cls: type, bits: Bits, places: Int64s | None) -> Loan:
+        """Return a bitset's records, or some of them, to be written until the structure changes."""
+        return self.pool(cls).lend(bits, places)
 
     def handles(self, cls: type) -> Handles:
         return self.pool(cls).handles
@@ -210,10 +206,11 @@ class Tables(Ids):
         return (lambda id: getter(parts[id])) if classes[1:] else lambda id: parts[id][first]
 
     def by_shape(self, plan: Callable[[Shape], Callable[[int], Any]]) -> Callable[[int], Any]:
-        """Return what reads a slot, by giving its id to what `plan` made once for its shape."""
+        """Return what reads a place, by giving its id to what `plan` made once for its shape."""
         table, plans = self.shapes.table, dict[Shape, Callable[[int], Any]]()
 
-        def read(slot: int) -> Any:
+        def read(place: int) -> Any:
+            slot = self.slot_at[place]
             shape = table[self.shape_at[slot]]
             reader = plans.get(shape)
             if reader is None:
@@ -231,16 +228,20 @@ class Tables(Ids):
         return self.views.by_key.get(key)
 
     def add_view(self, key: Hashable, view: V) -> V:
-        self._forget_edges()
+        self.forget_edges()
         self.views.add(key, view)
         return view
 
     def drop_view(self, key: Hashable) -> None:
         view = self.views.by_key[key]
         self.moves += 1
-        self._forget_edges()
+        self.forget_edges()
         self.views.remove(key)
         view.close()
+
+    def add_follower(self, follower: Follower) -> None:
+        """Tell it of every move, for as long as something else holds it."""
+        self.followers.add(follower)
 
     def observer(self, key: Hashable) -> Observer | None:
         return self.observers.by_key.get(key)
@@ -250,11 +251,11 @@ class Tables(Ids):
         return list(self.observers.by_key.values())
 
     def add_observer(self, key: Hashable, observer: Observer) -> None:
-        self._forget_edges()
+        self.forget_edges()
         self.observers.add(key, observer)
 
     def drop_observer(self, key: Hashable) -> None:
-        self._forget_edges()
+        self.forget_edges()
         self.observers.remove(key)
 
     def repair(self) -> None:
@@ -263,7 +264,7 @@ class Tables(Ids):
         for outgoing in self.outgoing.values():
             for edge in outgoing.edges.values():
                 edge.updates = ()  # So that one in hand can be followed again.
-        self._forget_edges()
+        self.forget_edges()
         for view in self.views.by_key.values():
             view.close()
         self.views.clear()
@@ -298,7 +299,7 @@ class Tables(Ids):
         if edge is None:
             shapes, old = self.shapes, self.shapes.table[number]
             if max(len(shapes), len(known)) > shapes.limit:
-                self._forget_edges()
+                self.forget_edges()
                 shapes.drop_unused(self.shape_of)
             new = shape_after(shapes, old, op, classes)
             replaced = set(classes).intersection(old.classes) if op is Op.ADD else set()
@@ -324,36 +325,14 @@ class Tables(Ids):
             if edge.pool or (old.has_objects and edge.shape.has_objects):
                 (outgoing.adds if op is Op.ADD else outgoing.removes)[classes[0]] = edge
 
-    def drop_bitsets(self) -> None:
-        """Drop those that no loop is walking, as the places change. Few are asked for again."""
-        for key, view in list(self.views.by_key.items()):
-            if isinstance(view, Bits) and not view.in_use():
-                self.drop_view(key)
-        self.moves += 1
-        self._forget_edges()
-
-    def placed_bitsets(self, shape: Shape) -> list[PlacedBits]:
-        """Return those that hold an entity of this shape."""
-        views = self.views.concerned(shape.classes)
-        return [
-            v for v in views if isinstance(v, PlacedBits) and shape.pick(v.selector) is not None
-        ]
-
-    def cover_places(self, extent: int) -> None:
-        for pool in self.pools.values():
-            pool.cover(extent)
-        for view in self.views.by_key.values():
-            if isinstance(view, PlacedBits):
-                view.cover(extent)
-
-    def _forget_edges(self) -> None:
+    def forget_edges(self) -> None:
         self.forgettings += 1
         self.quick_spawns.clear()
         self.outgoing.clear()
 
-    def _cover(self, capacity: int) -> None:
+    def _cover(self, places: int) -> None:
         for pool in self.pools.values():
-            pool.cover(capacity)
+            pool.cover(places)
         for view in self.views.by_key.values():
-            if type(view) is Bits:
-                view.cover(capacity)
+            if isinstance(view, Bits):
+                view.cover(places)

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 from covey.core.errors import CoveyRuntimeError
 from covey.core.storage.shapes import Picker, Shapes, bases_of
-from covey.core.storage.slots import Slots
+from covey.core.storage.slots import Move, Slots
 
 
 class Selecting(Protocol):
@@ -17,27 +17,37 @@ class Selecting(Protocol):
 
 
 class View(Selecting, Protocol):
-    """An index of the slots that match, told of each change just after it is made.
+    """An index of the places that match, told of each change just after it is made.
 
     It holds no state: after an interrupt, or a restore that changes much, it is closed, and made
     anew when next used.
     """
 
-    def enter(self, slot: int) -> None: ...
-    def exit(self, slot: int) -> None: ...
-    def enter_many(self, slots: Slots) -> None: ...
-    def exit_many(self, slots: Slots) -> None: ...
+    def enter(self, place: int) -> None: ...
+    def exit(self, place: int) -> None: ...
+    def enter_many(self, places: Slots) -> None: ...
+    def exit_many(self, places: Slots) -> None: ...
+    def move(self, move: Move) -> None:
+        """Entities are about to change their places. A loop that is running goes on as it would."""
+
     def refresher(self) -> Callable[[int], None] | None:
         """Return what to call when a row still matches but holds other components."""
 
     def renew(self) -> None:
         """A restore has replaced every component, and ends loops as `close` does.
 
-        The view is then told of each slot that has another entity or shape: `exit`, then `enter`.
+        The view is then told of each place that has another entity or shape: `exit`, then `enter`.
         """
 
     def close(self) -> None:
         """The view is told of no more changes. A loop with rows left raises `outdated_loop`."""
+
+
+class Follower(Protocol):
+    """State that is kept by place, outside the tables."""
+
+    def prepare_move(self, move: Move) -> Callable[[], None]:
+        """Allocate, and return what makes the move. That must bear being called twice."""
 
 
 def outdated_loop() -> CoveyRuntimeError:

@@ -35,7 +35,7 @@ class KeptObjects:
         self._matched = 0
 
     def differing(self) -> Int64s:
-        """Return the slots whose rows are new or differ, in order."""
+        """Return the places whose rows are new or differ, in order."""
         cls, copies, flat, read = self._cls, self._copies, self._flat, self._read
         same, found, others = Comparer().same, [], 0
         for id, component in rows.loop(self._store, self._rows):
@@ -53,9 +53,9 @@ class KeptObjects:
             except CoveyTypeError as error:
                 raise self._refusal(id, error) from error.__cause__
         self._found, self._matched = found, rows.count(self._store, self._rows) - others
-        return np.array([id & SLOT_MASK for id, _ in found], np.int64)
+        return np.array([self._store.place_at[id & SLOT_MASK] for id, _ in found], np.int64)
 
-    def keep(self, slots: Int64s) -> None:
+    def keep(self, places: Int64s) -> None:
         """Copy the rows that `differing` last found, and forget those that have left."""
         copies, flat = self._copies, self._flat
         if self._found:

@@ -21,7 +21,7 @@ from covey.systems.changed.watch import Watch
 class ChangedQuery(Query[*tuple[Any, ...]]):
     """The rows that were due when the system began, and still match. Between its runs, none."""
 
-    __slots__ = ("_all", "_watch")
+    __places__ = ("_all", "_watch")
 
     def __init__(self, all: Query[Any], watch: Watch) -> None:
         super().__init__(all._store, all._selector, all._linked)
@@ -29,18 +29,18 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
 
     def __iter__(self) -> Iterator[Any]:
         store, selector = self._store, self._selector
-        walk = store.bits(selector).walk(self._slots())
+        walk = store.bits(selector).walk(self._places())
         if self._linked:
-            walk = (slot for slot in walk if store.entity(store.id_in(slot)) in self._all)
+            walk = (place for place in walk if store.entity(store.id_of(place)) in self._all)
         return map(RowReader(store, selector).read, walk)
 
     def __len__(self) -> int:
-        return len(self._slots())
+        return len(self._places())
 
     def __contains__(self, entity: Entity) -> bool:
         if entity not in self._all:
             return False
-        at = self._watch.slots.searchsorted(entity.id & SLOT_MASK)
+        at = self._watch.places.searchsorted(self._store.place_at[entity.id & SLOT_MASK])
         return entity.id in self._watch.ids[at : at + 1]
 
     def despawn(self) -> int:
@@ -50,13 +50,13 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
         return len(ids)
 
     def arrays(self) -> AbstractContextManager[Any]:
-        return arrays.lend(self._store, self._selector, self._slots)
+        return arrays.lend(self._store, self._selector, self._places)
 
     def linked(self, cls: Callable[..., object], target: Entity) -> ChangedQuery:
         return ChangedQuery(self._all.linked(cls, target), self._watch)
 
     def _ids(self) -> Int64s:
-        return self._store.ids_in(self._slots())
+        return self._store.ids_at(self._places())
 
     def _text(self) -> str:
         return f"{self._all._text()} with {names(self._watch.classes)} changed"
@@ -67,13 +67,12 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
     def _narrowed(self, how: str, classes: tuple[Any, ...]) -> ChangedQuery:
         return ChangedQuery(self._all._narrowed(how, classes), self._watch)
 
-    def _slots(self) -> Int64s:
-        store, slots = self._store, self._watch.slots
-        if not len(slots):
-            return slots
-        mask = store.bits(self._selector).mask.view(np.uint8)
-        same = store.ids_in(slots) == self._watch.ids
+    def _places(self) -> Int64s:
+        store, places = self._store, self._watch.places
+        if not len(places):
+            return places
+        same = store.ids_at(places) == self._watch.ids
         if self._linked:
             same &= np.isin(self._watch.ids, self._linked_ids())
-        staying: Int64s = slots[same & (mask[slots >> 3] >> (slots & 7) & 1 != 0)]
+        staying: Int64s = places[same & store.bits(self._selector).holds(places)]
         return staying

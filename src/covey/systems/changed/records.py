@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from covey.core.entities.store import Store
 from covey.core.query.selector import Selector
 from covey.core.storage import addresses
 from covey.core.storage.pool import opaque
-from covey.core.storage.slots import SLOT_MASK, WORD, Int64s
+from covey.core.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array
 from covey.systems.changed.scan import LEAF_WIDTH, Scan, keep, scan
 from covey.toolchain.loops import Loop
 
@@ -23,7 +23,7 @@ _PYTHON_SECONDS = 1e-6
 
 
 class KeptRecords:
-    """A copy of the record and the id in each slot that matched."""
+    """A copy of the record and the id at each place that matched."""
 
     def __init__(self, store: Store, layout: Layout, rows: Selector) -> None:
         self._store, self._cls, self._rows = store, layout.cls, rows
@@ -33,47 +33,81 @@ class KeptRecords:
         self._it.put("leaves", leaves)
         self._leaf_count = leaves.size // LEAF_WIDTH
         self._moves = -1
+        self._loaded: tuple[Int64s, Any] | None = None
+        """What `fill` was given, until the places that go with it are in."""
+        store.add_follower(self)
 
     def differing(self) -> Int64s:
-        """Return the slots whose rows are new or differ, in order, until the next call."""
+        """Return the places whose rows are new or differ, in order, until the next call."""
         it = self._it
         if self._moves != self._store.moves:
             self._point()
         if self._bits.count > len(it.found):
             self._make_room(self._bits.count)
-        count = _scan(it, len(it.words), self._dtype.itemsize, self._leaf_count, self._placed)
+        count = _scan(it, len(it.mask) >> 3, self._dtype.itemsize, self._leaf_count, self._placed)
         return it.array("found")[:count]
 
-    def keep(self, slots: Int64s) -> None:
+    def keep(self, places: Int64s) -> None:
         """Copy these rows, among which are all that differ, and forget those that have left."""
         if self._moves != self._store.moves:
             self._point()
         it = self._it
-        if count := len(slots):
+        if count := len(places):
             if count > len(it.found):
                 self._make_room(count)
-            it.array("found")[:count] = slots
-            _keep(it, count, self._dtype.itemsize, self._placed)
+            it.array("found")[:count] = places
+            _keep(it, count, self._dtype.itemsize)
         it.kept_mask[: len(it.mask)] = it.mask
+        it.kept_births[: len(it.births)] = it.births
 
     def contents(self) -> tuple[Int64s, NDArray[Any]]:
         """Return the ids that are kept, in slot order, and their records."""
-        bits = np.unpackbits(self._it.array("kept_mask"), bitorder="little")
-        slots = np.flatnonzero(bits.view(bool))
-        if not self._dtype.itemsize:
-            return self._it.array("kept_ids")[slots], np.zeros(len(slots), self._dtype)
-        return self._it.array("kept_ids")[slots], self._kept().take(slots).view(self._dtype)
+        self._lay_out()
+        store, size = self._store, self._dtype.itemsize
+        places = np.unpackbits(self._it.array("kept_mask"), bitorder="little").nonzero()[0]
+        ids = self._it.array("kept_ids").take(places)
+        if store.has_homes():  # A dead entity has no place.
+            kept = np.zeros(len(store.place_of), bool)
+            kept[ids[store.living(ids)] & SLOT_MASK] = True
+            ids, places = store.ids_in(kept.nonzero()[0]), store.place_of[kept]
+        records = self._kept().take(places).view(self._dtype) if size else None
+        return ids, np.zeros(len(ids), self._dtype) if records is None else records
 
     def fill(self, ids: Int64s, records: Any) -> None:
         """Take what `contents` gave, into a copy that is empty."""
-        slots = ids & SLOT_MASK
-        self._cover(int(slots.max(initial=0)) // WORD * WORD + WORD)
+        self._loaded = ids, records
+
+    def prepare_move(self, move: Move) -> Callable[[], None]:
+        self._lay_out()
+        self._cover()
+        mask = self._it.array("kept_mask").view(np.uint64)
+        held = move.held(mask)
+        arrived, staying = move.arrivals(False if held is None else held), ~move.arrivals()
+        columns = [self._it.array("kept_ids"), *([self._kept()] if self._dtype.itemsize else [])]
+        moving = [(column, column.take(move.old)) for column in columns]
+
+        def commit() -> None:
+            mask[move.emptied] = 0
+            mask[move.words] = mask[move.words] & staying | arrived
+            for column, values in moving:
+                column[move.new] = values
+
+        return commit
+
+    def _lay_out(self) -> None:
+        if self._loaded is None:
+            return
+        (ids, records), store = self._loaded, self._store
+        which = store.living(ids) if store.has_homes() else slice(None)
+        places = as_array(store.places_of(ids[which] & SLOT_MASK))
+        self._cover()
         if self._dtype.itemsize:
-            self._kept()[slots] = opaque(records)
-        self._it.array("kept_ids")[slots] = ids
+            self._kept()[places] = opaque(records)[which]
+        self._it.array("kept_ids")[places] = ids[which]
         flags = np.zeros(len(self._it.kept_ids), bool)
-        flags[slots] = True
+        flags[places] = True
         self._it.put("kept_mask", np.packbits(flags, bitorder="little"))
+        self._loaded = None
 
     def _make_room(self, rows: int) -> None:
         self._it.put("found", np.empty(2 * rows, np.int64))
@@ -82,24 +116,28 @@ class KeptRecords:
 
     def _kept(self) -> NDArray[Any]:
         """As opaque bytes: NumPy copies a structured array field by field, far more slowly."""
-        return self._it.array("kept").view(np.uint8).view((np.void, self._dtype.itemsize))
+        return self._it.array("kept").view(np.uint8).view(f"V{self._dtype.itemsize}")
 
-    def _cover(self, slots: int) -> None:
-        self._it.reserve(slots // 8, "kept_mask")
-        self._it.reserve(slots // 8 * self._dtype.itemsize, "kept")
-        self._it.reserve(slots, "kept_ids")
+    def _cover(self) -> None:
+        places = len(self._store.slot_of)
+        self._it.reserve(places // WORD, "kept_births")
+        self._it.reserve(places // 8, "kept_mask")
+        self._it.reserve(places // 8 * self._dtype.itemsize, "kept")
+        self._it.reserve(places, "kept_ids")
 
     def _point(self) -> None:
         it, store = self._it, self._store
+        self._lay_out()
         self._bits = bits = store.bits(self._rows)
-        ids, table, data, place_of = addresses.arrays_of(store, self._cls)
-        self._cover(max(len(ids), len(bits.mask) * WORD))
-        self._placed = int(place_of is not None)
-        it.put("words", bits.words())
+        ids, table, data, births = addresses.arrays_of(store, self._cls)
+        self._cover()
+        self._placed = int(births is not None)
+        it.put("summary", bits.summary)
         it.put("mask", bits.mask)
         it.put("ids", ids)
+        it.put("slot_of", store.slot_of)
+        it.put("births", ids[:0] if births is None else births)
         it.put("table", table)
-        it.put("place_of", table if place_of is None else place_of)
         for name in ("data", "data_bytes"):
             it.put(name, data.view(np.uint8) if data.nbytes else ids)
         it.put("kept_bytes", it.array("kept"))

@@ -8,17 +8,19 @@ LEAF_WIDTH = 4
 
 
 class Scan(Struct):
-    words: Ints
+    summary: Bytes
     mask: Bytes
     ids: Ints
+    slot_of: Int32s
+    births: Ints
     table: Int32s
-    place_of: Int32s
     data: Ints
     """Records are read as 64-bit units, of which eight records always fill a whole number."""
     kept_mask: Bytes
     kept_ids: Ints
+    kept_births: Ints
     kept: Ints
-    """By slot, so that it stays right wherever the records move."""
+    """By place, as are `kept_mask` and `kept_ids`."""
     data_bytes: Bytes
     kept_bytes: Bytes
     leaves: Ints
@@ -26,59 +28,65 @@ class Scan(Struct):
 
 
 def scan(it: Scan, words: int, size: int, leaves: int, placed: int) -> int:
-    """List in `found` the slots of `mask` that are new or differ, in order; return their count."""
-    mask, ids, table, data = it.mask, it.ids, it.table, it.data
-    kept_mask, kept_ids, kept = it.kept_mask, it.kept_ids, it.kept
+    """List in `found` the places of `mask` that are new or differ, in order; return their count."""
     count = 0
-    for index in range(words):
-        word = it.words[index]
-        for group in range(word * 8, word * 8 + 8):
-            rows, first = mask[group], group * 8
-            if not rows:
-                continue
-            # Eight rows at once, with no branch: most have not changed by a bit.
-            unlike = placed | (rows ^ kept_mask[group])
-            if not unlike:
-                ours, theirs = (table[word] * 8 + (group & 7)) * size, group * size
-                for unit in range(size):
-                    unlike |= data[ours + unit] ^ kept[theirs + unit]
-                for slot in range(first, first + 8):
-                    unlike |= ids[slot] ^ kept_ids[slot]
-            if not unlike:
-                continue
-            for slot in range(first, first + 8):
-                is_kept = (kept_mask[group] >> (slot & 7)) & 1
-                if not (rows >> (slot & 7)) & 1:
-                    if not is_kept:
-                        kept_ids[slot] = ids[slot]  # So that its neighbours pass the quick test.
-                    continue
-                place = it.place_of[slot] if placed else slot
-                row = table[place >> 6] * 64 + (place & 63)
-                if (
-                    not is_kept
-                    or ids[slot] != kept_ids[slot]
-                    or _differs(data, row * size, kept, slot * size, it.leaves, leaves)
-                ):
-                    it.found[count] = slot
-                    count += 1
+    for eight in range((words + 7) >> 3):
+        for word in range(eight * 8, eight * 8 + 8 if it.summary[eight] else 0):
+            if (it.summary[eight] >> (word & 7)) & 1:
+                # With homes an id is a cache miss, so it is read only where somebody has arrived.
+                same_ids = placed != 0 and it.births[word] == it.kept_births[word]
+                count = _scan_word(it, word, size, leaves, placed, same_ids, count)
     return count
 
 
-def keep(it: Scan, count: int, size: int, placed: int) -> int:
-    """Copy the rows of the first `count` slots in `found`, but those that are not in `mask`."""
+def _scan_word(
+    it: Scan, word: int, size: int, leaves: int, placed: int, same_ids: bool, count: int
+) -> int:
+    ids, data, kept_ids, kept = it.ids, it.data, it.kept_ids, it.kept
+    for group in range(word * 8, word * 8 + 8):
+        rows, first = it.mask[group], group * 8
+        if not rows:
+            continue
+        # Eight rows at once, with no branch: most have not changed by a bit.
+        unlike = (rows ^ it.kept_mask[group]) & 255  # The mask makes it a signed number.
+        ours, theirs = (it.table[word] * 8 + (group & 7)) * size, group * size
+        for unit in range(size):
+            unlike |= data[ours + unit] ^ kept[theirs + unit]
+        if not placed:
+            for place in range(first, first + 8):
+                unlike |= ids[place] ^ kept_ids[place]
+        elif not same_ids:
+            unlike = 1
+        for place in range(first, first + 8 if unlike else 0):
+            is_kept = (it.kept_mask[group] >> (place & 7)) & 1
+            if (rows >> (place & 7)) & 1:
+                row = it.table[word] * 64 + (place & 63)
+                if (
+                    not is_kept
+                    or (not same_ids and ids[it.slot_of[place]] != kept_ids[place])
+                    or _differs(data, row * size, kept, place * size, it.leaves, leaves)
+                ):
+                    it.found[count] = place
+                    count += 1
+            elif not is_kept and not placed:
+                kept_ids[place] = ids[place]  # So that its neighbours pass the quick test.
+    return count
+
+
+def keep(it: Scan, count: int, size: int) -> int:
+    """Copy the rows of the first `count` places in `found`, but those that are not in `mask`."""
     units = size >> 3
     for index in range(count):
-        slot = it.found[index]
-        if (it.mask[slot >> 3] >> (slot & 7)) & 1:
-            place = it.place_of[slot] if placed else slot
+        place = it.found[index]
+        if (it.mask[place >> 3] >> (place & 7)) & 1:
             row = it.table[place >> 6] * 64 + (place & 63)
             if size & 7:
                 for byte in range(size):
-                    it.kept_bytes[slot * size + byte] = it.data_bytes[row * size + byte]
+                    it.kept_bytes[place * size + byte] = it.data_bytes[row * size + byte]
             else:
                 for unit in range(units):
-                    it.kept[slot * units + unit] = it.data[row * units + unit]
-            it.kept_ids[slot] = it.ids[slot]
+                    it.kept[place * units + unit] = it.data[row * units + unit]
+            it.kept_ids[place] = it.ids[it.slot_of[place]]
     return 0
 
 

@@ -34,21 +34,22 @@ class Watch:
         self.classes = classes
         self._kept: dict[type, Kept] = {}
         self._classes_seen = -1
-        self.slots = self.ids = NO_ROWS
-        """The rows that are due, in slot order, while the system runs."""
+        self.places = self.ids = NO_ROWS
+        """The rows that are due, by place, while the system runs."""
 
     def watches(self, cls: object) -> bool:
         return isinstance(cls, type) and any(matches(cls, base) for base in self.classes)
 
     def begin(self) -> None:
-        found = [slots for kept in self._each() if len(slots := kept.differing())]
-        slots = functools.reduce(_union, found[1:], found[0].copy()) if found else NO_ROWS
-        self.slots, self.ids = slots, self._store.ids_in(slots) if found else NO_ROWS
+        found = [places for kept in self._each() if len(places := kept.differing())]
+        places = functools.reduce(_union, found[1:], found[0].copy()) if found else NO_ROWS
+        self.places, self.ids = places, self._store.ids_at(places) if found else NO_ROWS
 
     def end(self, *, confined: bool) -> None:
         """Take in what there is now. `confined` says that the run changed none but its own rows."""
         for kept in self._each():
-            kept.keep(self.slots if confined else kept.differing())
+            # The rows that were due are copied either way: one may now hold -0.0 for 0.0.
+            kept.keep(self.places if confined else np.append(kept.differing(), self.places))
 
     def contents(self) -> dict[type, Rows]:
         found = {cls: kept.contents() for cls, kept in self._kept.items()}

@@ -93,6 +93,8 @@ class Parameter:
     may_be_none: ClassVar[bool] = False
     selects: ClassVar[bool] = False
     """Whether it reads other entities: those of its `selector`, which `where()` may narrow."""
+    sees_doomed: ClassVar[bool] = False
+    """Whether rows act one at a time, so that one whose despawn is queued gets no turn."""
     draws: ClassVar[bool] = False
     """Whether compiled code needs the run's random `key` for it."""
     single: ClassVar[bool] = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.systems import commands
 from covey.systems.parameters.base import Parameter
 
@@ -32,9 +32,6 @@ class CommandsParameter(Parameter):
 
 
 class _CommandsBinding(Binding):
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
-
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.commands import CommandsType
 

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.components.classes import is_built_in
 from covey.core.components.relation import rules_of
 from covey.core.errors import SystemDefinitionError
@@ -74,10 +74,9 @@ class ComponentParameter(Parameter):
 
 
 class _ComponentBinding(Binding):
-    """Its cells: the pool's, the mask of those who have an optional one, and `undo_cell`."""
+    """Its cells: the pool's, and the mask of those who have an optional one."""
 
-    width = addresses.POOL_WIDTH + 2
-    undo_cell = width - 1
+    width = addresses.POOL_WIDTH + 1
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter.name, parameter.classes, parameter.optional)
@@ -86,10 +85,7 @@ class _ComponentBinding(Binding):
     def cells(self) -> Sequence[int]:
         store, cls = self._store, self.classes[0]
         pool = addresses.of_pool(store, cls)
-        return *pool, addresses.of_placed_mask(store, Selector((cls,))) if self.optional else 0, 0
-
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
+        return *pool, addresses.of_mask(store, Selector((cls,))) if self.optional else 0
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.component import argument

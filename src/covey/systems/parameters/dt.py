@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.reflect.hints import Mark
 from covey.systems.parameters.base import Hint, Parameter
 
@@ -25,8 +25,5 @@ class DtParameter(Parameter):
 
 
 class _DtBinding(Binding):
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
-
     def argument(self, loop: Loop, at: int) -> str:
         return "dt"

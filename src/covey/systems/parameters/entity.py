@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.entities.entity import Entity
 from covey.core.query.selector import Term
 from covey.core.reflect.hints import Mark
@@ -37,8 +37,5 @@ class EntityIdParameter(Parameter):
 
 
 class _EntityIdBinding(Binding):
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
-
     def argument(self, loop: Loop, at: int) -> str:
         return loop.entity

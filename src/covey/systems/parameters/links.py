@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.errors import CoveyTypeError
 from covey.core.relations.side_table import relation_class
 from covey.core.relations.table import IN, OUT, LinkTable
@@ -101,9 +101,6 @@ class _LinksBinding(Binding):
         self._arrays: object = None
         self._data: object = None
         self._cells: Sequence[int] = ()
-
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return not effects.writes(self.classes[0], classes)
 
     def identity(self, classes: list[type]) -> object:
         return super().identity(classes), self._table.rules.symmetric

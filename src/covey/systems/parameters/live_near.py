@@ -142,6 +142,7 @@ class _Rows(Collection[Any]):
 
 class LiveNearParameter(NearParameter):
     annotation = LiveNear
+    sees_doomed = True
 
     def __post_init__(self) -> None:
         if self.context.parallel:
@@ -194,8 +195,8 @@ class _LiveBinding(SearchBinding):
     def cells(self) -> Sequence[int]:
         if not self._functions:
             self.prepare(self._names)
-        self._index.reserve(slots := addresses.slot_count(self._store))
-        own = [*self._functions, slots, self._positions]
+        self._index.reserve(addresses.slot_count(self._store))
+        own = [*self._functions, addresses.place_count(self._store), self._positions]
         return self._cells_around(self._index.address, own, [0] * len(self.classes))
 
     def argument(self, loop: Loop, at: int) -> str:

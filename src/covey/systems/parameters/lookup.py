@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.components.namesakes import explain
 from covey.core.errors import CoveyTypeError, MissingComponentError
 from covey.core.query import rows
@@ -102,11 +102,8 @@ class _LookupBinding(Binding):
         store = self._store
         pool = addresses.of_pool(store, self.classes[0])
         bits = store.bits(self._selector)
-        matches = map(addresses.address, (bits.mask, bits.words(), bits.state))
+        matches = map(addresses.address, (bits.mask, bits.summary, bits.state))
         return addresses.of_ids(store), addresses.slot_count(store), *matches, *pool
-
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return not effects.writes(self.classes[0], classes)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.lookup import LookupType

@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covey.compiler import threads
-from covey.compiler.bindings import Effects
 from covey.compiler.kernel import SOURCES
 from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import build, native, search, slabs
 from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.space import Geometry, Space
 from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.metric import Metric
-from covey.systems.parameters.near_cells import LAST_SLOT
+from covey.systems.parameters.near_cells import LAST_PLACE
 from covey.systems.parameters.space import (
     SpaceBinding,
     geometry_for,
@@ -124,23 +122,20 @@ class NearBinding(SearchBinding):
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
         ahead = [0, 0]
         if look_ahead:
-            ahead = [native.address(search.expect), addresses.slot_count(self._store) - 1]
+            ahead = [native.address(search.expect), addresses.place_count(self._store) - 1]
         records = list(map(addresses.address, copies))
         cells = self._cells_around(self.index.address, [*self._functions, *ahead, 0], records)
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
 
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
-
     def crowd(self) -> tuple[Any, Any] | None:
         if self._room or not self.index.count:  # Few enough to stay in the cache.
             return None
-        self._cells[LAST_SLOT] = 0  # Looking ahead goes by slot.
-        ids, order = self.index.ids, self.index.order
-        first, last = int(ids[0]) & SLOT_MASK, int(ids[-1]) & SLOT_MASK
-        together = last - first == len(ids) - 1
-        return self._selector, np.add(order, first, dtype=np.int64) if together else ids.take(order)
+        self._cells[LAST_PLACE] = 0  # Looking ahead goes by place.
+        places, order = self._neighbourhood.places, self.index.order
+        if isinstance(places, range):
+            return self._selector, np.add(order, places.start, dtype=np.int64)
+        return self._selector, places.take(order)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.near import NearType

@@ -2,14 +2,14 @@
 
 from covey.core.storage.addresses import POOL_WIDTH
 
-# The index; the store's bit for each slot that matches, and its id for each slot.
+# The index; the store's bit for each place that matches, and its id for each slot.
 INDEX, MASK, SLOT_IDS = range(3)
 # C functions, or 0 for those that the system cannot call.
 BUILD, FIND, NEAREST = range(3, 6)
 # A `Near` has three more, how far a search may look ahead, and a cell to spare.
-SPLIT, WITHIN, EXPECT, LAST_SLOT = range(6, 10)
-# A `LiveNear` has three more, and how many slots and whole-number positions there are.
-FOLLOW, OCCUPANT, FIND_CLOSE, SLOT_COUNT, POSITIONS = range(6, 11)
+SPLIT, WITHIN, EXPECT, LAST_PLACE = range(6, 10)
+# A `LiveNear` has three more, and how many places and whole-number positions there are.
+FOLLOW, OCCUPANT, FIND_CLOSE, PLACE_COUNT, POSITIONS = range(6, 11)
 _CLASSES = 11
 
 

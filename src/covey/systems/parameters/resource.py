@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.compiler.constants import is_frozen_dataclass
 from covey.core.components.packed import layout_of
 from covey.core.reflect.hints import Mark
@@ -78,11 +78,6 @@ class _ResourceBinding(Binding):
         loop.scope[read].kind.origins = origins(self._type)
         loop.before.append(f"{name}_value = {read}({loop.cells(at)})")
         return f"{name}_value"
-
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        has_arrays = any(part.kind == "array" for part in self._type.parts())
-        writes = any(layout_of(cls) and effects.writes(cls, classes) for cls in self.brings())
-        return not (writes or (has_arrays and effects.writes_arrays))
 
     def brings(self) -> Sequence[type]:
         found = [part.of for part in self._type.parts() if isinstance(part.of, type)]

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core import distributions, rng
 from covey.systems.parameters.base import Parameter
 
@@ -32,9 +32,6 @@ class RngParameter(Parameter):
 
 
 class _RngBinding(Binding):
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
-
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.rng import RngType
         from covey.systems.parameters.jit.streams import stream

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covey.compiler.bindings import Binding, Effects
+from covey.compiler.bindings import Binding
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import SystemDefinitionError
 from covey.spatial.space import Geometry, Space, last_below
@@ -87,9 +87,6 @@ class _SpaceResourceBinding(SpaceBinding):
 
     def cells(self) -> Sequence[int]:
         return self._cells
-
-    def commutes(self, effects: Effects, classes: list[type]) -> bool:
-        return True
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.space import SpaceType

@@ -50,11 +50,11 @@ def compile_capture(layouts: Sequence[Layout], axes: str, flat: bool, key: str) 
 
 
 @contextmanager
-def each_slot(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
-    """Loop over the `count` bits that are set in a mask; gives each one's number and slot."""
+def each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
+    """Loop over the `count` bits that are set in a mask; gives each one's number and place."""
     word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
     with cgutils.for_range(builder, count) as loop:
-        yield loop.index, addressing.next_slot(builder, mask, word, bits)
+        yield loop.index, addressing.next_bit(builder, mask, word, bits)
 
 
 def coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:
@@ -73,10 +73,11 @@ def _capture(
     index = cell(builder, cells, INDEX)
     tables = Tables(*(cell(builder, index, at) for at in range(len(Tables._fields))))
 
-    with each_slot(builder, cell(builder, cells, MASK), count) as (number, slot):
+    with each_place(builder, cell(builder, cells, MASK), count) as (number, place):
+        slot = addressing.slot_at(builder, cells, pool_of(0), place)
         id = emit.fixed(builder, cell(builder, cells, SLOT_IDS), slot)
         builder.store(id, emit.element(builder, tables.ids, number))
-        record = addressing.record_at(builder, kinds[0], cells, pool_of(0), slot)
+        record = addressing.record_at(builder, kinds[0], cells, pool_of(0), place)
         for axis, value in enumerate(coordinates(context, builder, kinds[0], record, axes)):
             builder.store(value, point(builder, tables.given, tables.given_depths, number, axis))
 
@@ -91,9 +92,10 @@ def _capture(
             value = builder.load(point(builder, tables.given, tables.given_depths, number, axis))
             builder.store(value, point(builder, tables.points, tables.depths, loop.index, axis))
         slot = addressing.slot_of(builder, builder.load(emit.element(builder, tables.ids, number)))
+        place = addressing.place_of(builder, cells, pool_of(0), slot)
         for at, kind in enumerate(kinds):
             if size := kind.layout.dtype.itemsize:
-                source = addressing.record_at(builder, kind, cells, pool_of(at), slot)
+                source = addressing.record_at(builder, kind, cells, pool_of(at), place)
                 copies = cell(builder, cells, copies_of(at))
                 target = records.address_in(builder, kind, copies, loop.index)
                 cgutils.raw_memcpy(builder, target, source, I64(size), 1)

@@ -14,7 +14,7 @@ from covey.core.storage.addresses import POOL_WIDTH
 def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:
     name = binding.name
     loop.records.append(kind)
-    place = row_place(loop, kind, name, at, at + POOL_WIDTH + 1)
+    place = row_place(loop, kind, name, at)
 
     def always(context: Any, builder: Any, data: Any, index: Any) -> Any:
         return address_in(builder, kind, data, index)
@@ -29,7 +29,7 @@ def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:
         return f"{loop.step(f'{name}_record', kind, always)}({place})"
     loop.by_word = True
     loop.before.append(f"{name}_mask = load(header, {at + POOL_WIDTH})")
-    loop.each_word.append(f"{name}_bits = 0 if places else load({name}_mask, word)")
+    loop.each_word.append(f"{name}_bits = 0 if listed else load({name}_mask, word)")
     loop.at_spot.append(f"{name}_here = {name}_bits >> row")
     loop.at_place.append(f"{name}_here = load({name}_mask, place >> 6) >> (place & 63)")
     step = loop.step(f"{name}_record", types.Optional(kind), maybe)

@@ -16,7 +16,7 @@ from covey.core.errors import CoveyValueError
 from covey.core.reflect import bytecode
 from covey.spatial import cell_lists, metric
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
-from covey.systems.parameters.jit.capture import coordinates, each_slot
+from covey.systems.parameters.jit.capture import coordinates, each_place
 from covey.systems.parameters.jit.near import NearType, call, check_depth
 from covey.systems.parameters.jit.near_rows import item, new_batch, new_query, point
 from covey.systems.parameters.jit.rng import RngType
@@ -29,8 +29,8 @@ from covey.systems.parameters.near_cells import (
     MASK,
     NEAREST,
     OCCUPANT,
+    PLACE_COUNT,
     POSITIONS,
-    SLOT_COUNT,
     SLOT_IDS,
     pool_of,
 )
@@ -165,16 +165,17 @@ class LiveNearType(NearType):
         ids = emit.element(builder, cell(builder, cells, INDEX), self.tables.index("ids"))
         builder.store(cell(builder, cells, SLOT_IDS), ids)
         mask, total = cell(builder, cells, MASK), cgutils.alloca_once_value(builder, I64(0))
-        words = builder.lshr(cell(builder, cells, SLOT_COUNT), I64(6))
+        words = builder.lshr(cell(builder, cells, PLACE_COUNT), I64(6))
         with cgutils.for_range(builder, words) as loop:
             more = builder.ctpop(emit.fixed(builder, mask, loop.index))
             builder.store(builder.add(builder.load(total), more), total)
         count, members = builder.load(total), self.table(builder, cells, "members")
-        with each_slot(builder, mask, count) as (number, slot):
+        with each_place(builder, mask, count) as (number, place):
+            slot = addressing.slot_at(builder, cells, pool_of(0), place)
             builder.store(builder.trunc(slot, I32), emit.element(builder, members, number, I32))
             # Finding a record takes several loads, and each is found by many searches.
             for at, kind in enumerate(self.records):
-                record = addressing.record_at(builder, kind, cells, pool_of(at), slot)
+                record = addressing.record_at(builder, kind, cells, pool_of(at), place)
                 builder.store(record, self._record(builder, cells, slot, at))
             for value, kept in self._points(context, builder, cells, slot):
                 builder.store(value, kept)
@@ -183,7 +184,8 @@ class LiveNearType(NearType):
     def end_turn(self, context: Any, builder: Any, cells: Any, id: Any) -> Any:
         """If the row is in the index and has moved, move it there too."""
         slot = addressing.slot_of(builder, id)
-        with builder.if_then(addressing.is_set(builder, cell(builder, cells, MASK), slot)):
+        place = addressing.place_of(builder, cells, pool_of(0), slot)
+        with builder.if_then(addressing.is_set(builder, cell(builder, cells, MASK), place)):
             moved = cgutils.false_bit
             for value, kept in self._points(context, builder, cells, slot):
                 was = builder.bitcast(builder.load(kept), I64)

@@ -16,7 +16,8 @@ from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import signature
 
-_IDS, _SLOT_COUNT, _MASK, _WORDS, _STATE, _POOL = range(6)
+_IDS, _SLOT_COUNT, _MASK, _SUMMARY, _STATE, _POOL = range(6)
+_COUNTERS = ("left", "word", "bits", "group", "words")
 
 
 class LookupType(Handle, types.IterableType):  # type: ignore[misc]
@@ -43,10 +44,10 @@ class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
 
 @register_model(_Cursor)
 class _CursorModel(models.StructModel):  # type: ignore[misc]
-    """It has `left` rows to give: the `bits` of word `at` in the list of words, then later ones."""
+    """It has `left` rows to give: the `bits` of `word`, then the summary's next words."""
 
     def __init__(self, manager: Any, kind: _Cursor) -> None:
-        counters = [(name, types.EphemeralPointer(types.int64)) for name in ("left", "at", "bits")]
+        counters = [(name, types.EphemeralPointer(types.int64)) for name in _COUNTERS]
         super().__init__(manager, kind, [("cells", types.int64), *counters])
 
 
@@ -57,7 +58,8 @@ def _count(builder: Any, lookup: Any) -> Any:
 def _holds(builder: Any, cells: Any, wanted: Any) -> Any:
     ids, count = (cell(builder, cells, at) for at in (_IDS, _SLOT_COUNT))
     slot, alive = addressing.checked_slot(builder, ids, count, wanted)
-    return builder.and_(alive, addressing.is_set(builder, cell(builder, cells, _MASK), slot))
+    place = addressing.place_of(builder, cells, _POOL, slot)
+    return builder.and_(alive, addressing.is_set(builder, cell(builder, cells, _MASK), place))
 
 
 @templates.infer_global(operator.contains)
@@ -86,8 +88,8 @@ def _getitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     kind, cells, wanted = sig.args[0], parts(builder, args[0])[0], args[1]
     absent = builder.not_(_holds(builder, cells, wanted))
     emit.fault_if(context, builder, absent, wanted, "missing", kind.parameter)
-    slot = addressing.slot_of(builder, wanted)
-    return addressing.record_at(builder, kind.record, cells, _POOL, slot)
+    place = addressing.place_of(builder, cells, _POOL, addressing.slot_of(builder, wanted))
+    return addressing.record_at(builder, kind.record, cells, _POOL, place)
 
 
 iterables.teach(len, LookupType, types.int64, lambda c, b, _, lookup: _count(b, lookup))
@@ -98,8 +100,9 @@ iterables.teach_truth(LookupType, lambda c, b, _, lookup: cgutils.is_not_null(b,
 def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     cursor = cgutils.create_struct_proxy(sig.return_type)(context, builder)
     cursor.cells = parts(builder, args[0])[0]
-    starts = _count(builder, args[0]), I64(-1), I64(0)
-    cursor.left, cursor.at, cursor.bits = (cgutils.alloca_once_value(builder, v) for v in starts)
+    starts = _count(builder, args[0]), I64(-1), I64(0), I64(-1), I64(0)
+    for name, start in zip(_COUNTERS, starts, strict=True):
+        setattr(cursor, name, cgutils.alloca_once_value(builder, start))
     return cursor._getvalue()
 
 
@@ -110,14 +113,16 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
     cursor = cgutils.create_struct_proxy(kind)(context, builder, value=args[0])
     cells, left = cursor.cells, builder.load(cursor.left)
 
-    def word_at(at: Any) -> Any:
-        return emit.fixed(builder, cell(builder, cells, _WORDS), at)
+    def next_word() -> Any:
+        summary = cell(builder, cells, _SUMMARY)
+        return addressing.next_bit(builder, summary, cursor.group, cursor.words)
 
     result.set_valid(valid := cgutils.is_not_null(builder, left))
     with builder.if_then(valid, likely=True):
         mask = cell(builder, cells, _MASK)
-        slot = addressing.next_slot(builder, mask, cursor.at, cursor.bits, word_at)
+        place = addressing.next_bit(builder, mask, cursor.word, cursor.bits, next_word)
+        slot = addressing.slot_at(builder, cells, _POOL, place)
         builder.store(builder.sub(left, I64(1)), cursor.left)
         id = emit.fixed(builder, cell(builder, cells, _IDS), slot)
-        record = addressing.record_at(builder, kind.record, cells, _POOL, slot)
+        record = addressing.record_at(builder, kind.record, cells, _POOL, place)
         result.yield_(context.make_tuple(builder, kind.yield_type, (id, record)))

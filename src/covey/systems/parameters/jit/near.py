@@ -25,7 +25,7 @@ from covey.systems.parameters.near_cells import (
     EXPECT,
     FIND,
     INDEX,
-    LAST_SLOT,
+    LAST_PLACE,
     NEAREST,
     WITHIN,
     copies_of,
@@ -129,18 +129,19 @@ class NearType(Handle):
         return cell(builder, cell(builder, cells, INDEX), self.tables.index(name))
 
     def expect(self, context: Any, builder: Any, handle: Any, radius: Any) -> None:
-        """Prefetch for the entity two slots on, guessing that it will search around itself too.
+        """Prefetch for the entity two places on, guessing that it will search around itself too.
 
-        Rows run in slot order, so each search lands far from the last and waits for memory. This
+        Rows run by place, so each search lands far from the last and waits for memory. This
         took a sixth off a step of 100,000 boids. A wrong guess reads leftovers, and wastes little.
         """
         first, last = self.records[0], self.records[-1]
         if any(first.fields[name].dtype.char not in "fd" for name in "xy"):
             return
         cells, caller = parts(builder, handle)
-        slot = builder.add(addressing.slot_of(builder, caller), I64(2))
-        with builder.if_then(builder.icmp_signed("<=", slot, cell(builder, cells, LAST_SLOT))):
-            record = addressing.record_at(builder, first, cells, pool_of(0), slot)
+        own = addressing.place_of(builder, cells, pool_of(0), addressing.slot_of(builder, caller))
+        place = builder.add(own, I64(2))
+        with builder.if_then(builder.icmp_signed("<=", place, cell(builder, cells, LAST_PLACE))):
+            record = addressing.record_at(builder, first, cells, pool_of(0), place)
             x, y = (load(context, builder, first, record, name) for name in "xy")
             records = cell(builder, cells, copies_of(len(self.records) - 1))
             call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))

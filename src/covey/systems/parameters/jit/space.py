@@ -9,7 +9,6 @@ from numba.extending import lower_getattr
 
 from covey.compiler import diagnostics
 from covey.compiler.jit import classes, emit, records
-from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import F64, I64
 from covey.compiler.jit.handles import Handle, parts
 from covey.compiler.jit.problems import refuse
@@ -61,7 +60,6 @@ def _move(this: Any, pos: Any, dx: Any, dy: Any, dz: Any = None) -> Any:
             depth = context.cast(builder, given[2], dz, types.float64)
             moves, text = builder.fcmp_unordered("!=", depth, F64(0)), NO_DEPTH.format("dz")
             emit.raise_if(context, builder, moves, CoveyValueError, sentence(text))
-        active().effects.written.add(record.index)
         target = context.cast(builder, position, pos, record)
         for axis, value in enumerate(read_axes(context, builder, record, target, axes)):
             name, kind, step = axes[axis], kinds[axis], steps[axis]
