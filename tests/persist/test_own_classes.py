@@ -1,7 +1,7 @@
 """Covey's classes in files: public ones only, and their fields are kept for good.
 
 fixtures/N.classes.txt lists those that came with format N, each with its fields then. To rename or
-drop one, give the class a `@schema(version=..., migrate=...)`.
+drop a class or a field, convert it in `persist/old_files.py`.
 """
 
 from pathlib import Path
@@ -13,6 +13,7 @@ from covey import FormatError, World, app, kit, save, scenes
 from covey.kit.following import Sine
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import is_own, name_of, schema_of
+from covey.persist.old_files import todays_name
 from covey.persist.type_registry import own_class
 from tests.persist.parts import Box
 
@@ -23,7 +24,7 @@ SAVED = {name: fields for name, *fields in map(str.split, LINES)}
 
 def test_no_saved_class_or_field_has_gone_and_each_new_field_has_a_default():
     for name, fields in SAVED.items():
-        cls = own_class(name)
+        cls = own_class(todays_name(name))
         assert cls is not None, name
         if schema_of(cls).migrate is None:
             today = ClassSchema(cls)
@@ -34,7 +35,7 @@ def test_no_saved_class_or_field_has_gone_and_each_new_field_has_a_default():
 def test_every_class_that_can_be_saved_is_listed():
     public = [getattr(package, name) for package in (covey, app, kit) for name in package.__all__]
     classes = [each for each in public if isinstance(each, type) and is_own(each)]
-    assert {name_of(cls) for cls in classes if has_fields(cls)} == SAVED.keys()
+    assert {name_of(cls) for cls in classes if has_fields(cls)} == {*map(todays_name, SAVED)}
 
 
 @pytest.mark.parametrize("value", [Sine(), kit.ScriptedInput({})])

@@ -15,6 +15,7 @@ from covey.app import KeyDown, KeyUp
 from covey.app.program import Program
 from covey.app.runner import Run
 from covey.persist import record, replay
+from tests.platforms import needs_linux_bits
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
@@ -36,6 +37,8 @@ SETTINGS = {
 }
 CONTINUES_OUTSIDE_THE_WORLD = {"pymunk_stack.py"}
 """Pymunk keeps state that no save holds, and its results are its own release's."""
+USES_LIBM = {"battle", "skirmish"}
+"""Their recordings diverge on Windows."""
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -44,7 +47,11 @@ STORED = [
     for file in sorted(HERE.glob("*/checksums.json"))
     for name, sums in json.loads(file.read_text()).items()
 ]
-EXACT = [each for each in STORED if each.values[1] not in CONTINUES_OUTSIDE_THE_WORLD]
+EXACT = [
+    pytest.param(*each.values, id=each.id, marks=[needs_linux_bits] * (each.values[1] in USES_LIBM))
+    for each in STORED
+    if each.values[1] not in CONTINUES_OUTSIDE_THE_WORLD
+]
 
 
 def start(name, seed=SEED):

@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import platform
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from covey.core.errors import UnsavableError
+from covey.core.errors import DivergenceError, UnsavableError
 from covey.persist.checksums import digest
+from covey.persist.classes import name_of
 from covey.persist.describing import describe
-from covey.persist.entries import CHECK_BYTES, Classes
+from covey.persist.entries import CHECK_BYTES, Classes, Origin
 from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
-from covey.persist.save_model import SaveModel, Table
-from covey.world import World
+from covey.persist.old_files import Converter
+from covey.persist.references import fixed_parts
+from covey.persist.save_model import Description, SaveModel, Table
+from covey.persist.state import State, put_in
+from covey.world import World, internals
+
+
+def this_origin() -> Origin:
+    from importlib.metadata import PackageNotFoundError, version  # It takes 30 ms to import.
+
+    release = ""
+    with suppress(PackageNotFoundError):  # A frozen game has no metadata.
+        release = version("covey")
+    return Origin(release, f"{platform.system()} {platform.machine()}")
 
 
 def checked_model(world: World) -> SaveModel | None:
@@ -39,7 +54,101 @@ def note_classes(classes: Classes, model: SaveModel) -> None:
             known += [name for name in form.fields if name not in known + form.declared]
 
 
-def reshaped(classes: Classes, model: SaveModel) -> list[str]:
+class Checker:
+    """Compares a replay's world with its recording's checks, and words what it finds."""
+
+    def __init__(
+        self, world: World, path: str, classes: Classes, origin: Origin, converter: Converter
+    ) -> None:
+        self._world, self._path, self._classes = world, path, classes
+        self._origin, self._converter = origin, converter
+        self._new_resources: set[str] = set()
+        self.unfit = ""
+        """What has changed so that the checks do not apply, if anything has."""
+        self.agreed = 0
+        """The last step after which the state was as recorded."""
+
+    def start(self, first: Description, check: bytes) -> None:
+        """Begin with a world that has just been given the recording's first state."""
+        had = {*map(first.graph.class_name, first.resources), *self._classes.outlines}
+        self._new_resources = set(map(name_of, internals(self._world).end_setup())) - had
+        self.agreed = 0
+        if check and not self.agrees(check):
+            self.unfit = self._reshaped() or "a class, the actions or the states have changed"
+
+    def agrees(self, check: bytes) -> bool:
+        if (model := self._model()) is None:
+            return False
+        return check_of(model) == check or self._narrow_check(model) == check
+
+    def compare(self, check: bytes, step: int) -> None:
+        if check and not self.unfit:
+            if self.agrees(check):
+                self.agreed = step
+            elif unfit := self._reshaped():
+                self.unfit = unfit
+            else:
+                raise self.diverged(step, "the world's checksum is not the recorded one")
+
+    def compare_ends(self, last_state: Callable[[World], State], step: int) -> None:
+        """Compare the world with the recording's last state, which opens as an old save does."""
+        scratch = World()
+        for (kind, _), part in fixed_parts(self._world).items():
+            if kind == "transient":
+                scratch.resources.add(part, transient=True)
+        put_in(scratch, last_state(scratch))
+        ours, theirs = checked_model(self._world), checked_model(scratch)
+        if not (ours and theirs and self._narrow_check(ours) == self._narrow_check(theirs)):
+            raise self.diverged(step, "the world has not ended as it did")
+
+    def unchecked(self, step: int) -> DivergenceError:
+        return DivergenceError(
+            f"The replay of {self._path} has played {step} steps, but cannot be checked after step "
+            f"{self.agreed}, as {self.unfit} since. It may have gone another way."
+            + self._of_origin()
+        )
+
+    def diverged(self, step: int, how: str) -> DivergenceError:
+        when = f"after step {step}" if step == self.agreed else f"at step {step}"
+        if step > self.agreed + 1:
+            when += f" or before (it last agreed at step {self.agreed})"
+        return DivergenceError(
+            f"The replay of {self._path} diverged {when}: {how}.{self._of_origin()} The usual "
+            "causes are a change to the program or its settings, and something that reached the "
+            "world other than as an event: the wall clock, the random module, a polled device, or "
+            "a change made between steps."
+        )
+
+    def _model(self) -> SaveModel | None:
+        model = checked_model(self._world)
+        return model and self._converter.as_recorded(model)
+
+    def _narrow_check(self, model: SaveModel) -> bytes:
+        return check_of(_narrowed(model, self._classes, self._new_resources))
+
+    def _reshaped(self) -> str:
+        """Return what is to be said of the classes that do not fit the checks, if any."""
+        found = _reshaped(self._classes, model) if (model := self._model()) else []
+        names = ", ".join(sorted({name.removesuffix("[]") for name in found}))
+        return names and f"the fields of {names} have changed"
+
+    def _of_origin(self) -> str:
+        """Return a sentence for each way in which the recording's origin is not this process."""
+        then, now, text = self._origin, this_origin(), ""
+        if self._converter.release or then.release not in ("", now.release):
+            text += (
+                f" Covey {then.release} made it, and a later correction may have changed its "
+                "course: see Covey's CHANGELOG.md."
+            )
+        if then.platform not in ("", now.platform):
+            text += (
+                f" It was made on {then.platform} and this is {now.platform}, where math.sin and "
+                "its kin may differ in the last bit. Use covey.math in place of math."
+            )
+        return text
+
+
+def _reshaped(classes: Classes, model: SaveModel) -> list[str]:
     """Return the classes in a model that have lost a recorded field, or hold it in another way."""
     found = []
     for name, today in model.description.outlines().items():
@@ -50,12 +159,12 @@ def reshaped(classes: Classes, model: SaveModel) -> list[str]:
     return found
 
 
-def narrowed(model: SaveModel, classes: Classes, new_resources: Iterable[str]) -> SaveModel:
+def _narrowed(model: SaveModel, classes: Classes, new_resources: Iterable[str]) -> SaveModel:
     """Return a canonical model without the fields, and these resources, that are new.
 
-    A class that is `reshaped` stays whole.
+    A class that is reshaped stays whole.
     """
-    it, whole, new = model.description, reshaped(classes, model), set(new_resources)
+    it, whole, new = model.description, _reshaped(classes, model), set(new_resources)
     outlines = {name: fields for name, fields in classes.outlines.items() if name not in whole}
 
     def is_counted(form: NodeType, name: str) -> bool:

@@ -63,7 +63,7 @@ class Converter:
 
     def __init__(self, version: int, world: World, registry: TypeRegistry) -> None:
         self._version, self._world, self._registry = version, world, registry
-        self.release = _RELEASES.get(version)
+        self.release = _RELEASES.get(version, "")
         """The release that made the file, if its format tells."""
         self._inherited: dict[int, bool] = {}
         """By id, whether a child in a recorded state had an `InheritScale`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import platform
 import sys
 import weakref
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ import msgspec
 from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
 from covey.core.host.files import naming
 from covey.persist import entries
-from covey.persist.checks import check_of, checked_model, note_classes
+from covey.persist.checks import check_of, checked_model, note_classes, this_origin
 from covey.persist.chunks import END, RECORDING, Chunk, ChunkWriter
 from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
@@ -73,15 +72,6 @@ def check_free(world: World, call: str) -> None:
         raise CoveyRuntimeError(
             f"{call} cannot start while this world is being recorded or replayed. End that first."
         )
-
-
-def this_origin() -> entries.Origin:
-    from importlib.metadata import PackageNotFoundError, version  # It takes 30 ms to import.
-
-    release = ""
-    with suppress(PackageNotFoundError):  # A frozen game has no metadata.
-        release = version("covey")
-    return entries.Origin(release, f"{platform.system()} {platform.machine()}")
 
 
 def fingerprint(chunks: list[Chunk]) -> bytes:

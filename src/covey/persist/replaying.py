@@ -19,18 +19,17 @@ import msgspec
 from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.core.events.bus import as_event
 from covey.persist import entries
-from covey.persist.checks import check_of, checked_model, narrowed, reshaped
+from covey.persist.checks import Checker, check_of, checked_model
 from covey.persist.chunks import RECORDING, read_file
-from covey.persist.classes import name_of
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
 from covey.persist.files import PathLike, checked_path, reading
+from covey.persist.graph import Graph, Value
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import description_of, rebuild
-from covey.persist.recording import check_free, fingerprint, this_origin
-from covey.persist.references import References, fixed_parts
-from covey.persist.save_model import SaveModel
+from covey.persist.recording import check_free, fingerprint
+from covey.persist.references import References
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.persist.updates import with_additions
@@ -65,30 +64,97 @@ def origin_of(path: PathLike) -> entries.Origin:
     return next((e for e in last if isinstance(e, entries.Origin)), entries.Origin("", ""))
 
 
+class _RecordingFile:
+    """A recording, read for one world. All of it is tried at once, so none fails an hour later."""
+
+    def __init__(self, world: World, path: PathLike, types: Types) -> None:
+        self.path, self._world, self._registry = checked_path(path), world, TypeRegistry(types)
+        self.states: list[Any] = []
+        with reading(self.path, RECORDING):
+            version, chunks = read_file(self.path, RECORDING)
+            every: list[Entry] = []
+            for tag, data in chunks:
+                if tag == b"PLAY":
+                    every += _read_entries(data.data)
+                elif tag == b"DESC":
+                    self.states.append([(tag, data)])
+                else:
+                    self.states[-1].append((tag, data))
+            self.entries: list[Entry] = [e for e in every if not isinstance(e, entries.Remark)]
+            _check_order(self.entries, len(self.states))
+            remarks: dict[type, Any] = {type(e): e for e in every if isinstance(e, entries.Remark)}
+            self.is_scripted = entries.Scripted in remarks
+            self.converter = Converter(version, world, self._registry)
+            self.classes = remarks.get(entries.Classes, entries.Classes({}))
+            self.origin = remarks.get(entries.Origin) or entries.Origin(self.converter.release, "")
+            self.converter.recording(self.states, self.entries, self.classes)
+            loads = (e for e in self.entries if isinstance(e, entries.Replace | entries.Resume))
+            for number in {0, *(each.state or 0 for each in loads)}:
+                rebuild(world, self.states[number], self._registry)
+            for entry in self.entries:
+                if isinstance(entry, entries.Emit):
+                    self._event(entry)
+                elif isinstance(entry, entries.Call):
+                    self._call(entry)
+
+    def state(self, number: int, target: World | None = None) -> State:
+        """Return a state with what the world's setup has gained, for it or for another world."""
+        with reading(self.path, RECORDING):
+            bound_to = self._world if target is None else target
+            state = rebuild(bound_to, self.states[number], self._registry)
+        return with_additions(self._world, state)
+
+    def action(self, entry: entries.Emit | entries.Call) -> tuple[int, Callable[[], object]]:
+        """Return the entity that an input is for, or 0, and the call that makes it."""
+        with reading(self.path, RECORDING):
+            return self._event(entry) if isinstance(entry, entries.Emit) else self._call(entry)
+
+    def _decoded(self, graph: Graph, value: Value) -> Any:
+        return Decoder(graph, self._registry, References(self._world, in_place=True)).value(value)
+
+    def _event(self, entry: entries.Emit) -> tuple[int, Callable[[], object]]:
+        event, bus = self._decoded(entry.graph, entry.event), internals(self._world).store.bus
+        return entry.id, partial(bus.emit, as_event(event), entry.id, entry.bubble)
+
+    def _call(self, entry: entries.Call) -> tuple[int, Callable[[], object]]:
+        world = self._world
+        match self._decoded(entry.graph, entry.call):
+            case "set_state", Enum() as member:
+                return 0, partial(world.states.set, member)
+            case "start_timer", int(id), float(seconds), event, bool(repeat):
+                start = internals(world).timers.start
+                return id, partial(start, id, seconds, as_event(event), repeat)
+            case "cancel_timer", Timer() as timer:
+                return 0, timer.cancel
+            case "reseed", int(seed):
+                return 0, partial(world.reseed, seed)
+            case "set_time", ("scale" | "fixed_dt") as name, float(value):
+                return 0, partial(setattr, world.time, name, value)
+        raise DamageError("a call makes no sense")
+
+
 class Playback(Journal):
     """A replay, one step at a time, inside a `with` block."""
 
     def __init__(self, world: World, path: PathLike, types: Types = ()) -> None:
         check_free(world, "replay()")
         self._world, self._bus = world, internals(world).store.bus
-        self._path, self._registry = checked_path(path), TypeRegistry(types)
-        self._states: list[Any] = []
-        self._entries: deque[Entry] = deque()
-        self._classes = entries.Classes({})
-        self._new_resources: set[str] = set()
-        self.script_has_state = False
-        with reading(self._path, RECORDING):
-            self._read()
+        self._file = file = _RecordingFile(world, path, types)
+        self._checker = Checker(world, file.path, file.classes, file.origin, file.converter)
+        self._entries = deque(file.entries)
+        self.script_has_state = file.is_scripted
         self.steps = sum(type(entry) is entries.Step for entry in self._entries)
-        self.remaining = self._last_whole = self.steps
-        self._unfit = ""
-        """What has changed so that the checks no longer apply, if anything has."""
-        self._agreed = 0
-        """The last step after which the state was as recorded."""
+        self.remaining = self.steps
+        self._comparable = self.steps
+        """How many steps should go as recorded."""
+
+    @property
+    def _played(self) -> int:
+        return self.steps - self.remaining
 
     def __enter__(self) -> Self:
         with ExitStack() as playing:
-            playing.enter_context(self._converter.settings())
+            playing.enter_context(self._file.converter.settings())
             if self._is_at_start():
                 self._entries.popleft()
             else:
@@ -105,9 +171,9 @@ class Playback(Journal):
     ) -> None:
         self._playing.close()
         if isinstance(error, SystemExit) and self._entries:
-            raise self._diverged("the program exited") from error
-        if error is None and self.remaining and self._unfit:
-            raise self._unchecked()
+            raise self._checker.diverged(self._played, "the program exited") from error
+        if error is None and self.remaining and self._checker.unfit:
+            raise self._checker.unchecked(self._played)
 
     def step(self) -> None:
         """Play the input before the next step, then that step; after the last, the rest too."""
@@ -115,7 +181,7 @@ class Playback(Journal):
             self._step()
         except DivergenceError:
             reached = self.remaining
-            for _ in self._converter.other_settings():
+            for _ in self._file.converter.other_settings():
                 with suppress(DivergenceError):
                     self._go_to_start()
                     while self.remaining > reached:
@@ -136,7 +202,7 @@ class Playback(Journal):
         if end.raised and not raised and not self.remaining:
             self._excuse_the_end()
         else:
-            self._compare(end.check)
+            self._checker.compare(end.check, self._played)
         if not self.remaining:
             self._finish()
 
@@ -173,8 +239,10 @@ class Playback(Journal):
             # The game's own snapshot is better, if it will do: it has the transient fields.
             if snapshot is not None:
                 put_in(world, produce())
-            if entry.state is not None and (snapshot is None or not self._agrees(entry.check)):
-                put_in(world, self._state(entry.state))
+            if entry.state is not None and (
+                snapshot is None or not self._checker.agrees(entry.check)
+            ):
+                put_in(world, self._file.state(entry.state))
             wake(world)
         # Otherwise the game has found a file that was not there when it was recorded.
 
@@ -193,115 +261,29 @@ class Playback(Journal):
                 raise
         except Exception as error:
             if is_last or not raised:
-                error.add_note(f"In step {self.steps - self.remaining} of {self._path}.")
+                error.add_note(f"In step {self._played} of {self._file.path}.")
                 raise
         else:
             return False
         return True
 
-    def _read(self) -> None:
-        version, chunks = read_file(self._path, RECORDING)
-        self._converter = Converter(version, self._world, self._registry)
-        self._origin = entries.Origin(self._converter.release or "", "")
-        for tag, data in chunks:
-            if tag == b"PLAY":
-                self._entries += _read_entries(data.data)
-            elif tag == b"DESC":
-                self._states.append([(tag, data)])
-            else:
-                self._states[-1].append((tag, data))
-        self.script_has_state = entries.Scripted() in self._entries
-        for entry in self._entries:
-            if isinstance(entry, entries.Classes):
-                self._classes = entry
-            elif isinstance(entry, entries.Origin):
-                self._origin = entry
-        self._entries = deque(e for e in self._entries if not isinstance(e, entries.Remark))
-        self._played = list(self._entries)
-        _check_order(self._played, len(self._states))
-        # All of it is tried now, so that a missing class does not show up an hour into the replay.
-        self._converter.recording(self._states, self._entries, self._classes)
-        played = (e.state for e in self._entries if isinstance(e, entries.Replace | entries.Resume))
-        for number in {0, *played}:
-            if number is not None:
-                rebuild(self._world, self._states[number], self._registry)
-        for entry in self._entries:
-            if isinstance(entry, entries.Emit):
-                self._event(entry)
-            elif isinstance(entry, entries.Call):
-                self._call(entry)
-
-    def _state(self, number: int) -> State:
-        with reading(self._path, RECORDING):
-            state = rebuild(self._world, self._states[number], self._registry)
-        return with_additions(self._world, state)
-
-    def _event(self, entry: entries.Emit) -> object:
-        references = References(self._world, in_place=True)
-        decoder = Decoder(entry.graph, self._registry, references)
-        return as_event(decoder.value(entry.event))
-
-    def _call(self, entry: entries.Call) -> Callable[[], object]:
-        references = References(self._world, in_place=True)
-        match Decoder(entry.graph, self._registry, references).value(entry.call):
-            case "set_state", Enum() as member:
-                return partial(self._world.states.set, member)
-            case "start_timer", int(id), float(seconds), event, bool(repeat):
-                return partial(self._start_timer, id, seconds, as_event(event), repeat)
-            case "cancel_timer", Timer() as timer:
-                return timer.cancel
-            case "reseed", int(seed):
-                return partial(self._world.reseed, seed)
-            case "set_time", ("scale" | "fixed_dt") as name, float(value):
-                return partial(setattr, self._world.time, name, value)
-        raise DamageError("a call makes no sense")
-
-    def _start_timer(self, id: int, seconds: float, event: object, repeat: bool) -> None:
-        if id and self._world.entity(id) is None:
-            raise self._diverged(f"Entity {id}, which gets a timer, is not alive")
-        internals(self._world).timers.start(id, seconds, event, repeat)
-
-    def _model(self) -> SaveModel | None:
-        model = checked_model(self._world)
-        return model and self._converter.as_recorded(model)
-
-    def _agrees(self, recorded: bytes) -> bool:
-        if (model := self._model()) is None:
-            return False
-        return check_of(model) == recorded or self._narrow_check(model) == recorded
-
-    def _narrow_check(self, model: SaveModel) -> bytes:
-        return check_of(narrowed(model, self._classes, self._new_resources))
-
-    def _reshaped(self) -> str:
-        """Return what is to be said of the classes that no longer fit the checks, if any."""
-        model = self._model()
-        names = (
-            {name.removesuffix("[]") for name in reshaped(self._classes, model)} if model else ()
-        )
-        return f"the fields of {', '.join(sorted(names))} have changed" if names else ""
-
     def _is_at_start(self) -> bool:
         try:
-            return fingerprint(describe(self._world).chunks()) == fingerprint(self._states[0])
+            return fingerprint(describe(self._world).chunks()) == fingerprint(self._file.states[0])
         except UnsavableError:
             return False
 
     def _go_to_start(self) -> None:
         """Load the first state. The recorded game heard no `Restored`, so it must leave no mark."""
-        world, (start, *rest) = self._world, self._played
+        world, (start, *rest) = self._world, self._file.entries
         assert isinstance(start, entries.Start)
-        self._entries, self.remaining, self._agreed = deque(rest), self.steps, 0
-        put_in(world, self._state(0))
-        first = description_of(self._states[0])
-        had = {*map(first.graph.class_name, first.resources), *self._classes.outlines}
-        self._new_resources = set(map(name_of, internals(world).end_setup())) - had
-        if start.check and not self._agrees(start.check):
-            self._unfit = self._reshaped() or "a class, the actions or the states have changed"
-        loaded = check_of(self._model())
+        self._entries, self.remaining = deque(rest), self.steps
+        put_in(world, self._file.state(0))
+        self._checker.start(description_of(self._file.states[0]), start.check)
+        loaded = check_of(checked_model(world))
         wake(world)
-        if check_of(self._model()) != loaded:
-            put_in_and_wake(world, self._state(0), announce=False)
+        if check_of(checked_model(world)) != loaded:
+            put_in_and_wake(world, self._file.state(0), announce=False)
         for mailbox in self._bus.mailboxes(Restored):
             if mailbox.cls is not Restored and mailbox.unread[-1:] == [Restored()]:
                 mailbox.unread.pop()
@@ -311,99 +293,40 @@ class Playback(Journal):
         while isinstance(self._entries[0], entries.Input):
             entry = self._entries.popleft()
             if isinstance(entry, entries.Replace) and entry.state is not None:
-                put_in_and_wake(self._world, self._state(entry.state))
+                put_in_and_wake(self._world, self._file.state(entry.state))
             elif isinstance(entry, entries.Resume):
-                put_in_and_wake(self._world, self._state(entry.state), announce=False)
-            elif isinstance(entry, entries.Emit):
-                if entry.id and self._world.entity(entry.id) is None:
-                    raise self._diverged(f"Entity {entry.id}, which gets an event, is not alive")
-                with reading(self._path, RECORDING):
-                    event = self._event(entry)
-                emit = partial(self._bus.emit, event, entry.id, entry.bubble)
+                put_in_and_wake(self._world, self._file.state(entry.state), announce=False)
+            elif isinstance(entry, entries.Emit | entries.Call):
+                id, action = self._file.action(entry)
+                if id and self._world.entity(id) is None:
+                    how = f"Entity {id}, which gets an event or a timer, is not alive"
+                    raise self._checker.diverged(self._played, how)
+                raised = isinstance(entry, entries.Emit) and entry.raised
                 is_last = isinstance(self._entries[0], entries.Finish)
-                if not self._run(emit, entry.raised, is_last=is_last) and entry.raised and is_last:
+                if not self._run(action, raised, is_last=is_last) and raised and is_last:
                     self._excuse_the_end()
-            elif isinstance(entry, entries.Call):
-                with reading(self._path, RECORDING):
-                    call = self._call(entry)
-                call()
 
     def _excuse_the_end(self) -> None:
         """The error that ended the recording has not come again, so its last state is no guide."""
         self._entries[-1] = entries.Finish(b"")
-        self._last_whole = self.steps - 1
+        self._comparable = self.steps - 1
 
     def _finish(self) -> None:
         self._play_input()
         finish = self._entries.popleft()
         assert isinstance(finish, entries.Finish)
-        self._compare(finish.check)
-        if self._unfit:
-            self._compare_ends(finish.state)
-        elif self._agreed < self._last_whole:
+        checker = self._checker
+        checker.compare(finish.check, self.steps)
+        if checker.unfit and finish.state is None:
+            raise checker.unchecked(self.steps)
+        if checker.unfit and finish.state is not None:
+            checker.compare_ends(partial(self._file.state, finish.state), self.steps)
+        elif checker.agreed < self._comparable:
             warnings.warn(
-                f"{self._path} has no check after step {self._agreed} of its {self.steps}, so the "
-                "rest of this replay is unchecked. Record with a smaller check_every.",
-                stacklevel=4,
+                f"{self._file.path} has no check after step {checker.agreed} of its {self.steps}, "
+                "so the rest of this replay is unchecked. Record with a smaller check_every.",
+                stacklevel=5,
             )
-
-    def _compare(self, recorded: bytes) -> None:
-        if recorded and not self._unfit:
-            if self._agrees(recorded):
-                self._agreed = self.steps - self.remaining
-            elif unfit := self._reshaped():
-                self._unfit = unfit
-            else:
-                raise self._diverged("the world's checksum is not the recorded one")
-
-    def _compare_ends(self, number: int | None) -> None:
-        """Compare the world with the recording's last state, which opens as an old save does."""
-        if number is None:
-            raise self._unchecked()
-        world, scratch = self._world, World()
-        for (kind, _), part in fixed_parts(world).items():
-            if kind == "transient":
-                scratch.resources.add(part, transient=True)
-        with reading(self._path, RECORDING):
-            state = rebuild(scratch, self._states[number], self._registry)
-        put_in(scratch, with_additions(world, state))
-        ends = checked_model(world), checked_model(scratch)
-        if None in ends or len({each and self._narrow_check(each) for each in ends}) > 1:
-            raise self._diverged("the world has not ended as it did")
-
-    def _unchecked(self) -> DivergenceError:
-        return DivergenceError(
-            f"The replay of {self._path} has played {self.steps - self.remaining} steps, but "
-            f"cannot be checked after step {self._agreed}, as {self._unfit} since. It may have "
-            f"gone another way.{self._of_origin()}"
-        )
-
-    def _diverged(self, how: str) -> DivergenceError:
-        step = self.steps - self.remaining
-        when = f"after step {step}" if step == self._agreed else f"at step {step}"
-        if step > self._agreed + 1:
-            when += f" or before (it last agreed at step {self._agreed})"
-        return DivergenceError(
-            f"The replay of {self._path} diverged {when}: {how}.{self._of_origin()} The usual "
-            "causes are a change to the program or its settings, and something that reached the "
-            "world other than as an event: the wall clock, the random module, a polled device, or "
-            "a change made between steps."
-        )
-
-    def _of_origin(self) -> str:
-        """Return a sentence for each way in which the recording's origin is not this process."""
-        then, now, text = self._origin, this_origin(), ""
-        if self._converter.release or then.release not in ("", now.release):
-            text += (
-                f" Covey {then.release} made it, and a later correction may have changed its "
-                "course: see Covey's CHANGELOG.md."
-            )
-        if then.platform not in ("", now.platform):
-            text += (
-                f" It was made on {then.platform} and this is {now.platform}, where math.sin and "
-                "its kin may differ in the last bit. Use covey.math in place of math."
-            )
-        return text
 
 
 def _check_order(played: list[Entry], states: int) -> None:
