@@ -12,10 +12,15 @@ import numpy as np
 from covey.core.components.packed import layout_of
 from covey.core.reflect.introspection import DICTS, has_masked_values, is_named_tuple
 
-_INT64 = range(-(2**63), 2**64)
+INT64 = range(-(2**63), 2**63)
+LARGE_INTS = range(-(2**126), 2**127)
 MOST_ITEMS = 1000  # Numba's limit for a tuple.
 _DEEPEST = 16
 _TUPLE_CLASSES: weakref.WeakKeyDictionary[type, type] = weakref.WeakKeyDictionary()
+
+
+class LargeInt(int):
+    """A constant beyond 64 bits, which Numba would take for one of NumPy's, or refuse."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,8 +70,8 @@ def describe(value: Any, depth: int = 0) -> str | None:
             return None
         content = hashlib.sha256(value.tobytes()).hexdigest()
         return f"{type(value).__name__}({value.dtype.descr}, {value.shape}, {content})"
-    if type(value) is int:
-        return repr(value) if value in _INT64 else None
+    if type(value) in (int, LargeInt):
+        return repr(value) if value in LARGE_INTS else None
     if value is None or type(value) in (bool, float, complex, str, bytes):
         return repr(value)
     if is_frozen_dataclass(type(value)):
@@ -123,4 +128,4 @@ def frozen(value: Any) -> Any:
         value = as_tuple(value)
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(frozen, value))
-    return value
+    return LargeInt(value) if type(value) is int and value not in INT64 else value

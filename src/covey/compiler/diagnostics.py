@@ -144,7 +144,7 @@ def about_value(value: object, label: str, attributes: list[str]) -> str:
     if has_masked_values(getattr(value, "__self__", value)):
         return f"{label} has masked values, which compiled code would read. Use its filled(value)."
     if isinstance(value, int):
-        return f"{label} does not fit in 64 bits. Use a float."
+        return f"{label} is too large for compiled code. Use a float."
     if isinstance(value, tuple | list | dict):
         return f"{label} holds more than numbers, strings, enums and arrays. Keep it to those."
     if isinstance(value, ModuleType):

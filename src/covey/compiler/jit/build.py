@@ -18,7 +18,7 @@ from covey.compiler import call_graph, diagnostics, faults
 from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
-from covey.compiler.jit import enums, maths, problems, reductions, sequences, syntax, tables  # noqa: F401
+from covey.compiler.jit import enums, integers, problems, reductions, sequences, syntax, tables  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
@@ -28,7 +28,7 @@ from covey.compiler.jit.records import Made, RecordType, Value
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
 from covey.core.host.environment import code_to_show
-from covey.toolchain import closures, passes
+from covey.toolchain import closures, fallbacks, passes
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
@@ -69,11 +69,13 @@ class Compilation:
         numbers. Finding one more ends the build."""
         self.flows: dict[Any, Any] = {}
         """The `origins.Flow` of each function, by clone and types of arguments."""
+        self.masked: set[FunctionType] = set()
+        """The clones of helpers whose result only goes into a mask: see `widening`."""
         self._on_heap = shared
         self.command_kinds: list[CommandKind] = []
         self.stack: list[Unit] = []
         """The functions being compiled, outermost first."""
-        self._functions: dict[Unit, Any] = {}
+        self._functions: dict[tuple[Unit, bool], Any] = {}
         self._units: dict[FunctionType, Unit] = {}
 
     def record(self, cls: type, readonly: str = "", kind: type[RecordType] = RecordType) -> Any:
@@ -115,20 +117,24 @@ class Compilation:
             return module
         return stand
 
-    def function(self, unit: Unit) -> Any:
+    def function(self, unit: Unit, result_is_masked: bool = False) -> Any:
         """The Numba dispatcher for a unit, which compiles when it is first called."""
-        if unit in self._functions:
-            return self._functions[unit]
+        variant = unit, result_is_masked
+        if variant in self._functions:
+            return self._functions[variant]
         cells = {name: CellType(None) for name in unit.code.co_freevars}
         code, defaults = _positional(unit)
-        clone = self._clone(code, {}, f"{unit.code.co_name}_{unit.index}", tuple(cells.values()))
+        label = f"{unit.code.co_name}_{unit.index}_{result_is_masked:d}"
+        clone = self._clone(code, {}, label, tuple(cells.values()))
+        if result_is_masked:
+            self.masked.add(clone)
         clone.__defaults__ = tuple(self.value(stand) for stand in defaults) or None
         self._units[clone] = unit
-        self._functions[unit] = self._jit(clone, forceinline=True, no_cpython_wrapper=True)
+        self._functions[variant] = self._jit(clone, forceinline=True, no_cpython_wrapper=True)
         clone.__globals__.update({name: self.value(stand) for name, stand in unit.names.items()})
         for name, stand in unit.cells.items():
             cells[name].cell_contents = self.value(stand)
-        return self._functions[unit]
+        return self._functions[variant]
 
     def inner_function(self, made: FunctionType) -> Any:
         """The same for a lambda that is passed on. It reports lines as the function around it."""
@@ -160,6 +166,7 @@ class Compilation:
         with (
             passes.extended(syntax.OPCODES),
             closures.preceded_by(reductions.expand, _HOME),
+            fallbacks.retrying(integers.narrowed),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore", NumbaWarning)

@@ -13,7 +13,7 @@ from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import raise_if, signature_of
 from covey.compiler.jit.problems import refuse
 from covey.core.reflect.hints import declared_signature
-from covey.toolchain import templates
+from covey.toolchain import lowering, templates
 from covey.toolchain.templates import signature
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +27,7 @@ class Build(Protocol):
     parallel: bool
     shared: set[Any]
     flows: dict[Any, Any]
+    masked: set[Any]
     stack: list[Unit]
 
     def record(self, cls: type, readonly: str = "") -> Any: ...
@@ -35,7 +36,7 @@ class Build(Protocol):
     def unit_of(self, clone: Any) -> Unit: ...
     def class_value(self, cls: type) -> Any: ...
     def value(self, stand: Any) -> Any: ...
-    def function(self, unit: Unit) -> Any: ...
+    def function(self, unit: Unit, result_is_masked: bool = False) -> Any: ...
     def inner_function(self, made: Any) -> Any: ...
 
 
@@ -83,6 +84,18 @@ class Native(types.Callable, types.Dummy):  # type: ignore[misc]
 
     def get_impl_key(self, sig: Any) -> Any:
         return self
+
+
+class Passes(Native):
+    """Gives its first argument on, perhaps as another type."""
+
+    def result(self, args: Any, kws: Any) -> Any:
+        return args[0]
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        (kind, value), wanted = args[0], self.result([args[0][0]], {})
+        value = context.cast(builder, value, kind, wanted)
+        return lowering.impl_ret_borrowed(context, builder, wanted, value)
 
 
 class Require(Native):

@@ -1,6 +1,7 @@
 """Small pieces of LLVM IR that the other modules share: memory by address, calls, failures."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -10,7 +11,7 @@ from covey.compiler import faults
 from covey.compiler.jit import wording
 
 I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
-BYTES, VOID = I8.as_pointer(), ir.VoidType()
+I128, BYTES, VOID = ir.IntType(128), I8.as_pointer(), ir.VoidType()
 
 
 def element(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
@@ -29,6 +30,20 @@ def fixed(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
 def through(builder: Any, table: Any, index: Any) -> Any:
     """Item `index` of the int32 array at `table`."""
     return builder.sext(fixed(builder, table, index, I32), I64)
+
+
+@contextlib.contextmanager
+def while_nonzero(builder: Any, pointer: Any) -> Iterator[Any]:
+    """Repeat what is emitted within until the int at `pointer` is 0. Gives that int."""
+    test, body, done = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    value = builder.load(pointer)
+    builder.cbranch(cgutils.is_null(builder, value), done, body)
+    builder.position_at_end(body)
+    yield value
+    builder.branch(test)
+    builder.position_at_end(done)
 
 
 def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attributes: str) -> Any:

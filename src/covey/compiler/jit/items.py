@@ -9,13 +9,15 @@ from numba import from_dtype
 from numba.core import cgutils, types
 
 from covey.compiler import faults
-from covey.compiler.jit import arithmetic, emit, sizes
-from covey.compiler.jit.calls import Native
-from covey.compiler.jit.emit import F64, I64, present, raise_if
+from covey.compiler.jit import emit, integers, maths, sizes
+from covey.compiler.jit.calls import Native, Passes
+from covey.compiler.jit.emit import F64, I64, I128, present, raise_if
+from covey.compiler.jit.integers import WIDE
 from covey.compiler.jit.origins import number_of
 from covey.toolchain import lowering, templates
 
-_WARNS = (operator.add, operator.sub, operator.mul, operator.neg, operator.floordiv)
+_POWER_AND_SHIFTS = (operator.pow, operator.lshift, operator.rshift)
+WARNS = (operator.add, operator.sub, operator.mul, operator.neg, operator.floordiv)
 _LOGICAL = {operator.add: operator.or_, operator.mul: operator.and_}
 
 
@@ -39,28 +41,13 @@ def check_fit(context: Any, builder: Any, kind: Any, value: Any, wanted: Any) ->
         low = builder.fcmp_ordered("<=", x, F64(min(limits.min - 1.0, limits.min * (1 + 2**-52))))
         unfit = builder.or_(low, builder.fcmp_ordered(">=", x, F64(limits.max + 1.0)))
     else:
-        wide = ir.IntType(128)
-        x = context.cast(builder, value, kind, types.int64)
-        x = builder.zext(x, wide) if number == types.uint64 else builder.sext(x, wide)
-        above_low = builder.sub(x, wide(int(limits.min)))
-        unfit = builder.icmp_unsigned(">", above_low, wide(int(limits.max) - int(limits.min)))
+        above_low = builder.sub(context.cast(builder, value, kind, WIDE), I128(int(limits.min)))
+        unfit = builder.icmp_unsigned(">", above_low, I128(int(limits.max) - int(limits.min)))
     text = f"the number is out of bounds for {wanted}, which holds {limits.min} to {limits.max}"
     raise_if(context, builder, unfit, OverflowError, text)
 
 
-class _Filter(Native):
-    """Takes one value and gives it on."""
-
-    def result(self, args: Any, kws: Any) -> Any:
-        return args[0]
-
-    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
-        (kind, value), wanted = args[0], self.result([args[0][0]], {})
-        value = context.cast(builder, value, kind, wanted)
-        return lowering.impl_ret_borrowed(context, builder, wanted, value)
-
-
-class Fit(_Filter):
+class Fit(Passes):
     """Raises unless the value may be stored in an array of an integer type."""
 
     def __init__(self, wanted: Any) -> None:
@@ -72,7 +59,7 @@ class Fit(_Filter):
         return super().lower(context, builder, args, kws)
 
 
-class Widen(_Filter):
+class Widen(Passes):
     """Makes an item the `int` or `float` that Python's own functions take it for.
 
     Named "int" where a `uint64` must become one too, and "item" where a bool stays one.
@@ -85,10 +72,12 @@ class Widen(_Filter):
             return kind
         if (number, self.name) in ((types.uint64, "float"), (types.boolean, "item")):
             return kind
+        if number == types.uint64 or present(kind) == WIDE:
+            return types.float64 if self.name == "float" else WIDE
         return types.float64 if isinstance(number, types.Float) else types.int64
 
 
-class Step(_Filter):
+class Step(Passes):
     """Raises for a step of zero, which Numba's `range` notices only in a loop."""
 
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
@@ -109,7 +98,7 @@ class Operator(Native):
     def result(self, args: Any, kws: Any) -> Any:
         signed = any(getattr(number_of(kind), "signed", False) for kind in args)
         # A variable that holds both a uint64 and an int would be a float.
-        return types.int64 if self.output == types.uint64 and signed else self.output
+        return WIDE if self.output == types.uint64 and signed else self.output
 
     def _operands(self, context: Any, builder: Any, args: Any) -> list[Any]:
         operands = []
@@ -130,21 +119,28 @@ class Operator(Native):
                 (types.int64, context.cast(builder, v, k, types.int64)) for k, v in operands
             ]
         kind = types.int64 if small else output
-        if op in arithmetic.POWERS:
-            value = arithmetic.power(context, builder, kind, *operands)
-        elif op in arithmetic.SHIFTS:
-            value = arithmetic.shift(context, builder, op, kind, *operands)
+        if op in _POWER_AND_SHIFTS:
+            value = _power_or_shift(context, builder, op, kind, operands)
         else:
             op = _LOGICAL.get(op, op) if output == types.boolean else op
             kind, value = emit.apply(context, builder, op, operands)
         result = context.cast(builder, value, kind, output)
-        if small and op in _WARNS:
+        if small and op in WARNS:
             wrapped = builder.icmp_signed("!=", context.cast(builder, result, output, kind), value)
-            _warn_if(context, builder, wrapped)
+            warn_if(context, builder, wrapped)
         return context.cast(builder, result, output, self.result([k for k, _ in args], {}))
 
 
-def _warn_if(context: Any, builder: Any, condition: Any) -> None:
+def _power_or_shift(context: Any, builder: Any, op: Any, kind: Any, operands: Any) -> Any:
+    """These wrap in NumPy with no warning."""
+    wide = types.float64 if isinstance(kind, types.Float) else WIDE
+    a, b = (context.cast(builder, value, given, wide) for given, value in operands)
+    if wide == WIDE:
+        return builder.trunc(integers.calculate(context, builder, op, a, b)[0], I64)
+    return context.cast(builder, maths.power(context, builder, a, b), wide, kind)
+
+
+def warn_if(context: Any, builder: Any, condition: Any) -> None:
     """Once for each place, as Python's filters do: a warning costs as much as 1,000 rows."""
     module = builder.module
     warned = ir.GlobalVariable(module, emit.I8, module.get_unique_name("warned"))

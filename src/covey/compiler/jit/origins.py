@@ -20,6 +20,8 @@ from covey.compiler.constants import FrozenTable
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.constructors import EnumClass, TupleClass
 from covey.compiler.jit.emit import present
+from covey.compiler.jit.integers import WIDE
+from covey.compiler.jit.maths import CorrectedSum
 from covey.compiler.jit.statements import expression
 from covey.toolchain.passes import ir
 
@@ -61,6 +63,8 @@ _COPIES = ("cast", "getiter", "iternext", "pair_first", "exhaust_iter", "build_l
 def number_of(kind: Any) -> Any:
     """The type of a number, or of an array's items, as arithmetic sees it; else None."""
     kind = types.unliteral(present(kind))
+    if kind == WIDE:
+        return types.int64
     kind = kind.dtype if isinstance(kind, types.Array | types.IntEnumMember) else kind
     return kind if isinstance(kind, types.Integer | types.Float | types.Boolean) else None
 
@@ -83,7 +87,7 @@ def loop_of(op: Any, classes: Iterable[type]) -> tuple[Any, ...] | None:
     if not any(issubclass(cls, np.generic) for cls in classes):
         return None
     given = [cls if cls in (int, float) else np.dtype(cls) for cls in classes]
-    return tuple(UFUNCS[op].resolve_dtypes((*given, None)))
+    return tuple(UFUNCS.get(op, op).resolve_dtypes((*given, None)))
 
 
 def _natural(kind: Any, numpy: bool = False) -> Origins:
@@ -158,6 +162,11 @@ class Flow:
         fits = {types.boolean: "b", types.int64: "biu"}.get(number, "biuf")
         held = {int if _is_enum(cls) else cls for _, cls in self.held[var.name]}
         return {cls for cls in held if np.dtype(cls).kind in fits}
+
+    def is_numpys(self, var: Any) -> bool:
+        """Whether a number is always one of NumPy's."""
+        classes = self.classes(var)
+        return bool(classes) and all(issubclass(cls, np.generic) for cls in classes)
 
     def called_with(self, given: dict[str, Origins]) -> Flow:
         key = tuple(given.items())
@@ -247,6 +256,8 @@ class Flow:
             among = call.args[0] if call.args else dict(call.kws)["items"]
             held = self.held[among.name]
             return _item(held) if isinstance(self.kinds[among.name], types.BaseTuple) else held
+        if isinstance(callee, CorrectedSum):
+            return args[0]
         if isinstance(callee, types.Dispatcher | Method):
             return self._helper(call, callee, args, kind)
         if isinstance(callee, TupleClass) and not call.vararg:

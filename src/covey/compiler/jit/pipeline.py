@@ -1,5 +1,7 @@
 """Numba's pipeline for the user's functions, with Covey's refusals and its own lowering step."""
 
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,11 @@ from numba.core import cgutils, types
 
 from covey.compiler.call_graph import Refused
 from covey.compiler.jit import (
-    arithmetic,
     classes,
     emit,
+    integers,
     items,
+    maths,
     operators,
     optionals,
     problems,
@@ -22,15 +25,26 @@ from covey.compiler.jit import (
 )
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.handles import Handle
+from covey.compiler.jit.integers import WIDE, is_int
 from covey.compiler.jit.records import RecordType
 from covey.toolchain import lowering, passes
 from covey.toolchain.passes import ir
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
+_CHECKED = (*integers.GROWING, operator.rshift, operator.floordiv, abs)
 _RECURSION = (
     "{} calls itself, directly or through others, and could overflow the native stack. "
     "Write it as a loop."
 )
+
+
+def _is_number(kind: Any) -> bool:
+    return is_int(kind) or isinstance(kind, types.Integer | types.Float)
+
+
+def _may_round(kind: Any) -> bool:
+    """Whether it is an int that may not be exactly a float."""
+    return kind in (types.int64, WIDE) or abs(getattr(kind, "literal_value", 0)) > 2**53
 
 
 class _Lowering(lowering.Lower):
@@ -65,6 +79,8 @@ class _Lowering(lowering.Lower):
             if isinstance(kind, RecordType | Handle | types.Callable):
                 reason = f"compiled code cannot print {emit.spoken(kind)}. Print its numbers."
                 raise problems.refuse(reason)
+            if kind == WIDE:
+                integers.require_exact(self.context, self.builder, self._present(var)[1])
         super().lower_print(inst)
 
     def _check_masks(self, array: Any, index: Any) -> None:
@@ -83,7 +99,49 @@ class _Lowering(lowering.Lower):
         kind, value = self._pair(var)
         return emit.present(kind), self.context.cast(self.builder, value, kind, emit.present(kind))
 
+    def _arithmetic(self, op: Any, operands: Sequence[Any], result: Any) -> Any:
+        """`op` of these variables by Python's rules; None where Numba's own will do."""
+        kinds = [emit.present(self.typeof(var.name)) for var in operands]
+        context, builder, build = self.context, self.builder, active()
+        if build.stack[-1].index == len(build.graph.units) or not all(map(_is_number, kinds)):
+            return None  # The loop around the system works on addresses and bits.
+        flow = build.flows[self.func_ir.func_id.func, tuple(self.fndesc.argtypes)]
+        numpys = any(map(flow.is_numpys, operands))
+
+        def values(wanted: Any) -> list[Any]:
+            pairs = map(self._pair, operands)
+            return [context.cast(builder, value, kind, wanted) for kind, value in pairs]
+
+        if op is operator.pow and isinstance(result, types.Float):
+            power = maths.power(context, builder, *values(types.float64))
+            return context.cast(builder, power, types.float64, result)
+        if op in integers.COMPARISONS and types.float64 in kinds and not numpys:
+            if not any(map(_may_round, kinds)):
+                return None
+            return integers.compare_with_float(context, builder, op, *map(self._present, operands))
+        if result == types.int64 and WIDE in kinds:  # Numba would type it again, with no literals.
+            value = integers.calculate_wide(context, builder, op, *values(WIDE))
+            return context.cast(builder, value, WIDE, result)
+        if result != types.int64 or op not in _CHECKED:
+            return None
+        a, b = (values(types.int64) * 2)[:2]
+        if op is operator.floordiv:
+            value = emit.apply(context, builder, op, [(types.int64, a), (types.int64, b)])[1]
+            lowest = builder.icmp_signed("==", a, emit.I64(-(2**63)))
+            wrapped = builder.and_(lowest, builder.icmp_signed("==", b, emit.I64(-1)))
+        else:
+            value, wrapped = integers.calculate(context, builder, op, a, b)
+        if not numpys and op is not operator.rshift:
+            emit.raise_if(context, builder, wrapped, OverflowError, integers.TOO_LARGE)
+        elif op in items.WARNS:
+            items.warn_if(context, builder, wrapped)
+        return value
+
     def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op == "unary" and expr.fn is operator.neg:
+            result = self.fndesc.calltypes[expr].return_type
+            if (value := self._arithmetic(expr.fn, [expr.value], result)) is not None:
+                return self.context.cast(self.builder, value, result, resty)
         if expr.op == "getitem":
             self._check_masks(expr.value, expr.index)
         if expr.op == "getattr" and not isinstance(resty, types.BoundFunction):
@@ -119,12 +177,8 @@ class _Lowering(lowering.Lower):
         if operators.tuple_method(expr.fn, kinds):
             sides = self._present(expr.lhs), self._present(expr.rhs)
             value = operators.call_tuple_method(self.context, self.builder, expr.fn, sides)
-        elif op in arithmetic.POWERS:
-            sides = self._present(expr.lhs), self._present(expr.rhs)
-            value = arithmetic.power(self.context, self.builder, result, *sides)
-        elif op in arithmetic.SHIFTS:
-            sides = self._present(expr.lhs), self._present(expr.rhs)
-            value = arithmetic.shift(self.context, self.builder, op, result, *sides)
+        else:
+            value = self._arithmetic(op, [expr.lhs, expr.rhs], result)
         if value is None:
             return super().lower_binop(resty, expr, op)
         return self.context.cast(self.builder, value, result, resty)
@@ -136,7 +190,12 @@ class _Lowering(lowering.Lower):
             if expr.vararg is not None:
                 kinds, values = self._pair(expr.vararg)
                 args += zip(kinds, cgutils.unpack_tuple(builder, values), strict=True)
-            kws = {name: self._pair(var) for name, var in expr.kws}
+            args += [self._pair(var) for _, var in expr.kws]
+            args = [  # A `Wide` that it has no rule for was typed as an int64.
+                (wanted, context.cast(builder, value, kind, wanted)) if kind == WIDE else (kind, value)
+                for (kind, value), wanted in zip(args, signature.args, strict=True)
+            ]
+            kws = {name: args.pop(-len(expr.kws) + at) for at, (name, _) in enumerate(expr.kws)}
             if isinstance(fnty, Native):
                 return fnty.lower(context, builder, args, kws)
             _, emit_call, values = fnty.plan(args, kws)
@@ -145,17 +204,23 @@ class _Lowering(lowering.Lower):
         if isinstance(function, np.ufunc) and len(expr.args) > function.nin:
             pairs = list(map(self._present, expr.args))
             sizes.check_shapes(context, builder, pairs[function.nin :], pairs)
-        elif function is pow and len(expr.args) == 2:  # Reached through a variable.
-            sides = map(self._present, expr.args)
-            value = arithmetic.power(context, builder, signature.return_type, *sides)
+        elif function in maths.CHECKED_AFTERWARDS and not (expr.kws or expr.vararg):
+            pairs = list(map(self._present, expr.args))
+            floats = [context.cast(builder, given, kind, types.float64) for kind, given in pairs]
+            kind, value = emit.apply(context, builder, function, pairs)
+            found = context.cast(builder, value, kind, types.float64)
+            maths.check_result(context, builder, function, floats, found)
+        elif (function is pow or function in _CHECKED) and len(expr.args) in (1, 2):
+            op = operator.pow if function is pow else function
+            value = self._arithmetic(op, expr.args, signature.return_type)
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
             kind, given = self._pair(expr.args[0])
-            arithmetic.guard(context, builder, function, kind, given)
+            maths.check_argument(context, builder, function, kind, given)
             if function is bool and optionals.involved([kind]):
                 value = optionals.test(context, builder, bool, [(kind, given)])
             elif function is min or function is max:
                 sizes.check_not_empty(context, builder, function.__name__, kind, given)
-            elif isinstance(kind, types.Integer) and function in arithmetic.TO_INTEGER:
+            elif (is_int(kind) or isinstance(kind, types.Integer)) and function in maths.TO_INTEGER:
                 # Numba would go through a float.
                 value = context.cast(builder, given, kind, signature.return_type)
         return value

@@ -15,6 +15,7 @@ from numba.extending import lower_cast, models, register_model
 
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, magnitude, present, spoken
+from covey.compiler.jit.integers import WIDE, Wide
 from covey.compiler.jit.problems import refuse
 from covey.core.components.fields.numbers import IntField
 from covey.core.components.packed import Layout, layout_of
@@ -128,6 +129,10 @@ def _cast(context: Any, builder: Any, source: RecordType, target: RecordType, va
     return value
 
 
+def is_uint64(kind: RecordType, name: str) -> bool:
+    return name in kind.places and kind.places[name][0].dtype == np.uint64
+
+
 def field_type(kind: RecordType, name: str) -> Any:
     """The type of a number once read: widened, as Python would see it."""
     field = kind.places[name][0]
@@ -138,6 +143,8 @@ def field_type(kind: RecordType, name: str) -> Any:
             f"{field.label} is a {field.dtype}, which compiled code cannot "
             "use. Make it a float or a numpy.float32."
         )
+    if is_uint64(kind, name):
+        return WIDE
     wide = {bool: types.boolean, int: types.int64, float: types.float64, complex: types.complex128}
     return wide[field.value_type]
 
@@ -171,10 +178,10 @@ def check_store(kind: RecordType, name: str, given: Any) -> None:
     """Refuse a value whose type can never be right for the field."""
     wanted, given = field_type(kind, name), types.unliteral(present(given))
     label = f"{kind.layout.cls.__name__}.{name}"
-    accepted: tuple[Any, ...] = (types.Integer, types.Boolean, types.IntEnumMember)
+    accepted: tuple[Any, ...] = (types.Integer, types.Boolean, types.IntEnumMember, Wide)
     if isinstance(wanted, types.Float | types.Complex):
         accepted += (types.Float, type(wanted))
-    elif isinstance(given, types.Float) and wanted == types.int64:
+    elif isinstance(given, types.Float) and wanted in (types.int64, WIDE):
         raise refuse(
             f"{label} is an integer field, and this stores a float in it. "
             "Use int(...), round(...) or //, or make the field a float."
@@ -189,6 +196,10 @@ def fitted(context: Any, builder: Any, kind: RecordType, name: str, given: Any, 
     field, wanted, plain = kind.places[name][0], field_type(kind, name), present(given)
     value = context.cast(builder, value, given, plain)
     number = plain.dtype if isinstance(plain, types.EnumMember) else plain
+    if wanted == WIDE and number in (WIDE, types.uint64):
+        return context.cast(builder, value, number, types.uint64)
+    if number == types.uint64:
+        number, value = WIDE, context.cast(builder, value, number, WIDE)
     wide = wanted if isinstance(wanted, types.Float | types.Complex) else types.int64
     value = context.cast(builder, value, number, wide)
     if plain != wanted or wanted in (types.int64, types.float64):
@@ -214,6 +225,8 @@ def _unfit(builder: Any, field: Any, value: Any) -> Any:
     if dtype == np.float32:
         narrow = builder.fpext(builder.fptrunc(value, ir.FloatType()), F64)
         return builder.and_(_infinite(builder, narrow), builder.not_(_infinite(builder, value)))
+    if dtype == np.uint64:
+        return builder.icmp_signed("<", value, I64(0))
     if not isinstance(field, IntField) or dtype.itemsize == 8:
         return None
     above_low = builder.sub(value, I64(field.low))

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from covey.compiler.jit import sorting
+from covey.compiler.jit import maths, sorting
 from covey.compiler.jit.calls import Require, active
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.toolchain import closures
@@ -124,7 +124,8 @@ class _Loop:
         made = begun and source(function, begun.func, "make_function")
         self.generator = (begun, made) if _is_generator(made) else None
         self.out = Writer(block.scope, statement.loc, [])
-        self.result, self.keys, self.found = (self.out.variable() for _ in range(3))
+        self.result, self.keys, self.found, self.error = (self.out.variable() for _ in range(4))
+        self.corrects = consumer is sum and maths.SUM_IS_CORRECTED
 
     def write(self) -> None:
         block, out = self.block, self.out
@@ -176,6 +177,8 @@ class _Loop:
     def _start(self) -> None:
         out, given = self.out, self.options.get("start") or self.options.get("default")
         out.constant(False, self.found)
+        if self.corrects:
+            out.constant(0.0, self.error)
         if given:
             out.assign(given, self.result)
         elif self.consumer in (sum, any, all):
@@ -193,6 +196,9 @@ class _Loop:
             ways = (done, onward) if consumer is any else (onward, done)
             out.body.append(ir.Branch(self.result, *ways, loc))
             return
+        if self.corrects:
+            error = out.call(maths.SumError("sum error"), self.result, item)
+            out.assign(ir.Expr.binop(operator.add, self.error, error, loc), self.error)
         if consumer is sum:
             out.assign(ir.Expr.binop(operator.add, self.result, item, loc), self.result)
         elif consumer in (list, sorted):
@@ -220,6 +226,8 @@ class _Loop:
             items = self.args[0] if self.in_place else self.result
             keys = self.keys if "key" in self.options else items
             out.call(sorting.sort, items, keys, self.options.get("reverse") or out.constant(False))
+        elif self.corrects:
+            self.result = out.call(maths.CorrectedSum("corrected sum"), self.result, self.error)
         elif self.consumer in (min, max, next) and "default" not in self.options:
             text = f"{self.consumer.__name__}() is given an empty sequence. Give it a default."
             error = StopIteration if self.consumer is next else ValueError

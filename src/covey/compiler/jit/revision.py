@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from covey.compiler.jit import enums, items, lists
+from covey.compiler.jit import enums, integers, items, lists, maths, widening
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.origins import PYTHONS, Flow, loop_of, number_of, operation
@@ -22,7 +22,7 @@ from covey.compiler.jit.statements import Writer, expression, refusal
 from covey.toolchain.passes import index_definitions, ir
 
 _ROUNDS = 12
-_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+_NO_ERROR = ir.Const(0.0, ir.unknown_loc)
 _FILLED_FROM = {np.array: 0, np.asarray: 0, np.full: 1, np.full_like: 1}
 
 
@@ -34,6 +34,7 @@ class Revision:
         self._bodies = {label: block.body for label, block in function.blocks.items()}
         self._edits: dict[int, Any] = {}
         self._lists: dict[int, Any] = {}
+        self._wide: dict[int, Any] = {}
         self._rounds = 0
 
     def __call__(self, kinds: Any, calls: Any) -> bool:
@@ -44,7 +45,9 @@ class Revision:
                 given[name] = given.get(name, frozenset()) | origins
         flow = build.flows[self._key] = Flow(body, kinds, calls, given)
         widened = lists.widen(body, kinds, calls, self._lists)
-        edits = _edits(flow) | self._lists
+        if not self._rounds:
+            self._wide = widening.edits(flow, self._key[0] in build.masked)
+        edits = self._wide | _edits(flow) | self._lists
         if edits == self._edits and not widened:
             lists.check(body, kinds, calls)
             _check_callees(flow)
@@ -68,6 +71,8 @@ class Revision:
 def _write(out: Writer, statement: Any, edit: Any) -> None:
     if edit is None:
         out.body.append(statement)
+    elif isinstance(edit, ir.Global | ir.Const):
+        out.assign(edit, statement.target)
     elif isinstance(edit, items.Widen):
         out.call(edit, out.assign(statement.value), target=statement.target)
     elif edit is operator.eq or edit is operator.ne:
@@ -90,7 +95,7 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
 
 def _edits(flow: Flow) -> dict[int, Any]:
     """By statement: a `Native` to call instead, or a check and which argument goes through it."""
-    rules = (_slicing, _pythons_int, _complement, _identity, _operator, _store)
+    rules = (_slicing, _pythons_int, _numpys_float, _complement, _identity, _operator, _store)
     found = ((id(s), rule(flow, s)) for s in flow.body for rule in rules)
     return {place: edit for place, edit in found if edit}
 
@@ -113,9 +118,19 @@ def _callees(flow: Flow, seen: set[Flow]) -> Iterator[tuple[Any, Flow, Flow]]:
             yield from _callees(found[2], seen)
 
 
+def _operation(flow: Flow, statement: Any) -> tuple[Any, list[Any]] | None:
+    """As `operation`, also for a call such as `np.minimum(a, b)`."""
+    call = expression(statement, "call")
+    ufunc = call and getattr(flow.kinds[call.func.name], "typing_key", None)
+    if not isinstance(ufunc, np.ufunc):
+        return operation(statement)
+    plain = (ufunc.nin, ufunc.nout) == (len(call.args), 1) and not (call.kws or ufunc.signature)
+    return (ufunc, call.args) if plain else None
+
+
 def _loops(flow: Flow, statement: Any) -> set[Any]:
     """NumPy's loop for each way that the operands may come; None for Python's own arithmetic."""
-    found = operation(statement)
+    found = _operation(flow, statement)
     if not (found and all(number_of(flow.kinds[var.name]) for var in found[1])):
         return set()
     loops: set[Any] = set()
@@ -159,6 +174,18 @@ def _pythons_int(flow: Flow, statement: Any) -> Any:
     return items.Widen("int") if of_bool or function is ord else None
 
 
+def _numpys_float(flow: Flow, statement: Any) -> Any:
+    """Python's `round` leaves an item of an array to NumPy, and its `sum` corrects for none."""
+    call = expression(statement, "call")
+    callee = call and flow.kinds[call.func.name]
+    if not isinstance(callee, maths.Round | maths.SumError):
+        return None
+    number = call.args[isinstance(callee, maths.SumError)]
+    if not (isinstance(flow.kinds[number.name], types.Float) and flow.is_numpys(number)):
+        return None
+    return np.round if isinstance(callee, maths.Round) else _NO_ERROR
+
+
 def _meant(flow: Flow, var: Any) -> set[type]:
     """The classes that one number may have in Python, enums included; none if it is no number."""
     kind = present(flow.kinds[var.name])
@@ -196,12 +223,12 @@ def _identity(flow: Flow, statement: Any) -> Any:
 
 def _operator(flow: Flow, statement: Any) -> Any:
     loops = _loops(flow, statement) - {TypeError}
-    if not loops or not (found := operation(statement)):
+    if not loops or not (found := _operation(flow, statement)):
         return None
     op, operands = found
     kinds = [present(flow.kinds[var.name]) for var in operands]
     numbers = list(map(number_of, kinds))
-    if op in _COMPARISONS and not any(isinstance(number, types.Float) for number in numbers):
+    if op in integers.COMPARISONS and not any(isinstance(number, types.Float) for number in numbers):
         return None
     loop = loops.pop()
     if loops or loop is None:  # The variable has one type, which is the widest.
@@ -209,6 +236,8 @@ def _operator(flow: Flow, statement: Any) -> Any:
             return None
         loop = loop_of(op, [np.dtype(str(number)).type for number in numbers])
     assert loop is not None
+    if np.float16 in loop:  # As for the root of a uint8. Numba has no such type.
+        return None
     if all(n in PYTHONS for n in numbers) and all(d in (np.int64, np.float64) for d in loop[:-1]):
         return None
     checked = tuple(
@@ -241,8 +270,7 @@ def _store(flow: Flow, statement: Any) -> Any:
         if at is None or at >= len(call.args):
             return None
         value = call.args[at]
-        numpys = all(issubclass(cls, np.generic) for cls in flow.classes(value))
-        if isinstance(callee, types.NumberClass) and numpys:
+        if isinstance(callee, types.NumberClass) and flow.is_numpys(value):
             return None  # A cast.
         if function in (np.full, np.full_like) and flow.classes(value) != {int}:
             return None

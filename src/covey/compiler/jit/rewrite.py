@@ -4,9 +4,11 @@ import math
 import operator
 from typing import Any
 
+from covey.compiler import constants
 from covey.compiler.jit.calls import Require, active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.items import Step, Widen
+from covey.compiler.jit.maths import Round
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.compiler.jit.text import Text
 from covey.core.reflect import bytecode
@@ -25,10 +27,26 @@ def rewrite(function: Any) -> None:
             literal.op = "build_tuple"
         for statement in block.find_insts((ir.Raise, ir.TryRaise)):
             _refuse_keywords(function, statement)
+        _mark_large_ints(block)
         _widen_items(function, block)
         _compile_lambdas(function, block)
     index_definitions(function)
     _check_unassigned(function)
+
+
+def _mark_large_ints(block: Any) -> None:
+    for statement in block.find_insts(ir.Assign):
+        value = statement.value.value if isinstance(statement.value, ir.Const) else None
+        if _has_large_int(value):
+            if constants.describe(value) is None:
+                raise refusal(statement, "this int is too large for compiled code. Use a float.")
+            statement.value = ir.Global("large", constants.frozen(value), statement.loc)
+
+
+def _has_large_int(value: object) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_has_large_int, value))
+    return type(value) is int and value not in constants.INT64
 
 
 def _widen_items(function: Any, block: Any) -> None:
@@ -44,6 +62,8 @@ def _widen_items(function: Any, block: Any) -> None:
             ops = [operator.pow] if callee is pow else [operator.floordiv, operator.mod]
             parts = [out.assign(ir.Expr.binop(op, *call.args, out.loc)) for op in ops]
             statement.value = parts[0] if callee is pow else ir.Expr.build_tuple(parts, out.loc)
+        elif callee is round and len(given := [*call.args, *dict(call.kws).values()]) == 2:
+            statement.value = out.call(Round("round"), *given)
         elif method and method.attr == "item":
             statement.value = out.call(Widen("item"), out.assign(call))
         elif any(callee is known for known in _TAKE_NUMBERS):

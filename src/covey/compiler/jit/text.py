@@ -6,9 +6,10 @@ from numba.core import types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Native, active
+from covey.compiler.jit.integers import WIDE, Wide, require_exact
 from covey.compiler.jit.problems import refuse
 
-_PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember)
+_PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember, Wide)
 
 
 class Text(Native):
@@ -31,6 +32,8 @@ class Text(Native):
         given, value = args[0]
         kind = given.dtype if isinstance(given, types.EnumMember) else types.unliteral(given)
         value = context.cast(builder, value, given, kind)
+        if kind == WIDE:
+            require_exact(context, builder, value)
         context.nrt.incref(builder, kind, value)  # Boxing takes a reference.
         python = context.get_python_api(builder)
         held = python.gil_ensure()

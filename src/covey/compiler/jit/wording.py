@@ -7,7 +7,7 @@ from covey.compiler.diagnostics import CONSTANT_TABLE, PLAIN, READ_ONLY_ARRAY
 _TYPES = (
     (r"(?:Optional(?:Type)?)\((.*)\)", "{0:type} or None"),
     (r"(?:readonly |unaligned )*array\((\w+), (\d)d.*", "a {1}-D array of {0}"),
-    (r"int(?:64)?|IntegerLiteral.*", "an int"),
+    (r"int(?:64|128)?|IntegerLiteral.*", "an int"),
     (r"float(?:64)?", "a float"),
     (r"bool(?:ean)?", "a bool"),
     (r"u?int\d+|float32", "a NumPy {whole}"),
