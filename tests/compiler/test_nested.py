@@ -62,6 +62,7 @@ def everything(
     bodies[1].gun = Gun(body.gun.ammo + 1, bodies[id].velocity)
     shared.gun.aim = body.velocity
     shared.colour = body.colour
+    shared.velocity.x += 1
     body.awake = body.gun == bodies[1].gun and Rock(Rough(0.5)) == Rock() and Body() != body
     commands.add(id, body.gun)
     commands.spawn(Body(velocity=held, order=body.order))
@@ -84,11 +85,36 @@ def built_and_written(place: Vec, body: Body, commands: Commands):
     commands.spawn(made)
 
 
+def exchange(first, second):
+    first.velocity, second.velocity = second.velocity, first.velocity
+
+
+def push(body, velocity):
+    body.velocity = Vec(velocity.x + 1, 2)
+    body.gun.aim = velocity
+
+
+def swapping(id: EntityId, place: Vec, body: Body, bodies: Lookup[Body]):
+    body.velocity, body.gun.aim = body.gun.aim, body.velocity
+    gun, aim, untouched = body.gun, body.gun.aim, body.velocity
+    body.gun = Gun(gun.ammo + 1, Vec(3, place.x))
+    aim.x += 1
+    untouched.y += gun.aim.x
+    last = body.velocity
+    for turn in range(3):
+        old = body.velocity
+        body.velocity = Vec(last.y + turn, last.x)
+        last = old
+    place.y = last.x + gun.ammo
+    exchange(body, bodies[id % 3 + 1])
+    push(body, body.velocity)
+
+
 def run(system, steps=2):
     world, heard = World(), []
     for n in range(3):
         world.spawn(Vec(n, 0), odd(n + 1), Gun())
-    held = world.resources.add(Body()).gun.aim
+    held = world.resources.add(Body()).velocity
     world.on(Gun, heard.append)
     world.add_system(system)
     for _ in range(steps):
@@ -97,10 +123,10 @@ def run(system, steps=2):
     return found, world.resources[Body], held, heard
 
 
-@pytest.mark.parametrize("system", [everything, built_and_written])
+@pytest.mark.parametrize("system", [everything, built_and_written, swapping])
 def test_compiled_equals_plain(system):
     plain = run(system)
-    assert plain != run(system, 0) and plain[2] == plain[1].gun.aim
+    assert plain != run(system, 0) and plain[2] == plain[1].velocity
     assert repr(run(compiled(system))) == repr(plain)
 
 
@@ -142,6 +168,18 @@ def constant(body: Body):
     RIFLE.aim.x = 1
 
 
+def kept_over_a_helper(body: Body):
+    old = body.velocity
+    push(body, Vec())
+    body.gun.aim.x = old.x
+
+
+def kept_in_a_list(body: Body):
+    old = [body.velocity]
+    body.velocity = Vec()
+    body.gun.aim.x = old[0].x
+
+
 def factory(body: Body):
     body.velocity = Dice().roll
 
@@ -154,6 +192,8 @@ def factory(body: Body):
         (too_short, "Body.colour holds a tuple of 3 numbers, and this tuple has 2"),
         (one_item, "tuple"),
         (other_class, "Body.velocity holds a Vec, not a Gun"),
+        (kept_over_a_helper, "Read the field again"),
+        (kept_in_a_list, "Read the field again"),
         (factory, "default_factory of Dice.roll"),
     ],
 )

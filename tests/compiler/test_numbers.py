@@ -13,7 +13,19 @@ KEYS = (0x9E3779B97F4A7C15, 3)
 ITEMS = np.array([2**62, -5, 3])
 UNSIGNED = np.array([2**64 - 3, 7], np.uint64)
 INTS = [0, 1, -1, 3, -7, 64, 1250, 5 * 10**9, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]
-FLOATS = [0.0, -0.0, 0.5, -1.0, 1.0000000000000002, 2.675, 800.0, 2.0**53, 2.0**63, math.inf, math.nan]
+FLOATS = [
+    0.0,
+    -0.0,
+    0.5,
+    -1.0,
+    1.0000000000000002,
+    2.675,
+    800.0,
+    2.0**53,
+    2.0**63,
+    math.inf,
+    math.nan,
+]
 
 
 @packed
@@ -50,7 +62,7 @@ def fnv(values):
 
 
 def outcomes(lines, cases):
-    """For each line and case: the line, the fields, and what Python and compiled code make of it."""
+    """Each line and case, with what Python and compiled code make of them."""
     lines = lines.strip().splitlines()
     scope = dict(globals())
     branches = "".join(f"    if n.line == {at}: {line}\n" for at, line in enumerate(lines))
@@ -105,7 +117,7 @@ n.i = low32(n.i * n.j * n.j) + (stir(stir(n.i, 1), n.j) & 0xFFFF)
 n.i = n.i * n.j % 1_000_000_007; n.j = (n.j * n.j + 1) % -(2**61 - 1)
 n.i = n.i * n.j // (2**63 - 1) // 4 if n.i > 0 else (n.i * n.j) >> 70
 n.i = n.i * 3 // -7; n.j = (n.j + n.j) // 2
-n.u, z = splitmix(n.u); n.i = z >> 11; n.x = z / 2**64; n.j = ITEMS[z % 3] + ITEMS[z >> 63]
+n.u, z = splitmix(n.u); n.i = z >> 11; n.x = z / 2**64; n.j = ITEMS[z % 3] - ITEMS[z >> 63]
 n.u = fnv((n.i & 255, 1, n.j & 255, 2))
 n.u |= 1 << (n.j & 63); n.i = (n.u > 5) + 2 * (n.u == n.j) + 4 * bool(n.u); n.x = float(n.u)
 n.i = n.u // 3; n.j = len(str(n.u)); n.u = max(n.u, 9) - 1; n.x = math.sqrt(n.u) + n.u * 0.5

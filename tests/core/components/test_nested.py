@@ -61,7 +61,25 @@ def test_parts_are_written_in_place(body, world):
     assert (held, body.gun.aim) == (Vec(2, -1), Vec(1, 4))
     body.velocity += body.gun.aim
     body.colour, body.order = [4, 5, np.uint8(6)], (3, 1, 0)
-    assert (held, body.colour, body.order) == (Vec(3, 3), (4, 5, 6), (3, 1.0, Temper.CALM))
+    assert (body.velocity, body.colour, body.order) == (Vec(3, 3), (4, 5, 6), (3, 1.0, Temper.CALM))
+
+
+def test_a_part_that_was_read_keeps_its_value_when_its_field_is_assigned(body, world):
+    other = world.spawn(odd(5))[Body]
+    body.velocity, body.gun.aim = body.gun.aim, body.velocity
+    assert (body.velocity, body.gun.aim) == (Vec(0.25, 1), Vec(1, -1))
+    aim, gun = body.gun.aim, body.gun
+    for each in world.spawn_many(3000, Body()):  # Handles that nobody holds are dropped meanwhile.
+        assert each[Body].gun.aim.x == 1
+    body.gun, other.gun, body.colour, other.colour = other.gun, body.gun, other.colour, body.colour
+    assert (body.gun, body.colour, other.colour) == (odd(5).gun, odd(5).colour, odd().colour)
+    assert other.gun == gun and gun.aim is aim and type(aim) is Vec
+    aim.x = 9
+    assert other.gun.aim == Vec(1, -1) and body.gun == odd(5).gun
+    held = body.velocity
+    body.velocity = held
+    held.x = 7
+    assert body.velocity.x == 7
 
 
 def test_a_part_is_copied_in_and_out(body):

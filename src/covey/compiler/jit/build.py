@@ -78,6 +78,10 @@ class Compilation:
         self._functions: dict[tuple[Unit, bool], Any] = {}
         self._units: dict[FunctionType, Unit] = {}
 
+    def is_in_loop(self) -> bool:
+        """Whether the function being compiled is the loop, whose ints are addresses and bits."""
+        return len(self.stack) == 1
+
     def record(self, cls: type, readonly: str = "", kind: type[RecordType] = RecordType) -> Any:
         """The Numba type of a packed class; `readonly` is the reason given for refusing writes."""
         layout = layout_of(cls)
@@ -170,6 +174,8 @@ class Compilation:
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore", NumbaWarning)
+            # From Python 3.13, Numba's way of inlining a generator draws one.
+            warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"numba\.")
             active.builds.append(self)
             try:
                 compiled = MachineCode.compile(dispatcher, _SIGNATURE)

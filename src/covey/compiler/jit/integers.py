@@ -188,7 +188,9 @@ def _divide(context: Any, builder: Any, op: Any, a: Any, b: Any) -> Any:
         with large:
             mask = builder.sub(b, I128(1))  # `x % 2**32` is a mask too, and takes a clipped `x`.
             strays = builder.or_(builder.and_(b, mask), builder.lshr(mask, I128(64)))
-            masks = builder.and_(cgutils.bool_t(op is operator.mod), cgutils.is_null(builder, strays))
+            masks = builder.and_(
+                cgutils.bool_t(op is operator.mod), cgutils.is_null(builder, strays)
+            )
             builder.store(builder.and_(a, mask), result)
             with builder.if_then(builder.not_(masks)):
                 require_exact(context, builder, a)
@@ -212,7 +214,9 @@ def _long_division(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
         left, part = builder.load(rest), builder.load(step)
         goes = builder.icmp_unsigned("<=", part, left)
         builder.store(builder.sub(left, builder.select(goes, part, zero)), rest)
-        builder.store(builder.or_(builder.load(quotient), builder.select(goes, bit, zero)), quotient)
+        builder.store(
+            builder.or_(builder.load(quotient), builder.select(goes, bit, zero)), quotient
+        )
         builder.store(builder.lshr(part, one), step)
         builder.store(builder.lshr(bit, one), place)
     whole, left = builder.load(quotient), builder.load(rest)

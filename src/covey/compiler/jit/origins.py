@@ -139,9 +139,10 @@ class Flow:
     """The origins in one typed function, given those of its arguments that are known."""
 
     def __init__(
-        self, body: list[Any], kinds: Any, calls: Any, given: dict[str, Origins] | None = None
+        self, blocks: dict[int, list[Any]], kinds: Any, calls: Any, given: dict[str, Origins]
     ) -> None:
-        self.body, self.kinds, self.calls, self.given = body, kinds, calls, given or {}
+        self.blocks, self.kinds, self.calls, self.given = blocks, kinds, calls, given
+        self.body = body = [statement for block in blocks.values() for statement in block]
         self.held: dict[str, Origins] = defaultdict(frozenset)
         self.returned: Origins = frozenset()
         self.callees: dict[int, tuple[Any, Flow, Flow]] = {}
@@ -163,6 +164,11 @@ class Flow:
         held = {int if _is_enum(cls) else cls for _, cls in self.held[var.name]}
         return {cls for cls in held if np.dtype(cls).kind in fits}
 
+    def source(self, var: Any, op: str) -> Any:
+        """The expression that a variable is given, if that is an `op`."""
+        found = self._sources.get(var.name)
+        return found if isinstance(found, ir.Expr) and found.op == op else None
+
     def is_numpys(self, var: Any) -> bool:
         """Whether a number is always one of NumPy's."""
         classes = self.classes(var)
@@ -171,7 +177,7 @@ class Flow:
     def called_with(self, given: dict[str, Origins]) -> Flow:
         key = tuple(given.items())
         if key not in self._variants:
-            self._variants[key] = Flow(self.body, self.kinds, self.calls, given)
+            self._variants[key] = Flow(self.blocks, self.kinds, self.calls, given)
         return self._variants[key]
 
     def _follow(self, statement: Any) -> None:

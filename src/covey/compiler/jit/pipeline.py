@@ -103,8 +103,8 @@ class _Lowering(lowering.Lower):
         """`op` of these variables by Python's rules; None where Numba's own will do."""
         kinds = [emit.present(self.typeof(var.name)) for var in operands]
         context, builder, build = self.context, self.builder, active()
-        if build.stack[-1].index == len(build.graph.units) or not all(map(_is_number, kinds)):
-            return None  # The loop around the system works on addresses and bits.
+        if build.is_in_loop() or not all(map(_is_number, kinds)):
+            return None
         flow = build.flows[self.func_ir.func_id.func, tuple(self.fndesc.argtypes)]
         numpys = any(map(flow.is_numpys, operands))
 
@@ -192,7 +192,9 @@ class _Lowering(lowering.Lower):
                 args += zip(kinds, cgutils.unpack_tuple(builder, values), strict=True)
             args += [self._pair(var) for _, var in expr.kws]
             args = [  # A `Wide` that it has no rule for was typed as an int64.
-                (wanted, context.cast(builder, value, kind, wanted)) if kind == WIDE else (kind, value)
+                (wanted, context.cast(builder, value, kind, wanted))
+                if kind == WIDE
+                else (kind, value)
                 for (kind, value), wanted in zip(args, signature.args, strict=True)
             ]
             kws = {name: args.pop(-len(expr.kws) + at) for at, (name, _) in enumerate(expr.kws)}

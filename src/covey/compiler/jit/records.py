@@ -122,7 +122,7 @@ def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = No
 
 @lower_cast(RecordType, RecordType)  # type: ignore[untyped-decorator]
 def _cast(context: Any, builder: Any, source: RecordType, target: RecordType, value: Any) -> Any:
-    if isinstance(target, Value) and not isinstance(source, Value):
+    if isinstance(target, Value) != isinstance(source, Value):
         raise must_share(target)  # A copy of a row's record would miss later writes to the row.
     if isinstance(target, Made) and not isinstance(source, Made):
         return made(context, builder, target, value)

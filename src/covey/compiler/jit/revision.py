@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from covey.compiler.jit import enums, integers, items, lists, maths, widening
+from covey.compiler.jit import enums, integers, items, lists, maths, views, widening
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.origins import PYTHONS, Flow, loop_of, number_of, operation
@@ -34,20 +34,23 @@ class Revision:
         self._bodies = {label: block.body for label, block in function.blocks.items()}
         self._edits: dict[int, Any] = {}
         self._lists: dict[int, Any] = {}
-        self._wide: dict[int, Any] = {}
+        self._first_edits: dict[int, Any] = {}
+        """Those that follow from the first typing, and would hide their own cause in the next."""
         self._rounds = 0
 
     def __call__(self, kinds: Any, calls: Any) -> bool:
-        build, body = active(), [s for part in self._bodies.values() for s in part]
+        build = active()
         given: dict[str, Any] = {}
         for index, name, origins in (fact for fact in build.shared if isinstance(fact, tuple)):
             if index == build.stack[-1].index:
                 given[name] = given.get(name, frozenset()) | origins
-        flow = build.flows[self._key] = Flow(body, kinds, calls, given)
+        flow = build.flows[self._key] = Flow(self._bodies, kinds, calls, given)
+        body = flow.body
         widened = lists.widen(body, kinds, calls, self._lists)
-        if not self._rounds:
-            self._wide = widening.edits(flow, self._key[0] in build.masked)
-        edits = self._wide | _edits(flow) | self._lists
+        if not (self._rounds or build.is_in_loop()):
+            masked = self._key[0] in build.masked
+            self._first_edits = widening.edits(flow, masked) | views.edits(flow)
+        edits = self._first_edits | _edits(flow) | self._lists
         if edits == self._edits and not widened:
             lists.check(body, kinds, calls)
             _check_callees(flow)
@@ -73,6 +76,8 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
         out.body.append(statement)
     elif isinstance(edit, ir.Global | ir.Const):
         out.assign(edit, statement.target)
+    elif isinstance(edit, views.Detach):
+        edit.write_before(out, statement)
     elif isinstance(edit, items.Widen):
         out.call(edit, out.assign(statement.value), target=statement.target)
     elif edit is operator.eq or edit is operator.ne:
@@ -228,7 +233,9 @@ def _operator(flow: Flow, statement: Any) -> Any:
     op, operands = found
     kinds = [present(flow.kinds[var.name]) for var in operands]
     numbers = list(map(number_of, kinds))
-    if op in integers.COMPARISONS and not any(isinstance(number, types.Float) for number in numbers):
+    if op in integers.COMPARISONS and not any(
+        isinstance(number, types.Float) for number in numbers
+    ):
         return None
     loop = loops.pop()
     if loops or loop is None:  # The variable has one type, which is the widest.

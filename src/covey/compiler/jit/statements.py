@@ -15,6 +15,13 @@ def expression(statement: Any, *ops: str) -> Any:
     return value if isinstance(value, ir.Expr) and value.op in ops else None
 
 
+def read_by(statement: Any) -> set[str]:
+    """The names of the variables that a statement reads."""
+    whole = statement.value if isinstance(statement, ir.Assign) else statement
+    read = whole.list_vars() if isinstance(whole, ir.Inst) else [whole]
+    return {var.name for var in read if isinstance(var, ir.Var)}
+
+
 def source(function: Any, var: Any, op: str) -> Any:
     """The expression that a variable always holds, if that is an `op`."""
     found = definition(function, var)

@@ -17,7 +17,7 @@ from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.integers import GROWING, MODULAR, WIDE, is_int
 from covey.compiler.jit.origins import Flow, operation
-from covey.compiler.jit.statements import expression
+from covey.compiler.jit.statements import expression, read_by
 from covey.toolchain.passes import ir
 
 _MASKS = (operator.and_, operator.mod)
@@ -102,8 +102,8 @@ class _Plan:
             if isinstance(owner, records.RecordType) and records.is_uint64(owner, statement.attr):
                 return set()
         if not isinstance(statement, ir.Assign):
-            return {var.name for var in statement.list_vars()}
-        name, read = statement.target.name, _read_by(statement)
+            return read_by(statement)
+        name, read = statement.target.name, read_by(statement)
         onward = name in self.free or self.is_wide(name)
         if step := self.int_operation(statement):
             op, operands = step
@@ -122,7 +122,7 @@ class _Plan:
         return read
 
     def _grows(self, statement: Any) -> bool:
-        from_wide = not self.wide.isdisjoint(_read_by(statement))
+        from_wide = not self.wide.isdisjoint(read_by(statement))
         if step := self.int_operation(statement):
             return step[0] in GROWING or (step[0] in MODULAR and from_wide)
         if helper := self._helper(statement):
@@ -146,9 +146,3 @@ class _Plan:
 
 def _is_copy(statement: Any) -> bool:
     return isinstance(statement.value, ir.Var) or bool(expression(statement, "phi", "cast"))
-
-
-def _read_by(statement: Any) -> set[str]:
-    value = statement.value
-    read = value.list_vars() if isinstance(value, ir.Expr) else [value]
-    return {var.name for var in read if isinstance(var, ir.Var)}

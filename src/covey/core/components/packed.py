@@ -115,7 +115,7 @@ def _field(cls: type, name: str, written: Any, caller: FrameType) -> Field:
 
 
 def _checked_setattr(layout: Layout) -> Callable[[object, str, Any], None]:
-    fields, nested = layout.fields, {field.name: field for field in layout.nested}
+    fields, nested = layout.fields, {field.name for field in layout.nested}
     fits = {field.name: field.fit for field in fields}
     # The commonest case makes no call. A table of each field's own class was 7% slower.
     floats = {field.name for field in fields if field.hint is float}
@@ -127,10 +127,8 @@ def _checked_setattr(layout: Layout) -> Callable[[object, str, Any], None]:
         store(self, name, value)
 
     def with_nested(self: object, name: str, value: Any) -> None:
-        # In place, so that whoever holds the part sees what they would through a handle.
-        if name in nested and (part := getattr(self, name, None)) is not None:
-            nested[name].layout.fill(part, nested[name].to_stored(value))
-        else:
+        # `ship.heading += turn` assigns the part to itself, which must not replace it by a copy.
+        if name not in nested or value is not getattr(self, name, dataclasses.MISSING):
             __setattr__(self, name, value)
 
     return with_nested if nested else __setattr__
