@@ -19,7 +19,7 @@ from covey.app import (
     track_input,
 )
 from covey.app.backend import start_unseen
-from covey.app.gamepads import Gamepads
+from covey.app.devices import Gamepads
 
 
 def after(*events):

@@ -6,10 +6,10 @@ import time
 import pytest
 
 GAME = """
-import covey.app.watchdog
+import covey.app.runner
 from covey import compiled, packed
 
-covey.app.watchdog._AFTER_SIGTERM = 0.2
+covey.app.runner._AFTER_SIGTERM = 0.2
 
 @packed
 class Wheel:

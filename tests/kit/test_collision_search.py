@@ -20,7 +20,7 @@ from covey.kit import (
     Velocity,
 )
 from covey.kit.collision import broadphase
-from covey.kit.collision.table import ENTITIES, WALL, Table
+from covey.kit.collision.table import ENTITIES, WALL, ColliderTable
 from tests.kit.levels import physical_world
 
 
@@ -53,7 +53,7 @@ KINDS = ["even", "mixed", "two sizes", "planks", "points", "tiles"]
 def test_the_broadphase_equals_brute_force(kind, count):
     dice = np.random.default_rng(count)
     bounds = random_bounds(dice, count, kind)
-    table = Table()
+    table = ColliderTable()
     table.make_room(count + 1, 0)
     table.counts[ENTITIES] = count
     table.array("kind")[:count] = WALL

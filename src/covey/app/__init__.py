@@ -3,7 +3,7 @@
 Importing this package does not import pygame.
 """
 
-from covey.app.devices import Devices
+from covey.app.devices import Devices, from_pygame
 from covey.app.events import (
     GamepadAxis,
     GamepadDown,
@@ -19,7 +19,6 @@ from covey.app.events import (
     Typed,
 )
 from covey.app.input import Input, track_input
-from covey.app.translate import from_pygame
 from covey.app.window import Window
 from covey.core.errors import SettingError
 

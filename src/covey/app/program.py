@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import importlib.util
+import inspect
 import os
 import re
 import sys
@@ -12,7 +13,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from covey.app import frozen
 from covey.app.backend import pygame_on_demand
 from covey.app.input import track_input
 from covey.app.settings import Settings
@@ -52,7 +52,7 @@ class Program:
         given = Path(file)
         if folder := bundle.frozen_folder():
             bundle.folder = folder
-            if not (folder / given).exists() and (code := frozen.code_of(given)):
+            if not (folder / given).exists() and (code := _frozen_code(given)):
                 return cls.from_source(folder / given.name, code)
         path = bundle.located(given).resolve()
         if path.is_dir():
@@ -157,3 +157,22 @@ def _module_name(path: Path) -> str:
     )
     free = ours and name not in sys.stdlib_module_names and not name.startswith("__")
     return name if free else f"_program_{name}"
+
+
+# Finding a program's code in a frozen application, which has no source files.
+
+
+def _frozen_code(path: Path) -> CodeType | None:
+    """Return the code of the script, or of a bundled module, that had this file's name."""
+    main = vars(sys.modules["__main__"])
+    if Path(main.get("__file__", "")).stem == path.stem:
+        # The script cannot be imported, but it is running: this call comes from it.
+        frame = inspect.currentframe()
+        while frame and not (frame.f_globals is main and frame.f_code.co_name == "<module>"):
+            frame = frame.f_back
+        return frame.f_code if frame else None
+    if not path.stem.isidentifier() or path.stem in sys.stdlib_module_names:
+        return None
+    spec = importlib.util.find_spec(path.stem)
+    get_code = getattr(spec and spec.loader, "get_code", None)
+    return get_code(path.stem) if get_code else None

@@ -15,17 +15,14 @@ from covey.kit.collision import (
     overlapping,
     raycast,
 )
-from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.endings import AnimationEnded
+from covey.kit.drawing.assets import Assets, Sheet
 from covey.kit.drawing.install import add_drawing
-from covey.kit.drawing.pictures import Shape, Sprite, Text
+from covey.kit.drawing.pictures import AnimationEnded, Shape, Sprite, Text
 from covey.kit.drawing.renderable import Death, Pose, Renderable
-from covey.kit.drawing.sheets import Sheet
 from covey.kit.input.actions import Actions, Pressed, Released, add_input
 from covey.kit.input.pointer import Cursor, Selectable, Selected, Selection, add_pointer
 from covey.kit.input.providers import InputProvider, PygameInput, ScriptedInput
-from covey.kit.maps.layers import MapLayer, TileMap
-from covey.kit.maps.loading import load_map
+from covey.kit.maps.layers import MapLayer, TileMap, load_map
 from covey.kit.maps.solids import SolidTiles
 from covey.kit.motion import Acceleration, Gravity, Velocity, add_motion
 from covey.kit.pose import Moved, Offset, ParentScale, Position, Rotation, Scale

@@ -9,7 +9,17 @@ from __future__ import annotations
 import math
 
 from covey.core.host.structs import Ints
-from covey.kit.collision.table import ENTITIES, FULL, HIT_ROOM, Table
+from covey.kit.collision.table import (
+    ENTITIES,
+    FULL,
+    GRID,
+    GRIDS,
+    HIT_ROOM,
+    ROW_ROOM,
+    ROWS,
+    WALL,
+    ColliderTable,
+)
 
 FIXED, MOVING = range(2)
 """The two trees: of what is not pushed, and of bodies and characters."""
@@ -18,7 +28,7 @@ FEW_SEARCHES = 6
 """For no more than this many, sorting the rows into a tree would not pay."""
 
 
-def build(t: Table, tree: int, kinds: int, searches: int) -> int:
+def build(t: ColliderTable, tree: int, kinds: int, searches: int) -> int:
     """Make a tree of all that the rows of these kinds cover in the step. Return their number."""
     root: int = tree * (2 * t.counts[ENTITIES] + 1)
     end = root
@@ -41,7 +51,7 @@ def build(t: Table, tree: int, kinds: int, searches: int) -> int:
     return end - root
 
 
-def _split(t: Table, node: int, nodes: int) -> int:
+def _split(t: ColliderTable, node: int, nodes: int) -> int:
     """Halve a node if it is crowded. Return the next free node."""
     items, begin, end = t.items, t.node_begin[node], t.node_end[node]
     t.node_child[node] = 0
@@ -74,7 +84,7 @@ def _split(t: Table, node: int, nodes: int) -> int:
     return nodes + 2
 
 
-def _enclose(t: Table, node: int) -> None:
+def _enclose(t: ColliderTable, node: int) -> None:
     """Work out a node's bounds, from those of its rows or its children."""
     lefts, tops, rights, bottoms = t.left, t.top, t.right, t.bottom
     begin, end, child = t.node_begin[node], t.node_end[node], t.node_child[node]
@@ -97,7 +107,7 @@ def _enclose(t: Table, node: int) -> None:
 
 
 def search(
-    t: Table,
+    t: ColliderTable,
     tree: int,
     left: float,
     top: float,
@@ -135,7 +145,7 @@ def search(
     return count
 
 
-def pair_up(t: Table, tree: int) -> int:
+def pair_up(t: ColliderTable, tree: int) -> int:
     """Find every two rows of a tree that overlap, list them as `group` does, and count them.
 
     Walking the tree against itself is four times as quick as a search for each row.
@@ -172,7 +182,7 @@ def pair_up(t: Table, tree: int) -> int:
     return count
 
 
-def _pair_leaves(t: Table, one: int, two: int, count: int) -> int:
+def _pair_leaves(t: ColliderTable, one: int, two: int, count: int) -> int:
     items, lefts, tops, rights, bottoms = t.items, t.left, t.top, t.right, t.bottom
     begin, end, ours, theirs = t.node_begin[two], t.node_end[two], t.pair_a, t.pair_b
     if count + (t.node_end[one] - t.node_begin[one]) * (end - begin) > t.counts[HIT_ROOM]:
@@ -199,7 +209,7 @@ def _pair_leaves(t: Table, one: int, two: int, count: int) -> int:
     return count
 
 
-def group(t: Table, pairs: int) -> None:
+def group(t: ColliderTable, pairs: int) -> None:
     """Sort so many pairs. Row a's `higher` partners are then from `first[a]` to `first[a + 1]`."""
     first, entities, total = t.first, t.counts[ENTITIES], 0
     for row in range(entities + 1):
@@ -223,7 +233,7 @@ def group(t: Table, pairs: int) -> None:
 
 
 def search_along(
-    t: Table, tree: int, a: int, x: float, y: float, dx: float, dy: float, count: int
+    t: ColliderTable, tree: int, a: int, x: float, y: float, dx: float, dy: float, count: int
 ) -> int:
     """The same for all that row a would cover on its way from (x, y)."""
     half_x, half_y = t.half_x[a] + abs(dx) / 2, t.half_y[a] + abs(dy) / 2
@@ -231,7 +241,7 @@ def search_along(
     return search(t, tree, x - half_x, y - half_y, x + half_x, y + half_y, count)
 
 
-def widen(t: Table, tree: int, row: int) -> None:
+def widen(t: ColliderTable, tree: int, row: int) -> None:
     """Let a tree find a row at its end too, which has changed since the tree was built."""
     left = t.left[row] = min(t.left[row], t.end_x[row] - t.half_x[row])
     top = t.top[row] = min(t.top[row], t.end_y[row] - t.half_y[row])
@@ -262,3 +272,86 @@ def sort(values: Ints, begin: int, end: int) -> None:
                 to -= gap
             values[to] = value
         gap //= 3
+
+
+# The kernel that makes walls of the tiles along a path. It costs by the cells on that path.
+# A cell holds the number of a tile, or 0. The tile's solid parts are the `pieces` from its entry in
+# `first_pieces` up to the next one's. `TileTable` fills all of these.
+
+SIZES = 3
+"""Entries of `grid_sizes` for each grid: a cell's width and height, and how far a tile juts out."""
+SPANS = 6
+"""Of `grid_spans`: columns, rows, the first column and row, and where its cells and tiles begin."""
+PIECE = 15
+"""Of `pieces`: the centre in the cell, half sizes, radius, one-way, sides, and the corners."""
+MARGIN = 1e-4
+
+
+def find_tiles(
+    t: ColliderTable, a: int, x: float, y: float, dx: float, dy: float, count: int
+) -> int:
+    """Add to the first `count` of `found` the tiles that row a may meet on its way from (x, y)."""
+    for grid in range(t.counts[GRIDS]):
+        owner = t.grid_rows[grid]
+        if t.kind[owner] != GRID or not (t.layer[a] & t.mask[owner] and t.layer[owner] & t.mask[a]):
+            continue
+        sizes, spans = grid * SIZES, grid * SPANS
+        width, height = t.grid_sizes[sizes], t.grid_sizes[sizes + 1]
+        columns, rows = t.grid_spans[spans], t.grid_spans[spans + 1]
+        first_column, first_row = t.grid_spans[spans + 2], t.grid_spans[spans + 3]
+        cells, tiles = t.grid_spans[spans + 4], t.grid_spans[spans + 5]
+        reach_x = t.half_x[a] + t.grid_sizes[sizes + 2] + abs(t.step_x[owner]) + MARGIN
+        reach_y = t.half_y[a] + t.grid_sizes[sizes + 2] + abs(t.step_y[owner]) + MARGIN
+        from_x = x - t.end_x[owner] - first_column * width
+        from_y = y - t.end_y[owner] - first_row * height
+        low, high = (from_y, from_y + dy) if dy > 0.0 else (from_y + dy, from_y)
+        top, bottom = _cells((low - reach_y) / height, (high + reach_y) / height, rows)
+        for row in range(top, bottom):
+            low, high = from_x, from_x + dx
+            if bottom - top > 4 and dy != 0.0:  # Only the part of the path that is near this row.
+                low = from_x + dx * _share((row * height - reach_y - from_y) / dy)
+                high = from_x + dx * _share(((row + 1) * height + reach_y - from_y) / dy)
+            if low > high:
+                low, high = high, low
+            left, right = _cells((low - reach_x) / width, (high + reach_x) / width, columns)
+            for column in range(left, right):
+                tile = t.cells[cells + row * columns + column]
+                if tile:
+                    at_x, at_y = (column + first_column) * width, (row + first_row) * height
+                    count = _add_pieces(t, owner, tiles + tile, at_x, at_y, count)
+    return count
+
+
+def _cells(low: float, high: float, count: int) -> tuple[int, int]:
+    """The range of the cells, of so many, that an interval touches."""
+    if not (high >= 0.0 and low < count):
+        return 0, 0
+    return int(low) if low > 0.0 else 0, int(high) + 1 if high < count else count
+
+
+def _share(value: float) -> float:
+    return (value if value < 1.0 else 1.0) if value > 0.0 else 0.0
+
+
+def _add_pieces(t: ColliderTable, owner: int, tile: int, x: float, y: float, count: int) -> int:
+    pieces = t.pieces
+    for piece in range(t.first_pieces[tile], t.first_pieces[tile + 1]):
+        row, at = t.counts[ROWS], piece * PIECE
+        if row == t.counts[ROW_ROOM]:
+            t.counts[FULL] |= 1 << ROW_ROOM
+            break
+        t.counts[ROWS] = row + 1
+        centre_x, centre_y = x + pieces[at], y + pieces[at + 1]
+        t.start_x[row], t.start_y[row] = t.start_x[owner] + centre_x, t.start_y[owner] + centre_y
+        t.end_x[row], t.end_y[row] = t.end_x[owner] + centre_x, t.end_y[owner] + centre_y
+        t.step_x[row] = t.course_x[row] = t.step_x[owner]
+        t.step_y[row] = t.course_y[row] = t.step_y[owner]
+        t.kind[row], t.owner[row] = WALL, owner
+        t.layer[row], t.mask[row] = t.layer[owner], t.mask[owner]
+        t.half_x[row], t.half_y[row], t.radius[row] = pieces[at + 2], pieces[at + 3], pieces[at + 4]
+        t.one_way[row], t.sides[row] = int(pieces[at + 5]), int(pieces[at + 6])
+        for value in range(2 * t.sides[row]):
+            t.corners[8 * row + value] = pieces[at + 7 + value]
+        t.found[count] = row
+        count += 1
+    return count

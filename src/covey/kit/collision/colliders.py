@@ -1,4 +1,4 @@
-"""Keeping a `Table` pointed at a world's colliders."""
+"""Keeping a `ColliderTable` pointed at a world's colliders."""
 
 from __future__ import annotations
 
@@ -10,25 +10,31 @@ from covey import Dying, Entity, Query, World, optional
 from covey.core.errors import CoveyValueError
 from covey.core.query.query import query_parts
 from covey.core.storage.joins import Join
-from covey.kit.collision.parts import Body, Character, Collider, OneWay, Slope, problem_of
-from covey.kit.collision.records import FARTHEST
-from covey.kit.collision.table import CULPRIT, ENTITIES, FULL, GRIDS, ROW_ROOM, Table
-from covey.kit.collision.tile_table import TileTable
-from covey.kit.collision.tiles import Tiles
+from covey.kit.collision.components import Body, Character, Collider, OneWay, Slope, problem_of
+from covey.kit.collision.table import (
+    CULPRIT,
+    ENTITIES,
+    FARTHEST,
+    FULL,
+    GRIDS,
+    ROW_ROOM,
+    ColliderTable,
+)
+from covey.kit.collision.tiles import Tiles, TileTable
 from covey.kit.motion import Gravity, Velocity
 from covey.kit.pose import Moved, Offset, Position
 from covey.toolchain.loops import Loop
 
 _COLUMNS: dict[type, tuple[str, ...]] = {
-    Collider: ("colliders_at", "colliders", "colliders_as_ints", "colliders_as_bytes"),
+    Collider: ("colliders_at", "colliders", "collider_ints", "collider_bytes"),
     Position: ("positions_at", "positions"),
     Moved: ("moves_at", "moves"),
     Velocity: ("velocities_at", "velocities"),
     Gravity: ("gravities_at", "gravities"),
-    Body: ("weights_at", "weights", "weights_as_bytes"),
-    Character: ("walkers_at", "walkers", "walkers_as_bytes"),
+    Body: ("bodies_at", "body_records", "body_bytes"),
+    Character: ("characters_at", "character_records", "character_bytes"),
     Slope: ("slopes_at", "slopes"),
-    OneWay: ("ledges_at",),
+    OneWay: ("one_ways_at",),
     Tiles: ("grids_at",),
 }
 """For each class, the table's name for its index, and then those for its records."""
@@ -44,7 +50,7 @@ class Colliders:
     """A world's table. `seconds` is about what one of `loops` takes for each row, as Python."""
 
     def __init__(self, world: World, loops: tuple[Loop, ...], seconds: float) -> None:
-        self.table = Table()
+        self.table = ColliderTable()
         self.movers = 0
         """How many of its entities have a `Body` or a `Character`."""
         self._world, self._loops, self._seconds = world, loops, seconds

@@ -1,4 +1,4 @@
-"""`add_collision`: the two systems that run collision's kernels in a fixed step."""
+"""`add_collision`, and what it does in a fixed step."""
 
 from __future__ import annotations
 
@@ -7,15 +7,76 @@ from typing import Any
 import numpy as np
 
 from covey import Dt, Dying, World
+from covey.kit.collision.bodies import calm, find_pairs, push_apart
+from covey.kit.collision.broadphase import FIXED, build
+from covey.kit.collision.characters import move_characters
 from covey.kit.collision.colliders import Colliders
-from covey.kit.collision.contact_changes import DETAILS, WHO
-from covey.kit.collision.contact_events import announce
-from covey.kit.collision.contacts import Contacts
-from covey.kit.collision.parts import Body, Character, Collider
-from covey.kit.collision.phases import CHANGED, COLLIDE, NO_ROOM, PUSH, REFUSED
-from covey.kit.collision.table import HIT_ROOM, HITS, OLD_PAIRS, ROWS
+from covey.kit.collision.components import Body, Character, Collider
+from covey.kit.collision.contacts import DETAILS, WHO, Contacts, announce, compare
+from covey.kit.collision.hits import add_the_rest
+from covey.kit.collision.table import (
+    BODIES,
+    CHARACTERS,
+    FULL,
+    GRIDS,
+    HIT_ROOM,
+    HITS,
+    OLD_PAIRS,
+    ROWS,
+    WALL,
+    ColliderTable,
+    read_all,
+    write_all,
+)
+from covey.kit.collision.walls import dig_out_bodies, hold_back, slide_all
 from covey.kit.pose import Position
+from covey.toolchain.loops import Loop
 from covey.world import internals
+
+# The two kernels of a fixed step, and the order of the work in each.
+
+DONE, CHANGED, NO_ROOM, REFUSED = range(4)
+"""What a kernel returns. With `REFUSED`, the table's `CULPRIT` is the row at fault."""
+
+
+def move_apart(t: ColliderTable, any_movers: int, dt: float) -> int:
+    """Read the colliders, and move bodies and characters."""
+    if not read_all(t):
+        return REFUSED
+    if not any_movers:
+        return DONE
+    bodies, characters = t.counts[BODIES], t.counts[CHARACTERS]
+    walls = build(t, FIXED, WALL, 2 * bodies + 4 * characters)
+    pairs = find_pairs(t, dt) if bodies > 1 else 0
+    if pairs:
+        push_apart(t, pairs, dt)
+    if bodies and (walls or t.counts[GRIDS]):
+        slide_all(t, dt)
+        dig_out_bodies(t)
+    if pairs:
+        hold_back(t, pairs, dt)
+        calm(t, pairs, dt)
+    if characters:
+        move_characters(t, dt)
+    if t.counts[FULL]:
+        return NO_ROOM
+    write_all(t)
+    return DONE
+
+
+def find_contacts(t: ColliderTable, pair_room: int, dt: float) -> int:
+    """Find the meetings that are left, and what has changed since the last step."""
+    add_the_rest(t)
+    if t.counts[FULL] or t.counts[HITS] > pair_room:
+        return NO_ROOM
+    changed = compare(t, dt)
+    return NO_ROOM if t.counts[FULL] else CHANGED if changed else DONE
+
+
+PUSH, COLLIDE = Loop(move_apart), Loop(find_contacts)
+
+
+# `add_collision`: the two systems that run collision's kernels in a fixed step.
 
 _SECONDS_A_ROW = 2e-5
 _FEW = 200

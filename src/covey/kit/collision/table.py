@@ -1,10 +1,12 @@
-"""`Table`: all the memory that collision's kernels work on. See `toolchain.loops` for their rules.
+"""All the memory that collision's kernels work on. See `toolchain.loops` for their rules.
 
 There is a row for each collider and each grid of tiles, by rising id. The tiles that something
 comes near are given rows after those, as walls, for the rest of the step.
 """
 
 from __future__ import annotations
+
+import math
 
 from covey.core.host.structs import Bytes, Floats, Int32s, Ints, Struct
 
@@ -17,8 +19,11 @@ ENTITIES, ROWS, ROW_ROOM, HITS, HIT_ROOM, FULL, GRIDS, BODIES, CHARACTERS, SENSO
 OLD_PAIRS, PAIRS, ENDED, BEGUN, CULPRIT = range(10, 15)
 COUNTS = 15
 
+SKIN = 1e-6
+"""Shapes that overlap by less only touch. It is why a body slides over the seams between tiles."""
 
-class Rows(Struct):
+
+class RowArrays(Struct):
     """An entry for each row."""
 
     kind: Ints
@@ -91,7 +96,7 @@ class Rows(Struct):
     item_of: Ints
 
 
-class Hits(Struct):
+class HitArrays(Struct):
     """An entry for each meeting of a row `a` with a row `b`."""
 
     hit_a: Ints
@@ -119,7 +124,7 @@ class Hits(Struct):
     higher: Ints
 
 
-class Trees(Struct):
+class TreeArrays(Struct):
     """Four entries for each row: the nodes of the broadphase's two trees."""
 
     node_left: Floats
@@ -133,7 +138,7 @@ class Trees(Struct):
     pending: Ints
 
 
-class Table(Rows, Hits, Trees):
+class ColliderTable(RowArrays, HitArrays, TreeArrays):
     counts: Ints
     ids: Ints
     family: Ints
@@ -143,8 +148,8 @@ class Table(Rows, Hits, Trees):
 
     # The world's own records, and for each entity which is its own, or -1.
     colliders: Floats
-    colliders_as_ints: Ints
-    colliders_as_bytes: Bytes
+    collider_ints: Ints
+    collider_bytes: Bytes
     colliders_at: Ints
     positions: Floats
     positions_at: Ints
@@ -154,18 +159,18 @@ class Table(Rows, Hits, Trees):
     velocities_at: Ints
     gravities: Floats
     gravities_at: Ints
-    weights: Floats
-    weights_as_bytes: Bytes
-    weights_at: Ints
-    walkers: Floats
-    walkers_as_bytes: Bytes
-    walkers_at: Ints
+    body_records: Floats
+    body_bytes: Bytes
+    bodies_at: Ints
+    character_records: Floats
+    character_bytes: Bytes
+    characters_at: Ints
     slopes: Floats
     slopes_at: Ints
-    ledges_at: Ints
+    one_ways_at: Ints
     grids_at: Ints
 
-    # The tiles: see `tile_rows`.
+    # The tiles: see `broadphase`.
     grid_rows: Ints
     grid_sizes: Floats
     grid_spans: Ints
@@ -173,7 +178,7 @@ class Table(Rows, Hits, Trees):
     first_pieces: Ints
     pieces: Floats
 
-    # Contacts: see `contact_changes`.
+    # Contacts: see `contacts`.
     old_pairs: Ints
     pairs: Ints
     ended: Ints
@@ -191,12 +196,12 @@ class Table(Rows, Hits, Trees):
     def make_room(self, rows: int, hits: int) -> None:
         """Have room for at least so many, and keep what is there."""
         if rows > self.counts[ROW_ROOM]:
-            self.reserve(rows, *Rows.declared)
-            self.reserve(4 * rows + 2, *Trees.declared)
+            self.reserve(rows, *RowArrays.declared)
+            self.reserve(4 * rows + 2, *TreeArrays.declared)
             self.reserve(8 * rows, "corners")
             self.counts[ROW_ROOM] = rows
         if hits > self.counts[HIT_ROOM]:
-            self.reserve(hits, *Hits.declared)
+            self.reserve(hits, *HitArrays.declared)
             self.counts[HIT_ROOM] = hits
 
     def grow(self) -> None:
@@ -205,3 +210,144 @@ class Table(Rows, Hits, Trees):
         rows, hits = (counts[r] * (4 if counts[FULL] >> r & 1 else 1) for r in (ROW_ROOM, HIT_ROOM))
         self.make_room(rows, hits)
         counts[FULL] = 0
+
+
+# Kernels that copy components into the table's rows, and the results back.
+# A record is read as words of 8 bytes, in the order of its class's fields.
+
+FARTHEST = 1e150
+"""A collider beyond this, or at NaN, meets nothing: the squares of its distances would overflow."""
+
+COLLIDER_WORDS, POSITION_WORDS, MOVED_WORDS, VELOCITY_WORDS = 6, 2, 3, 3
+GRAVITY_WORDS, BODY_WORDS, CHARACTER_WORDS, SLOPE_WORDS = 2, 4, 2, 2
+
+
+def read_all(t: ColliderTable) -> bool:
+    """Begin a step. Return False, with the `CULPRIT` noted, if a component makes no sense."""
+    counts = t.counts
+    bodies = characters = sensors = 0
+    for row in range(counts[ENTITIES]):
+        if not read_row(t, row):
+            return False
+        kind = t.kind[row]
+        if kind == BODY:
+            t.bodies[bodies] = row
+            bodies += 1
+        elif kind == CHARACTER:
+            t.characters[characters] = row
+            characters += 1
+        elif kind == SENSOR:
+            sensors += 1
+    counts[BODIES], counts[CHARACTERS], counts[SENSORS] = bodies, characters, sensors
+    counts[ROWS], counts[HITS] = counts[ENTITIES], 0
+    return True
+
+
+def read_row(t: ColliderTable, row: int) -> bool:
+    at = t.positions_at[row] * POSITION_WORDS
+    x, y = t.positions[at], t.positions[at + 1]
+    dx = dy = 0.0
+    at = t.moves_at[row] * MOVED_WORDS
+    if at >= 0:
+        dx, dy = t.moves[at], t.moves[at + 1]
+    t.start_x[row], t.start_y[row] = x - dx, y - dy
+    t.end_x[row], t.end_y[row] = x, y
+    t.step_x[row] = t.course_x[row] = dx
+    t.step_y[row] = t.course_y[row] = dy
+    t.owner[row] = row
+    t.one_way[row] = t.one_ways_at[row] + 1
+    t.sides[row] = 0
+
+    kind, sound = GRID, True
+    at = t.colliders_at[row] * COLLIDER_WORDS
+    if at >= 0:
+        half_x, half_y, radius = (
+            t.colliders[at] * 0.5,
+            t.colliders[at + 1] * 0.5,
+            t.colliders[at + 2],
+        )
+        sound = 0.0 <= half_x < math.inf and 0.0 <= half_y < math.inf and 0.0 <= radius < math.inf
+        t.half_x[row] = half_x if half_x > radius else radius
+        t.half_y[row] = half_y if half_y > radius else radius
+        t.radius[row] = radius
+        t.layer[row], t.mask[row] = t.collider_ints[at + 3], t.collider_ints[at + 4]
+        t.events[row] = t.collider_bytes[at * 8 + 41]
+        kind = WALL
+        if t.bodies_at[row] >= 0 or t.characters_at[row] >= 0:
+            kind = BODY if t.characters_at[row] < 0 else CHARACTER
+            sound = sound and _read_mover(t, row)
+        elif t.slopes_at[row] >= 0:
+            sound = sound and _read_slope(t, row)
+        if t.collider_bytes[at * 8 + 40]:
+            kind = SENSOR
+        sound = sound and t.grids_at[row] < 0
+    present = abs(x - dx) + abs(dx) < FARTHEST and abs(y - dy) + abs(dy) < FARTHEST
+    t.kind[row] = kind if present else ABSENT
+    if not sound:
+        t.counts[CULPRIT] = row
+    return sound
+
+
+def _read_mover(t: ColliderTable, row: int) -> bool:
+    x = y = 0.0
+    at = t.velocities_at[row] * VELOCITY_WORDS
+    if at >= 0:
+        x, y = t.velocities[at], t.velocities[at + 1]
+    t.velocity_x[row], t.velocity_y[row] = x, y
+    x = y = 0.0
+    at = t.gravities_at[row] * GRAVITY_WORDS
+    if at >= 0:
+        x, y = t.gravities[at], t.gravities[at + 1]
+    t.gravity_x[row], t.gravity_y[row] = x, y
+    t.grounded[row] = 0
+    if t.slopes_at[row] >= 0 or t.one_ways_at[row] >= 0:
+        return False
+    at = t.characters_at[row] * CHARACTER_WORDS
+    if at >= 0:
+        snap = t.snap[row] = t.character_records[at]
+        t.stood[row] = t.character_bytes[at * 8 + 8]
+        return bool(0.0 <= snap < math.inf and t.bodies_at[row] < 0)
+    at = t.bodies_at[row] * BODY_WORDS
+    mass = t.mass[row] = t.body_records[at]
+    bounce = t.bounce[row] = t.body_records[at + 1]
+    friction = t.friction[row] = t.body_records[at + 2]
+    t.stood[row] = t.body_bytes[at * 8 + 24]
+    return bool(0.0 < mass < math.inf and 0.0 <= bounce < math.inf and 0.0 <= friction < math.inf)
+
+
+def _read_slope(t: ColliderTable, row: int) -> bool:
+    at = t.slopes_at[row] * SLOPE_WORDS
+    left, right = t.slopes[at], t.slopes[at + 1]
+    x, y, corners, at = t.half_x[row], t.half_y[row], t.corners, 8 * row
+    corners[at], corners[at + 1] = -x, y - 2 * y * left
+    corners[at + 2], corners[at + 3] = x, y - 2 * y * right
+    corners[at + 4], corners[at + 5] = x, y
+    corners[at + 6], corners[at + 7] = -x, y
+    t.sides[row] = 4
+    within = 0.0 <= left <= 1.0 and 0.0 <= right <= 1.0
+    return bool(within and left + right > 0.0 and t.radius[row] == 0.0)
+
+
+def write_all(t: ColliderTable) -> None:
+    """Give bodies and characters their places, velocities and footing."""
+    for row in range(t.counts[ENTITIES]):
+        dx, dy = t.end_x[row] - t.start_x[row], t.end_y[row] - t.start_y[row]
+        # Rounding must not make a resting body shiver.
+        dx = t.step_x[row] = 0.0 if abs(dx) < SKIN else dx
+        dy = t.step_y[row] = 0.0 if abs(dy) < SKIN else dy
+        if t.colliders_at[row] < 0:
+            continue
+        if t.bodies_at[row] >= 0:
+            t.body_bytes[t.bodies_at[row] * BODY_WORDS * 8 + 24] = t.grounded[row]
+        elif t.characters_at[row] >= 0:
+            t.character_bytes[t.characters_at[row] * CHARACTER_WORDS * 8 + 8] = t.grounded[row]
+        else:
+            continue
+        at = t.positions_at[row] * POSITION_WORDS
+        t.positions[at], t.positions[at + 1] = t.end_x[row], t.end_y[row]
+        at = t.moves_at[row] * MOVED_WORDS
+        if at >= 0:
+            t.moves[at], t.moves[at + 1] = dx, dy
+        at = t.velocities_at[row] * VELOCITY_WORDS
+        if at >= 0:
+            t.velocities[at], t.velocities[at + 1] = t.velocity_x[row], t.velocity_y[row]

@@ -14,13 +14,19 @@ Collision does the rest. It sees `edits`, a restore and a despawn by itself. Tha
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import itertools
+import math
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from covey import World
+from covey.core.errors import CoveyValueError
+from covey.kit.collision.broadphase import PIECE
 
 
 @dataclass(frozen=True)
@@ -82,3 +88,146 @@ class Tiles:
     def grid(self, world: World) -> TileGrid:
         """Return the unedited grid: the same object each time, and quickly, as each step asks."""
         raise NotImplementedError(f"{type(self).__name__} must define grid(self, world).")
+
+
+# `TileTable`: a world's grids of tiles with their edits, laid out as `broadphase` reads them.
+
+Point = tuple[float, float]
+Edits = dict[tuple[int, int], int]
+
+_SLIVER = 1e-6
+"""Sides that cross this near to a cut meet there, but for rounding."""
+
+
+class _Palette:
+    """The tiles of one grid, numbered from 1 as they are met, and each one's convex pieces."""
+
+    def __init__(self, grid: TileGrid) -> None:
+        width, height = self.size = grid.tile_width, grid.tile_height
+        if not (0 < width < math.inf and 0 < height < math.inf and grid.cells.ndim == 2):
+            raise CoveyValueError(
+                "A TileGrid needs rows of cells, and tiles with a finite size above 0, not cells "
+                f"of shape {grid.cells.shape} and tiles of {width!r} by {height!r}."
+            )
+        self._shapes = grid.shapes or (lambda _: [TileShape.box(0, 0, width, height)])
+        self._tiles = {0: 0}
+        self.pieces: list[list[list[float]]] = [[]]
+        self.overhang = 0.0
+        numbers = np.unique(grid.cells)
+        tiles = np.array([self.tile(number) for number in numbers.tolist()], np.int32)
+        self.cells = tiles[numbers.searchsorted(grid.cells.ravel())]
+
+    def tile(self, number: int) -> int:
+        if number not in self._tiles:
+            pieces = [piece for shape in self._shapes(number) for piece in _pieces(shape)]
+            for x, y, half_x, half_y, *_ in pieces:
+                beyond = x + half_x - self.size[0], y + half_y - self.size[1]
+                self.overhang = max(self.overhang, half_x - x, half_y - y, *beyond)
+            self.pieces.append(pieces)
+            self._tiles[number] = len(self.pieces) - 1
+        return self._tiles[number]
+
+
+class TileTable:
+    """A transient resource. A step costs it one comparison of each layer's edits with the last."""
+
+    def __init__(self) -> None:
+        self._palettes = weakref.WeakKeyDictionary[TileGrid, _Palette]()
+        self._grids: list[TileGrid] = []
+        self._edits: list[Edits] = []
+        self._starts: list[int] = []
+        self._cells: NDArray[np.int32] = np.empty(0, np.int32)
+        self._arrays: dict[str, NDArray[Any]] = {}
+
+    def update(self, world: World, layers: list[Tiles]) -> dict[str, NDArray[Any]]:
+        """Return the table's arrays by name: the same dict for as long as they are the same."""
+        grids = [layer.grid(world) for layer in layers]
+        if grids != self._grids:
+            self._lay_out(grids)
+        for which, layer in enumerate(layers):
+            if layer.edits != self._edits[which]:
+                self._edit(which, layer.edits)
+        if not self._arrays:
+            self._arrays = self._describe()
+        return self._arrays
+
+    def _lay_out(self, grids: list[TileGrid]) -> None:
+        self._grids, self._arrays = [], {}
+        for grid in grids:
+            if grid not in self._palettes:
+                self._palettes[grid] = _Palette(grid)
+        self._cells = np.concatenate([self._palettes[grid].cells for grid in grids])
+        self._starts = [0, *itertools.accumulate(grid.cells.size for grid in grids)]
+        self._edits = [{} for _ in grids]
+        self._grids = grids
+
+    def _edit(self, which: int, edits: Edits) -> None:
+        grids, self._grids, self._arrays = self._grids, [], {}  # A failure leaves all to be redone.
+        grid, palette = grids[which], self._palettes[grids[which]]
+        rows, columns = grid.cells.shape
+        for cell, _ in edits.items() ^ self._edits[which].items():
+            column, row = cell[0] - grid.first_column, cell[1] - grid.first_row
+            if not (0 <= column < columns and 0 <= row < rows):
+                raise CoveyValueError(
+                    f"The edited tile {cell} is outside its grid, which has {columns} by {rows} "
+                    f"cells from ({grid.first_column}, {grid.first_row})."
+                )
+            at = row * columns + column
+            tile = palette.tile(edits[cell]) if cell in edits else palette.cells[at]
+            self._cells[self._starts[which] + at] = tile
+        self._edits[which], self._grids = dict(edits), grids
+
+    def _describe(self) -> dict[str, NDArray[Any]]:
+        sizes, spans = [], []
+        tiles: list[list[list[float]]] = []
+        for grid, start in zip(self._grids, self._starts, strict=False):
+            palette, (rows, columns) = self._palettes[grid], grid.cells.shape
+            sizes.append((*palette.size, palette.overhang))
+            spans.append((columns, rows, grid.first_column, grid.first_row, start, len(tiles)))
+            tiles += palette.pieces
+        return {
+            "grid_sizes": np.array(sizes, np.float64),
+            "grid_spans": np.array(spans, np.int64),
+            "cells": self._cells,
+            "first_pieces": np.array([0, *itertools.accumulate(map(len, tiles))], np.int64),
+            "pieces": np.array([piece for tile in tiles for piece in tile], np.float64),
+        }
+
+
+def _pieces(shape: TileShape) -> Iterator[list[float]]:
+    if not np.isfinite([shape.radius, *itertools.chain(*shape.points)]).all():
+        raise CoveyValueError(f"A tile's shape must be finite, unlike {shape}.")
+    for corners in _slabs(shape.points):
+        xs, ys = zip(*corners, strict=True)
+        x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
+        half_x, half_y = max(xs) - x, max(ys) - y
+        piece = [x, y, half_x, half_y, 0.0, shape.one_way, 0]
+        if ys[0] == ys[1] and ys[2] == ys[3]:
+            piece[4] = max(0.0, min(shape.radius, half_x, half_y))
+        else:
+            piece[6:] = 4, *(value for at_x, at_y in corners for value in (at_x - x, at_y - y))
+        yield piece + [0.0] * (PIECE - len(piece))
+
+
+def _slabs(points: tuple[Point, ...]) -> Iterator[tuple[Point, ...]]:
+    """Cut a polygon into convex parts, each clockwise from its top left.
+
+    The cuts are upright: at each corner, and wherever two sides cross.
+    """
+    sides = [sorted(side) for side in itertools.pairwise((*points, *points[:1]))]
+    strips = list(itertools.pairwise(sorted({x for x, _ in points})))
+    for left, right in strips:
+        crossing = [
+            [y0 + (y1 - y0) * ((x - x0) / (x1 - x0)) for x in (left, right)]
+            for (x0, y0), (x1, y1) in sides
+            if x0 <= left and right <= x1
+        ]
+        crossing.sort(key=sum)
+        gaps = ((b[0] - a[0], b[1] - a[1]) for a, b in itertools.pairwise(crossing))
+        cuts = (left + (right - left) * a / (a - b) for a, b in gaps if a * b < 0)
+        if cut := [x for x in cuts if left + _SLIVER < x < right - _SLIVER][:1]:
+            strips += itertools.pairwise([left, *cut, right])
+            continue
+        for top, bottom in zip(crossing[::2], crossing[1::2], strict=True):
+            if top != bottom:
+                yield (left, top[0]), (right, top[1]), (right, bottom[1]), (left, bottom[0])

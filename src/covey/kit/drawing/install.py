@@ -12,9 +12,8 @@ from covey.app.window import PixelArt
 from covey.core.errors import CoveyTypeError
 from covey.kit.camera import Camera, CameraRig, aim_camera
 from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.endings import ROUNDING, Endings
 from covey.kit.drawing.painter import Painter
-from covey.kit.drawing.pictures import Sprite
+from covey.kit.drawing.pictures import ROUNDING, Endings, Sprite
 from covey.kit.drawing.renderable import Death, Renderable
 from covey.kit.drawing.surface_cache import SurfaceCache
 from covey.kit.tiled.files import map_files

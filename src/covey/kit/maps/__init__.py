@@ -1,1 +1,1 @@
-"""Maps in a world: `loading` spawns the `layers`, `painting` draws them, and `solids` collide."""
+"""Maps in a world: `layers` spawns them, `painting` draws them, and `solids` collide."""

@@ -15,8 +15,17 @@ import numpy as np
 
 from covey.core.errors import CoveyValueError, FormatError, MissingExtraError, MissingFileError
 from covey.kit.tiled import documents
-from covey.kit.tiled.cells import Patch, check_size, take_patches
-from covey.kit.tiled.documents import LAYERS, Node, attributes, existing, take, take_properties
+from covey.kit.tiled.documents import (
+    LAYERS,
+    Node,
+    Patch,
+    attributes,
+    check_size,
+    existing,
+    take,
+    take_patches,
+    take_properties,
+)
 from covey.kit.tiled.model import UNFLIPPED, Layer, MapFile, MapObject, Style, Tile, Tileset, turned
 
 LARGEST_TILE = 8192
