@@ -127,7 +127,7 @@ def test_order_does_not_depend_on_what_the_index_held_before(points):
     fresh, used = Index(), Index()
     fresh.fill(points)
     used.fill(np.tile(POINTS["nested clumps"], (2, 1)))
-    used.within(0, 0, 1)
+    used.pairs(0)
     used.fill(points)
     assert np.array_equal(fresh.order, used.order)
 

@@ -38,7 +38,7 @@ HEAT = """
 from covey.spatial import build, native, search as kernels
 from covey.toolchain import loops
 loops.HOT_SECONDS = loops.FREE_SHARE = 0
-while not all(native.loop(each).current() for each in (build.build, kernels.within)):
+while not all(native.loop(each).current() for each in (build.build, kernels.find_flat)):
     search()
     __import__("time").sleep(0.02)
 """
@@ -69,7 +69,7 @@ def test_the_second_launch_compiles_nothing(cache):
 
 
 def test_a_damaged_file_is_compiled_anew(cache):
-    (path,) = cache.glob("code/within_*")
+    (path,) = cache.glob("code/find_flat_*")
     path.write_bytes(path.read_bytes()[:500])
     assert run(cache) == ""
     assert path.stat().st_size > 500
@@ -89,7 +89,7 @@ def test_a_numba_that_fails_on_import_is_mentioned_once_and_only_for_a_compiled_
 
 
 def test_only_the_kernels_that_ran_are_compiled(warm):
-    assert sorted(path.name.split("_")[0] for path in warm.glob("code/*")) == ["build", "within"]
+    assert sorted(path.name.split("_")[0] for path in warm.glob("code/*")) == ["build", "find"]
 
 
 def test_a_hot_search_is_compiled_by_another_process(tmp_path):

@@ -207,10 +207,16 @@ def test_python_alone_and_a_restored_world_keep_the_order(monkeypatch):
     assert run(other, 1.5, False).tobytes() == expected.tobytes()
 
 
-def test_one_who_is_outside_a_grid_is_still_found_only_there(make):
-    world = world_of(Cell, np.array([(0, 0), (16, 0), (17, 0)]), CASES[0][1], make(roam_grid))
-    world.resources.add(Space((16, 1)))
-    assert run(world, 0, True)["count"].tolist() == [0, 0, 0]
+def test_one_who_steps_off_a_grid_is_found_only_there_and_refused_in_the_next_run(make):
+    def leave(cell: Cell, seen: Seen, near: LiveNear[Cell]):
+        cell.x += 16
+        seen.count = len(near.around(cell, 0))
+
+    world = world_of(Cell, np.array([(0, 0), (0, 0), (0, 1)]), Space((16, 2)), make(leave))
+    counts = run(world, 0, True)["count"].tolist()
+    assert sorted(counts[:2]) == [0, 1] and counts[2] == 0
+    with pytest.raises(ValueError, match="outside the Space"):
+        world.step()
 
 
 def test_a_search_longer_than_a_batch_goes_on(make):

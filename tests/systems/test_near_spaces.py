@@ -1,13 +1,12 @@
 """`Near` in spaces that wrap or have depth, and `around` in any."""
 
-import warnings
-
 import numpy as np
 import pytest
 
 from covey import (
     CoveyError,
     EntityId,
+    LiveNear,
     Near,
     Res,
     Space,
@@ -91,6 +90,10 @@ def survey(world, radius, square=False):
         return seen.copy()
 
 
+def inside(points, size):
+    return np.clip(points, np.where(np.isfinite(size), 0, -INF), size)
+
+
 def check(seen, points, space, radius, square, rows):
     ids = np.arange(1, len(points) + 1)
     for row in rows:
@@ -123,6 +126,7 @@ SPACES = [
 @pytest.mark.parametrize("space", SPACES, ids=str)
 def test_searches_equal_brute_force_also_beyond_half_the_space(space):
     points = eighths(space.size, 400)
+    points = points if space.wrap else inside(points, space.size)
     world = world_of(points, space)
     for radius in (0, 1, 3, 4.5, 7, INF):
         for square in (False, True):
@@ -134,6 +138,7 @@ def test_searches_equal_brute_force_also_beyond_half_the_space(space):
 def test_plain_compiled_and_uncompiled_agree_to_the_bit(space, monkeypatch):
     points = np.random.default_rng(3).normal(0, 2, (150, len(space.size)))
     points[::20, -1], points[1, 0] = np.nan, INF
+    points = points if space.wrap else inside(points, space.size)
     results = []
     for make, compiling in ((lambda f: f, "1"), (compiled, "1"), (compiled, "0")):
         monkeypatch.setenv("COVEY_COMPILE", compiling)
@@ -224,13 +229,36 @@ def test_a_z_that_is_missing_or_has_no_place_is_refused(make):
 
 
 @pytest.mark.parametrize("make", [lambda f: f, compiled], ids=["plain", "compiled"])
-def test_a_z_with_no_space_is_ignored_with_one_warning(make):
+def test_a_z_with_no_space_is_refused_until_one_says_what_it_means(make):
     world = World()
     world.spawn_many(2, columns(Point, z=[0, 50]), Seen())
     world.add_system(make(survey_plane))
-    world.add_system(make(survey_plane))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with pytest.raises(SystemDefinitionError, match=r"Point has a z.*Space\(\(math.inf,\) \* 3"):
         survey(world, 1)
-        assert survey(world, 1)["count"].tolist() == [1, 1]
-    assert ["Point has a z" in str(each.message) for each in caught] == [True]
+    world.resources.add(Space((INF, INF)))
+    assert survey(world, 1)["count"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("kind", [Near, LiveNear])
+@pytest.mark.parametrize("make", [lambda f: f, compiled], ids=["plain", "compiled"])
+def test_a_position_outside_a_bounded_space_is_refused_before_any_row_runs(make, kind):
+    @packed
+    class Mixed:
+        x: int = 0
+        y: np.float32 = 0.0
+        z: float = 0.0
+
+    def count(seen: Seen, near: kind[Mixed]):
+        seen.count += 1
+
+    world = World()
+    world.resources.add(Space((5, 0.1, INF)))
+    world.spawn(Mixed(4, 0.1, -7), Seen())  # A float may be on the edge, as its field rounds that.
+    world.spawn(Mixed(0, np.nan))
+    world.add_system(make(count))
+    for outside in (Mixed(5), Mixed(-1), Mixed(0, 0.11), Mixed(0, -1e-9)):
+        stray = world.spawn(outside)
+        with pytest.raises(ValueError, match=rf"is at \({outside.x}, .*outside.*space.move"):
+            world.step()
+        stray.despawn()
+    assert survey(world, 0)["count"].tolist() == [1]

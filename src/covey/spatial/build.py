@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from covey.spatial.kd_tree import STRAY, reset
 from covey.spatial.layout import (
     BEGIN,
     BOTTOM,
@@ -22,16 +23,21 @@ from covey.spatial.layout import (
     ROWS,
     SCALE_X,
     SCALE_Y,
+    SLAB_ORIGIN,
+    SLAB_SCALE,
     SLABS,
     TOP,
     Tables,
     cell_of,
 )
+from covey.spatial.metric import DEEP, fold, is_bounded, is_stray, periods_of
 
 POINTS_PER_CELL = 2
 # A search pays for each row that it visits and nothing for each column, so cells are tall.
 TALLNESS = 3.0
 SAMPLES = 32
+THICKNESS = 2.0
+"""Of a slab, in gaps between points."""
 # Lengths are kept between these, so that no width or scale overflows.
 HUGE, TINY = 1e150, 1e-150
 
@@ -79,7 +85,66 @@ def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) 
                     grids += 1
                     cells += cell_allowance(crowd)
         grid += 1
+    for place in range(kept):
+        tables.members[place] = place
+    reset(tables.tally, kept)
+    tables.tally[STRAY] = first_stray(tables, count) if is_bounded(tables.space) else 0
     return kept
+
+
+def first_stray(tables: Tables, count: int) -> int:
+    for index in range(count):
+        z = tables.given_depths[index] if tables.space[DEEP] != 0.0 else 0.0
+        if is_stray(tables.space, tables.given[2 * index], tables.given[2 * index + 1], z):
+            return int(tables.ids[index])
+    return 0
+
+
+def split(header: Sequence[Tables], count: int) -> int:
+    """Before `build`: fold the given points in place, and deal them among the slabs' roots."""
+    tables = header[0]
+    given, depths, links, space = tables.given, tables.given_depths, tables.links, tables.space
+    periods, deep = periods_of(space), space[DEEP] != 0.0
+    for index in range(count):
+        given[2 * index] = fold(given[2 * index], periods[0])
+        given[2 * index + 1] = fold(given[2 * index + 1], periods[1])
+        if deep:
+            depths[index] = z = fold(depths[index], periods[2])
+            if z != z:
+                given[2 * index] = z
+    kept = drop_nan(tables, count)
+    slabs, origin, scale = 1, 0.0, 0.0
+    if deep and kept:
+        width = extent(given, 2, 0, tables.loose, kept)[1]
+        height = extent(given, 2, 1, tables.loose, kept)[1]
+        origin, depth = extent(depths, 1, 0, tables.loose, kept)
+        # A cube root by counting: libm's would differ between platforms.
+        cubed = kept * depth * depth / THICKNESS**3
+        while 16 * slabs * slabs < kept and slabs * slabs * slabs * width * height < cubed:
+            slabs += 1
+        scale = slabs / depth if depth > 0.0 else 0.0
+    space[SLABS], space[SLAB_ORIGIN], space[SLAB_SCALE] = float(slabs), origin, scale
+
+    for slab in range(slabs):
+        links[slab * RECORD + END] = 0
+    for index in range(kept):
+        tables.order[index] = point = tables.loose[index]
+        tables.keys[index] = slab = slab_of(space, depths[point]) if deep else 0
+        links[slab * RECORD + END] += 1
+    begin = cells = 0
+    for at in range(0, slabs * RECORD, RECORD):
+        size = links[at + END]
+        links[at + FIRST_CELL], links[at + BEGIN], links[at + END] = cells, begin, begin
+        begin, cells = begin + size, cells + cell_allowance(size)
+    for index in range(kept):
+        end = tables.keys[index] * RECORD + END
+        tables.loose[links[end]] = tables.order[index]
+        links[end] += 1
+    return kept
+
+
+def slab_of(space: Any, z: float) -> int:
+    return cell_of(z, space[SLAB_ORIGIN], space[SLAB_SCALE], space[SLABS] - 1.0)
 
 
 def cell_allowance(count: int) -> int:

@@ -10,7 +10,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from covey.spatial.build import extent
+from covey.spatial.kd_tree import (
+    FREE_TESTS,
+    STRAY,
+    charge,
+    is_ready,
+    nearest,
+    nearest_in_tree,
+    refit,
+    reset,
+    search_tree,
+    takes,
+)
 from covey.spatial.metric import (
+    BATCH,
     DEEP,
     DONE,
     GIRTH,
@@ -23,24 +36,25 @@ from covey.spatial.metric import (
     SQUARE,
     STAGE,
     STEP,
+    Triple,
     centre,
     difference,
     fold,
+    is_bounded,
+    is_stray,
     matches,
     offset,
     padded,
     periods_of,
-    restart,
     squared,
 )
-from covey.spatial.search import BATCH
 
 # In `Lists.space`: cells to a unit of length along each axis, and the length of one.
 SCALES, SIZE = OWN, OWN + 3
-# In `Lists.state`: the table's three COUNTS of cells, and the MEMBERS; whether positions are WHOLE,
-# and if so how many POSITIONS the space has; whether it is a lattice with nobody outside, so that a
-# cell tells the EXACT position; whether any cell was SHARED; and CROWDING that calls for `refine`.
-COUNTS, MEMBERS, WHOLE, POSITIONS, EXACT, SHARED, CROWDING, STATE = 0, *range(3, 10)
+# In `Lists.state`: the table's three COUNTS of cells; whether positions are WHOLE, and if so how
+# many POSITIONS the space has; whether it is a lattice with nobody outside, so that a cell tells
+# the EXACT position; whether any cell was SHARED; and CROWDING that calls for `refine`.
+COUNTS, WHOLE, POSITIONS, EXACT, SHARED, CROWDING, STATE = 0, *range(3, 9)
 
 SPARE_CELLS, CELLS_A_POINT = 4096, 32
 """A lattice has at most this many cells, and this many more for each point: a run clears them."""
@@ -49,6 +63,8 @@ CROWD = 24
 CLOSE = 4.0
 """With a smaller reach, each row of a square takes one `gather`."""
 FAR = 2.0**52
+UNLISTED = -1
+"""The home of a doomed slot that has been taken out of its list."""
 
 
 class Lists(NamedTuple):
@@ -57,7 +73,7 @@ class Lists(NamedTuple):
     space: Any
     state: Any
     members: Any
-    """The slots that it holds, rising."""
+    """The slots that it holds, in the order of their rows until a `kd_tree` sorts them."""
     heads: Any
     """For each cell, its first slot. The rest are by slot."""
     points: Any
@@ -67,12 +83,17 @@ class Lists(NamedTuple):
     homes: Any
     """Its cell."""
     ranks: Any
-    """Its place from the end of its list. Only `link` uses it."""
+    """A number that falls along its list."""
     ids: Any
     doomed: Any
     """Whether its despawn is queued."""
     records: Any
     """For a compiled system's own use: the address of its record of each class."""
+    tally: Any
+    """The rest are as in `kd_tree`."""
+    leaves: Any
+    boxes: Any
+    least_ids: Any
 
 
 ELEMENTS = Lists(
@@ -89,17 +110,21 @@ ELEMENTS = Lists(
     ids="int64",
     doomed="uint8",
     records="int64",
+    tally="int64",
+    leaves="int32",
+    boxes="float64",
+    least_ids="int64",
 )
 
 
 def link(header: Sequence[Lists], count: int, radius: float) -> int:
-    """Make the lists of the first `count` members, whose points are filled in.
+    """Make the lists of the first `count` members, whose points are filled in; return STRAY.
 
     The radius is negative at first. If that leaves CROWDING, call it again with the first search's.
     """
     lists = header[0]
     space, state, heads = lists.space, lists.state, lists.heads
-    state[MEMBERS] = count
+    reset(lists.tally, count)
     lattice = 0 < state[POSITIONS] <= SPARE_CELLS + CELLS_A_POINT * count
     if lattice:
         for axis in range(3):
@@ -112,20 +137,21 @@ def link(header: Sequence[Lists], count: int, radius: float) -> int:
     state[EXACT] = int(lattice)
     for cell in range(state[COUNTS] * state[COUNTS + 1] * state[COUNTS + 2]):
         heads[cell] = 0
-    lists.following[0] = lists.ranks[0] = crowding = shared = 0
-    plane = lattice and not space[DEEP]
+    lists.following[0] = lists.ranks[0] = crowding = shared = stray = 0
+    plane, bounded = lattice and not space[DEEP], is_bounded(space)
     width, height = (float(state[COUNTS]), float(state[COUNTS + 1])) if plane else (0.0, 0.0)
     for number in range(count - 1, -1, -1):
         slot = lists.members[number]
         x, y = lists.points[2 * slot], lists.points[2 * slot + 1]
         usual = 0.0 <= x < width and 0.0 <= y < height
         shared |= push(lists, slot, int(y * width + x) if usual else settle(lists, slot))
-        if not lattice:
-            lists.ranks[slot] = lists.ranks[lists.following[slot]] + 1
-            crowding += 2 * lists.ranks[slot]
-    state[SHARED] = shared
+        if not usual:
+            z = lists.depths[slot] if space[DEEP] != 0.0 else 0.0
+            stray = lists.ids[slot] if bounded and is_stray(space, x, y, z) else stray
+            crowding += 0 if lattice else 2 * lists.ranks[slot]
+    state[SHARED], lists.tally[STRAY] = shared, stray
     state[CROWDING] = crowding // count if radius < 0.0 and crowding > CROWD * count else 0
-    return 0
+    return stray
 
 
 def fit(lists: Lists, count: int) -> None:
@@ -226,38 +252,52 @@ def push(lists: Lists, slot: int, cell: int) -> int:
     first: int = lists.heads[cell]
     lists.following[slot], lists.preceding[slot], lists.homes[slot] = first, 0, cell
     lists.preceding[first] = lists.heads[cell] = slot
+    lists.ranks[slot] = lists.ranks[first] + 1
     return first
+
+
+def unlink(lists: Lists, slot: int) -> None:
+    """Take a slot out of its list. A search that is about to go on from it still can."""
+    before, after = lists.preceding[slot], lists.following[slot]
+    lists.preceding[after] = before
+    if before:
+        lists.following[before] = after
+    else:
+        lists.heads[lists.homes[slot]] = after
+    lists.homes[slot] = UNLISTED
 
 
 def follow(header: Sequence[Lists], slot: int) -> int:
     """Move a member to the list of the point that has just been written for it."""
     lists = header[0]
     cell = settle(lists, slot)
-    if cell != lists.homes[slot]:
-        before, after = lists.preceding[slot], lists.following[slot]
-        lists.preceding[after] = before
-        if before:
-            lists.following[before] = after
-        else:
-            lists.heads[lists.homes[slot]] = after
+    if cell != lists.homes[slot] and lists.homes[slot] != UNLISTED:
+        unlink(lists, slot)
         lists.state[SHARED] |= push(lists, slot, cell)
+    if is_ready(lists):
+        refit(id_at, lists, lists.leaves[slot])
     return 0
 
 
+def id_at(lists: Lists, slot: int) -> int:
+    return 0 if lists.doomed[slot] else int(lists.ids[slot])
+
+
 def occupant(header: Sequence[Lists], x: float, y: float, z: float) -> int:
-    """The slot of one who is at a position and not doomed; 0 if none; -1 if it is out of bounds."""
+    """The id of one who is at a position and not doomed; 0 if none; -1 if it is out of bounds."""
     lists = header[0]
     space = lists.space
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = fold(x, periods[0]), fold(y, periods[1]), fold(z, periods[2])
     if not is_inside(space, x, y, z):
         return -1
-    slot: int = lists.heads[cell_at(lists, x, y, z)]
-    while slot:
-        if squared(difference(lists, deep, slot, origin)) == 0.0 and not lists.doomed[slot]:
-            break
-        slot = lists.following[slot]
-    return slot
+    slot, tested = lists.heads[cell_at(lists, x, y, z)], 0
+    while slot and (lists.doomed[slot] or squared(difference(lists, deep, slot, origin)) != 0.0):
+        slot, tested = lists.following[slot], tested + 1
+        if tested == FREE_TESTS and is_ready(lists):
+            return nearest_in_tree(id_at, lists, origin, 0.0, 0)
+    charge(id_at, lists, tested, 0)
+    return int(lists.ids[slot]) if slot else 0
 
 
 def stretch(lists: Lists, axis: int, value: float, reach: float, exact: bool) -> tuple[int, int]:
@@ -318,7 +358,15 @@ def gather(heads: Any, begin: int, end: int, skip: int, out: Any, found: int) ->
 
 def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
     """Write the next batch of slots that match a query, but for `skip`; return how many."""
+    return search_lists(header[0], query, out, skip)
+
+
+def closest_live(header: Sequence[Lists], query: Any, caller: int, out: Any) -> int:
     lists = header[0]
+    return nearest(search_lists, id_at, lists, query, caller, out, 0.0, lists.space[SIZE])
+
+
+def search_lists(lists: Lists, query: Any, out: Any, skip: int) -> int:
     space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
@@ -330,9 +378,13 @@ def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
     left, columns = stretch(lists, 0, x, reach, exact)
     top, rows = stretch(lists, 1, y, reach, exact)
     front, layers = stretch(lists, 2, z, reach, exact) if deep else (0, 1)
+    if not exact and takes(lists, query):
+        found = search_tree(id_at, rank_of, (left, top, front), lists, query, skip, out, 0)
+        if found >= 0:
+            return found
     across, down = state[COUNTS], state[COUNTS + 1]
     layer, row, step, slot = int(query[STAGE]), int(query[ROW]), int(query[STEP]), int(query[NEXT])
-    found = 0
+    found = tested = 0
     while layer < layers:
         plane = onward(front, layer, state[COUNTS + 2]) * down
         while row < rows:
@@ -349,34 +401,31 @@ def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
                     way = offset(difference(lists, deep, slot, origin), periods)
                     out[found] = slot
                     found += int(matches(way, radius, square) & (slot != skip))
-                    slot = following[slot]
+                    slot, tested = following[slot], tested + 1
                 else:
                     query[STAGE], query[ROW] = float(layer), float(row)
                     query[STEP], query[NEXT] = float(step), float(slot)
+                    drop_doomed(lists, out, found)
+                    charge(id_at, lists, tested, found)
                     return found
             row, step = row + 1, 0
         layer, row = layer + 1, 0
     query[STAGE] = DONE
+    if not exact:  # An empty cell costs about a quarter of a test.
+        charge(id_at, lists, tested + layers * rows * columns // 4, found)
     return found
 
 
-def closest_live(header: Sequence[Lists], query: Any, caller: int, out: Any) -> int:
-    """`slabs.closest` for these lists. It leaves out the doomed."""
-    lists = header[0]
-    periods, deep = periods_of(lists.space), lists.space[DEEP] != 0.0
-    origin = centre(lists.space, query)
-    radius, reach, growth = query[RADIUS], lists.space[SIZE], 1.5
-    best, least = 0, math.inf
-    while True:
-        restart(query, reach if reach < radius else radius)
-        while query[STAGE] != DONE:
-            for hit in range(find_live(header, query, 0, out)):
-                slot = out[hit]
-                distance = squared(offset(difference(lists, deep, slot, origin), periods))
-                if distance <= least and not lists.doomed[slot]:
-                    other = lists.ids[slot]
-                    if other != caller and (distance < least or not best or other < best):
-                        best, least = other, distance
-        if best or not reach < radius:
-            return best
-        reach, growth = reach * growth, growth * 1.1
+def drop_doomed(lists: Lists, slots: Any, count: int) -> None:
+    """Or in a crowd where each takes the first that it finds, all would pass over the taken."""
+    for index in range(count):
+        if lists.doomed[slots[index]] and lists.homes[slots[index]] != UNLISTED:
+            unlink(lists, slots[index])
+
+
+def rank_of(lists: Lists, slot: int, _: Triple, corner: tuple[int, int, int]) -> tuple[int, int]:
+    """Where `search_lists` comes to a slot, going from this column, row and layer."""
+    across, down, cell = lists.state[COUNTS], lists.state[COUNTS + 1], lists.homes[slot]
+    layer = (cell // (across * down) - corner[2]) % lists.state[COUNTS + 2]
+    row = layer * down + (cell // across - corner[1]) % down
+    return row * across + (cell - corner[0]) % across, -lists.ranks[slot]

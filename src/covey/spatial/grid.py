@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from covey.core.errors import CoveyValueError
 from covey.core.reflect.introspection import has_masked_values
 from covey.spatial.index import Index
+from covey.spatial.searchable import query_for
 from covey.spatial.space import Geometry, Space, checked_size
 
 
@@ -53,7 +54,7 @@ class Grid:
         The cost follows the number found, not n.
         """
         depth = self._index.geometry.depth(z, "within")
-        return self._indexes(self._index.within(x, y, radius, depth))
+        return self._indexes(self._index.find(query_for(x, y, depth, radius)))
 
     def in_box(
         self,

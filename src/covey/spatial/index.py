@@ -2,16 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
-from covey.spatial import build, metric, search, slabs
-from covey.spatial.layout import ELEMENTS, LANES, RECORD, Tables
-from covey.spatial.searchable import Batch, Searchable, checked, pointer, query_for
+from covey.spatial import build, metric, search
+from covey.spatial.layout import ELEMENTS, RECORD, Tables
+from covey.spatial.metric import BATCH, LANES
+from covey.spatial.searchable import Batch, Searchable, pointer, query_for, tree_sizes
 from covey.spatial.space import PLANE, Geometry
 
 MOST_POINTS = 500_000_000
@@ -36,8 +37,9 @@ class Index(Searchable):
         self._capacity = -1
         self._flat = geometry.flat
 
-    def fill(self, points: NDArray[Any], ids: NDArray[np.int64] = _NO_IDS) -> None:
-        """Index a copy of an array of points, in place of the last. Only `nearest` needs `ids`."""
+    def fill(self, points: NDArray[Any], ids: NDArray[np.int64] | None = None) -> None:
+        """Index a copy of an array of points, in place of the last. Ids count from 1 by default."""
+        ids = np.arange(1, len(points) + 1) if ids is None else ids
         self.sort(points, ids).take(self.order, axis=0, out=self.points, mode="clip")
 
     def sort(self, points: NDArray[Any], ids: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -64,7 +66,7 @@ class Index(Searchable):
         lasting = header[0]._replace(ids=self.ids.data)
         header[0] = lasting._replace(given=given.ravel().data)
         if not self._flat:
-            self._kernel(slabs.split)(header, count)
+            self._kernel(build.split)(header, count)
         # The room follows from the count, not the capacity: the order must not depend on history.
         self.count = self._kernel(build.build)(header, count, *room_for(count))
         header[0] = lasting
@@ -102,6 +104,7 @@ class Index(Searchable):
             space=metric.SPACE,
             depths=capacity * self.geometry.deep,
             given_depths=capacity * self.geometry.deep,
+            **tree_sizes(capacity),
         )
         self._capacity = -1  # Until all is in place.
         self._allocate(sizes, ELEMENTS)
@@ -127,15 +130,10 @@ class Index(Searchable):
         deep = self.geometry.deep
         return np.column_stack([points, self._arrays.depths.take(places)]) if deep else points
 
-    def find(self, query: Any) -> list[int]:
+    def find(self, query: Any) -> NDArray[np.int32]:
         """The places that match what `query_for` gave."""
-        return self._found(slabs.find, query)
-
-    def within(self, x: float, y: float, radius: float, z: float = 0.0) -> NDArray[np.int32]:
-        """The places no farther than `radius` from a point."""
-        if self._flat:
-            return self._collect(search.within, float(x), float(y), checked(radius))
-        return np.array(self.find(query_for(x, y, z, radius)), np.int32)
+        flat = self._flat and not query[metric.SQUARE]
+        return self._found(search.find_flat if flat else search.find, query)
 
     def in_box(self, low: Sequence[float], high: Sequence[float]) -> NDArray[np.int32]:
         """The places between two corners, which have x, y and z."""
@@ -143,17 +141,17 @@ class Index(Searchable):
         pieces = map(_pieces, map(float, low), map(float, high), self.geometry.periods)
         for box in itertools.product(*pieces):
             (x0, x1), (y0, y1), depths = box
-            first, last = (slabs.slab_of(space, z) if self.geometry.deep else 0 for z in depths)
+            first, last = (build.slab_of(space, z) if self.geometry.deep else 0 for z in depths)
             for root in range(first * RECORD, last * RECORD + 1, RECORD):
-                places = self._collect(search.near_box, root, x0, y0, x1, y1)
+                places = self._near_box(root, x0, y0, x1, y1)
                 inside = np.ones(len(places), bool)
                 for values, (least, most) in zip(self.coordinates(places).T, box, strict=False):
                     inside &= (least <= values) & (values <= most)
                 found.append(places[inside])
         return np.concatenate(found)
 
-    def _collect(self, kernel: Callable[..., int], *shape: float) -> NDArray[np.int32]:
-        run, batch, room = self._kernel(kernel), Batch(), search.BATCH
+    def _near_box(self, *shape: float) -> NDArray[np.int32]:
+        run, batch, room = self._kernel(search.near_box), Batch(), BATCH
         found = run(self._header, *shape, 0, batch, room)
         parts = [np.frombuffer(memoryview(batch), np.int32, found)]
         while found >= room:
@@ -165,24 +163,18 @@ class Index(Searchable):
 
     def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
         """The id closest to a point within `radius`, the lowest of equals, not `caller`; or 0."""
-        if self._flat:
-            run = self._kernel(search.nearest)
-            return run(self._header, float(x), float(y), checked(radius), caller, Batch())
-        return self._kernel(slabs.closest)(
-            self._header, query_for(x, y, z, radius), caller, Batch()
-        )
+        run = self._kernel(search.closest_flat if self._flat else search.closest)
+        return run(self._header, query_for(x, y, z, radius), caller, Batch())
 
     def pairs(self, radius: float) -> NDArray[np.intp]:
         """Each two given points no farther apart than `radius`, once, the lesser first."""
-        batch, cursor, query = Batch(), np.array([0, 1], np.intp), query_for(0, 0, 0, radius)
-        query[metric.STAGE] = metric.DONE
-        run = self._kernel(search.pairs if self._flat else slabs.find_pairs, weight=5)
-        flat = float(radius), pointer(cursor), batch, Batch()
-        state = flat if self._flat else (self.count, query, batch)
-        out = np.empty((8 * self.count + 2 * len(batch), 2), np.intp)
+        query, slack = query_for(0, 0, 0, radius), BATCH + LANES
+        query[metric.STAGE], state = metric.DONE, (query, Batch(), Batch())
+        run = self._kernel(search.pairs_flat if self._flat else search.pairs, weight=5)
+        out = np.empty((8 * self.count + 2 * slack, 2), np.intp)
         written = 0
         while True:
-            rest, room = pointer(out[written:]), len(out) - written - len(batch)
+            rest, room = pointer(out[written:]), len(out) - written - slack
             more = run(self._header, *state, rest, room)
             written += more
             del rest  # Resizing moves the memory, so nothing may still point into it.

@@ -1,4 +1,4 @@
-"""`search.scan`, `search.prefetch` and `cell_lists.gather` for machine code, as LLVM instructions.
+"""The kernels' helpers that machine code takes as LLVM instructions: above all, `search.scan`.
 
 Whether a candidate is a hit is close to a coin toss, so a plain loop spends most of its time on
 mispredicted branches. This tests `LANES` points at once and packs the hits through a table. The
@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from covey.spatial.layout import LANES
+from covey.spatial.metric import LANES
 
 _GROUP = 8
 _PREFETCHED = 16 * LANES  # The bytes that one scan reads.
@@ -120,3 +120,15 @@ def _type_prefetch(_: Any, memory: Any, offset: Any) -> Any:
 
 
 prefetch = intrinsic(_type_prefetch)
+
+
+def _emit_add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    counters, at, amount = arguments
+    return builder.atomic_rmw("add", builder.gep(counters, [at]), amount, "seq_cst")
+
+
+def _type_add(_: Any, counters: Any, at: Any, amount: Any) -> Any:
+    return types.int64(counters, types.int64, types.int64), _emit_add
+
+
+add = intrinsic(_type_add)

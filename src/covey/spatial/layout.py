@@ -3,7 +3,8 @@
 The index is a tree of grids. A grid is fitted to the bulk of its points, and strays fall into its
 edge cells; a cell that ends up crowded gets a grid of its own. The points are stored sorted by
 cell, row after row, so the cells that a search meets in one row are one run of memory. A point's
-number in that order is its *place*.
+number in that order is its *place*. With depth, the points are cut along z into slabs, each with a
+tree of its own: the first grids are their roots.
 
 The functions here and in `build` and `search` are kernels: `native` compiles them, and they also
 run as they stand, over memoryviews. One text for both is what keeps the order the same.
@@ -15,9 +16,6 @@ from covey.spatial.metric import OWN
 
 CROWD = 48
 """A cell with more points than this is given its own grid."""
-
-LANES = 16
-"""Points tested at once. `points` and every buffer of places have this much slack at the end."""
 
 # A grid's record in `Tables.frames`: the box that holds its points, then where its first cell
 # starts and how many cells there are to a unit of length.
@@ -43,7 +41,7 @@ class Tables(NamedTuple):
     frames: Any
     links: Any
     ids: Any
-    """For each given point, the entity's id. Only `nearest` reads it."""
+    """For each given point, the entity's id."""
     given: Any
     """x, then y, for each given point. Only the build reads it."""
     loose: Any
@@ -55,6 +53,12 @@ class Tables(NamedTuple):
     depths: Any
     """z for each place, where there is one."""
     given_depths: Any
+    tally: Any
+    """The rest are as in `kd_tree`, whose members are places."""
+    members: Any
+    leaves: Any
+    boxes: Any
+    least_ids: Any
 
 
 ELEMENTS = Tables(
@@ -71,6 +75,11 @@ ELEMENTS = Tables(
     space="float64",
     depths="float64",
     given_depths="float64",
+    tally="int64",
+    members="int32",
+    leaves="int32",
+    boxes="float64",
+    least_ids="int64",
 )
 
 

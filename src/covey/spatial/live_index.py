@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from covey.core.errors import CoveyValueError
 from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import cell_lists, metric
-from covey.spatial.cell_lists import CROWDING, MEMBERS, POSITIONS, WHOLE, Lists
-from covey.spatial.layout import LANES
-from covey.spatial.searchable import Batch, Searchable, query_for
+from covey.spatial.cell_lists import CROWDING, POSITIONS, WHOLE, Lists
+from covey.spatial.kd_tree import MEMBERS
+from covey.spatial.metric import LANES
+from covey.spatial.searchable import Batch, Searchable, query_for, tree_sizes
 from covey.spatial.space import Geometry
 
 MOST_SLOTS = 60_000_000
@@ -49,6 +50,7 @@ class LiveIndex(Searchable):
             records=slots * self._classes,
             points=2 * slots,
             depths=slots * geometry.deep,
+            **tree_sizes(slots),
         )
         self._slots = 0  # Until all is in place.
         self._allocate(sizes, cell_lists.ELEMENTS)
@@ -68,7 +70,7 @@ class LiveIndex(Searchable):
         self._kernel(cell_lists.link)(self._header, len(ids), -1.0)
 
     def __len__(self) -> int:
-        return int(self._arrays.state[MEMBERS])
+        return int(self._arrays.tally[MEMBERS])
 
     def id_in(self, slot: int) -> int:
         """The id of the member in a slot, or 0."""
@@ -91,9 +93,10 @@ class LiveIndex(Searchable):
             self._kernel(cell_lists.link)(self._header, len(self), radius)
 
     def find(self, query: Any, caller: int = 0) -> list[int]:
-        """The slots that match what `query_for` gave: the omitted too, but not the caller's."""
+        """The slots that match what `query_for` gave, but for the caller's. Some may be omitted."""
         self.suit(query[metric.RADIUS])
-        return self._found(cell_lists.find_live, query, caller & SLOT_MASK)
+        slots: list[int] = self._found(cell_lists.find_live, query, caller & SLOT_MASK).tolist()
+        return slots
 
     def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
         query = query_for(x, y, z, radius)

@@ -13,9 +13,16 @@ LOWEST, STAGE, ROW, STEP, NEXT = range(5, 10)
 QUERY = 10
 DONE = -1.0
 
-# An index's `space` table: three PERIODS and three SIDES as in `Geometry`, whether it is DEEP, and
-# the sum of the finite periods. From OWN on, the table is that index's own.
-PERIODS, SIDES, DEEP, GIRTH, OWN = 0, 3, 6, 7, 8
+LANES = 16
+"""Points tested at once. `points` and every buffer of places have this much slack at the end."""
+BATCH = 128
+"""A `find` stops soon after it has written this many hits."""
+# A batch's buffer holds the hits, and then the two parts of each one's rank, for `kd_tree.find`.
+MAJORS, MINORS, BATCH_ROOM = (parts * (BATCH + LANES) for parts in (1, 2, 3))
+
+# An index's `space` table: three each of PERIODS, SIDES and LIMITS as in `Geometry`, whether it is
+# DEEP, and the sum of the finite periods. From OWN on, the table is that index's own.
+PERIODS, SIDES, LIMITS, DEEP, GIRTH, OWN = 0, 3, 6, 9, 10, 11
 SPACE = OWN + 4
 
 Triple = tuple[float, float, float]
@@ -27,6 +34,20 @@ def fold(value: float, period: float) -> float:
         value %= period
         return 0.0 if value == period else value
     return value
+
+
+def is_bounded(space: Any) -> bool:
+    return bool(min(space[LIMITS], space[LIMITS + 1], space[LIMITS + 2]) < math.inf)
+
+
+def is_stray(space: Any, x: float, y: float, z: float) -> bool:
+    """Whether a point lies beyond an edge. A NaN lies nowhere."""
+    across, down, deep = space[LIMITS], space[LIMITS + 1], space[LIMITS + 2]
+    return is_beyond(x, across) or is_beyond(y, down) or is_beyond(z, deep)
+
+
+def is_beyond(value: float, limit: float) -> bool:
+    return value > limit or (value < 0.0 and limit < math.inf)
 
 
 def turn(difference: float, period: float) -> int:

@@ -10,22 +10,22 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from covey.spatial import build, cell_lists, layout, search, slabs
+from covey.spatial import build, cell_lists, kd_tree, layout, search
 from covey.toolchain.loops import Loop
 
 _FLOAT, _INT, _TABLES, _PLACES, _INDEXES = "float", "int", "tables", "places", "indexes"
 _LISTS, _QUERY = "lists", "query"
 _PARAMETERS: dict[Callable[..., int], tuple[str, ...]] = {
     build.build: (_TABLES, _INT, _INT, _INT),
-    search.within: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
     search.expect: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _INT),
     search.near_box: (_TABLES, _INT, _FLOAT, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES, _INT),
-    search.pairs: (_TABLES, _FLOAT, _INDEXES, _PLACES, _PLACES, _INDEXES, _INT),
-    search.nearest: (_TABLES, _FLOAT, _FLOAT, _FLOAT, _INT, _PLACES),
-    slabs.split: (_TABLES, _INT),
-    slabs.find: (_TABLES, _QUERY, _PLACES),
-    slabs.closest: (_TABLES, _QUERY, _INT, _PLACES),
-    slabs.find_pairs: (_TABLES, _INT, _QUERY, _PLACES, _INDEXES, _INT),
+    build.split: (_TABLES, _INT),
+    search.find: (_TABLES, _QUERY, _PLACES),
+    search.find_flat: (_TABLES, _QUERY, _PLACES),
+    search.closest: (_TABLES, _QUERY, _INT, _PLACES),
+    search.closest_flat: (_TABLES, _QUERY, _INT, _PLACES),
+    search.pairs: (_TABLES, _QUERY, _PLACES, _PLACES, _INDEXES, _INT),
+    search.pairs_flat: (_TABLES, _QUERY, _PLACES, _PLACES, _INDEXES, _INT),
     cell_lists.link: (_LISTS, _INT, _FLOAT),
     cell_lists.follow: (_LISTS, _INT),
     cell_lists.occupant: (_LISTS, _FLOAT, _FLOAT, _FLOAT),
@@ -95,7 +95,7 @@ def _inlined(helper: FunctionType) -> Any:
 
     from covey.spatial import lanes
 
-    if helper in (search.scan, search.prefetch, cell_lists.gather):
+    if helper in (search.scan, search.prefetch, cell_lists.gather, kd_tree.add):
         return getattr(lanes, helper.__name__)
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     inline = numba.njit(error_model="numpy", forceinline=True, **options)

@@ -1,20 +1,20 @@
 """Kernels that search the tree of grids described in `layout`.
 
-A search writes places to a buffer in rising order, and stops soon after it has written `room` of
-them. To go on, call it again with `first` just past the last one: it keeps no other state.
+A search writes places to a buffer in rising order, a batch at a time. Each kind has two entries:
+one for the endless plane, which is quicker to run and to compile, and one for any space.
 """
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
+from covey.spatial.build import slab_of
+from covey.spatial.kd_tree import FREE_TESTS, MEMBERS, charge, gap, nearest, search_tree, takes
 from covey.spatial.layout import (
     BOTTOM,
     COLUMNS,
     CROWD,
-    END,
     FIRST_CELL,
-    LANES,
     LEFT,
     ORIGIN_X,
     ORIGIN_Y,
@@ -26,30 +26,181 @@ from covey.spatial.layout import (
     ROWS,
     SCALE_X,
     SCALE_Y,
+    SLABS,
     TOP,
     Tables,
     cell_of,
+)
+from covey.spatial.metric import (
+    BATCH,
+    DEEP,
+    DONE,
+    GIRTH,
+    LANES,
+    LOWEST,
+    NEXT,
+    RADIUS,
+    SQUARE,
+    STAGE,
+    Triple,
+    X,
+    Y,
+    Z,
+    centre,
+    difference,
+    matches,
+    offset,
+    padded,
+    periods_of,
+    restart,
+    turn,
 )
 
 Box = tuple[float, float, float, float]
 Disc = tuple[float, float, float]
 """A centre and the square of a radius."""
 
-BATCH = 128
-"""The `room` of the buffer that `pairs` and `nearest` are given to work in."""
+
+def find_flat(header: Sequence[Tables], query: Any, out: Any) -> int:
+    return search_plane(header[0], query, out, 0)
 
 
-def within(
-    header: Sequence[Tables], x: float, y: float, radius: float, first: int, out: Any, room: int
+def find(header: Sequence[Tables], query: Any, out: Any) -> int:
+    return search_space(header[0], query, out, 0)
+
+
+def closest_flat(header: Sequence[Tables], query: Any, caller: int, out: Any) -> int:
+    tables, x, y = header[0], query[X], query[Y]
+    gap_x, gap_y = gaps(tables.frames, x, y)
+    edge, step = math.sqrt(gap_x * gap_x + gap_y * gap_y), cell_size(tables, 0, x, y)
+    return nearest(search_plane, id_at, tables, query, caller, out, edge, step)
+
+
+def closest(header: Sequence[Tables], query: Any, caller: int, out: Any) -> int:
+    tables = header[0]
+    x, y, z = centre(tables.space, query)
+    root = slab_of(tables.space, z) * RECORD if tables.space[DEEP] != 0.0 else 0
+    step = cell_size(tables, root, x, y)
+    return nearest(search_space, id_at, tables, query, caller, out, 0.0, step)
+
+
+def pairs_flat(
+    header: Sequence[Tables], query: Any, batch: Any, marks: Any, out: Any, room: int
 ) -> int:
-    """Find the points no farther than `radius` from (x, y); return how many were written."""
-    return walk(header[0], 0, around(x, y, radius), (x, y, radius * radius), first, out, 0, room)
+    return pair_up(search_plane, header[0], query, batch, marks, out, room)
+
+
+def pairs(header: Sequence[Tables], query: Any, batch: Any, marks: Any, out: Any, room: int) -> int:
+    return pair_up(search_space, header[0], query, batch, marks, out, room)
+
+
+def search_plane(tables: Tables, query: Any, out: Any, found: int) -> int:
+    """Add the next batch of places in a query's disc to the `found` in `out`; return the count."""
+    x, y, radius, frames = query[X], query[Y], query[RADIUS], tables.frames
+    box, limit = around(x, y, radius), radius * radius
+    if x < frames[LEFT] or x > frames[RIGHT] or y < frames[TOP] or y > frames[BOTTOM]:
+        # From outside the points, only a cap of the disc reaches them.
+        gap_x, gap_y = gaps(frames, x, y)
+        x0, _, x1, _ = around(x, y, half_chord(limit, gap_y))
+        _, y0, _, y1 = around(x, y, half_chord(limit, gap_x))
+        box = x0, y0, x1, y1
+    first = int(query[NEXT] if query[NEXT] > query[LOWEST] else query[LOWEST])
+    found = walk(tables, 0, box, (x, y, limit), first, out, found, BATCH)
+    if found >= BATCH:
+        query[NEXT] = out[found - 1] + 1.0
+    else:
+        query[STAGE] = DONE
+    return found
+
+
+def search_space(tables: Tables, query: Any, out: Any, found: int) -> int:
+    """`search_plane` for any space and shape.
+
+    A search near a side that wraps also looks at its *image* beyond the opposite side.
+    """
+    if takes(tables, query):
+        more = search_tree(id_at, rank_of, 0, tables, query, -1, out, found)
+        if more >= 0:
+            return more
+    space = tables.space
+    periods, deep = periods_of(space), space[DEEP] != 0.0
+    x, y, z = origin = centre(space, query)
+    radius, square = query[RADIUS], query[SQUARE] != 0.0
+    reach = padded(radius, space[GIRTH])
+    left, right = images(x, reach, periods[0])
+    top, bottom = images(y, reach, periods[1])
+    front, back = images(z, reach, periods[2])
+    # Away from the sides of a plane, the walk's own test is the whole test.
+    simple = not (square or deep) and left == right and top == bottom
+    limit = radius * radius if simple else (2.0 if square else 1.0) * reach * reach
+    stage, resumed, tested, hits = 0, int(query[STAGE]), 0, 0
+    for turn_z in range(front, back + 1):
+        at_z = image(z, turn_z, periods[2])
+        first_slab, last_slab = 0, max(int(space[SLABS]) - 1, 0)
+        if deep and reach < math.inf:
+            first_slab, last_slab = slab_of(space, at_z - reach), slab_of(space, at_z + reach)
+        for slab in range(first_slab, last_slab + 1):
+            for turn_y in range(top, bottom + 1):
+                for turn_x in range(left, right + 1):
+                    stage += 1
+                    if stage < resumed:
+                        continue
+                    at_x, at_y = image(x, turn_x, periods[0]), image(y, turn_y, periods[1])
+                    box = at_x - reach, at_y - reach, at_x + reach, at_y + reach
+                    if reach == math.inf:
+                        box = -reach, -reach, reach, reach
+                    first = int(query[NEXT] if stage == resumed else query[LOWEST])
+                    disc = at_x, at_y, limit
+                    end = walk(tables, slab * RECORD, box, disc, first, out, found, BATCH)
+                    if end >= BATCH:
+                        query[STAGE], query[NEXT] = float(stage), out[end - 1] + 1.0
+                    before, found = found, end if simple else found
+                    for hit in range(found, end):
+                        out[found] = place = out[hit]
+                        straight = difference(tables, deep, place, origin)
+                        # A point may be in reach of two images. It belongs to the nearer.
+                        found += int(
+                            matches(offset(straight, periods), radius, square)
+                            & (turn(straight[0], periods[0]) == turn_x)
+                            & (turn(straight[1], periods[1]) == turn_y)
+                            & (turn(straight[2], periods[2]) == turn_z)
+                        )
+                    tested, hits = tested + end - before, hits + found - before
+                    if end >= BATCH:
+                        charge(id_at, tables, tested + FREE_TESTS, hits)
+                        return found
+    query[STAGE] = DONE
+    charge(id_at, tables, tested, hits)
+    return found
+
+
+def images(value: float, reach: float, period: float) -> tuple[int, int]:
+    """The first and the last `turn` that a match can have."""
+    if period == math.inf:
+        return 0, 0
+    return -int(value - reach < 0.0), int(value + reach >= period)
+
+
+def image(value: float, turns: int, period: float) -> float:
+    return value - turns * period if turns else value
+
+
+def id_at(tables: Tables, place: int) -> int:
+    return int(tables.ids[tables.order[place]])
+
+
+def rank_of(tables: Tables, place: int, straight: Triple, _: int) -> tuple[int, int]:
+    """Where `search_space` comes to a place: its stage, and then the place itself."""
+    space, periods = tables.space, periods_of(tables.space)
+    slab = slab_of(space, tables.depths[place]) if space[DEEP] != 0.0 else 0
+    layer = turn(straight[2], periods[2]) * int(space[SLABS]) + slab
+    return 9 * layer + 3 * turn(straight[1], periods[1]) + turn(straight[0], periods[0]), place
 
 
 def expect(
     header: Sequence[Tables], x: float, y: float, radius: float, records: int, size: int
 ) -> int:
-    """Start to fetch the memory that `within` will need for this search, and the `size`-byte
+    """Start to fetch the memory that `find_flat` will need for this search, and the `size`-byte
     records at those places of the array at the address `records`. It changes no result."""
     tables = header[0]
     frames, columns, last = tables.frames, tables.links[COLUMNS], tables.links[ROWS] - 1.0
@@ -81,39 +232,29 @@ def near_box(
     return walk(header[0], root, (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
 
 
-def pairs(
-    header: Sequence[Tables],
-    radius: float,
-    cursor: Any,
-    batch: Any,
-    marks: Any,
-    out: Any,
-    room: int,
+def pair_up(
+    search: Any, tables: Tables, query: Any, batch: Any, marks: Any, out: Any, room: int
 ) -> int:
     """Write pairs of given points to `out`, the lesser first, until about `room` are written.
 
-    `cursor` holds the place being paired and the first partner to try, and is moved on. `marks`
+    The query's STAGE starts as DONE, and its LOWEST rises past each place that is paired. `marks`
     is a second buffer like `batch`, all zeros before the first call.
     """
-    tables = header[0]
-    points, order = tables.points, tables.order
-    place, first, end = cursor[0], cursor[1], tables.links[END]
-    written = 0
-    while place < end and written < room:
+    points, order, count = tables.points, tables.order, tables.tally[MEMBERS]
+    place, written, deep = int(query[LOWEST]) - 1, 0, tables.space[DEEP] != 0.0
+    while written < room and (place + 1 < count or query[STAGE] != DONE):
         # Many points' partners are collected, then written in one loop: a loop for each point ends
         # in a mispredicted branch, which took a third of the time. A point marks where its
         # partners begin; marks left from earlier batches are lower, so none needs clearing.
         found = 0
-        while place < end and found < BATCH:
-            x, y = points[2 * place], points[2 * place + 1]
-            marks[found] = place
-            disc = x, y, radius * radius
-            found = walk(tables, 0, around(x, y, radius), disc, first, batch, found, BATCH)
-            if found >= BATCH:
-                first = batch[found - 1] + 1
-            else:
+        while found < BATCH and (place + 1 < count or query[STAGE] != DONE):
+            if query[STAGE] == DONE:
                 place += 1
-                first = place + 1
+                query[X], query[Y] = points[2 * place], points[2 * place + 1]
+                query[Z], query[LOWEST] = tables.depths[place] if deep else 0.0, place + 1.0
+                restart(query, query[RADIUS])
+            marks[found] = place
+            found = search(tables, query, batch, found)
         owner = 0
         for hit in range(found):
             mark = marks[hit]
@@ -122,50 +263,13 @@ def pairs(
             out[2 * written] = one if one < other else other
             out[2 * written + 1] = other if one < other else one
             written += 1
-    cursor[0], cursor[1] = place, first
     return written
 
 
-def nearest(
-    header: Sequence[Tables], x: float, y: float, radius: float, caller: int, batch: Any
-) -> int:
-    """The id of the closest point within `radius`, the lowest among equals, never `caller`; or 0.
-
-    The search starts at the edge of the points and widens from the size of a cell, so a generous
-    radius costs little, even from far away.
-    """
-    tables = header[0]
-    frames = tables.frames
-    gap_x, gap_y = gap(x, frames[LEFT], frames[RIGHT]), gap(y, frames[TOP], frames[BOTTOM])
-    edge = math.sqrt(gap_x * gap_x + gap_y * gap_y)
-    depth, growth = cell_size(tables, 0, x, y), 2.0
-    best, first, least = 0, 0, math.inf
-    while True:
-        reach = edge + depth if edge + depth < radius else radius
-        if not best:
-            least = reach * reach
-        x0, _, x1, _ = around(x, y, half_chord(least, gap_y))
-        _, y0, _, y1 = around(x, y, half_chord(least, gap_x))
-        found = walk(tables, 0, (x0, y0, x1, y1), (x, y, least), first, batch, 0, BATCH // 4)
-        for hit in range(found):
-            place = batch[hit]
-            dx, dy = tables.points[2 * place] - x, tables.points[2 * place + 1] - y
-            squared = dx * dx + dy * dy
-            if squared <= least:
-                other = tables.ids[tables.order[place]]
-                if other != caller and (squared < least or not best or other < best):
-                    best, least = other, squared
-        if found >= BATCH // 4:
-            first = batch[found - 1] + 1
-        elif best or not reach < radius:
-            return best
-        else:
-            first, depth, growth = 0, depth * growth, growth * 1.25
-
-
-def gap(value: float, low: float, high: float) -> float:
-    """How far a value lies outside an interval."""
-    return low - value if value < low else value - high if value > high else 0.0
+def gaps(frames: Any, x: float, y: float) -> tuple[float, float]:
+    """How far a point lies outside the box of all the points, along each axis."""
+    gap_x = gap(x, frames[LEFT], frames[RIGHT], math.inf)
+    return gap_x, gap(y, frames[TOP], frames[BOTTOM], math.inf)
 
 
 def half_chord(squared_radius: float, offset: float) -> float:

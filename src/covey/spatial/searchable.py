@@ -9,14 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
-from covey.spatial import metric, native
-from covey.spatial.layout import LANES
-from covey.spatial.search import BATCH
+from covey.spatial import kd_tree, metric, native
 from covey.spatial.space import Geometry
 
 NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
 
-Batch = ctypes.c_int32 * (BATCH + LANES)
+Batch = ctypes.c_int32 * metric.BATCH_ROOM
 Query = ctypes.c_double * metric.QUERY
 
 
@@ -51,10 +49,11 @@ class Searchable:
             starts.append(starts[-1] + length + -length % 64)
         block = np.empty(starts.pop(), np.uint8)
         arrays = type(sizes)(*map(np.frombuffer, [block] * len(sizes), elements, sizes, starts))
-        _, sides, periods = self.geometry
+        _, sides, periods, limits = self.geometry
         girth = sum(period for period in periods if period < math.inf)
         own = [0] * (metric.SPACE - metric.OWN)
-        arrays.space[:] = *periods, *sides, self.geometry.deep, girth, *own
+        arrays.space[:] = *periods, *sides, *limits, self.geometry.deep, girth, *own
+        arrays.tally[:] = 0
         header, base = Header([type(sizes)(*(array.data for array in arrays))]), block.ctypes.data
         header._as_parameter_ = (ctypes.c_void_p * len(sizes))(*[base + start for start in starts])
         self._arrays, self._header = arrays, header
@@ -72,12 +71,17 @@ class Searchable:
         """The `header` argument of the native kernels, good until the tables are made anew."""
         return ctypes.addressof(self._header._as_parameter_)
 
-    def _found(self, kernel: Callable[..., int], query: Any, *more: int) -> list[int]:
+    @property
+    def stray(self) -> int:
+        """The id of a point that lay beyond the geometry's limits when it was filled, or 0."""
+        return int(self._header[0].tally[kd_tree.STRAY])
+
+    def _found(self, kernel: Callable[..., int], query: Any, *more: int) -> NDArray[np.int32]:
         """All that a `find` kernel gives for a query."""
-        run, batch, found = self._kernel(kernel), Batch(), []
+        run, batch, found = self._kernel(kernel), Batch(), bytearray()
         while query[metric.STAGE] != metric.DONE:
-            found += batch[: run(self._header, query, *more, batch)]
-        return found
+            found += memoryview(batch)[: run(self._header, query, *more, batch)]
+        return np.frombuffer(found, np.int32)
 
     def offset(self, place: int, query: Any) -> metric.Triple:
         """The shortest way to a point from the centre of a query that has been searched."""
@@ -87,6 +91,13 @@ class Searchable:
         return metric.offset(straight, self.geometry.periods)
 
 
+def tree_sizes(count: int) -> dict[str, int]:
+    """The sizes of the tables that `kd_tree` needs, for members numbered below `count`."""
+    nodes = kd_tree.nodes_for(count)
+    sizes = {"tally": kd_tree.TALLY, "members": count, "leaves": count}
+    return sizes | {"boxes": kd_tree.BOX * nodes, "least_ids": nodes}
+
+
 def pointer(array: NDArray[Any]) -> Any:
     """An array of places or of indexes, as a kernel takes it on either side."""
     element = ctypes.c_int32 if array.itemsize == 4 else ctypes.c_int64
@@ -94,10 +105,6 @@ def pointer(array: NDArray[Any]) -> Any:
 
 
 def query_for(x: float, y: float, z: float, radius: float, square: bool = False) -> Any:
-    return Query(float(x), float(y), float(z), checked(radius), bool(square))
-
-
-def checked(radius: float) -> float:
     if radius < 0:
         raise CoveyValueError(NEGATIVE_RADIUS)
-    return float(radius)
+    return Query(float(x), float(y), float(z), float(radius), bool(square))

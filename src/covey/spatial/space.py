@@ -117,6 +117,8 @@ class Geometry(NamedTuple):
     """Always three: a plane is one cell deep."""
     periods: tuple[float, float, float] = (math.inf, math.inf, math.inf)
     """The side where it wraps, otherwise infinity."""
+    limits: tuple[float, ...] = (math.inf, math.inf, math.inf)
+    """The greatest position that an index accepts along a side with edges, otherwise infinity."""
 
     @classmethod
     def of(cls, space: Space | None) -> Geometry:
@@ -125,6 +127,18 @@ class Geometry(NamedTuple):
         x, y, *deep = checked_size(space.size, "A Space's size")  # A file may hold anything.
         periods = (x, y, deep[0] if deep else math.inf) if space.wrap else PLANE.periods
         return cls("xyz" if deep else "xy", (x, y, deep[0] if deep else 1), periods)
+
+    def for_positions(self, dtype: np.dtype[Any]) -> Geometry:
+        """With the limits for such records. A float may lie on the far edge, where `min(x, side)`
+        and rounding put it, but a whole number there is a cell too far."""
+        limits = [math.inf] * 3
+        for axis, name in enumerate(self.axes):
+            side, kind = self.sides[axis], dtype[name]
+            if side < self.periods[axis] and kind.kind == "f":
+                limits[axis] = max(side, float(kind.type(min(side, float(np.finfo(kind).max)))))
+            elif side < self.periods[axis]:
+                limits[axis] = math.ceil(side) - 1
+        return self._replace(limits=tuple(limits))
 
     @property
     def deep(self) -> bool:

@@ -21,7 +21,7 @@ from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.metric import Metric, Offset
 from covey.systems.parameters.near import Near, NearParameter
 from covey.systems.parameters.near_binding import SearchBinding
-from covey.systems.parameters.space import is_whole, position_of
+from covey.systems.parameters.space import is_whole, position_of, refuse_stray
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
@@ -95,9 +95,9 @@ class LiveNear(Near[*Ts]):
 
     def _is_empty(self, x: int, y: int, z: int) -> bool:
         index = self._lists
-        while (slot := index.occupant(x, y, z)) > 0 and not self._holds(index.id_in(slot)):
-            index.omit(slot)
-        return slot == 0
+        while (id := index.occupant(x, y, z)) > 0 and not self._holds(id):
+            index.omit(id)
+        return id == 0
 
     def _holds(self, id: int) -> bool:
         """Whether one that the index has is still there: a plain system may change the world."""
@@ -160,6 +160,7 @@ class LiveNearParameter(NearParameter):
         slots = store.bits(self.selector).slots()
         positions = store.records(self.classes[0], slots)
         index.fill(store.ids_in(slots), [positions[name] for name in geometry.axes])
+        refuse_stray(self, index.stray)
         return LiveNear(self, index)
 
     def aimer(self, value: LiveNear[Any]) -> Callable[[int], object]:
@@ -198,6 +199,10 @@ class _LiveBinding(SearchBinding):
         self._index.reserve(addresses.slot_count(self._store))
         own = [*self._functions, addresses.place_count(self._store), self._positions]
         return self._cells_around(self._index.address, own, [0] * len(self.classes))
+
+    def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
+        if fault == "stray":
+            refuse_stray(self._parameter, values[-1] if self._index.stray else 0)
 
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.live_near import LiveNearType, keep_current

@@ -21,7 +21,7 @@ from covey.spatial.space import Geometry, Space, coordinates
 from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.parameters.metric import Offset
 from covey.systems.parameters.near_binding import NearBinding
-from covey.systems.parameters.space import geometry_for, is_whole, position_of, warn_if_flattened
+from covey.systems.parameters.space import geometry_for, is_whole, position_of, refuse_stray
 
 Ts = TypeVarTuple("Ts")
 
@@ -48,7 +48,7 @@ class Near(Generic[*Ts]):
 
         The order is reproducible. The cost follows the number found.
         """
-        places = self._index.within(x, y, radius, self._geometry.depth(z, "within"))
+        places = self._index.find(query_for(x, y, self._geometry.depth(z, "within"), radius))
         return tuple(map(self._rows.__getitem__, places.tolist()))
 
     def around(
@@ -59,7 +59,7 @@ class Near(Generic[*Ts]):
         With `square`, no axis may differ by more than `radius`: on a grid, the Moore neighbourhood.
         """
         index, (query, offset) = self._index, self._search(pos, radius, square)
-        rows = ((self._rows[place], place) for place in index.find(query))
+        rows = ((self._rows[place], place) for place in index.find(query).tolist())
         others: list[Any] = [
             (row[0], offset(index.offset(place, query)), *row[1:])
             for row, place in rows
@@ -114,15 +114,13 @@ class NearParameter(Parameter):
 
     def geometry(self) -> Geometry:
         """That of a run which is about to begin."""
-        space = self.context.resources.values.get(Space)
-        if space is None:
-            warn_if_flattened(self)
-        return geometry_for(self, space)
+        return geometry_for(self, self.context.resources.values.get(Space))
 
     def value(self, dt: float) -> object:
         geometry = self.geometry()
         neighbourhood = Neighbourhood(self.context.store, self.selector, geometry)
         neighbourhood.capture()
+        refuse_stray(self, neighbourhood.index.stray)
         return Near(neighbourhood, is_whole(position_of(self), geometry))
 
     def aimer(self, value: Any) -> Callable[[int], object]:

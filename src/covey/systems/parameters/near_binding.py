@@ -15,7 +15,7 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.spatial import build, native, search, slabs
+from covey.spatial import build, native, search
 from covey.spatial.index import room_for
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.space import Geometry, Space
@@ -25,9 +25,10 @@ from covey.systems.parameters.near_cells import LAST_PLACE
 from covey.systems.parameters.space import (
     SpaceBinding,
     geometry_for,
+    has_depth,
     is_whole,
     position_of,
-    warn_if_flattened,
+    refuse_stray,
 )
 
 if TYPE_CHECKING:
@@ -52,9 +53,8 @@ class SearchBinding(SpaceBinding):
         wraps = min(geometry.periods) < math.inf
         return Metric(geometry.axes, wraps, is_whole(position_of(self._parameter), geometry))
 
-    def require(self) -> None:
-        if self._space is None:
-            warn_if_flattened(self._parameter)
+    def is_known(self) -> bool:
+        return Space in self._resources.values or not has_depth(position_of(self._parameter))
 
     def _cells_around(self, index: int, own: list[int], copies: Sequence[int]) -> list[int]:
         """All of `near_cells`, given those from BUILD up to the classes'."""
@@ -82,6 +82,7 @@ class NearBinding(SearchBinding):
         self._neighbourhood = Neighbourhood(self._store, self._selector, self._geometry)
         self.index = self._neighbourhood.index
         """What the last call of `cells` captured."""
+        self._bounded = min(self._geometry.limits) < math.inf
         self._moves = -1
         self._room = range(0)
         """The counts that machine code can capture with the cells as they are."""
@@ -96,6 +97,12 @@ class NearBinding(SearchBinding):
             native.address(search.expect)
 
     def cells(self) -> Sequence[int]:
+        self._capture_now()
+        if self._bounded:
+            refuse_stray(self._parameter, self.index.stray)
+        return (self._address,)
+
+    def _capture_now(self) -> None:
         store = self._store
         if self._moves != store.moves or self._bits.count not in self._room:
             if not self._functions:
@@ -107,7 +114,7 @@ class NearBinding(SearchBinding):
                 self._neighbourhood.capture(self._share, lasting=False)
                 look_ahead = count >= _OUTGROWS_CACHE and not self._geometry.deep
                 self._point(self._neighbourhood.records, look_ahead)
-                return (self._address,)
+                return
             if count not in self._room:
                 self._room, room = range(0), self.index.reserve(count)
                 self._copies = [np.empty(room.stop, layout.dtype) for layout in self._layouts]
@@ -117,7 +124,6 @@ class NearBinding(SearchBinding):
         assert self._capture
         count = self._bits.count
         self.index.count = self._capture(self._address, count, *room_for(count))
-        return (self._address,)
 
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
         ahead = [0, 0]
@@ -149,10 +155,10 @@ def functions_for(names: set[str], geometry: Geometry) -> list[int]:
     flat = geometry.flat
     wanted: list[tuple[Callable[..., int], bool]] = [
         (build.build, True),
-        (slabs.find, "around" in names or ("within" in names and not flat)),
-        (search.nearest if flat else slabs.closest, "nearest" in names),
-        (slabs.split, not flat),
-        (search.within, "within" in names and flat),
+        (search.find, "around" in names or ("within" in names and not flat)),
+        (search.closest_flat if flat else search.closest, "nearest" in names),
+        (build.split, not flat),
+        (search.find_flat, "within" in names and flat),
     ]
     return [native.address(kernel) if called else 0 for kernel, called in wanted]
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import struct
-import warnings
-import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +11,8 @@ import numpy as np
 
 from covey.compiler.bindings import Binding
 from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import SystemDefinitionError
-from covey.spatial.space import Geometry, Space, last_below
+from covey.core.errors import CoveyValueError, SystemDefinitionError
+from covey.spatial.space import Geometry, Space, coordinates, last_below
 from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.parameters.metric import SIDE_WIDTH
 from covey.systems.parameters.resource import ResourceParameter
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
 
 _UNREAD: Any = object()
-_warned: weakref.WeakKeyDictionary[object, set[type]] = weakref.WeakKeyDictionary()
 
 
 class SpaceParameter(ResourceParameter):
@@ -104,22 +101,26 @@ def geometry_for(search: Parameter, space: Space | None) -> Geometry:
             f'"{search.name}" searches a Space with three sides, but {layout.cls.__name__} has no '
             "field z. Add one, or give the Space two sides."
         )
-    return geometry
+    if space is None and has_depth(layout):
+        raise SystemDefinitionError(
+            f"{layout.cls.__name__} has a z, but the world has no Space to say whether "
+            f'"{search.name}" measures by it. Add the resource Space((math.inf,) * 3) if so, '
+            "or Space((math.inf,) * 2) if not."
+        )
+    return geometry.for_positions(layout.dtype)
 
 
-def warn_if_flattened(search: Parameter) -> None:
-    """Call it when a search runs with no `Space`. It warns once for each world and class."""
-    layout = position_of(search)
-    if has_depth(layout):
-        warned = _warned.setdefault(search.context.store, set())
-        if layout.cls not in warned:
-            warned.add(layout.cls)
-            warnings.warn(
-                f'{layout.cls.__name__} has a z, but the world has no Space, so "{search.name}" '
-                "measures by x and y alone. Add a Space with three sides, which may be math.inf, "
-                "or with two if that is what you mean.",
-                stacklevel=2,
-            )
+def refuse_stray(search: Parameter, id: int) -> None:
+    """Raise for the entity that an index found outside the `Space`, unless the id is 0."""
+    if id:
+        store, size = search.context.store, search.context.resources.values[Space].size
+        at = coordinates(store.component(id, search.classes[0]), "xyz"[: len(size)])
+        raise CoveyValueError(
+            f"{store.label(id)} is at {tuple(at)}, outside the Space of {size} that "
+            f'"{search.name}" searches. Positions run from 0 to a side\'s length, and whole '
+            "numbers stop one short of it. Keep it inside with space.move, or give the Space "
+            "wrap=True or a side of math.inf."
+        )
 
 
 def position_of(search: Parameter) -> Layout:

@@ -15,6 +15,7 @@ from covey.compiler.jit.problems import refuse
 from covey.core.errors import CoveyValueError
 from covey.core.reflect import bytecode
 from covey.spatial import cell_lists, metric
+from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.systems.parameters.jit.capture import coordinates, each_place
 from covey.systems.parameters.jit.near import NearType, call, check_depth
@@ -179,7 +180,9 @@ class LiveNearType(NearType):
                 builder.store(record, self._record(builder, cells, slot, at))
             for value, kept in self._points(context, builder, cells, slot):
                 builder.store(value, kept)
-        return call(builder, cells, BUILD, count, F64(-1))
+        stray = call(builder, cells, BUILD, count, F64(-1))
+        emit.fault_if(context, builder, cgutils.is_true(builder, stray), stray, "stray")
+        return count
 
     def end_turn(self, context: Any, builder: Any, cells: Any, id: Any) -> Any:
         """If the row is in the index and has moved, move it there too."""
@@ -217,7 +220,9 @@ class LiveNearType(NearType):
         state = self.table(builder, cells, "state")
         crowding = builder.load(emit.element(builder, state, cell_lists.CROWDING))
         with builder.if_then(cgutils.is_true(builder, crowding), likely=False):
-            count = builder.load(emit.element(builder, state, cell_lists.MEMBERS))
+            count = builder.load(
+                emit.element(builder, self.table(builder, cells, "tally"), MEMBERS)
+            )
             call(builder, cells, BUILD, count, radius)
 
 

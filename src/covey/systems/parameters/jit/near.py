@@ -14,11 +14,10 @@ from covey.compiler.jit.records import RecordType, address_in, load
 from covey.core.errors import CoveyValueError
 from covey.spatial import metric
 from covey.spatial.layout import Tables
-from covey.spatial.search import BATCH
 from covey.spatial.searchable import NEGATIVE_RADIUS
 from covey.spatial.space import Geometry
 from covey.systems.parameters.jit import iterables
-from covey.systems.parameters.jit.near_rows import Neighbours, item, new_batch, new_query, search
+from covey.systems.parameters.jit.near_rows import Neighbours, new_batch, new_query, search
 from covey.systems.parameters.jit.space import NUMBERS, axis_types, read_axes
 from covey.systems.parameters.metric import Metric, Offset
 from covey.systems.parameters.near_cells import (
@@ -147,24 +146,12 @@ class NearType(Handle):
             call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))
 
     def nearest(self, builder: Any, cells: Any, caller: Any, sought: list[Any]) -> Any:
-        x, y, _, radius, _ = sought
-        where = (x, y, radius) if self._flat else (new_query(builder, sought),)
-        return call(builder, cells, NEAREST, *where, caller, new_batch(builder))
+        return call(builder, cells, NEAREST, new_query(builder, sought), caller, new_batch(builder))
 
     def fill(self, builder: Any, cursor: Any, offset: Any) -> Any:
         """Have the cursor's next batch written, and give its length. `around` has an offset."""
-        if offset or not self._flat:
-            return call(builder, cursor.cells, FIND, cursor.query, cursor.batch)
-        at = {at: item(builder, cursor.query, at) for at in range(metric.QUERY)}
-        disc = (builder.load(at[part]) for part in (metric.X, metric.Y, metric.RADIUS))
-        first = builder.fptosi(builder.load(at[metric.NEXT]), I64)
-        found = call(builder, cursor.cells, WITHIN, *disc, first, cursor.batch, I64(BATCH))
-        builder.store(F64(metric.DONE), at[metric.STAGE])
-        with builder.if_then(builder.icmp_signed(">=", found, I64(BATCH)), likely=False):
-            last = builder.load(item(builder, cursor.batch, builder.sub(found, I64(1))))
-            builder.store(builder.fadd(builder.sitofp(last, F64), F64(1)), at[metric.NEXT])
-            builder.store(F64(0), at[metric.STAGE])
-        return found
+        function = WITHIN if self._flat and not offset else FIND
+        return call(builder, cursor.cells, function, cursor.query, cursor.batch)
 
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any:
         """Whether a loop passes over a place that was found."""

@@ -14,8 +14,6 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.emit import F64, I32, I64
 from covey.compiler.jit.handles import parts
 from covey.spatial import metric
-from covey.spatial.layout import LANES
-from covey.spatial.search import BATCH
 from covey.systems.parameters.jit import iterables
 from covey.systems.parameters.metric import Metric
 from covey.toolchain.lowering import RefType, iternext_impl
@@ -83,7 +81,7 @@ def search(builder: Any, handle: Any, sought: Sequence[Any], cell: Sequence[Any]
 
 def new_batch(builder: Any) -> Any:
     with builder.goto_entry_block():
-        return builder.alloca(I32, BATCH + LANES)
+        return builder.alloca(I32, metric.BATCH_ROOM)
 
 
 def new_query(builder: Any, sought: Sequence[Any]) -> Any:

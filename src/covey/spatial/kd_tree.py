@@ -1,0 +1,340 @@
+"""Kernels of the k-d tree that either index falls back on, and the one search for the nearest.
+
+Grids are quickest for nearly all points, but some layouts make each search test a large part of
+them: a column along z, a crowd on one spot, far lines that fold onto the same cells. So searches
+`charge` for the points that they test in vain, and when that has cost about as much as making a
+tree, one is made. It gives the same rows in the same order, so nothing shows but the time.
+
+Node 1 is the root, and node n has the children 2n and 2n + 1, which halve its part of `members`.
+An index passes in its own `id_at(tables, member)`, which is 0 for one that is not to be found.
+"""
+
+import math
+from typing import Any
+
+from covey.spatial.metric import (
+    BATCH,
+    DEEP,
+    DONE,
+    GIRTH,
+    LOWEST,
+    MAJORS,
+    MINORS,
+    NEXT,
+    RADIUS,
+    ROW,
+    SQUARE,
+    STAGE,
+    Triple,
+    centre,
+    difference,
+    matches,
+    offset,
+    padded,
+    periods_of,
+    restart,
+    shortest,
+    squared,
+)
+
+# In an index's `tally`: how many MEMBERS it has; the tests made in VAIN; how many LEAVES the tree
+# has, or 0 while there is none; and the id of a STRAY that lies outside the space, or 0.
+MEMBERS, VAIN, LEAVES, STRAY, TALLY = range(5)
+
+LEAF = 8
+"""The most members in a leaf."""
+BOX = 6
+"""The floats of a node in `boxes`: the least and the greatest value along each axis."""
+FREE_TESTS, TESTS_A_HIT = 128, 8
+"""What a search may test without a charge."""
+TREE_TESTS = 64
+"""What making the tree costs, in tests for each member."""
+IN_TREE = -2.0
+"""The STAGE of a query that goes on in the tree, after the rank in its ROW and NEXT."""
+BY_ID = 3
+NOBODY = 2**63 - 1
+
+
+def nodes_for(count: int) -> int:
+    """The room in `least_ids` for this many members."""
+    return 4 * count // LEAF + 2
+
+
+def add(counters: Any, at: int, amount: int) -> int:
+    """Add to a counter that threads share; return what it was. Machine code uses `lanes.add`."""
+    before: int = counters[at]
+    counters[at] = before + amount
+    return before
+
+
+def reset(tally: Any, count: int) -> None:
+    tally[MEMBERS], tally[VAIN], tally[LEAVES] = count, 0, 0
+
+
+def is_ready(tables: Any) -> bool:
+    # The atomic read lets this thread see all that the one which made the tree wrote.
+    return bool(tables.tally[LEAVES] != 0 and add(tables.tally, LEAVES, 0) != 0)
+
+
+def charge(id_at: Any, tables: Any, tested: int, found: int) -> None:
+    """Count a search's work. The one thread whose search uses up the budget makes the tree."""
+    vain = tested - FREE_TESTS - TESTS_A_HIT * found
+    if vain > 0:
+        before = add(tables.tally, VAIN, vain)
+        if before <= TREE_TESTS * tables.tally[MEMBERS] < before + vain:
+            grow(id_at, tables)
+
+
+def grow(id_at: Any, tables: Any) -> None:
+    count, level, node = tables.tally[MEMBERS], 1, 1
+    while node < 2 * level:
+        begin, end = count * (node - level) // level, count * (node - level + 1) // level
+        enclose(id_at, tables, node, begin, end)
+        node += 1
+        if level * LEAF < count:
+            middle = count * (2 * (node - level) - 1) // (2 * level)
+            select(id_at, tables, widest(tables.boxes, node - 1), begin, middle, end)
+            level *= 2 if node == 2 * level else 1
+    add(tables.tally, LEAVES, level - tables.tally[LEAVES])
+
+
+def coordinate(tables: Any, member: int, axis: int) -> float:
+    if axis < 2:
+        return float(tables.points[2 * member + axis])
+    return float(tables.depths[member]) if tables.space[DEEP] != 0.0 else 0.0
+
+
+def enclose(id_at: Any, tables: Any, node: int, begin: int, end: int) -> None:
+    """Fit a node to these of the members. The last node to do so for a member is its leaf."""
+    boxes, least = tables.boxes, NOBODY
+    for at in range(BOX * node, BOX * node + BOX, 2):
+        boxes[at], boxes[at + 1] = math.inf, -math.inf
+    for index in range(begin, end):
+        member = tables.members[index]
+        tables.leaves[member] = node
+        id = id_at(tables, member)
+        if id:
+            least = id if id < least else least
+            for axis in range(3):
+                at, value = BOX * node + 2 * axis, coordinate(tables, member, axis)
+                boxes[at] = value if value < boxes[at] else boxes[at]
+                boxes[at + 1] = value if value > boxes[at + 1] else boxes[at + 1]
+    tables.least_ids[node] = least
+
+
+def widest(boxes: Any, node: int) -> int:
+    """The axis along which to halve a node. Points that coincide are halved BY_ID."""
+    chosen, most = BY_ID, 0.0
+    for axis in range(3):
+        length = boxes[BOX * node + 2 * axis + 1] - boxes[BOX * node + 2 * axis]
+        if length > most:
+            chosen, most = axis, length
+    return chosen
+
+
+def sort_key(id_at: Any, tables: Any, index: int, axis: int) -> float:
+    member = tables.members[index]
+    value = float(id_at(tables, member)) if axis == BY_ID else coordinate(tables, member, axis)
+    return value if value == value else math.inf
+
+
+def select(id_at: Any, tables: Any, axis: int, begin: int, middle: int, end: int) -> None:
+    """Hoare's quickselect: put the members with the lesser keys before `middle`."""
+    members, last, dice = tables.members, end - 1, begin
+    while begin < last:
+        dice = (dice * 48271 + 1) % 2147483647
+        pivot = sort_key(id_at, tables, begin + dice % (last - begin + 1), axis)
+        low, high = begin, last
+        while low <= high:
+            while sort_key(id_at, tables, low, axis) < pivot:
+                low += 1
+            while sort_key(id_at, tables, high, axis) > pivot:
+                high -= 1
+            if low <= high:
+                members[low], members[high] = members[high], members[low]
+                low, high = low + 1, high - 1
+        begin = low if high < middle else begin
+        last = high if middle < low else last
+
+
+def members_of(tally: Any, leaf: int) -> tuple[int, int]:
+    count, leaves = tally[MEMBERS], tally[LEAVES]
+    return count * (leaf - leaves) // leaves, count * (leaf - leaves + 1) // leaves
+
+
+def refit(id_at: Any, tables: Any, node: int) -> None:
+    """Fit a leaf and those above it anew, after a member has moved or has been left out."""
+    boxes, least_ids, tally = tables.boxes, tables.least_ids, tables.tally
+    begin, end = members_of(tally, node)
+    enclose(id_at, tables, node, begin, end)
+    while node > 1:
+        least_ids[node // 2] = min(least_ids[node], least_ids[node ^ 1])
+        for at in range(0, BOX, 2):
+            one, other, both = BOX * node + at, BOX * (node ^ 1) + at, BOX * (node // 2) + at
+            boxes[both] = min(boxes[one], boxes[other])
+            boxes[both + 1] = max(boxes[one + 1], boxes[other + 1])
+        node //= 2
+    if tally[VAIN] > TREE_TESTS * tally[MEMBERS]:  # Moves spoil a tree, so it may be made again.
+        tally[VAIN] = 0
+
+
+def gap(value: float, low: float, high: float, period: float) -> float:
+    """No more than the way from a value to any point of an interval, to the last bit."""
+    if value < low or value > high:
+        return min(abs(shortest(low - value, period)), abs(shortest(high - value, period)))
+    return 0.0 if value == value else value
+
+
+def squared_gap(tables: Any, node: int, origin: Triple) -> float:
+    boxes, periods, at = tables.boxes, periods_of(tables.space), BOX * node
+    x = gap(origin[0], boxes[at], boxes[at + 1], periods[0])
+    y = gap(origin[1], boxes[at + 2], boxes[at + 3], periods[1])
+    return squared((x, y, gap(origin[2], boxes[at + 4], boxes[at + 5], periods[2])))
+
+
+def next_leaf(
+    tables: Any, origin: Triple, limit: float, best: int, node: int, trail: int
+) -> tuple[int, int]:
+    """The leaf after `node` that may hold a point whose squared distance is below `limit`, or is
+    just that with an id below `best`. Node 0 is both the start and the end.
+
+    `trail` has a bit for each level down to the node, set where the sibling is still to be seen.
+    """
+    entering, node = node == 0, max(node, 1)
+    while True:
+        if entering:
+            away, least = squared_gap(tables, node, origin), tables.least_ids[node]
+            entering = (away < limit and least != NOBODY) or (away == limit and least < best)
+        if not entering:
+            while trail and not trail & 1:
+                node, trail = node // 2, trail // 2
+            if not trail:
+                return 0, 0
+            node, trail, entering = node ^ 1, trail ^ 1, True
+        elif node >= tables.tally[LEAVES]:
+            return node, trail
+        else:
+            node, trail = 2 * node, 2 * trail + 1
+            node += int(squared_gap(tables, node + 1, origin) < squared_gap(tables, node, origin))
+
+
+def takes(tables: Any, query: Any) -> bool:
+    """Whether the next batch of a query is the tree's to find."""
+    fresh = query[STAGE] == 0.0 and query[NEXT] == 0.0
+    return bool(query[STAGE] == IN_TREE or (fresh and is_ready(tables)))
+
+
+def search_tree(
+    id_at: Any, rank_of: Any, corner: Any, tables: Any, query: Any, skip: int, out: Any, found: int
+) -> int:
+    """An index's own search, in the order of its `rank_of(tables, member, straight, corner)`.
+
+    Each batch takes a whole search, so it returns -1 if the matches are too many for that to pay.
+    """
+    periods, deep = periods_of(tables.space), tables.space[DEEP] != 0.0
+    origin, radius, square = centre(tables.space, query), query[RADIUS], query[SQUARE] != 0.0
+    reach, resumed = padded(radius, tables.space[GIRTH]), query[STAGE] == IN_TREE
+    limit, after = (3.0 if square else 1.0) * reach * reach, (int(query[ROW]), int(query[NEXT]))
+    first, leaf, trail, tested, hits = found, 0, 0, 0, 0
+    while True:
+        leaf, trail = next_leaf(tables, origin, limit, NOBODY, leaf, trail)
+        if not leaf:
+            break
+        begin, end = members_of(tables.tally, leaf)
+        tested += end - begin
+        for index in range(begin, end):
+            member = tables.members[index]
+            straight = difference(tables, deep, member, origin)
+            wanted = member >= query[LOWEST] and member != skip and id_at(tables, member)
+            if wanted and matches(offset(straight, periods), radius, square):
+                rank = rank_of(tables, member, straight, corner)
+                if not resumed or rank > after:
+                    found, hits = insert(out, first, found, member, rank), hits + 1
+        if not resumed and hits * hits > BATCH * max(tables.tally[MEMBERS], BATCH):
+            return -1
+    query[STAGE] = IN_TREE if hits > found - first else DONE
+    if found > first:
+        query[ROW], query[NEXT] = float(out[MAJORS + found - 1]), float(out[MINORS + found - 1])
+    charge(id_at, tables, tested, hits)
+    return found
+
+
+def insert(out: Any, first: int, found: int, member: int, rank: tuple[int, int]) -> int:
+    """Keep the hits from `first` on sorted by rank, dropping the last if the batch is full."""
+    at = found
+    while at > first and rank < (out[MAJORS + at - 1], out[MINORS + at - 1]):
+        for part in (0, MAJORS, MINORS):
+            out[part + at] = out[part + at - 1]
+        at -= 1
+    out[at], out[MAJORS + at], out[MINORS + at] = member, rank[0], rank[1]
+    return min(found + 1, BATCH)
+
+
+def nearest(
+    search: Any,
+    id_at: Any,
+    tables: Any,
+    query: Any,
+    caller: int,
+    out: Any,
+    edge: float,
+    step: float,
+) -> int:
+    """The id of the closest point within the radius, the lowest of equals, not `caller`; or 0.
+
+    The search reaches `step` beyond `edge`, inside which there is nobody, and widens until it holds
+    a point. So a generous radius costs little.
+    """
+    origin, radius, growth = centre(tables.space, query), query[RADIUS], 2.0
+    best, least = NOBODY, radius * radius
+    while not is_ready(tables):
+        reach, tested = edge + step if edge + step < radius else radius, 0
+        restart(query, reach)
+        while query[STAGE] != DONE:
+            found = search(tables, query, out, 0)
+            best, least = closest_of(id_at, tables, origin, caller, out, 0, found, best, least)
+            tested += found
+        charge(id_at, tables, tested, 0)
+        if best != NOBODY or not reach < radius:
+            return best if best != NOBODY else 0
+        step, growth = step * growth, growth * 1.1
+    return nearest_in_tree(id_at, tables, origin, least, caller)
+
+
+def nearest_in_tree(id_at: Any, tables: Any, origin: Triple, least: float, caller: int) -> int:
+    best, leaf, trail, tested = NOBODY, 0, 0, 0
+    while True:
+        leaf, trail = next_leaf(tables, origin, least, best, leaf, trail)
+        if not leaf:
+            charge(id_at, tables, tested, 0)
+            return best if best != NOBODY else 0
+        members, (begin, end) = tables.members, members_of(tables.tally, leaf)
+        best, least = closest_of(id_at, tables, origin, caller, members, begin, end, best, least)
+        tested += end - begin
+        lowest = NOBODY
+        for index in range(begin, end):
+            lowest = min(lowest, id_at(tables, members[index]) or NOBODY)
+        if lowest != tables.least_ids[leaf]:  # It has been left out since.
+            refit(id_at, tables, leaf)
+
+
+def closest_of(
+    id_at: Any,
+    tables: Any,
+    origin: Triple,
+    caller: int,
+    members: Any,
+    begin: int,
+    end: int,
+    best: int,
+    least: float,
+) -> tuple[int, float]:
+    """The id and the squared distance of the closest so far, after trying some more members."""
+    periods, deep = periods_of(tables.space), tables.space[DEEP] != 0.0
+    for index in range(begin, end):
+        distance = squared(offset(difference(tables, deep, members[index], origin), periods))
+        if distance <= least:
+            other = id_at(tables, members[index])
+            if other and other != caller and (distance < least or other < best):
+                best, least = other, distance
+    return best, least
