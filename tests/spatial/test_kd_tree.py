@@ -129,12 +129,12 @@ def test_the_tree_gives_the_same_rows_in_the_same_order(size, kind, monkeypatch)
 
 def test_machine_code_makes_the_tree_and_keeps_the_order(monkeypatch):
     points = np.random.default_rng(1).permutation(
-        np.vstack([line(2, 3, 400), line(2, 3, 400) + (1e7, 1e7, 0)])
+        np.vstack([line(2, 3, 400), line(2, 3, 400) + np.array([1e7, 1e7, 0])])
     )
     with forced("machine"):
         grid = Grid(points)
         found = grid.pairs(3)
-    assert kd_tree.is_ready(grid._index._arrays)
+    assert kd_tree.is_ready(grid._index.tables)
     monkeypatch.setattr(kd_tree, "FREE_TESTS", 10**9)
     with forced("python"):
         assert np.array_equal(Grid(points).pairs(3), found)

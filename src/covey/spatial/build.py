@@ -1,9 +1,8 @@
 """Kernels that sort points into the tree of grids described in `layout`."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
+from covey.core.host.structs import Floats, Int32s
 from covey.spatial.kd_tree import STRAY, reset
 from covey.spatial.layout import (
     BEGIN,
@@ -42,12 +41,11 @@ THICKNESS = 2.0
 HUGE, TINY = 1e150, 1e-150
 
 
-def build(header: Sequence[Tables], count: int, grid_room: int, cell_room: int) -> int:
+def build(tables: Tables, count: int, grid_room: int, cell_room: int) -> int:
     """Put `count` given points in `order`, and return how many of them are free of NaN.
 
     It does not fill `points`: that is most of the memory traffic, and threads can share it.
     """
-    tables = header[0]
     links, starts = tables.links, tables.starts
     roots = int(tables.space[SLABS])
     if not roots:
@@ -100,9 +98,8 @@ def first_stray(tables: Tables, count: int) -> int:
     return 0
 
 
-def split(header: Sequence[Tables], count: int) -> int:
+def split(tables: Tables, count: int) -> int:
     """Before `build`: fold the given points in place, and deal them among the slabs' roots."""
-    tables = header[0]
     given, depths, links, space = tables.given, tables.given_depths, tables.links, tables.space
     periods, deep = periods_of(space), space[DEEP] != 0.0
     for index in range(count):
@@ -143,7 +140,7 @@ def split(header: Sequence[Tables], count: int) -> int:
     return kept
 
 
-def slab_of(space: Any, z: float) -> int:
+def slab_of(space: Floats, z: float) -> int:
     return cell_of(z, space[SLAB_ORIGIN], space[SLAB_SCALE], space[SLABS] - 1.0)
 
 
@@ -207,7 +204,9 @@ def span(low: float, high: float) -> tuple[float, float]:
     return (low, high - low) if high - low > TINY else (0.0, 0.0)
 
 
-def extent(values: Any, stride: int, axis: int, points: Any, count: int) -> tuple[float, float]:
+def extent(
+    values: Floats, stride: int, axis: int, points: Int32s, count: int
+) -> tuple[float, float]:
     """The `bulk` of one coordinate of some points, which are at least one."""
     low, high = math.inf, -math.inf
     for index in range(count):
@@ -217,7 +216,14 @@ def extent(values: Any, stride: int, axis: int, points: Any, count: int) -> tupl
 
 
 def bulk(
-    values: Any, stride: int, axis: int, points: Any, begin: int, end: int, low: float, high: float
+    values: Floats,
+    stride: int,
+    axis: int,
+    points: Int32s,
+    begin: int,
+    end: int,
+    low: float,
+    high: float,
 ) -> tuple[float, float]:
     """The span that holds most of one coordinate: that of a sample without its two least and two
     greatest values, widened by half on each side."""

@@ -6,18 +6,18 @@ its own cell, and the index is a *lattice*. Slot 0 is nobody's, and ends a list.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in
 from covey.spatial.build import extent
 from covey.spatial.kd_tree import (
     FREE_TESTS,
+    NEAREST_IN_TREE,
+    REFIT,
     STRAY,
     charge,
     is_ready,
     nearest,
-    nearest_in_tree,
-    refit,
     reset,
     search_tree,
     takes,
@@ -36,12 +36,14 @@ from covey.spatial.metric import (
     SQUARE,
     STAGE,
     STEP,
+    Points,
     Triple,
     centre,
     difference,
     fold,
     is_bounded,
     is_stray,
+    loop,
     matches,
     offset,
     padded,
@@ -67,62 +69,27 @@ UNLISTED = -1
 """The home of a doomed slot that has been taken out of its list."""
 
 
-class Lists(NamedTuple):
-    """The index's flat arrays: pointers in machine code, memoryviews in Python."""
+class Lists(Points):
+    """The index's flat arrays."""
 
-    space: Any
-    state: Any
-    members: Any
-    """The slots that it holds, in the order of their rows until a `kd_tree` sorts them."""
-    heads: Any
+    state: Ints
+    heads: Int32s
     """For each cell, its first slot. The rest are by slot."""
-    points: Any
-    depths: Any
-    following: Any
-    preceding: Any
-    homes: Any
+    following: Int32s
+    preceding: Int32s
+    homes: Int32s
     """Its cell."""
-    ranks: Any
+    ranks: Int32s
     """A number that falls along its list."""
-    ids: Any
-    doomed: Any
-    """Whether its despawn is queued."""
-    records: Any
+    records: Ints
     """For a compiled system's own use: the address of its record of each class."""
-    tally: Any
-    """The rest are as in `kd_tree`."""
-    leaves: Any
-    boxes: Any
-    least_ids: Any
 
 
-ELEMENTS = Lists(
-    space="float64",
-    state="int64",
-    members="int32",
-    heads="int32",
-    points="float64",
-    depths="float64",
-    following="int32",
-    preceding="int32",
-    homes="int32",
-    ranks="int32",
-    ids="int64",
-    doomed="uint8",
-    records="int64",
-    tally="int64",
-    leaves="int32",
-    boxes="float64",
-    least_ids="int64",
-)
-
-
-def link(header: Sequence[Lists], count: int, radius: float) -> int:
+def link(lists: Lists, count: int, radius: float) -> int:
     """Make the lists of the first `count` members, whose points are filled in; return STRAY.
 
     The radius is negative at first. If that leaves CROWDING, call it again with the first search's.
     """
-    lists = header[0]
     space, state, heads = lists.space, lists.state, lists.heads
     reset(lists.tally, count)
     lattice = 0 < state[POSITIONS] <= SPARE_CELLS + CELLS_A_POINT * count
@@ -185,13 +152,13 @@ def fit(lists: Lists, count: int) -> None:
             space[SCALES + axis] = cells * max(int(period / (size * cells) + 0.5), 1) / period
 
 
-def finest(space: Any, state: Any) -> float:
+def finest(space: Floats, state: Ints) -> float:
     """The smallest cell of any use. The cells round a period must be exact to count."""
     least: float = max(space[GIRTH] * 1e-9, 1.0 if state[WHOLE] else 1e-100)
     return least
 
 
-def refine(space: Any, state: Any, radius: float) -> None:
+def refine(space: Floats, state: Ints, radius: float) -> None:
     """Divide the cells, to suit a radius if there is one. By a whole number, so that they wrap."""
     size = space[SIZE]
     wanted = size / radius if radius > 0.0 else math.sqrt(state[CROWDING])
@@ -224,7 +191,7 @@ def cell_at(lists: Lists, x: float, y: float, z: float) -> int:
     return cell
 
 
-def is_inside(space: Any, x: float, y: float, z: float) -> bool:
+def is_inside(space: Floats, x: float, y: float, z: float) -> bool:
     return is_on(space[SIDES], x) and is_on(space[SIDES + 1], y) and is_on(space[SIDES + 2], z)
 
 
@@ -267,25 +234,19 @@ def unlink(lists: Lists, slot: int) -> None:
     lists.homes[slot] = UNLISTED
 
 
-def follow(header: Sequence[Lists], slot: int) -> int:
+def follow(lists: Lists, slot: int) -> int:
     """Move a member to the list of the point that has just been written for it."""
-    lists = header[0]
     cell = settle(lists, slot)
     if cell != lists.homes[slot] and lists.homes[slot] != UNLISTED:
         unlink(lists, slot)
         lists.state[SHARED] |= push(lists, slot, cell)
     if is_ready(lists):
-        refit(id_at, lists, lists.leaves[slot])
+        REFIT(lists, lists.leaves[slot])
     return 0
 
 
-def id_at(lists: Lists, slot: int) -> int:
-    return 0 if lists.doomed[slot] else int(lists.ids[slot])
-
-
-def occupant(header: Sequence[Lists], x: float, y: float, z: float) -> int:
+def occupant(lists: Lists, x: float, y: float, z: float) -> int:
     """The id of one who is at a position and not doomed; 0 if none; -1 if it is out of bounds."""
-    lists = header[0]
     space = lists.space
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = fold(x, periods[0]), fold(y, periods[1]), fold(z, periods[2])
@@ -295,8 +256,8 @@ def occupant(header: Sequence[Lists], x: float, y: float, z: float) -> int:
     while slot and (lists.doomed[slot] or squared(difference(lists, deep, slot, origin)) != 0.0):
         slot, tested = lists.following[slot], tested + 1
         if tested == FREE_TESTS and is_ready(lists):
-            return nearest_in_tree(id_at, lists, origin, 0.0, 0)
-    charge(id_at, lists, tested, 0)
+            return NEAREST_IN_TREE(lists, x, y, z, 0.0, 0)
+    charge(lists, tested, 0)
     return int(lists.ids[slot]) if slot else 0
 
 
@@ -315,12 +276,11 @@ def onward(first: int, steps: int, count: int) -> int:
     return first + steps if first + steps < count else first + steps - count
 
 
-def find_close(header: Sequence[Lists], x: int, y: int, reach: int, skip: int, out: Any) -> int:
+def find_close(lists: Lists, x: int, y: int, reach: int, skip: int, out: Int32s) -> int:
     """A compiled system's short cut for a square of cells in a plane, with a reach below CLOSE.
 
     It gives what `find_live` would, in the same order and in one batch; or -1, to leave it to that.
     """
-    lists = header[0]
     state, heads = lists.state, lists.heads
     across, down = state[COUNTS], state[COUNTS + 1]
     if not (state[EXACT] and 0 <= x < across and 0 <= y < down):
@@ -344,7 +304,8 @@ def find_close(header: Sequence[Lists], x: int, y: int, reach: int, skip: int, o
     return found
 
 
-def gather(heads: Any, begin: int, end: int, skip: int, out: Any, found: int) -> int:
+@intrinsic_in("covey.spatial.lanes")
+def gather(heads: Any, begin: int, end: int, skip: int, out: Int32s, found: int) -> int:
     """Add to `out` the slots in up to 8 cells, but for `skip`; return the new count.
 
     Machine code uses `lanes.gather`, which does the same without a branch.
@@ -356,17 +317,12 @@ def gather(heads: Any, begin: int, end: int, skip: int, out: Any, found: int) ->
     return found
 
 
-def find_live(header: Sequence[Lists], query: Any, skip: int, out: Any) -> int:
+def closest_live(lists: Lists, query: Floats, caller: int, out: Int32s) -> int:
+    return nearest(FIND_LIVE, lists, query, caller, out, 0.0, lists.space[SIZE])
+
+
+def find_live(lists: Lists, query: Floats, out: Int32s, skip: int) -> int:
     """Write the next batch of slots that match a query, but for `skip`; return how many."""
-    return search_lists(header[0], query, out, skip)
-
-
-def closest_live(header: Sequence[Lists], query: Any, caller: int, out: Any) -> int:
-    lists = header[0]
-    return nearest(search_lists, id_at, lists, query, caller, out, 0.0, lists.space[SIZE])
-
-
-def search_lists(lists: Lists, query: Any, out: Any, skip: int) -> int:
     space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
@@ -379,7 +335,7 @@ def search_lists(lists: Lists, query: Any, out: Any, skip: int) -> int:
     top, rows = stretch(lists, 1, y, reach, exact)
     front, layers = stretch(lists, 2, z, reach, exact) if deep else (0, 1)
     if not exact and takes(lists, query):
-        found = search_tree(id_at, rank_of, (left, top, front), lists, query, skip, out, 0)
+        found = search_tree(rank_of, (left, top, front), lists, query, skip, out, 0)
         if found >= 0:
             return found
     across, down = state[COUNTS], state[COUNTS + 1]
@@ -406,17 +362,20 @@ def search_lists(lists: Lists, query: Any, out: Any, skip: int) -> int:
                     query[STAGE], query[ROW] = float(layer), float(row)
                     query[STEP], query[NEXT] = float(step), float(slot)
                     drop_doomed(lists, out, found)
-                    charge(id_at, lists, tested, found)
+                    charge(lists, tested, found)
                     return found
             row, step = row + 1, 0
         layer, row = layer + 1, 0
     query[STAGE] = DONE
     if not exact:  # An empty cell costs about a quarter of a test.
-        charge(id_at, lists, tested + layers * rows * columns // 4, found)
+        charge(lists, tested + layers * rows * columns // 4, found)
     return found
 
 
-def drop_doomed(lists: Lists, slots: Any, count: int) -> None:
+FIND_LIVE = loop(find_live)
+
+
+def drop_doomed(lists: Lists, slots: Int32s, count: int) -> None:
     """Or in a crowd where each takes the first that it finds, all would pass over the taken."""
     for index in range(count):
         if lists.doomed[slots[index]] and lists.homes[slots[index]] != UNLISTED:
@@ -424,7 +383,7 @@ def drop_doomed(lists: Lists, slots: Any, count: int) -> None:
 
 
 def rank_of(lists: Lists, slot: int, _: Triple, corner: tuple[int, int, int]) -> tuple[int, int]:
-    """Where `search_lists` comes to a slot, going from this column, row and layer."""
+    """Where `find_live` comes to a slot, going from this column, row and layer."""
     across, down, cell = lists.state[COUNTS], lists.state[COUNTS + 1], lists.homes[slot]
     layer = (cell // (across * down) - corner[2]) % lists.state[COUNTS + 2]
     row = layer * down + (cell // across - corner[1]) % down

@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
 from covey.spatial import build, metric, search
-from covey.spatial.layout import ELEMENTS, RECORD, Tables
+from covey.spatial.layout import RECORD, Tables
 from covey.spatial.metric import BATCH, LANES
-from covey.spatial.searchable import Batch, Searchable, pointer, query_for, tree_sizes
+from covey.spatial.searchable import Batch, Searchable, pointer, query_for
 from covey.spatial.space import PLANE, Geometry
 
 MOST_POINTS = 500_000_000
 """Places and cells are numbered in 32 bits."""
 
 _NO_IDS = np.empty(0, np.int64)
-_GIVEN, _IDS = Tables._fields.index("given"), Tables._fields.index("ids")
 
 
 class Index(Searchable):
@@ -29,7 +28,7 @@ class Index(Searchable):
     """
 
     def __init__(self, geometry: Geometry = PLANE) -> None:
-        super().__init__(geometry)
+        super().__init__(geometry, Tables())
         self.count = 0
         """How many points there are, leaving out those with a NaN."""
         self.ids = _NO_IDS
@@ -52,37 +51,34 @@ class Index(Searchable):
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
         self._make_room(count)
         self._points = count
-        arrays = self._arrays
+        tables = self.tables
         if self._flat:
             given: NDArray[np.float64] = np.require(points, np.float64, ["C", "A", "E"])
         else:
-            given = arrays.given[: 2 * count].reshape(-1, 2)
+            given = self._own_given[:count]
             given[:] = points[:, :2]
             if self.geometry.deep:
-                arrays.given_depths[:count] = points[:, 2]
+                tables.array("given_depths")[:count] = points[:, 2]
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
-        header, cells = self._header, self._header._as_parameter_
-        cells[_GIVEN], cells[_IDS] = given.ctypes.data, self.ids.ctypes.data
-        lasting = header[0]._replace(ids=self.ids.data)
-        header[0] = lasting._replace(given=given.ravel().data)
+        tables.update(given=given, ids=self.ids)
         if not self._flat:
-            self._kernel(build.split)(header, count)
+            self._kernel(build.split)(tables, count)
         # The room follows from the count, not the capacity: the order must not depend on history.
-        self.count = self._kernel(build.build)(header, count, *room_for(count))
-        header[0] = lasting
+        self.count = self._kernel(build.build)(tables, count, *room_for(count))
+        tables.put("given", self._own_given)  # So as not to keep the caller's array.
         if self.geometry.deep:
-            arrays.given_depths.take(self.order, out=arrays.depths[: self.count], mode="clip")
+            depths = tables.array("depths")[: self.count]
+            tables.array("given_depths").take(self.order, out=depths, mode="clip")
         return given
 
     def reserve(self, count: int) -> range:
-        """Ready it for machine code that fills `given` and `ids` and builds it, at `address`.
+        """Ready it for machine code that fills `given` and `ids` and builds it.
 
         Returns the counts for which that memory will do.
         """
         self._make_room(count)
-        self.ids = self._arrays.ids
-        cells = self._header._as_parameter_
-        cells[_GIVEN], cells[_IDS] = self._own
+        self.ids = self._own_ids
+        self.tables.update(given=self._own_given, ids=self.ids)
         return range(self._capacity // 4, self._capacity + 1)
 
     def _make_room(self, count: int) -> None:
@@ -90,45 +86,39 @@ class Index(Searchable):
             return
         capacity = count if self._capacity < 0 else count + count // 4
         grids, cells = room_for(capacity)
-        sizes = Tables(
-            points=2 * (capacity + LANES),
+        self._capacity = -1  # Until all is in place.
+        self._allocate(
+            capacity,
             order=capacity,
             starts=cells,
             children=cells,
             frames=grids * RECORD,
             links=grids * RECORD,
-            ids=capacity,
-            given=2 * capacity,
+            given_depths=capacity * self.geometry.deep,
             loose=capacity,
             keys=capacity,
-            space=metric.SPACE,
-            depths=capacity * self.geometry.deep,
-            given_depths=capacity * self.geometry.deep,
-            **tree_sizes(capacity),
         )
-        self._capacity = -1  # Until all is in place.
-        self._allocate(sizes, ELEMENTS)
-        addresses = self._header._as_parameter_
-        self._own = addresses[_GIVEN], addresses[_IDS]
+        self._own_given, self._own_ids = np.empty((capacity, 2)), np.empty(capacity, np.int64)
         self._capacity = capacity
 
     @property
     def order(self) -> NDArray[np.intp]:
         """For each place, which of the given points is there."""
-        order: NDArray[np.intp] = self._arrays.order[: self.count]
+        order: NDArray[np.intp] = self.tables.array("order")[: self.count]
         return order
 
     @property
     def points(self) -> NDArray[np.float64]:
         """For each place, x and y."""
-        points: NDArray[np.float64] = self._arrays.points[: 2 * self.count].reshape(-1, 2)
+        points: NDArray[np.float64] = self.tables.array("points")[: 2 * self.count].reshape(-1, 2)
         return points
 
     def coordinates(self, places: NDArray[Any]) -> NDArray[np.float64]:
         """The points at some places, with z if they have one."""
         points = self.points.take(places, axis=0)
-        deep = self.geometry.deep
-        return np.column_stack([points, self._arrays.depths.take(places)]) if deep else points
+        if self.geometry.deep:
+            return np.column_stack([points, self.tables.array("depths").take(places)])
+        return points
 
     def find(self, query: Any) -> NDArray[np.int32]:
         """The places that match what `query_for` gave."""
@@ -137,7 +127,7 @@ class Index(Searchable):
 
     def in_box(self, low: Sequence[float], high: Sequence[float]) -> NDArray[np.int32]:
         """The places between two corners, which have x, y and z."""
-        found, space = [np.empty(0, np.int32)], self._arrays.space[: metric.SPACE].tolist()
+        found, space = [np.empty(0, np.int32)], self.tables.space.tolist()
         pieces = map(_pieces, map(float, low), map(float, high), self.geometry.periods)
         for box in itertools.product(*pieces):
             (x0, x1), (y0, y1), depths = box
@@ -152,19 +142,19 @@ class Index(Searchable):
 
     def _near_box(self, *shape: float) -> NDArray[np.int32]:
         run, batch, room = self._kernel(search.near_box), Batch(), BATCH
-        found = run(self._header, *shape, 0, batch, room)
+        found = run(self.tables, *shape, 0, batch, room)
         parts = [np.frombuffer(memoryview(batch), np.int32, found)]
         while found >= room:
             room *= 8
             more = np.empty(room + LANES, np.int32)
-            found = run(self._header, *shape, int(parts[-1][-1]) + 1, pointer(more), room)
+            found = run(self.tables, *shape, int(parts[-1][-1]) + 1, pointer(more), room)
             parts.append(more[:found])
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
         """The id closest to a point within `radius`, the lowest of equals, not `caller`; or 0."""
         run = self._kernel(search.closest_flat if self._flat else search.closest)
-        return run(self._header, query_for(x, y, z, radius), caller, Batch())
+        return run(self.tables, query_for(x, y, z, radius), caller, Batch())
 
     def pairs(self, radius: float) -> NDArray[np.intp]:
         """Each two given points no farther apart than `radius`, once, the lesser first."""
@@ -175,7 +165,7 @@ class Index(Searchable):
         written = 0
         while True:
             rest, room = pointer(out[written:]), len(out) - written - slack
-            more = run(self._header, *state, rest, room)
+            more = run(self.tables, *state, rest, room)
             written += more
             del rest  # Resizing moves the memory, so nothing may still point into it.
             if more < room:

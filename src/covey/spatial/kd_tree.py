@@ -6,12 +6,13 @@ them: a column along z, a crowd on one spot, far lines that fold onto the same c
 tree, one is made. It gives the same rows in the same order, so nothing shows but the time.
 
 Node 1 is the root, and node n has the children 2n and 2n + 1, which halve its part of `members`.
-An index passes in its own `id_at(tables, member)`, which is 0 for one that is not to be found.
+What both indexes call as it stands is a `Loop` of its own, so that it is compiled only once.
 """
 
 import math
 from typing import Any
 
+from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in
 from covey.spatial.metric import (
     BATCH,
     DEEP,
@@ -25,9 +26,12 @@ from covey.spatial.metric import (
     ROW,
     SQUARE,
     STAGE,
+    Points,
     Triple,
     centre,
     difference,
+    id_at,
+    loop,
     matches,
     offset,
     padded,
@@ -52,6 +56,7 @@ TREE_TESTS = 64
 IN_TREE = -2.0
 """The STAGE of a query that goes on in the tree, after the rank in its ROW and NEXT."""
 BY_ID = 3
+NODE = 2**32 - 1
 NOBODY = 2**63 - 1
 
 
@@ -60,6 +65,7 @@ def nodes_for(count: int) -> int:
     return 4 * count // LEAF + 2
 
 
+@intrinsic_in("covey.spatial.lanes")
 def add(counters: Any, at: int, amount: int) -> int:
     """Add to a counter that threads share; return what it was. Machine code uses `lanes.add`."""
     before: int = counters[at]
@@ -67,44 +73,45 @@ def add(counters: Any, at: int, amount: int) -> int:
     return before
 
 
-def reset(tally: Any, count: int) -> None:
+def reset(tally: Ints, count: int) -> None:
     tally[MEMBERS], tally[VAIN], tally[LEAVES] = count, 0, 0
 
 
-def is_ready(tables: Any) -> bool:
+def is_ready(tables: Points) -> bool:
     # The atomic read lets this thread see all that the one which made the tree wrote.
     return bool(tables.tally[LEAVES] != 0 and add(tables.tally, LEAVES, 0) != 0)
 
 
-def charge(id_at: Any, tables: Any, tested: int, found: int) -> None:
+def charge(tables: Points, tested: int, found: int) -> None:
     """Count a search's work. The one thread whose search uses up the budget makes the tree."""
     vain = tested - FREE_TESTS - TESTS_A_HIT * found
     if vain > 0:
         before = add(tables.tally, VAIN, vain)
         if before <= TREE_TESTS * tables.tally[MEMBERS] < before + vain:
-            grow(id_at, tables)
+            GROW(tables)
 
 
-def grow(id_at: Any, tables: Any) -> None:
+def grow(tables: Points) -> int:
     count, level, node = tables.tally[MEMBERS], 1, 1
     while node < 2 * level:
         begin, end = count * (node - level) // level, count * (node - level + 1) // level
-        enclose(id_at, tables, node, begin, end)
+        enclose(tables, node, begin, end)
         node += 1
         if level * LEAF < count:
             middle = count * (2 * (node - level) - 1) // (2 * level)
-            select(id_at, tables, widest(tables.boxes, node - 1), begin, middle, end)
+            select(tables, widest(tables.boxes, node - 1), begin, middle, end)
             level *= 2 if node == 2 * level else 1
     add(tables.tally, LEAVES, level - tables.tally[LEAVES])
+    return 0
 
 
-def coordinate(tables: Any, member: int, axis: int) -> float:
+def coordinate(tables: Points, member: int, axis: int) -> float:
     if axis < 2:
         return float(tables.points[2 * member + axis])
     return float(tables.depths[member]) if tables.space[DEEP] != 0.0 else 0.0
 
 
-def enclose(id_at: Any, tables: Any, node: int, begin: int, end: int) -> None:
+def enclose(tables: Points, node: int, begin: int, end: int) -> None:
     """Fit a node to these of the members. The last node to do so for a member is its leaf."""
     boxes, least = tables.boxes, NOBODY
     for at in range(BOX * node, BOX * node + BOX, 2):
@@ -122,7 +129,7 @@ def enclose(id_at: Any, tables: Any, node: int, begin: int, end: int) -> None:
     tables.least_ids[node] = least
 
 
-def widest(boxes: Any, node: int) -> int:
+def widest(boxes: Floats, node: int) -> int:
     """The axis along which to halve a node. Points that coincide are halved BY_ID."""
     chosen, most = BY_ID, 0.0
     for axis in range(3):
@@ -132,23 +139,23 @@ def widest(boxes: Any, node: int) -> int:
     return chosen
 
 
-def sort_key(id_at: Any, tables: Any, index: int, axis: int) -> float:
+def sort_key(tables: Points, index: int, axis: int) -> float:
     member = tables.members[index]
     value = float(id_at(tables, member)) if axis == BY_ID else coordinate(tables, member, axis)
     return value if value == value else math.inf
 
 
-def select(id_at: Any, tables: Any, axis: int, begin: int, middle: int, end: int) -> None:
+def select(tables: Points, axis: int, begin: int, middle: int, end: int) -> None:
     """Hoare's quickselect: put the members with the lesser keys before `middle`."""
     members, last, dice = tables.members, end - 1, begin
     while begin < last:
         dice = (dice * 48271 + 1) % 2147483647
-        pivot = sort_key(id_at, tables, begin + dice % (last - begin + 1), axis)
+        pivot = sort_key(tables, begin + dice % (last - begin + 1), axis)
         low, high = begin, last
         while low <= high:
-            while sort_key(id_at, tables, low, axis) < pivot:
+            while sort_key(tables, low, axis) < pivot:
                 low += 1
-            while sort_key(id_at, tables, high, axis) > pivot:
+            while sort_key(tables, high, axis) > pivot:
                 high -= 1
             if low <= high:
                 members[low], members[high] = members[high], members[low]
@@ -157,16 +164,16 @@ def select(id_at: Any, tables: Any, axis: int, begin: int, middle: int, end: int
         last = high if middle < low else last
 
 
-def members_of(tally: Any, leaf: int) -> tuple[int, int]:
+def members_of(tally: Ints, leaf: int) -> tuple[int, int]:
     count, leaves = tally[MEMBERS], tally[LEAVES]
     return count * (leaf - leaves) // leaves, count * (leaf - leaves + 1) // leaves
 
 
-def refit(id_at: Any, tables: Any, node: int) -> None:
+def refit(tables: Points, node: int) -> int:
     """Fit a leaf and those above it anew, after a member has moved or has been left out."""
     boxes, least_ids, tally = tables.boxes, tables.least_ids, tables.tally
     begin, end = members_of(tally, node)
-    enclose(id_at, tables, node, begin, end)
+    enclose(tables, node, begin, end)
     while node > 1:
         least_ids[node // 2] = min(least_ids[node], least_ids[node ^ 1])
         for at in range(0, BOX, 2):
@@ -176,6 +183,7 @@ def refit(id_at: Any, tables: Any, node: int) -> None:
         node //= 2
     if tally[VAIN] > TREE_TESTS * tally[MEMBERS]:  # Moves spoil a tree, so it may be made again.
         tally[VAIN] = 0
+    return 0
 
 
 def gap(value: float, low: float, high: float, period: float) -> float:
@@ -185,7 +193,7 @@ def gap(value: float, low: float, high: float, period: float) -> float:
     return 0.0 if value == value else value
 
 
-def squared_gap(tables: Any, node: int, origin: Triple) -> float:
+def squared_gap(tables: Points, node: int, origin: Triple) -> float:
     boxes, periods, at = tables.boxes, periods_of(tables.space), BOX * node
     x = gap(origin[0], boxes[at], boxes[at + 1], periods[0])
     y = gap(origin[1], boxes[at + 2], boxes[at + 3], periods[1])
@@ -193,14 +201,15 @@ def squared_gap(tables: Any, node: int, origin: Triple) -> float:
 
 
 def next_leaf(
-    tables: Any, origin: Triple, limit: float, best: int, node: int, trail: int
-) -> tuple[int, int]:
-    """The leaf after `node` that may hold a point whose squared distance is below `limit`, or is
-    just that with an id below `best`. Node 0 is both the start and the end.
+    tables: Points, x: float, y: float, z: float, limit: float, best: int, cursor: int
+) -> int:
+    """The cursor of the next leaf that may hold a point whose squared distance is below `limit`, or
+    is just that with an id below `best`. The cursor 0 is both the start and the end.
 
-    `trail` has a bit for each level down to the node, set where the sibling is still to be seen.
+    Its low half is the node. Its high half is a trail with a bit for each level down to there,
+    which is set where the sibling is still to be seen.
     """
-    entering, node = node == 0, max(node, 1)
+    origin, entering, node, trail = (x, y, z), cursor == 0, max(cursor & NODE, 1), cursor >> 32
     while True:
         if entering:
             away, least = squared_gap(tables, node, origin), tables.least_ids[node]
@@ -209,38 +218,39 @@ def next_leaf(
             while trail and not trail & 1:
                 node, trail = node // 2, trail // 2
             if not trail:
-                return 0, 0
+                return 0
             node, trail, entering = node ^ 1, trail ^ 1, True
         elif node >= tables.tally[LEAVES]:
-            return node, trail
+            return trail << 32 | node
         else:
             node, trail = 2 * node, 2 * trail + 1
             node += int(squared_gap(tables, node + 1, origin) < squared_gap(tables, node, origin))
 
 
-def takes(tables: Any, query: Any) -> bool:
+def takes(tables: Points, query: Floats) -> bool:
     """Whether the next batch of a query is the tree's to find."""
     fresh = query[STAGE] == 0.0 and query[NEXT] == 0.0
     return bool(query[STAGE] == IN_TREE or (fresh and is_ready(tables)))
 
 
 def search_tree(
-    id_at: Any, rank_of: Any, corner: Any, tables: Any, query: Any, skip: int, out: Any, found: int
+    rank_of: Any, corner: Any, tables: Any, query: Floats, skip: int, out: Int32s, found: int
 ) -> int:
     """An index's own search, in the order of its `rank_of(tables, member, straight, corner)`.
 
     Each batch takes a whole search, so it returns -1 if the matches are too many for that to pay.
     """
     periods, deep = periods_of(tables.space), tables.space[DEEP] != 0.0
-    origin, radius, square = centre(tables.space, query), query[RADIUS], query[SQUARE] != 0.0
+    x, y, z = origin = centre(tables.space, query)
+    radius, square = query[RADIUS], query[SQUARE] != 0.0
     reach, resumed = padded(radius, tables.space[GIRTH]), query[STAGE] == IN_TREE
     limit, after = (3.0 if square else 1.0) * reach * reach, (int(query[ROW]), int(query[NEXT]))
-    first, leaf, trail, tested, hits = found, 0, 0, 0, 0
+    first, cursor, tested, hits = found, 0, 0, 0
     while True:
-        leaf, trail = next_leaf(tables, origin, limit, NOBODY, leaf, trail)
-        if not leaf:
+        cursor = NEXT_LEAF(tables, x, y, z, limit, NOBODY, cursor)
+        if not cursor:
             break
-        begin, end = members_of(tables.tally, leaf)
+        begin, end = members_of(tables.tally, cursor & NODE)
         tested += end - begin
         for index in range(begin, end):
             member = tables.members[index]
@@ -255,11 +265,11 @@ def search_tree(
     query[STAGE] = IN_TREE if hits > found - first else DONE
     if found > first:
         query[ROW], query[NEXT] = float(out[MAJORS + found - 1]), float(out[MINORS + found - 1])
-    charge(id_at, tables, tested, hits)
+    charge(tables, tested, hits)
     return found
 
 
-def insert(out: Any, first: int, found: int, member: int, rank: tuple[int, int]) -> int:
+def insert(out: Int32s, first: int, found: int, member: int, rank: tuple[int, int]) -> int:
     """Keep the hits from `first` on sorted by rank, dropping the last if the batch is full."""
     at = found
     while at > first and rank < (out[MAJORS + at - 1], out[MINORS + at - 1]):
@@ -272,11 +282,10 @@ def insert(out: Any, first: int, found: int, member: int, rank: tuple[int, int])
 
 def nearest(
     search: Any,
-    id_at: Any,
     tables: Any,
-    query: Any,
+    query: Floats,
     caller: int,
-    out: Any,
+    out: Int32s,
     edge: float,
     step: float,
 ) -> int:
@@ -292,38 +301,38 @@ def nearest(
         restart(query, reach)
         while query[STAGE] != DONE:
             found = search(tables, query, out, 0)
-            best, least = closest_of(id_at, tables, origin, caller, out, 0, found, best, least)
+            best, least = closest_of(tables, origin, caller, out, 0, found, best, least)
             tested += found
-        charge(id_at, tables, tested, 0)
+        charge(tables, tested, 0)
         if best != NOBODY or not reach < radius:
             return best if best != NOBODY else 0
         step, growth = step * growth, growth * 1.1
-    return nearest_in_tree(id_at, tables, origin, least, caller)
+    return NEAREST_IN_TREE(tables, origin[0], origin[1], origin[2], least, caller)
 
 
-def nearest_in_tree(id_at: Any, tables: Any, origin: Triple, least: float, caller: int) -> int:
-    best, leaf, trail, tested = NOBODY, 0, 0, 0
+def nearest_in_tree(tables: Points, x: float, y: float, z: float, least: float, caller: int) -> int:
+    origin, best, cursor, tested = (x, y, z), NOBODY, 0, 0
     while True:
-        leaf, trail = next_leaf(tables, origin, least, best, leaf, trail)
+        cursor = NEXT_LEAF(tables, x, y, z, least, best, cursor)
+        leaf = cursor & NODE
         if not leaf:
-            charge(id_at, tables, tested, 0)
+            charge(tables, tested, 0)
             return best if best != NOBODY else 0
         members, (begin, end) = tables.members, members_of(tables.tally, leaf)
-        best, least = closest_of(id_at, tables, origin, caller, members, begin, end, best, least)
+        best, least = closest_of(tables, origin, caller, members, begin, end, best, least)
         tested += end - begin
         lowest = NOBODY
         for index in range(begin, end):
             lowest = min(lowest, id_at(tables, members[index]) or NOBODY)
         if lowest != tables.least_ids[leaf]:  # It has been left out since.
-            refit(id_at, tables, leaf)
+            REFIT(tables, leaf)
 
 
 def closest_of(
-    id_at: Any,
-    tables: Any,
+    tables: Points,
     origin: Triple,
     caller: int,
-    members: Any,
+    members: Int32s,
     begin: int,
     end: int,
     best: int,
@@ -338,3 +347,6 @@ def closest_of(
             if other and other != caller and (distance < least or other < best):
                 best, least = other, distance
     return best, least
+
+
+GROW, REFIT, NEXT_LEAF, NEAREST_IN_TREE = map(loop, (grow, refit, next_leaf, nearest_in_tree))

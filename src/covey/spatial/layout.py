@@ -6,13 +6,12 @@ cell, row after row, so the cells that a search meets in one row are one run of 
 number in that order is its *place*. With depth, the points are cut along z into slabs, each with a
 tree of its own: the first grids are their roots.
 
-The functions here and in `build` and `search` are kernels: `native` compiles them, and they also
+The functions here and in `build` and `search` are kernels: a `Loop` compiles them, and they also
 run as they stand, over memoryviews. One text for both is what keeps the order the same.
 """
 
-from typing import Any, NamedTuple
-
-from covey.spatial.metric import OWN
+from covey.core.host.structs import Floats, Int32s
+from covey.spatial.metric import OWN, Points
 
 CROWD = 48
 """A cell with more points than this is given its own grid."""
@@ -27,60 +26,22 @@ RECORD = 8
 SLABS, SLAB_ORIGIN, SLAB_SCALE = range(OWN, OWN + 3)
 
 
-class Tables(NamedTuple):
-    """The index's flat arrays: pointers in machine code, memoryviews in Python."""
+class Tables(Points):
+    """The index's flat arrays. `order` says which of the given points is at each place."""
 
-    points: Any
-    """x, then y, for each place."""
-    order: Any
-    """For each place, which of the given points is there."""
-    starts: Any
+    starts: Int32s
     """For each cell, its first place; each grid's cells are followed by its end."""
-    children: Any
+    children: Int32s
     """For each crowded cell, its grid, or 0 if there was no room for one."""
-    frames: Any
-    links: Any
-    ids: Any
-    """For each given point, the entity's id."""
-    given: Any
+    frames: Floats
+    links: Int32s
+    given: Floats
     """x, then y, for each given point. Only the build reads it."""
-    loose: Any
+    given_depths: Floats
+    loose: Int32s
     """The part of `order` that is being sorted, as it was before."""
-    keys: Any
+    keys: Int32s
     """The cell of each entry of `loose`."""
-    space: Any
-    """As in `metric`."""
-    depths: Any
-    """z for each place, where there is one."""
-    given_depths: Any
-    tally: Any
-    """The rest are as in `kd_tree`, whose members are places."""
-    members: Any
-    leaves: Any
-    boxes: Any
-    least_ids: Any
-
-
-ELEMENTS = Tables(
-    points="float64",
-    order="intp",
-    starts="int32",
-    children="int32",
-    frames="float64",
-    links="int32",
-    ids="int64",
-    given="float64",
-    loose="int32",
-    keys="int32",
-    space="float64",
-    depths="float64",
-    given_depths="float64",
-    tally="int64",
-    members="int32",
-    leaves="int32",
-    boxes="float64",
-    least_ids="int64",
-)
 
 
 def cell_of(value: float, origin: float, scale: float, last: float) -> int:

@@ -12,7 +12,7 @@ from covey.spatial import cell_lists, metric
 from covey.spatial.cell_lists import CROWDING, POSITIONS, WHOLE, Lists
 from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.metric import LANES
-from covey.spatial.searchable import Batch, Searchable, query_for, tree_sizes
+from covey.spatial.searchable import Batch, Searchable, query_for
 from covey.spatial.space import Geometry
 
 MOST_SLOTS = 60_000_000
@@ -30,12 +30,12 @@ class LiveIndex(Searchable):
     """`whole` says that every position is a whole number. `classes` is for `Lists.records`."""
 
     def __init__(self, geometry: Geometry, whole: bool, classes: int = 0) -> None:
-        super().__init__(geometry)
+        super().__init__(geometry, Lists())
         self.whole, self._classes = whole, classes
         self._slots = 0
 
     def reserve(self, slots: int) -> None:
-        """Make room for slots below this. Machine code may then fill the tables at `address`."""
+        """Make room for slots below this. Machine code may then fill the tables."""
         if slots <= self._slots:
             return
         if slots > MOST_SLOTS:
@@ -43,54 +43,50 @@ class LiveIndex(Searchable):
         geometry = self.geometry
         positions = geometry.cell_count if self.whole else 0
         lattice = min(positions, cell_lists.SPARE_CELLS + cell_lists.CELLS_A_POINT * slots)
-        sizes = Lists(*[slots] * len(Lists._fields))._replace(
-            space=metric.SPACE,
-            state=cell_lists.STATE,
+        self._slots = 0  # Until all is in place.
+        self._allocate(
+            slots,
+            **dict.fromkeys(("following", "preceding", "homes", "ranks", "ids"), slots),
             heads=max(lattice, 8 * slots + 16) + LANES,
             records=slots * self._classes,
-            points=2 * slots,
-            depths=slots * geometry.deep,
-            **tree_sizes(slots),
         )
-        self._slots = 0  # Until all is in place.
-        self._allocate(sizes, cell_lists.ELEMENTS)
-        state, self._arrays.doomed[:] = self._arrays.state, 0
-        state[:], state[WHOLE], state[POSITIONS] = 0, self.whole, positions
+        lists = self.tables
+        lists.update(state=np.zeros(cell_lists.STATE, np.int64), doomed=np.zeros(slots, np.uint8))
+        lists.state[WHOLE], lists.state[POSITIONS] = self.whole, positions
         self._slots = slots
 
     def fill(self, ids: NDArray[np.int64], columns: Sequence[NDArray[Any]]) -> None:
-        """Hold these entities, in slot order, in place of the last. There is a column an axis."""
-        lists, slots, self._points = self._arrays, ids & SLOT_MASK, len(ids)
-        lists.doomed[:] = lists.ids[:] = 0
-        lists.members[: len(ids)], lists.ids[slots] = slots, ids
-        for axis, values in zip(
-            (lists.points[::2], lists.points[1::2], lists.depths), columns, strict=False
-        ):
+        """Hold these entities, in the order of their rows. There is a column for each axis."""
+        array, slots, self._points = self.tables.array, ids & SLOT_MASK, len(ids)
+        array("doomed")[:] = array("ids")[:] = 0
+        array("members")[: len(ids)], array("ids")[slots] = slots, ids
+        axes = array("points")[::2], array("points")[1::2], array("depths")
+        for axis, values in zip(axes, columns, strict=False):
             axis[slots] = values
-        self._kernel(cell_lists.link)(self._header, len(ids), -1.0)
+        self._kernel(cell_lists.link)(self.tables, len(ids), -1.0)
 
     def __len__(self) -> int:
-        return int(self._arrays.tally[MEMBERS])
+        return int(self.tables.tally[MEMBERS])
 
     def id_in(self, slot: int) -> int:
         """The id of the member in a slot, or 0."""
-        return int(self._arrays.ids.item(slot)) if slot < self._slots else 0
+        return int(self.tables.ids[slot]) if slot < self._slots else 0
 
     def omit(self, id: int) -> None:
         """Leave a member out of `nearest` and `occupant`."""
-        self._arrays.doomed[id & SLOT_MASK] = True
+        self.tables.doomed[id & SLOT_MASK] = True
 
     def move(self, id: int, x: float, y: float, z: float = 0.0) -> None:
-        lists, slot = self._arrays, id & SLOT_MASK
+        lists, slot = self.tables, id & SLOT_MASK
         lists.points[2 * slot], lists.points[2 * slot + 1] = x, y
         if self.geometry.deep:
             lists.depths[slot] = z
-        self._kernel(cell_lists.follow)(self._header, slot)
+        self._kernel(cell_lists.follow)(self.tables, slot)
 
     def suit(self, radius: float) -> None:
         """Call it before each search, with 0 if that has no radius to go by."""
-        if self._arrays.state.item(CROWDING):
-            self._kernel(cell_lists.link)(self._header, len(self), radius)
+        if self.tables.state[CROWDING]:
+            self._kernel(cell_lists.link)(self.tables, len(self), radius)
 
     def find(self, query: Any, caller: int = 0) -> list[int]:
         """The slots that match what `query_for` gave, but for the caller's. Some may be omitted."""
@@ -101,9 +97,9 @@ class LiveIndex(Searchable):
     def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
         query = query_for(x, y, z, radius)
         self.suit(0.0)
-        return self._kernel(cell_lists.closest_live)(self._header, query, caller, Batch())
+        return self._kernel(cell_lists.closest_live)(self.tables, query, caller, Batch())
 
     def occupant(self, x: float, y: float, z: float) -> int:
         """As `cell_lists.occupant`."""
         self.suit(0.0)
-        return self._kernel(cell_lists.occupant)(self._header, float(x), float(y), float(z))
+        return self._kernel(cell_lists.occupant)(self.tables, float(x), float(y), float(z))

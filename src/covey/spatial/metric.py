@@ -4,8 +4,12 @@ A *query* is an array of floats that says what is sought and how far the search 
 kernel writes a batch of hits and moves the query on. It is called until STAGE is DONE.
 """
 
+import functools
 import math
-from typing import Any
+from collections.abc import Callable
+
+from covey.core.host.structs import Bytes, Floats, Indexes, Int32s, Ints, Struct
+from covey.toolchain.loops import Loop
 
 X, Y, Z, RADIUS, SQUARE = range(5)
 # The search's progress, which starts as zeros. It passes over the places below LOWEST.
@@ -28,6 +32,40 @@ SPACE = OWN + 4
 Triple = tuple[float, float, float]
 
 
+class Points(Struct):
+    """What both indexes begin with. A *member* is a place of one, a slot of the other."""
+
+    space: Floats
+    points: Floats
+    """x, then y, for each member."""
+    depths: Floats
+    """z for each member, where there is one."""
+    ids: Ints
+    order: Indexes
+    """For each member, where its id is in `ids`. If this is empty, the ids are by member."""
+    doomed: Bytes
+    """Without an `order`: whether each member's despawn is queued."""
+    members: Int32s
+    """All of them, in the order of their rows until `kd_tree` sorts them. The rest are its own."""
+    tally: Ints
+    leaves: Int32s
+    boxes: Floats
+    least_ids: Ints
+
+
+@functools.cache
+def loop(kernel: Callable[..., int]) -> Loop:
+    """A kernel's one `Loop`. Python, other kernels and compiled systems share its machine code."""
+    return Loop(kernel, "the neighbour search", inline=True)
+
+
+def id_at(tables: Points, member: int) -> int:
+    """A member's id, or 0 if it is not to be found."""
+    if tables.order:
+        return int(tables.ids[tables.order[member]])
+    return 0 if tables.doomed[member] else int(tables.ids[member])
+
+
 def fold(value: float, period: float) -> float:
     """The same place along a side that wraps, from 0 up to the period."""
     if period < math.inf and not 0.0 <= value < period:
@@ -36,11 +74,11 @@ def fold(value: float, period: float) -> float:
     return value
 
 
-def is_bounded(space: Any) -> bool:
+def is_bounded(space: Floats) -> bool:
     return bool(min(space[LIMITS], space[LIMITS + 1], space[LIMITS + 2]) < math.inf)
 
 
-def is_stray(space: Any, x: float, y: float, z: float) -> bool:
+def is_stray(space: Floats, x: float, y: float, z: float) -> bool:
     """Whether a point lies beyond an edge. A NaN lies nowhere."""
     across, down, deep = space[LIMITS], space[LIMITS + 1], space[LIMITS + 2]
     return is_beyond(x, across) or is_beyond(y, down) or is_beyond(z, deep)
@@ -61,7 +99,7 @@ def shortest(difference: float, period: float) -> float:
     return difference + period if difference < -half else lower
 
 
-def centre(space: Any, query: Any) -> Triple:
+def centre(space: Floats, query: Floats) -> Triple:
     """Fold the query's centre, and give it."""
     query[X] = x = fold(query[X], space[PERIODS])
     query[Y] = y = fold(query[Y], space[PERIODS + 1])
@@ -69,11 +107,11 @@ def centre(space: Any, query: Any) -> Triple:
     return x, y, z
 
 
-def periods_of(space: Any) -> Triple:
+def periods_of(space: Floats) -> Triple:
     return space[PERIODS], space[PERIODS + 1], space[PERIODS + 2]
 
 
-def difference(tables: Any, deep: bool, place: int, origin: Triple) -> Triple:
+def difference(tables: Points, deep: bool, place: int, origin: Triple) -> Triple:
     """From `origin` to one of an index's points, without wrapping."""
     dz = tables.depths[place] - origin[2] if deep else 0.0
     return tables.points[2 * place] - origin[0], tables.points[2 * place + 1] - origin[1], dz
@@ -99,6 +137,6 @@ def padded(radius: float, girth: float) -> float:
     return math.inf if radius * radius == math.inf else radius + (radius + girth) * 1e-12 + 1e-150
 
 
-def restart(query: Any, radius: float) -> None:
+def restart(query: Floats, radius: float) -> None:
     query[RADIUS] = radius
     query[STAGE] = query[ROW] = query[STEP] = query[NEXT] = 0.0

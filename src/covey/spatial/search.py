@@ -5,9 +5,9 @@ one for the endless plane, which is quicker to run and to compile, and one for a
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
+from covey.core.host.structs import Floats, Indexes, Int32s, intrinsic_in
 from covey.spatial.build import slab_of
 from covey.spatial.kd_tree import FREE_TESTS, MEMBERS, charge, gap, nearest, search_tree, takes
 from covey.spatial.layout import (
@@ -48,6 +48,7 @@ from covey.spatial.metric import (
     Z,
     centre,
     difference,
+    loop,
     matches,
     offset,
     padded,
@@ -61,40 +62,33 @@ Disc = tuple[float, float, float]
 """A centre and the square of a radius."""
 
 
-def find_flat(header: Sequence[Tables], query: Any, out: Any) -> int:
-    return search_plane(header[0], query, out, 0)
-
-
-def find(header: Sequence[Tables], query: Any, out: Any) -> int:
-    return search_space(header[0], query, out, 0)
-
-
-def closest_flat(header: Sequence[Tables], query: Any, caller: int, out: Any) -> int:
-    tables, x, y = header[0], query[X], query[Y]
+def closest_flat(tables: Tables, query: Floats, caller: int, out: Int32s) -> int:
+    x, y = query[X], query[Y]
     gap_x, gap_y = gaps(tables.frames, x, y)
     edge, step = math.sqrt(gap_x * gap_x + gap_y * gap_y), cell_size(tables, 0, x, y)
-    return nearest(search_plane, id_at, tables, query, caller, out, edge, step)
+    return nearest(find_flat, tables, query, caller, out, edge, step)
 
 
-def closest(header: Sequence[Tables], query: Any, caller: int, out: Any) -> int:
-    tables = header[0]
+def closest(tables: Tables, query: Floats, caller: int, out: Int32s) -> int:
     x, y, z = centre(tables.space, query)
     root = slab_of(tables.space, z) * RECORD if tables.space[DEEP] != 0.0 else 0
     step = cell_size(tables, root, x, y)
-    return nearest(search_space, id_at, tables, query, caller, out, 0.0, step)
+    return nearest(FIND, tables, query, caller, out, 0.0, step)
 
 
 def pairs_flat(
-    header: Sequence[Tables], query: Any, batch: Any, marks: Any, out: Any, room: int
+    tables: Tables, query: Floats, batch: Int32s, marks: Int32s, out: Indexes, room: int
 ) -> int:
-    return pair_up(search_plane, header[0], query, batch, marks, out, room)
+    return pair_up(find_flat, tables, query, batch, marks, out, room)
 
 
-def pairs(header: Sequence[Tables], query: Any, batch: Any, marks: Any, out: Any, room: int) -> int:
-    return pair_up(search_space, header[0], query, batch, marks, out, room)
+def pairs(
+    tables: Tables, query: Floats, batch: Int32s, marks: Int32s, out: Indexes, room: int
+) -> int:
+    return pair_up(FIND, tables, query, batch, marks, out, room)
 
 
-def search_plane(tables: Tables, query: Any, out: Any, found: int) -> int:
+def find_flat(tables: Tables, query: Floats, out: Int32s, found: int) -> int:
     """Add the next batch of places in a query's disc to the `found` in `out`; return the count."""
     x, y, radius, frames = query[X], query[Y], query[RADIUS], tables.frames
     box, limit = around(x, y, radius), radius * radius
@@ -113,13 +107,13 @@ def search_plane(tables: Tables, query: Any, out: Any, found: int) -> int:
     return found
 
 
-def search_space(tables: Tables, query: Any, out: Any, found: int) -> int:
-    """`search_plane` for any space and shape.
+def find(tables: Tables, query: Floats, out: Int32s, found: int) -> int:
+    """`find_flat` for any space and shape.
 
     A search near a side that wraps also looks at its *image* beyond the opposite side.
     """
     if takes(tables, query):
-        more = search_tree(id_at, rank_of, 0, tables, query, -1, out, found)
+        more = search_tree(rank_of, 0, tables, query, -1, out, found)
         if more >= 0:
             return more
     space = tables.space
@@ -167,11 +161,14 @@ def search_space(tables: Tables, query: Any, out: Any, found: int) -> int:
                         )
                     tested, hits = tested + end - before, hits + found - before
                     if end >= BATCH:
-                        charge(id_at, tables, tested + FREE_TESTS, hits)
+                        charge(tables, tested + FREE_TESTS, hits)
                         return found
     query[STAGE] = DONE
-    charge(id_at, tables, tested, hits)
+    charge(tables, tested, hits)
     return found
+
+
+FIND = loop(find)
 
 
 def images(value: float, reach: float, period: float) -> tuple[int, int]:
@@ -185,24 +182,17 @@ def image(value: float, turns: int, period: float) -> float:
     return value - turns * period if turns else value
 
 
-def id_at(tables: Tables, place: int) -> int:
-    return int(tables.ids[tables.order[place]])
-
-
 def rank_of(tables: Tables, place: int, straight: Triple, _: int) -> tuple[int, int]:
-    """Where `search_space` comes to a place: its stage, and then the place itself."""
+    """Where `find` comes to a place: its stage, and then the place itself."""
     space, periods = tables.space, periods_of(tables.space)
     slab = slab_of(space, tables.depths[place]) if space[DEEP] != 0.0 else 0
     layer = turn(straight[2], periods[2]) * int(space[SLABS]) + slab
     return 9 * layer + 3 * turn(straight[1], periods[1]) + turn(straight[0], periods[0]), place
 
 
-def expect(
-    header: Sequence[Tables], x: float, y: float, radius: float, records: int, size: int
-) -> int:
+def expect(tables: Tables, x: float, y: float, radius: float, records: int, size: int) -> int:
     """Start to fetch the memory that `find_flat` will need for this search, and the `size`-byte
     records at those places of the array at the address `records`. It changes no result."""
-    tables = header[0]
     frames, columns, last = tables.frames, tables.links[COLUMNS], tables.links[ROWS] - 1.0
     left = cell_of(x - radius, frames[ORIGIN_X], frames[SCALE_X], columns - 1.0)
     for side in (-radius, 0.0, radius):
@@ -213,27 +203,34 @@ def expect(
     return 0
 
 
+@intrinsic_in("covey.spatial.lanes")
 def prefetch(memory: Any, offset: int) -> None:
     """Machine code uses `lanes.prefetch`; Python has nothing to gain."""
 
 
 def near_box(
-    header: Sequence[Tables],
+    tables: Tables,
     root: int,
     x0: float,
     y0: float,
     x1: float,
     y1: float,
     first: int,
-    out: Any,
+    out: Int32s,
     room: int,
 ) -> int:
     """Find the points of every cell that touches a box; return how many were written."""
-    return walk(header[0], root, (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
+    return walk(tables, root, (x0, y0, x1, y1), (0.0, 0.0, math.inf), first, out, 0, room)
 
 
 def pair_up(
-    search: Any, tables: Tables, query: Any, batch: Any, marks: Any, out: Any, room: int
+    search: Any,
+    tables: Tables,
+    query: Floats,
+    batch: Int32s,
+    marks: Int32s,
+    out: Indexes,
+    room: int,
 ) -> int:
     """Write pairs of given points to `out`, the lesser first, until about `room` are written.
 
@@ -266,7 +263,7 @@ def pair_up(
     return written
 
 
-def gaps(frames: Any, x: float, y: float) -> tuple[float, float]:
+def gaps(frames: Floats, x: float, y: float) -> tuple[float, float]:
     """How far a point lies outside the box of all the points, along each axis."""
     gap_x = gap(x, frames[LEFT], frames[RIGHT], math.inf)
     return gap_x, gap(y, frames[TOP], frames[BOTTOM], math.inf)
@@ -305,7 +302,7 @@ def around(x: float, y: float, radius: float) -> Box:
 
 
 def walk(
-    tables: Tables, root: int, box: Box, disc: Disc, first: int, out: Any, found: int, room: int
+    tables: Tables, root: int, box: Box, disc: Disc, first: int, out: Int32s, found: int, room: int
 ) -> int:
     """Scan the cells that touch `box`, from place `first` on, and add the points in `disc` to the
     `found` that `out` holds; return the new count. `root` is the tree's first record."""
@@ -353,7 +350,8 @@ def walk(
             return found
 
 
-def scan(points: Any, begin: int, end: int, disc: Disc, out: Any, found: int) -> tuple[int, int]:
+@intrinsic_in("covey.spatial.lanes")
+def scan(points: Any, begin: int, end: int, disc: Disc, out: Int32s, found: int) -> tuple[int, int]:
     """Test up to `LANES` places from `begin`, and add the hits to `out`; return the next place and
     the new count. Machine code uses `lanes.scan`, which does the same without a branch."""
     x, y, limit = disc

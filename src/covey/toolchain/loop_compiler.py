@@ -30,9 +30,8 @@ def function(kernel: FunctionType, what: str, inline: bool) -> Any:
         dispatcher = numba.njit(no_cfunc_wrapper=False, **_OPTIONS)(entry)
         return cache.MachineCode.compile(dispatcher, types.int64(*parameters))
 
-    for _, used in _globals(kernel):
-        if _is_loop(used):
-            cache.define_symbol(_key(used.kernel), used.load())
+    for linked in _loops_called(kernel):
+        cache.define_symbol(_key(linked.kernel), linked.load())
     prototype = ctypes.PYFUNCTYPE if any(map(holds_objects, parameters)) else ctypes.CFUNCTYPE
     in_c = [_IN_C.get(parameter, ctypes.c_void_p) for parameter in parameters]
     return prototype(ctypes.c_int64, *in_c)(cache.fetch(key, what, compile).address())
@@ -49,6 +48,18 @@ def _globals(plain: FunctionType) -> Iterator[tuple[list[str], Any]]:
     for _, action, path in bytecode.uses(plain.__code__):
         if action == "read global" and path[0] in plain.__globals__:
             yield path, plain.__globals__[path[0]]
+
+
+@functools.cache
+def _loops_called(plain: FunctionType) -> tuple[Any, ...]:
+    """The other loops that it calls, itself or through its helpers."""
+    found = []
+    for _, used in _globals(plain):
+        if isinstance(used, FunctionType):
+            found += _loops_called(used)
+        elif _is_loop(used):
+            found.append(used)
+    return tuple(dict.fromkeys(found))
 
 
 def _is_loop(value: object) -> bool:

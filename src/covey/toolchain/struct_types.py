@@ -14,9 +14,11 @@ from covey.core.host import structs
 from covey.toolchain import require
 
 require("numba.core.imputils", "RefType.UNTRACKED iternext_impl")
+require("numba.core.typeconv", "Conversion.safe")
 require("numba.core.typing.templates", "AbstractTemplate AttributeTemplate infer_global")
 
 from numba.core.imputils import RefType, iternext_impl  # noqa: E402
+from numba.core.typeconv import Conversion  # noqa: E402
 from numba.core.typing import templates  # noqa: E402
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,7 +36,13 @@ class _Array(types.CPointer):  # type: ignore[misc]
 class _Struct(types.Type):  # type: ignore[misc]
     def __init__(self, cls: type[structs.Struct]) -> None:
         self.fields = {name: type_of(hint) for name, hint in cls.declared.items()}
+        self.cls = cls
         super().__init__(f"{cls.__module__}.{cls.__qualname__}")
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        """A struct begins with the fields of its base class, so it serves as one."""
+        is_base = isinstance(other, _Struct) and issubclass(self.cls, other.cls)
+        return Conversion.safe if is_base else None
 
 
 class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
@@ -54,6 +62,7 @@ class _Container(types.Type):  # type: ignore[misc]
 extending.register_model(_Array)(extending.models.PointerModel)
 for _kind in _Struct, _Cursor, _Structs, _Container:
     extending.register_model(_kind)(extending.models.OpaqueModel)
+extending.lower_cast(_Struct, _Struct)(lambda context, builder, kind, base, value: value)
 
 
 def type_of(hint: Any) -> Any:

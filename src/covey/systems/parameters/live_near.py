@@ -12,8 +12,9 @@ from covey.core.reflect.hints import EntityId
 from covey.core.rng import Rng
 from covey.core.storage import addresses
 from covey.core.storage.slots import SLOT_MASK
-from covey.spatial import cell_lists, native
+from covey.spatial import cell_lists
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex
+from covey.spatial.metric import loop
 from covey.spatial.searchable import query_for
 from covey.spatial.space import Space, coordinates, sentence
 from covey.systems.parameters import near_cells
@@ -190,7 +191,7 @@ class _LiveBinding(SearchBinding):
     def prepare(self, names: set[str]) -> None:
         self._names = names
         on_cells = "around" in names and self._variant.whole and not self._geometry.deep
-        close = native.address(cell_lists.find_close) if on_cells else 0
+        close = loop(cell_lists.find_close).address() if on_cells else 0
         self._functions = [*_functions_for(names), close]
 
     def cells(self) -> Sequence[int]:
@@ -198,7 +199,7 @@ class _LiveBinding(SearchBinding):
             self.prepare(self._names)
         self._index.reserve(addresses.slot_count(self._store))
         own = [*self._functions, addresses.place_count(self._store), self._positions]
-        return self._cells_around(self._index.address, own, [0] * len(self.classes))
+        return self._cells_around(self._index.tables.address, own, [0] * len(self.classes))
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
         if fault == "stray":
@@ -221,4 +222,4 @@ def _functions_for(names: set[str]) -> list[int]:
         (cell_lists.follow, True),
         (cell_lists.occupant, names & {"is_empty", "random_empty"}),
     ]
-    return [native.address(kernel) if called else 0 for kernel, called in wanted]
+    return [loop(kernel).address() if called else 0 for kernel, called in wanted]

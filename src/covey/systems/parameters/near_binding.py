@@ -15,8 +15,9 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.spatial import build, native, search
+from covey.spatial import build, search
 from covey.spatial.index import room_for
+from covey.spatial.metric import loop
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
 from covey.spatial.space import Geometry, Space
 from covey.systems.parameters.base import Parameter
@@ -94,7 +95,7 @@ class NearBinding(SearchBinding):
         self._capture = _capture(self._layouts, geometry.axes, geometry.flat)
         self._functions = functions_for(names, geometry)
         if self._store.bits(self._selector).count >= _OUTGROWS_CACHE and not geometry.deep:
-            native.address(search.expect)
+            loop(search.expect).address()
 
     def cells(self) -> Sequence[int]:
         self._capture_now()
@@ -128,9 +129,11 @@ class NearBinding(SearchBinding):
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
         ahead = [0, 0]
         if look_ahead:
-            ahead = [native.address(search.expect), addresses.place_count(self._store) - 1]
+            ahead = [loop(search.expect).address(), addresses.place_count(self._store) - 1]
         records = list(map(addresses.address, copies))
-        cells = self._cells_around(self.index.address, [*self._functions, *ahead, 0], records)
+        cells = self._cells_around(
+            self.index.tables.address, [*self._functions, *ahead, 0], records
+        )
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
 
@@ -160,7 +163,7 @@ def functions_for(names: set[str], geometry: Geometry) -> list[int]:
         (build.split, not flat),
         (search.find_flat, "within" in names and flat),
     ]
-    return [native.address(kernel) if called else 0 for kernel, called in wanted]
+    return [loop(kernel).address() if called else 0 for kernel, called in wanted]
 
 
 def _share(work: Callable[[int], None], jobs: int) -> None:

@@ -5,6 +5,7 @@ It is written straight in IR, which compiles in a tenth of the time.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -71,7 +72,9 @@ def _capture(
 ) -> Any:
     cells, count, *room = args
     index = cell(builder, cells, INDEX)
-    tables = Tables(*(cell(builder, index, at) for at in range(len(Tables._fields))))
+    tables = SimpleNamespace(
+        **{name: cell(builder, index, at) for at, name in enumerate(Tables.declared)}
+    )
 
     with each_place(builder, cell(builder, cells, MASK), count) as (number, place):
         slot = addressing.slot_at(builder, cells, pool_of(0), place)

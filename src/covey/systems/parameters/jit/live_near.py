@@ -96,7 +96,7 @@ class LiveNearType(NearType):
         "random_empty": _random_empty,
     }
     label = "LiveNear"
-    tables = cell_lists.Lists._fields
+    tables = tuple(cell_lists.Lists.declared)
 
     def expect(self, context: Any, builder: Any, handle: Any, radius: Any) -> None:
         self._suit(builder, parts(builder, handle)[0], radius)
@@ -112,7 +112,7 @@ class LiveNearType(NearType):
             self._fill_if_close(builder, cursor, skip, found)
         with builder.if_then(builder.icmp_signed("<", builder.load(found), I64(0))):
             builder.store(
-                call(builder, cursor.cells, FIND, cursor.query, skip, cursor.batch), found
+                call(builder, cursor.cells, FIND, cursor.query, cursor.batch, skip), found
             )
         return builder.load(found)
 

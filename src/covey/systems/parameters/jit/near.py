@@ -115,7 +115,7 @@ class NearType(Handle):
         "nearest": _nearest,
     }
     label: ClassVar[str] = "Near"
-    tables: ClassVar[tuple[str, ...]] = Tables._fields
+    tables: ClassVar[tuple[str, ...]] = tuple(Tables.declared)
 
     def __init__(self, records: Sequence[RecordType], metric: Metric) -> None:
         self.records, self.metric = tuple(records), metric
@@ -151,7 +151,7 @@ class NearType(Handle):
     def fill(self, builder: Any, cursor: Any, offset: Any) -> Any:
         """Have the cursor's next batch written, and give its length. `around` has an offset."""
         function = WITHIN if self._flat and not offset else FIND
-        return call(builder, cursor.cells, function, cursor.query, cursor.batch)
+        return call(builder, cursor.cells, function, cursor.query, cursor.batch, I64(0))
 
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any:
         """Whether a loop passes over a place that was found."""
