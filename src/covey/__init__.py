@@ -36,9 +36,9 @@ from covey.systems.parameters.links import Links
 from covey.systems.parameters.live_near import LiveNear
 from covey.systems.parameters.lookup import Lookup
 from covey.systems.parameters.near import Near
+from covey.systems.signature import where
 from covey.systems.states import During, Entered, Exited
 from covey.systems.timers import Timer
-from covey.systems.where import where
 from covey.world import World
 
 if typing.TYPE_CHECKING:

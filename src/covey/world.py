@@ -34,9 +34,9 @@ from covey.systems.clock import (
     checked_count,
     checked_fixed_dt,
 )
-from covey.systems.idle import warn_of_idle
 from covey.systems.schedule import Schedule
 from covey.systems.states import States, StateTable
+from covey.systems.system import warn_of_idle
 from covey.systems.timers import Timer as Timer
 from covey.systems.timers import Timers
 

@@ -4,7 +4,7 @@ import pygame
 import pytest
 
 from covey import compiled, kit
-from covey.app import Window, backend, loading_screen
+from covey.app import Window, backend, display
 from covey.app.program import Program
 from covey.app.runner import Run
 from covey.compiler import compiled_system
@@ -23,7 +23,7 @@ def start(*systems):
         for system in systems:
             world.add_system(system)
 
-    Run(Program.from_functions({"setup": setup}), screen=loading_screen.LoadingScreen("program"))
+    Run(Program.from_functions({"setup": setup}), screen=display.LoadingScreen("program"))
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def frames(monkeypatch):
 
 def test_the_window_opens_first_and_says_more_when_the_cache_misses(frames):
     start(drift)
-    inks = [pygame.mask.from_threshold(f, loading_screen.INK, (60, 60, 60)).count() for f in frames]
+    inks = [pygame.mask.from_threshold(f, display.INK, (60, 60, 60)).count() for f in frames]
     assert [frame.get_size() for frame in frames] == [(400, 300)] * 2
     assert 0 < 2 * inks[0] < inks[1]
     assert pygame.display.get_caption()[0] == "Loading…"

@@ -17,7 +17,7 @@ from covey.app.program import Program
 from covey.world import World
 
 if TYPE_CHECKING:
-    from covey.app.loading_screen import LoadingScreen
+    from covey.app.display import LoadingScreen
 
 HEADLESS_STEPS = 600
 

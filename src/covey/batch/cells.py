@@ -5,8 +5,7 @@ import re
 
 import numpy as np
 
-from covey.app.datasets import contents
-from covey.app.plain import Other, plain
+from covey.app.plain import Other, contents, plain
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 _NEGATIVE = re.compile(r"-((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", re.ASCII)

@@ -22,7 +22,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from covey.app.datasets import contents, is_dataset
+from covey.app.plain import contents, is_dataset
 from covey.core.components.relation import rules_of
 from covey.core.errors import SettingError, UsageError
 from covey.core.reflect import bytecode

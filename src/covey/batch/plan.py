@@ -14,8 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.app.datasets import contents, is_dataset
-from covey.app.plain import Other, plain
+from covey.app.plain import Other, contents, is_dataset, plain
 from covey.batch.cells import figure, text_of
 from covey.batch.pickling import Hash, digest
 from covey.core.errors import SettingError, UsageError

@@ -85,7 +85,7 @@ def _play(load: Callable[[], Program], options: argparse.Namespace) -> int:
         seed, settings = saving.seed_and_settings(program, options)
         screen = None
         if windowed:
-            from covey.app.loading_screen import LoadingScreen
+            from covey.app.display import LoadingScreen
 
             screen = LoadingScreen(program.name)
         run = Run(program, settings, seed, screen)

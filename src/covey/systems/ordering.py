@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from covey.core.errors import SystemDefinitionError, suggest
+from covey.systems.signature import reference_key
 from covey.systems.system import System
-from covey.systems.where import reference_key
 
 STAGES = ("input", "fixed", "update", "render")
 KIT_SYSTEMS = (

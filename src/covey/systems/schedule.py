@@ -14,13 +14,12 @@ from covey.core.host.stopwatch import Stopwatch
 from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Watches
 from covey.systems.ordering import STAGES, Ordering, Stages
-from covey.systems.signature import default_name
+from covey.systems.signature import default_name, reference_key
 from covey.systems.states import StateTable, as_condition
 from covey.systems.system import System, SystemState
-from covey.systems.where import reference_key
 
 SystemStates = dict[tuple[str, int], SystemState]
-"""By a system's name and its place among namesakes."""
+"""By a system's name and its index among namesakes."""
 
 
 class Schedule:
@@ -77,8 +76,8 @@ class Schedule:
         system = System(fn, name, self._store, self._resources, order)
         system.stage, system.when = stage, condition
         system.before, system.after = _references(before, name), _references(after, name)
-        system.place = self._namesakes[name]
-        system.context.key = rng.system_key(self.seed, name, system.place)
+        system.index = self._namesakes[name]
+        system.context.key = rng.system_key(self.seed, name, system.index)
         self._ordering.add(system)
         self._stages = None
         self.systems.append(system)
@@ -88,8 +87,8 @@ class Schedule:
             self.readers[stage].append(system)
         for mailbox in system.mailboxes.values():
             self._store.bus.open(mailbox)
-        if stage != "render" and (name, system.place) in self._unclaimed:
-            system.set_state(self._unclaimed.pop((name, system.place)))
+        if stage != "render" and (name, system.index) in self._unclaimed:
+            system.set_state(self._unclaimed.pop((name, system.index)))
         for key, watch in system.watches():
             self.watches.claim(key, watch)
 
@@ -103,7 +102,7 @@ class Schedule:
                 f'"{shown}" is not a system of this world.{suggest(shown, labels)}'
             )
         kept = [system for system in self.systems if key not in system.names()]
-        draws = {(s.name, s.place): s.context.runs for s in self.systems if s.stage != "render"}
+        draws = {(s.name, s.index): s.context.runs for s in self.systems if s.stage != "render"}
         self._stages, self.systems = None, kept
         self.occupied = {system.stage for system in kept}
         for system in doomed:
@@ -114,10 +113,10 @@ class Schedule:
             self.readers[stage] = [system for system in readers if not system.removed]
         self._name_all()
         self._ordering = Ordering(kept)
-        # A count of draws stays with its name and place, for whoever gets those next.
+        # A count of draws stays with its name and index, for whoever gets those next.
         for system in kept:
             if system.stage != "render":
-                system.context.runs = draws.pop((system.name, system.place), system.context.runs)
+                system.context.runs = draws.pop((system.name, system.index), system.context.runs)
         self._unclaimed |= {key: SystemState(runs) for key, runs in draws.items() if runs}
 
     def reseed(self, seed: int) -> None:
@@ -152,7 +151,7 @@ class Schedule:
 
     def states(self) -> SystemStates:
         """Return the systems' state, uncopied. What render systems draw and read is not state."""
-        found = {(s.name, s.place): s.state() for s in self.systems if s.stage != "render"}
+        found = {(s.name, s.index): s.state() for s in self.systems if s.stage != "render"}
         found = {key: state for key, state in found.items() if state.runs or state.unread}
         return dict(sorted({**self._unclaimed, **found}.items()))
 
@@ -161,15 +160,15 @@ class Schedule:
         self.seed = seed
         self._unclaimed = dict(states)
         for system in self.systems:
-            state = self._unclaimed.pop((system.name, system.place), None)
+            state = self._unclaimed.pop((system.name, system.index), None)
             system.set_state(state or SystemState())
         self._name_all()
 
     def _name_all(self) -> None:
         namesakes: Counter[str] = Counter()
         for system in self.systems:
-            system.place = namesakes[system.name]
-            system.context.key = rng.system_key(self.seed, system.name, system.place)
+            system.index = namesakes[system.name]
+            system.context.key = rng.system_key(self.seed, system.name, system.index)
             namesakes[system.name] += 1
         self._namesakes = namesakes
 

@@ -1,28 +1,30 @@
-"""One system in one world: its function, its place, and the little state that it has."""
+"""One system in one world: its function, its stage, and the little state that it has."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from covey.compiler.marker import options_of
 from covey.compiler.row_order import RowOrder
+from covey.core.components import namesakes
 from covey.core.components.classes import matches, matches_nothing
 from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
+from covey.core.query.namesakes import classes_of, mistaken
 from covey.core.query.selector import Selector, required_form
 from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Key
 from covey.systems.changed.watch import NO_ROWS, OWN_ROWS, Watch
 from covey.systems.parameters.base import Context
 from covey.systems.parameters.commands import CommandsParameter
+from covey.systems.parameters.resource import ResourceParameter
 from covey.systems.row_order import row_order
 from covey.systems.runner import NativeRunner, PlainRunner
-from covey.systems.signature import read_signature
+from covey.systems.signature import keys_of, read_signature
 from covey.systems.when_hot import marking
-from covey.systems.where import keys_of
 
 
 @dataclass
@@ -54,7 +56,7 @@ class System:
         self.before: tuple[object, ...] = ()
         self.after: tuple[object, ...] = ()
         self.when: Callable[[Any], object] | None = None
-        self.place = 0
+        self.index = 0
         """How many namesakes were added before it."""
         self.seconds: float | None = None
         """How long its last run took; None before the first."""
@@ -82,7 +84,7 @@ class System:
     @property
     def label(self) -> str:
         """The name, made unique in its world."""
-        return f"{self.name}#{self.place + 1}" if self.place else self.name
+        return f"{self.name}#{self.index + 1}" if self.index else self.name
 
     def names(self) -> list[object]:
         """Return the `reference_key` of each label and function that stands for this system."""
@@ -91,7 +93,7 @@ class System:
     def watches(self) -> list[tuple[Key | None, Watch]]:
         """Return each watch, with what saves call it. A render system's are not state."""
         return [
-            (None if self.stage == "render" else (self.name, self.place, parameter), watch)
+            (None if self.stage == "render" else (self.name, self.index, parameter), watch)
             for parameter, watch in self.context.watches.items()
         ]
 
@@ -167,3 +169,34 @@ class System:
                 f"Write {parameter}: Res[{cls.__name__}]."
             )
         return ""
+
+
+# Warning of a system that asks for a class while the world holds its namesake.
+
+
+def warn_of_idle(systems: list[System], store: Store) -> None:
+    """Warn of each such system. Python shows a warning once for the line that steps."""
+    seen = {cls.__qualname__: cls for cls in store.seen}
+    several = len(seen) < len(store.seen)
+    for system in systems:
+        suspects = (c for c in _asked(system) if several or seen.get(c.__qualname__, c) is not c)
+        if (cls := mistaken(store, suspects)) is not None:
+            what = f'System "{system.label}" does not see the {cls.__name__} that entities have.'
+            namesakes.warn(what, cls)
+        table = system.context.resources
+        for parameter in system.signature.parameters:
+            # One that is not optional raises, and explains itself.
+            if isinstance(parameter, ResourceParameter) and parameter.optional:
+                cls = parameter.classes[0]
+                missed = table.find(cls) is None and namesakes.namesake(cls, table.values)
+                if missed and namesakes.is_replaced(cls):
+                    namesakes.warn(
+                        f'System "{system.label}" gets None for "{parameter.name}".', cls
+                    )
+
+
+def _asked(system: System) -> Iterator[type]:
+    for parameter in system.signature.parameters:
+        if parameter.term is not None or parameter.selects:
+            yield from classes_of(parameter.selector)
+    yield from classes_of(system.signature.selector or Selector(()))

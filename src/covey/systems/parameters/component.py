@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
 
 _OF_THE_WORLD: dict[type, str] = {
-    Time: "world.time",
+    Time: "world.time; or take time: Res[Time]",
     States: "world.states",
     Resources: "world.resources",
     random.Random: "world.random; or take rng: Rng",
