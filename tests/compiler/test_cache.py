@@ -7,6 +7,7 @@ import types
 import pytest
 
 from covey import World
+from covey.compiler import outside
 from covey.compiler.call_graph import CallGraph
 from covey.core.host import code_cache
 from covey.toolchain import cache
@@ -26,7 +27,7 @@ GAME = """
     def adding(step):
         @compiled
         def grow(count: Count):
-            count.n = rules.scaled(count.n) + step
+            count.n = rules.scaled(count.n) + len(step)
             if count.n > 1000:
                 raise Full(count.n)
         return grow
@@ -34,7 +35,7 @@ GAME = """
     world = World()
     entity = world.spawn(Count())
     for step in {steps}:
-        world.add_system(adding(step))
+        world.add_system(adding("x" * step))  # Text is part of the code, whatever came before.
     world.step()
     result = entity[Count].n
     try:
@@ -123,6 +124,7 @@ def run(tmp_path, monkeypatch):
 
     def run(source=SOURCE, base=0.5):
         monkeypatch.setattr(cache, "_fetched", {})
+        monkeypatch.setattr(outside, "_histories", {})
         rules = types.ModuleType("rules")
         rules.BASE = base
         monkeypatch.setitem(sys.modules, "rules", rules)
@@ -188,10 +190,11 @@ def test_it_runs_with_no_writable_folder(run, tmp_path, monkeypatch):
     assert run() == 11112.5
 
 
-def test_code_that_holds_an_address_is_not_written_to_disk(run, tmp_path):
-    source = SOURCE.replace("np.array([1000.0])", "np.full(200_000, 1000.0)")
-    assert run(source) == 11112.5
-    assert not list(tmp_path.glob("code/*"))
+def test_code_that_reads_a_large_array_is_cached_whatever_that_holds(run, tmp_path):
+    for item in (1000.0, 3000.0):
+        source = SOURCE.replace("np.array([1000.0])", f"np.full(200_000, {item})")
+        assert run(source) == 10112.5 + item
+    assert len(entries(tmp_path)) == 1
 
 
 def test_the_least_recently_used_files_make_room(tmp_path, monkeypatch):
@@ -262,7 +265,7 @@ def test_an_edit_that_keeps_every_name_and_value_changes_the_key(edit):
     def facts(text):
         scope = {"__name__": "__main__"}
         exec(text, scope)
-        return CallGraph(scope["system"], [], {}).facts
+        return CallGraph(scope["system"], [], {}, outside.Outside(scope["system"].__code__)).facts
 
     assert facts(source) == facts(source)
     assert facts(source) != facts(source.replace(*edit))

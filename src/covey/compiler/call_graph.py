@@ -8,18 +8,18 @@ here: a reason is kept beside the line, and raised only if that function is real
 from __future__ import annotations
 
 import builtins
-import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from covey.compiler import constants, diagnostics
+from covey.compiler.outside import MISSING, Outside, Source, is_library
 from covey.core.components.packed import layout_of
 from covey.core.reflect import bytecode
-from covey.core.reflect.hints import declared_signature, imported
+from covey.core.reflect.hints import declared_signature
 from covey.core.reflect.introspection import is_named_tuple
-from covey.core.storage.handles import handle_owner
 
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
 COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -65,12 +65,6 @@ class UserClass:
 
 
 @dataclass(frozen=True)
-class PackedValue:
-    cls: type
-    values: tuple[Any, ...]
-
-
-@dataclass(frozen=True)
 class Raisable:
     index: int
 
@@ -87,7 +81,9 @@ class Member:
 class CallGraph:
     """Everything reachable from `fn`, given the classes and values that it will be passed."""
 
-    def __init__(self, fn: FunctionType, classes: list[type], bound: dict[str, Any]) -> None:
+    def __init__(
+        self, fn: FunctionType, classes: list[type], bound: dict[str, Any], outside: Outside
+    ) -> None:
         self.units: list[Unit] = []
         self.classes: list[type] = []
         self.exceptions: list[type[BaseException]] = []
@@ -97,11 +93,12 @@ class CallGraph:
         """What the machine code depends on, in a reproducible order."""
         self._attributes = set(_IMPLICIT)
         self._seen: dict[FunctionType, Unit] = {}
+        self._outside = outside
         for cls in classes:
             self._add_class(cls)
         self._unit(fn, bound)
         self._add_members()
-        self._seen.clear()  # A function's globals may hold the world, which must stay collectable.
+        del self._seen, self._outside  # Globals may hold the world, which must stay collectable.
 
     def _unit(self, fn: FunctionType, bound: dict[str, Any] | None = None) -> Unit:
         if fn in self._seen:
@@ -110,7 +107,7 @@ class CallGraph:
         unit = self._seen[fn] = Unit(len(self.units), code)
         self.units.append(unit)
         self.facts.append(bytecode.describe(code))
-        free, outer = _closure(fn), vars(builtins) | fn.__globals__
+        cells = dict(zip(code.co_freevars, fn.__closure__ or (), strict=True))
         for line, action, path in bytecode.uses(code):
             if action == "attribute":
                 self._attributes.add(path[0])
@@ -118,11 +115,11 @@ class CallGraph:
             if reason := diagnostics.about_statement(action, path[0]):
                 stand: Any = Refused(reason)
             elif action == "read global":
-                stand = self._follow(outer, path, unit.names)
+                stand = self._follow(fn, Source(fn.__globals__, path), unit.names)
             elif action == "read enclosing":
-                stand = self._follow(free, path, unit.cells)
+                stand = self._follow(fn, Source(cells[path[0]], path), unit.cells)
             elif bound and path[0] in bound:
-                stand = self._follow(bound, path, self.bound)
+                stand = self._follow(fn, Source(bound, path, False), self.bound)
             else:
                 continue
             if isinstance(stand, Unit):
@@ -137,15 +134,20 @@ class CallGraph:
         for name, parameter in declared_signature(fn, follow_wrapped=False).parameters.items():
             if parameter.default is not parameter.empty:
                 self.facts.append(f"default of {name}")
-                stand = unit.defaults[name] = self._stand_in(parameter.default, name)
+                source = Source({name: parameter.default}, [name], False)
+                stand = unit.defaults[name] = self._stand_in(fn, source)
                 if isinstance(stand, Refused):
                     unit.refusal = (unit.code.co_firstlineno, stand.reason)
 
-    def _follow(self, scope: dict[str, Any], path: list[str], into: dict[str, Any]) -> Any:
+    def _follow(self, fn: FunctionType, source: Source, into: dict[str, Any]) -> Any:
         """Record a dotted path in `into`; return the stand-in for where it ends."""
-        if path[0] not in scope:
-            return Refused(diagnostics.about_unknown(f'"{path[0]}" is not defined', path[0], scope))
-        value, depth = imported(scope[path[0]]), 1
+        scope, path, _ = source
+        if scope is fn.__globals__ and path[0] not in scope and path[0] in vars(builtins):
+            source = Source(vars(builtins), path, False)
+        value, depth = source._replace(path=path[:1]).read({}), 1
+        if value is MISSING:
+            known = [] if isinstance(scope, CellType) else [*vars(builtins), *scope]
+            return Refused(diagnostics.about_unknown(f'"{path[0]}" is not defined', path[0], known))
         while depth < len(path) and _is_namespace(value):
             label, name = ".".join(path[:depth]), path[depth]
             if reason := diagnostics.about_impure(value, ".".join(path)):
@@ -156,7 +158,8 @@ class CallGraph:
                 )
             whole = not isinstance(into.get(path[depth - 1], Namespace()), Namespace)
             if whole or (
-                isinstance(getattr(value, name), MethodType) and constants.describe(value)
+                isinstance(getattr(value, name), MethodType)
+                and constants.describe(constants.frozen(value))
             ):
                 break  # A frozen dataclass that is needed as a value.
             into = into.setdefault(path[depth - 1], Namespace())
@@ -164,25 +167,31 @@ class CallGraph:
         name = path[depth - 1]
         if name not in into or isinstance(into[name], Namespace):
             self.facts.append(".".join(path[:depth]))
-            stand = self._stand_in(value, ".".join(path[:depth]), path[depth:])
+            stand = self._stand_in(fn, source._replace(path=path[:depth]), path[depth:])
             if isinstance(stand, Refused):
                 return stand
             into[name] = stand
         return into[name]
 
-    def _stand_in(self, value: Any, label: str, rest: list[str] | None = None) -> Any:
-        """What compiled code sees in place of `value`."""
+    def _stand_in(self, user: Any, source: Source, rest: Sequence[str] = ()) -> Any:
+        """What compiled code sees in place of a value that `user`, a function or a class, reads."""
+        value, label = source.read({}), ".".join(source.path)
         if reason := diagnostics.about_impure(value, label):
             return Refused(reason)
         if _home(type(value)) == "numba":
             value = getattr(value, "py_func", value)  # Recompiled here, with bounds checks.
-        if (text := constants.describe(value)) is not None:
-            if reason := diagnostics.about_change(value, label, rest or []):
+        if is_library(user.__module__) and not isinstance(user, type) and source.rebindable:
+            stand = constants.frozen(value)
+        else:
+            stand = self._outside.take(source, f"{user.__qualname__} {label}")
+        if (text := constants.describe(stand)) is not None:
+            if reason := diagnostics.about_change(
+                value, label, rest, isinstance(stand, constants.FrozenTable)
+            ):
                 return Refused(reason)
-            value = constants.frozen(value)
-            self._add_enums(value)
+            self._add_classes_in(stand)
             self.facts.append(text)
-            return value
+            return stand
         if callable(value) and _is_known(value):
             self.facts.append(constants.describe_function(value))
             return value
@@ -192,11 +201,7 @@ class CallGraph:
             return unit
         if isinstance(value, type):
             return self._class(value, label)
-        if (layout := layout_of(type(value))) and handle_owner(value) is None:
-            values = layout.record(value)
-            self.facts.append(f"{self._add_class(layout.cls)}{values}")
-            return PackedValue(layout.cls, values)
-        return Refused(diagnostics.about_value(value, label, rest or []))
+        return Refused(diagnostics.about_value(value, label, rest))
 
     def _class(self, cls: type, label: str) -> Any:
         if layout_of(cls):
@@ -212,14 +217,14 @@ class CallGraph:
             return UserClass(cls)
         return Refused(diagnostics.about_class(cls, label))
 
-    def _add_enums(self, value: Any) -> None:
-        if isinstance(value, Enum) or is_named_tuple(type(value)):
-            self.facts.append(f"of {self._add_class(type(value))}")
-        if isinstance(value, constants.FrozenTable):
-            value = (value.keys, value.values)
-        if isinstance(value, tuple):
-            for item in value:
-                self._add_enums(item)
+    def _add_classes_in(self, stand: Any) -> None:
+        for part in constants.parts(stand):
+            classes = part.type.classes() if isinstance(part, constants.InHeader) else []
+            if isinstance(part, constants.PackedValue):
+                classes = [part.cls]
+            elif isinstance(part, Enum) or is_named_tuple(type(part)):
+                classes = [type(part)]
+            self.facts += [f"of {self._add_class(cls)}" for cls in classes]
 
     def _add_class(self, cls: type) -> int:
         if cls not in self.classes:
@@ -248,16 +253,18 @@ class CallGraph:
         ]:
             for cls, name, value in pending:
                 self.facts.append(f"{self.classes.index(cls)}.{name} {type(value).__name__}")
-                self.members[cls, name] = self._member(value, f"{cls.__name__}.{name}")
+                self.members[cls, name] = self._member(cls, name, value)
 
-    def _member(self, value: Any, label: str) -> Any:
+    def _member(self, cls: type, name: str, value: Any) -> Any:
         kind, fn, setter = "method", value, None
         if isinstance(value, staticmethod | classmethod):
             kind, fn = type(value).__name__, value.__func__
         elif isinstance(value, property):
             kind, fn, setter = "property", value.fget, value.fset
         if not isinstance(fn, FunctionType):
-            return self._stand_in(value, label)
+            is_plain = getattr(cls, name, None) is value and not isinstance(value, Enum)
+            owner = cls if is_plain else SimpleNamespace(**{name: value})
+            return self._stand_in(cls, Source({cls.__name__: owner}, [cls.__name__, name], False))
         unit = self._unit(fn)
         write = self._unit(setter) if isinstance(setter, FunctionType) else None
         self.facts.append(f"{unit.index} {write and write.index}")
@@ -286,14 +293,6 @@ def _is_generated(value: object) -> bool:
         return True
     by_dataclass = value.__code__.co_qualname.startswith("__create_fn__")
     return by_dataclass or _home(value) == "enum" or str(value.__module__).startswith("covey.core")
-
-
-def _closure(fn: FunctionType) -> dict[str, Any]:
-    values = {}
-    for name, cell in zip(fn.__code__.co_freevars, fn.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # Not assigned yet.
-            values[name] = cell.cell_contents
-    return values
 
 
 def _home(value: object) -> str:

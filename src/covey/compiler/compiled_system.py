@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from covey.compiler.call_graph import CallGraph
 from covey.compiler.command_buffer import CommandBuffers
 from covey.compiler.kernel import Kernel, kernel_for, own_kernel
 from covey.compiler.marker import Options
+from covey.compiler.outside import Outside
 from covey.compiler.row_order import RowOrder
 from covey.compiler.translation import translated
 from covey.core.entities.store import Store
+from covey.core.errors import CompileError
 from covey.core.host.environment import thread_count
 from covey.core.query.selector import Selector
 from covey.core.reflect import bytecode
@@ -52,7 +55,10 @@ class CompiledSystem:
         make_applier: MakeApplier,
     ) -> None:
         self._fn, self._name, self._parallel = fn, name, options.parallel
-        self._bindings, self._store = bindings, store
+        self._parameters, self._store = bindings, store
+        self._bindings = bindings
+        """Once it has compiled, those of the parameters and then the `Outside`."""
+        self._outside: Outside
         self._once, self._selector = rows is None, Selector(()) if rows is None else rows
         self._varying = [binding for binding in bindings if binding.varies]
         self._finishing = [binding for binding in bindings if binding.finishes]
@@ -63,7 +69,6 @@ class CompiledSystem:
         self._buffers: CommandBuffers
         self._doomed = np.zeros(0, np.uint8)
         self._stale = True
-        self._variants: dict[object, tuple[Kernel, CallGraph]] = {}
         self._variant: object = None
         self._moves = -1
         self._row_seconds = _WORTH_THREADS / 1024  # Until a run has been timed.
@@ -205,26 +210,35 @@ class CompiledSystem:
         self._stale = False
 
     def _choose_kernel(self) -> None:
-        bindings, self._stale = self._bindings, True
+        self._stale = True
         try:
-            variant = tuple([binding.inspect() for binding in self._varying])
+            variant = [binding.inspect() for binding in self._parameters if binding.varies]
         except Unusable as error:
             raise validation.refusal(self._fn, self._name, str(error)) from None
-        if variant == self._variant:
+        if variant == self._variant and self._outside.refresh():
             return
-        if variant not in self._variants:
-            names = [binding.name for binding in bindings]
-            function, bound = validation.unbound(self._fn, self._name, names)
-            classes = [cls for binding in bindings for cls in binding.brings()]
-            graph = CallGraph(function, classes, bound)
-            kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
-            named = bytecode.names(*(unit.code for unit in graph.units))
-            for binding in bindings:
-                binding.prepare(named)
-            self._variants[variant] = kernel, graph
         self._variant = None
-        self._adopt(*self._variants[variant])
+        names = [binding.name for binding in self._parameters]
+        function, bound = validation.unbound(self._fn, self._name, names)
+        outside = Outside(function.__code__)
+        try:
+            self._build(function, bound, outside)
+        except CompileError:
+            if not outside.has_variables:
+                raise
+            self._build(function, bound, Outside(function.__code__, with_constants=True))
         self._variant = variant
+
+    def _build(self, function: FunctionType, bound: dict[str, Any], outside: Outside) -> None:
+        classes = [cls for binding in self._parameters for cls in binding.brings()]
+        graph, bindings = CallGraph(function, classes, bound, outside), [*self._parameters, outside]
+        kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
+        named = bytecode.names(*(unit.code for unit in graph.units))
+        for binding in bindings:
+            binding.prepare(named)
+        self._bindings, self._outside = bindings, outside
+        self._varying = [binding for binding in bindings if binding.varies]
+        self._adopt(kernel, graph)
 
     def _adopt(self, kernel: Kernel, graph: CallGraph) -> None:
         classes = graph.classes

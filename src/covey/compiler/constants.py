@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import weakref
+from collections.abc import Callable, Iterator
 from enum import Enum, Flag
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from covey.core.components.packed import layout_of
 from covey.core.reflect.introspection import DICTS, has_masked_values, is_named_tuple
+from covey.core.storage.handles import handle_owner
 
 INT64 = range(-(2**63), 2**63)
 LARGE_INTS = range(-(2**126), 2**127)
@@ -29,6 +31,31 @@ class FrozenTable:
 
     keys: tuple[Any, ...] | None
     values: tuple[Any, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class PackedValue:
+    """A global packed value, as it was when the system compiled."""
+
+    cls: type
+    values: tuple[Any, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class InHeader:
+    """Stands for a value that is read from the header, from the cell `at` of those of `Outside`."""
+
+    type: Any
+    """Its `ValueType`."""
+    at: int
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """What `frozen` gave, and all that is within it."""
+    yield value
+    inner = (value.keys, value.values) if isinstance(value, FrozenTable) else value
+    for item in inner if isinstance(inner, tuple) else ():
+        yield from parts(item)
 
 
 def is_frozen_dataclass(cls: Any) -> bool:
@@ -61,7 +88,16 @@ def _is_operator(name: str, member: Any) -> bool:
 
 
 def describe(value: Any, depth: int = 0) -> str | None:
-    """Text that differs whenever the value does; None if it cannot be a compiled constant."""
+    """Text that differs whenever a `frozen` value does; None if compiled code cannot have it."""
+    if isinstance(value, InHeader):
+        return (
+            f"cell {value.at} {value.type.describe()} {[c.__name__ for c in value.type.classes()]}"
+        )
+    if isinstance(value, FrozenTable):
+        text = describe((value.keys, value.values), depth - 1)
+        return text and f"table {text}"
+    if isinstance(value, PackedValue):
+        return None if depth else f"{value.cls.__name__}{value.values}"
     if isinstance(value, Enum):
         members = describe_class(type(value))
         return members and f"{members}.{value.name}={value.value!r}"
@@ -74,12 +110,7 @@ def describe(value: Any, depth: int = 0) -> str | None:
         return repr(value) if value in LARGE_INTS else None
     if value is None or type(value) in (bool, float, complex, str, bytes):
         return repr(value)
-    if is_frozen_dataclass(type(value)):
-        return describe(as_tuple(value), depth)
-    if type(value) in (*DICTS, MappingProxyType):
-        text = describe(tuple(value.items()), depth)
-        return text and f"dict {text}"
-    if isinstance(value, tuple) or type(value) is list:
+    if isinstance(value, tuple):
         if len(value) > MOST_ITEMS or depth > _DEEPEST:
             return None
         items = []
@@ -87,7 +118,7 @@ def describe(value: Any, depth: int = 0) -> str | None:
             items.append(describe(item, depth + 1))
             if items[-1] is None:
                 return None
-        return f"{'list' if type(value) is list else describe_class(type(value))}{items}"
+        return f"{describe_class(type(value))}{items}"
     return None
 
 
@@ -100,7 +131,7 @@ def describe_class(cls: Any) -> str | None:
             return None
         return f"enum {cls.__name__}{issubclass(cls, int), issubclass(cls, Flag), values}"
     if is_named_tuple(cls):
-        defaults = describe(tuple(cls._field_defaults.values()))
+        defaults = describe(frozen(tuple(cls._field_defaults.values())))
         return defaults and f"{cls.__name__}{cls._fields, defaults}"
     return "tuple" if cls is tuple else None
 
@@ -111,21 +142,32 @@ def describe_function(value: Any) -> str:
     return f"{getattr(value, '__module__', '')}.{name} {vars(np).get(name) is value}"
 
 
-def frozen(value: Any) -> Any:
-    """The value as it is now: arrays are copied, so that later writes cannot leak in.
+def frozen(
+    value: Any, replace: Callable[[Any], Any] = lambda part: None, within: tuple[int, ...] = ()
+) -> Any:
+    """The value as it is now, but for each part for which `replace` gives something else.
 
-    They are read-only too, or Numba would let some be written, and lose what was written.
+    Arrays are copied. They are read-only too, or Numba would let some be written, and lose that.
+    What cannot be frozen is left as it is, for `describe` to refuse.
     """
-    if isinstance(value, np.ndarray):
+    if (other := replace(value)) is not None:
+        return other
+    if type(value) is int:
+        return value if value in INT64 else LargeInt(value)
+    if isinstance(value, np.ndarray) and not has_masked_values(value):
         copy = np.array(value, order="C")
         copy.flags.writeable = False
         return copy
-    if type(value) is list:
-        return FrozenTable(None, frozen(tuple(value)))
-    if type(value) in (*DICTS, MappingProxyType):
-        return FrozenTable(frozen(tuple(value)), frozen(tuple(value.values())))
-    if is_frozen_dataclass(type(value)):
-        value = as_tuple(value)
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(frozen, value))
-    return LargeInt(value) if type(value) is int and value not in INT64 else value
+    if (layout := layout_of(type(value))) and handle_owner(value) is None:
+        return PackedValue(layout.cls, layout.record(value))
+    is_dict = type(value) in (*DICTS, MappingProxyType)
+    items = as_tuple(value) if is_frozen_dataclass(type(value)) else value
+    if not (is_dict or type(items) is list or isinstance(items, tuple)):
+        return value
+    if len(items) > MOST_ITEMS or len(within) > _DEEPEST or id(value) in within:
+        return value
+    within = (*within, id(value))
+    values = [frozen(item, replace, within) for item in (items.values() if is_dict else items)]
+    if isinstance(items, tuple):
+        return tuple.__new__(type(items), values)
+    return FrozenTable(frozen(tuple(items)) if is_dict else None, tuple(values))

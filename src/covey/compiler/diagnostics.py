@@ -4,7 +4,7 @@ import linecache
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 
@@ -20,9 +20,11 @@ READ_ONLY_ARRAY = (
     "Write to the system's own row, or take the array in a Res without parallel=True."
 )
 
+READ_ONLY_GLOBAL = "it is a global. Make it a resource, and take Res[...]."
+
 LIBRARY = f"this function of Python's library cannot be compiled. Write it with loops, {PLAIN}."
 CONSTANT_TABLE = (
-    "a global list or dict is a constant in compiled code, and cannot be changed. "
+    "a global list or dict cannot be changed in compiled code. "
     "Send results out through Commands or a Res[...]."
 )
 _CHANGES = ("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse")
@@ -106,13 +108,14 @@ def about_impure(value: object, label: str) -> str | None:
     return None
 
 
-def about_change(value: object, label: str, attributes: list[str]) -> str | None:
+def about_change(value: object, label: str, attributes: Sequence[str], fixed: bool) -> str | None:
+    """`fixed` is whether its length would be part of the machine code."""
     if isinstance(value, list | dict) and {*attributes[:1]} & {*_CHANGES, *_CHANGES_OF_DICT}:
         return f"{label} is a {type(value).__name__}: {CONSTANT_TABLE}"
-    if isinstance(value, list | dict) and not value:
+    if isinstance(value, list | dict) and not value and fixed:
         return (
-            f"{label} is empty, and compiled code reads it once, so would not see what is added "
-            "later. Fill it first, or put what varies in a Res[...]."
+            f"{label} is empty, so compiled code cannot tell what it will hold. "
+            "Fill it before the system first runs, or use a NumPy array."
         )
     return None
 
@@ -133,9 +136,9 @@ def about_class(cls: type, label: str) -> str:
     )
 
 
-def about_value(value: object, label: str, attributes: list[str]) -> str:
+def about_value(value: object, label: str, attributes: Sequence[str]) -> str:
     kind = type(value).__name__
-    if reason := about_change(value, label, attributes):
+    if reason := about_change(value, label, attributes, True):
         return reason
     if isinstance(value, list | dict | tuple) and len(value) > MOST_ITEMS:
         return f"{label} has over {MOST_ITEMS:,} items. Make it a NumPy array."
@@ -151,7 +154,7 @@ def about_value(value: object, label: str, attributes: list[str]) -> str:
         return f"the module {label} cannot be a value. Write {label}.name where it is needed."
     if layout_of(type(value)):
         return (
-            f"{label} is an entity's live {kind}, and compiled code reads globals only once. "
+            f"{label} is an entity's live {kind}, which compiled code cannot reach by a global. "
             f"Take Lookup[{kind}], and keep the entity's id in a field or a resource."
         )
     if kind in ("World", "Entity"):

@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from covey.compiler import command_buffer, faults
+from covey.compiler import command_buffer, faults, outside
 from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph
 from covey.core.host.environment import code_to_show
@@ -52,6 +52,7 @@ def kernel_for(
         return build_kernel(system, graph, bindings, bound, parallel, key)
 
     cache.define_symbol(faults.SYMBOL, faults.note)
+    cache.define_symbol(outside.SYMBOL, outside.thread_key())
     cache.define_symbol(command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc)
     asked = [binding.identity(graph.classes) for binding in bindings]
     key = cache.key_for(SOURCES, graph.facts, asked, parallel)

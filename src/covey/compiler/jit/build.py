@@ -14,11 +14,20 @@ import numba
 from numba.core import types
 from numba.core.errors import NumbaWarning
 
-from covey.compiler import call_graph, diagnostics, faults
+from covey.compiler import call_graph, constants, diagnostics, faults
 from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
-from covey.compiler.jit import enums, integers, problems, reductions, sequences, syntax, tables  # noqa: F401
+from covey.compiler.jit import (  # noqa: F401
+    enums,
+    integers,
+    problems,
+    reductions,
+    sequences,
+    syntax,
+    tables,
+    values,
+)
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
@@ -32,7 +41,6 @@ from covey.toolchain import closures, fallbacks, passes
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
-_CONSTANT = "it is a global, which compiled code reads once. Make it a resource and take Res[...]."
 _HOME = "covey.compiler"  # Loading cached code imports each function's module, so keep it light.
 
 
@@ -111,14 +119,16 @@ class Compilation:
             return self.function(stand)
         if isinstance(stand, call_graph.UserClass):
             return self.class_value(stand.cls)
-        if isinstance(stand, call_graph.PackedValue):
-            return Typed(self.record(stand.cls, _CONSTANT), stand)
+        if isinstance(stand, constants.PackedValue):
+            return Typed(self.record(stand.cls, diagnostics.READ_ONLY_GLOBAL), stand)
         if isinstance(stand, call_graph.Raisable):
             return type("Raised", (faults.Raised,), {"index": stand.index, "__module__": _HOME})
         if isinstance(stand, call_graph.Namespace):
             module = ModuleType(f"names_{self.key}")
             vars(module).update({name: self.value(item) for name, item in stand.items()})
             return module
+        if any(isinstance(part, constants.InHeader) for part in constants.parts(stand)):
+            return Typed(values.OutsideValue(stand, self))
         return stand
 
     def function(self, unit: Unit, result_is_masked: bool = False) -> Any:

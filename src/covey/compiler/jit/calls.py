@@ -65,6 +65,8 @@ class Native(types.Callable, types.Dummy):  # type: ignore[misc]
 
     origins: frozenset[Any] = frozenset()
     """The `origins.Origins` of its result, if that may hold NumPy's numbers."""
+    keeps_origins = False
+    """Whether they are those of its first argument instead."""
 
     def __init_subclass__(cls) -> None:
         register_model(cls)(models.OpaqueModel)
@@ -97,6 +99,29 @@ class Passes(Native):
         (kind, value), wanted = args[0], self.result([args[0][0]], {})
         value = context.cast(builder, value, kind, wanted)
         return lowering.impl_ret_borrowed(context, builder, wanted, value)
+
+
+class Deferred(Native):
+    """Stands for a value of the type `kind` that is read at run time, though it is a global."""
+
+    kind: Any
+
+    def read(self, context: Any, builder: Any) -> Any:
+        raise NotImplementedError
+
+
+class Fetch(Passes):
+    """Reads a `Deferred`, and gives any other value on."""
+
+    keeps_origins = True
+
+    def result(self, args: Any, kws: Any) -> Any:
+        return args[0].kind if isinstance(args[0], Deferred) else args[0]
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        if isinstance(args[0][0], Deferred):
+            return args[0][0].read(context, builder)
+        return super().lower(context, builder, args, kws)
 
 
 class Require(Native):

@@ -14,9 +14,10 @@ from numba.core import cgutils, types
 from numba.extending import lower_getattr_generic, typeof_impl
 
 from covey.compiler import diagnostics
-from covey.compiler.call_graph import Member, PackedValue, Refused
+from covey.compiler.call_graph import Member, Refused
+from covey.compiler.constants import PackedValue
 from covey.compiler.jit import emit, fields, records
-from covey.compiler.jit.calls import Method, active
+from covey.compiler.jit.calls import Deferred, Method, active
 from covey.compiler.jit.constructors import Class, Constructor
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
@@ -62,7 +63,8 @@ def _member_type(typing: Any, kind: Any, name: str) -> Any:
         raise refuse(member.reason)
     if not isinstance(member, Member):
         known = (cls, name) in build.graph.members
-        return typing.resolve_value_type(build.value(member)) if known else None
+        found = typing.resolve_value_type(build.value(member)) if known else None
+        return found.kind if isinstance(found, Deferred) else found
     function = build.function(member.unit)
     on_class = isinstance(kind, Constructor)
     if member.kind == "classmethod":
@@ -86,6 +88,8 @@ def lower_member(context: Any, builder: Any, kind: Any, value: Any, name: str) -
         return context.get_dummy_value()
     constant = build.value(member)
     wanted = context.typing_context.resolve_value_type(constant)
+    if isinstance(wanted, Deferred):
+        return wanted.read(context, builder)
     return context.get_constant_generic(builder, wanted, constant)
 
 

@@ -176,6 +176,8 @@ class SumError(Native):
 class CorrectedSum(Passes):
     """Takes a total, and the sum of each `SumError`."""
 
+    keeps_origins = True
+
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         (kind, total), (_, error) = args
         if kind != types.float64:

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from covey.compiler.constants import FrozenTable
+from covey.compiler.constants import FrozenTable, InHeader
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
 from covey.compiler.jit.constructors import EnumClass, TupleClass
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.integers import WIDE
-from covey.compiler.jit.maths import CorrectedSum
 from covey.compiler.jit.statements import expression
+from covey.compiler.values import ValueType
 from covey.toolchain.passes import ir
 
 Origins = frozenset[tuple[tuple[int, ...], type]]
@@ -113,7 +113,22 @@ def _is_flag(cls: Any) -> bool:
     return _is_enum(cls) and issubclass(cls, Flag)
 
 
+def of_value_type(held: ValueType) -> Origins:
+    if held.kind == "tuple":
+        return joined(map(of_value_type, held.items))
+    if held.kind == "list":
+        return of_value_type(held.items[0])
+    if held.kind in ("none", "packed"):
+        return frozenset()
+    if held.kind == "enum":
+        return frozenset({((), held.of)})
+    sample = np.zeros((), held.of)
+    return of_constant(sample.item() if held.kind == "number" else sample)
+
+
 def of_constant(value: Any) -> Origins:
+    if isinstance(value, InHeader):
+        return of_value_type(value.type)
     if _is_enum(type(value)):
         return frozenset({((), type(value))})
     if isinstance(value, FrozenTable):
@@ -262,8 +277,8 @@ class Flow:
             among = call.args[0] if call.args else dict(call.kws)["items"]
             held = self.held[among.name]
             return _item(held) if isinstance(self.kinds[among.name], types.BaseTuple) else held
-        if isinstance(callee, CorrectedSum):
-            return args[0]
+        if isinstance(callee, Native) and callee.keeps_origins:
+            return getattr(self.kinds[call.args[0].name], "origins", args[0])
         if isinstance(callee, types.Dispatcher | Method):
             return self._helper(call, callee, args, kind)
         if isinstance(callee, TupleClass) and not call.vararg:

@@ -2,10 +2,11 @@
 
 import math
 import operator
+from types import ModuleType
 from typing import Any
 
 from covey.compiler import constants
-from covey.compiler.jit.calls import Require, active
+from covey.compiler.jit.calls import Deferred, Fetch, Require, active
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.items import Step, Widen
 from covey.compiler.jit.maths import Round
@@ -31,14 +32,38 @@ def rewrite(function: Any) -> None:
         _widen_items(function, block)
         _compile_lambdas(function, block)
     index_definitions(function)
+    _fetch_outside_values(function)
     _check_unassigned(function)
+
+
+def _fetch_outside_values(function: Any) -> None:
+    """Do it before Numba's passes take each global for a constant, and prune branches by it."""
+    clone = function.func_id.func
+    first_default = clone.__code__.co_argcount - len(clone.__defaults__ or ())
+    for block in function.blocks.values():
+        body: list[Any] = []
+        for statement in block.body:
+            value, held = statement.value if isinstance(statement, ir.Assign) else None, None
+            if isinstance(value, ir.Arg) and (at := value.index - first_default) >= 0:
+                held = (*(clone.__defaults__ or ()), None)[at]
+            elif isinstance(value, ir.Global | ir.FreeVar):
+                held = value.value
+            elif read := expression(statement, "getattr"):
+                owner = constant(function, read.value)
+                held = getattr(owner, read.attr, None) if isinstance(owner, ModuleType) else None
+            if isinstance(held, Typed) and isinstance(held.kind, Deferred):
+                out = Writer(block.scope, statement.loc, body)
+                statement.value = out.call(Fetch("fetch"), out.assign(value))
+            body.append(statement)
+        block.body = body
+    index_definitions(function)
 
 
 def _mark_large_ints(block: Any) -> None:
     for statement in block.find_insts(ir.Assign):
         value = statement.value.value if isinstance(statement.value, ir.Const) else None
         if _has_large_int(value):
-            if constants.describe(value) is None:
+            if constants.describe(constants.frozen(value)) is None:
                 raise refusal(statement, "this int is too large for compiled code. Use a float.")
             statement.value = ir.Global("large", constants.frozen(value), statement.loc)
 

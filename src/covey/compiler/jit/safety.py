@@ -112,7 +112,8 @@ def _asked(kind: Any, names: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
         yield from ((kind, name) for name in names)
     if isinstance(kind, types.BoundFunction):
         yield from _asked(kind.this, names)
-    inner = [kind.dtype] if isinstance(kind, types.List) else getattr(kind, "values", kind)
+    inner = getattr(kind, "values", kind)
+    inner = [inner.dtype] if isinstance(inner, types.List | types.Array) else inner
     if isinstance(kind, types.List | types.BaseTuple | Table):
         compared = tuple(name for name in names if name in COMPARISONS)
         for item in inner if compared and getattr(kind, "keys", None) is None else ():

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from covey.compiler.jit.emit import I64, raise_if
+from covey.compiler.jit.emit import I64, apply, raise_if
 from covey.compiler.jit.tables import Table
 from covey.toolchain import lowering
 
@@ -34,10 +34,7 @@ def check_shapes(context: Any, builder: Any, outputs: Sequence[Any], inputs: Seq
 def check_not_empty(context: Any, builder: Any, name: str, kind: Any, value: Any) -> None:
     """Numba's `min` or `max` of nothing gives zero or `StopIteration`, by version."""
     if isinstance(kind, types.List | types.Array | types.RangeType | Table):
-        if isinstance(kind, Table):
-            length = I64(len(kind.values))
-        else:
-            length = context.get_function(len, types.intp(kind))(builder, [value])
+        length = apply(context, builder, len, [(kind, value)])[1]
         text = f"{name}() is given an empty sequence. Check its len() first."
         raise_if(context, builder, cgutils.is_null(builder, length), ValueError, text)
 

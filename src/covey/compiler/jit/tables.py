@@ -1,4 +1,4 @@
-"""Global lists and dicts of constants. In the machine code, both are tuples."""
+"""Global lists and dicts. In the machine code both are tuples, or a list an array."""
 
 import hashlib
 import operator
@@ -17,12 +17,15 @@ from covey.toolchain.templates import overload, signature
 
 
 class Table(types.IterableType):  # type: ignore[misc]
-    """A list, or a dict whose `keys` are part of the type. Its value is the tuple of its values."""
+    """A list, or a dict whose `keys` are part of the type. Its value is the tuple of its values.
 
-    def __init__(self, keys: tuple[Any, ...] | None, values: Any) -> None:
+    For a list that has changed, whose length is known only at run time, `values` is an array.
+    """
+
+    def __init__(self, keys: tuple[Any, ...] | None, values: Any, build_key: str) -> None:
         self.keys, self.values, self.key_types = keys, values, numba.typeof(keys)
         digest = hashlib.sha256(f"{constants.describe(keys)}{values}".encode()).hexdigest()
-        super().__init__(f"{'list' if keys is None else 'dict'}#{active().key}_{digest[:12]}")
+        super().__init__(f"{'list' if keys is None else 'dict'}#{build_key}_{digest[:12]}")
 
     @property
     def key(self) -> object:
@@ -35,6 +38,8 @@ class Table(types.IterableType):  # type: ignore[misc]
 
 def _even(items: Any) -> Any:
     """The type as which a tuple can be read at any index."""
+    if isinstance(items, types.Array):
+        return items
     if not len(items):
         return types.List(types.int64)
     if (item := templates.unified(*items)) is None:
@@ -47,7 +52,7 @@ register_model(Table)(lambda manager, kind: manager[kind.values])
 
 @typeof_impl.register(constants.FrozenTable)  # type: ignore[untyped-decorator]
 def _typeof(table: Any, context: Any) -> Any:
-    return Table(table.keys, typeof_impl(table.values, context))
+    return Table(table.keys, typeof_impl(table.values, context), active().key)
 
 
 @lowering.lower_constant(Table)  # type: ignore[untyped-decorator]
@@ -57,6 +62,10 @@ def _constant(context: Any, builder: Any, kind: Table, table: Any) -> Any:
 
 def _is_list(kind: Any) -> bool:
     return isinstance(kind, Table) and kind.keys is None
+
+
+def _has_any_length(kind: Table) -> bool:
+    return isinstance(kind.values, types.Array)
 
 
 def _place(table: Any, key: Any) -> int:
@@ -79,11 +88,16 @@ def _item(table: Any, key: Any) -> Any:
             raise KeyError("the dict has no such key. Test with `in` first, or use .get().")
         return table.all_values[at]
 
+    def of_array(table: Any, key: Any) -> Any:
+        if not -len(table) <= key < len(table):
+            raise IndexError("list index out of range")
+        return table.all_values[key]
+
     if not _is_list(table):
         return of_dict if isinstance(table, Table) else None
     if isinstance(key, types.SliceType):
         return lambda table, key: list(table)[key]
-    return lambda table, key: table.all_values[key]
+    return of_array if _has_any_length(table) else lambda table, key: table.all_values[key]
 
 
 def _get(table: Any, key: Any, default: Any = None) -> Any:
@@ -122,7 +136,7 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
 @lower_getattr_generic(Table)  # type: ignore[untyped-decorator]
 def _attribute(context: Any, builder: Any, kind: Table, value: Any, name: str) -> Any:
     held = kind.values if name == "all_values" else kind.key_types
-    if not len(held):
+    if not (_has_any_length(kind) or len(held)):
         return context.build_list(builder, _even(held), [])
     if name == "all_keys":
         value = context.get_constant_generic(builder, held, kind.keys)
@@ -132,7 +146,8 @@ def _attribute(context: Any, builder: Any, kind: Table, value: Any, name: str) -
 
 @lower_builtin("getiter", Table)  # type: ignore[untyped-decorator]
 def _iterate(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    table, kind = sig.args[0], sig.return_type.container
+    table = sig.args[0]
+    kind = _even(table.values if _is_list(table) else table.key_types)
     items = _attribute(
         context, builder, table, args[0], "all_values" if _is_list(table) else "all_keys"
     )
@@ -142,7 +157,7 @@ def _iterate(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 
 def _known_place(table: Any, key: Any) -> int | None:
-    count = len(table.values)
+    count = 0 if _has_any_length(table) else len(table.values)
     if table.keys is None:
         return key % count if isinstance(key, int) and -count <= key < count else None
     return table.keys.index(key) if key in table.keys else None
@@ -178,6 +193,8 @@ def _known_item(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 
 def _length(table: Any) -> Any:
+    if isinstance(table, Table) and _has_any_length(table):
+        return lambda table: len(table.all_values)
     count = len(table.values) if isinstance(table, Table) else None
     return None if count is None else lambda table: count
 

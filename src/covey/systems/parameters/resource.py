@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding
 from covey.compiler.constants import is_frozen_dataclass
+from covey.compiler.values import ABSENT, ArrayHeaders, ValueType, flatten
 from covey.core.components.packed import layout_of
 from covey.core.reflect.hints import Mark
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.addresses import address
 from covey.systems.parameters.base import Hint, Parameter, one_class
-from covey.systems.parameters.resource_arrays import ArrayHeaders
-from covey.systems.parameters.resource_types import ABSENT, ResourceType, flatten
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
@@ -70,25 +69,21 @@ class _ResourceBinding(Binding):
             raise self._table.missing(self._cls)
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.resource import origins, reader
+        from covey.compiler.jit.origins import of_value_type
+        from covey.compiler.jit.values import reader
 
         name = self.name
         kind, lower = reader(loop, self._type, self.optional, loop.why_readonly(name))
         read = loop.step(f"{name}_read", kind, lower)
-        loop.scope[read].kind.origins = origins(self._type)
+        loop.scope[read].kind.origins = of_value_type(self._type)
         loop.before.append(f"{name}_value = {read}({loop.cells(at)})")
         return f"{name}_value"
 
     def brings(self) -> Sequence[type]:
-        found = [part.of for part in self._type.parts() if isinstance(part.of, type)]
-        return [cls for cls in found if cls is not tuple]
+        return self._type.classes()
 
     def identity(self, classes: list[type]) -> object:
-        parts = [
-            (part.kind, str(getattr(part.of, "descr", part.of is tuple)), len(part.items), part[3:])
-            for part in self._type.parts()
-        ]
-        return super().identity(classes), parts
+        return super().identity(classes), self._type.describe()
 
 
 class _PackedBinding(_ResourceBinding):
@@ -101,7 +96,7 @@ class _PackedBinding(_ResourceBinding):
         super().__init__(parameter)
         layout = layout_of(self._cls)
         assert layout is not None
-        self._layout, self._type = layout, ResourceType("packed", self._cls)
+        self._layout, self._type = layout, ValueType("packed", self._cls)
         # Two parameters of one class must see each other's writes.
         key, memory = (ResourceParameter, self._cls), bytearray(layout.dtype.itemsize)
         self._memory: bytearray = parameter.context.shared.setdefault(key, memory)
@@ -117,7 +112,7 @@ class _PackedBinding(_ResourceBinding):
         self._before = self._record.tobytes()
         return not self._present
 
-    def inspect(self) -> ResourceType:
+    def inspect(self) -> ValueType:
         self._present = self._value is not None
         return self._type
 
@@ -145,7 +140,7 @@ class _TupleBinding(_ResourceBinding):
             return True
         return self._arrays is not None and self._arrays.differ()
 
-    def inspect(self) -> ResourceType:
+    def inspect(self) -> ValueType:
         value = self._table.find(self._cls, not self.optional)
         if value is None and not self.optional:
             raise self._table.missing(self._cls)

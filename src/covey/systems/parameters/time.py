@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covey.compiler.bindings import Binding
+from covey.compiler.values import ValueType
 from covey.core.components.packed import layout_of, packed
 from covey.core.reflect.hints import Mark
 from covey.core.storage.addresses import address
 from covey.systems import clock
 from covey.systems.parameters.base import Hint, Parameter
-from covey.systems.parameters.resource_types import ResourceType
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
@@ -67,9 +67,9 @@ class _TimeBinding(Binding):
         return self._cells
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.resource import reader
+        from covey.compiler.jit.values import reader
 
-        kind, lower = reader(loop, ResourceType("packed", Time), False, _READ_ONLY)
+        kind, lower = reader(loop, ValueType("packed", Time), False, _READ_ONLY)
         read = loop.step(f"{self.name}_read", kind, lower)
         loop.before.append(f"{self.name}_value = {read}({loop.cells(at)})")
         return f"{self.name}_value"
