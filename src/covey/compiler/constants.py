@@ -90,9 +90,8 @@ def _is_operator(name: str, member: Any) -> bool:
 def describe(value: Any, depth: int = 0) -> str | None:
     """Text that differs whenever a `frozen` value does; None if compiled code cannot have it."""
     if isinstance(value, InHeader):
-        return (
-            f"cell {value.at} {value.type.describe()} {[c.__name__ for c in value.type.classes()]}"
-        )
+        classes = [cls.__qualname__ for cls in value.type.classes()]
+        return f"cell {value.at} {value.type.describe()} {classes}"
     if isinstance(value, FrozenTable):
         text = describe((value.keys, value.values), depth - 1)
         return text and f"table {text}"
