@@ -12,8 +12,6 @@ import numpy as np
 
 from benchmarks.measure import Result
 from covey import Entity, Query, World, compiled, packed, where
-from covey.core.storage.regrouping import regroup
-from covey.world import internals
 
 ROUNDS = 20
 
@@ -93,12 +91,11 @@ def bench_packed(scale: int) -> Iterator[Result]:
     for id in np.random.default_rng(2).choice(rows, rows // 10, replace=False).tolist():
         thinned.entity(id + 1).despawn()
     yield packed_row(", after a tenth were despawned", thinned, count, 0.01)
-    grouped = filled(rows)
-    store = internals(grouped).store
-    regroup(store, by_shape=True)
-    store.ledger.wariness = 1 << 30  # Or a world of one kind would soon be laid out by slot again.
-    yield packed_row(", grouped by kind", grouped, count, 0.01)
-    assert store.places is not None
+    mixed = World()
+    kinds = [packed(type(f"Kind{n}", (), {"__annotations__": {"x": int}})) for n in range(8)]
+    for number in range(rows):
+        mixed.spawn(Position(), Seen(), kinds[number % 8](0))
+    yield packed_row(", of 8 kinds in turn", mixed, count, 0.01, 2)
 
 
 def bench_objects(scale: int) -> Iterator[Result]:

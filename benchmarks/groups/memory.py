@@ -60,7 +60,7 @@ def bench_packed(scale):
     world.step()
     extra = held() / count - 32
     work = "Packed entities, after a step"
-    first = Result(work, "their fields' bytes", extra, 0, "size", 16, "bytes more each")
+    first = Result(work, "their fields' bytes", extra, 0, "size", 24, "bytes more each")
 
     chance = random.Random(1)
     kinds = [

@@ -8,15 +8,12 @@ import gc
 import time
 import tracemalloc
 from collections.abc import Iterator
-from unittest import mock
 
 import numpy as np
 
 from benchmarks.groups.compiled import DT, Position, aligned, entt_headers, library, pointer
 from benchmarks.measure import Result, in_turn
 from covey import Commands, Dt, Entity, EntityId, Res, Rng, World, compiled, packed, where
-from covey.core.storage import regrouping
-from covey.core.storage.ids import Ids
 from covey.world import internals
 
 MILLION = 1_000_000
@@ -89,14 +86,24 @@ class Mixed:
 
         return replace
 
+    def chooser(self):
+        """Return a system that gives a kind to each entity that has none."""
+        add, kinds = self.add, len(self.kinds)
+
+        @compiled
+        @where(without=self.kinds)
+        def choose(id: EntityId, pos: Position, rng: Rng, commands: Commands) -> None:
+            add(commands, id, rng.randrange(kinds), 1.0, -2.0)
+
+        return choose
+
     def columns(self):
         """Return the positions, speeds and kinds' numbers, in the world's order."""
         parts = []
-        with by_slot():  # Looking must not sway the layout.
-            for number, kind in enumerate(self.kinds):
-                with self.world.query(Entity, Position, kind).arrays() as (ids, pos, speed):
-                    fields = pos["x"], pos["y"], speed["x"], speed["y"], np.full(len(ids), number)
-                    parts.append(np.column_stack([ids % 2**32, *fields]))
+        for number, kind in enumerate(self.kinds):
+            with self.world.query(Entity, Position, kind).arrays() as (ids, pos, speed):
+                fields = pos["x"], pos["y"], speed["x"], speed["y"], np.full(len(ids), number)
+                parts.append(np.column_stack([ids % 2**32, *fields]))
         table = np.concatenate(parts)
         table = table[table[:, 0].argsort()]
         return aligned(table[:, 1:3].copy()), aligned(table[:, 3:5].copy()), table[:, 5].astype("i")
@@ -108,7 +115,7 @@ class Mixed:
         lists = [np.array([each.ctypes.data for each in column]) for column in arrays]
         lists.append(np.array(list(map(len, arrays[0]))))
         args = *map(pointer, lists), ctypes.c_size_t(len(masks)), ctypes.c_double(DT)
-        times = in_turn(self.step, lambda: peer.move_kinds(*args), rounds=60)
+        times = in_turn(self.step, lambda: peer.move_kinds(*args), rounds=120)
         places = self.columns()[0]
         assert all(np.array_equal(places[m], a) for m, a in zip(masks, arrays[0], strict=True))
         return Result(work, "dense C", *times, "time", target)
@@ -132,11 +139,6 @@ def mover(kind):
         pos.y += speed.y * dt
 
     return move
-
-
-def by_slot():
-    """Keep every world in the block as it would be with no regrouping."""
-    return mock.patch.object(Ids, "LARGE", 1 << 62)
 
 
 def bench_in_turn_and_after_turnover(scale) -> Iterator[Result]:
@@ -165,7 +167,6 @@ def bench_drift(scale) -> Iterator[Result]:
 
 def bench_later_add(scale) -> Iterator[Result]:
     mixed = Mixed(26, MILLION * scale)
-    add, kinds = mixed.add, len(mixed.kinds)
 
     @compiled
     def replace(id: EntityId, pos: Position, rng: Rng, commands: Commands) -> None:
@@ -173,11 +174,7 @@ def bench_later_add(scale) -> Iterator[Result]:
             commands.despawn(id)
             commands.spawn(Position())
 
-    @compiled
-    @where(without=mixed.kinds)
-    def choose(id: EntityId, pos: Position, rng: Rng, commands: Commands) -> None:
-        add(commands, id, rng.randrange(kinds), 1.0, -2.0)
-
+    choose = mixed.chooser()
     mixed.world.add_system(choose, after=[replace])
     mixed.run(replace, 40)
     mixed.world.remove_system(choose)
@@ -197,22 +194,36 @@ def bench_mass_despawn(scale) -> Iterator[Result]:
     yield mixed.against_entt("The same")
 
 
-def bench_regrouping(scale) -> Iterator[Result]:
-    with by_slot():
-        mixed = Mixed(26, MILLION * scale)
-        (steady,) = in_turn(mixed.step, rounds=5)
-    store, best = internals(mixed.world).store, float("inf")
-    for _ in range(5):
+def mending(mixed, work) -> Iterator[Result]:
+    """Step a world that has just been disordered, until it has been mended."""
+    homes, seconds, mends = internals(mixed.world).store.homes, [], []
+    for _ in range(120):
+        mends.append(homes.cursor != 0)
         start = time.perf_counter()
-        regrouping.regroup(store, by_shape=True)
         mixed.step()
-        best = min(best, time.perf_counter() - start)
-        regrouping.regroup(store, by_shape=False)
-        with by_slot():
-            mixed.step()
+        seconds.append(time.perf_counter() - start)
+    first, last = np.flatnonzero(mends)[[0, -1]]
+    before, during = np.median(seconds[1:first]), np.array(seconds[first:])
     yield Result(
-        "The step that regroups 26 kinds", "a step with no regrouping", best, steady, "time", 3
+        f"Mending {work}: the mean step",
+        "the step before",
+        during[: last - first].mean(),
+        before,
+        "time",
     )
+    yield Result("The worst step", "the step before", during.max(), before, "time", 2)
+    yield Result("The steps until it is done", "", last + 1, 0, "size", 100, "steps")
+
+
+def bench_mending(scale) -> Iterator[Result]:
+    for kinds in (1, 26):
+        mixed = Mixed(kinds, MILLION * scale)
+        mixed.run(cull, 1)
+        yield from mending(mixed, f"{kinds} kinds after 90% are despawned")
+    mixed = Mixed(8, 0)
+    mixed.world.spawn_many(MILLION * scale, Position())
+    mixed.run(mixed.chooser(), 1)
+    yield from mending(mixed, "8 kinds that a later add made")
 
 
 @compiled
@@ -225,32 +236,14 @@ def shift(world: World) -> None:
         pos["x"] += 1.0
 
 
-def bench_in_row_order(scale) -> Iterator[Result]:
-    def against_slots(work, system, movers):
-        def made():
-            mixed = Mixed(26, MILLION * scale)
-            for kind in () if movers else mixed.kinds:
-                mixed.world.remove_system(f"move {kind.__name__}")
-            mixed.world.resources.add(Total())
-            mixed.world.add_system(system)
-            return mixed
-
-        def step_by_slot():
-            with by_slot():
-                fixed.step()
-
-        with by_slot():
-            fixed = made()
-        free = made()
-        times = in_turn(free.step, step_by_slot, rounds=25)
-        assert free.world.resources[Total] == fixed.world.resources[Total]
-        assert np.array_equal(free.columns()[0], fixed.columns()[0])
-        work = f"{work} over all 26 kinds, {'with' if movers else 'without'} their moves"
-        return Result(work, "the same with no regrouping", *times, "time", 1.05)
-
-    for movers in (True, False):
-        yield against_slots("A system that depends on row order", total_up, movers)
-        yield against_slots("arrays()", shift, movers)
+def bench_over_all_kinds(scale) -> Iterator[Result]:
+    for work, system in (("A system that depends on row order", total_up), ("arrays()", shift)):
+        mixed, alone = Mixed(8, MILLION * scale), Mixed(8, MILLION * scale)
+        mixed.world.resources.add(Total())
+        mixed.world.add_system(system)
+        times = in_turn(mixed.step, alone.step, rounds=25)
+        assert np.array_equal(mixed.columns()[0][:, 1], alone.columns()[0][:, 1])
+        yield Result(f"{work} over all of 8 kinds, with the moves", "the moves", *times, "time")
 
 
 def bench_memory(scale) -> Iterator[Result]:

@@ -1,105 +1,135 @@
-// Seven systems over eight kinds: on a dense array for each kind and class, or with -DENTT as views.
-// The bits of a kind's number say whether it moves, thinks and fights.
+// The frame of groups/frame.py on dense tables: one for each kind, swap-remove, tags as bits, no checks.
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
+using Int = std::int64_t;
+static const double SIDE = 1024;
+
+struct Life { Int dice; double age = 0; };
 struct Position { double x, y; };
 struct Velocity { double x, y; };
-struct Mind { std::int64_t ticks; };
-struct Health { std::int64_t points, most; };
-struct Damage { std::int64_t attack, defence; };
-struct Sprite { std::int64_t picture; };
+struct Goal { double x = SIDE / 2, y = SIDE / 2; };
+struct Weight { double pull = 9; };
+struct Rotation { double angle = 0; };
+struct Spin { double speed = 2; };
+struct Animation { double clock = 0; Int frame = 0; };
+struct Health { Int dice; double points = 50; Int left = 0; };
+struct Weapon { double wait = 0; Int shots = 0; };
+struct Fuel { double litres = 5; };
+struct Shield { double charge = 0; };
+struct Glow { double alpha = 1; };
+enum Tags : std::uint8_t { NONE, BURNING, FROZEN };
 
-static const int SIDE = 256;
+// A column that a kind lacks stays empty.
+using Table = std::tuple<
+    std::vector<Life>, std::vector<Position>, std::vector<Velocity>, std::vector<Goal>,
+    std::vector<Weight>, std::vector<Rotation>, std::vector<Spin>, std::vector<Animation>,
+    std::vector<Health>, std::vector<Weapon>, std::vector<Fuel>, std::vector<Shield>,
+    std::vector<Glow>, std::vector<Tags>>;
+static Table tables[12];
 
-static inline void move(Position &p, const Velocity &v, double dt) { p.x += v.x * dt; p.y += v.y * dt; }
-static inline void count(Mind &m) { m.ticks += 1; }
-static inline void steer(const Position &p, Velocity &v, const Mind &m) {
-    if (m.ticks % 8 == 0) {
-        double dx = SIDE / 2 - p.x, dy = SIDE / 2 - p.y, far = std::sqrt(dx * dx + dy * dy);
-        if (far > 1.0) { v.x = dx / far; v.y = dy / far; }
+template <class T> static std::vector<T> &column(Table &t) { return std::get<std::vector<T>>(t); }
+
+template <class F, class... T> static void rows(std::size_t count, F body, T *__restrict... data) {
+    for (std::size_t i = 0; i < count; i++) body(data[i]...);
+}
+
+template <class... T, class F> static void each(F body) {
+    for (Table &t : tables) rows(std::min({column<T>(t).size()...}), body, column<T>(t).data()...);
+}
+
+static Int rolled(Int dice) { return (dice * 1103515245 + 12345) & 0x7FFFFFFF; }
+
+static void spawn(Int dice) {
+    Table &t = tables[(dice >> 12) % 12];
+    Position at{double(dice >> 21), double(dice >> 11 & 1023)};
+    Velocity speed{double(dice % 61 - 30), double(dice % 41 - 20)};
+    Health health{dice ^ 0x5555};
+    auto add = [&](auto... values) { (column<decltype(values)>(t).push_back(values), ...); };
+    add(Life{dice}, at, NONE);
+    switch (&t - tables) {
+        case 1: add(Animation{}); break;
+        case 2: add(speed); break;
+        case 3: add(speed, Glow{}); break;
+        case 4: add(speed, Weight{}, Glow{}); break;
+        case 5: add(speed, Rotation{}, Spin{}); break;
+        case 6: add(speed, Goal{}, Rotation{}, Fuel{}); break;
+        case 7: add(health); break;
+        case 8: add(health, Rotation{}, Spin{}, Weapon{}); break;
+        case 9: add(speed, health, Goal{}, Animation{}); break;
+        case 10: add(speed, health, Goal{}, Animation{}, Weapon{}); break;
+        case 11: add(speed, health, Weight{}, Weapon{}, Fuel{}, Shield{}); break;
     }
 }
-static inline void heal(Health &h) { if (h.points <= 0) h.points = h.most; }
-static inline void hurt(Health &h, const Damage &d) { h.points -= std::max<std::int64_t>(d.attack - d.defence, 0); }
-static inline void dress(Sprite &s, const Health &h) { s.picture = h.points * 2 < h.most ? 2 : 1; }
-static inline void draw(const Position &p, const Sprite &s, std::uint8_t *screen) {
-    if (0 <= p.x && p.x < SIDE && 0 <= p.y && p.y < SIDE) {
-        screen[std::int64_t(p.y) * SIDE + std::int64_t(p.x)] |= s.picture;
-    }
-}
 
-#ifdef ENTT
-#define ENTT_ID_TYPE std::uint64_t
-#include <entt/entity/registry.hpp>
-
-static entt::registry world;
-
-static void spawn(std::size_t i, Position p) {
-    const auto e = world.create();
-    world.emplace<Position>(e, p);
-    world.emplace<Sprite>(e, 4);
-    if (i & 1) world.emplace<Velocity>(e, 1.0, 2.0);
-    if (i & 2) world.emplace<Mind>(e, std::int64_t(i % 7));
-    if (i & 4) { world.emplace<Health>(e, 50, 50); world.emplace<Damage>(e, std::int64_t(i % 5), 1); }
-}
-
-extern "C" void step(double dt, std::uint8_t *screen) {
-    world.view<Position, const Velocity>().each([dt](auto &p, auto &v) { move(p, v, dt); });
-    world.view<Mind>().each(count);
-    world.view<const Position, Velocity, const Mind>().each(steer);
-    world.view<Health>().each(heal);
-    world.view<Health, const Damage>().each(hurt);
-    world.view<Sprite, const Health>().each(dress);
-    world.view<const Position, const Sprite>().each([screen](auto &p, auto &s) { draw(p, s, screen); });
-}
-
-extern "C" void read_out(Position *out) {
-    for (auto [e, p] : world.view<Position>().each()) out[entt::to_entity(e)] = p;
-}
-#else
-static struct Table {
-    std::vector<Position> p; std::vector<Velocity> v; std::vector<Mind> m;
-    std::vector<Health> h; std::vector<Damage> d; std::vector<Sprite> s;
-} tables[8];
-
-static void spawn(std::size_t i, Position p) {
-    Table &t = tables[i % 8];
-    t.p.push_back(p);
-    t.s.push_back({4});
-    if (i & 1) t.v.push_back({1.0, 2.0});
-    if (i & 2) t.m.push_back({std::int64_t(i % 7)});
-    if (i & 4) { t.h.push_back({50, 50}); t.d.push_back({std::int64_t(i % 5), 1}); }
-}
-
-#define EACH(needs, work) \
-    for (int k = 0; k < 8; k++) \
-        if (Table &t = tables[k]; (k & needs) == needs) { \
-            auto *__restrict p = t.p.data(); auto *__restrict v = t.v.data(); \
-            auto *__restrict m = t.m.data(); auto *__restrict h = t.h.data(); \
-            auto *__restrict d = t.d.data(); auto *__restrict s = t.s.data(); \
-            for (std::size_t i = 0, n = t.p.size(); i < n; i++) work; \
+static void replace() {
+    static std::vector<Int> coming;
+    auto remove = [](auto &values, std::size_t i) {
+        if (!values.empty()) { values[i] = values.back(); values.pop_back(); }
+    };
+    for (Table &t : tables) {
+        auto &lives = column<Life>(t);
+        for (std::size_t i = 0; i < lives.size();) {
+            Int dice = lives[i].dice = rolled(lives[i].dice);
+            if ((dice >> 8) % 100) { i++; continue; }
+            coming.push_back(rolled(dice));
+            std::apply([&](auto &...values) { (remove(values, i), ...); }, t);
         }
-
-extern "C" void step(double dt, std::uint8_t *screen) {
-    EACH(1, move(p[i], v[i], dt))
-    EACH(2, count(m[i]))
-    EACH(3, steer(p[i], v[i], m[i]))
-    EACH(4, heal(h[i]))
-    EACH(4, hurt(h[i], d[i]))
-    EACH(4, dress(s[i], h[i]))
-    EACH(0, draw(p[i], s[i], screen))
+    }
+    for (Int dice : coming) spawn(dice);
+    coming.clear();
 }
 
-extern "C" void read_out(Position *out) {
-    for (int k = 0; k < 8; k++)
-        for (std::size_t i = 0; i < tables[k].p.size(); i++) out[i * 8 + k] = tables[k].p[i];
+extern "C" void make(Int count) {
+    for (Int number = 0; number < count; number++) spawn(number * 2654435761 & 0x7FFFFFFF);
 }
-#endif
 
-extern "C" void make(const Position *positions, std::size_t count) {
-    for (std::size_t i = 0; i < count; i++) spawn(i, positions[i]);
+extern "C" void step(double dt, Position *screen) {
+    each<Position, Velocity, Goal>([=](auto &p, auto &v, auto &goal) {
+        double dx = goal.x - p.x, dy = goal.y - p.y;
+        double pull = 20.0 * dt / (std::sqrt(dx * dx + dy * dy) + 1.0);
+        v.x += dx * pull;
+        v.y += dy * pull;
+    });
+    each<Velocity, Weight>([=](auto &v, auto &weight) { v.y += weight.pull * dt; });
+    each<Velocity>([](auto &v) { v.x *= 0.999; v.y *= 0.999; });
+    each<Position, Velocity, Tags>([=](auto &p, auto &v, Tags tags) {
+        if (!(tags & FROZEN)) { p.x += v.x * dt; p.y += v.y * dt; }
+    });
+    each<Position, Velocity>([](auto &p, auto &v) {
+        if (p.x < 0 || p.x > SIDE) v.x = -v.x;
+        if (p.y < 0 || p.y > SIDE) v.y = -v.y;
+    });
+    each<Rotation, Spin>([=](auto &r, auto &spin) { r.angle += spin.speed * dt; });
+    each<Rotation>([](auto &r) { if (r.angle > 3) r.angle -= 6; });
+    each<Animation>([=](auto &a) {
+        if ((a.clock += dt) >= 0.125) { a.clock = 0; a.frame = (a.frame + 1) & 7; }
+    });
+    each<Weapon>([=](auto &w) { if ((w.wait -= dt) <= 0) { w.wait = 0.5; w.shots++; } });
+    each<Fuel>([=](auto &fuel) { fuel.litres = std::max(fuel.litres - dt, 0.0); });
+    each<Shield>([=](auto &shield) { shield.charge = std::min(shield.charge + dt, 1.0); });
+    each<Glow>([](auto &glow) { glow.alpha *= 0.99; });
+    each<Health, Tags>([](auto &h, Tags &tags) {
+        if (!tags && ((h.dice = rolled(h.dice)) >> 8) % 50 == 0) {
+            h.left = 8;
+            tags = h.dice >> 30 ? BURNING : FROZEN;
+        }
+    });
+    each<Health, Tags>([](auto &h, Tags &tags) {
+        if (tags & BURNING) { h.points -= 1; if (--h.left == 0) tags = NONE; }
+    });
+    each<Health, Tags>([](auto &h, Tags &tags) { if (tags & FROZEN && --h.left == 0) tags = NONE; });
+    each<Health>([=](auto &h) { h.points = std::min(h.points + dt, 50.0); });
+    each<Life>([=](auto &life) { life.age += dt; });
+    replace();
+    each<Position>([&](auto &p) { *screen++ = p; });
+}
+
+extern "C" double health() {
+    double sum = 0;
+    each<Health>([&](auto &h) { sum += h.points; });
+    return sum;
 }
