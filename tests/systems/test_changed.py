@@ -490,3 +490,34 @@ def test_the_frame_of_a_changed_query_has_only_the_rows_that_are_due():
     b[PACKED.Health].points = 2
     world.run(2)
     assert frames == [[a.id, b.id], [b.id], []]
+
+
+@packed
+class Level:
+    height: float = 0.0
+
+
+@packed
+class Nudge:
+    count: int = 0
+
+
+@compiled
+@where(changed=[Level, Nudge])
+def negate(level: Level):
+    level.height = -level.height
+
+
+@pytest.mark.parametrize("value", [0.0, math.nan])
+def test_a_change_of_sign_that_does_not_count_is_kept_alike_plain_and_compiled(value, monkeypatch):
+    def played(compiling):
+        monkeypatch.setenv("COVEY_COMPILE", compiling)
+        world = World()
+        entity = world.spawn(Level(value), Nudge())
+        world.add_system(negate)
+        world.step()
+        entity[Nudge].count += 1
+        world.step()
+        return checksum(world)
+
+    assert played("0") == played("1")

@@ -21,6 +21,7 @@ from covey import (
 from covey.compiler import compiled_system, reserving
 from covey.core.storage import bulk
 from tests.interrupting import at_each_line, check_whole
+from tests.placing import crowded
 
 
 @relation
@@ -113,6 +114,22 @@ def test_no_other_entity_gets_an_id_that_an_interrupted_run_reserved(monkeypatch
         check_whole(world)
         held = {tally.count for tally in world.query(Tally)}
         assert held.isdisjoint(world.spawn_many(4).ids.tolist()), line
+
+
+@pytest.mark.parametrize("homes", [False, True])
+def test_hooks_hear_of_reserved_entities_when_the_system_ends(monkeypatch, homes):
+    def played(compiling):
+        monkeypatch.setenv("COVEY_COMPILE", compiling)
+        world = crowded(World()) if homes else World()
+        world.query(Entity).without(Tally, ChildOf).on_enter(
+            lambda it: world.spawn(Tally(), parent=it)
+        )
+        world.spawn_many(70, Tally())
+        world.add_system(adopt)
+        world.run(2)
+        return checksum(world)
+
+    assert played("0") == played("1")
 
 
 @compiled

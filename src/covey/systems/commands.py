@@ -101,13 +101,14 @@ class Commands:
     def reserve(self) -> int:
         """Return the id of a new, empty entity, to fill with `add` and `link`.
 
-        If the system raises, the entity is despawned. A parallel system cannot reserve.
+        Hooks hear of it when the system ends. If the system raises, the entity is despawned.
+        A parallel system cannot reserve.
         """
         if self._store is None or isinstance(self._queue, _Closed):
             raise _ended()
         if self._parallel:
             raise CoveyRuntimeError(NO_RESERVING)
-        self._reserved.append(id := self._store.spawn({}).id)
+        self._reserved.append(id := changes.spawn_one(self._store, {}, None, wait=True))
         return id
 
     def emit(self, event: object) -> None:
@@ -144,6 +145,12 @@ def apply(commands: Commands, store: Store) -> None:
                 carry_out(store.entity(id), argument)
 
     try:
+        if commands._reserved:
+            changes.call_waiting(store, commands._reserved)
+    except BaseException:
+        abandon(commands, store)
+        raise
+    try:
         if commands._queue:
             store.deferring_free(work)
     finally:
@@ -154,7 +161,10 @@ def abandon(commands: Commands, store: Store) -> None:
     """End the queue of a run that raised."""
     close(commands)
     if commands._reserved:
-        bulk.despawn_all(store, np.array(commands._reserved, np.int64))
+        try:
+            changes.call_waiting(store, commands._reserved)
+        finally:
+            bulk.despawn_all(store, np.array(commands._reserved, np.int64))
 
 
 def close(commands: Commands) -> None:

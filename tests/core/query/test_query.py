@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from covey import CoveyError, Entity, World, columns, optional
+from tests import nested
 from tests.kinds import OBJECTS, PACKED, both
 
 
@@ -153,6 +154,26 @@ def test_array_writes_are_kept_even_on_an_exception(world, scattered):
     assert (entities[70][PACKED.Position].x == 1) == scattered
     with pytest.raises(ValueError, match="read-only"):
         pos["x"] = 0
+
+
+@pytest.mark.parametrize("scattered", [False, True])
+@pytest.mark.parametrize("held", [False, True], ids=["fetched", "held"])
+def test_handles_and_arrays_see_each_others_writes(world, scattered, held):
+    first = world.spawn(PACKED.Health(10), PACKED.Frozen(), nested.Body())
+    other = world.spawn(PACKED.Health(3), nested.Body()) if scattered else None
+    last = world.spawn(PACKED.Health(20), PACKED.Frozen(), nested.Body())
+    early = first[PACKED.Health] if held else None
+    with world.query(PACKED.Health, nested.Body).having(PACKED.Frozen).arrays() as (health, bodies):
+        health["points"] += 1
+        (early or first[PACKED.Health]).points *= 2
+        last[nested.Body].velocity.y = 7
+        assert health["points"].tolist() == [22, 21] and bodies["velocity"]["y"][1] == 7
+        health["points"] += 1
+        assert last[PACKED.Health].points == 22
+        if other:
+            other[PACKED.Health].points += 1
+    assert [h.points for h in world.query(PACKED.Health)] == [23, *[4] * scattered, 22]
+    assert last[nested.Body].velocity.y == 7
 
 
 def test_arrays_of_no_rows_and_of_tags(world):

@@ -29,22 +29,23 @@ def lend(
     arrays: list[NDArray[Any]] = []
     for term in selector.terms:
         if term in loans:
-            arrays.append(loans[term][0])
+            arrays.append(loans[term].records)
         else:
             ids = store.ids_at(bits.span() if places is None else places).copy()  # For use later.
             ids.flags.writeable = False
             arrays.append(ids)
-    block = (selector, bits)
+    block = (selector, bits, list(loans.values()))
 
     def give_back() -> None:
-        for array, write_back in loans.values():
-            write_back()
-            array.flags.writeable = False  # A late write would be lost, or land on someone else.
+        for loan in loans.values():
+            loan.end()
         if block in store.borrowed:
             store.borrowed.remove(block)
 
     try:
         store.borrowed.append(block)
+        for loan in loans.values():
+            loan.begin()
         yield tuple(arrays) if len(arrays) > 1 else arrays[0]
         give_back()
     except BaseException:
@@ -68,7 +69,7 @@ def _check_terms(selector: Selector) -> None:
 
 
 def _check_not_borrowed(store: Store, selector: Selector, bits: Bits) -> None:
-    for other, other_bits in store.borrowed:
+    for other, other_bits, _ in store.borrowed:
         shared = [cls for cls in selector.required() if cls in other.required()]
         if shared and bits.overlaps(other_bits):
             raise CoveyRuntimeError(

@@ -117,8 +117,7 @@ class Query(Generic[*Ts]):
         """Lend the packed terms as structured arrays, and an `Entity` term as the ids.
 
         Zero-copy where the rows lie together, and otherwise written back at the end of the block.
-        Inside it, structural changes raise, and these classes are to be reached only through the
-        arrays, which must not outlive it.
+        Inside it, structural changes raise. The arrays must not outlive it.
         """
         return arrays.lend(
             self._store, self._selector, self._linked_places if self._linked else None

@@ -78,8 +78,10 @@ def spawn(store: Tables, newcomers: Sequence[Newcomer]) -> list[int]:
     return ids
 
 
-def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | None) -> int:
-    """Do as `spawn` for one entity, in half the time."""
+def spawn_one(
+    store: Tables, values: Values, attach: Callable[[int], object] | None, *, wait: bool = False
+) -> int:
+    """Do as `spawn` for one entity, in half the time. With `wait`, see `call_waiting`."""
     store.check_unlocked()
     edge = store.edge(NOBODY, Op.ADD, tuple(values))
     id, take = store.coming_id(), store.claim(1)
@@ -102,7 +104,8 @@ def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | N
 
     if edge.observed:
         failures = Failures()
-        carry_out(store, (place, *entering({id: edge.entering}, failures)), failures)
+        enqueue, flush = entering({id: edge.entering}, failures)
+        carry_out(store, (place, enqueue) if wait else (place, enqueue, flush), failures)
         failures.propagate()
         return id
     try:
@@ -110,6 +113,13 @@ def spawn_one(store: Tables, values: Values, attach: Callable[[int], object] | N
     except BaseException as error:
         finish(store, error, place)
     return id
+
+
+def call_waiting(store: Tables, ids: list[int]) -> None:
+    """Call the enter hooks of entities that were spawned with no components, and told to wait."""
+    failures, observers = Failures(), store.edge(NOBODY, Op.ADD, ()).entering
+    carry_out(store, entering(dict.fromkeys(ids, observers), failures)[1:], failures)
+    failures.propagate()
 
 
 def add(store: Tables, id: int, values: Values) -> None:

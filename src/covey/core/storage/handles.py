@@ -17,6 +17,9 @@ from covey.core.storage.slots import SLOT_MASK, Int64s
 
 _new: Callable[[type], Any] = object.__new__
 
+Exchange = Callable[[int, bool], None]
+"""Brings an id's record from a copy into the pool; or, given true, from the pool into the copy."""
+
 _FEW = 1 << 14
 """Handles kept without asking whether anybody still holds them."""
 
@@ -37,7 +40,17 @@ class Handles:
     check out of each read and write: a released handle has None for a row, and indexing fails.
     """
 
-    __slots__ = ("_class", "_classes", "_data", "_layout", "_limit", "_row", "_store", "by_id")
+    __slots__ = (
+        "_class",
+        "_classes",
+        "_copies",
+        "_data",
+        "_layout",
+        "_limit",
+        "_row",
+        "_store",
+        "by_id",
+    )
 
     def __init__(self, store: Ids, layout: Layout, row: Callable[[int], int]) -> None:
         """`row` gives the index of a slot's record, in the array that `follow` is given."""
@@ -48,6 +61,7 @@ class Handles:
         self._limit = _FEW
         self._class: type | None = None
         self._classes: HandleClasses | None = None
+        self._copies: list[Exchange] = []
 
     def get(self, id: int) -> Any:
         """Return the handle of an entity that has this pool's class."""
@@ -99,6 +113,38 @@ class Handles:
         if self._classes is not None:
             self._classes.follow(data)
 
+    def add_copy(self, exchange: Exchange) -> None:
+        """Until `drop_copy`, have each use of a field go through a copy of some of the records."""
+        self._copies.append(exchange)
+        self._route()
+
+    def drop_copy(self, exchange: Exchange) -> None:
+        self._copies = [each for each in self._copies if each != exchange]
+        self._route()
+
+    def _route(self) -> None:
+        def exchange(handle: Any, name: str, written: bool) -> None:
+            if not name.startswith(("_covey", "__")) and handle._covey_row is not None:
+                for each in self._copies:
+                    each(handle._covey_id, written)
+
+        def read(handle: Any, name: str) -> Any:
+            exchange(handle, name, False)
+            return object.__getattribute__(handle, name)
+
+        def write(handle: Any, name: str, value: Any) -> None:
+            exchange(handle, name, False)
+            object.__setattr__(handle, name, value)
+            exchange(handle, name, True)
+
+        cls: Any
+        for cls in self._classes.by_path.values() if self._classes else ():
+            cls.__setattr__ = write if self._copies else object.__setattr__
+            if self._copies:
+                cls.__getattribute__ = read
+            elif "__getattribute__" in vars(cls):
+                del cls.__getattribute__
+
     def _forget_unused(self) -> None:
         refs = dict(zip(self.by_id, map(weakref.ref, self.by_id.values()), strict=True))
 
@@ -114,6 +160,8 @@ class Handles:
         classes.follow(self._data)
         self._classes = classes
         self._class = classes.whole
+        if self._copies:
+            self._route()
         return self._class
 
     def _gone(self, handle: Any) -> NoReturn:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from covey.core.components.packed import Columns, Layout
 from covey.core.interrupts import surely
 from covey.core.storage import single_records
-from covey.core.storage.bits import Bits
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
 from covey.core.storage.slots import (
@@ -33,9 +32,6 @@ Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the places, or a record for each: as a structured array or as columns."""
 Where = slice | Int64s | list[slice | Int64s]
 """What selects some records from a pool's `data`: one run, any rows, or several of those."""
-
-Loan = tuple[NDArray[Any], Callable[[], None]]
-"""Records, and what to call once they have been written."""
 
 _NO_BLOCKS: Int64s = np.zeros(0, np.int64)
 _SLIGHT_WASTE = 1 << 14
@@ -114,14 +110,6 @@ class Blocks:
         if not isinstance(where, slice):
             return self.data.take(where)
         return self.data[where] if self.data.itemsize else np.zeros(where.stop, self.data.dtype)
-
-    def put_back(self, where: Where, records: NDArray[Any]) -> None:
-        """Write what `get` gave to where it came from."""
-        start = 0
-        for each in where if isinstance(where, list) else [] if type(where) is slice else [where]:
-            stop = start + (each.stop - each.start if isinstance(each, slice) else len(each))
-            self.put(each, records[start:stop])
-            start = stop
 
     def put(self, where: Int64s | slice, records: Records) -> None:
         """Replace the records that `locate` found."""
@@ -227,15 +215,6 @@ class Pool(Blocks):
     def value(self, slot: int) -> Any:
         """Return a free-standing copy of a slot's record."""
         return self.read_value(self, self._store.place_at[slot])
-
-    def lend(self, bits: Bits, places: Int64s | None) -> Loan:
-        if places is None:
-            words = bits.words()
-            where = self.locate_bits(words, bits.mask[words])
-        else:
-            where = self.locate(places)
-        records = self.get(where)
-        return records, lambda: self.put_back(where, records)
 
     def prepare_move(self, move: Move, holders: NDArray[np.bool_] | None) -> Callable[[], None]:
         """Allocate, and return what moves the records of those entities that are `holders`."""

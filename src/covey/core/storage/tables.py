@@ -21,8 +21,9 @@ from covey.core.storage.bits import Bits
 from covey.core.storage.edges import Edge, Op, Outgoing, shape_after
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
+from covey.core.storage.loans import Loan
 from covey.core.storage.observers import Holding, Hook, Observer
-from covey.core.storage.pool import Loan, Pool
+from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
 from covey.core.storage.side_tables import SideTable, Ties
 from covey.core.storage.slots import SLOT_MASK, Int64s, Slots, Words, grown, pack
@@ -67,7 +68,7 @@ class Tables(Ids):
         """How many changes are half made, with their hooks running."""
         self.abandoned = False
         """Whether a change gave up with hooks uncalled, as when they recurse without end."""
-        self.borrowed: list[tuple[Any, Bits]] = []
+        self.borrowed: list[tuple[Any, Bits, list[Loan]]] = []
         """The `arrays()` blocks that are open. While there is one, the structure is locked."""
 
     # One entity
@@ -182,12 +183,15 @@ class Tables(Ids):
         return self.records_at(cls, self.places_of(slots))
 
     def records_at(self, cls: type, places: Slots) -> NDArray[Any]:
+        for *_, loans in self.borrowed:
+            for loan in loans:
+                loan.write_back()
         pool = self.pool(cls)
         return pool.get(pool.locate(places))
 
     def lend(self, cls: type, bits: Bits, places: Int64s | None) -> Loan:
         """Return a bitset's records, or some of them, to be written until the structure changes."""
-        return self.pool(cls).lend(bits, places)
+        return Loan(self, self.pool(cls), bits, places)
 
     def handles(self, cls: type) -> Handles:
         return self.pool(cls).handles
