@@ -7,3 +7,7 @@ import pytest
 needs_linux_bits = pytest.mark.skipif(
     sys.platform != "linux", reason="The file was made with the last bits of Linux's math.sin."
 )
+needs_posix = pytest.mark.skipif(
+    sys.platform == "win32",
+    reason="Windows has no fork, signals to others, or links for all users.",
+)

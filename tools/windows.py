@@ -28,6 +28,8 @@ ENVIRONMENT = os.environ | {
     "WINEDLLOVERRIDES": "ucrtbase=native,builtin;mscoree,mshtml,winedbg.exe=",
     "WINEPATH": f"Z:{PYTHON / 'Library' / 'bin'}",
     "PYTHONPATH": f"Z:{ROOT / 'src'}",
+    "PYTHONDONTWRITEBYTECODE": "",  # Or each process would compile NumPy and Numba anew.
+    "PYTHONPYCACHEPREFIX": f"Z:{HOME / 'bytecode'}",
     "SDL_VIDEODRIVER": "dummy",
     "SDL_AUDIODRIVER": "dummy",
 }

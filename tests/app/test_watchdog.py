@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from tests.platforms import needs_posix
+
 GAME = """
 import covey.app.runner
 from covey import compiled, packed
@@ -27,7 +29,7 @@ def setup(world):
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals.")
+@needs_posix
 @pytest.mark.parametrize("signals", [[signal.SIGINT, signal.SIGINT], [signal.SIGTERM]])
 def test_an_endless_compiled_loop_can_be_stopped(signals, tmp_path, monkeypatch):
     monkeypatch.delenv("COVEY_COMPILE", raising=False)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from covey.core.host import progress
+from tests.platforms import needs_posix
 
 MODEL = """
 import os, time
@@ -83,7 +84,7 @@ def test_dask_says_what_to_install(command, monkeypatch):
     assert (status, 'pip install "dask[distributed]"' in err) == (1, True)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@needs_posix
 @pytest.mark.parametrize("how", ["ctrl-c", "kill"])
 def test_stopping_keeps_what_is_done_and_leaves_nothing_running(how, write, read, until):
     write("", "hold3")

@@ -1,7 +1,6 @@
 """Systems with every kind of parameter leave one world, however they are run."""
 
 import multiprocessing
-import os
 import threading
 from typing import Annotated, NamedTuple
 
@@ -24,6 +23,7 @@ from covey import (
     where,
 )
 from covey.compiler import compiled_system, threads
+from tests.platforms import needs_posix
 
 
 @packed
@@ -240,7 +240,7 @@ def test_chunks_really_run_on_several_threads():
     assert len(seen) == 3
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@needs_posix
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_threads_work_after_a_fork(monkeypatch, spreads):
     monkeypatch.setenv("COVEY_THREADS", "3")

@@ -13,6 +13,7 @@ import pytest
 
 from tests.display import desktop  # noqa: F401
 from tests.inspector.clients import eventually, page_of
+from tests.platforms import needs_posix
 
 PROGRAM = """
 from dataclasses import dataclass, field
@@ -95,7 +96,7 @@ def test_a_paused_run_is_stepped_edited_and_resumed(launch, http):
     assert (ended["steps"], ended["report"]["mark"], len(ended["report"]["dts"])) == (5, 7, 5)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@needs_posix
 def test_ctrl_c_ends_a_paused_run_with_its_result(launch, http):
     process = launch("--inspect-paused")
     assert page_of(process, http).tick == 0
@@ -150,7 +151,7 @@ def test_with_no_page_open_an_error_ends_a_headless_run(launch):
     assert (process.returncode, out, err.count("AssertionError: unlucky")) == (1, "", 1)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@needs_posix
 def test_a_run_that_is_ended_while_an_error_stands_fails_and_saves_nothing(launch, http, tmp_path):
     process = launch("--inspect-paused", "--save", tmp_path / "world.covey")
     page = page_of(process, http)

@@ -15,6 +15,7 @@ from covey import CoveyError, FormatError, World, checksum, load, save
 from covey.persist import chunks, record, replay, tables
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
+from tests.platforms import needs_posix
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_a_missing_file_or_folder_is_the_usual_error(world, tmp_path):
         assert isinstance(caught.value, CoveyError)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
+@needs_posix
 def test_a_save_keeps_a_link_and_the_permissions(world, path):
     link = path.with_name("latest")
     link.symlink_to(path)

@@ -18,6 +18,7 @@ from covey.core.host.files import replacing
 from covey.persist import record, replay
 from tests.persist.parts import Box
 from tests.persist.test_sections import Debt, Note
+from tests.platforms import needs_posix
 
 BOUND = []
 
@@ -155,7 +156,7 @@ with record(world, sys.argv[1]):
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_posix
 def test_a_forked_child_leaves_the_recording_to_its_parent(path):
     subprocess.run([sys.executable, "-c", FORKING, path], check=True)
     played = World()
