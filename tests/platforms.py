@@ -9,5 +9,5 @@ needs_linux_bits = pytest.mark.skipif(
 )
 needs_posix = pytest.mark.skipif(
     sys.platform == "win32",
-    reason="Windows has no fork, signals to others, or links for all users.",
+    reason="Needs the fork, signals or links of POSIX.",
 )
