@@ -9,7 +9,7 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from covey.batch.cluster import connect
+from covey.batch.dispatch import connect
 from covey.core.errors import ClusterError
 
 MODEL = """
@@ -113,7 +113,7 @@ def test_an_address_where_nothing_listens_is_named():
 
 
 def test_a_cluster_with_another_version_is_refused(monkeypatch):
-    monkeypatch.setattr("covey.batch.cluster.own_version", lambda: "0.0.0")
+    monkeypatch.setattr("covey.batch.dispatch.own_version", lambda: "0.0.0")
     with (
         local_cluster(n_workers=0) as cluster,
         pytest.raises(ClusterError, match=r"The scheduler has Covey .* Install Covey 0\.0\.0"),

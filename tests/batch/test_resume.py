@@ -5,8 +5,8 @@ import pytest
 
 from covey import FormatError
 from covey.batch.plan import Plan
+from covey.batch.results_file import ResultsFile
 from covey.batch.resume import resume
-from covey.batch.table import Table
 
 GRID = {"rate": [-0.5, 1 / 3, 2000.0], "name": ["=é", "007"], "fast": [True]}
 
@@ -14,7 +14,7 @@ GRID = {"rate": [-0.5, 1 / 3, 2000.0], "name": ["=é", "007"], "fast": [True]}
 @pytest.fixture
 def written(folder):
     plan = Plan(GRID, 1)
-    table = Table(folder / "out.csv", plan.columns)
+    table = ResultsFile(folder / "out.csv", plan.columns)
     table.create()
     for run in range(len(plan)):
         results = {"mean": f"{run}.25", "note": 'a,"b"\nü', "checksum": "ab12", "error": ""}
@@ -26,7 +26,7 @@ def written(folder):
 def take_up(folder):
     def take_up(content, grid=GRID, seeds=1):
         plan = Plan(grid, seeds)
-        table = Table(folder / "out.csv", plan.columns)
+        table = ResultsFile(folder / "out.csv", plan.columns)
         table.path.write_bytes(content)
         try:
             resume(table, plan, GRID.__contains__)

@@ -7,8 +7,8 @@ import pytest
 from covey import CoveyError, World, checksum, restore, snapshot
 from covey.batch import collect, sweep
 from covey.batch.plan import Plan
+from covey.batch.results_file import ResultsFile
 from covey.batch.resume import resume
-from covey.batch.table import Table
 
 MODEL = """
 from covey.app import Quit
@@ -80,7 +80,7 @@ def test_every_gives_a_row_for_each_reported_step_and_resumes_whole_runs(
     ends = [f"{row['checksum']},".encode() for row in rows if row["checksum"]]
     for size in range(content.index(b"ZeroDiv")):
         Path("out.csv").write_bytes(content[:size])
-        resume(table := Table(Path("out.csv"), plan.leading), plan, bool)
+        resume(table := ResultsFile(Path("out.csv"), plan.leading), plan, bool)
         assert list(table.rows) == list(range(sum(end in content[:size] for end in ends))), size
 
     Path("out.csv").write_bytes(content.replace(b"99,0,4,4,,\r\n", b""))

@@ -5,7 +5,7 @@ import pytest
 import covey
 from covey import CoveyError, World
 from covey.app.program import Program
-from covey.inspector.snapshots import MOST
+from covey.inspector.handlers import MOST_SNAPSHOTS
 from covey.persist import record, replay
 from covey.persist.replaying import Playback
 from covey.world import internals
@@ -69,11 +69,11 @@ def test_a_rewind_goes_back_and_pauses_any_number_of_times(world, page):
 
 
 def test_snapshots_are_limited_and_none_is_dropped_in_silence(page):
-    for _ in range(MOST):
+    for _ in range(MOST_SNAPSHOTS):
         page.ask("snapshot")
     with pytest.raises(CoveyError, match="Delete one first"):
         page.ask("snapshot")
-    assert len(page.ask("status")["snapshots"]) == MOST
+    assert len(page.ask("status")["snapshots"]) == MOST_SNAPSHOTS
 
 
 def test_a_world_that_cannot_be_snapshotted_says_why(world, page):

@@ -65,7 +65,7 @@ def test_a_loop_that_draws_goes_on_drawing_while_paused(world, served, dts):
 @pytest.mark.parametrize("window", [False, True])
 def test_time_does_not_jump_when_a_real_time_loop_resumes(world, dts, monkeypatch, window):
     now, pause = 0.0, 100.0
-    monkeypatch.setattr("covey.inspector.pause_control.perf_counter", lambda: now)
+    monkeypatch.setattr("covey.inspector.session.perf_counter", lambda: now)
     with serve(world, window=window) as inspector:
 
         def wait(queue, seconds):
@@ -73,7 +73,7 @@ def test_time_does_not_jump_when_a_real_time_loop_resumes(world, dts, monkeypatc
             now += min(seconds, 1.0)
             inspector.paused = now < pause
 
-        monkeypatch.setattr("covey.inspector.request_queue.RequestQueue.wait", wait)
+        monkeypatch.setattr("covey.inspector.handlers.RequestQueue.wait", wait)
         last = now
         while len(dts) < 6:
             now += 0.5

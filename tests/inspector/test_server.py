@@ -13,7 +13,7 @@ import pytest
 
 from covey import CoveyError, World
 from covey.inspector import messages, serve
-from covey.inspector.routes import LARGEST_REQUEST
+from covey.inspector.server import LARGEST_REQUEST
 from covey.world import internals
 from tests.inspector.parts import Box, Health
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from covey import CoveyError, Dying, FormatError, World, checksum, scenes
-from covey.scenes import limits
+from covey.scenes import document
 from tests.scenes import classes
 from tests.scenes.classes import Cargo, Health, Position, Shell, Side, Target, Team, Turret
 
@@ -134,7 +134,7 @@ def heirs():
 
 TOO_MUCH = {
     "heirs.json": (heirs, "entities: It expands to 50,015,000 values"),
-    "size.toml": (lambda: "#" * (limits.FILE_BYTES + 1), "larger than a scene may be"),
+    "size.toml": (lambda: "#" * (document.MOST_BYTES + 1), "larger than a scene may be"),
     "lists.json": (lambda: "[" * 1_000_000, "nest more than 64"),
     "lists.toml": (lambda: "a = " + "[" * 1_000_000, "nest more than 64"),
     "some lists.toml": (lambda: "a = " + "[" * 70 + "]" * 70, "nest more than 64"),

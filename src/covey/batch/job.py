@@ -16,10 +16,10 @@ from covey.app.plain import plain
 from covey.app.runner import Run
 from covey.batch import pickling
 from covey.batch.bundle import Bundle
-from covey.batch.cells import figure
 from covey.batch.module_state import Changes
 from covey.batch.origin import watching_files
 from covey.batch.pickling import TYPED_IN
+from covey.batch.results_file import figure
 from covey.core.errors import SettingError, UnsavableError
 from covey.core.reflect import bytecode
 
@@ -71,7 +71,7 @@ class Job:
                 except UnsavableError as error:
                     return Outcome(reports, unsavable=str(error), files=files)
         except BaseException as error:
-            return Outcome(error=describe(error) + _place(error, self.bundle))
+            return Outcome(error=describe(error) + _location(error, self.bundle))
         finally:
             os.chdir(folder)
 
@@ -87,7 +87,7 @@ def describe(error: BaseException) -> str:
     return line if len(line) <= LONGEST_ERROR else line[:LONGEST_ERROR] + "..."
 
 
-def _place(error: BaseException, bundle: Bundle) -> str:
+def _location(error: BaseException, bundle: Bundle) -> str:
     """The last line of the user's own that the error passed through."""
     paths = bundle.paths
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):

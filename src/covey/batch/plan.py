@@ -15,12 +15,10 @@ from typing import Any
 import numpy as np
 
 from covey.app.plain import Other, contents, is_dataset, plain
-from covey.batch.cells import figure, text_of
 from covey.batch.pickling import Hash, digest
+from covey.batch.results_file import RESERVED, SEED, STEP, figure, text_of
 from covey.core.errors import SettingError, UsageError
 
-SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
-RESERVED = (SEED, CHECKSUM, ERROR)
 MOST_RUNS = 10_000_000  # Every row is held in memory.
 _BARE = (NoneType, bool, int, float, str)
 
@@ -34,9 +32,9 @@ class Axis:
     values: list[Any]
     texts: list[str]
 
-    def printed(self, place: int) -> str:
+    def printed(self, index: int) -> str:
         """Return a value as earlier files have it: a dataset's short print, or an array in full."""
-        value = self.values[place]
+        value = self.values[index]
         return text_of(figure(value)) if isinstance(value, np.ndarray) else _text(value, str)
 
 
@@ -85,22 +83,22 @@ class Plan:
     def __len__(self) -> int:
         return math.prod(len(axis.values) for axis in self.axes)
 
-    def number(self, places: Iterable[int]) -> int:
-        """Return the run that has, on each axis, the value at this place."""
+    def number(self, indexes: Iterable[int]) -> int:
+        """Return the run that has, on each axis, the value at this index."""
         run = 0
-        for axis, place in zip(self.axes, places, strict=True):
-            run = run * len(axis.values) + place
+        for axis, index in zip(self.axes, indexes, strict=True):
+            run = run * len(axis.values) + index
         return run
 
     def values(self, run: int) -> dict[str, Any]:
-        return {axis.column: axis.values[place] for axis, place in self._places(run)}
+        return {axis.column: axis.values[index] for axis, index in self._indexes(run)}
 
     def texts(self, run: int) -> dict[str, str]:
-        return {axis.column: axis.texts[place] for axis, place in self._places(run)}
+        return {axis.column: axis.texts[index] for axis, index in self._indexes(run)}
 
     def pickled_settings(self, run: int) -> dict[str, bytes]:
-        places = zip(self._places(run), self._pickled, strict=False)
-        return {axis.name: pickled[place] for (axis, place), pickled in places}
+        indexes = zip(self._indexes(run), self._pickled, strict=False)
+        return {axis.name: pickled[index] for (axis, index), pickled in indexes}
 
     def report_columns(self, report: Mapping[str, object]) -> dict[str, object]:
         """Return a report by column: a key that another column has taken becomes `report.KEY`."""
@@ -113,12 +111,12 @@ class Plan:
             columns[column] = value
         return columns
 
-    def _places(self, run: int) -> list[tuple[Axis, int]]:
-        places = []
+    def _indexes(self, run: int) -> list[tuple[Axis, int]]:
+        indexes = []
         for axis in reversed(self.axes):
-            run, place = divmod(run, len(axis.values))
-            places.append((axis, place))
-        return places[::-1]
+            run, index = divmod(run, len(axis.values))
+            indexes.append((axis, index))
+        return indexes[::-1]
 
 
 def whole_number(name: str, value: Any, least: int) -> int:

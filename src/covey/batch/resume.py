@@ -9,9 +9,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
-from covey.batch.csv_file import CsvFile, CsvRecord, decimal_mark, read_csv, readings, written_text
-from covey.batch.plan import CHECKSUM, ERROR, RESERVED, SEED, STEP, Axis, Plan
-from covey.batch.table import Table, folded, loosely
+from covey.batch.plan import Axis, Plan
+from covey.batch.results_file import (
+    CHECKSUM,
+    ERROR,
+    RESERVED,
+    SEED,
+    STEP,
+    CsvFile,
+    CsvRecord,
+    ResultsFile,
+    decimal_mark,
+    folded,
+    loosely,
+    read_csv,
+    readings,
+    written_text,
+)
 from covey.core.errors import FormatError, ResultsError
 
 # A spreadsheet saves a fraction as it shows it: 0.333333333, or 3.33333E-07.
@@ -22,7 +36,7 @@ _HASH_OF_0_2 = re.compile(r" [0-9a-f]{16}\b")
 
 
 def resume(
-    table: Table,
+    table: ResultsFile,
     plan: Plan,
     is_setting: Callable[[str], bool],
     check_origin: Callable[[], None] = lambda: None,
@@ -41,7 +55,7 @@ def resume(
         table.adopt([])  # No more than a header, which may itself be cut short.
         return []
     file = read_csv(text, table.path.name)
-    earlier = _Earlier(file, plan, table.path.name)
+    earlier = _EarlierRuns(file, plan, table.path.name)
     if earlier.has_results():
         check_origin()
     earlier.check_columns(is_setting)
@@ -52,12 +66,12 @@ def resume(
     return doubts
 
 
-class _Earlier:
+class _EarlierRuns:
     def __init__(self, file: CsvFile, plan: Plan, name: str) -> None:
         self._file, self._plan, self._name = file, plan, name
         self.columns = _column_names(file, [*plan.leading, *RESERVED])
-        self._places = {
-            axis.column: {text: place for place, text in enumerate(axis.texts)}
+        self._indexes = {
+            axis.column: {text: index for index, text in enumerate(axis.texts)}
             for axis in plan.axes
         }
         self._mark: str | None = None
@@ -91,11 +105,11 @@ class _Earlier:
 
     def match_objects(self, axis: Axis, allow_changes: bool) -> str | None:
         """Match by their order the objects that 0.2.0 named by a hash of its own. Warn of that."""
-        places = self._places[axis.column]
+        indexes = self._indexes[axis.column]
         if not (ours := [at for at, text in enumerate(axis.texts) if _HASH.search(text)]):
             return None
         cells = dict.fromkeys(row[axis.column] for _, row in self._whole_rows())
-        theirs = [cell for cell in cells if cell not in places and _HASH_OF_0_2.search(cell)]
+        theirs = [cell for cell in cells if cell not in indexes and _HASH_OF_0_2.search(cell)]
         if not theirs or len(theirs) > len(ours):
             return None
         known = f"{self._name} is from Covey 0.2.0, so its objects for {axis.name}"
@@ -105,7 +119,7 @@ class _Earlier:
                 f"{len(ours)}. If they are the first, resume with --allow-changes "
                 "(in Python, allow_changes=True)."
             )
-        places |= zip(theirs, ours, strict=False)
+        indexes |= zip(theirs, ours, strict=False)
         return f"{known} are taken to be these, in this order."
 
     def rows(self) -> dict[int, list[dict[str, str]]]:
@@ -119,7 +133,7 @@ class _Earlier:
         done: dict[int, dict[int, dict[str, str]]] = {}
         lines: dict[tuple[int, int], int] = {}
         for line, row in rows:
-            run = self._plan.number(self._place(a, row[a.column], line) for a in self._plan.axes)
+            run = self._plan.number(self._index(a, row[a.column], line) for a in self._plan.axes)
             if row[ERROR].strip():
                 continue
             for column in numeric - set(self._plan.leading):
@@ -192,7 +206,7 @@ class _Earlier:
 
         In a file as a sweep wrote it, "1,5" is text, and is left alone.
         """
-        respelt = any(row[c] not in places for c, places in self._places.items() for row in rows)
+        respelt = any(row[c] not in indexes for c, indexes in self._indexes.items() for row in rows)
         if self._file.delimiter == "," and not respelt:
             return set()
         absent = ("", "nan", "inf", "-inf", "none")
@@ -216,19 +230,19 @@ class _Earlier:
             f"{found[',']}. Save the file with decimal points and no thousands separators."
         )
 
-    def _place(self, axis: Axis, cell: str, line: int) -> int:
+    def _index(self, axis: Axis, cell: str, line: int) -> int:
         """Return which of an axis's values a cell holds."""
-        places = self._places[axis.column]
-        if cell not in places:
+        indexes = self._indexes[axis.column]
+        if cell not in indexes:
             number = self._number(cell, axis.column, line)
             alike = [at for at, text in enumerate(axis.texts) if _alike(text, cell, number)]
             alike = alike or [at for at in range(len(axis.texts)) if axis.printed(at) == cell]
             if len(alike) != 1:
-                raise self._stranger(axis, cell, line, [axis.texts[at] for at in alike])
-            places[cell] = alike[0]
-        return places[cell]
+                raise self._unknown_value(axis, cell, line, [axis.texts[at] for at in alike])
+            indexes[cell] = alike[0]
+        return indexes[cell]
 
-    def _stranger(self, axis: Axis, cell: str, line: int, alike: list[str]) -> FormatError:
+    def _unknown_value(self, axis: Axis, cell: str, line: int, alike: list[str]) -> FormatError:
         quoted = json.dumps(cell, ensure_ascii=False)
         where = f"{self._name}, line {line}: {axis.column} is {quoted}"
         if alike:

@@ -19,15 +19,14 @@ from covey.app.program import Program
 from covey.app.runner import HEADLESS_STEPS
 from covey.batch import module_state, pickling
 from covey.batch.bundle import PROGRAM, Bundle, visiting
-from covey.batch.cells import text_of
 from covey.batch.collecting import Report
 from covey.batch.dispatch import Dispatch
 from covey.batch.job import Job, Outcome, check_namesakes, typed_in
 from covey.batch.origin import Origin, OriginFile
-from covey.batch.plan import CHECKSUM, ERROR, SEED, STEP, Plan, whole_number
+from covey.batch.plan import Plan, whole_number
 from covey.batch.processes import survey
+from covey.batch.results_file import CHECKSUM, ERROR, SEED, STEP, ResultsFile, folded, text_of
 from covey.batch.resume import resume as resume_table
-from covey.batch.table import Table, folded
 from covey.core.errors import CoveyTypeError, ResultsExistError, UsageError
 from covey.core.host.progress import ProgressBar
 
@@ -160,7 +159,7 @@ class Sweep:
         """A warning, once a run has ended in a world that has no checksum."""
         self._settings = program.settings
         self._origin: OriginFile | None = None
-        self._table: Table | None = None
+        self._table: ResultsFile | None = None
 
     @property
     def left(self) -> list[int]:
@@ -170,7 +169,7 @@ class Sweep:
 
     def write_to(self, out: Path, resume: bool, allow_changes: bool) -> str | None:
         """Start the results file, or take up an existing one. Return a warning, if there is one."""
-        table = Table(out.expanduser().resolve(), self.plan.leading)
+        table = ResultsFile(out.expanduser().resolve(), self.plan.leading)
         origin = OriginFile(table.path, self._own_origin(), self._files_named())
         doubts: list[str] = []
 

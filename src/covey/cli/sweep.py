@@ -58,7 +58,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     # Imported here to keep the other commands' start quick.
-    from covey.batch.cluster import connect
+    from covey.batch.dispatch import connect
 
     work = _prepare(options)
     tally = None

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from itertools import count
 from time import perf_counter
 from typing import Any, assert_never
 
-from covey.core.errors import CoveyRuntimeError
+from covey.core.errors import CoveyKeyError, CoveyRuntimeError
 from covey.core.host.tracebacks import user_traceback
 from covey.inspector import details, listing, map_view, messages
-from covey.inspector.request_queue import RequestQueue
-from covey.inspector.snapshots import Snapshots
 from covey.inspector.text import clip, explain
 from covey.inspector.timings import Timings
 from covey.persist.recording import Recorder
+from covey.persist.snapshots import Snapshot, restore, snapshot
 from covey.persist.state import journal_of
 from covey.world import World, internals
 
@@ -24,6 +30,12 @@ HIDDEN_ATTENTION = 90.0
 LONGEST_TRACEBACK = 20_000
 RECORDING = "This run is being recorded, and its replay would lack an edit made from here."
 REPLAYING = "This run is a replay, and a change made from here would lead it astray."
+
+LONGEST_WAIT = 0.1
+"""Seconds. On Windows, Ctrl-C is not heard during a wait."""
+
+MOST_SNAPSHOTS = 12
+"""Each is as large as the world."""
 
 
 class Handlers:
@@ -176,3 +188,108 @@ class Handlers:
             **self._timings.table(),
             "snapshots": self._snapshots.table(),
         }
+
+
+class RequestQueue:
+    """The one crossing between threads: the server leaves work here for the world."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[Callable[[], object], Future[object]]] = deque()
+        self.closed = False
+        self._arrived = threading.Event()
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[[], object]) -> Future[object]:
+        """Queue some work, from any thread. If its future is cancelled, it is never begun."""
+        future: Future[object] = Future()
+        with self._lock:
+            if self.closed:
+                future.cancel()
+                return future
+            while self.waiting and self.waiting[0][1].cancelled():
+                self.waiting.popleft()  # Or they would pile up at a world that is not stepped.
+            self.waiting.append((work, future))
+            self._arrived.set()
+        return future
+
+    def is_awaited(self) -> bool:
+        """Return whether any work is here that has not been withdrawn."""
+        with self._lock:
+            return any(not future.cancelled() for _, future in self.waiting)
+
+    def wait(self, seconds: float) -> None:
+        """Return when there is work, and at the latest after `seconds` or `LONGEST_WAIT`."""
+        self._arrived.wait(min(seconds, LONGEST_WAIT))
+
+    def run(self) -> None:
+        """Do the work that is here now. What comes meanwhile waits, so the world gets its turn."""
+        for _ in range(len(self.waiting)):
+            with self._lock:
+                if not self.waiting:
+                    return
+                work, future = self.waiting.popleft()
+                if not self.waiting:
+                    self._arrived.clear()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:
+                    future.set_exception(error)
+                except BaseException:
+                    future.set_exception(RuntimeError("The program was interrupted."))
+                    raise
+
+    def close(self) -> None:
+        with self._lock:
+            self.closed = True
+            while self.waiting:
+                self.waiting.popleft()[1].cancel()
+            self._arrived.set()
+
+
+@dataclass(frozen=True)
+class _Kept:
+    state: Snapshot
+    tick: int
+    entities: int
+    taken: float
+
+
+class Snapshots:
+    """Those taken from the page, and rewinding to them."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._kept: dict[int, _Kept] = {}
+        self._numbers = count(1)
+
+    def take(self) -> None:
+        world = self._world
+        if len(self._kept) >= MOST_SNAPSHOTS:
+            raise CoveyRuntimeError(
+                f"There is room for {MOST_SNAPSHOTS} snapshots. Delete one first."
+            )
+        try:
+            state = snapshot(world)
+        except Exception as error:
+            raise CoveyRuntimeError(
+                f"This world cannot be snapshotted, so it cannot be rewound. {explain(error)}"
+            ) from error
+        self._kept[next(self._numbers)] = _Kept(state, world.time.tick, len(world), time.time())
+
+    def rewind(self, number: int) -> None:
+        if number not in self._kept:
+            raise CoveyKeyError(f"There is no snapshot {number}. It may have been deleted.")
+        restore(self._world, self._kept[number].state)
+
+    def forget(self, number: int) -> None:
+        self._kept.pop(number, None)
+
+    def clear(self) -> None:
+        self._kept = {}
+
+    def table(self) -> list[dict[str, float]]:
+        return [
+            {"number": number, "tick": kept.tick, "entities": kept.entities, "taken": kept.taken}
+            for number, kept in self._kept.items()
+        ]

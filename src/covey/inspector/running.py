@@ -9,8 +9,7 @@ from typing import Protocol
 
 from covey.app.runner import Driver, Run
 from covey.inspector.handlers import Handlers
-from covey.inspector.pause_control import BREATH
-from covey.inspector.session import open_server
+from covey.inspector.session import BREATH, open_server
 from covey.world import internals
 
 

@@ -12,21 +12,21 @@ from covey.core.host import bundle
 from covey.persist.files import checked_path
 from covey.persist.type_registry import TypeRegistry, Types
 from covey.scenes import document, spawning
-from covey.scenes.place import Place
+from covey.scenes.document import Location
 from covey.scenes.templates import Outline, Template, same_form
 from covey.scenes.values import Reader
 from covey.world import World, internals
 
 
 def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
-    """Read a .toml or .json scene, or raise `FormatError` with the place that is wrong.
+    """Read a .toml or .json scene, or raise `FormatError` with the location that is wrong.
 
     `types` lists your classes, or modules that hold them. The file can name those and Covey's own.
     """
     name = checked_path(path)
     reader = Reader(TypeRegistry(types))
-    place = Place(name)
-    return Scene(Outline(document.load(bundle.located(name), place), place, reader), place)
+    location = Location(name)
+    return Scene(Outline(document.load(bundle.located(name), location), location, reader), location)
 
 
 class Prefab(NeverComponent):
@@ -51,16 +51,16 @@ class Prefab(NeverComponent):
         return spawning.spawn(internals(world).store, (self._template,), root)[0]
 
     def __repr__(self) -> str:
-        return f"<Prefab {self._template.place.step!r}>"
+        return f"<Prefab {self._template.location.step!r}>"
 
 
 class Scene(NeverComponent):
     """What one file describes. It belongs to no world, and never changes. Get one from `read`."""
 
-    def __init__(self, outline: Outline, place: Place) -> None:
+    def __init__(self, outline: Outline, location: Location) -> None:
         self._entities = outline.entities
-        self._prefabs = _Prefabs({k: Prefab(v) for k, v in outline.prefabs.items()}, place)
-        self._file = place.step
+        self._prefabs = _Prefabs({k: Prefab(v) for k, v in outline.prefabs.items()}, location)
+        self._file = location.step
 
     @property
     def prefabs(self) -> Mapping[str, Prefab]:
@@ -80,14 +80,16 @@ class Scene(NeverComponent):
 
 
 class _Prefabs(Mapping[str, Prefab]):
-    def __init__(self, prefabs: dict[str, Prefab], place: Place) -> None:
+    def __init__(self, prefabs: dict[str, Prefab], location: Location) -> None:
         self._by_name = prefabs
-        self._place = place
+        self._location = location
 
     def __getitem__(self, name: str) -> Prefab:
         found = self._by_name.get(name) or self._by_name.get(same_form(str(name)))
         if found is None:
-            raise UnknownPrefabError(str(self._place.unknown("prefab", str(name), self._by_name)))
+            raise UnknownPrefabError(
+                str(self._location.unknown("prefab", str(name), self._by_name))
+            )
         return found
 
     def __iter__(self) -> Iterator[str]:

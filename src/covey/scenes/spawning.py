@@ -5,18 +5,23 @@ So a refusal leaves the world as it was, and an `on_start` finds the whole scene
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from covey.core.components.classes import check_unowned
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.store import Link, Store
+from covey.core.relations import walks
+from covey.core.relations.lists import Lists
+from covey.core.relations.table import LinkTable
 from covey.core.storage.changes import Values
-from covey.scenes import links
-from covey.scenes.place import Place, quote
+from covey.core.storage.slots import SLOT_MASK
+from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Find
-from covey.scenes.templates import Template, check_complete, same_form
+from covey.scenes.templates import Template, WrittenLink, check_complete, same_form
 
 _OUTSIDE = -1
 
@@ -65,7 +70,7 @@ def spawn(store: Store, templates: Sequence[Template], root: Root | None = None)
     written = [
         (store.coming_id(n), m.template.links) for n, m in enumerate(members) if m.template.links
     ]
-    ids = store.spawn_linked(newcomers, links.resolve(store, parented, written, find))
+    ids = store.spawn_linked(newcomers, _resolve_links(store, parented, written, find))
     tops = (id for id, member in zip(ids, members, strict=True) if member.parent == _OUTSIDE)
     return list(map(store.entity, tops))
 
@@ -90,19 +95,19 @@ def _finder(store: Store, members: list[_Member]) -> Find:
             continue
         if name in store.names.by_name or name in coming:
             holder = store.names.by_name.get(name)
-            raise template.place.error(
+            raise template.location.error(
                 f"The name {quote(name)} is taken by "
                 f"{store.label(holder) if holder else 'another entity of this spawn'}. Names are "
                 "unique: despawn that one first, or leave the name out."
             )
         coming[name] = store.coming_id(index)
 
-    def find(name: str, place: Place) -> Entity:
+    def find(name: str, location: Location) -> Entity:
         for spelling in (name, same_form(name)):
             if id := coming.get(spelling) or store.names.by_name.get(spelling):
                 return store.entity(id)
         hint = " No entity of this spawn or of the world has that name."
-        raise place.unknown("entity", name, [*coming, *store.names.by_name], hint)
+        raise location.unknown("entity", name, [*coming, *store.names.by_name], hint)
 
     return find
 
@@ -120,3 +125,56 @@ def _values(template: Template, overrides: Values, find: Find) -> Values:
             made, layout = recipe.make(find), layout_of(cls)
             values[cls] = layout.record(made) if layout else made
     return values | overrides if overrides else values
+
+
+def _resolve_links(
+    store: Store,
+    parented: list[Link],
+    written: Iterable[tuple[int, dict[type, tuple[WrittenLink, ...]]]],
+    find: Find,
+) -> list[Link]:
+    """Return the links to parents, and then those written for each coming id; or raise."""
+    links = list(parented)
+    known_links: dict[LinkTable, dict[tuple[int, int], WrittenLink]] = {}
+    targets: dict[tuple[LinkTable, int], int] = {}
+    for source, by_class in written:
+        for cls, each in ((cls, each) for cls, some in by_class.items() for each in some):
+            table, target = store.links.table(cls, ""), find(each.target, each.location).id
+            if not known_links:
+                targets = {(link[0], link[1]): link[3] for link in parented}
+            known, rules = known_links.setdefault(table, {}), table.rules
+            value = each.value.make(find)
+            ends = [(source, target), (target, source)][: 1 + rules.symmetric]
+            if repeated := next((pair for pair in ends if pair in known), None):
+                if repeated == ends[0] or value != known[repeated].value.make(find):
+                    raise each.location.error(
+                        f"That link is given at {known[repeated].location.path} too."
+                    )
+                continue  # A symmetric link may be written at both its ends.
+            for end, other in ends if rules.exclusive else ():
+                held = table.target(end) if store.alive(end) else 0
+                if targets.setdefault((table, end), held or other) != other:
+                    whose = "this entity" if end == source else quote(each.target)
+                    raise each.location.error(
+                        f"{cls.__name__} is exclusive, and {whose} has another target already."
+                    )
+            known[source, target] = each
+            links.append(
+                (table, source, table.layout.record(value) if table.layout else value, target)
+            )
+    for table, known in known_links.items():
+        if table.rules.acyclic:
+            _check_acyclic(table, links, known)
+    return links
+
+
+def _check_acyclic(
+    table: LinkTable, links: list[Link], written: dict[tuple[int, int], WrittenLink]
+) -> None:
+    # No link leads from the world to a newcomer, so a cycle lies among these alone.
+    pairs = np.array([link[1::2] for link in links if link[0] is table], np.int64) & SLOT_MASK
+    if ring := set(walks.cycle(Lists(False), pairs[:, 0], pairs[:, 1], replacing=False)):
+        on_it = (each for pair, each in written.items() if {id & SLOT_MASK for id in pair} <= ring)
+        raise next(on_it).location.error(
+            f"This link is on a cycle, and {table.cls.__name__} is acyclic."
+        )

@@ -5,13 +5,11 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from covey.core.components.packed import layout_of
 from covey.core.components.relation import rules_of
-from covey.scenes import limits
-from covey.scenes.links import Link, read_links
-from covey.scenes.place import Place, quote
+from covey.scenes.document import MOST_ENTITIES, MOST_NESTING, MOST_VALUES, Location, quote
 from covey.scenes.recipes import Instance, Recipe, no_entities
 from covey.scenes.values import Reader
 
@@ -24,16 +22,22 @@ _PREFAB_KEYS = ("extends", "components", "links", "children", "disabled")
 _ENTITY_KEYS = ("name", "prefab", "components", "links", "children", "disabled")
 
 
+class WrittenLink(NamedTuple):
+    target: str
+    value: Recipe
+    location: Location
+
+
 @dataclass(slots=True)
 class Template:
     """One entity to be, with its descendants. Prefabs are shared here and expanded by a spawn."""
 
-    place: Place
+    location: Location
     name: str | None = None
     components: dict[type, Recipe] = field(default_factory=dict)
     records: dict[type, tuple[Any, ...]] = field(default_factory=dict)
     """The packed components that are the same in every spawn, ready to store."""
-    links: dict[type, tuple[Link, ...]] = field(default_factory=dict)
+    links: dict[type, tuple[WrittenLink, ...]] = field(default_factory=dict)
     disabled: tuple[type, ...] = ()
     child_lists: tuple[list[Template], ...] = ()
     """The children: those of each prefab that it extends, then its own."""
@@ -55,23 +59,23 @@ class Template:
 class Outline:
     """Reads the prefabs and entities of one document."""
 
-    def __init__(self, document: Any, place: Place, reader: Reader) -> None:
+    def __init__(self, document: Any, location: Location, reader: Reader) -> None:
         self._reader = reader
-        top = place.table(document, 'a table with "prefabs" and "entities"')
-        _check_version(top.get("version", VERSION), place.at("version"))
-        _check_keys(top, _TOP_KEYS, place)
-        self._place = place.at("prefabs")
-        written = self._place.table(_given(top, "prefabs", {}), "a table of prefabs by name")
+        top = location.table(document, 'a table with "prefabs" and "entities"')
+        _check_version(top.get("version", VERSION), location.at("version"))
+        _check_keys(top, _TOP_KEYS, location)
+        self._location = location.at("prefabs")
+        written = self._location.table(_given(top, "prefabs", {}), "a table of prefabs by name")
         self._written = {same_form(name): entry for name, entry in written.items()}
         if len(self._written) < len(written):
-            raise self._place.error("Two prefabs have names that differ only in Unicode form.")
+            raise self._location.error("Two prefabs have names that differ only in Unicode form.")
         self._read: dict[str, Template] = {}
         self._reading: list[str] = []
         self._level = 0
         self._trials_left = _TRIAL_VALUES
-        self.prefabs = {name: self._prefab(name, self._place) for name in self._written}
-        self.entities = self._entities(_given(top, "entities", []), place.at("entities"))
-        everything = Template(place.at("entities"))
+        self.prefabs = {name: self._prefab(name, self._location) for name in self._written}
+        self.entities = self._entities(_given(top, "entities", []), location.at("entities"))
+        everything = Template(location.at("entities"))
         _adopt(everything, self.entities)
         for template in (*self.prefabs.values(), everything):
             _check_size(template, template is not everything)
@@ -79,7 +83,7 @@ class Outline:
             check_complete(template, template.components)
         _check_names(self.entities)
 
-    def _prefab(self, name: str, used_at: Place) -> Template:
+    def _prefab(self, name: str, used_at: Location) -> Template:
         name = same_form(name)
         if name in self._reading:
             cycle = " -> ".join(map(quote, [*self._reading[self._reading.index(name) :], name]))
@@ -88,53 +92,59 @@ class Outline:
             raise used_at.unknown("prefab", name, self._written)
         if name not in self._read:
             self._reading.append(name)
-            self._read[name] = self._template(self._written[name], self._place.at(name), "extends")
+            self._read[name] = self._template(
+                self._written[name], self._location.at(name), "extends"
+            )
             self._reading.pop()
         return self._read[name]
 
-    def _entities(self, entries: Any, place: Place) -> list[Template]:
-        entries = place.items(entries, "a list of entities ([[double brackets]] in TOML)")
-        if len(entries) > limits.ENTITIES:
-            raise _too_many(place, len(entries))
-        return [self._template(entry, place.at(i), "prefab") for i, entry in enumerate(entries)]
+    def _entities(self, entries: Any, location: Location) -> list[Template]:
+        entries = location.items(entries, "a list of entities ([[double brackets]] in TOML)")
+        if len(entries) > MOST_ENTITIES:
+            raise _too_many(location, len(entries))
+        return [self._template(entry, location.at(i), "prefab") for i, entry in enumerate(entries)]
 
-    def _template(self, entry: Any, place: Place, base_key: str) -> Template:
+    def _template(self, entry: Any, location: Location, base_key: str) -> Template:
         is_prefab = base_key == "extends"
-        entry = place.table(entry, "a prefab, as a table" if is_prefab else "an entity, as a table")
+        entry = location.table(
+            entry, "a prefab, as a table" if is_prefab else "an entity, as a table"
+        )
         name = None if is_prefab else entry.get("name")
         if name is not None:
             if not isinstance(name, str) or not name:
-                raise place.at("name").mismatch(name, "a name in quotes")
+                raise location.at("name").mismatch(name, "a name in quotes")
             name = same_form(name)
-            place = place._replace(name=name)
-        _check_keys(entry, _PREFAB_KEYS if is_prefab else _ENTITY_KEYS, place)
+            location = location._replace(name=name)
+        _check_keys(entry, _PREFAB_KEYS if is_prefab else _ENTITY_KEYS, location)
         self._level += 1
-        if self._level > limits.NESTING:
-            raise _too_deep(place)
-        made = Template(place, name)
+        if self._level > MOST_NESTING:
+            raise _too_deep(location)
+        made = Template(location, name)
         if entry.get(base_key) is not None:
-            at = place.at(base_key)
+            at = location.at(base_key)
             _inherit(made, self._prefab(at.text(entry[base_key], "one prefab's name"), at))
-        self._components(made, _given(entry, "components", {}), place.at("components"))
+        self._components(made, _given(entry, "components", {}), location.at("components"))
         if entry.get("links") is not None:
-            made.links = made.links | read_links(self._reader, entry["links"], place.at("links"))
+            made.links = made.links | _read_links(
+                self._reader, entry["links"], location.at("links")
+            )
         if entry.get("disabled") is not None:
-            made.disabled = self._disabled(made, entry["disabled"], place.at("disabled"))
+            made.disabled = self._disabled(made, entry["disabled"], location.at("disabled"))
         if entry.get("children") is not None:
-            children = self._entities(entry["children"], place.at("children"))
+            children = self._entities(entry["children"], location.at("children"))
             _adopt(made, children)
             for child in children:
                 check_complete(child, child.components)
         self._level -= 1
-        if made.depth >= limits.NESTING:
-            raise _too_deep(place)
+        if made.depth >= MOST_NESTING:
+            raise _too_deep(location)
         return made
 
-    def _components(self, made: Template, written: Any, place: Place) -> None:
+    def _components(self, made: Template, written: Any, location: Location) -> None:
         names: dict[type, str] = {}
-        for name, value in place.table(written, "a table of components by class").items():
-            at = place.at(name)
-            cls = self._reader.component_class(name, place)
+        for name, value in location.table(written, "a table of components by class").items():
+            at = location.at(name)
+            cls = self._reader.component_class(name, location)
             if rules_of(cls):
                 raise at.error(f'{cls.__name__} is a relation. Write links.{name} = "its target".')
             if names.setdefault(cls, name) != name:
@@ -154,10 +164,10 @@ class Outline:
                 if not recipe.varies and (layout := layout_of(cls)):
                     made.records[cls] = layout.record(trial)
 
-    def _disabled(self, made: Template, written: Any, place: Place) -> tuple[type, ...]:
+    def _disabled(self, made: Template, written: Any, location: Location) -> tuple[type, ...]:
         classes = {}
-        for index, name in enumerate(place.items(written, "a list of class names")):
-            at = place.at(index)
+        for index, name in enumerate(location.items(written, "a list of class names")):
+            at = location.at(index)
             cls = self._reader.component_class(at.text(name, "a class name in quotes"), at)
             if cls not in made.components:
                 has = ", ".join(each.__name__ for each in made.components) or "no components"
@@ -174,11 +184,46 @@ def same_form(name: str) -> str:
 def check_complete(template: Template, components: dict[type, Recipe]) -> None:
     for recipe in components.values():
         if recipe.lack is not None:
-            place, name = recipe.lack
-            inherited = not place.path.startswith(template.place.path + ".")
-            raise (template.place if inherited else place).error(
+            location, name = recipe.lack
+            inherited = not location.path.startswith(template.location.path + ".")
+            raise (template.location if inherited else location).error(
                 f"{name} has no default, so it needs a value."
             )
+
+
+def _read_links(
+    reader: Reader, written: Any, location: Location
+) -> dict[type, tuple[WrittenLink, ...]]:
+    """Read, for each relation, a target's name, a list of names, or a table of values by name."""
+    links: dict[type, tuple[WrittenLink, ...]] = {}
+    for name, given in location.table(written, "a table of targets by relation").items():
+        at, cls = location.at(name), reader.component_class(name, location)
+        if (rules := rules_of(cls)) is None:
+            raise at.error(f'{cls.__name__} is no relation. A component goes under "components".')
+        if cls in links:
+            raise at.error("That relation is given twice. Keep one.")
+        if isinstance(given, dict):
+            entries = [(target, value, at.at(target)) for target, value in given.items()]
+        elif isinstance(given, str):
+            entries = [(given, {}, at)] if given else []
+        else:
+            names = at.items(given, "a name, a list of names, or a table of values by name")
+            entries = [(target, {}, at.at(index)) for index, target in enumerate(names)]
+        if rules.exclusive and len(entries) > 1:
+            raise at.error(f"{cls.__name__} is exclusive, so it takes one target.")
+        links[cls] = tuple(_link(reader, cls, *entry) for entry in entries)
+    return links
+
+
+def _link(reader: Reader, cls: type, target: Any, fields: Any, location: Location) -> WrittenLink:
+    name = location.text(target, "an entity's name in quotes")
+    wanted = f"a table of fields, as in {cls.__name__} = {{ its_target = {{ field = 1 }} }}"
+    value = reader.read(location.table(fields, wanted), cls, location)
+    if value.lack is not None:
+        raise location.error(f"{value.lack[1]} has no default, so it needs a value.")
+    if not value.refers and type(value.make(no_entities)) is not cls:
+        raise location.error(f"A link's value is a {cls.__name__} itself, and no subclass.")
+    return WrittenLink(name, value, location)
 
 
 def _given(table: dict[str, Any], key: str, default: Any) -> Any:
@@ -200,17 +245,17 @@ def _adopt(parent: Template, children: list[Template]) -> None:
         parent.depth = max(parent.depth, child.depth + 1)
 
 
-def _check_version(version: Any, place: Place) -> None:
+def _check_version(version: Any, location: Location) -> None:
     if type(version) not in (int, float) or version % 1 or not version >= 1:
-        raise place.mismatch(version, f"the scene format's version, {VERSION}")
+        raise location.mismatch(version, f"the scene format's version, {VERSION}")
     if version > VERSION:
-        raise place.error(
+        raise location.error(
             f"It is in scene format {quote(version)}, and this Covey reads up to {VERSION}. "
             "Upgrade Covey."
         )
 
 
-def _check_keys(table: dict[str, Any], known: tuple[str, ...], place: Place) -> None:
+def _check_keys(table: dict[str, Any], known: tuple[str, ...], location: Location) -> None:
     for key in table:
         if key not in known:
             hint = ""
@@ -218,39 +263,39 @@ def _check_keys(table: dict[str, Any], known: tuple[str, ...], place: Place) -> 
                 hint = ' A prefab "extends" another, and an entity names its "prefab".'
             elif key[:1].isupper() and "components" in known:
                 hint = ' A component goes under "components".'
-            raise place.unknown("key", key, known, hint)
+            raise location.unknown("key", key, known, hint)
 
 
 def _check_size(template: Template, counts_itself: bool) -> None:
-    if template.descendants + counts_itself > limits.ENTITIES:
-        raise _too_many(template.place, template.descendants + counts_itself)
-    if template.weight > limits.VALUES:
-        raise template.place.error(
-            f"It expands to {template.weight:,} values, and one spawn may make {limits.VALUES:,}."
+    if template.descendants + counts_itself > MOST_ENTITIES:
+        raise _too_many(template.location, template.descendants + counts_itself)
+    if template.weight > MOST_VALUES:
+        raise template.location.error(
+            f"It expands to {template.weight:,} values, and one spawn may make {MOST_VALUES:,}."
         )
 
 
 def _check_names(entities: list[Template]) -> None:
     """Refuse a name used twice. One inside a prefab is used each time that the prefab is."""
-    seen: dict[str, Place] = {}
+    seen: dict[str, Location] = {}
     work = entities[::-1]
     while work:
         template = work.pop()
         if template.name in seen:
             first = seen[template.name]
-            by = "an earlier use of this prefab" if first is template.place else first.path
-            raise template.place.error(f"The name is taken by {by}. Names are unique.")
+            by = "an earlier use of this prefab" if first is template.location else first.path
+            raise template.location.error(f"The name is taken by {by}. Names are unique.")
         if template.name is not None:
-            seen[template.name] = template.place
+            seen[template.name] = template.location
         if template.child_lists:
             work += reversed(list(template.children()))
 
 
-def _too_many(place: Place, count: int) -> Exception:
-    return place.error(
-        f"It expands to {count:,} entities, and one spawn may make {limits.ENTITIES:,}."
+def _too_many(location: Location, count: int) -> Exception:
+    return location.error(
+        f"It expands to {count:,} entities, and one spawn may make {MOST_ENTITIES:,}."
     )
 
 
-def _too_deep(place: Place) -> Exception:
-    return place.error(f"Prefabs and children nest more than {limits.NESTING} deep here.")
+def _too_deep(location: Location) -> Exception:
+    return location.error(f"Prefabs and children nest more than {MOST_NESTING} deep here.")

@@ -1,23 +1,75 @@
-"""The results file, which is whole and readable after every row."""
+"""The results file: written so that it is whole after every row and a spreadsheet reads it rightly,
+and read as a kill, a spreadsheet or an editor may have left it.
+"""
 
 from __future__ import annotations
 
 import csv
 import io
 import itertools
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from covey.batch.cells import guard
-from covey.batch.plan import CHECKSUM, ERROR
-from covey.core.errors import ResultsError, ResultsExistError
+import numpy as np
+
+from covey.app.plain import Other, contents, plain
+from covey.core.errors import FormatError, ResultsError, ResultsExistError
 from covey.core.host.files import replacing
+from covey.core.host.text import decode
+
+SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
+RESERVED = (SEED, CHECKSUM, ERROR)
+
+_FORMULA = re.compile(r"'*(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
+_NEGATIVE = re.compile(r"-((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", re.ASCII)
+
+DELIMITERS = ",;\t|"
+_GAP = "[ '\u00a0\u202f\u2019]"
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(\d+|[1-9]\d{{0,2}}(({_GAP}|[{other}])\d{{3}})+)([{mark}]\d+)?([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+"""A number whose decimal mark is the key, perhaps with its thousands grouped."""
 
 
-class Table:
+def figure(value: object, other: Other = contents) -> object:
+    """Return a value in built-in types. Unlike JSON, a cell can hold NaN and the infinities."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
+    if isinstance(value, float | np.floating):
+        return float(value)
+    # Through text, to shed any subclass of str or int that only the program knows.
+    return json.loads(json.dumps(plain(value, other)))
+
+
+def text_of(value: object) -> str:
+    """Return the text of what `figure` gave."""
+    if value is None:
+        return ""
+    if isinstance(value, str | float):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would work out as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
+
+
+def unguard(cell: str) -> str:
+    """Undo `guard`."""
+    return cell[1:] if cell.startswith("'") and guard(cell[1:]) == cell else cell
+
+
+class ResultsFile:
     """Each run's rows of text. They are appended; a new column has the file replaced."""
 
     def __init__(self, path: Path, leading: Sequence[str]) -> None:
@@ -133,3 +185,72 @@ def _lines(rows: Iterable[Iterable[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(guard, row) for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
+
+
+@dataclass
+class CsvRecord:
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class CsvFile:
+    titles: list[list[str]]
+    header: list[str]
+    records: list[CsvRecord]
+    delimiter: str
+    ends_in_mid_line: bool
+
+
+def written_text(content: bytes) -> str:
+    """Return a file's text, less what a write that was cut short has left at its end."""
+    # The end may be half a character, which must not spoil the rest, and zeros from a power cut.
+    whole, *end = re.split(rb"([\x80-\xff]++)\0*\Z", content)
+    return (decode(whole) + decode(b"".join(end))).rstrip("\0\x1a")
+
+
+def read_csv(text: str, name: str) -> CsvFile:
+    """Find the header, whatever the delimiter, and return it with the records under it."""
+    for delimiter in DELIMITERS:
+        records = _records(text, delimiter)
+        for at, record in enumerate(records):
+            if {cell.strip().casefold() for cell in record.cells} >= set(RESERVED):
+                if all(cell.startswith(" ") for cell in record.cells[1:]):
+                    records = _records(text, delimiter, spaced=True)
+                titles = [r.cells for r in records[:at] if not r.cells[0].startswith("sep=")]
+                unended = not text.endswith(("\n", "\r"))
+                return CsvFile(titles, records[at].cells, records[at + 1 :], delimiter, unended)
+    raise FormatError(
+        f"{name} is not a sweep's results in CSV: no line has the columns seed, checksum and "
+        "error. Name another file."
+    )
+
+
+def _records(text: str, delimiter: str, spaced: bool = False) -> list[CsvRecord]:
+    limit = csv.field_size_limit(min(max(len(text), 1), 2**31 - 1))
+    try:
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
+        return [
+            CsvRecord(reader.line_num, [unguard(cell) for cell in cells])
+            for cells in reader
+            if any(cell.strip() for cell in cells)
+        ]
+    finally:
+        csv.field_size_limit(limit)
+
+
+def readings(cell: str) -> dict[str, str]:
+    """Return the cell as Python writes a number, for each decimal mark that makes it one."""
+    cell = cell.strip().replace("\u2212", "-")
+    return {
+        mark: re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, ".")
+        for mark, pattern in _NUMBERS.items()
+        if pattern.fullmatch(cell)
+    }
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of these cells, unless they show none, or both."""
+    marks = {mark for found in map(readings, set(cells)) if len(found) == 1 for mark in found}
+    return marks.pop() if len(marks) == 1 else None
