@@ -23,7 +23,7 @@ from covey.core.components.fields import Field
 from covey.core.components.packed import layout_of
 from covey.core.entities.store import Store
 from covey.core.errors import names
-from covey.core.storage.census import Mask, class_counts, having, shapes_in
+from covey.core.storage.census import Mask, class_counts, having, runs, shapes_in
 from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.inspector.listing import matching, slots_of
 from covey.inspector.members import pygame_fields, stored
@@ -227,11 +227,12 @@ class Source:
 def sources(store: Store) -> list[Source]:
     """Return what could be a position, the likeliest first."""
     counts: dict[Source, int] = {}
+    firsts = _first_slots(store)
     for cls, count in class_counts(store).items():
         if layout := layout_of(cls):
             fields = {path: len(axes) == 3 for path, axes in _packed_points(layout.fields)}
         else:
-            example = store.component(store.id_in(int(having(store, (cls,)).argmax())), cls)
+            example = store.component(store.id_in(firsts[cls]), cls)
             fields = attempt(partial(_point_fields, example))[0] or {}
         counts |= {Source(cls, field, deep): count for field, deep in fields.items()}
     by_name: dict[str, Source] = {}
@@ -246,6 +247,17 @@ def sources(store: Store) -> list[Source]:
         return bool(UNLIKELY.search(name)), not LIKELY.search(name), -counts[source], name
 
     return sorted(counts, key=rank)
+
+
+def _first_slots(store: Store) -> dict[type, int]:
+    """Return the lowest slot that has each class, in one pass however many classes there are."""
+    numbers, lengths, shapes = runs(store)
+    starts = np.full(len(shapes), store.size)
+    np.minimum.at(starts, numbers, np.cumsum(lengths) - lengths)
+    last_first = np.argsort(-starts).tolist()
+    return {
+        cls: int(starts[number]) for number in last_first for cls in shapes[number].find(object)
+    }
 
 
 def _packed_axes(fields: Iterable[Field]) -> tuple[str, ...]:
