@@ -1,7 +1,10 @@
 """In a real kernel: a sweep of a cell's functions, progress, and how worlds and queries look."""
 
-import nbclient
-import nbformat
+import pytest
+
+# Jupyter needs a library in Rust, which Wine 8 cannot load.
+nbclient = pytest.importorskip("nbclient", exc_type=ImportError)
+nbformat = pytest.importorskip("nbformat", exc_type=ImportError)
 
 CELLS = [
     """\

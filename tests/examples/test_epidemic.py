@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
-import nbclient
-import nbformat
+import pytest
+
+# Jupyter needs a library in Rust, which Wine 8 cannot load.
+nbclient = pytest.importorskip("nbclient", exc_type=ImportError)
+nbformat = pytest.importorskip("nbformat", exc_type=ImportError)
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "epidemic.ipynb"
 FINDINGS = """
