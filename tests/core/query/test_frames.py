@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from covey import CoveyError, Entity, EntityId, Transient, columns, optional, packed, relation
-from tests.kinds import PACKED
 
 pd = pytest.importorskip("pandas")
 
@@ -151,11 +150,3 @@ def test_a_display_shows_the_first_rows_and_keeps_text_as_text(world):
     page = world.query(Person, optional(Diary))._repr_html_()
     assert "1,001 rows" in page and page.count("<tr>") == 11
     assert "<td>&lt;b&gt;</td><td>7</td><td>ILL</td><td>CAR</td><td>&lt;script&gt;$x$</td>" in page
-
-
-def test_a_frame_inside_arrays_has_what_was_written_to_them(world):
-    for extra in ([PACKED.Frozen()], [], [PACKED.Frozen()]):
-        world.spawn(PACKED.Health(1), *extra)
-    with world.query(PACKED.Health).having(PACKED.Frozen).arrays() as health:
-        health["points"] = 5
-        assert world.query(PACKED.Health).frame()["Health.points"].tolist() == [5, 1, 5]

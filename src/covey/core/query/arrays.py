@@ -34,7 +34,7 @@ def lend(
             ids = store.ids_at(bits.span() if places is None else places).copy()  # For use later.
             ids.flags.writeable = False
             arrays.append(ids)
-    block = (selector, bits, list(loans.values()))
+    block = (selector, bits)
 
     def give_back() -> None:
         for loan in loans.values():
@@ -69,7 +69,7 @@ def _check_terms(selector: Selector) -> None:
 
 
 def _check_not_borrowed(store: Store, selector: Selector, bits: Bits) -> None:
-    for other, other_bits, _ in store.borrowed:
+    for other, other_bits in store.borrowed:
         shared = [cls for cls in selector.required() if cls in other.required()]
         if shared and bits.overlaps(other_bits):
             raise CoveyRuntimeError(

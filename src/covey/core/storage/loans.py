@@ -30,19 +30,14 @@ class Loan:
         if not isinstance(self._where, slice):
             self._pool.handles.add_copy(self._exchange)
 
-    def write_back(self) -> None:
-        if isinstance(self._where, slice):
-            return
-        start = 0
-        for rows in self._where if isinstance(self._where, list) else [self._where]:
-            stop = start + (rows.stop - rows.start if isinstance(rows, slice) else len(rows))
-            self._pool.put(rows, self.records[start:stop])
-            start = stop
-
     def end(self) -> None:
-        """It bears being called twice."""
+        """Write a copy back. It bears being called twice."""
         if not isinstance(self._where, slice):
-            self.write_back()
+            start = 0
+            for rows in self._where if isinstance(self._where, list) else [self._where]:
+                stop = start + (rows.stop - rows.start if isinstance(rows, slice) else len(rows))
+                self._pool.put(rows, self.records[start:stop])
+                start = stop
             self._pool.handles.drop_copy(self._exchange)
         self.records.flags.writeable = False  # A late write would be lost, or land on someone else.
 

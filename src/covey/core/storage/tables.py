@@ -68,7 +68,7 @@ class Tables(Ids):
         """How many changes are half made, with their hooks running."""
         self.abandoned = False
         """Whether a change gave up with hooks uncalled, as when they recurse without end."""
-        self.borrowed: list[tuple[Any, Bits, list[Loan]]] = []
+        self.borrowed: list[tuple[Any, Bits]] = []
         """The `arrays()` blocks that are open. While there is one, the structure is locked."""
 
     # One entity
@@ -183,9 +183,6 @@ class Tables(Ids):
         return self.records_at(cls, self.places_of(slots))
 
     def records_at(self, cls: type, places: Slots) -> NDArray[Any]:
-        for *_, loans in self.borrowed:
-            for loan in loans:
-                loan.write_back()
         pool = self.pool(cls)
         return pool.get(pool.locate(places))
 
