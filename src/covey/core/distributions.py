@@ -10,6 +10,10 @@ from typing import Any, Protocol
 from covey.core.errors import CoveyValueError
 from covey.core.logarithms import exact_exp, exact_log, log1p_less
 
+GAMMA = 0x9E3779B97F4A7C15
+"""What each draw adds to the state of a SplitMix64 stream."""
+BITS = (1 << 64) - 1
+
 _FEW = 10.0
 """The mean below which a count is found by adding up chances. Rejection is only valid from here."""
 _MOST = 10**18
@@ -17,8 +21,13 @@ _MOST = 10**18
 
 
 class Stream(Protocol):
-    def random(self) -> float: ...
-    def randrange(self, a: int, /) -> int: ...
+    _state: int
+    """In machine code it is a uint64, as are the arguments of `mix` and `first_state`."""
+
+
+def unsigned(number: int) -> int:
+    """The same number. Machine code holds it as a uint64, whose arithmetic wraps."""
+    return number
 
 
 def require(ok: bool, problem: str, a: float, b: float) -> None:
@@ -27,9 +36,59 @@ def require(ok: bool, problem: str, a: float, b: float) -> None:
         raise CoveyValueError(problem.format(a, b))
 
 
+def mix(z: int) -> int:
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & BITS
+    z = (z ^ z >> 27) * 0x94D049BB133111EB & BITS
+    return z ^ z >> 31
+
+
+def first_state(key: int, id: int) -> int:
+    """Return where an entity's stream starts in a run. A run-once system has id 0."""
+    return mix(key ^ mix(id + GAMMA & BITS))
+
+
+def random(rng: Stream) -> float:
+    rng._state = state = rng._state + GAMMA & BITS
+    return (mix(state) >> 11) * (1.0 / (1 << 53))
+
+
+def below(rng: Stream, width: int) -> int:
+    width = unsigned(width)
+    uneven = (-width & BITS) % width  # Draws below this would favour the low results.
+    while True:
+        rng._state = state = rng._state + GAMMA & BITS
+        draw = mix(state)
+        if draw >= uneven:
+            return draw % width
+
+
+def randrange(rng: Stream, a: int, b: int) -> int:
+    start = unsigned(a)
+    width = unsigned(b) - start
+    require(a < b, "The range of randrange({}, {}) is empty.", a, b)
+    require(width <= BITS, "The range of randrange({}, {}) is wider than 64 bits.", a, b)
+    return start + below(rng, width)
+
+
+def randint(rng: Stream, a: int, b: int) -> int:
+    start = unsigned(a)
+    span = unsigned(b) - start
+    require(a <= b, "The range of randint({}, {}) is empty.", a, b)
+    require(span < BITS, "The range of randint({}, {}) is wider than 64 bits.", a, b)
+    return start + below(rng, span + unsigned(1))
+
+
+def uniform(rng: Stream, a: float, b: float) -> float:
+    return a + (b - a) * random(rng)
+
+
+def gauss(rng: Stream, mu: float, sigma: float) -> float:
+    return mu + sigma * normal(rng)
+
+
 def choice(rng: Stream, items: Any) -> Any:
     require(len(items) > 0, "choice has no items to choose from. Test for that first.", 0, 0)
-    return items[rng.randrange(len(items))]
+    return items[below(rng, len(items))]
 
 
 def weighted_choice(rng: Stream, items: Any, weights: Any) -> Any:
@@ -45,7 +104,7 @@ def weighted_choice(rng: Stream, items: Any, weights: Any) -> Any:
     require(top > 0.0, "choice needs a weight above 0, but all are 0.", 0, 0)
     for at in range(count):
         total += _weight(weights, at) / top  # Scaled, so that the sum cannot overflow.
-    mark, at = rng.random() * total, -1
+    mark, at = random(rng) * total, -1
     total = 0.0
     while total <= mark:  # The same sums again, the last of which is above the mark.
         at += 1
@@ -59,15 +118,15 @@ def _weight(weights: Any, at: int) -> float:
 
 def shuffle(rng: Stream, items: Any) -> None:
     for last in range(len(items) - 1, 0, -1):
-        other = rng.randrange(last + 1)
+        other = below(rng, last + 1)
         items[last], items[other] = items[other], items[last]
 
 
 def normal(rng: Stream) -> float:
     """By Marsaglia's polar method."""
     while True:
-        u = 2.0 * rng.random() - 1.0
-        v = 2.0 * rng.random() - 1.0
+        u = 2.0 * random(rng) - 1.0
+        v = 2.0 * random(rng) - 1.0
         s = u * u + v * v
         if 0.0 < s < 1.0:
             return u * math.sqrt(-2.0 * exact_log(s) / s)
@@ -76,7 +135,7 @@ def normal(rng: Stream) -> float:
 def lognormvariate(rng: Stream, mu: float, sigma: float) -> float:
     ok = abs(mu) < math.inf and 0.0 <= sigma < math.inf
     require(ok, "lognormvariate({}, {}) needs finite numbers, and a sigma of 0 or more.", mu, sigma)
-    return exact_exp(mu + sigma * normal(rng))
+    return exact_exp(gauss(rng, mu, sigma))
 
 
 def expovariate(rng: Stream, lambd: float) -> float:
@@ -120,7 +179,7 @@ def poisson(rng: Stream, mean: float) -> int:
     b = 0.931 + 2.53 * math.sqrt(mean)
     a = -0.059 + 0.02483 * b
     while True:
-        u, v = rng.random() - 0.5, rng.random()
+        u, v = random(rng) - 0.5, random(rng)
         edge = 0.5 - abs(u)
         offset = _transformed(u, a, b, mean - whole + 0.43)
         if edge >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2.0):
@@ -150,7 +209,7 @@ def _many_successes(rng: Stream, n: int, p: float) -> int:
     b = 1.15 + 2.53 * spread
     a = -0.0873 + 0.0248 * b + 0.01 * p
     while True:
-        u, v = rng.random() - 0.5, rng.random()
+        u, v = random(rng) - 0.5, random(rng)
         edge = 0.5 - abs(u)
         offset = _transformed(u, a, b, part + 0.5)
         k = whole + offset
@@ -190,7 +249,7 @@ def _log_poisson(k: int, short: float) -> float:
 def _count_up(rng: Stream, first: float, rate: float, decline: float) -> int:
     """Invert the distribution whose chances go from `first` by `(rate - decline * k) / (k + 1)`."""
     while True:
-        left, chance, k = rng.random(), first, 0
+        left, chance, k = random(rng), first, 0
         while chance > 0.0:  # Rounding may leave a sliver over, which is drawn again.
             if left < chance:
                 return k
@@ -200,7 +259,7 @@ def _count_up(rng: Stream, first: float, rate: float, decline: float) -> int:
 
 
 def _exponential(rng: Stream) -> float:
-    return 0.0 - exact_log(1.0 - rng.random())
+    return 0.0 - exact_log(1.0 - random(rng))
 
 
 def _gamma(rng: Stream, shape: float) -> float:
@@ -211,7 +270,7 @@ def _gamma(rng: Stream, shape: float) -> float:
         x = normal(rng)
         w = c * x
         if w > -1.0:
-            u = rng.random()
+            u = random(rng)
             if u < 1.0 - 0.0331 * (x * x) * (x * x) or (
                 exact_log(u) < 0.5 * x * x + d * (3.0 * log1p_less(w) - w * w * (3.0 + w))
             ):

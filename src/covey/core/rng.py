@@ -16,21 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.core import distributions
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.core.distributions import BITS, GAMMA, first_state, mix
+from covey.core.errors import CoveyTypeError
 from covey.core.reflect.introspection import unsized
 
 T = TypeVar("T")
 
-GAMMA = 0x9E3779B97F4A7C15
-_BITS = (1 << 64) - 1
 UNORDERED = "choice takes a list, a tuple, a range or an array"
 UNSHUFFLABLE = "shuffle takes a list or a flat array of numbers"
-
-
-def mix(z: int) -> int:
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & _BITS
-    z = (z ^ z >> 27) * 0x94D049BB133111EB & _BITS
-    return z ^ z >> 31
 
 
 def system_key(seed: int, name: str, place: int) -> int:
@@ -41,12 +34,7 @@ def system_key(seed: int, name: str, place: int) -> int:
 
 def run_key(system: int, run: int) -> int:
     """Return the 64 bits that stand for one run of a system."""
-    return mix(system + run * GAMMA & _BITS)
-
-
-def first_state(key: int, id: int) -> int:
-    """Return where an entity's stream starts in a run. A run-once system has id 0."""
-    return mix(key ^ mix(id + GAMMA & _BITS))
+    return mix(system + run * GAMMA & BITS)
 
 
 class Rng:
@@ -58,39 +46,24 @@ class Rng:
     __slots__ = ("_state",)
 
     def __init__(self, seed: int = 0) -> None:
-        self._state = seed & _BITS
-
-    def _next(self) -> int:
-        self._state = state = self._state + GAMMA & _BITS
-        return mix(state)
+        self._state = seed & BITS
 
     def random(self) -> float:
         """Return a float in [0, 1)."""
-        return (self._next() >> 11) * (1.0 / (1 << 53))
+        return distributions.random(self)
 
     def uniform(self, a: float, b: float) -> float:
         """Return a float between `a` and `b`."""
-        a, b = unsized(a), unsized(b)
-        return a + (b - a) * self.random()
+        return distributions.uniform(self, unsized(a), unsized(b))
 
     def randrange(self, a: int, b: int | None = None) -> int:
         """Return an int from `range(a, b)`, or from `range(a)`."""
-        start, stop = (0, a) if b is None else (operator.index(a), b)
-        return start + self._below(operator.index(stop) - start, "randrange", start, stop)
+        start, stop = (0, a) if b is None else (a, b)
+        return distributions.randrange(self, operator.index(start), operator.index(stop))
 
     def randint(self, a: int, b: int) -> int:
         """Return an int from `a` to `b`, both included."""
-        a, b = operator.index(a), operator.index(b)
-        return a + self._below(b - a + 1, "randint", a, b)
-
-    def _below(self, width: int, call: str, a: int, b: int) -> int:
-        if not 0 < width <= _BITS:
-            problem = "empty" if width <= 0 else "wider than 64 bits"
-            raise CoveyValueError(f"The range of {call}({a}, {b}) is {problem}.")
-        uneven = (1 << 64) % width  # Draws below this would favour the low results.
-        while (draw := self._next()) < uneven:
-            pass
-        return draw % width
+        return distributions.randint(self, operator.index(a), operator.index(b))
 
     def choice(
         self,
@@ -115,8 +88,7 @@ class Rng:
 
     def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
         """Return a float from the normal distribution."""
-        mu, sigma = unsized(mu), unsized(sigma)
-        return mu + sigma * distributions.normal(self)
+        return distributions.gauss(self, unsized(mu), unsized(sigma))
 
     def lognormvariate(self, mu: float, sigma: float) -> float:
         """Return a float whose logarithm is `gauss(mu, sigma)`."""

@@ -70,10 +70,15 @@ class Space:
         whole = isinstance(value, int)
         if self.wrap and whole and isinstance(side, float):
             raise CoveyValueError(sentence(UNEVEN))
-        if self.wrap and not 0 <= value < side:
-            value %= side
         last = math.ceil(side) - 1 if whole else last_below(side, kind)
-        return type(value)(0) if value < 0 else last if value > last else value
+        return inside(value, side, last, self.wrap)
+
+
+def inside(value: float, side: float, last: float, wrap: bool) -> float:
+    """Where a move to `value` ends, on a side whose last position is `last`. It is compiled too."""
+    if wrap and not 0 <= value < side:
+        value %= side
+    return last - last if value < 0 else last if value > last else value
 
 
 def checked_size(size: Any, what: str) -> tuple[float, ...]:

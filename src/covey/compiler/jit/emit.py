@@ -1,9 +1,11 @@
 """Small pieces of LLVM IR that the other modules share: memory by address, calls, failures."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 
@@ -74,6 +76,13 @@ def fault_if(context: Any, builder: Any, condition: Any, value: Any, *what: obje
 def signature_of(typing: Any, dispatcher: Any, args: Sequence[Any], kws: Any = ()) -> Any:
     """Compile a helper for these argument types, and give its signature."""
     return types.Dispatcher(dispatcher).get_call_type(typing, tuple(args), dict(kws))
+
+
+@functools.cache
+def inlined(function: Callable[..., Any]) -> Any:
+    """One of Covey's own functions, which runs as it stands in Python, as a helper to `call`."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", forceinline=True, **options)(function)
 
 
 def call(context: Any, builder: Any, dispatcher: Any, kinds: Sequence[Any], args: Any) -> Any:

@@ -22,7 +22,7 @@ class RngParameter(Parameter):
 
     def value(self, dt: float) -> rng.Rng:
         self._key = self.context.next_key()
-        return rng.Rng(rng.first_state(self._key, 0))
+        return rng.Rng(distributions.first_state(self._key, 0))
 
     def aimer(self, value: rng.Rng) -> Callable[[int], object]:
         return functools.partial(rng.aim, value, self._key)
@@ -33,8 +33,7 @@ class RngParameter(Parameter):
 
 class _RngBinding(Binding):
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.rng import RngType
-        from covey.systems.parameters.jit.streams import stream
+        from covey.systems.parameters.jit.rng import RngType, stream
 
         if "stream" not in loop.scope:  # Two Rng parameters draw from one stream.
             loop.step("stream", RngType("Rng#"), stream)
@@ -42,8 +41,6 @@ class _RngBinding(Binding):
         return "rng"
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
-        if fault == "range":
-            getattr(rng.Rng(), about[0])(*values)
-        elif fault == "draw":
+        if fault == "draw":
             numbers = struct.unpack(about[1], struct.pack("qq", *values))
             distributions.require(False, about[0], *numbers)

@@ -1,20 +1,105 @@
-"""`Rng` in compiled code: the same numbers as `core.rng`, bit for bit."""
+"""`Rng` in compiled code: it checks the types of a call, and compiles `core.distributions`."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
+from numba.extending import (
+    lower_builtin,
+    lower_getattr,
+    lower_setattr,
+    register_jitable,
+    type_callable,
+)
 
 from covey.compiler import diagnostics, faults
 from covey.compiler.jit import emit, handles
-from covey.compiler.jit.emit import F64, I64
+from covey.compiler.jit.emit import I64
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.tables import Table
-from covey.core import distributions
+from covey.core import distributions, logarithms
 from covey.core.rng import UNORDERED, UNSHUFFLABLE
-from covey.systems.parameters.jit.streams import below, fraction, shared
+from covey.toolchain import templates
 
 _SEQUENCES = types.List | types.BaseTuple | types.Array | types.RangeType
+
+
+class _Stream(handles.Handle):
+    """An `Rng` as a `distributions.Stream`, for functions that Numba compiles in its own way."""
+
+
+STREAM = _Stream("Stream#")
+
+
+def stream(context: Any, builder: Any, key: Any, entity: Any) -> Any:
+    """One row's generator. Its state is on the kernel's stack."""
+    start = emit.inlined(distributions.first_state)
+    state = cgutils.alloca_once(builder, I64)
+    builder.store(emit.call(context, builder, start, [types.uint64] * 2, [key, entity]), state)
+    return cgutils.make_anonymous_struct(builder, [builder.ptrtoint(state, I64), entity])
+
+
+@templates.infer_getattr
+class _StreamAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = _Stream
+
+    def resolve__state(self, kind: _Stream) -> Any:
+        return types.uint64
+
+
+@lower_getattr(_Stream, "_state")  # type: ignore[untyped-decorator]
+def _get_state(context: Any, builder: Any, kind: Any, rng: Any) -> Any:
+    return builder.load(emit.element(builder, handles.parts(builder, rng)[0], 0))
+
+
+@lower_setattr(_Stream, "_state")  # type: ignore[untyped-decorator]
+def _set_state(context: Any, builder: Any, sig: Any, args: Any) -> None:
+    builder.store(args[1], emit.element(builder, handles.parts(builder, args[0])[0], 0))
+
+
+@type_callable(distributions.require)  # type: ignore[untyped-decorator]
+def _type_require(typing: Any) -> Any:
+    return lambda ok, problem, a, b: types.none if isinstance(problem, types.Literal) else None
+
+
+@lower_builtin(distributions.require, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+def _require(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    """Leaves with a `Fault` that has the text, and the `struct` format of the two numbers."""
+    form = "".join("d" if isinstance(kind, types.Float) else "q" for kind in sig.args[2:])
+    a, b = (
+        context.cast(builder, value, kind, types.float64 if code == "d" else types.int64)
+        for value, kind, code in zip(args[2:], sig.args[2:], form, strict=True)
+    )
+    with builder.if_then(builder.not_(args[0]), likely=False):
+        emit.note(builder, faults.VALUE, builder.bitcast(a, I64))
+        emit.fault_if(
+            context, builder, cgutils.true_bit, b, "draw", sig.args[1].literal_value, form
+        )
+    return context.get_dummy_value()
+
+
+@type_callable(distributions.unsigned)  # type: ignore[untyped-decorator]
+def _type_unsigned(typing: Any) -> Any:
+    return lambda number: types.uint64(types.uint64)
+
+
+lower_builtin(distributions.unsigned, types.uint64)(lambda context, builder, sig, args: args[0])
+
+for _module in (logarithms, distributions):
+    for _name, _function in inspect.getmembers(_module, inspect.isfunction):
+        if _function.__module__ == _module.__name__ and _name not in ("require", "unsigned"):
+            _small = _name in ("mix", "random", "below")
+            register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=_small)(
+                _function
+            )
+
+
+def shared(function: Callable[..., Any], *kinds: Any) -> tuple[Any, Callable[..., Any]]:
+    """The plan of a `NativeMethod` that calls `function(rng, ...)` with these types."""
+    dispatcher, takes = emit.inlined(function), (STREAM, *kinds)
+    result = emit.signature_of(dispatcher.typingctx, dispatcher, takes).return_type
+    return result, lambda c, b, *values: emit.call(c, b, dispatcher, takes, values[: len(takes)])
 
 
 def _number(kind: Any, call: str) -> Any:
@@ -24,72 +109,39 @@ def _number(kind: Any, call: str) -> Any:
     return plain
 
 
-def _uniform(this: Any, a: Any, b: Any) -> Any:
-    whole = not {_number(a, "uniform"), _number(b, "uniform")} & {types.float32, types.float64}
-
-    def lower(context: Any, builder: Any, rng: Any, low: Any, high: Any) -> Any:
-        kind = types.int64 if whole else types.float64
-        low, high = context.cast(builder, low, a, kind), context.cast(builder, high, b, kind)
-        width = builder.sub(high, low) if whole else builder.fsub(high, low)
-        low, width = (context.cast(builder, value, kind, types.float64) for value in (low, width))
-        return builder.fadd(low, builder.fmul(width, fraction(context, builder, rng)))
-
-    return types.float64, lower
-
-
-def _between(call: str, kinds: list[Any], beyond: int) -> Any:
-    """An int of a range that stops `beyond` its upper bound."""
-    converters = [handles.integer(kind, f"a bound of {call}") for kind in kinds if kind]
-
-    def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
-        bounds = [f(context, builder, v) for f, v in zip(converters, given, strict=False)]
-        start, stop = [I64(0), *bounds][-2:]
-        width = builder.add(builder.sub(stop, start), I64(beyond))
-        bad = builder.or_(builder.icmp_signed(">", start, stop), cgutils.is_null(builder, width))
-        with builder.if_then(bad, likely=False):
-            emit.note(builder, faults.VALUE, start)
-            emit.fault_if(context, builder, cgutils.true_bit, stop, "range", call)
-        return builder.add(start, below(builder, rng, width))
-
-    return types.int64, lower
-
-
-def _gauss(this: Any, mu: Any = None, sigma: Any = None) -> Any:
-    for kind in filter(None, (mu, sigma)):
-        _number(kind, "gauss")
-    draw = shared(distributions.normal)[1]
-
-    def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
-        mean, spread = (
-            context.cast(builder, value, kind, types.float64) if kind else F64(default)
-            for value, kind, default in zip(given, (mu, sigma), (0.0, 1.0), strict=True)
-        )
-        return builder.fadd(mean, builder.fmul(spread, draw(context, builder, rng)))
-
-    return types.float64, lower
-
-
-def _variate(call: str, *kinds: Any, defaults: tuple[float, ...] = ()) -> Any:
-    """A distribution whose parameters are numbers, of the types that its annotations give."""
+def _draw(call: str, *given: Any, defaults: tuple[float, ...] = (), whole: bool = False) -> Any:
+    """A call whose parameters are numbers: ints if `whole`, or else as they are annotated."""
     function, wanted = getattr(distributions, call), []
-    for kind, (name, hint) in zip(kinds, list(function.__annotations__.items())[1:], strict=False):
-        wanted.append(types.int64 if hint is int else types.float64)
+    for kind, (name, hint) in zip(given, list(function.__annotations__.items())[1:], strict=False):
+        wanted.append(types.int64 if hint is int or whole else types.float64)
         if kind and hint is int:
-            handles.integer(kind, f"the {name} of {call}")
+            handles.integer(kind, f"{'a bound' if name in 'ab' else 'the ' + name} of {call}")
         elif kind:
             _number(kind, call)
     result, draw = shared(function, *wanted)
 
-    def lower(context: Any, builder: Any, rng: Any, *given: Any) -> Any:
-        values = [
-            context.cast(builder, given[at], kind, wanted[at])
+    def lower(context: Any, builder: Any, rng: Any, *values: Any) -> Any:
+        numbers = [
+            context.cast(builder, values[at], kind, wanted[at])
             if kind
             else context.get_constant(wanted[at], defaults[at])
-            for at, kind in enumerate(kinds)
+            for at, kind in enumerate(given)
         ]
-        return draw(context, builder, rng, *values)
+        return draw(context, builder, rng, *numbers)
 
-    return result, lower
+    return types.int64 if result == types.uint64 else result, lower
+
+
+def _uniform(this: Any, a: Any, b: Any) -> Any:
+    whole = not any(isinstance(_number(kind, "uniform"), types.Float) for kind in (a, b))
+    return _draw("uniform", a, b, whole=whole)
+
+
+def _randrange(this: Any, a: Any, b: Any = None) -> Any:
+    if b:
+        return _draw("randrange", a, b)
+    result, lower = _draw("randrange", None, a, defaults=(0,))
+    return result, lambda context, builder, rng, stop, _: lower(context, builder, rng, None, stop)
 
 
 def _choice(this: Any, items: Any, weights: Any = None) -> Any:
@@ -127,19 +179,19 @@ class RngType(handles.Handle):
     """Its address is that of the state."""
 
     methods: ClassVar[dict[str, Callable[..., Any]]] = {
-        "random": lambda this: (types.float64, fraction),
+        "random": lambda this: _draw("random"),
         "uniform": _uniform,
-        "randrange": lambda this, a, b=None: _between("randrange", [a, b], 0),
-        "randint": lambda this, a, b: _between("randint", [a, b], 1),
+        "randrange": _randrange,
+        "randint": lambda this, a, b: _draw("randint", a, b),
         "choice": _choice,
         "shuffle": _shuffle,
-        "gauss": _gauss,
-        "lognormvariate": lambda this, mu, sigma: _variate("lognormvariate", mu, sigma),
-        "expovariate": lambda this, lambd=None: _variate("expovariate", lambd, defaults=(1.0,)),
-        "gammavariate": lambda this, alpha, beta: _variate("gammavariate", alpha, beta),
-        "betavariate": lambda this, alpha, beta: _variate("betavariate", alpha, beta),
-        "binomialvariate": lambda this, n=None, p=None: _variate(
+        "gauss": lambda this, mu=None, sigma=None: _draw("gauss", mu, sigma, defaults=(0.0, 1.0)),
+        "lognormvariate": lambda this, mu, sigma: _draw("lognormvariate", mu, sigma),
+        "expovariate": lambda this, lambd=None: _draw("expovariate", lambd, defaults=(1.0,)),
+        "gammavariate": lambda this, alpha, beta: _draw("gammavariate", alpha, beta),
+        "betavariate": lambda this, alpha, beta: _draw("betavariate", alpha, beta),
+        "binomialvariate": lambda this, n=None, p=None: _draw(
             "binomialvariate", n, p, defaults=(1, 0.5)
         ),
-        "poisson": lambda this, mean: _variate("poisson", mean),
+        "poisson": lambda this, mean: _draw("poisson", mean),
     }

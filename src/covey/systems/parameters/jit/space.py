@@ -14,7 +14,7 @@ from covey.compiler.jit.handles import Handle, parts
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
 from covey.core.errors import CoveyValueError
-from covey.spatial.space import NO_AXIS, NO_DEPTH, UNEVEN, sentence
+from covey.spatial.space import NO_AXIS, NO_DEPTH, UNEVEN, inside, sentence
 from covey.systems.parameters.metric import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
 from covey.toolchain import templates
 
@@ -67,43 +67,23 @@ def _move(this: Any, pos: Any, dx: Any, dy: Any, dz: Any = None) -> Any:
             value = builder.fadd(value, by) if kind == types.float64 else builder.add(value, by)
             if this.sides[axis] != "endless":
                 side = builder.add(parts(builder, handle)[0], I64(8 * SIDE_WIDTH * axis))
-                if kind == types.float64:
-                    last = LAST_SINGLE if record.fields[name].dtype == np.float32 else LAST_DOUBLE
-                    value = _float_inside(builder, value, side, last, this.wrap)
-                else:
-                    value = _int_inside(builder, value, side, this.wrap)
+                length, last = _ends(builder, side, record.fields[name].dtype)
+                numbers = [value, length, last, cgutils.bool_t(this.wrap)]
+                takes = [kind, kind, kind, types.boolean]
+                value = emit.call(context, builder, emit.inlined(inside), takes, numbers)
             classes.write(context, builder, record, target, name, (kind, value))
         return context.get_dummy_value()
 
     return types.none, lower
 
 
-def _int_inside(builder: Any, value: Any, side: Any, wrap: bool) -> Any:
-    length = emit.fixed(builder, side, CEILING)
-    if not wrap:
-        last = builder.sub(length, I64(1))
-        value = builder.select(builder.icmp_signed("<", value, I64(0)), I64(0), value)
-        return builder.select(builder.icmp_signed(">", value, last), last, value)
-    result = cgutils.alloca_once_value(builder, value)
-    with builder.if_then(builder.icmp_unsigned(">=", value, length), likely=False):
-        rest = builder.srem(value, length)
-        below = builder.icmp_signed("<", rest, I64(0))
-        builder.store(builder.select(below, builder.add(rest, length), rest), result)
-    return builder.load(result)
-
-
-def _float_inside(builder: Any, value: Any, side: Any, last_cell: int, wrap: bool) -> Any:
-    length, last = (emit.fixed(builder, side, at, F64) for at in (LENGTH, last_cell))
-    if wrap:
-        result = cgutils.alloca_once_value(builder, value)
-        below = builder.fcmp_ordered("<", value, F64(0))
-        with builder.if_then(builder.or_(below, builder.fcmp_ordered(">=", value, length)), False):
-            rest = builder.frem(value, length)
-            more = builder.select(builder.fcmp_ordered("<", rest, F64(0)), length, F64(0))
-            builder.store(builder.fadd(rest, more), result)
-        value = builder.load(result)
-    value = builder.select(builder.fcmp_ordered("<", value, F64(0)), F64(0), value)
-    return builder.select(builder.fcmp_ordered(">", value, last), last, value)
+def _ends(builder: Any, side: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """A side's length and its last position, for a coordinate of this type."""
+    if dtype.kind != "f":
+        length = emit.fixed(builder, side, CEILING)
+        return length, builder.sub(length, I64(1))
+    last = LAST_SINGLE if dtype == np.float32 else LAST_DOUBLE
+    return emit.fixed(builder, side, LENGTH, F64), emit.fixed(builder, side, last, F64)
 
 
 class SpaceType(Handle):
