@@ -1,4 +1,5 @@
 import math
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from covey import (
     columns,
     compiled,
     packed,
+    where,
 )
 from covey.spatial import cell_lists
 from tests.spatial.brute import INF, eighths, in_reach, ways
@@ -322,3 +324,75 @@ def test_a_plain_system_does_not_find_those_that_it_took_away():
     world.add_system(purge)
     world.step()
     assert found == [[third.id], third.id, True]
+
+
+def test_a_row_whose_despawn_is_queued_gets_no_turn_in_the_usual_order(make):
+    def eat(cell: Cell, near: LiveNear[Cell], commands: Commands):
+        commands.despawn(near.nearest(cell.x, cell.y, 1))
+
+    world = World()
+    world.spawn_many(200, columns(Cell, x=np.arange(200) // 2 * 5))
+    world.add_system(make(eat))
+    world.step()
+    assert cells_in(world) == [(x, 0) for x in range(0, 500, 5)]
+
+
+def shove(cell: Cell, seen: Seen, near: LiveNear[Cell], rng: Rng, commands: Commands):
+    others = [other for _, _, other in near.around(cell, 1, True)]
+    x, y = near.random_empty(rng)
+    if rng.random() < 0.1:
+        commands.spawn(Cell(x - 20, y), Seen())
+        commands.spawn(Sight())
+        seen.count += near.is_empty(x, y)
+    elif others and rng.random() < 0.5:
+        other = rng.choice(others)
+        cell.x, cell.y, other.x, other.y = other.x, other.y, x, y
+
+
+def test_no_cell_is_shared_though_agents_push_each_other_and_give_birth():
+    start, ends = np.array([divmod(number, 20) for number in range(250)]), []
+    for system in (shove, compiled(shove)):
+        world = world_of(Cell, start, Space((20, 20), wrap=True), system)
+        world.run(3)
+        ends.append([(x % 20, y) for x, y in cells_in(world)])
+        assert not any(seen.count for seen in world.query(Seen))
+    assert ends[0] == ends[1] and len(set(ends[0])) == len(ends[0]) > 300
+
+
+def test_a_newborn_takes_a_cell_only_for_searches_that_can_find_it(make):
+    def fill(
+        cell: Cell,
+        seen: Seen,
+        everyone: LiveNear[Cell],
+        seers: Annotated[LiveNear[Cell], where(having=[Seen])],
+        commands: Commands,
+    ):
+        for x in range(1, 1000):
+            commands.spawn(Cell(x, -x))
+            seen.count += everyone.is_empty(x, -x) + (not everyone.is_empty(-x, x))
+            seen.visits += seers.is_empty(x, -x) and not everyone.is_empty(x // 2, -(x // 2))
+
+    world = grid_of((INF, INF), [(0, 0)], make(fill))
+    assert run(world, 0, False)[["count", "visits"]].tolist() == [(0, 999)]
+
+
+@pytest.mark.parametrize(
+    ("body", "moves"),
+    [
+        ("me.x = me.y = other.x; me.x += 1; me.x, me.y = 1, 2; other.coins += 1", False),
+        ("space.move(me, other.x, 1); space.move(me, *other)", False),
+        ("other.x = me.x", True),
+        ("me.x += 1; other.y += 1", True),
+        ("me = other; me.x = 1", True),
+        ("(other if space else me).x = 1", True),
+        ("me.partner.x = 1", True),
+        ("space.move(other, 1, 1)", True),
+        ("space.move(me and other, 1, 1)", True),
+        ("[space.move(each, 1, 1) for each in other]", True),
+    ],
+)
+def test_only_code_that_moves_its_own_row_is_spared_following_the_others(body, moves):
+    from covey.systems.parameters.jit.live_near import _moves_any_but
+
+    exec(f"def system(me, other, space): {body}", scope := {})
+    assert _moves_any_but(scope["system"].__code__, {"me"}) == moves

@@ -22,6 +22,8 @@ DOOMED, IDS, SLOT_COUNT = 6, 7, 8
 rows no turn."""
 RESERVED, FREE, SPARE, SIZE = 9, 10, 11, 12
 """How many ids `reserve` has given in this run; then `addresses.of_coming_ids`."""
+HEADER = 13
+"""The system's header, in a run whose spawns a `LiveNear` hears of."""
 _WIDTH = 24  # So that two buffers never share a cache line.
 _KEPT_BYTES = 2**20
 

@@ -7,18 +7,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from covey.core import rng
+from covey.core import distributions, rng
 from covey.core.host.memory import get, get32, lowest, put32
 from covey.core.storage.slots import Int64s
 
 _STREAM = -1
 _GAMMA, _FIRST, _SECOND = (
-    n - (1 << 64) for n in (rng.GAMMA, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+    n - (1 << 64) for n in (distributions.GAMMA, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
 
 
 def shuffled(places: Int64s, key: int) -> Int64s:
-    draw, order = rng.Rng(rng.first_state(key, _STREAM)).random, places.tolist()
+    draw, order = rng.Rng(distributions.first_state(key, _STREAM)).random, places.tolist()
     for last in range(len(order) - 1, 0, -1):
         other = int(draw() * (last + 1))
         order[last], order[other] = order[other], order[last]

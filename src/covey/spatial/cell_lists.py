@@ -65,6 +65,10 @@ CROWD = 24
 CLOSE = 4.0
 """With a smaller reach, each row of a square takes one `gather`."""
 FAR = 2.0**52
+PRIME = 2**31 - 1
+# An entry of `Lists.births`: x, y and z, the LINK to the next in its bucket, and the HEAD of the
+# bucket with its own number. So the table grows by adding to its end.
+LINK, HEAD, BIRTH = 3, 4, 5
 UNLISTED = -1
 """The home of a doomed slot that has been taken out of its list."""
 
@@ -83,6 +87,11 @@ class Lists(Points):
     """A number that falls along its list."""
     records: Ints
     """For a compiled system's own use: the address of its record of each class."""
+    seen: Int32s
+    """For the same: a list from slot 0 through those that this turn's searches gave, to a -1."""
+    births: Floats
+    """A hash table of the positions at which this run has queued a spawn: `born` entries."""
+    born: int
 
 
 def link(lists: Lists, count: int, radius: float) -> int:
@@ -92,6 +101,7 @@ def link(lists: Lists, count: int, radius: float) -> int:
     """
     space, state, heads = lists.space, lists.state, lists.heads
     reset(lists.tally, count)
+    lists.born = 0 if radius < 0.0 else lists.born
     lattice = 0 < state[POSITIONS] <= SPARE_CELLS + CELLS_A_POINT * count
     if lattice:
         for axis in range(3):
@@ -246,11 +256,14 @@ def follow(lists: Lists, slot: int) -> int:
 
 
 def occupant(lists: Lists, x: float, y: float, z: float) -> int:
-    """The id of one who is at a position and not doomed; 0 if none; -1 if it is out of bounds."""
+    """The id of one who is at a position and not doomed; 0 if none.
+
+    It is -1 if the position is out of bounds, or if somebody is to be born there.
+    """
     space = lists.space
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = fold(x, periods[0]), fold(y, periods[1]), fold(z, periods[2])
-    if not is_inside(space, x, y, z):
+    if not is_inside(space, x, y, z) or (lists.born and is_birthplace(lists, x, y, z)):
         return -1
     slot, tested = lists.heads[cell_at(lists, x, y, z)], 0
     while slot and (lists.doomed[slot] or squared(difference(lists, deep, slot, origin)) != 0.0):
@@ -259,6 +272,38 @@ def occupant(lists: Lists, x: float, y: float, z: float) -> int:
             return NEAREST_IN_TREE(lists, x, y, z, 0.0, 0)
     charge(lists, tested, 0)
     return int(lists.ids[slot]) if slot else 0
+
+
+def add_birth(lists: Lists, x: float, y: float, z: float) -> int:
+    """Take a whole-number position for a newborn. `births` must have room for one more entry."""
+    births, periods, new = lists.births, periods_of(lists.space), BIRTH * lists.born
+    births[new], births[new + 1] = fold(x, periods[0]), fold(y, periods[1])
+    births[new + 2] = fold(z, periods[2])
+    lists.born += 1
+    if lists.born & (lists.born - 1) == 0:  # The buckets have doubled.
+        for at in range(0, new + 1, BIRTH):
+            births[at + HEAD] = -1.0
+        new = 0
+    for at in range(new, BIRTH * lists.born, BIRTH):
+        head = bucket(lists.born, births[at], births[at + 1], births[at + 2]) + HEAD
+        births[at + LINK], births[head] = births[head], float(at)
+    return 0
+
+
+def is_birthplace(lists: Lists, x: float, y: float, z: float) -> bool:
+    births = lists.births
+    at = int(births[bucket(lists.born, x, y, z) + HEAD])
+    while at >= 0 and (births[at], births[at + 1], births[at + 2]) != (x, y, z):
+        at = int(births[at + LINK])
+    return at >= 0
+
+
+def bucket(count: int, x: float, y: float, z: float) -> int:
+    """The entry that heads a position's bucket. The buckets are a power of two, up to `count`."""
+    while count & (count - 1):
+        count &= count - 1
+    mixed = int(x % PRIME) * 912_367_243 + int(y % PRIME) * 387_420_499 + int(z % PRIME) * 69_621
+    return BIRTH * (mixed % PRIME & count - 1)
 
 
 def stretch(lists: Lists, axis: int, value: float, reach: float, exact: bool) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from covey.core.errors import CoveyValueError
 from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import cell_lists, metric
-from covey.spatial.cell_lists import CROWDING, POSITIONS, WHOLE, Lists
+from covey.spatial.cell_lists import BIRTH, CROWDING, POSITIONS, WHOLE, Lists
 from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.metric import LANES
 from covey.spatial.searchable import Batch, Searchable, query_for
@@ -46,7 +46,7 @@ class LiveIndex(Searchable):
         self._slots = 0  # Until all is in place.
         self._allocate(
             slots,
-            **dict.fromkeys(("following", "preceding", "homes", "ranks", "ids"), slots),
+            **dict.fromkeys(("following", "preceding", "homes", "ranks", "ids", "seen"), slots),
             heads=max(lattice, 8 * slots + 16) + LANES,
             records=slots * self._classes,
         )
@@ -78,10 +78,19 @@ class LiveIndex(Searchable):
 
     def move(self, id: int, x: float, y: float, z: float = 0.0) -> None:
         lists, slot = self.tables, id & SLOT_MASK
+        was_at = lists.points[2 * slot], lists.points[2 * slot + 1]
+        if was_at == (x, y) and not (self.geometry.deep and lists.depths[slot] != z):
+            return
         lists.points[2 * slot], lists.points[2 * slot + 1] = x, y
         if self.geometry.deep:
             lists.depths[slot] = z
         self._kernel(cell_lists.follow)(self.tables, slot)
+
+    def add_birth(self, x: float, y: float, z: float = 0.0) -> None:
+        """Have `occupant` count a position as taken."""
+        if len(self.tables.births) <= BIRTH * self.tables.born:
+            self.tables.reserve(2 * BIRTH * (self.tables.born + 1), "births")
+        self._kernel(cell_lists.add_birth)(self.tables, float(x), float(y), float(z))
 
     def suit(self, radius: float) -> None:
         """Call it before each search, with 0 if that has no radius to go by."""

@@ -49,18 +49,20 @@ class Commands:
     values are copied when they are queued.
     """
 
-    __slots__ = ("_doomed", "_parallel", "_queue", "_reserved", "_store")
+    __slots__ = ("_doomed", "_parallel", "_queue", "_reserved", "_spawned", "_store")
 
     def __init__(self) -> None:
         self._store: Store | None = None
         self._queue: list[Command] = []
         self._doomed: set[int] = set()
+        self._spawned: list[changes.Values] = []
         self._reserved: list[int] = []
         self._parallel = False
 
     def spawn(self, *components: object) -> None:
         """Queue the spawn of an entity with these components."""
-        self._queue.append((_spawn, None, by_class(components)))
+        self._queue.append((_spawn, None, values := by_class(components)))
+        self._spawned.append(values)
 
     def despawn(self, id: int) -> None:
         """Queue `entity.despawn()`."""
@@ -127,10 +129,13 @@ class Commands:
             raise CoveyTypeError(f"A command takes an entity's id first, not {id!r}.") from None
 
 
-def begin(store: Store, doomed: set[int], parallel: bool = False) -> Commands:
-    """Return the empty queue of one run, which adds to `doomed` each id that it is to despawn."""
+def begin(
+    store: Store, doomed: set[int], spawned: list[changes.Values], parallel: bool
+) -> Commands:
+    """Return the empty queue of one run, which notes whom it is to despawn and what to spawn."""
     commands = Commands()
-    commands._store, commands._doomed, commands._parallel = store, doomed, parallel
+    commands._store, commands._parallel = store, parallel
+    commands._doomed, commands._spawned = doomed, spawned
     return commands
 
 

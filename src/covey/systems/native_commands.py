@@ -37,7 +37,7 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         _, id, *records = np.frombuffer(ctypes.string_at(entry, dtype.itemsize), dtype).item()
         target = [records.pop()] if verb in LINKING else []
         given = map(Layout.value, layouts, records) if layouts else classes
-        queue = commands.begin(store, set())
+        queue = commands.begin(store, set(), [], False)
         getattr(queue, verb)(*(() if verb in _UNAIMED else (id,)), *given, *target)
         commands.apply(queue, store)
         return False

@@ -114,6 +114,8 @@ class Loop:
         """Statements that prefetch what lies at the place `ahead`."""
         self.each_row: list[str] = []
         self.after_row: list[str] = []
+        self.on_spawn: list[Callable[..., None]] = []
+        """Each adds to a queued spawn, given `(context, builder, buffer, pointers by type)`."""
         self.together = ["load(mask, word + 1) == -1"]
         """The conditions under which the next word may be run as more rows of this one."""
         self.by_word = False

@@ -38,6 +38,8 @@ class Context:
     runs: int = 0
     doomed: set[int] = field(default_factory=set)
     """The ids whose despawn a plain system's run has queued so far."""
+    spawned: list[dict[type, Any]] = field(default_factory=list)
+    """The components of each spawn that it has queued."""
 
     def watch(self, name: str, rows: Selector, classes: tuple[type, ...]) -> Watch:
         """Begin to keep track of which of these rows have one of the classes changed."""

@@ -19,9 +19,11 @@ class CommandsParameter(Parameter):
     def value(self, dt: float) -> commands.Commands:
         context = self.context
         context.doomed.clear()
-        return commands.begin(context.store, context.doomed, context.parallel)
+        context.spawned.clear()
+        return commands.begin(context.store, context.doomed, context.spawned, context.parallel)
 
     def finish(self, value: commands.Commands, failed: bool) -> None:
+        self.context.spawned.clear()
         if failed:
             commands.abandon(value, self.context.store)
         else:
@@ -35,4 +37,4 @@ class _CommandsBinding(Binding):
     def argument(self, loop: Loop, at: int) -> str:
         from covey.systems.parameters.jit.commands import CommandsType
 
-        return loop.handle(self.name, CommandsType(f"Commands#{loop.build.key}"), "buffer")
+        return loop.handle(self.name, CommandsType(loop), "buffer")

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVarTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, TypeVarTuple, cast
 
 from covey.compiler.bindings import Binding
+from covey.compiler.command_buffer import CommandBuffers
+from covey.core.components.classes import matches
+from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
+from covey.core.query.selector import Selector
 from covey.core.reflect.hints import EntityId
 from covey.core.rng import Rng
 from covey.core.storage import addresses
@@ -33,16 +39,18 @@ Ts = TypeVarTuple("Ts")
 class LiveNear(Near[*Ts]):
     """A `Near` whose rows are the live components, which may be written.
 
-    An entity is found where it was when its own last turn ended, or else when the system began.
+    When a turn ends, searches follow the row's own move, and those of the entities that it found.
     Those whose despawn this run has queued are left out. A parallel system cannot take one.
     """
 
-    __slots__ = ("_doomed", "_lists", "_selector", "_store")
+    __slots__ = ("_births", "_doomed", "_lists", "_seen", "_selector", "_spawned", "_store")
 
     def __init__(self, parameter: Parameter, index: LiveIndex) -> None:
         self._lists, self._geometry, self._whole = index, index.geometry, index.whole
         self._store, self._selector = parameter.context.store, parameter.selector
         self._doomed, self._caller = parameter.context.doomed, 0
+        self._spawned, self._births = parameter.context.spawned, 0
+        self._seen: dict[int, None] = {}
 
     def within(
         self, x: float, y: float, radius: float, *, z: float | None = None
@@ -61,10 +69,15 @@ class LiveNear(Near[*Ts]):
         index, depth = self._lists, self._geometry.depth(z, "nearest")
         while (id := index.nearest(x, y, radius, self._caller, depth)) and not self._holds(id):
             index.omit(id)
+        if id:
+            self._seen[id] = None
         return id
 
     def is_empty(self, x: int, y: int, z: int | None = None) -> bool:
-        """Return whether this cell is in the space, and nobody is in it. The caller counts too."""
+        """Return whether this cell is in the space, and nobody is in it.
+
+        The caller counts too, and so does one whose spawn this run has queued.
+        """
         self._check_grid("is_empty")
         self._geometry.depth(z, "is_empty")
         try:
@@ -96,6 +109,13 @@ class LiveNear(Near[*Ts]):
 
     def _is_empty(self, x: int, y: int, z: int) -> bool:
         index = self._lists
+        for values in self._spawned[self._births :]:
+            self._births += 1
+            if cls := _position_among(self._selector, values):
+                fields = dict(
+                    zip(cast(Layout, layout_of(cls)).dtype.names or (), values[cls], strict=True)
+                )
+                index.add_birth(*(fields[name] for name in self._geometry.axes))
         while (id := index.occupant(x, y, z)) > 0 and not self._holds(id):
             index.omit(id)
         return id == 0
@@ -107,15 +127,26 @@ class LiveNear(Near[*Ts]):
         return present and store.shape(id).pick(self._selector) is not None
 
     def _begin_turn(self, id: int) -> None:
-        last, self._caller = self._caller, id
-        if last and self._lists.id_in(last & SLOT_MASK) == last:
-            store = self._store
-            if store.alive(last) and (cls := self._selector.terms[0]) in store.shape(last).classes:
-                pos = store.component(last, cls)
-                self._lists.move(last, *coordinates(pos, self._geometry.axes))
+        store, index, cls = self._store, self._lists, self._selector.terms[0]
+        for each in (self._caller, *reversed(self._seen)):
+            is_member = each and index.id_in(each & SLOT_MASK) == each
+            if is_member and store.alive(each) and cls in store.shape(each).classes:
+                index.move(each, *coordinates(store.component(each, cls), self._geometry.axes))
+        self._caller = id
+        self._seen.clear()
 
     def __repr__(self) -> str:
         return f"<LiveNear of {len(self._lists):,} entities>"
+
+
+def _position_among(selector: Selector, classes: Iterable[type]) -> Any:
+    """The class that gives the position of a new entity with these, if the selector matches it."""
+
+    def active(wanted: type) -> type | None:
+        return next((cls for cls in classes if matches(cls, wanted)), None)
+
+    chosen = selector.pick(cast(Any, SimpleNamespace(active=active)))
+    return chosen and chosen[0]
 
 
 class _Rows(Collection[Any]):
@@ -129,6 +160,7 @@ class _Rows(Collection[Any]):
         component, classes = near._store.component, near._selector.terms
         for row in self._found:
             if near._holds(row[0]):
+                near._seen[row[0]] = None
                 yield *row, *[component(row[0], cls) for cls in classes]  # type: ignore[arg-type]
 
     def __len__(self) -> int:
@@ -180,6 +212,7 @@ class _LiveBinding(SearchBinding):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter)
         self.width = near_cells.copies_of(len(self.classes))
+        self._births = CommandBuffers(1)
 
     def _adopt(self, space: Space | None) -> Metric:
         metric = super()._adopt(space)
@@ -192,13 +225,25 @@ class _LiveBinding(SearchBinding):
         self._names = names
         on_cells = "around" in names and self._variant.whole and not self._geometry.deep
         close = loop(cell_lists.find_close).address() if on_cells else 0
-        self._functions = [*_functions_for(names), close]
+        births = "spawn" in names and names & {"is_empty", "random_empty"}
+        add_birth = loop(cell_lists.add_birth).address() if births else 0
+        self._functions = [*_functions_for(names), close, add_birth]
+
+    def identity(self, classes: list[type]) -> object:
+        """The filter decides which spawns it hears of."""
+        having, without, any_of = self._selector.filter
+        fits = [
+            [[matches(cls, wanted) for cls in classes] for wanted in group]
+            for group in (self.classes, having, without, *any_of)
+        ]
+        return super().identity(classes), fits
 
     def cells(self) -> Sequence[int]:
         if not self._functions:
             self.prepare(self._names)
         self._index.reserve(addresses.slot_count(self._store))
         own = [*self._functions, addresses.place_count(self._store), self._positions]
+        own.append(self._births.addresses[0])
         return self._cells_around(self._index.tables.address, own, [0] * len(self.classes))
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
@@ -206,10 +251,10 @@ class _LiveBinding(SearchBinding):
             refuse_stray(self._parameter, values[-1] if self._index.stray else 0)
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.live_near import LiveNearType, keep_current
+        from covey.systems.parameters.jit.live_near import LiveNearType
 
         kind = LiveNearType([loop.build.record(cls) for cls in self.classes], self._variant)
-        keep_current(loop, self.name, kind, loop.cells(at))
+        kind.keep_current(loop, self.name, at, functools.partial(_position_among, self._selector))
         return loop.handle(self.name, kind, loop.cells(at))
 
 

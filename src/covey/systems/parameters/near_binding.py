@@ -132,7 +132,7 @@ class NearBinding(SearchBinding):
             ahead = [loop(search.expect).address(), addresses.place_count(self._store) - 1]
         records = list(map(addresses.address, copies))
         cells = self._cells_around(
-            self.index.tables.address, [*self._functions, *ahead, 0], records
+            self.index.tables.address, [*self._functions, *ahead, 0, 0, 0], records
         )
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)

@@ -6,11 +6,12 @@ from covey.core.storage.addresses import POOL_WIDTH
 INDEX, MASK, SLOT_IDS = range(3)
 # C functions, or 0 for those that the system cannot call.
 BUILD, FIND, NEAREST = range(3, 6)
-# A `Near` has three more, how far a search may look ahead, and a cell to spare.
+# A `Near` has three more, how far a search may look ahead, and cells to spare.
 SPLIT, WITHIN, EXPECT, LAST_PLACE = range(6, 10)
-# A `LiveNear` has three more, and how many places and whole-number positions there are.
-FOLLOW, OCCUPANT, FIND_CLOSE, PLACE_COUNT, POSITIONS = range(6, 11)
-_CLASSES = 11
+# A `LiveNear` has four more, how many places and whole-number positions there are, and a queue as
+# in `command_buffer` that holds the memory of its births.
+FOLLOW, OCCUPANT, FIND_CLOSE, ADD_BIRTH, PLACE_COUNT, POSITIONS, BIRTHS = range(6, 13)
+_CLASSES = 13
 
 
 def copies_of(number: int) -> int:

@@ -10,12 +10,13 @@ from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.constructors import Class
 from covey.compiler.jit.emit import I64
+from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
 from covey.core.components.relation import rules_of
 from covey.systems.commands import NO_RESERVING
 
 
-def _reserve(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:
+def make_room(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:
     """Make room for `size` more bytes in a queue of the buffer; give their address and offset."""
     start, used, room = (emit.element(builder, buffer, queue + at) for at in range(3))
     offset = builder.load(used)
@@ -66,7 +67,7 @@ def _command(
             for triple in zip(args[bool(convert) :], values, kinds, strict=False)
         ]
         dtype = command_buffer.entry_dtype(verb, [kind.layout.dtype for kind in kinds])
-        row, offset = _reserve(context, builder, buffer, command_buffer.ENTRIES, dtype.itemsize)
+        row, offset = make_room(context, builder, buffer, command_buffer.ENTRIES, dtype.itemsize)
         builder.store(I64(number), emit.element(builder, row, 0))
         builder.store(aim, emit.element(builder, row, 1))
         for name, kind, value in zip((dtype.names or ())[2:], kinds, given, strict=False):
@@ -78,7 +79,7 @@ def _command(
             end = convert_other(context, builder, args[-1]) if convert_other else I64(0)
             builder.store(end, emit.element(builder, row, dtype.itemsize // 8 - 1))
         key = builder.or_(builder.shl(caller, I64(32)), builder.lshr(offset, I64(3)))
-        at, _ = _reserve(context, builder, buffer, command_buffer.KEYS, 8)
+        at, _ = make_room(context, builder, buffer, command_buffer.KEYS, 8)
         builder.store(key, emit.element(builder, at, 0))
         if verb == "despawn":
             _doom(builder, buffer, aim)
@@ -111,7 +112,20 @@ def _value(verb: str, kind: Any) -> records.RecordType:
 
 
 def _spawn(this: Any, *components: Any) -> Any:
-    return _command("spawn", None, components)
+    result, queue = _command("spawn", None, components)
+
+    def lower(context: Any, builder: Any, handle: Any, *args: Any) -> Any:
+        for hear in this.listeners:
+            pointers = {}
+            for given, value in zip(components, args, strict=True):
+                kind = emit.present(given)
+                pointers[kind] = records.pointer_of(
+                    builder, kind, context.cast(builder, value, given, kind)
+                )
+            hear(context, builder, handles.parts(builder, handle)[0], pointers)
+        return queue(context, builder, handle, *args)
+
+    return result, lower
 
 
 def _add(this: Any, id: Any, component: Any) -> Any:
@@ -187,3 +201,7 @@ class CommandsType(handles.Handle):
     """Its address is the command buffer's."""
 
     methods = _METHODS
+
+    def __init__(self, loop: Loop) -> None:
+        self.listeners = loop.on_spawn
+        super().__init__(f"Commands#{loop.build.key}_{id(loop)}")

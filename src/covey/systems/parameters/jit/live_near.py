@@ -1,6 +1,8 @@
 """`LiveNear` in machine code: filling its index, following each row's move, and the grid calls."""
 
+import dis
 from collections.abc import Callable
+from types import CodeType
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
@@ -12,29 +14,35 @@ from covey.compiler.jit.emit import F64, I8, I32, I64
 from covey.compiler.jit.handles import cell, parts
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
+from covey.core import distributions
 from covey.core.errors import CoveyValueError
 from covey.core.reflect import bytecode
 from covey.spatial import cell_lists, metric
 from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.systems.parameters.jit.capture import coordinates, each_place
+from covey.systems.parameters.jit.commands import make_room
 from covey.systems.parameters.jit.near import NearType, call, check_depth
-from covey.systems.parameters.jit.near_rows import item, new_batch, new_query, point
-from covey.systems.parameters.jit.rng import RngType
+from covey.systems.parameters.jit.near_rows import item, point
+from covey.systems.parameters.jit.rng import RngType, shared
 from covey.systems.parameters.near_cells import (
+    ADD_BIRTH,
+    BIRTHS,
     BUILD,
     FIND,
     FIND_CLOSE,
     FOLLOW,
     INDEX,
     MASK,
-    NEAREST,
     OCCUPANT,
     PLACE_COUNT,
     POSITIONS,
     SLOT_IDS,
     pool_of,
 )
+
+_ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_DEREF", "BUILD_LIST")
+"""How the next argument of a call begins."""
 
 
 def _check_grid(this: Any, method: str) -> None:
@@ -59,7 +67,8 @@ def _random_empty(this: Any, rng: Any) -> Any:
     _check_grid(this, "random_empty")
     if not isinstance(rng, RngType):
         raise refuse(f"random_empty takes the system's Rng, and this is {emit.spoken(rng)}.")
-    result, draw = types.UniTuple(types.int64, len(this.metric.axes)), rng.methods["randrange"]
+    result = types.UniTuple(types.int64, len(this.metric.axes))
+    draw = shared(distributions.below, types.int64)[1]
 
     def lower(context: Any, builder: Any, handle: Any, generator: Any) -> Any:
         cells = parts(builder, handle)[0]
@@ -74,7 +83,7 @@ def _random_empty(this: Any, rng: Any) -> Any:
         builder.store(builder.sub(tried, count), number)
         drawing = builder.icmp_signed("<", tried, count)
         with builder.if_then(drawing, likely=True):
-            builder.store(draw(rng, types.int64)[1](context, builder, generator, count), number)
+            builder.store(draw(context, builder, generator, count), number)
         full = builder.icmp_signed("==", builder.load(number), count)
         emit.raise_if(context, builder, full, CoveyValueError, FULL)
         at = this.numbered(builder, cells, builder.load(number))
@@ -103,7 +112,9 @@ class LiveNearType(NearType):
 
     def nearest(self, builder: Any, cells: Any, caller: Any, sought: list[Any]) -> Any:
         self._suit(builder, cells, F64(0))
-        return call(builder, cells, NEAREST, new_query(builder, sought), caller, new_batch(builder))
+        id = super().nearest(builder, cells, caller, sought)
+        self._note_seen(builder, cells, addressing.slot_of(builder, id))
+        return id
 
     def fill(self, builder: Any, cursor: Any, offset: Any) -> Any:
         skip = addressing.slot_of(builder, cursor.caller) if offset else I64(0)
@@ -135,10 +146,11 @@ class LiveNearType(NearType):
     def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any:
         if "despawn" not in bytecode.names(*(unit.code for unit in active().graph.units)):
             return cgutils.false_bit
-        marks = builder.load(self._doomed(builder, cursor.cells))
+        marks = builder.load(self._field(builder, cursor.cells, "doomed"))
         return cgutils.is_true(builder, builder.load(emit.element(builder, marks, place, I8)))
 
     def row(self, builder: Any, cells: Any, place: Any) -> list[Any]:
+        self._note_seen(builder, cells, place)
         row = [emit.fixed(builder, cell(builder, cells, SLOT_IDS), place)]
         for number in range(len(self.records)):
             row.append(builder.load(self._record(builder, cells, place, number)))
@@ -159,12 +171,42 @@ class LiveNearType(NearType):
             number = builder.udiv(number, side)
         return [*at, number]
 
-    def begin(self, context: Any, builder: Any, cells: Any, buffer: Any) -> Any:
+    def keep_current(self, loop: Loop, name: str, at: int, position_among: Any) -> None:
+        """Have the loop fill the index, follow the moves of each turn, and tell it of spawns.
+
+        `position_among(classes)` is the class with the position of such a newborn, if it counts.
+        """
+
+        def hear(context: Any, builder: Any, buffer: Any, pointers: dict[Any, Any]) -> None:
+            kinds = {kind.layout.cls: kind for kind in pointers}
+            if kind := kinds.get(position_among(kinds)):
+                header = builder.load(emit.element(builder, buffer, command_buffer.HEADER))
+                position = coordinates(context, builder, kind, pointers[kind], self.metric.axes)
+                self._add_birth(context, builder, builder.add(header, I64(8 * at)), position)
+
+        begin = loop.step(f"{name}_begin", types.int64, self._begin)
+        end_turn = loop.step(f"{name}_end_turn", types.int64, self._end_turn)
+        loop.before.append(f"{begin}({loop.cells(at)}, buffer, header)")
+        loop.after_row.append(f"{end_turn}({loop.cells(at)}, {loop.entity})")
+        names = bytecode.names(*(unit.code for unit in loop.build.graph.units))
+        if names & {"is_empty", "random_empty"} and self.metric.whole:
+            loop.on_spawn.append(hear)
+
+    def _add_birth(self, context: Any, builder: Any, cells: Any, position: list[Any]) -> None:
+        queue = cell(builder, cells, BIRTHS)
+        make_room(context, builder, queue, 0, 8 * cell_lists.BIRTH)
+        start = builder.load(emit.element(builder, queue, 0))
+        builder.store(start, self._field(builder, cells, "births"))
+        call(builder, cells, ADD_BIRTH, *[*position, F64(0)][:3])
+
+    def _begin(self, context: Any, builder: Any, cells: Any, buffer: Any, header: Any) -> Any:
         """`LiveIndex.fill`, with the run's own marks of the doomed."""
         marks = emit.fixed(builder, buffer, command_buffer.DOOMED)
-        builder.store(marks, self._doomed(builder, cells))
-        ids = emit.element(builder, cell(builder, cells, INDEX), self.tables.index("ids"))
-        builder.store(cell(builder, cells, SLOT_IDS), ids)
+        builder.store(marks, self._field(builder, cells, "doomed"))
+        builder.store(cell(builder, cells, SLOT_IDS), self._field(builder, cells, "ids"))
+        builder.store(header, emit.element(builder, buffer, command_buffer.HEADER))
+        builder.store(I64(0), emit.element(builder, cell(builder, cells, BIRTHS), 1))
+        builder.store(I32(-1), self._seen(builder, cells, I64(0)))
         mask, total = cell(builder, cells, MASK), cgutils.alloca_once_value(builder, I64(0))
         words = builder.lshr(cell(builder, cells, PLACE_COUNT), I64(6))
         with cgutils.for_range(builder, words) as loop:
@@ -174,6 +216,8 @@ class LiveNearType(NearType):
         with each_place(builder, mask, count) as (number, place):
             slot = addressing.slot_at(builder, cells, pool_of(0), place)
             builder.store(builder.trunc(slot, I32), emit.element(builder, members, number, I32))
+            if _may_move_others():
+                builder.store(I32(0), self._seen(builder, cells, slot))
             # Finding a record takes several loads, and each is found by many searches.
             for at, kind in enumerate(self.records):
                 record = addressing.record_at(builder, kind, cells, pool_of(at), place)
@@ -184,21 +228,47 @@ class LiveNearType(NearType):
         emit.fault_if(context, builder, cgutils.is_true(builder, stray), stray, "stray")
         return count
 
-    def end_turn(self, context: Any, builder: Any, cells: Any, id: Any) -> Any:
-        """If the row is in the index and has moved, move it there too."""
+    def _end_turn(self, context: Any, builder: Any, cells: Any, id: Any) -> Any:
+        """Follow the row, if it is in the index, and then those that it has seen."""
         slot = addressing.slot_of(builder, id)
         place = addressing.place_of(builder, cells, pool_of(0), slot)
         with builder.if_then(addressing.is_set(builder, cell(builder, cells, MASK), place)):
-            moved = cgutils.false_bit
-            for value, kept in self._points(context, builder, cells, slot):
-                was = builder.bitcast(builder.load(kept), I64)
-                moved = builder.or_(
-                    moved, builder.icmp_signed("!=", builder.bitcast(value, I64), was)
-                )
-                builder.store(value, kept)
-            with builder.if_then(moved):
-                call(builder, cells, FOLLOW, slot)
+            self._follow(context, builder, cells, slot)
+        if _may_move_others():
+            first = self._seen(builder, cells, I64(0))
+            test, take, done = (builder.append_basic_block() for _ in range(3))
+            builder.branch(test)
+            builder.position_at_end(test)
+            other = builder.sext(builder.load(first), I64)
+            builder.cbranch(builder.icmp_signed(">", other, I64(0)), take, done)
+            builder.position_at_end(take)
+            link = self._seen(builder, cells, other)
+            builder.store(builder.load(link), first)
+            builder.store(I32(0), link)
+            self._follow(context, builder, cells, other)
+            builder.branch(test)
+            builder.position_at_end(done)
         return slot
+
+    def _follow(self, context: Any, builder: Any, cells: Any, slot: Any) -> None:
+        moved = cgutils.false_bit
+        for value, kept in self._points(context, builder, cells, slot):
+            moved = builder.or_(moved, builder.fcmp_unordered("!=", value, builder.load(kept)))
+        with builder.if_then(moved):
+            for value, kept in self._points(context, builder, cells, slot):
+                builder.store(value, kept)
+            call(builder, cells, FOLLOW, slot)
+
+    def _note_seen(self, builder: Any, cells: Any, slot: Any) -> None:
+        """Put a slot first among the seen, unless it is there or is 0."""
+        if _may_move_others():
+            first, link = self._seen(builder, cells, I64(0)), self._seen(builder, cells, slot)
+            with builder.if_then(cgutils.is_null(builder, builder.load(link))):
+                builder.store(builder.load(first), link)
+                builder.store(builder.trunc(slot, I32), first)
+
+    def _seen(self, builder: Any, cells: Any, slot: Any) -> Any:
+        return emit.element(builder, self.table(builder, cells, "seen"), slot, I32)
 
     def _points(self, context: Any, builder: Any, cells: Any, slot: Any) -> list[tuple[Any, Any]]:
         """Each coordinate of a slot's record, and a pointer to the index's copy of it."""
@@ -212,8 +282,9 @@ class LiveNearType(NearType):
         at = builder.add(builder.mul(slot, I64(len(self.records))), I64(number))
         return emit.element(builder, self.table(builder, cells, "records"), at, emit.BYTES)
 
-    def _doomed(self, builder: Any, cells: Any) -> Any:
-        return emit.element(builder, cell(builder, cells, INDEX), self.tables.index("doomed"))
+    def _field(self, builder: Any, cells: Any, name: str) -> Any:
+        """Where the index keeps the address of a table that machine code supplies."""
+        return emit.element(builder, cell(builder, cells, INDEX), self.tables.index(name))
 
     def _suit(self, builder: Any, cells: Any, radius: Any) -> None:
         """`LiveIndex.suit`."""
@@ -226,9 +297,36 @@ class LiveNearType(NearType):
             call(builder, cells, BUILD, count, radius)
 
 
-def keep_current(loop: Loop, name: str, kind: LiveNearType, cells: str) -> None:
-    """Have the loop fill the index before its first row, and follow each row's move."""
-    begin = loop.step(f"{name}_begin", types.int64, kind.begin)
-    end_turn = loop.step(f"{name}_end_turn", types.int64, kind.end_turn)
-    loop.before.append(f"{begin}({cells}, buffer)")
-    loop.after_row.append(f"{end_turn}({cells}, {loop.entity})")
+def _may_move_others() -> bool:
+    """Following every neighbour that a turn has seen would slow the usual system by a half."""
+    system, *helpers = (unit.code for unit in active().graph.units)
+    own = set(system.co_varnames[: system.co_argcount + system.co_kwonlyargcount])
+    return _moves_any_but(system, own) or any(_moves_any_but(code, set()) for code in helpers)
+
+
+def _moves_any_but(code: CodeType, parameters: set[str]) -> bool:
+    """Whether code may write a position other than as `p.x = `, `p.x += ` or `move(p, ...)`, where
+    `p` is one of these parameters. In doubt, it may."""
+    steps = list(dis.get_instructions(code))
+    names = [each.argval if isinstance(each.argval, tuple) else (each.argval,) for each in steps]
+    stored = [
+        n for each, n in zip(steps, names, strict=True) if each.opname.startswith("STORE_FAST")
+    ]
+
+    def loads_own(at: int, which: int) -> bool:
+        name, alone = names[at][which], not steps[at + 1].is_jump_target
+        is_own = "LOAD_FAST" in steps[at].opname and name in parameters
+        return is_own and alone and not any(name in each for each in stored)
+
+    others = 0
+    for at, step in enumerate(steps):
+        if isinstance(step.argval, CodeType):
+            others += _moves_any_but(step.argval, set())
+        elif step.opname == "STORE_ATTR" and step.argval in ("x", "y", "z"):
+            others += not loads_own(at - 1, -1)
+        elif step.opname == "LOAD_ATTR" and step.argval in ("x", "y", "z"):
+            others -= steps[at - 1].opname == "COPY" and loads_own(at - 2, -1)  # Its store follows.
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval == "move":
+            whole = len(names[at + 1]) > 1 or steps[at + 2].opname.startswith(_ARGUMENT)
+            others += not (loads_own(at + 1, 0) and whole)
+    return others > 0

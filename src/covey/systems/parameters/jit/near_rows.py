@@ -176,11 +176,10 @@ def _offset(context: Any, builder: Any, kind: _Cursor, cursor: Any, place: Any) 
         there = builder.load(point(builder, points, depths, place, axis))
         way[axis] = straight = builder.fsub(there, builder.load(item(builder, cursor.query, axis)))
         if near.metric.wraps:
-            period = emit.fixed(builder, space, metric.PERIODS + axis, F64)
-            above = builder.fcmp_ordered(">", straight, builder.fmul(period, F64(0.5)))
-            below = builder.fcmp_ordered("<", straight, builder.fmul(period, F64(-0.5)))
-            lower = builder.select(above, builder.fsub(straight, period), straight)
-            way[axis] = builder.select(below, builder.fadd(straight, period), lower)
+            both = straight, emit.fixed(builder, space, metric.PERIODS + axis, F64)
+            way[axis] = emit.call(
+                context, builder, emit.inlined(metric.shortest), [types.float64] * 2, both
+            )
     x, y, z = (builder.fmul(part, part) for part in way)
     squared = builder.fadd(builder.fadd(x, y), z) if "z" in near.metric.axes else builder.fadd(x, y)
     length = builder.call(builder.module.declare_intrinsic("llvm.sqrt", [F64]), [squared])
@@ -188,10 +187,25 @@ def _offset(context: Any, builder: Any, kind: _Cursor, cursor: Any, place: Any) 
     return context.make_tuple(builder, kind.offset, [*way, length])
 
 
+def _count(context: Any, builder: Any, kind: Neighbours, value: Any) -> Any:
+    cursor, count = (
+        _cursor(context, builder, kind, value),
+        cgutils.alloca_once_value(builder, I64(-1)),
+    )
+    again, done = builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(again)
+    builder.position_at_end(again)
+    builder.store(builder.add(builder.load(count), I64(1)), count)
+    place = _next_place(builder, kind.iterator_type, cursor)
+    builder.cbranch(builder.icmp_signed(">=", place, I64(0)), again, done)
+    builder.position_at_end(done)
+    return builder.load(count)
+
+
 def _has_rows(context: Any, builder: Any, kind: Neighbours, value: Any) -> Any:
     place = _next_place(builder, kind.iterator_type, _cursor(context, builder, kind, value))
     return builder.icmp_signed(">=", place, I64(0))
 
 
-iterables.teach_len_by_counting(Neighbours)
+iterables.teach(len, Neighbours, types.int64, _count)
 iterables.teach_truth(Neighbours, _has_rows)
