@@ -1,29 +1,27 @@
-"""One compiled system in one world: picks its kernel, fills the header, and runs it."""
+"""One compiled system in one world: keeps its kernel's header true, and runs it.
+
+The header has the addresses of the rows, and then the cells of each binding. It is written whole
+when the kernel changes or storage moves, and otherwise only where a binding has something new.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate, pairwise, starmap
 from time import perf_counter
-from types import FunctionType
-from typing import Any
 
 import numpy as np
 
-from covey.compiler import command_buffer, reserving, shuffling, threads, validation
-from covey.compiler.bindings import Binding, Unusable
-from covey.compiler.call_graph import CallGraph
+from covey.compiler import command_buffer, reserving, shuffling, threads
+from covey.compiler.bindings import Binding
 from covey.compiler.command_buffer import CommandBuffers
-from covey.compiler.kernel import Kernel, kernel_for, own_kernel
+from covey.compiler.kernel import Kernel, KernelSource, own_kernel, translated
 from covey.compiler.marker import Options
-from covey.compiler.outside import Outside
 from covey.compiler.row_order import RowOrder
-from covey.compiler.translation import translated
 from covey.core.entities.store import Store
-from covey.core.errors import CompileError
 from covey.core.host.environment import thread_count
 from covey.core.query.selector import Selector
-from covey.core.reflect import bytecode
 from covey.core.storage import addresses
 from covey.core.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
 from covey.core.storage.batch import Applier
@@ -34,6 +32,8 @@ _WORTH_THREADS = 200e-6
 """Seconds of work below which waking another thread costs more than it saves."""
 _CHUNK_SECONDS = 50e-6
 _CHUNKS_A_THREAD = 16
+_UNWRITTEN = -1
+"""In place of the store's count of moves: the header must be written whatever that is."""
 _CROWD = 30_000
 """Rows from which visiting neighbours after each other pays for listing them."""
 
@@ -54,28 +54,27 @@ class CompiledSystem:
         order: RowOrder | None,
         make_applier: MakeApplier,
     ) -> None:
-        self._fn, self._name, self._parallel = fn, name, options.parallel
-        self._parameters, self._store = bindings, store
-        self._bindings = bindings
-        """Once it has compiled, those of the parameters and then the `Outside`."""
-        self._outside: Outside
-        self._once, self._selector = rows is None, Selector(()) if rows is None else rows
+        self._source = KernelSource(fn, name, bindings, options.parallel)
+        self._store, self._parallel, self._make_applier = store, options.parallel, make_applier
+        self._kernel: Kernel | None = None
+        self._buffers: CommandBuffers
+        self._stale = True
+        """Whether a binding has something new, which may need another kernel."""
         self._varying = [binding for binding in bindings if binding.varies]
         self._finishing = [binding for binding in bindings if binding.finishes]
-        self._order, self._make_applier = order, make_applier
+        self._written_at = _UNWRITTEN
+        """The store's count of moves when the header was written."""
+
+        self._selector, self._order = rows, order
         self._listed: ListedRows | None = None
         self._random = order is not None and order.random
         self._marks_doomed = self._random or any(each.sees_doomed for each in bindings)
-        self._buffers: CommandBuffers
-        self._doomed = np.zeros(0, np.uint8)
-        self._stale = True
-        self._variant: object = None
-        self._moves = -1
         self._row_seconds = _WORTH_THREADS / 1024  # Until a run has been timed.
 
     def compile(self) -> None:
         """Compile now, unless that must wait for a parameter whose type is not known yet."""
         if all(binding.is_known() for binding in self._varying):
+            self._stale = True
             self._choose_kernel()
 
     def run(self, dt: float, next_key: Callable[[], int] | None) -> None:
@@ -84,18 +83,18 @@ class CompiledSystem:
             if binding.is_stale():
                 self._stale = True
         if self._stale:
-            self._rebind()
-        if self._moves != self._store.moves:
-            self._point()
+            self._update_bindings()
+        if self._written_at != self._store.moves:
+            self._write_header()
         key = next_key() if next_key else 0
         count = self._bits_state[COUNT]
         if not count:
             return
-        if self._live:
-            for binding, start in self._live:
-                self._header[start : start + binding.width] = binding.cells()
-            if self._moves != self._store.moves:
-                self._point()
+        if self._every_run:
+            for binding, cells in self._every_run:
+                self._header[cells] = binding.cells()
+            if self._written_at != self._store.moves:  # Making an index may move storage.
+                self._write_header()
         key -= key >> 63 << 64  # As a signed number.
         if self._applier:
             self._clear_buffers()
@@ -108,9 +107,8 @@ class CompiledSystem:
             if self._parallel:
                 self._run_spread(words, count, dt, key, crowded)
             elif self._reserves:
-                reserving.around(
-                    self._store, self._buffers, partial(self._run_words, 0, words, 0, dt, key)
-                )
+                run_all = partial(self._run_words, 0, words, 0, dt, key)
+                reserving.around(self._store, self._buffers, run_all)
             else:
                 self._run_words(0, words, 0, dt, key)
         finally:
@@ -118,17 +116,17 @@ class CompiledSystem:
                 binding.finish()
             if crowded:
                 self._header[:ROWS_WIDTH] = self._row_cells
-        if (
-            self._applier
-            and (given := self._buffers.take(self._store.place_of if crowded else None))[2]
-        ):
-            self._applier.apply(*given)
+        if self._applier:
+            commands = self._buffers.take(self._store.place_of if crowded else None)
+            if commands[2]:
+                self._applier.apply(*commands)
 
     def _run_words(self, start: int, stop: int, chunk: int, dt: float, key: int) -> None:
         try:
             return self._call(self._address, start, stop, self._buffers.addresses[chunk], dt, key)
         except BaseException as caught:
-            error = translated(caught, self._graph, self._bindings)
+            assert self._kernel is not None
+            error = translated(caught, self._kernel)
         raise error
 
     def _run_spread(self, words: int, count: int, dt: float, key: int, listed: bool) -> None:
@@ -171,7 +169,7 @@ class CompiledSystem:
 
     def _list_crowd(self, count: int) -> bool:
         """List the rows as a neighbour index has them, so that each search lies beside the last."""
-        for binding in self._bindings:
+        for binding, _ in self._layout:
             if crowd := binding.crowd():
                 selector, places = crowd
                 if self._store.bits(selector) is not self._bits:
@@ -186,7 +184,7 @@ class CompiledSystem:
     def _list(self, count: int) -> ListedRows:
         """Return the list of rows, with room for `count`. The header is aimed at a new one."""
         if self._listed is None or not count < self._listed.room <= 8 * self._bits.count + 1024:
-            listed, self._moves = ListedRows(count + count // 4), -1
+            listed, self._written_at = ListedRows(count + count // 4), _UNWRITTEN
             self._header[:ROWS_WIDTH] = listed.cells(self._store)
             self._listed = listed
         return self._listed
@@ -196,87 +194,54 @@ class CompiledSystem:
             self._doomed.fill(0)
         self._buffers.clear()
 
-    def _rebind(self) -> None:
-        """Choose the kernel for what the varying parameters hold, and write their cells."""
+    def _update_bindings(self) -> None:
+        """Choose the kernel for what the varying bindings hold, and write their cells."""
         self._choose_kernel()
         for binding in self._varying:
             binding.require()
-        if self._moves == self._store.moves:  # Otherwise the whole header is about to be written.
-            start = ROWS_WIDTH
-            for binding in self._bindings:
+        if self._written_at == self._store.moves:  # Otherwise all of it is about to be written.
+            for binding, cells in self._layout:
                 if binding.varies and not binding.every_run:
-                    self._header[start : start + binding.width] = binding.cells()
-                start += binding.width
+                    self._header[cells] = binding.cells()
         self._stale = False
 
     def _choose_kernel(self) -> None:
-        self._stale = True
-        try:
-            variant = [binding.inspect() for binding in self._parameters if binding.varies]
-        except Unusable as error:
-            raise validation.refusal(self._fn, self._name, str(error)) from None
-        if variant == self._variant and self._outside.refresh():
+        kernel = self._source.current()
+        if kernel is self._kernel:
             return
-        self._variant = None
-        names = [binding.name for binding in self._parameters]
-        function, bound = validation.unbound(self._fn, self._name, names)
-        outside = Outside(function.__code__)
-        try:
-            self._build(function, bound, outside)
-        except CompileError:
-            if not outside.has_variables:
-                raise
-            self._build(function, bound, Outside(function.__code__, with_constants=True))
-        self._variant = variant
-
-    def _build(self, function: FunctionType, bound: dict[str, Any], outside: Outside) -> None:
-        classes = [cls for binding in self._parameters for cls in binding.brings()]
-        graph, bindings = CallGraph(function, classes, bound, outside), [*self._parameters, outside]
-        kernel = kernel_for(self._name, graph, bindings, list(bound), self._parallel)
-        named = bytecode.names(*(unit.code for unit in graph.units))
-        for binding in bindings:
-            binding.prepare(named)
-        self._bindings, self._outside = bindings, outside
-        self._varying = [binding for binding in bindings if binding.varies]
-        self._adopt(kernel, graph)
-
-    def _adopt(self, kernel: Kernel, graph: CallGraph) -> None:
-        classes = graph.classes
-        self._moves, self._call, self._graph = -1, kernel.run, graph
-        self._reserves = any(verb == "reserve" for verb, _ in kernel.command_kinds)
-        kinds = [
-            (verb, tuple(classes[n] for n in numbers)) for verb, numbers in kernel.command_kinds
-        ]
-        self._applier = self._make_applier(self._store, kinds) if kinds else None
+        self._kernel, self._written_at = None, _UNWRITTEN  # Until all that follows is set.
+        self._call, commands = kernel.run, kernel.command_kinds
+        self._varying = [binding for binding in kernel.bindings if binding.varies]
+        ends = accumulate((binding.width for binding in kernel.bindings), initial=ROWS_WIDTH)
+        self._layout = list(zip(kernel.bindings, starmap(slice, pairwise(ends)), strict=True))
+        """Each binding, with its cells in the header."""
+        self._every_run = [(binding, cells) for binding, cells in self._layout if binding.every_run]
+        self._header = np.zeros(self._layout[-1][1].stop, np.int64)
+        self._address = address(self._header)
+        self._reserves = any(verb == "reserve" for verb, _ in commands)
+        self._applier = self._make_applier(self._store, commands) if commands else None
         self._buffers, self._doomed = CommandBuffers(1), np.zeros(0, np.uint8)
         if self._random:
             self._shuffle = own_kernel(shuffling.shuffle, "the random order")
+        self._kernel = kernel
 
-    def _point(self) -> None:
-        """Write the addresses of storage into the header."""
+    def _write_header(self) -> None:
+        """Write the addresses of storage, and the cells that are not written at every run."""
         store = self._store
-        if self._once:
-            self._bits_state, self._word_count, cells = {COUNT: 1}, 1, [*ONE_ROW]
+        if self._selector is None:  # The system runs once.
+            self._bits_state, self._word_count = {COUNT: 1}, 1
+            self._header[:ROWS_WIDTH] = ONE_ROW
         else:
             self._bits = bits = store.bits(self._selector)
             self._bits_state, self._word_count = bits.cells, len(bits.mask)
             self._row_cells = addresses.of_rows(store, bits.summary, bits.mask, None)
-            cells = (
-                self._listed.cells(store) if self._order and self._listed else self._row_cells[:]
-            )
+            listed = self._listed if self._order else None
+            self._header[:ROWS_WIDTH] = listed.cells(store) if listed else self._row_cells
         if self._marks_doomed:
             self._doomed = grown(self._doomed, slots := addresses.slot_count(store))
             marks = address(self._doomed), addresses.of_ids(store), slots
             self._buffers.array[0, command_buffer.DOOMED : command_buffer.SLOT_COUNT + 1] = marks
-        live = []
-        for binding in self._bindings:
-            if binding.every_run:
-                live.append((binding, len(cells)))
-                kept = self._header[len(cells) :][: binding.width] if self._moves != -1 else None
-                cells += [0] * binding.width if kept is None else kept.tolist()
-            else:
-                cells += binding.cells()
-        self._live = live
-        self._header: np.ndarray[Any, Any] = np.array(cells, np.int64)
-        self._address = addresses.address(self._header)
-        self._moves = self._store.moves
+        for binding, cells in self._layout:
+            if not binding.every_run:
+                self._header[cells] = binding.cells()
+        self._written_at = store.moves

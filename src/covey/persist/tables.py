@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from covey.core.components.fields import Field
 from covey.core.components.fields.compound import DEEPEST, NestedField, TupleField
-from covey.core.components.fields.enums import renumbered
+from covey.core.components.fields.numbers import renumbered
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from covey.core.components.methods import has_initialiser
+from covey.core.components.layout import has_initialiser
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.errors import FormatError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from covey.compiler import validation
+from covey.compiler import marker
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
 from covey.core.entities.store import Store
@@ -172,13 +172,13 @@ class NativeRunner:
         parameters, rows = self._signature.parameters, self._signature.selector
         for parameter in parameters:
             if reason := parameter.objection():
-                raise validation.refusal(self._fn, self._name, reason)
+                raise marker.refusal(self._fn, self._name, reason)
         if rows is None and self._options.parallel:
             reason = (
                 "it runs once, so there are no rows to spread over threads. "
                 "Remove parallel=True, or give it a packed component or an EntityId as a parameter."
             )
-            raise validation.refusal(self._fn, self._name, reason)
+            raise marker.refusal(self._fn, self._name, reason)
         bindings = [parameter.binding() for parameter in parameters]
         self._compiled = CompiledSystem(
             self._fn, self._name, self._options, bindings, rows, self._store, self._order, applier

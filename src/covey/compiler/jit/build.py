@@ -19,21 +19,19 @@ from covey.compiler.bindings import Binding
 from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit import (  # noqa: F401
-    enums,
     integers,
+    operators,
     problems,
     reductions,
     sequences,
-    syntax,
     tables,
     values,
 )
 from covey.compiler.jit.calls import active
-from covey.compiler.jit.classes import Typed
-from covey.compiler.jit.constructors import Class, EnumClass, TupleClass
+from covey.compiler.jit.classes import Class, EnumClass, TupleClass, Typed
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
-from covey.compiler.jit.records import Made, RecordType, Value
+from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
 from covey.core.host.environment import code_to_show
@@ -53,15 +51,15 @@ def build_kernel(
     key: str,
 ) -> MachineCode:
     """Compile a system inside its loop; the notes are its kinds of command."""
-    shared: set[Any] = set()
+    findings: set[Any] = set()
     while True:
-        build = Compilation(graph, key, parallel, shared)
+        build = Compilation(graph, key, parallel, findings)
         try:
             return build.kernel(system, bindings, bound)
         except CompileError:
-            if build.shared == shared:
+            if build.findings == findings:
                 raise
-            shared = build.shared
+            findings = build.findings
 
 
 class Compilation:
@@ -70,16 +68,16 @@ class Compilation:
     Without that, code cached by two processes could have one name and be taken for the same.
     """
 
-    def __init__(self, graph: CallGraph, key: str, parallel: bool, shared: set[Any]) -> None:
-        self.graph, self.key, self.parallel = graph, f"{key[:20]}_{len(shared)}", parallel
-        self.shared = set(shared)
+    def __init__(self, graph: CallGraph, key: str, parallel: bool, findings: set[Any]) -> None:
+        self.graph, self.key, self.parallel = graph, f"{key[:20]}_{len(findings)}", parallel
+        self.findings = set(findings)
         """The classes whose new values need the heap, and the helpers' arguments that are NumPy's
         numbers. Finding one more ends the build."""
         self.flows: dict[Any, Any] = {}
         """The `origins.Flow` of each function, by clone and types of arguments."""
         self.masked: set[FunctionType] = set()
         """The clones of helpers whose result only goes into a mask: see `widening`."""
-        self._on_heap = shared
+        self._on_heap = findings
         self.command_kinds: list[CommandKind] = []
         self.stack: list[Unit] = []
         """The functions being compiled, outermost first."""
@@ -109,7 +107,7 @@ class Compilation:
 
     def class_value(self, cls: type) -> Any:
         if layout_of(cls):
-            return Typed(Class(self.record(cls, kind=Made if cls in self._on_heap else Value)))
+            return Typed(Class(self.record(cls, kind=HeapValue if cls in self._on_heap else Value)))
         kind = EnumClass if issubclass(cls, Enum) else TupleClass
         return Typed(kind(cls, f"{self.key}_{self.graph.classes.index(cls)}"))
 
@@ -178,7 +176,7 @@ class Compilation:
         self._units[clone] = Unit(len(self.graph.units), code)
         dispatcher = self._jit(clone, nogil=True)
         with (
-            passes.extended(syntax.OPCODES),
+            passes.extended(sequences.OPCODES),
             closures.preceded_by(reductions.expand, _HOME),
             fallbacks.retrying(integers.narrowed),
             warnings.catch_warnings(),

@@ -25,7 +25,7 @@ class Build(Protocol):
     graph: CallGraph
     key: str
     parallel: bool
-    shared: set[Any]
+    findings: set[Any]
     flows: dict[Any, Any]
     masked: set[Any]
     stack: list[Unit]

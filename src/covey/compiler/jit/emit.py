@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from covey.compiler import faults
-from covey.compiler.jit import wording
+from covey.compiler.jit import problems
 
 I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 I128, BYTES, VOID = ir.IntType(128), I8.as_pointer(), ir.VoidType()
@@ -132,4 +132,4 @@ def spoken(kind: Any) -> str:
     ):
         if isinstance(kind, base):
             return word
-    return wording.about_type(kind)
+    return problems.about_type(kind)

@@ -20,8 +20,8 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.emit import F64, I64, I128, present, raise_if
 from covey.toolchain import lowering, templates
 
-MODULAR = (operator.add, operator.sub, operator.mul, operator.or_, operator.xor)
-MODULAR += (operator.neg, operator.pos, operator.invert)  # type: ignore[assignment]
+MODULAR: set[Any] = {operator.add, operator.sub, operator.mul, operator.or_, operator.xor}
+MODULAR |= {operator.neg, operator.pos, operator.invert}
 """The low bits of their results follow from the low bits of their operands."""
 GROWING = (operator.add, operator.sub, operator.mul, operator.neg, operator.lshift, operator.pow)
 """Their results may need more bits than their operands."""
@@ -346,9 +346,16 @@ def _teach(op: Any, count: int) -> None:
     lower_builtin(op, *[Wide] * count)(lower)
 
 
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift"):
-    _teach(getattr(operator, _name), 2)
-for _op in (operator.and_, operator.or_, operator.xor, min, max, *COMPARISONS):
+_BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "xor")
+_op: Any
+for _op in (
+    *(getattr(operator, name) for name in _BINARY),
+    operator.and_,
+    operator.or_,
+    min,
+    max,
+    *COMPARISONS,
+):
     _teach(_op, 2)
 for _op in (operator.neg, operator.pos, operator.invert, operator.not_, abs, bool, int, float):
     _teach(_op, 1)

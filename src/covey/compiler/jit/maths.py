@@ -20,8 +20,8 @@ _DOMAIN = "math domain error"
 _PERIODIC = (math.sin, math.cos, math.tan)
 _UNBOUNDED = (math.exp, math.exp2, math.expm1, math.cosh, math.sinh, math.ldexp)
 _WITH_POLES = (math.pow, math.gamma, math.lgamma)
-_PARTIAL = (math.acos, math.asin, math.acosh, math.atanh, math.fmod, math.remainder)
-_PARTIAL += (math.log, math.log2, math.log10, math.log1p)  # type: ignore[assignment]
+_LOGARITHMS = (math.log, math.log2, math.log10, math.log1p)
+_PARTIAL = (math.acos, math.asin, math.acosh, math.atanh, math.fmod, math.remainder, *_LOGARITHMS)
 CHECKED_AFTERWARDS = (*_UNBOUNDED, *_WITH_POLES, *_PARTIAL)
 
 

@@ -18,7 +18,7 @@ from numba.core import types
 
 from covey.compiler.constants import FrozenTable, InHeader
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
-from covey.compiler.jit.constructors import EnumClass, TupleClass
+from covey.compiler.jit.classes import EnumClass, TupleClass
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.integers import WIDE
 from covey.compiler.jit.statements import expression

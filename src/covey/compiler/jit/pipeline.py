@@ -1,34 +1,162 @@
 """Numba's pipeline for the user's functions, with Covey's refusals and its own lowering step."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir as llvm
 from numba.core import cgutils, types
 
-from covey.compiler.call_graph import Refused
+from covey.compiler import diagnostics
+from covey.compiler.call_graph import COMPARISONS, OPERATORS, Member, Refused
+from covey.compiler.constants import DataclassTuple
 from covey.compiler.jit import (
+    arrays,
     classes,
     emit,
     integers,
-    items,
     maths,
     operators,
-    optionals,
     problems,
+    reductions,
     revision,
     rewrite,
-    safety,
-    sizes,
 )
 from covey.compiler.jit.calls import Method, Native, NativeMethod, active
+from covey.compiler.jit.emit import present
 from covey.compiler.jit.handles import Handle
 from covey.compiler.jit.integers import WIDE, is_int
 from covey.compiler.jit.records import RecordType
+from covey.compiler.jit.statements import refusal
+from covey.compiler.jit.tables import Table
 from covey.toolchain import lowering, passes
 from covey.toolchain.passes import ir
+
+_WRITERS = {np.fill_diagonal: 0, np.put: 0, np.putmask: 0, np.copyto: 0, np.dot: 2}
+"""Each writes to the argument at this place, in Numba even if that is read-only."""
+_UNLOCKERS = (np.ascontiguousarray, np.asfortranarray, np.nditer, np.frombuffer)
+"""In Numba, these give a writable view of a read-only array."""
+
+_ASKED_BY_CALL = {bool: ("bool", "len"), len: ("len",), abs: ("abs",), int: ("int",)}
+_ASKED_BY_CALL |= {float: ("float",), min: ("lt", "gt", "iter"), max: ("lt", "gt", "iter")}
+_SEARCHES = [(types.List, name) for name in ("index", "count", "remove")]
+_OF_TUPLES = ("getitem", "iter", "len", "contains", "add", "mul", *COMPARISONS)
+
+
+def refuse_hazards(function: Any, kinds: Any) -> None:
+    """Refuse what Numba would let crash or answer wrongly."""
+    for block in function.blocks.values():
+        for statement in block.body:
+            if reason := _objection(statement, kinds):
+                raise refusal(statement, reason)
+
+
+def _objection(statement: Any, kinds: Any) -> str | None:
+    writes = isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
+    if writes and isinstance(kinds[statement.target.name], types.Record):
+        return 'an item of a structured array cannot be written. Write array["field"][index] = ...'
+    expr = statement.value if isinstance(statement, ir.Assign) else None
+    if not isinstance(expr, ir.Expr):
+        return None
+    if expr.op == "getattr" and expr.attr in ("flat", "ctypes"):
+        unchecked = isinstance(kinds[expr.value.name], types.Array)
+        return f".{expr.attr} has no bounds checks. Use .ravel()." if unchecked else None
+    if expr.op == "binop" and expr.fn in (operator.is_, operator.is_not):
+        sides = [present(kinds[var.name]) for var in (expr.lhs, expr.rhs)]
+        if all(isinstance(kind, types.BaseTuple) for kind in sides):
+            return "compiled code cannot compare tuples with `is`. Write ==."
+        both = all(isinstance(kind, RecordType) for kind in sides)
+        return "compiled code cannot compare components with `is`. Compare ids." if both else None
+    inverts = expr.op == "unary" and expr.fn is operator.invert
+    if inverts and isinstance(present(kinds[expr.value.name]), types.Boolean):
+        return "`~` on a bool gives -1 or -2 in Python, which are both true. Write `not`."
+    return (expr.op == "call" and _about_call(expr, kinds)) or _about_overrides(expr, kinds)
+
+
+def _function(call: Any, kinds: Any) -> Any:
+    return getattr(kinds[call.func.name], "typing_key", None)
+
+
+def _about_call(call: Any, kinds: Any) -> str | None:
+    function = _function(call, kinds)
+    given = [present(kinds[var.name]) for var in (*call.args, *dict(call.kws).values())]
+    if function is range and any(isinstance(kind, types.Float) for kind in given):
+        return "range takes ints, and this is a float. Use int(...) or //."
+    if function is np.lib.stride_tricks.as_strided:
+        return "as_strided has no bounds checks. Use slices or .reshape()."
+    if function in _WRITERS and any(map(_is_locked, given[_WRITERS[function] :][:1])):
+        return diagnostics.READ_ONLY_ARRAY
+    if function in _UNLOCKERS and any(map(_is_locked, given)):
+        return (
+            f"{function.__name__} would let a read-only array be written. "
+            "Use the array itself, or its .copy()."
+        )
+    return None
+
+
+def _is_locked(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return any(map(_is_locked, kind))
+    return isinstance(kind, types.Array) and not kind.mutable
+
+
+def _about_overrides(expr: Any, kinds: Any) -> str | None:
+    """Numba has its own operators for enums and tuples, and would pass over the user's."""
+    for var, names in _special_methods(expr, kinds):
+        for kind, name in _asked(present(kinds[var.name]), names):
+            arithmetic = name in ("neg", "abs") or name in OPERATORS or name[1:] in OPERATORS
+            honoured = arithmetic and isinstance(kind, types.BaseNamedTuple)
+            cls = kind.instance_class
+            own = isinstance(active().member(cls, f"__{name}__"), Member)
+            if issubclass(cls, DataclassTuple) and not own and name in _OF_TUPLES:
+                return (
+                    f"compiled code can only read the fields of a {cls.__name__} and call its "
+                    "methods. Name a field."
+                )
+            if own and not honoured:
+                return (
+                    f"compiled code cannot use {cls.__name__}.__{name}__ through an operator. "
+                    "Make it an ordinary method, and call that."
+                )
+    return None
+
+
+def _asked(kind: Any, names: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
+    """The enums and named tuples that would be asked for a method. A comparison goes inside."""
+    if isinstance(kind, types.EnumMember | types.BaseNamedTuple):
+        yield from ((kind, name) for name in names)
+    if isinstance(kind, types.BoundFunction):
+        yield from _asked(kind.this, names)
+    inner = getattr(kind, "values", kind)
+    inner = [inner.dtype] if isinstance(inner, types.List | types.Array) else inner
+    if isinstance(kind, types.List | types.BaseTuple | Table):
+        compared = tuple(name for name in names if name in COMPARISONS)
+        for item in inner if compared and getattr(kind, "keys", None) is None else ():
+            yield from _asked(present(item), compared)
+
+
+def _special_methods(expr: Any, kinds: Any) -> list[tuple[Any, tuple[str, ...]]]:
+    """Each operand, with the special methods that Python might ask it for."""
+    if expr.op == "call":
+        if _function(expr, kinds) is reductions.sort:
+            return [(expr.args[1], ("lt",))]
+        if _function(expr, kinds) in _SEARCHES:
+            return [(expr.func, ("eq",))]
+        return [(var, _ASKED_BY_CALL.get(_function(expr, kinds), ())) for var in expr.args]
+    if expr.op in ("getitem", "static_getitem", "getiter", "exhaust_iter"):
+        return [(expr.value, ("getitem" if "item" in expr.op else "iter",))]
+    if expr.op not in ("unary", "binop", "inplace_binop"):
+        return []
+    name = getattr(expr, "immutable_fn" if "inplace" in expr.op else "fn").__name__.rstrip("_")
+    if expr.op == "unary":
+        return [(expr.value, ("bool", "len") if name == "not" else (name,))]
+    if name == "contains":
+        return [(expr.lhs, (name,)), (expr.rhs, ("eq",))]
+    also = ("eq",) if name == "ne" else ()
+    mirror = COMPARISONS.get(name, f"r{name}")
+    return [(expr.lhs, (name, f"i{name}", *also)), (expr.rhs, (mirror, *also))]
+
 
 _SUCCESS = (0, -2)  # Numba's return codes for a value and for None.
 _CHECKED = (*integers.GROWING, operator.rshift, operator.floordiv, abs)
@@ -86,7 +214,7 @@ class _Lowering(lowering.Lower):
     def _check_masks(self, array: Any, index: Any) -> None:
         masks = isinstance(self.typeof(index.name), types.Array | types.BaseTuple)
         if masks and isinstance(emit.present(self.typeof(array.name)), types.Array):
-            sizes.check_masks(self.context, self.builder, self._present(array), self._pair(index))
+            arrays.check_masks(self.context, self.builder, self._present(array), self._pair(index))
 
     def _is_record(self, var: Any) -> bool:
         return isinstance(emit.present(self.typeof(var.name)), RecordType)
@@ -133,8 +261,8 @@ class _Lowering(lowering.Lower):
             value, wrapped = integers.calculate(context, builder, op, a, b)
         if not numpys and op is not operator.rshift:
             emit.raise_if(context, builder, wrapped, OverflowError, integers.TOO_LARGE)
-        elif op in items.WARNS:
-            items.warn_if(context, builder, wrapped)
+        elif op in arrays.WARNS:
+            arrays.warn_if(context, builder, wrapped)
         return value
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
@@ -151,12 +279,18 @@ class _Lowering(lowering.Lower):
                 value = classes.lower_member(self.context, self.builder, *owner, expr.attr)
                 kind = self.context.typing_context.resolve_getattr(owner[0], expr.attr)
                 return self.context.cast(self.builder, value, kind, resty)
-        if expr.op in ("unary", "binop") and expr.fn in optionals.TESTS and resty == types.bool_:
+        if (
+            expr.op in ("unary", "binop")
+            and expr.fn in operators.OPTIONAL_TESTS
+            and resty == types.bool_
+        ):
             given = (expr.value,) if expr.op == "unary" else (expr.lhs, expr.rhs)
-            if optionals.involved([self.typeof(var.name) for var in given]):
+            if operators.involves_optional([self.typeof(var.name) for var in given]):
                 operands = list(map(self._pair, given))
-                return optionals.test(self.context, self.builder, expr.fn, operands)
-        if expr.op == "static_getitem" and optionals.involved([self.typeof(expr.value.name)]):
+                return operators.test_optional(self.context, self.builder, expr.fn, operands)
+        if expr.op == "static_getitem" and operators.involves_optional(
+            [self.typeof(expr.value.name)]
+        ):
             kind, value = self._present(expr.value)
             if isinstance(kind, types.BaseTuple) and isinstance(expr.index, int):
                 item = self.builder.extract_value(value, expr.index % len(kind))
@@ -169,7 +303,7 @@ class _Lowering(lowering.Lower):
         if expr.op == "inplace_binop" and isinstance(result, types.Array):
             sides = self._present(expr.lhs), self._present(expr.rhs)
             if isinstance(sides[0][0], types.Array):
-                value = items.in_place(self.context, self.builder, op, *sides)
+                value = arrays.in_place(self.context, self.builder, op, *sides)
                 return self.context.cast(self.builder, value, sides[0][0], resty)
         kinds = [emit.present(self.typeof(var.name)) for var in (expr.lhs, expr.rhs)]
         if isinstance(kinds[0], RecordType):
@@ -205,7 +339,7 @@ class _Lowering(lowering.Lower):
         function, value = getattr(fnty, "typing_key", None), None
         if isinstance(function, np.ufunc) and len(expr.args) > function.nin:
             pairs = list(map(self._present, expr.args))
-            sizes.check_shapes(context, builder, pairs[function.nin :], pairs)
+            arrays.check_shapes(context, builder, pairs[function.nin :], pairs)
         elif function in maths.CHECKED_AFTERWARDS and not (expr.kws or expr.vararg):
             pairs = list(map(self._present, expr.args))
             floats = [context.cast(builder, given, kind, types.float64) for kind, given in pairs]
@@ -218,10 +352,10 @@ class _Lowering(lowering.Lower):
         elif len(expr.args) == 1 and not expr.kws and not isinstance(fnty, Method):
             kind, given = self._pair(expr.args[0])
             maths.check_argument(context, builder, function, kind, given)
-            if function is bool and optionals.involved([kind]):
-                value = optionals.test(context, builder, bool, [(kind, given)])
+            if function is bool and operators.involves_optional([kind]):
+                value = operators.test_optional(context, builder, bool, [(kind, given)])
             elif function is min or function is max:
-                sizes.check_not_empty(context, builder, function.__name__, kind, given)
+                arrays.check_not_empty(context, builder, function.__name__, kind, given)
             elif (is_int(kind) or isinstance(kind, types.Integer)) and function in maths.TO_INTEGER:
                 # Numba would go through a float.
                 value = context.cast(builder, given, kind, signature.return_type)
@@ -232,7 +366,7 @@ class Pipeline(passes.Pipeline):
     """Compiles one function of the active build."""
 
     rewrite = staticmethod(rewrite.rewrite)
-    check = staticmethod(safety.check)
+    check = staticmethod(refuse_hazards)
     revision = revision.Revision
     lower = _Lowering
 

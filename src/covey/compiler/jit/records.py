@@ -17,6 +17,7 @@ from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, magnitude, present, spoken
 from covey.compiler.jit.integers import WIDE, Wide
 from covey.compiler.jit.problems import refuse
+from covey.core.components.fields.compound import NestedField, TupleField
 from covey.core.components.fields.numbers import IntField
 from covey.core.components.packed import Layout, layout_of
 from covey.toolchain.templates import SAFE_CONVERSION
@@ -55,7 +56,7 @@ class RecordType(types.Type):  # type: ignore[misc]
     def unify(self, context: Any, other: Any) -> RecordType | None:
         if not isinstance(other, RecordType) or other.layout.cls is not self.layout.cls:
             return None
-        kind = next(k for k in (Made, Value, RecordType) if k in (type(self), type(other)))
+        kind = next(k for k in (HeapValue, Value, RecordType) if k in (type(self), type(other)))
         return kind(self.layout, self.index, self.build_key, max(self.readonly, other.readonly))
 
 
@@ -63,11 +64,11 @@ class Value(RecordType):
     """A value built in compiled code and passed as a copy, so that it can live in registers.
 
     That equals Python's sharing only while nobody writes to it. If somebody does, `must_share`
-    ends the build, and the next attempt makes that class's values `Made`.
+    ends the build, and the next attempt makes that class's values `HeapValue`.
     """
 
 
-class Made(RecordType):
+class HeapValue(RecordType):
     """A value built in compiled code, on the heap and reference-counted."""
 
 
@@ -75,10 +76,10 @@ def must_share(kind: RecordType) -> Exception:
     """A part is held as its holder is, so all the classes that nesting joins go to the heap."""
     layouts = filter(None, map(layout_of, active().graph.classes))
     pairs = [{layout.cls, field.hint} for layout in layouts for field in layout.nested]
-    shared = active().shared
-    shared.add(kind.layout.cls)
-    while joined := [pair for pair in pairs if len(pair & shared) == 1]:
-        shared.update(*joined)
+    on_heap = active().findings
+    on_heap.add(kind.layout.cls)
+    while joined := [pair for pair in pairs if len(pair & on_heap) == 1]:
+        on_heap.update(*joined)
     return refuse(f"{kind.layout.cls.__name__} is written to after it is built.")
 
 
@@ -99,9 +100,9 @@ class _ValueModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, words_of(kind))
 
 
-@register_model(Made)
-class _MadeModel(models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Made) -> None:
+@register_model(HeapValue)
+class _HeapValueModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: HeapValue) -> None:
         members = [("meminfo", types.MemInfoPointer(types.voidptr)), ("pointer", types.voidptr)]
         super().__init__(manager, kind, members)
 
@@ -109,10 +110,12 @@ class _MadeModel(models.StructModel):  # type: ignore[misc]
 def pointer_of(builder: Any, kind: RecordType, value: Any) -> Any:
     if isinstance(kind, Value):
         return builder.bitcast(cgutils.alloca_once_value(builder, value), BYTES)
-    return builder.extract_value(value, 1) if isinstance(kind, Made) else value
+    return builder.extract_value(value, 1) if isinstance(kind, HeapValue) else value
 
 
-def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = None) -> Any:
+def heap_value(
+    context: Any, builder: Any, kind: HeapValue, pointer: Any, meminfo: Any = None
+) -> Any:
     value = cgutils.create_struct_proxy(kind)(context, builder)
     value.pointer = pointer
     if meminfo is not None:
@@ -124,8 +127,8 @@ def made(context: Any, builder: Any, kind: Made, pointer: Any, meminfo: Any = No
 def _cast(context: Any, builder: Any, source: RecordType, target: RecordType, value: Any) -> Any:
     if isinstance(target, Value) != isinstance(source, Value):
         raise must_share(target)  # A copy of a row's record would miss later writes to the row.
-    if isinstance(target, Made) and not isinstance(source, Made):
-        return made(context, builder, target, value)
+    if isinstance(target, HeapValue) and not isinstance(source, HeapValue):
+        return heap_value(context, builder, target, value)
     return value
 
 
@@ -254,3 +257,86 @@ def address_in(builder: Any, kind: RecordType, data: Any, index: Any) -> Any:
     """A pointer to record `index` of the array at the address `data`."""
     offset = builder.mul(index, I64(kind.layout.dtype.itemsize), flags=["nsw"])
     return builder.gep(builder.inttoptr(data, I8.as_pointer()), [offset])
+
+
+def type_of_field(kind: RecordType, name: str) -> Any:
+    """The type of a field once read. A nested record is held as its holder is, read-only or not."""
+    field = kind.fields[name]
+    if isinstance(field, NestedField):
+        layout = layout_of(field.hint)
+        assert layout is not None
+        index = active().graph.classes.index(layout.cls)
+        return type(kind)(layout, index, kind.build_key, kind.readonly)
+    if isinstance(field, TupleField):
+        return types.BaseTuple.from_types([field_type(kind, i.name) for i in field.items])
+    return field_type(kind, name)
+
+
+def load_field(context: Any, builder: Any, kind: RecordType, value: Any, name: str) -> Any:
+    """Read a field of a record. The caller owns a reference to the result."""
+    field, pointer = kind.fields[name], pointer_of(builder, kind, value)
+    if isinstance(field, TupleField):
+        items = [load(context, builder, kind, pointer, item.name) for item in field.items]
+        return context.make_tuple(builder, type_of_field(kind, name), items)
+    if not isinstance(field, NestedField):
+        return load(context, builder, kind, pointer, name)
+    part, place = type_of_field(kind, name), _address_of(builder, kind, pointer, name)
+    if isinstance(part, HeapValue):  # It keeps its holder alive.
+        context.nrt.incref(builder, kind, value)
+        return heap_value(context, builder, part, place, builder.extract_value(value, 0))
+    if isinstance(part, Value):
+        room = cgutils.alloca_once_value(builder, words_of(part)(None))
+        _copy(builder, builder.bitcast(room, BYTES), place, field.dtype)
+        return builder.load(room)
+    return place
+
+
+def check_field(kind: RecordType, name: str, given: Any) -> None:
+    """Refuse a value whose type can never be right for the field."""
+    field, plain = kind.fields[name], present(given)
+    if not field.parts:
+        check_store(kind, name, given)
+    elif isinstance(field, TupleField) and isinstance(plain, types.BaseTuple):
+        if len(plain) != len(field.items):
+            raise refuse(f"{field.label} holds {field.holds}, and this tuple has {len(plain)}.")
+        for item, item_given in zip(field.items, plain, strict=True):
+            check_store(kind, item.name, item_given)
+    elif not (isinstance(plain, RecordType) and plain.layout.cls is field.hint):
+        raise refuse(f"{field.label} holds {field.holds}, not {spoken(given)}. Store one of those.")
+
+
+def store_field(
+    context: Any, builder: Any, kind: RecordType, pointer: Any, name: str, given: Any, value: Any
+) -> None:
+    """Write a field whole, or raise as Python does and leave all of it as it was."""
+    check_field(kind, name, given)
+    field, plain = kind.fields[name], present(given)
+    value = context.cast(builder, value, given, plain)
+    if isinstance(field, NestedField):
+        source = pointer_of(builder, plain, value)
+        _copy(builder, _address_of(builder, kind, pointer, name), source, field.dtype)
+        return
+    items = [(name, plain, value)]
+    if isinstance(field, TupleField):
+        names = [item.name for item in field.items]
+        items = list(zip(names, plain, cgutils.unpack_tuple(builder, value), strict=True))
+    stored = [fitted(context, builder, kind, *item) for item in items]
+    for (number, _, _), data in zip(items, stored, strict=True):
+        put(context, builder, kind, pointer, number, data)
+
+
+def store_constant(builder: Any, kind: RecordType, pointer: Any, name: str, item: Any) -> None:
+    """Write a field from the item that NumPy takes for it."""
+    content = np.zeros(1, kind.fields[name].dtype)
+    content[0] = item
+    data = cgutils.global_constant(builder, ".default", cgutils.make_bytearray(content.tobytes()))
+    place = _address_of(builder, kind, pointer, name)
+    _copy(builder, place, builder.bitcast(data, BYTES), kind.fields[name].dtype)
+
+
+def _address_of(builder: Any, kind: RecordType, pointer: Any, name: str) -> Any:
+    return builder.gep(pointer, [I64(kind.places[name][1])], inbounds=True)
+
+
+def _copy(builder: Any, target: Any, source: Any, dtype: np.dtype[Any]) -> None:
+    cgutils.raw_memmove(builder, target, source, I64(dtype.itemsize), 1)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from covey.compiler.jit import enums, integers, items, lists, maths, views, widening
+from covey.compiler.jit import arrays, integers, maths, operators, sequences, views, widening
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import present
 from covey.compiler.jit.origins import PYTHONS, Flow, loop_of, number_of, operation
@@ -41,18 +41,18 @@ class Revision:
     def __call__(self, kinds: Any, calls: Any) -> bool:
         build = active()
         given: dict[str, Any] = {}
-        for index, name, origins in (fact for fact in build.shared if isinstance(fact, tuple)):
+        for index, name, origins in (fact for fact in build.findings if isinstance(fact, tuple)):
             if index == build.stack[-1].index:
                 given[name] = given.get(name, frozenset()) | origins
         flow = build.flows[self._key] = Flow(self._bodies, kinds, calls, given)
         body = flow.body
-        widened = lists.widen(body, kinds, calls, self._lists)
+        widened = sequences.widen_lists(body, kinds, calls, self._lists)
         if not (self._rounds or build.is_in_loop()):
             masked = self._key[0] in build.masked
             self._first_edits = widening.edits(flow, masked) | views.edits(flow)
         edits = self._first_edits | _edits(flow) | self._lists
         if edits == self._edits and not widened:
-            lists.check(body, kinds, calls)
+            sequences.check_lists(body, kinds, calls)
             _check_callees(flow)
             _check_operations(flow)
             return False
@@ -78,12 +78,12 @@ def _write(out: Writer, statement: Any, edit: Any) -> None:
         out.assign(edit, statement.target)
     elif isinstance(edit, views.Detach):
         edit.write_before(out, statement)
-    elif isinstance(edit, items.Widen):
+    elif isinstance(edit, arrays.AsPython):
         out.call(edit, out.assign(statement.value), target=statement.target)
     elif edit is operator.eq or edit is operator.ne:
         test = ir.Expr.binop(edit, statement.value.lhs, statement.value.rhs, out.loc)
         out.assign(test, statement.target)
-    elif edit is lists.delete:
+    elif edit is sequences.delete:
         out.call(edit, statement.target, statement.index)
     elif not isinstance(edit, tuple):
         found, call = operation(statement), expression(statement, "call")
@@ -107,7 +107,7 @@ def _edits(flow: Flow) -> dict[int, Any]:
 
 def _check_callees(flow: Flow) -> None:
     """A helper is compiled for Python's numbers. If NumPy's matter, the build restarts."""
-    known, before = active().shared, len(active().shared)
+    known, before = active().findings, len(active().findings)
     for unit, compiled, called in _callees(flow, set()):
         if _edits(compiled) != _edits(called):
             known.update((unit.index, *pair) for pair in called.given.items())
@@ -168,7 +168,7 @@ def _check_operations(flow: Flow) -> None:
 
 
 def _slicing(flow: Flow, statement: Any) -> Any:
-    return lists.slicing(statement, flow.kinds)
+    return sequences.slicing(statement, flow.kinds)
 
 
 def _pythons_int(flow: Flow, statement: Any) -> Any:
@@ -176,7 +176,7 @@ def _pythons_int(flow: Flow, statement: Any) -> Any:
     call = expression(statement, "call")
     function = call and getattr(flow.kinds[call.func.name], "typing_key", None)
     of_bool = function is abs and isinstance(flow.kinds[call.args[0].name], types.Boolean)
-    return items.Widen("int") if of_bool or function is ord else None
+    return arrays.AsPython("int") if of_bool or function is ord else None
 
 
 def _numpys_float(flow: Flow, statement: Any) -> Any:
@@ -206,7 +206,7 @@ def _complement(flow: Flow, statement: Any) -> Any:
     if (expr.fn if expr else getattr(callee, "typing_key", None)) is operator.invert:
         classes = _meant(flow, expr.value if expr else call.args[0])
         if len(classes) == 1 and issubclass(cls := classes.pop(), Flag):
-            return enums.OtherFlags(cls)
+            return operators.OtherFlags(cls)
     return None
 
 
@@ -252,12 +252,12 @@ def _operator(flow: Flow, statement: Any) -> Any:
         for dtype, classes in zip(loop, map(flow.classes, operands), strict=False)
     )
     if not any(isinstance(kind, types.Array) for kind in kinds):
-        return items.Operator(op, loop, checked)
+        return arrays.Operator(op, loop, checked)
     in_place = statement.value.op == "inplace_binop" and isinstance(kinds[0], types.Array)
     result = kinds[0] if in_place else present(flow.kinds[statement.target.name])
     if not isinstance(result, types.Array):  # Arrays with no dimensions.
         return None
-    return items.ArrayOperator(
+    return arrays.ArrayOperator(
         statement.value.fn if in_place else op, loop, checked, in_place, result
     )
 
@@ -291,7 +291,7 @@ def _store(flow: Flow, statement: Any) -> Any:
         return None
     if not wanted.signed and all(issubclass(cls, np.integer) for cls in classes):
         return None  # NumPy lets its own integers wrap, in an unsigned array alone.
-    return items.Fit(wanted), at
+    return arrays.Fit(wanted), at
 
 
 def _is_fill(key: Any) -> bool:

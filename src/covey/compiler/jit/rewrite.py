@@ -5,16 +5,57 @@ import operator
 from types import ModuleType
 from typing import Any
 
+from numba.core import types
+
 from covey.compiler import constants
-from covey.compiler.jit.calls import Deferred, Fetch, Require, active
+from covey.compiler.jit import emit
+from covey.compiler.jit.arrays import AsPython, Step
+from covey.compiler.jit.calls import Deferred, Fetch, Native, Require, active
 from covey.compiler.jit.classes import Typed
-from covey.compiler.jit.items import Step, Widen
+from covey.compiler.jit.integers import WIDE, Wide, require_exact
 from covey.compiler.jit.maths import Round
+from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
-from covey.compiler.jit.text import Text
 from covey.core.reflect import bytecode
 from covey.toolchain import closures
 from covey.toolchain.passes import compute_use_defs, definition, index_definitions, ir
+
+_PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember, Wide)
+
+
+class Text(Native):
+    """`str` or `repr`, by the C function of its name. Numba writes a float as "<object ...>"."""
+
+    def result(self, args: Any, kws: Any) -> Any:
+        if not isinstance(types.unliteral(args[0]), _PRINTABLE):
+            raise refuse(
+                f"compiled code cannot make text of {emit.spoken(args[0])}. "
+                "Use its numbers one by one."
+            )
+        if isinstance(args[0], types.EnumMember):
+            cls = args[0].instance_class
+            own = any(active().member(cls, name) for name in ("__str__", "__format__"))
+            if own or self.name == "PyObject_Repr":
+                raise refuse(f"compiled code cannot name {emit.spoken(args[0])}. Use its .value.")
+        return types.unicode_type
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        given, value = args[0]
+        kind = given.dtype if isinstance(given, types.EnumMember) else types.unliteral(given)
+        value = context.cast(builder, value, given, kind)
+        if kind == WIDE:
+            require_exact(context, builder, value)
+        context.nrt.incref(builder, kind, value)  # Boxing takes a reference.
+        python = context.get_python_api(builder)
+        held = python.gil_ensure()
+        boxed = python.from_native_value(kind, value)
+        text = emit.external(builder, self.name, python.pyobj, [boxed])
+        result = python.to_native_value(types.unicode_type, text).value
+        python.decref(text)
+        python.decref(boxed)
+        python.gil_release(held)
+        return result
+
 
 _GIVE_INTS = (int, round, range, math.floor, math.ceil, math.trunc, math.gcd)
 _TAKE_NUMBERS = (float, *_GIVE_INTS, *filter(callable, vars(math).values()))
@@ -90,9 +131,9 @@ def _widen_items(function: Any, block: Any) -> None:
         elif callee is round and len(given := [*call.args, *dict(call.kws).values()]) == 2:
             statement.value = out.call(Round("round"), *given)
         elif method and method.attr == "item":
-            statement.value = out.call(Widen("item"), out.assign(call))
+            statement.value = out.call(AsPython("item"), out.assign(call))
         elif any(callee is known for known in _TAKE_NUMBERS):
-            widen = Widen("int" if callee in _GIVE_INTS else "float")
+            widen = AsPython("int" if callee in _GIVE_INTS else "float")
             call.args = [
                 var
                 if constant(function, var) is not None and callee is range

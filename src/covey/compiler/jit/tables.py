@@ -9,7 +9,7 @@ from numba.core import types
 from numba.extending import lower_builtin, lower_getattr_generic, register_model, typeof_impl
 
 from covey.compiler import constants, diagnostics
-from covey.compiler.jit import wording
+from covey.compiler.jit import problems
 from covey.compiler.jit.calls import Method, active, named
 from covey.compiler.jit.problems import refuse
 from covey.toolchain import lowering, templates
@@ -43,7 +43,7 @@ def _even(items: Any) -> Any:
     if not len(items):
         return types.List(types.int64)
     if (item := templates.unified(*items)) is None:
-        raise refuse(wording.UNEVEN)
+        raise refuse(problems.UNEVEN)
     return types.UniTuple(item, len(items))
 
 

@@ -16,7 +16,7 @@ from covey.compiler.jit import records
 from covey.compiler.jit.calls import Native, active
 from covey.compiler.jit.emit import BYTES, I64, present
 from covey.compiler.jit.origins import Flow
-from covey.compiler.jit.records import Made, RecordType, Value
+from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.compiler.jit.statements import Writer, expression, read_by, refusal
 from covey.core.components.packed import layout_of
 from covey.toolchain.passes import ir
@@ -59,15 +59,17 @@ class Detach(Native):
                     cgutils.raw_memcpy(builder, data, builder.inttoptr(start, BYTES), size, 1)
                 meminfo = builder.load(copy)
                 pointer = builder.gep(context.nrt.meminfo_data(builder, meminfo), [within])
-                builder.store(records.made(context, builder, wanted, pointer, meminfo), result)
+                builder.store(
+                    records.heap_value(context, builder, wanted, pointer, meminfo), result
+                )
             results.append(builder.load(result))
             context.nrt.incref(builder, wanted, results[-1])
         context.nrt.decref(builder, types.MemInfoPointer(types.voidptr), builder.load(copy))
         return context.make_tuple(builder, self.result([kind for kind, _ in args], {}), results)
 
 
-def _on_heap(kind: RecordType) -> Made:
-    return Made(kind.layout, kind.index, kind.build_key, kind.readonly)
+def _on_heap(kind: RecordType) -> HeapValue:
+    return HeapValue(kind.layout, kind.index, kind.build_key, kind.readonly)
 
 
 def edits(flow: Flow) -> dict[int, Detach]:
@@ -113,7 +115,7 @@ def _endangered(flow: Flow, given: set[str]) -> Iterator[tuple[Any, list[Any]]]:
     assigning = {id(s): classes for s in flow.body if (classes := _assigned(flow, s))}
     views = _views(flow, given) if assigning else {}
     for statement, live in _live_after(flow) if views else ():
-        classes = assigning.get(id(statement), ())
+        classes = assigning.get(id(statement), set())
         names = [
             name
             for name in sorted(live & views.keys())

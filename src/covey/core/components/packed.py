@@ -12,10 +12,9 @@ from typing import Any, TypeVar, dataclass_transform
 
 from numpy.typing import NDArray
 
-from covey.core.components import methods
 from covey.core.components.fields import Field, field_for
 from covey.core.components.fields.compound import LAYOUT
-from covey.core.components.layout import Copies, Layout, enrol, layout_of
+from covey.core.components.layout import Copies, Layout, enrol, initialiser, layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError, names
 from covey.core.reflect.fields import declared_fields
 from covey.core.reflect.hints import (
@@ -66,7 +65,7 @@ def packed(cls: type[T]) -> type[T]:
     setattr(made, LAYOUT, layout)
     enrol(made)
     if not has_own_init:
-        made.__init__ = methods.initialiser(made, fields, layout.declared)
+        made.__init__ = initialiser(made, fields, layout.declared)
     made.__setattr__ = _checked_setattr(layout)
     made.__init_subclass__ = classmethod(_allow_only_handles)
     return typing.cast("type[T]", made)

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from covey.core.components.methods import Source
+from covey.core.components.layout import Source
 from covey.core.components.packed import Layout
 
 Writer = Callable[[Any, int, Any], None]

@@ -7,9 +7,9 @@ from typing import Any
 
 from covey.core.components.fields.base import Field
 from covey.core.components.fields.compound import LAYOUT, NestedField, TupleField
-from covey.core.components.fields.enums import EnumField
 from covey.core.components.fields.numbers import (
     BoolField,
+    EnumField,
     FloatField,
     IdField,
     IntField,

@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from covey.compiler import command_buffer
 from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
-from covey.compiler.jit.constructors import Class
+from covey.compiler.jit.classes import Class
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
