@@ -50,6 +50,7 @@ kit.add_drawing(world, HERE / "art"), kit.add_sound(world, folder=SOUNDS)
 Sprite("hero [1].PNG"), Sprite("tree.png"), Text("contracts"), "quick.save"
 read("scenes/menu.toml"), read(f"wave{n}.toml"), read("boss%d.toml" % n), read(f"{slot}.json")
 load_map(world, os.path.join(HERE, "maps", "one.tmx")), HERE / "photos" / "used.jpg"
+(HERE / "quests").glob("*.json")
 open("levels.txt"), "Score: " + str(load("digits.png")), Sprite("gone.png")
 '''
 WANTED = {
@@ -68,6 +69,7 @@ WANTED = {
     "button.png": "",
     "wave1.toml": "",
     "boss2.toml": "",
+    "quests/first.json": "{}",
     "levels.txt": "maps/three.tmx\nsecrets.json",
     "maps/three.tmx": "<map/>",
 }
@@ -93,7 +95,7 @@ def test_the_hook_bundles_what_a_game_names_and_warns_of_what_it_cannot_find(bui
     bundled, warnings = build(WANTED | UNWANTED, imported)
     assert Path(bundled.pop("covey-program.txt")).read_text().split() == ["game", "rules"]
     assert sorted(bundled) == sorted(WANTED)
-    assert [warning.split('"')[1] for warning in warnings] == ["*.json", "gone.png"]
+    assert [warning.split('"')[1] for warning in warnings] == ["quick.save", "*.json", "gone.png"]
 
 
 def test_a_frozen_map_loads_what_it_names_outside_the_folder(build, tmp_path, monkeypatch):

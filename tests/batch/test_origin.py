@@ -89,7 +89,8 @@ def setup(world, land):
     with open("log.txt", "a+") as log: log.write("ran")
     Path("log.txt").read_text()
 def report(world): return {"rate": RATE}
-def opened_in_c(): return pygame.image.load(Path("data") / "map.png")
+def opened_in_c(): return pygame.image.load(Path("data") / "map.png"), h5py.File("log.txt", "w")
+def plot(): return pd.read_csv("other.csv")
 """
 
 
@@ -99,11 +100,11 @@ def test_a_changed_data_file_stops_a_resume_and_what_runs_write_does_not(write, 
         return sweep("model.py", {"land": "land.h5"}, seeds=seeds, **options, **more)
 
     inputs = ["rate.txt", "data/ages.csv", "land.h5", "data/map.png"]
-    for name in inputs:
+    for name in [*inputs, "other.csv"]:
         write("1", name)
     write(READER)
     assert resumed()[0]["error"] is None
-    write("other", "log.txt"), write("1", "rate.txt")
+    write("other", "log.txt"), write("other", "other.csv"), write("1", "rate.txt")
     assert resumed() == []
     for name in inputs:
         write("22", name)

@@ -13,7 +13,7 @@ from covey.core.host.bundle import MODULE_LIST
 
 
 def hook(api: Any) -> None:
-    folder = Path(api.analysis.inputs[-1][1]).parent
+    folder = Path(api.analysis.inputs[-1][1]).parent.resolve()
     outputs = [Path(CONF[name]).resolve() for name in ("workpath", "distpath")]
     modules = _own_modules(api.module_graph, folder)
     names = {path.relative_to(folder).with_suffix("").parts[0] for path in modules}
@@ -30,7 +30,8 @@ def hook(api: Any) -> None:
 
 def _own_modules(graph: Any, folder: Path) -> list[Path]:
     """The sources that PyInstaller has found imported, less any of a library below the folder."""
-    files = {Path(node.filename) for node in graph.iter_graph() if node.filename}
+    found = (Path(node.filename) for node in graph.iter_graph() if node.filename)
+    files = {file.parent.resolve() / file.name for file in found}
     libraries = [Path(covey.__file__).parent, Path(sysconfig.get_path("stdlib"))]
     return sorted(
         file

@@ -23,7 +23,7 @@ MEDIA = IMAGES | SOUNDS | FONTS | MAPS
 TEXTS = {".json", ".toml", ".csv", ".txt"}
 """These may be private, so one never goes along with its folder, unless Tiled wrote it."""
 
-_JOINERS = {"Path", "PurePath", "join", "joinpath"}
+_JOINERS = {"Path", "PurePath", "join", "joinpath", "glob"}
 _FOLDER_TAKERS = {"add_drawing", "add_sound", "Assets", "listdir", "scandir", "walk"}
 _BLANK = re.compile(r"\{[^{}]*\}|%[-+ 0#]?\d*[sdi]")
 
@@ -71,6 +71,8 @@ class Selection:
         """Add what a name or a pattern means, from wherever a running game may look for it."""
         name = re.sub(r"#\d+$", "", name).rstrip("/")  # As in "level.tmx#7", which is a tile.
         if (suffix := Path(name).suffix.lower()) not in kinds or "\n" in name:
+            if suffix not in (*MEDIA, *TEXTS, "", ".py") and os.path.isfile(self._folder / name):
+                self._warn(name, source, "which is of no kind that Covey bundles")
             return
         bases = [self._folder, source.parent, *self._media]
         if not Path(name).with_suffix("").as_posix().strip("*/"):
@@ -86,10 +88,13 @@ class Selection:
         for path in found:
             self._add(path, Path(os.path.relpath(path, self._folder)))
         if not found:
-            self.warnings.append(
-                f'{source.name} names "{name}", for which Covey finds nothing to bundle. '
-                "If the game reads it, put it in or below the script's folder, or use --add-data."
+            self._warn(
+                name, source, "for which Covey finds nothing in or below the script's folder"
             )
+
+    def _warn(self, name: str, source: Path, why: str) -> None:
+        way_out = "If the game reads it, add it with --add-data."
+        self.warnings.append(f'{source.name} names "{name}", {why}. {way_out}')
 
     def _follow(self, stored: Path) -> None:
         """Add what a bundled file names."""
@@ -159,7 +164,7 @@ class _Code:
             for part in _unspelled(node):
                 yield from self._within(part)
             return
-        if isinstance(node, ast.Call) and called in ("glob", "rglob", "iterdir"):
+        if isinstance(node, ast.Call) and called in ("rglob", "iterdir"):
             yield f"{self._spelling(getattr(node.func, 'value', None))}/"
         takes_folder = called in _FOLDER_TAKERS or (is_path and isinstance(node, ast.keyword))
         for child in ast.iter_child_nodes(node):
@@ -179,7 +184,8 @@ class _Code:
                 between = "/" if isinstance(op, ast.Div) else ""
                 return f"{self._spelling(left)}{between}{self._spelling(right)}"
             case ast.Call(function, parts) if parts and _called(node) in _JOINERS:
-                owner = [getattr(function, "value", None)] if _called(node) == "joinpath" else []
+                is_method = _called(node) in ("joinpath", "glob")
+                owner = [getattr(function, "value", None)] if is_method else []
                 return "/".join(map(self._spelling, [*owner, *parts]))
         return "*"
 

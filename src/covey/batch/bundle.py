@@ -27,7 +27,9 @@ from covey.core.errors import UsageError
 from covey.persist.type_registry import is_library
 
 PROGRAM = "the program"
-_READER = re.compile(r"(load|read|\.open_|\.File|\.Dataset|rasterio\.open)\w*$")
+_READER_IN_C = re.compile(
+    r"\b(image\.load|imread|File|Dataset|open_data\w+|rasterio\.open|read_(file|hdf|parquet))$"
+)
 _MAIN_GUARD = "__name__ == '__main__'"
 _COMPUTED_IMPORT = re.compile(r"\b(import_module|__import__)\b")
 
@@ -232,9 +234,11 @@ def _imported_by(code: str | bytes) -> Iterable[str]:
 
 
 def _read_by(code: str) -> Iterator[str]:
-    """The strings in the first argument of each call that is named like a reader of files."""
+    """The paths given to well-known libraries that open a file in C, where no run sees it."""
     for node in ast.walk(ast.parse(code)):
-        if isinstance(node, ast.Call) and node.args and _READER.search(ast.unparse(node.func)):
+        if not (isinstance(node, ast.Call) and _READER_IN_C.search(ast.unparse(node.func))):
+            continue
+        if node.args and not re.search(r"[ =]'(w|w-|a|r\+|x)'", ast.unparse(node)):
             parts = [each for each in ast.walk(node.args[0]) if isinstance(each, ast.Constant)]
             parts.sort(key=lambda each: each.col_offset)
             if texts := [each.value for each in parts if isinstance(each.value, str)]:

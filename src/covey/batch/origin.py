@@ -20,6 +20,7 @@ from covey.core.host.environment import cache_folder
 from covey.core.host.files import replacing
 
 VERSION = 2
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/share")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 
 
@@ -129,19 +130,22 @@ _opened: list[dict[str, str | None]] = []
 def watching_files(sources: Iterable[Path]) -> Iterator[dict[str, str | None]]:
     """Give a dict, to hold a digest of each data file read in the block, or None if written."""
     _listen()
-    files: dict[str, str | None] = dict.fromkeys(map(os.path.abspath, sources))
+    code = list(map(os.path.abspath, sources))
+    files: dict[str, str | None] = dict.fromkeys(code)
     _opened.append(files)
     try:
         yield files
     finally:
         _opened.pop()
+        for path in code:
+            files.pop(path, None)
 
 
 @functools.cache
 def _listen() -> None:
     """An audit hook cannot be removed, so only a run's own process has one."""
     folders = [sysconfig.get_path("stdlib"), Path(covey.__file__).parent, cache_folder()]
-    foreign = tuple(f"{each}{os.sep}" for each in (*folders, "/dev", "/proc", "/sys") if each)
+    foreign = tuple(f"{each}{os.sep}" for each in (*folders, *_SYSTEM_FOLDERS) if each)
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or not _opened or isinstance(arguments[0], int):
