@@ -8,6 +8,7 @@ lowest free places of their kinds. As in `placing`, every choice follows from th
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -122,11 +123,10 @@ def _sweep(store: Tables, homes: Homes) -> None:
 
 def _homes_for(store: Tables, homes: Homes, numbers: NDArray[np.int32]) -> NDArray[np.int32]:
     """Return the home of each of these shapes. New ones are made in the order of their kinds."""
-    store.moves += 1
     shapes = [store.shapes.table[n] for n in np.flatnonzero(np.bincount(numbers)).tolist()]
     home_of = np.zeros(len(store.shapes.table), np.int32)
     for shape in sorted(shapes, key=lambda shape: shape.kind):
-        home_of[shape.number] = homes.number(shape.kind)
+        home_of[shape.number] = placing.home_for(store, homes, shape)
     return home_of.take(numbers)
 
 
@@ -164,18 +164,25 @@ def _prepare(
         emptied, old, words[by_home], landing.take(np.arange(len(old)) + unwanted.repeat(needs))
     )
 
-    numbers = store.shape_of.take(slots)
-    used = [store.shapes.table[n] for n in np.flatnonzero(np.bincount(numbers)).tolist()]
+    numbers = store.shape_of.take(slots).astype(np.intp)
+    holders: dict[type, list[int]] = {}
+    for number in np.flatnonzero(np.bincount(numbers)).tolist():
+        for cls in store.shapes.table[number].recorded:
+            holders.setdefault(cls, []).append(number)
+
+    @functools.cache
+    def part(shapes: tuple[int, ...]) -> Move:
+        has = np.zeros(len(store.shapes.table), bool)
+        has[list(shapes)] = True
+        return move.part(has.take(numbers).nonzero()[0])
+
     steps = [each.prepare_move(move) for each in list(store.followers)]
     for cls, pool in store.pools.items():
-        if pool.blocks > 1:
-            has = np.zeros(len(store.shapes.table), bool)
-            has[[shape.number for shape in used if cls in shape.recorded]] = True
-            steps.append(pool.prepare_move(move, has.take(numbers) if has.any() else None))
+        if cls in holders or pool.table.take(emptied).any():
+            steps.append(pool.prepare_move(part(tuple(holders.get(cls, ())))))
     arrived, new = move.arrivals(), move.new.astype(np.int32)
 
     def put_back() -> None:
-        store.moves += 1
         for view in list(store.views.by_key.values()):
             view.move(move)
         for step in steps:

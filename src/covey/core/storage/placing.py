@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.storage.homes import NONE, SHARED, Homes
+from covey.core.storage.homes import MOST, NONE, SHARED, Homes
 from covey.core.storage.shapes import NO_KIND, NOBODY, Shape
 from covey.core.storage.slots import WORD, Int64s, Slots, as_array, as_index, roomier
 from covey.core.storage.tables import Tables
@@ -86,11 +86,15 @@ def _narrow(numbers: Slots) -> NDArray[np.int32]:
     return numbers.astype(np.int32)
 
 
+def home_for(store: Tables, homes: Homes, shape: Shape) -> int:
+    if shape.kind not in homes.numbers and len(homes.kinds) < MOST:
+        store.moves += 1
+    return homes.number(shape.kind)
+
+
 def make_room(store: Tables, homes: Homes, shape: Shape, count: int) -> int:
     """See that a shape's home has `count` free places, and return that home."""
-    if shape.kind not in homes.numbers:
-        store.moves += 1
-    home = homes.number(shape.kind)
+    home = home_for(store, homes, shape)
     own = homes.taken[homes.home_of == home]
     lacking = count - int(np.bitwise_count(~own).sum()) + (homes.home_at[0] == NONE)
     if lacking > (homes.home_at[0] == NONE):

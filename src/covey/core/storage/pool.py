@@ -74,7 +74,7 @@ class Blocks:
 
     def release_words(self, words: Int64s) -> None:
         """Take back the blocks of words in which nothing lies."""
-        spare = self._spare_without(words)
+        spare = self._spare_with(self.table[words])
         self.table[words] = 0
         self.spare = spare
 
@@ -141,8 +141,7 @@ class Blocks:
                 surely(self._move, grown(self.data, larger * WORD))
             self.blocks, self.spare = stop, np.concatenate([self.spare, np.arange(first, stop)])
 
-    def _spare_without(self, words: Int64s) -> Int64s:
-        blocks = self.table[words]
+    def _spare_with(self, blocks: NDArray[np.int32]) -> Int64s:
         return np.sort(np.concatenate([self.spare, blocks[blocks != 0]]), kind="stable")
 
     def _move(self, data: NDArray[Any]) -> None:
@@ -216,26 +215,23 @@ class Pool(Blocks):
         """Return a free-standing copy of a slot's record."""
         return self.read_value(self, self._store.place_at[slot])
 
-    def prepare_move(self, move: Move, holders: NDArray[np.bool_] | None) -> Callable[[], None]:
-        """Allocate, and return what moves the records of those entities that are `holders`."""
-        if holders is None and not self.table.take(move.emptied).any():
-            return lambda: None
-        old, new, words = _NO_BLOCKS, _NO_BLOCKS, _NO_BLOCKS
-        if holders is not None:
-            everyone = holders.all()
-            old, new = (move.old, move.new) if everyone else (move.old[holders], move.new[holders])
-            words = move.words[move.arrivals(holders) != 0]
-        records, table = self.get(self.locate(old)), self.table.copy()
+    def prepare_move(self, move: Move) -> Callable[[], None]:
+        """Allocate for a move of entities that all have this class, and return what makes it."""
+        records, freed = self.get(self.locate(move.old)), self.table.take(move.emptied)
+        words = move.words[np.bincount(move.landing >> 6, minlength=len(move.words)) > 0]
+        table = self.table.copy()
         table[move.emptied] = 0
-        bare = words[table[words] == 0]
-        self._make_spare(len(bare) - int(np.count_nonzero(self.table[move.emptied])))
-        spare = self._spare_without(move.emptied)
+        bare = words[table.take(words) == 0]
+        self._make_spare(len(bare) - int(np.count_nonzero(freed)))
+        spare = self._spare_with(freed)
         table[bare] = spare[: len(bare)]
-        rows = table.take(new >> 6).astype(np.int64) << 6 | new & 63
+        rows = table.take(move.new >> 6).astype(np.int64) << 6 | move.new & 63
+        blocks = table.take(words)
 
         def commit() -> None:
-            self.table[:], self.spare = table, spare[len(bare) :]
-            self.put(rows, records)
+            self.table[move.emptied], self.table[words] = 0, blocks
+            self.spare = spare[len(bare) :]
+            opaque(self.data).put(rows, opaque(records))
 
         return commit
 

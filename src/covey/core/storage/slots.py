@@ -7,6 +7,7 @@ the next generation, so an old id never names it. Slot 0 is never used, which ma
 from __future__ import annotations
 
 import ctypes
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -101,7 +102,17 @@ class Move:
         """`landing` has each one's bit among those of `words`, which may be in any order."""
         self.emptied, self.old, self.words, self.landing = emptied, old, words, landing
         self.new: Int64s = words.take(landing >> 6) << 6 | landing & 63
-        self._leaving = old - (emptied[0] << 6)
+
+    def part(self, which: Int64s) -> Move:
+        """Return the same for the entities at these indexes."""
+        if len(which) == len(self.old):
+            return self
+        return Move(self.emptied, self.old.take(which), self.words, self.landing.take(which))
+
+    @functools.cached_property
+    def _leaving(self) -> Int64s:
+        leaving: Int64s = self.old - (self.emptied[0] << 6)
+        return leaving
 
     def held(self, mask: Words) -> NDArray[np.bool_] | None:
         """Return, for each, whether its old place is set in a mask; None if none is."""
