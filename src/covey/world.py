@@ -15,6 +15,7 @@ from typing import Any, Literal, Protocol
 from covey.behaviours import dying, update_list
 from covey.core.base import WorldBase
 from covey.core.entities.entity import Entity
+from covey.core.entities.held import Attachments, Held, find_held
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
 from covey.core.events.bus import Mailbox
@@ -78,13 +79,28 @@ class Internals:
     """The calls still to make after a load or restore."""
     caches: dict[type, Any] = field(default_factory=dict)
     """What an upper layer has worked out for this world, and can work out again."""
+    held: list[Held] = field(default_factory=list)
+    """The objects of the state that the program held when setup ended."""
+    attachments: Attachments = field(default_factory=lambda: Attachments({}, {}))
+    """The handlers and handles of that moment."""
 
     def end_setup(self) -> dict[type, FromSetup]:
         """Note what setup has made, unless that is done. Return its resources."""
-        if self.resources.setup is None:
-            for owner in self.store.section_owners():
-                owner.end_setup()
-        return self.resources.end_setup(self.store.names.by_id)
+        if self.resources.setup is not None:
+            return self.resources.setup
+        self.held, self.attachments = self.find_held(), Attachments.of(self.store)
+        for owner in self.store.section_owners():
+            owner.end_setup()
+        return self.resources.end_setup(self.store.names.by_id, self._fixed())
+
+    def find_held(self) -> list[Held]:
+        table = self.resources
+        state = {cls: each for cls, each in table.values.items() if cls not in table.transient}
+        return find_held(self.store, state, self._fixed())
+
+    def _fixed(self) -> list[object]:
+        world, table = self.store.world, self.resources
+        return [world.random, world.time, world.resources, *map(table.values.get, table.transient)]
 
     def is_caught(self, error: BaseException) -> bool:
         return self.catch is not None and isinstance(error, Exception) and self.catch(error)

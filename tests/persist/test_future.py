@@ -31,6 +31,8 @@ def outcome(world, history):
 def check_interruptions(past, detour, future, path):
     expected = outcome(new_world(), past + future)
     world, other = new_world(), new_world(seed=9)
+    for each in (world, other):
+        save(each, path)  # This ends their setup, which a file takes to be the same.
     play(world, past)
     snap = snapshot(world)
     save(world, path)

@@ -1,6 +1,7 @@
 """The odd relatives of ordinary values come back as they were, or fail the save."""
 
 import collections
+import copy
 import datetime
 import enum
 import functools
@@ -122,7 +123,8 @@ def test_a_cached_property_may_be_transient():
 def test_a_numpy_generator_spawns_the_same_children(back):
     generator = np.random.default_rng([3, 2**70]).spawn(2)[1]
     generator.spawn(1)
-    assert back(generator).spawn(1)[0].random() == generator.spawn(1)[0].random()
+    twin = copy.deepcopy(generator)
+    assert back(generator).spawn(1)[0].random() == twin.spawn(1)[0].random()
 
 
 def test_a_jumped_generator_has_one_checksum():

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import copy
 import datetime
 import decimal
 import enum
@@ -140,7 +141,7 @@ def test_a_subclass_of_a_list_a_dict_or_a_pygame_value_keeps_both_halves(again, 
     value = Extended(parts)
     value.notes = [value]
     found = back(again, value, Extended)
-    assert type(found) is Extended and found == value and found is not value
+    assert type(found) is Extended and found == base(parts)
     assert found.notes[0] is found
 
 
@@ -158,9 +159,10 @@ def test_random_generators_go_on_where_they_were(again):
     generators = [random.Random(1), np.random.default_rng(2), Rng(3)]
     generators.append(np.random.Generator(np.random.MT19937(4)))
     generators[0].gauss()
-    copies = back(again, generators)
-    assert copies[0].gauss() == generators[0].gauss()
-    assert [each.random() for each in copies] == [each.random() for each in generators]
+    twins = copy.deepcopy(generators)
+    found = back(again, generators)
+    assert found[0].gauss() == twins[0].gauss()
+    assert [each.random() for each in found] == [each.random() for each in twins]
 
 
 def test_private_and_unset_slots_are_kept_as_they_are(again):
@@ -180,7 +182,7 @@ def test_what_was_shared_stays_shared(again):
     first = world.find("first")
     owned = [*first[Box].value, first[Box], first[Bell].rung, first.prop("hp", 0)]
     assert list(map(id, world.find("second")[Box].value)) == list(map(id, owned))
-    assert world.resources[Box].value is owned[0] is not shared
+    assert world.resources[Box].value is owned[0]
 
 
 def test_cycles_through_lists_tuples_keys_and_frozen_sets(again):
@@ -298,9 +300,10 @@ def test_a_codec_teaches_saves_and_snapshots_a_class_that_need_not_be_listed(aga
     codec(Guarded, lambda it: {"owner": it.owner}, lambda data: Guarded(data["owner"]))
     box = Box()
     box.value = guarded = Guarded(box)
+    lock = guarded.lock
     first, second = back(again, [guarded, guarded])
     assert first is second is first.owner.value
-    assert first.lock is not guarded.lock
+    assert first.lock is not lock
 
 
 class Stack(set):

@@ -9,10 +9,10 @@ import pytest
 from covey import (
     Behaviour,
     CoveyError,
+    DeadEntityError,
     Die,
     Entity,
     Events,
-    MissingComponentError,
     Restored,
     World,
     checksum,
@@ -55,12 +55,16 @@ def test_a_moment_can_be_returned_to_any_number_of_times(mark):
         assert not later.alive
 
 
-def test_a_handle_held_outside_says_to_fetch_it_again(mark):
+def test_a_handle_held_outside_lives_as_long_as_its_component(mark):
     world = World()
-    handle = world.spawn(Position(1))[Position]
-    mark(world)()
-    with pytest.raises(MissingComponentError, match="restored"):
-        handle.x = 2
+    entity = world.spawn(Position(1))
+    go_back = mark(world)
+    stays, goes = entity[Position], world.spawn(Position(2))[Position]
+    go_back()
+    stays.x += 2
+    assert entity[Position].x == 3
+    with pytest.raises(DeadEntityError):
+        goes.x = 2
 
 
 def test_no_hook_fires_but_an_index_with_a_reset_is_refilled(mark):
@@ -125,6 +129,7 @@ def test_handlers_are_called_in_the_order_that_they_were(mark):
 
 def test_handlers_stay_only_on_an_entity_that_is_alive_before_and_after(mark):
     world, heard = World(), []
+    world.step()  # The handlers of setup are kept, for a load that brings their entity back.
     stays = world.spawn(Box())
     go_back = mark(world)
     goes = world.spawn(Box())
@@ -141,6 +146,7 @@ def test_handlers_stay_only_on_an_entity_that_is_alive_before_and_after(mark):
     del handler
     go_back()
     stays.despawn()
+    del go_back  # A snapshot can bring the entity back, with its handlers.
     gc.collect()
     assert held() is None
 

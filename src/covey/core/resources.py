@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from covey.core.components import namesakes
 from covey.core.components.classes import check_class, class_of, matches
 from covey.core.components.packed import layout_of
-from covey.core.errors import CoveyKeyError, names
-from covey.core.reflect.small_copies import small_copy
+from covey.core.errors import CoveyKeyError, CoveyTypeError, names
+from covey.core.reflect.copying import Copier, same
 from covey.core.storage.handles import handle_owner
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ class FromSetup(NamedTuple):
 
     original: Any
     value: Any
-    """A copy from the end of setup, or the original if it is large."""
+    """A copy from the end of setup, or the original if it cannot be copied."""
     entries: dict[str, list[Any]]
 
 
@@ -32,6 +34,29 @@ def entries_of(resource: object) -> dict[str, list[Any]]:
     """Return the dict, named by a class's `__entries__`, to which an update may add keys."""
     name = getattr(type(resource), "__entries__", None)
     return getattr(resource, name) if name else {}
+
+
+class _SetupCopier(Copier):
+    """Copies all of a resource that play can change."""
+
+    def plan(self, cls: type) -> Callable[[Any], Any]:
+        is_handle = (layout := layout_of(cls)) is not None and layout.cls is not cls
+        return same if is_handle or issubclass(cls, np.memmap) else super().plan(cls)
+
+    def copy_array(self, array: Any) -> Any:
+        is_constant = array.flags.owndata and not (array.flags.writeable or array.dtype.hasobject)
+        return array if is_constant else super().copy_array(array)
+
+
+def _copy_of(resource: Any, shared: Iterable[object]) -> Any:
+    copier = _SetupCopier()
+    for each in shared:
+        if each is not resource:
+            copier.remember(each, each)
+    try:
+        return copier.copy(resource)
+    except CoveyTypeError:  # It holds a lock or the like, so only a codec can save it.
+        return resource
 
 
 class ResourceTable:
@@ -64,15 +89,17 @@ class ResourceTable:
         """What makes each of those, should it turn out to be needed."""
         self.names_at_setup: dict[int, str] = {}
 
-    def end_setup(self, names: dict[int, str]) -> dict[type, FromSetup]:
-        """Note what setup has added, unless that is done. `names` are the entities', by id."""
+    def end_setup(self, names: dict[int, str], fixed: list[object]) -> dict[type, FromSetup]:
+        """Note what setup has added.
+
+        `names` are the entities', by id, and `fixed` are the objects that stay through a load.
+        """
         if self.setup is None:
-            setup, every = {}, self.values.values()
+            setup, shared = {}, [*self.values.values(), *fixed]
             for cls, value in self.values.items():
                 if cls not in self.transient:
-                    copy = small_copy(value, every)
                     entries = {key: list(each) for key, each in entries_of(value).items()}
-                    setup[cls] = FromSetup(value, value if copy is None else copy, entries)
+                    setup[cls] = FromSetup(value, _copy_of(value, shared), entries)
                     self.offered.update((cls, key) for key in entries)
             self.names_at_setup, self.setup = dict(names) if setup else {}, setup
         return self.setup

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Any
+import sys
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from covey.core.errors import DamageError
@@ -118,6 +120,73 @@ def join_array(dtype: Any, data: bytes, order: Any, writeable: bool, *shape: int
     array = np.ndarray(shape, dtype, data).copy(order) if data else np.zeros(shape, dtype)
     array.flags.writeable = bool(writeable)
     return array
+
+
+class View(NamedTuple):
+    """An array, and how it lies in the memory that it shares with others."""
+
+    array: NDArray[Any]
+    offset: int
+    strides: tuple[int, ...]
+
+    def is_sound(self) -> bool:
+        """Return whether a file's view fits its array, and lies within its memory."""
+        fits = can_be_a_view(self.array) and len(self.strides) == self.array.ndim
+        return (
+            fits and all(abs(step) < sys.maxsize for step in self.strides) and self.extent()[0] >= 0
+        )
+
+    def extent(self) -> tuple[int, int]:
+        """Return its first byte, and the one after its last."""
+        spans = [(n - 1) * step for n, step in zip(self.array.shape, self.strides, strict=True)]
+        low, high = sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
+        return self.offset + low, self.offset + high + self.array.itemsize
+
+
+def can_be_a_view(array: Any) -> bool:
+    return type(array) is np.ndarray and array.nbytes > 0 and not array.dtype.hasobject
+
+
+def shared_memory(arrays: list[NDArray[Any]]) -> list[list[View]]:
+    """Return each group of arrays whose memory overlaps, in the order of the list."""
+    if all(array.flags.owndata for array in arrays):
+        return []
+    bounds = sorted((*byte_bounds(each), n) for n, each in enumerate(arrays) if can_be_a_view(each))
+    groups: list[tuple[int, list[int]]] = []
+    end = 0
+    for low, high, number in bounds:
+        if low >= end:
+            groups.append((low, []))
+        groups[-1][1].append(number)
+        end = max(end, high)
+    found = []
+    for start, numbers in sorted(groups, key=lambda group: min(group[1])):
+        if len(members := [arrays[number] for number in sorted(numbers)]) > 1:
+            first = start - start % max(each.dtype.alignment for each in members)
+            found.append([View(each, each.ctypes.data - first, each.strides) for each in members])
+    return found
+
+
+def laid_over(views: list[View], existing: list[NDArray[Any] | None]) -> list[NDArray[Any]]:
+    """Return an array for each view, over one memory, and not yet filled.
+
+    Those that are `existing` are used if all are, or if one of them is that whole memory.
+    """
+    size, memory = max(view.extent()[1] for view in views), None
+    for view, array in zip(views, existing, strict=True):
+        if array is None or not (array.flags.forc and array.flags.writeable):
+            continue
+        if (view.offset, view.strides, size) == (0, array.strides, array.nbytes):
+            memory = array.ravel("K").view(np.uint8)
+    if memory is None and any(array is None for array in existing):
+        memory, existing = np.zeros(size, np.uint8), [None] * len(views)
+    made = []
+    for (like, offset, strides), array in zip(views, existing, strict=True):
+        if array is None:
+            array = np.ndarray(like.shape, like.dtype, memory, offset, strides)
+            array.flags.writeable = like.flags.writeable
+        made.append(array)
+    return made
 
 
 def split_scalar(scalar: np.generic) -> tuple[Any, ...]:

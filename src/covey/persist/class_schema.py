@@ -13,13 +13,14 @@ from covey.core.entities.properties import Property
 from covey.core.errors import FormatError
 from covey.core.events.signals import Signal
 from covey.core.reflect.attributes import attributes_of, own_picklers
-from covey.core.reflect.fields import ABSENT, ClassFields
+from covey.core.reflect.fields import ABSENT, ClassFields, class_value
 from covey.core.rng import Rng
 from covey.persist.builtin_codecs import extended
 from covey.persist.classes import is_own
 from covey.persist.constructors import Constructor, Maker, constructor_of
 from covey.persist.type_registry import is_library
 
+ON_START = ("on_start",)
 _WIRING = frozenset({"__orig_class__", *attributes_of(Behaviour).slots})
 
 
@@ -57,9 +58,19 @@ class ClassSchema(ClassFields):
         beside = (n for n in self.constructor.assigned if n not in self.defaults)
         return [name for name in beside if name not in self.left_out and self.accepts(name)]
 
+    @cached_property
+    def started(self) -> list[str]:
+        """The other attributes that a behaviour's `on_start` assigns, and its `on_bind` may not."""
+        if not issubclass(self.cls, Behaviour):
+            return []
+        given = {*self.defaults, *self.extras, *self.left_out}
+        given |= constructor_of(self.cls, ("on_bind",)).always
+        names = (n for n in constructor_of(self.cls, ON_START).assigned if n not in given)
+        return [n for n in names if self.accepts(n) and class_value(self.cls, n) is ABSENT]
+
     def declared(self, present: tuple[str, ...]) -> list[str]:
         """Return what a file needs to tell a new attribute from one that an instance lacked."""
-        return self.fields + [name for name in self.extras if name not in present]
+        return self.fields + [name for name in self.extras + self.started if name not in present]
 
     def read(self, value: Any) -> dict[str, Any]:
         """Return all of an instance's state by name, declared or not, but no transient field."""

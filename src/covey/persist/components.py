@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, count, repeat
 from operator import itemgetter, setitem
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import SELF, Owned, set_owners
-from covey.core.reflect.columns import ColumnCopier, for_each
+from covey.core.reflect.columns import ColumnCopier, Copies, for_each
 from covey.core.reflect.copying import Copier
 from covey.core.storage.snapshot import Parts
 
@@ -36,9 +37,9 @@ class Components:
         self._bound = list(map(places.__getitem__, map(id, bound)))
         self._columns = {cls: copier.instances(cls, each) for cls, each in by_class.items()}
 
-    def make(self, copier: Copier) -> tuple[Parts, list[Behaviour]]:
+    def make(self, copier: Copier, copies: Copies) -> tuple[Parts, list[Behaviour]]:
         """Return copies by entity, and the behaviours among them in their order."""
-        by_class = {cls: column.make(copier) for cls, column in self._columns.items()}
+        by_class = {cls: column.make(copier, copies) for cls, column in self._columns.items()}
         unplaced = {cls: iter(each) for cls, each in by_class.items()}
         parts: Parts = {}
         for blank, ids, entities in self._groups:
@@ -48,7 +49,9 @@ class Components:
             for cls in blank:
                 for_each(setitem, entries, repeat(cls), entities if cls is SELF else unplaced[cls])
                 if issubclass(cls, Owned):
-                    set_owners(map(itemgetter(cls), entries), entities)
+                    owned = list(map(itemgetter(cls), entries))
+                    adopt = partial(set_owners, owned, entities)
+                    adopt() if copier.rebinds else copier.refills.append(adopt)
             parts.update(zip(ids, entries, strict=True))
         return parts, list(map([*_behaviours(by_class)].__getitem__, self._bound))
 

@@ -26,17 +26,21 @@ MIGRATE = "@covey.persist.schema(version=..., migrate=...)"
 
 
 class Constructor:
-    """The hand-written `__init__` and `__post_init__` of a class, with the methods they use."""
+    """The hand-written methods that first fill an instance, with the methods that they use.
 
-    def __init__(self, cls: type) -> None:
+    Those are `__init__` and `__post_init__`, unless others are named.
+    """
+
+    def __init__(self, cls: type, first: tuple[str, ...] = INITS) -> None:
         self._name = cls.__name__
+        self._maker = "the constructor" if first is INITS else first[0]
         self._groups: list[set[str]] = []
         self._stored: dict[str, list[tuple[FunctionType, Value]]] = {}
         self.changed: set[str] = set()
         """The attributes that it may change in place."""
         self.always: set[str] = set()
         """Those that it is sure to assign."""
-        methods = _methods(cls)
+        methods = _methods(cls, first)
         flows = [assignments(method.__code__) for _, method in methods]
         groups = [group for flow in flows for group in flow.groups]
         for number, ((name, method), flow) in enumerate(zip(methods, flows, strict=True)):
@@ -60,7 +64,7 @@ class Constructor:
             if not guard:
                 self.always |= {each[1:] for each in flow.always or () if each[0] == "."}
         self._outermost = getattr(cls, "__init__", None)
-        self._needs_arguments = _needs_arguments(cls)
+        self._can_be_called = first is INITS and not _needs_arguments(cls)
 
     @property
     def assigned(self) -> Collection[str]:
@@ -70,8 +74,8 @@ class Constructor:
         """Return what makes a new attribute, or refuse. `shared` is its value in the class body."""
         if (source := self._derived_from(name, saved)) is not None:
             raise FormatError(
-                f"It has no {self._name}.{name}, which the constructor derives from {source}, and "
-                f"a load runs no constructor. Supply it with {MIGRATE}."
+                f"It has no {self._name}.{name}, which {self._maker} derives from {source}, and "
+                f"a load does not run {self._maker}. Supply it with {MIGRATE}."
             )
         method, kind, what = self._only_value(name)
         if kind == "constant":
@@ -84,7 +88,7 @@ class Constructor:
                 value = shared if taken.default is taken.empty else taken.default
                 if value is not ABSENT:
                     return lambda fresh: Copier().copy(value)
-        if not self._needs_arguments:
+        if self._can_be_called:
             return partial(_from_fresh, name)
         raise FormatError(
             f"It has no {self._name}.{name}, and that field has no default that a load can work "
@@ -118,9 +122,9 @@ def _from_fresh(name: str, fresh: Callable[[], Any]) -> Any:
     return getattr(fresh(), name, ABSENT)
 
 
-def _methods(cls: type) -> list[tuple[str, FunctionType]]:
+def _methods(cls: type, first: tuple[str, ...]) -> list[tuple[str, FunctionType]]:
     """Return the constructors, and the methods and properties that they reach, as ".name"."""
-    found, names = [], [f".{name}" for name in INITS]
+    found, names = [], [f".{name}" for name in first]
     for name in names:
         for base in cls.__mro__:
             member = vars(base).get(name[1:])
@@ -132,7 +136,9 @@ def _methods(cls: type) -> list[tuple[str, FunctionType]]:
                     flow = assignments(method.__code__)
                     used = {*flow.guarded, *(n for n in flow.stored if n[0] == ".")}
                     names += sorted(used - {*names})
-            if member is not None and name[1:] not in INITS:
+            code = getattr(member, "__code__", None)
+            calls_base = name[1:] in INITS or (code is not None and name[1:] in code.co_names)
+            if member is not None and not calls_base:
                 break
     return found
 

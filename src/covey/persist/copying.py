@@ -6,20 +6,22 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
 from covey.core.components.classes import last_owner, set_owner
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
+from covey.core.entities.held import Attachments, Identifiable
 from covey.core.entities.properties import Properties
 from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
 from covey.core.reflect.attributes import Attributes
-from covey.core.reflect.columns import ColumnCopier
+from covey.core.reflect.columns import ColumnCopier, Copies
 from covey.core.reflect.copying import Copier, same
+from covey.core.reflect.refilling import can_refill
 from covey.core.storage.handle_classes import is_part, part_of, whole_of
 from covey.core.storage.handles import handle_owner, is_live
 from covey.core.storage.sections import Rows, SectionState
@@ -32,6 +34,7 @@ from covey.persist.state import (
     State,
     Wiring,
 )
+from covey.systems.changed.values import Comparer
 from covey.systems.system import SystemState
 from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
@@ -50,6 +53,8 @@ class _ValueCopier(Copier):
         return super().plan(cls)
 
     def copy_array(self, array: Any) -> Any:
+        if id(array) in self.targets and not array.dtype.hasobject:
+            return self.remember(array, array)  # Its target is filled straight from it.
         made = super().copy_array(array)
         if not array.dtype.hasobject:
             made.flags.writeable = array.flags.writeable
@@ -65,9 +70,22 @@ class _ValueCopier(Copier):
         encode, decode = CODECS[type(value)]
         data = self.copy_whole(encode(value))
         # On a cycle, copying the data has come round to this value and made it already.
-        return (
-            self.memo[id(value)] if id(value) in self.memo else self.remember(value, decode(data))
-        )
+        if id(value) in self.memo:
+            return self.memo[id(value)]
+        self.self_made.append(made := decode(data))
+        return self.remember(value, made)
+
+
+class Taken(NamedTuple):
+    """A copy of a world's state, and what it takes to put it back in the objects it came from."""
+
+    state: State
+    components: Components
+    origins: list[tuple[Any, Any]]
+    """The objects that are in no column, each with its copy."""
+    read: list[tuple[Any, Any]]
+    """Those that the copying code of a user's class may read, before they have been refilled."""
+    attachments: Attachments
 
 
 class StateCopier(_ValueCopier):
@@ -75,6 +93,7 @@ class StateCopier(_ValueCopier):
 
     def __init__(self, source: World, target: World, fixed: dict[tuple[str, str], Any]) -> None:
         super().__init__()
+        self._identifiable = Identifiable()
         self._source, self._target = internals(source).store, internals(target).store
         self.rebinds = source is not target
         self.begin(fixed)
@@ -87,8 +106,8 @@ class StateCopier(_ValueCopier):
         for name, part in fixed.items():
             self.remember(part, theirs.get(name, part))
 
-    def take(self, live: State) -> tuple[State, Components]:
-        """Return a copy of a world's own state, with its object components apart."""
+    def take(self, live: State) -> Taken:
+        """Return a copy of a world's own state."""
         columns, parts = ColumnCopier(self), live.contents.parts
         try:
             components = Components(parts, live.wiring.behaviours, columns)
@@ -97,12 +116,55 @@ class StateCopier(_ValueCopier):
             raise
         state = self._the_rest(live, {}, [])
         columns.finish()
-        return state, components
+        memo, identifiable = self.memo, self._identifiable
+        origins = [
+            (each, memo[id(each)])
+            for each in self.originals
+            if identifiable[type(each)] and memo[id(each)] is not each
+        ]
+        read = self._inside_the_self_made({id(copy) for _, copy in origins})
+        # Such code may have put its own copy in a part of it, so no other can stand for that one.
+        usable = read.difference(map(id, self.self_made))
+        return Taken(
+            state,
+            components,
+            [pair for pair in origins if id(pair[1]) not in read] if read else origins,
+            [pair for pair in origins if id(pair[1]) in usable] if read else [],
+            Attachments.of(self._source),
+        )
 
-    def give(self, state: State, components: Components) -> State:
-        """Return a copy of what `take` gave, to be put in."""
-        self._to_revive = set(map(id, state.handles))
-        return self._the_rest(state, *components.make(self))
+    def give(self, taken: Taken) -> tuple[State, Copies]:
+        """Return what `take` gave as a state to be put in, and its new objects by their originals.
+
+        In the same world there are none: the state has the originals, and what refills them.
+        """
+        self._to_revive = set(map(id, taken.state.handles))
+        if not self.rebinds:
+            are_same = LenientComparer().same
+            usable = taken.origins + [pair for pair in taken.read if are_same(*pair)]
+            self.targets = {id(copy): each for each, copy in usable if can_refill(each, copy)}
+        copies: Copies = {}
+        state = self._the_rest(taken.state, *taken.components.make(self, copies))
+        if not self.rebinds:
+            state.refills, state.attachments = self.refills, taken.attachments
+            return state, copies
+        for each, copy in taken.origins + taken.read:
+            if id(copy) in self.memo:
+                copies[id(each)] = each, self.memo[id(copy)]
+        return state, copies
+
+    def _inside_the_self_made(self, copies: set[int]) -> set[int]:
+        found: set[int] = set()
+        level = self.self_made
+        while level:
+            inside = {id(each): each for each in self._identifiable.inside(level)}
+            level = [
+                each
+                for key, each in inside.items()
+                if key not in found and (key in copies or type(each) in (list, tuple, dict, set))
+            ]
+            found.update(map(id, level))
+        return found
 
     def _name_the_holder(self, parts: Parts) -> None:
         world = self._source.world
@@ -143,6 +205,8 @@ class StateCopier(_ValueCopier):
         def records(held: Any) -> Any:
             return list(map(self.copy, held)) if isinstance(held, list) else held.copy()
 
+        for value in state.values.values():  # Its owner reads it before anything is refilled.
+            self.targets.pop(id(value), None)
         return SectionState(
             {key: self.copy(value) for key, value in state.values.items()},
             arrays(state.arrays),
@@ -171,6 +235,8 @@ class StateCopier(_ValueCopier):
             made = usual(behaviour)
             if (owner := last_owner(behaviour)) is not None:
                 set_owner(made, self._entity(owner) if moving else owner)
+                if (target := self.targets.get(id(behaviour))) is not None:
+                    self.refills.append(partial(set_owner, target, owner))
             return made
 
         return with_owner
@@ -205,6 +271,18 @@ class StateCopier(_ValueCopier):
             return handle
         live = is_live(handle) or id(handle) in self._to_revive
         return self.remember(handle, self._references.handle(handle.__class__, owner, live))
+
+
+class LenientComparer(Comparer):
+    """Takes values that cannot be compared to differ."""
+
+    def same(self, value: Any, copy: Any) -> bool:
+        depth = len(self._open)
+        try:
+            return super().same(value, copy)
+        except CoveyTypeError:
+            self._close(depth, False)
+            return False
 
 
 @contextmanager

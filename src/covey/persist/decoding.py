@@ -70,6 +70,10 @@ class Decoder:
         self._nested: set[int] = set()
         self._make_all()
 
+    def classes(self) -> set[type]:
+        """Return the classes of all the values."""
+        return set(map(type, self._made))
+
     def value(self, value: Value) -> Any:
         if type(value) is tuple:
             return self._made[value[0]]
@@ -220,12 +224,16 @@ def _object_maker(saved_as: NodeType, schema: ClassSchema) -> _Maker:
     def fill(blank: Any, *parts: Any) -> Any:
         fields = dict(zip(saved_as.fields, parts, strict=True))
         owner, lingers = fields.pop(OWNER, None), fields.pop(LINGERS, False)
-        if isinstance(blank, Behaviour):
-            if isinstance(owner, Entity):
-                set_owner(blank, owner)
-            if lingers is True:
-                set_lingering(blank)
-        return upgrade.fill(blank, fields)
+        if not isinstance(blank, Behaviour):
+            return upgrade.fill(blank, fields)
+        if isinstance(owner, Entity):
+            set_owner(blank, owner)
+        if lingers is True:
+            set_lingering(blank)
+        upgrade.fill(blank, fields)
+        if isinstance(owner, Entity):
+            upgrade.start(blank)
+        return blank
 
     if schema.is_tuple:
         return _Maker(lambda *parts: fill(None, *parts))

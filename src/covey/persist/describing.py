@@ -18,6 +18,7 @@ from covey.core.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
 from covey.persist.encoding import Encoder
 from covey.persist.graph import Value
+from covey.persist.identities import describe_identities
 from covey.persist.save_model import (
     Combination,
     Description,
@@ -30,6 +31,7 @@ from covey.persist.save_model import (
 )
 from covey.persist.sections import describe_sections
 from covey.persist.state import (
+    Identities,
     Restored,
     Wiring,
     absent_from,
@@ -42,17 +44,27 @@ from covey.world import World, internals
 
 
 def describe(
-    world: World, wiring: Wiring | None = None, *, canonical: bool = False, lenient: bool = False
+    world: World,
+    wiring: Wiring | None = None,
+    *,
+    identities: Identities | None = None,
+    canonical: bool = False,
+    lenient: bool = False,
 ) -> SaveModel:
     """Return the world's save model, whose arrays may be views of the world's own.
 
     `wiring` is that of behaviours which are not yet bound. A `canonical` one is for a checksum,
-    and with `lenient` it has only the class of a value that cannot be saved.
+    and with `lenient` it has only the class of a value that cannot be saved. `identities` stand
+    in for the world's own, where it holds a copy of another's state.
     """
     with uncollected():
-        return _describe(
-            world, wiring, Encoder(world, canonical=canonical, lenient=lenient), canonical
-        )
+        if not canonical:
+            internals(world).end_setup()
+        encoder = Encoder(world, canonical=canonical, lenient=lenient)
+        model = _describe(world, wiring, encoder, canonical)
+        if not canonical:
+            describe_identities(world, model.description, encoder, identities)
+        return model
 
 
 def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: bool) -> SaveModel:
@@ -106,7 +118,6 @@ def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: 
     )
     description.sections, arrays = describe_sections(world, encoder)
     if not canonical:
-        internals(world).end_setup()
         description.removed, description.unsure = absent_from(world)
     having = slots_having(description, combination_of)
     rows = [

@@ -85,6 +85,10 @@ class Encoder:
                 ) from (None if isinstance(error, CoveyError) else error)
         return encoded
 
+    def originals(self) -> list[Any]:
+        """Return the object behind each node."""
+        return self._originals
+
     def name(self, cls: type) -> str:
         """Return the name of a class, having made sure that it will find that class again."""
         name = name_of(cls)

@@ -41,6 +41,7 @@ from covey.core.storage.tables import Tables
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.decoding import Decoder
+from covey.persist.identities import read_identities
 from covey.persist.references import References
 from covey.persist.save_model import Description, HomesEntry, index_type, slots_having
 from covey.persist.sections import rebuild_sections
@@ -77,7 +78,8 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
         it = description_of(chunks)
         entities = _Entities(it, [data for tag, data in chunks[1:] if tag != b"PART"], registry)
         references = References(world, in_place=False)
-        value = Decoder(it.graph, registry, references).value
+        decoder = Decoder(it.graph, registry, references)
+        value = decoder.value
         for entry in it.objects:
             entities.give(entry.id, list(map(value, entry.components)), entry.off)
         contents = entities.contents(internals(world).store)
@@ -121,9 +123,11 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     random = join_random(*it.random).getstate()
     handles = [*references.handles.values()]
     absent = Absent(it.removed, it.unsure)
-    return State(
+    state = State(
         contents, resources, seed, systems, clock, random, wiring, handles, sections, absent
     )
+    state.identities = read_identities(it, decoder)
+    return state
 
 
 class _Entities:

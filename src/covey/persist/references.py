@@ -160,7 +160,8 @@ class References:
         if live and self._in_place and store.alive(id) and cls in store.shape(id).classes:
             return handles.get(id)
         if live and not self._in_place:
-            return self.handles.setdefault((cls, id), handles.released(id))
+            handle = handles.by_id[id] if id in handles.by_id else handles.released(id)
+            return self.handles.setdefault((cls, id), handle)
         return handles.released(id)
 
     def _query(

@@ -102,6 +102,8 @@ class _RecordingFile:
         with reading(self.path, RECORDING):
             bound_to = self._world if target is None else target
             state = rebuild(bound_to, self.states[number], self._registry)
+        if target is not None:  # It is only compared, so it must refill nothing.
+            state.identities = None
         return with_additions(self._world, state)
 
     def action(self, entry: entries.Emit | entries.Call) -> tuple[int, Callable[[], object]]:

@@ -107,6 +107,9 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     sections: list[SectionEntry] = []
     removed: list[str] = []
     unsure: list[str] = []
+    constants: list[tuple[tuple[str, ...], Value]] = []
+    moved: list[tuple[tuple[str, ...], Value]] | None = None
+    views: list[list[tuple[Value, Count, tuple[int, ...]]]] = []
     homes: HomesEntry | None = None
 
     def roots(self) -> list[Value]:

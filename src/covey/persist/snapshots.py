@@ -12,6 +12,7 @@ from covey.persist.chunks import SAVE, read_chunks, write_chunks
 from covey.persist.copying import copier_for
 from covey.persist.describing import describe
 from covey.persist.files import reading
+from covey.persist.identities import Finder, identify, reunited
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
 from covey.persist.references import fixed_parts
@@ -38,17 +39,20 @@ class Snapshot:
     It pickles as a save does, with its classes by reference, so that a worker can restore it.
     """
 
-    __slots__ = ("__weakref__", "_components", "_fixed", "_state", "_world")
+    __slots__ = ("__weakref__", "_fixed", "_taken", "_world")
 
     def __init__(self, world: World, live: State) -> None:
         self._world = world
         self._fixed = fixed_parts(world)
         with copier_for(world, world, self._fixed) as copier:
-            self._state, self._components = copier.take(live)
+            self._taken = copier.take(live)
 
     def _state_for(self, world: World) -> State:
         with uncollected(), copier_for(self._world, world, self._fixed) as copier:
-            return copier.give(self._state, self._components)
+            state, copies = copier.give(self._taken)
+            if world is not self._world:
+                state.identities = identify(self._world, Finder.in_state(state), copies)
+        return state
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only a world can be described. None of the user's code runs in this one.
@@ -58,7 +62,7 @@ class Snapshot:
                 scratch.resources.add(part, transient=True)
         state = self._state_for(scratch)
         put_in(scratch, state)
-        model = describe(scratch, state.wiring)
+        model = describe(scratch, state.wiring, identities=state.identities)
         write_chunks(file, SAVE, model.chunks())
         return _Pickled, (file.getvalue(), model.classes, repr(self))
 
@@ -69,7 +73,7 @@ class Snapshot:
         return self
 
     def __repr__(self) -> str:
-        state = self._state
+        state = self._taken.state
         return f"<Snapshot of {state.contents.count:,} entities at tick {state.clock.tick}>"
 
 
@@ -123,12 +127,12 @@ def snapshot(world: World) -> Snapshot:
 def restore(world: World, snap: Snapshot) -> None:
     """Replace the world's contents with a snapshot's, which may be another world's.
 
-    A snapshot can be restored any number of times. Components and resources that are held outside
-    the world must be fetched again.
+    A snapshot can be restored any number of times. In its own world the values go back into the
+    objects that they came from. In another world it works as a load does.
     """
     check_at_rest(world, "restore()")
     if not isinstance(snap, Snapshot):
         raise CoveyTypeError(
             f"restore() takes what snapshot() returned, not {snap!r}. For a file, use load()."
         )
-    replace(world, lambda: with_spares(world, snap._state_for(world)), snap)
+    replace(world, lambda: reunited(world, with_spares(world, snap._state_for(world))), snap)

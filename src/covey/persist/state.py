@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour, bind_again, bind_order
+from covey.core.entities.held import Attachments
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
 from covey.core.events.subscriptions import end_subscriptions
@@ -21,6 +22,7 @@ from covey.core.storage import snapshot as store_snapshot
 from covey.core.storage.atomic import carry_out
 from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.snapshot import StoreSnapshot
+from covey.persist.arrays import View
 from covey.persist.classes import name_of
 from covey.systems.clock import Clock
 from covey.systems.schedule import SystemStates
@@ -48,6 +50,21 @@ class Absent(NamedTuple):
     unsure: list[str]
 
 
+Path = tuple[str, ...]
+
+
+class Identities(NamedTuple):
+    """Which of the program's objects the new objects of a state stand for: see `identities`."""
+
+    constants: list[tuple[Path, Any]]
+    moved: list[tuple[Path, Any]] | None
+    """The objects of setup that are not at their location, or None for one that has left the state.
+    The list is None if that is not known."""
+    views: list[list[View]]
+    classes: set[type]
+    """Those that the state holds."""
+
+
 @dataclass
 class State:
     contents: StoreSnapshot
@@ -62,6 +79,12 @@ class State:
     sections: dict[str, SectionState]
     absent: Absent
     spares: dict[type, Callable[[], Any]] = dataclasses.field(default_factory=dict)
+    identities: Identities | None = None
+    """None if the program's own objects are in the state already."""
+    refills: list[Callable[[], object]] = dataclasses.field(default_factory=list)
+    """What gives those objects their contents."""
+    attachments: Attachments | None = None
+    """Those of the moment of a snapshot, if it is of this world."""
 
 
 class Journal:
@@ -185,12 +208,20 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
         if name_of(cls) not in unsure:
             offered.update((cls, *((cls, key) for key in kept.entries)))
     calls = _calls_after(world, state, announce)
+    attachments = Attachments.of(store), state.attachments or parts.attachments
+    staying = set(map(id, state.wiring.behaviours))
+
+    def refill() -> None:
+        for step in state.refills:
+            step()
 
     def commit_the_rest() -> None:
         for behaviour in departing:
-            end_subscriptions(behaviour)
+            end_subscriptions(behaviour, rebinding=id(behaviour) in staying)
         for handle in state.handles:
             store.handles(handle.__class__).revive(handle)
+        for each in attachments:
+            each.put_back(store)
         table.values.clear()
         table.values.update(merged)
         table.offered, table.unsure, table.spares = offered, unsure, state.spares
@@ -200,7 +231,7 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
         world.random.setstate(state.random)
         parts.waking = calls
 
-    carry_out(store, (commit, commit_the_rest, *sections))
+    carry_out(store, (refill, commit, commit_the_rest, *sections))
 
 
 def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[], object]]:

@@ -20,6 +20,7 @@ from covey.core.relations.names import Names
 from covey.core.resources import entries_of
 from covey.persist.classes import name_of
 from covey.persist.copying import StateCopier
+from covey.persist.identities import reunited
 from covey.persist.references import fixed_parts
 from covey.persist.state import State, offer_name, sections_of
 from covey.systems.timers import Timer, timer_parts
@@ -55,7 +56,7 @@ def with_additions(world: World, state: State) -> State:
         copier = _SetupCopier(world, state)
         state.resources = [*state.resources, *map(copier.resource, new)]
         copier.warn()
-    return with_spares(world, state)
+    return reunited(world, with_spares(world, state), new)
 
 
 def with_spares(world: World, state: State) -> State:

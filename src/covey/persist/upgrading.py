@@ -7,9 +7,9 @@ from typing import Any
 
 from covey.core.errors import FormatError, suggest
 from covey.core.reflect.fields import ABSENT
-from covey.persist.class_schema import ClassSchema
+from covey.persist.class_schema import ON_START, ClassSchema
 from covey.persist.classes import name_of, schema_of
-from covey.persist.constructors import Maker
+from covey.persist.constructors import Maker, constructor_of
 
 
 def check_version(cls: type, version: int) -> None:
@@ -70,6 +70,15 @@ class Upgrade:
         for name, value in fields.items():
             schema.set(blank, name, value)
         return blank
+
+    def start(self, behaviour: Any) -> None:
+        """Give a started behaviour each attribute that `on_start` has gained, or refuse."""
+        schema = self._schema
+        if new := [name for name in schema.started if name not in self._declared]:
+            on_start, saved = constructor_of(schema.cls, ON_START), schema.read(behaviour)
+            for name in new:
+                if name not in saved and name in on_start.always:
+                    schema.set(behaviour, name, on_start.maker(name, saved, ABSENT)(schema.cls))
 
     def defaulted(self, names: tuple[str, ...]) -> list[str]:
         """Return the fields that take their default beside these. Refuse one that has gone."""

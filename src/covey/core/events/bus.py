@@ -10,7 +10,13 @@ from covey.core.components.classes import check_class, check_instance, matches
 from covey.core.components.namesakes import check_listeners
 from covey.core.components.packed import layout_of
 from covey.core.errors import Failures
-from covey.core.events.subscriptions import Subscription, binding, is_owned, notify, while_binding
+from covey.core.events.subscriptions import (
+    Subscription,
+    binding,
+    lasting_handler,
+    notify,
+    while_binding,
+)
 from covey.core.storage.handles import handle_owner
 from covey.core.storage.side_tables import SideTable
 
@@ -18,22 +24,29 @@ from covey.core.storage.side_tables import SideTable
 class Listeners:
     """The handlers of the world, or of one entity."""
 
-    __slots__ = ("_by_class", "_routes", "_serial")
+    __slots__ = ("_by_class", "_routes", "_serial", "ended")
 
     def __init__(self) -> None:
         self._by_class: dict[type, dict[Subscription, int]] = {}
         self._routes: dict[type, tuple[Subscription, ...]] = {}
         self._serial = count()
+        self.ended: list[tuple[type, Subscription, Callable[..., object]]] = []
+        """The handlers that ended with their entity, which a load or restore may bring back."""
 
     def add(self, cls: type, handler: Callable[[Any], object]) -> Subscription:
+        return self._subscribe(cls, Subscription.__new__(Subscription), handler)
+
+    def _subscribe(
+        self, cls: type, made: Subscription, handler: Callable[..., object]
+    ) -> Subscription:
         def remove(subscription: Subscription) -> None:
             del self._by_class[cls][subscription]
             self._reroute(cls)
 
-        subscription = Subscription(handler, remove)
+        Subscription.__init__(made, handler, remove)
         self._reroute(cls)
-        self._by_class.setdefault(cls, {})[subscription] = next(self._serial)
-        return subscription
+        self._by_class.setdefault(cls, {})[made] = next(self._serial)
+        return made
 
     def route(self, cls: type) -> tuple[Subscription, ...]:
         """Return the subscriptions that an event of this class reaches, in the order added."""
@@ -49,19 +62,19 @@ class Listeners:
         return route
 
     def places(self) -> list[int]:
-        """Return where the ordinary handlers stand among those of behaviours.
+        """Return where the ordinary handlers stand among those that `on_bind` made.
 
         A load subscribes the behaviours' handlers anew, and keeps the others. To put them back in
         one order, each of the others is given the number of behaviours' handlers before it.
         """
-        others = [n for n, (_, each) in enumerate(self._in_order()) if not is_owned(each)]
+        others = [n for n, (_, each) in enumerate(self._in_order()) if not each.binder]
         return [place - number for number, place in enumerate(others)]
 
     def arrange(self, places: list[int]) -> None:
         """Put the handlers back as `places` found them, after behaviours have subscribed anew."""
         every = self._in_order()
-        order = [pair for pair in every if is_owned(pair[1])]
-        for number, pair in enumerate(pair for pair in every if not is_owned(pair[1])):
+        order = [pair for pair in every if pair[1].binder]
+        for number, pair in enumerate(pair for pair in every if not pair[1].binder):
             order.insert(places[number] + number if number < len(places) else len(order), pair)
         for cls, subscription in order:
             self._by_class[cls][subscription] = next(self._serial)
@@ -71,10 +84,17 @@ class Listeners:
         found = {n: (cls, s) for cls, each in self._by_class.items() for s, n in each.items()}
         return [found[serial] for serial in sorted(found)]
 
-    def cancel_all(self) -> None:
-        for subscriptions in self._by_class.values():
-            for subscription in list(subscriptions):
-                subscription.cancel()
+    def end(self) -> None:
+        """Cancel them all, and remember those that belong to no behaviour."""
+        for cls, subscription in self._in_order():
+            if (handler := lasting_handler(subscription)) is not None:
+                self.ended.append((cls, subscription, handler))
+            subscription.cancel()
+
+    def resume(self) -> None:
+        for each in self.ended:
+            while_binding(None, self._subscribe, *each)
+        self.ended = []
 
     def _reroute(self, base: type) -> None:
         for cls in [cls for cls in self._routes if matches(cls, base)]:
@@ -132,8 +152,16 @@ class Bus(SideTable):
     def forget(self, id: int) -> None:
         """End the handlers of an entity."""
         if id in self.by_entity:
-            self.by_entity[id].cancel_all()
+            self.by_entity[id].end()
             del self.by_entity[id]
+
+    def resume(self, id: int, listeners: Listeners) -> None:
+        """Give an entity that is back the handlers that ended with it, in place of any others."""
+        if self.by_entity.get(id) is not listeners:
+            self.forget(id)
+        self.noted.add(id)
+        self.by_entity[id] = listeners
+        listeners.resume()
 
     def replace(self, contents: None) -> None:
         """Handlers are not state: those of an entity that is still there stay."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from covey.core.components.classes import Owned, owner_of, wiring
+from covey.core.components.classes import Owned, last_owner, owner_of, wiring
 from covey.core.errors import CoveyTypeError
 from covey.core.host.stopwatch import running, timed
 from covey.core.reflect.hints import behind_partials, is_coroutine
@@ -33,7 +32,8 @@ class Subscription:
     """A handler's place in a list of listeners."""
 
     # That list must hold the subscription itself: the behaviours that it ends with do so weakly.
-    __slots__ = ("__weakref__", "_handler", "_owners", "_remove")
+    __slots__ = ("__weakref__", "_handler", "_owners", "_remove", "binder")
+    __covey_wiring__ = True
 
     def __init__(
         self, handler: Callable[..., object], remove: Callable[[Subscription], object]
@@ -51,11 +51,14 @@ class Subscription:
                 "of its body. Make it a plain function."
             )
         receiver, binder = getattr(handler, "__self__", None), binding.get()
+        self.binder = None if binder is None else (last_owner(binder), type(binder))
+        """The entity and class of the behaviour whose `on_bind` made it, and will make it again."""
         owners = (receiver,) if receiver is binder else (receiver, binder)
         self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))
         for owner in self._owners:
             held = _held_by(owner)
-            held[weakref.ref(self, functools.partial(_forget, held))] = None
+            # A callback in Python would swallow a Ctrl-C that came while it ran.
+            held.add(weakref.ref(self, held.discard))
 
     def cancel(self) -> None:
         """Stop calling the handler, at once, even in the middle of an emit. Harmless to repeat."""
@@ -63,25 +66,21 @@ class Subscription:
         if remove is not None:
             remove(self)
             for owner in self._owners:
-                _forget(_held_by(owner), weakref.ref(self))
+                _held_by(owner).discard(weakref.ref(self))
             self._owners = ()
 
     def __deepcopy__(self, memo: object) -> Subscription:
         return self
 
 
-_Held = dict[weakref.ref[Subscription], None]
-
-
-def _forget(held: _Held, ref: weakref.ref[Subscription]) -> None:
-    held.pop(ref, None)
+_Held = set[weakref.ref[Subscription]]
 
 
 def _held_by(owner: Owned) -> _Held:
     """Return a behaviour's subscriptions. Weakly, so that those of a dropped Signal go with it."""
     kept = wiring(owner, "_covey_subscriptions")
     if kept is None or kept[0] != id(owner):  # The `copy` module gives a copy its original's.
-        kept = (id(owner), {})
+        kept = (id(owner), set())
         object.__setattr__(owner, "_covey_subscriptions", kept)
     held: _Held = kept[1]
     return held
@@ -109,17 +108,17 @@ def _rests(behaviour: Owned) -> bool:
     return entity is not None and not entity.is_enabled(type(behaviour))
 
 
-def end_subscriptions(owner: Owned) -> None:
-    """Cancel every subscription that belongs to a behaviour."""
+def end_subscriptions(owner: Owned, *, rebinding: bool = False) -> None:
+    """Cancel a behaviour's subscriptions; when `rebinding`, only those that `on_bind` made."""
     if wiring(owner, "_covey_subscriptions") is not None:
         for ref in list(_held_by(owner)):
-            if (subscription := ref()) is not None:
+            if (subscription := ref()) is not None and (subscription.binder or not rebinding):
                 subscription.cancel()
 
 
-def is_owned(subscription: Subscription) -> bool:
-    """Return whether it ends with a behaviour."""
-    return bool(subscription._owners)
+def lasting_handler(subscription: Subscription) -> Callable[..., object] | None:
+    """Return its handler, unless it has ended or ends with a behaviour."""
+    return None if subscription._owners else subscription._handler
 
 
 def outlives_contents(subscription: Subscription) -> bool:
@@ -132,4 +131,5 @@ def outlives_contents(subscription: Subscription) -> bool:
 def ended_subscription() -> Subscription:
     subscription = object.__new__(Subscription)
     subscription._handler, subscription._remove, subscription._owners = None, None, ()
+    subscription.binder = None
     return subscription

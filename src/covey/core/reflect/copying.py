@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import partial
+from operator import is_
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from covey.core.reflect.attributes import (
     own_picklers,
 )
 from covey.core.reflect.introspection import is_named_tuple
+from covey.core.reflect.refilling import refill
 
 IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes, range}
@@ -32,9 +34,10 @@ _DEEPEST = 60
 """Below this depth an object is filled in later, so a long chain cannot overflow the stack."""
 
 
-def _is_tuple(cls: type) -> bool:
+def is_bare_tuple(cls: type) -> bool:
     """Return whether an instance is nothing but its items: a tuple or a named tuple."""
-    return cls is tuple or (is_named_tuple(cls) and not cls.__dictoffset__)
+    has_more = cls.__dictoffset__ or hasattr(cls, "__deepcopy__")
+    return cls is tuple or (is_named_tuple(cls) and not has_more)
 
 
 def _extends_native_reduce(cls: type) -> bool:
@@ -84,7 +87,13 @@ class Copier:
     def __init__(self) -> None:
         self.memo: dict[int, Any] = {}
         """Copies by the id of their original, as in `copy.deepcopy`."""
-        self._originals: list[object] = []  # Kept alive, so that their ids are not reused.
+        self.originals: list[object] = []
+        """What has been copied, kept alive so that its id is not reused."""
+        self.targets: dict[int, Any] = {}
+        """By the id of an original: an object that is to be its copy, once `refills` have run."""
+        self.refills: list[Callable[[], object]] = []
+        self.self_made: list[Any] = []
+        """The copies that their class's own code has made, which may have read their parts."""
         self._depth = 0
         self._unfilled: list[tuple[Callable[[Any, Any], None], Any, Any]] = []
         self._plain: dict[type, Attributes] = {}
@@ -114,7 +123,8 @@ class Copier:
     def forget(self) -> None:
         """Make the next copies share nothing with those before."""
         self.memo.clear()
-        self._originals.clear()
+        self.originals.clear()
+        self.targets, self.refills, self.self_made = {}, [], []
 
     def _copy(self, value: Any) -> Any:
         cls = type(value)
@@ -123,7 +133,12 @@ class Copier:
         found = self.memo.get(id(value))
         if found is not None:
             return found
-        return (self._plans.get(cls) or self._plan_for(cls))(value)
+        made = (self._plans.get(cls) or self._plan_for(cls))(value)
+        target = self.targets.get(id(value))
+        if target is None:
+            return made
+        self.refills.append(partial(refill, target, made))
+        return target
 
     def _plan_for(self, cls: type) -> Callable[[Any], Any]:
         if cls not in self._plans:
@@ -146,14 +161,17 @@ class Copier:
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         """Return what copies an instance of this class. A subclass may know better for some."""
-        if issubclass(cls, type | Shared | Enum | np.number | np.bool_ | np.character):
+        if (
+            issubclass(cls, type | Shared | Enum | np.number | np.bool_ | np.character)
+            or cls is object
+        ):
             return same
         if cls is np.ndarray:
             return self.copy_array
-        if hasattr(cls, "__deepcopy__"):
-            return lambda value: self.remember(value, value.__deepcopy__(self.memo))
-        if _is_tuple(cls):
+        if is_bare_tuple(cls):
             return self._copy_tuple
+        if hasattr(cls, "__deepcopy__"):
+            return self._deep_copy
         if own_picklers(cls):
             return self._copy_reduced
         if attributes_of(cls).is_pure:
@@ -164,18 +182,25 @@ class Copier:
         return self._copy_reduced
 
     def remember(self, original: object, copy: Any) -> Any:
-        self.memo[id(original)] = copy
-        self._originals.append(original)
+        self.memo[id(original)] = self.targets.get(id(original), copy)
+        self.originals.append(original)
         return copy
+
+    def _deep_copy(self, value: Any) -> Any:
+        made = self.remember(value, value.__deepcopy__(self.memo))
+        if made is not value:
+            self.self_made.append(made)
+        return made
 
     def _shell(
         self, make: Callable[[], Any], fill: Callable[[Any, Any], None]
     ) -> Callable[[Any], Any]:
-        memo, keep = self.memo, self._originals.append
+        memo, keep = self.memo, self.originals.append
 
         def plan(value: Any) -> Any:
             # `remember` and `_fill`, inline: this runs for every component of a snapshot.
-            shell = memo[id(value)] = make()
+            shell = make()
+            memo[id(value)] = self.targets.get(id(value), shell)
             keep(value)
             if self._depth > _DEEPEST:
                 self._unfilled.append((fill, value, shell))
@@ -276,6 +301,10 @@ class Copier:
         self._depth += 1
         items = tuple.__new__(type(value), [*map(self._copy, value)])
         self._depth -= 1
+        # A tuple cannot be refilled, so its target must fit as it is.
+        target = self.targets.pop(id(value), None)
+        if target is not None and all(map(is_, target, items)):
+            items = target
         return self.memo.get(id(value)) or self.remember(value, items)
 
     def _copy_inner_tuples(self, value: tuple[Any, ...]) -> None:
@@ -283,7 +312,9 @@ class Copier:
         work = [(value, iter(value))]
         while work:
             outer, items = work[-1]
-            inner = next((i for i in items if _is_tuple(type(i)) and id(i) not in self.memo), None)
+            inner = next(
+                (i for i in items if is_bare_tuple(type(i)) and id(i) not in self.memo), None
+            )
             if inner is not None:
                 work.append((inner, iter(inner)))
             elif work.pop() and work:
@@ -298,6 +329,8 @@ class Copier:
         padded: tuple[Any, ...] = (*reduced, None, None, None)
         make, args, state, items, pairs = padded[:5]
         copy = self.remember(value, make(*map(self.copy_whole, args)))
+        if type(value).__module__ not in ("builtins", "collections"):
+            self.self_made.append(copy)
         if state is not None and hasattr(copy, "__setstate__"):
             copy.__setstate__(self.copy_whole(state))
         elif state is not None or _extends_native_reduce(type(value)):

@@ -81,7 +81,7 @@ class ClassFields:
             return _set_by_init(self.cls)
         found = {field.name: field.maker() for field in declared}
         for name in () if self.is_tuple else sorted(self.transient - found.keys()):
-            shared = _class_value(self.cls, name)
+            shared = class_value(self.cls, name)
             found[name] = _constant(None if shared is ABSENT else shared)
         return found
 
@@ -183,7 +183,8 @@ def _signature(target: Callable[..., Any]) -> list[Parameter]:
         return []
 
 
-def _class_value(cls: type, name: str) -> Any:
+def class_value(cls: type, name: str) -> Any:
+    """Return what the class body gives for an attribute, or `ABSENT`."""
     value = getattr(cls, name, ABSENT)
     return ABSENT if isinstance(value, types.MemberDescriptorType) else value
 
@@ -214,7 +215,7 @@ def _set_by_init(cls: type) -> dict[str, Default | None]:
     found: dict[str, Default | None] = {}
     transient = attributes_of(cls).transient
     for name in _assigned_by_init(cls) | dict.fromkeys(sorted(transient)):
-        shared = _class_value(cls, name)
+        shared = class_value(cls, name)
         if isinstance(shared, property):
             continue
         if shared is not ABSENT:

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from covey import CoveyError, Entity, World
 from covey.core.errors import CoveyTypeError
 from covey.kit.drawing.looks import Extent
-from covey.kit.drawing.pictures import Shape, Sprite, Text
 from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
 from covey.kit.drawing.surface_cache import Numbers, SurfaceCache
 from covey.world import internals
@@ -134,9 +133,9 @@ class DrawList:
         self._restored = True
 
     def _take_over_rows(self) -> None:
-        """Give each renderable that a restore has left as it was the row of the one it replaces."""
+        """Keep the row of each renderable that a restore has refilled, and have it read again."""
         self._lost = True  # Until this is done.
-        store, olds, row_of = internals(self._world).store, self.renderables, self._row_of
+        store = internals(self._world).store
         gone = self._rows_of_entity.keys() | self._changed
         changed = {}
         for entity in self._world.query(Entity).having(Renderable):
@@ -148,12 +147,10 @@ class DrawList:
                 changed[owner] = entity
                 continue
             for place, row in enumerate(rows):
-                old, new = olds[row], store.component(owner, classes[place])
-                report_edits(new, self._edits)
-                if id(old) in self._edits or self._owners.item(row, 1) != place:
-                    changed[owner] = entity
-                elif _looks_the_same(old, new):
-                    olds[row], row_of[id(new)] = new, row_of.pop(id(old))
+                renderable = store.component(owner, classes[place])
+                if renderable is self.renderables[row] and self._owners.item(row, 1) == place:
+                    report_edits(renderable, self._edits)
+                    self._edits.add(id(renderable))
                 else:
                     changed[owner] = entity
         for owner in gone:
@@ -245,13 +242,3 @@ class DrawList:
         self.in_use = Columns._make(np.count_nonzero(table, axis=1).tolist())
         """For each column, whether any of it is not 0: a feature costs nothing until it is used."""
         self._unarranged = False
-
-
-def _looks_the_same(old: Renderable, new: Renderable) -> bool:
-    cls, before, after = type(old), vars(old), vars(new)
-    if cls is not type(new) or cls not in (Sprite, Text, Shape):  # Others may keep state anywhere.
-        return False
-    try:
-        return before == after and [*map(type, before.values())] == [*map(type, after.values())]
-    except Exception:  # Such as an array's.
-        return False
