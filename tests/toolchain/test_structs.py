@@ -13,6 +13,7 @@ from covey.core.host.structs import (
     Int32s,
     Struct,
     Structs,
+    as_bytes,
     copy,
     lowest,
     number_in,
@@ -24,6 +25,9 @@ class Column(Struct):
     data: Bytes
     format: int
     total: float
+
+    def add(self, number):
+        self.total += number
 
 
 class Counted(Struct):
@@ -59,14 +63,14 @@ def halve(pair: tuple[float, int]) -> tuple[float, int]:
 
 def survey(sheet: Sheet, angle: float) -> int:
     for column in sheet.columns:
-        column.total += number_in(column.data[1:], column.format)
+        column.add(number_in(column.data[1:], column.format))
         sheet.visits += 1 + int(column.format in sheet.wanted)
     out = sheet.out
     out[0], out[1] = twice(halve, (angle, 0))
     out[2] = math.sin(angle) + math.hypot(angle, 2.0) + math.log(angle) + math.pi
     column = sheet.sparse[1]
     if column:
-        copy(out[3:], column.data[1:], 8)
+        copy(as_bytes(out[3:]), column.data[1:], 8)
     if sheet.sparse[0] or sheet.absent or sheet.empty or not out:
         return -1
     return DOUBLE(lowest(40))
@@ -79,7 +83,7 @@ SURVEY = Loop(survey, inline=True)
 def test_a_kernel_reads_and_writes_every_kind_of_field(side):
     numbers = [np.array(-3).astype(letter) for letter in NUMBER_FORMATS]
     columns = [Column(data=b"!" + n.tobytes(), format=at) for at, n in enumerate(numbers)]
-    sheet = Sheet(columns=Structs(columns), sparse=Structs([None, None]), wanted={0, 3, 99})
+    sheet = Sheet(columns=Structs(columns), sparse=Structs(spare=2), wanted={0, 3, 99})
     sheet.put("out", np.zeros(4))
     sheet.sparse.fill(1, columns[0])
     sheet.visits = 100

@@ -16,7 +16,7 @@ import numpy as np
 from covey.compiler import command_buffer, reserving, shuffling, threads
 from covey.compiler.bindings import Binding
 from covey.compiler.command_buffer import CommandBuffers
-from covey.compiler.kernel import Kernel, KernelSource, own_kernel, translated
+from covey.compiler.kernel import Kernel, KernelSource, translated
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
 from covey.core.entities.store import Store
@@ -25,7 +25,6 @@ from covey.core.query.selector import Selector
 from covey.core.storage import addresses
 from covey.core.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
 from covey.core.storage.batch import Applier
-from covey.core.storage.bits import COUNT
 from covey.core.storage.slots import address, grown
 
 _WORTH_THREADS = 200e-6
@@ -87,7 +86,7 @@ class CompiledSystem:
         if self._written_at != self._store.moves:
             self._write_header()
         key = next_key() if next_key else 0
-        count = self._bits_state[COUNT]
+        count = 1 if self._selector is None else self._bits.count
         if not count:
             return
         if self._every_run:
@@ -222,18 +221,18 @@ class CompiledSystem:
         self._applier = self._make_applier(self._store, commands) if commands else None
         self._buffers, self._doomed = CommandBuffers(1), np.zeros(0, np.uint8)
         if self._random:
-            self._shuffle = own_kernel(shuffling.shuffle, "the random order")
+            self._shuffle = shuffling.SHUFFLE.compiled()
         self._kernel = kernel
 
     def _write_header(self) -> None:
         """Write the addresses of storage, and the cells that are not written at every run."""
         store = self._store
         if self._selector is None:  # The system runs once.
-            self._bits_state, self._word_count = {COUNT: 1}, 1
+            self._word_count = 1
             self._header[:ROWS_WIDTH] = ONE_ROW
         else:
             self._bits = bits = store.bits(self._selector)
-            self._bits_state, self._word_count = bits.cells, len(bits.mask)
+            self._word_count = len(bits.mask)
             self._row_cells = addresses.of_rows(store, bits.summary, bits.mask, None)
             listed = self._listed if self._order else None
             self._header[:ROWS_WIDTH] = listed.cells(store) if listed else self._row_cells

@@ -30,14 +30,6 @@ SOURCES = (
     "core/reflect/bytecode.py",
 )
 """The files of Covey's own that shape a system's machine code."""
-_OWN_SOURCES = (
-    "compiler/jit/own_kernels.py",
-    "compiler/jit/emit.py",
-    "compiler/shuffling.py",
-    "core/storage/batch_kernel.py",
-    "core/storage/bits.py",
-    "core/storage/slots.py",
-)
 
 
 class Kernel(NamedTuple):
@@ -107,20 +99,6 @@ class KernelSource:
             (verb, tuple(graph.classes[n] for n in numbers)) for verb, numbers in code.notes
         ]
         return Kernel(code.function(), commands, graph, bindings, values)
-
-
-def own_kernel(function: Any, what: str) -> Callable[..., int]:
-    """One of Covey's own functions of int64s, as machine code: see `jit.own_kernels`."""
-    from covey.toolchain import cache
-
-    def compile() -> cache.MachineCode:
-        from covey.compiler.jit import own_kernels
-
-        return own_kernels.build(function, key[:20])
-
-    key = cache.key_for(_OWN_SOURCES, function.__name__)
-    run: Callable[..., int] = cache.fetch(key, what, compile).function()
-    return run
 
 
 def translated(error: BaseException, kernel: Kernel) -> BaseException:

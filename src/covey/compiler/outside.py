@@ -23,8 +23,9 @@ from numpy.typing import NDArray
 from covey.compiler import constants
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.constants import InHeader
-from covey.compiler.values import ArrayHeaders, ValueType, flatten, flatten_items
+from covey.compiler.values import ValueType, flatten, flatten_items
 from covey.core.components.packed import layout_of
+from covey.core.host.memory import ArrayHeaders
 from covey.core.reflect.hints import imported
 from covey.core.reflect.introspection import DICTS
 from covey.core.storage.handles import handle_owner

@@ -5,7 +5,7 @@ depend on the results: they must never change.
 """
 
 import math
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 from covey.core.errors import CoveyValueError
 from covey.core.logarithms import exact_exp, exact_log, log1p_less
@@ -19,10 +19,12 @@ _FEW = 10.0
 _MOST = 10**18
 """The largest mean or number of trials. Its draws still fit 64 bits."""
 
+Unsigned = Annotated[int, "uint64"]
+"""What machine code holds as a uint64."""
+
 
 class Stream(Protocol):
-    _state: int
-    """In machine code it is a uint64, as are the arguments of `mix` and `first_state`."""
+    _state: Unsigned
 
 
 def unsigned(number: int) -> int:
@@ -36,13 +38,13 @@ def require(ok: bool, problem: str, a: float, b: float) -> None:
         raise CoveyValueError(problem.format(a, b))
 
 
-def mix(z: int) -> int:
+def mix(z: Unsigned) -> Unsigned:
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & BITS
     z = (z ^ z >> 27) * 0x94D049BB133111EB & BITS
     return z ^ z >> 31
 
 
-def first_state(key: int, id: int) -> int:
+def first_state(key: Unsigned, id: Unsigned) -> Unsigned:
     """Return where an entity's stream starts in a run. A run-once system has id 0."""
     return mix(key ^ mix(id + GAMMA & BITS))
 

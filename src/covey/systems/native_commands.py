@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from covey.compiler.command_buffer import LINKING, entry_dtype
-from covey.compiler.kernel import own_kernel
 from covey.core.components.packed import Layout, layout_of
 from covey.core.entities.store import Store
 from covey.core.storage import batch, batch_kernel
 from covey.systems import commands
+from covey.toolchain.loops import Loop
 
+_APPLY = Loop(batch_kernel.apply, "the applying of commands", inline=True)
 _CARRIES_VALUES = ("spawn", "add", "emit", "link")
 _UNAIMED = ("spawn", "emit")
 
@@ -42,5 +43,4 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         commands.apply(queue, store)
         return False
 
-    kernel = own_kernel(batch_kernel.apply, "the applying of commands")
-    return batch.Applier(store, described, kernel, in_python)
+    return batch.Applier(store, described, _APPLY.compiled(), in_python)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 _HEAD = object.__basicsize__
 _word_at = ctypes.c_size_t.from_address
+_join = b"".join
 
 # NumPy's arrays
 
@@ -22,6 +23,46 @@ _word_at = ctypes.c_size_t.from_address
 def address(array: NDArray[Any]) -> int:
     """Return `array.ctypes.data` in a tenth of its time: NumPy's ABI puts it after the head."""
     return _word_at(id(array) + _HEAD).value
+
+
+class _Header(ctypes.Structure):
+    """What follows the object's head in `PyArrayObject_fields`, which is part of NumPy's ABI."""
+
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("ndim", ctypes.c_int),
+        ("shape", ctypes.c_size_t),
+        ("strides", ctypes.c_size_t),
+        ("base", ctypes.c_size_t),
+        ("dtype", ctypes.c_size_t),
+        ("flags", ctypes.c_int),
+    )
+
+
+class ArrayHeaders:
+    """Views of the bytes in which NumPy describes some arrays, and what those bytes were at first.
+
+    Comparing them takes a twentieth of the time of asking each array for its address and shape.
+    """
+
+    __slots__ = ("_headers", "_headers_were", "_held", "_sizes", "_sizes_were")
+
+    def __init__(self, arrays: list[NDArray[Any]]) -> None:
+        self._held = [(array, array.dtype) for array in arrays]  # So that no address is reused.
+        self._headers: list[Any] = []
+        self._sizes: list[Any] = []
+        for array in arrays:
+            header = _Header.from_address(id(array) + _HEAD)
+            assert (header.ndim, header.dtype) == (array.ndim, id(array.dtype))
+            self._headers.append(header)
+            if array.ndim:
+                sizes = ctypes.c_ssize_t * array.ndim
+                self._sizes += map(sizes.from_address, (header.shape, header.strides))
+        self._headers_were, self._sizes_were = _join(self._headers), _join(self._sizes)
+
+    def differ(self) -> bool:
+        # In this order: the sizes lie where they did only if the headers are as they were.
+        return _join(self._headers) != self._headers_were or _join(self._sizes) != self._sizes_were
 
 
 # CPython's objects
@@ -63,38 +104,3 @@ class GetSet(ctypes.Structure):
         """Return an attribute for this class, which works only as long as this object lives."""
         make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)
         return make(("PyDescr_NewGetSet", ctypes.pythonapi))(cls, ctypes.addressof(self))
-
-
-def get(address: int, index: int) -> int:
-    """Return an item of the int64 array at an address; `get32` and `get8` likewise."""
-    return ctypes.c_int64.from_address(address + 8 * index).value
-
-
-def get32(address: int, index: int) -> int:
-    return ctypes.c_int32.from_address(address + 4 * index).value
-
-
-def get8(address: int, index: int) -> int:
-    return ctypes.c_int8.from_address(address + index).value
-
-
-def put(address: int, index: int, value: int) -> None:
-    ctypes.c_int64.from_address(address + 8 * index).value = value
-
-
-def put32(address: int, index: int, value: int) -> None:
-    ctypes.c_int32.from_address(address + 4 * index).value = value
-
-
-def copy(target: int, source: int, size: int) -> None:
-    ctypes.memmove(target, source, size)
-
-
-def holds(container: int, number: int) -> bool:
-    """Return whether the Python set or dict at an address holds a number."""
-    return number in ctypes.cast(container, ctypes.py_object).value
-
-
-def lowest(bits: int) -> int:
-    """Return the number of the lowest bit that is set."""
-    return (bits & -bits).bit_length() - 1

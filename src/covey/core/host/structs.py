@@ -18,7 +18,9 @@ from __future__ import annotations
 import ctypes
 import struct
 import typing
+from array import array
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
@@ -31,6 +33,8 @@ Ints: TypeAlias = Annotated[Any, "int64"]
 Int32s: TypeAlias = Annotated[Any, "int32"]
 Indexes: TypeAlias = Annotated[Any, "intp"]
 Bytes: TypeAlias = Annotated[Any, "uint8"]
+BitWords: TypeAlias = Annotated[Any, "uint64"]
+"""Machine code takes these as signed, so use only their bits, and compare them only with 0."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S", bound="Struct | None")
@@ -40,7 +44,8 @@ NUMBERS: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
 
 def element_of(hint: Any) -> str | None:
     """Return the name of an array's dtype; None for any other annotation."""
-    return hint.__metadata__[0] if typing.get_origin(hint) is Annotated else None
+    is_array = typing.get_origin(hint) is Annotated and hint.__origin__ is Any
+    return hint.__metadata__[0] if is_array else None
 
 
 if typing.TYPE_CHECKING:
@@ -72,13 +77,14 @@ class Struct(ctypes.Structure, metaclass=_Declared):
     """Named fields that Python and machine code share. A subclass annotates each as one of:
 
     - `int` or `float`, which either side may assign.
-    - An array: `Floats`, `Ints`, `Int32s`, `Indexes` or `Bytes`. In Python it is a memoryview. In
-      machine code it is a bare pointer, so it has no `len`, and an index must be neither negative
-      nor too large. `array[start:]` is the rest of it, and an empty one is false.
+    - An array: `Floats`, `Ints`, `Int32s`, `Indexes`, `Bytes` or `BitWords`. In Python it is a
+      memoryview. In machine code it is a bare pointer, so it has no `len`, and an index must be
+      neither negative nor too large. `array[start:]` is the rest of it, and an empty one is false.
     - Another struct, or `Structs` of them. One that is absent is None, and false.
     - `Container[int]`: a set or dict of Python's, which a kernel may ask with `in`.
 
-    Only Python sets those that are not numbers, by `put` or the constructor and never with `=`.
+    Only Python sets those that are not numbers, by the methods here and never with `=`. A kernel
+    may call a subclass's methods, if they keep to its rules.
     """
 
     declared: ClassVar[dict[str, Any]]
@@ -96,26 +102,31 @@ class Struct(ctypes.Structure, metaclass=_Declared):
 
     def put(self, name: str, value: Any) -> None:
         """Set a field. An array must be contiguous; its memory is read as the annotation says."""
-        if dtype := self._elements.get(name):
-            array = np.frombuffer(value, dtype)
-            value, address = array.data, memory.address(array) if len(array) else 0
-        elif self.declared[name] in NUMBERS:
-            return setattr(self, name, value)
-        elif isinstance(value, Struct | Structs):
-            address = value.address
-        else:
-            address = 0 if value is None else id(value)
-        # One call, so that no interrupt leaves the cell pointing at memory that has been freed.
-        any(map(setattr, (self, self), (f"_at_{name}", name), (address, value)))
+        self.update(**{name: value})
 
     def update(self, **fields: Any) -> None:
-        for name, value in fields.items():
-            self.put(name, value)
+        """Set several fields or other attributes, as one step that no interrupt can tear."""
+        for name in fields.keys() & self._unset.keys():
+            value = fields[name]
+            if dtype := self._elements.get(name):
+                items = np.frombuffer(value, dtype)
+                fields[name], address = items.data, memory.address(items) if len(items) else 0
+            elif isinstance(value, (Struct, Structs)):
+                address = value.address
+            else:
+                address = 0 if value is None else id(value)
+            fields[f"_at_{name}"] = address
+        any(map(setattr, repeat(self), fields, fields.values()))
+
+    def aim(self, **arrays: NDArray[Any]) -> None:
+        """Show arrays to machine code alone. That is quicker, and does not keep them alive."""
+        for name, items in arrays.items():
+            setattr(self, f"_at_{name}", memory.address(items))
 
     def array(self, name: str) -> NDArray[Any]:
         """The same memory, for NumPy."""
-        array: NDArray[Any] = getattr(self, name).obj
-        return array
+        items: NDArray[Any] = getattr(self, name).obj
+        return items
 
     def reserve(self, length: int, *names: str) -> None:
         """Pad each of these arrays with zeros, if it is shorter than `length`."""
@@ -129,11 +140,15 @@ class Struct(ctypes.Structure, metaclass=_Declared):
 class Structs(list[S]):
     """A list of structs, of a fixed length. A kernel may index it, or loop over it."""
 
-    def __init__(self, items: Iterable[S] = ()) -> None:
+    def __init__(self, items: Iterable[S] = (), spare: int = 0) -> None:
+        """Hold these, and then None `spare` times."""
         super().__init__(items)
         addresses = [0 if item is None else item.address for item in self]
-        self._cells = (ctypes.c_int64 * (1 + len(self)))(len(self), *addresses)
-        self.address = ctypes.addressof(self._cells)
+        self._cells = array("q", [len(self) + spare, *addresses])
+        if spare:
+            self.extend(repeat(None, spare))  # type: ignore[arg-type]
+            self._cells.frombytes(bytes(8 * spare))
+        self.address = self._cells.buffer_info()[0]
 
     def fill(self, index: int, item: S) -> None:
         """Put a struct where there was None."""
@@ -155,9 +170,13 @@ def intrinsic_in(module: str) -> Callable[[F], F]:
 # What a kernel may call. In machine code, each is an instruction or a few.
 
 
-def copy(target: Any, source: Any, size: int) -> None:
-    """Copy `size` bytes from the start of one array to that of another, which it does not touch."""
-    target.cast("B")[:size] = source.cast("B")[:size]
+def as_bytes(items: Any) -> Bytes:
+    return items.cast("B")
+
+
+def copy(target: Bytes, source: Bytes, size: int) -> None:
+    """Copy the first `size` bytes of one array to another, which it does not overlap."""
+    target[:size] = source[:size]
 
 
 def lowest(bits: int) -> int:

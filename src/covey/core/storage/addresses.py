@@ -5,11 +5,14 @@ Every address holds until `store.moves` changes.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.host.structs import Bytes, Int32s, Struct
+from covey.core.storage.pool import Pool
 from covey.core.storage.shapes import Selection
 from covey.core.storage.slots import FULL, WORD, Words
 from covey.core.storage.slots import address as address
@@ -25,6 +28,34 @@ ROWS_WIDTH = 6
 A loop walks the bits of MASK, in the words that SUMMARY marks. A bit's number is the row's place,
 unless LISTED is not 0: it is then an index in that array of places.
 """
+
+
+class Records(Struct):
+    """A pool, for the machine code of Covey's own loops."""
+
+    table: Int32s
+    data: Bytes
+    size: int
+    handles: Container[int]
+    """The ids that have one."""
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(size=pool.data.itemsize)
+        self.pool = pool
+        self.follow()
+
+    def follow(self) -> None:
+        """Call it when `store.moves` has changed."""
+        self.aim(table=self.pool.table, data=self.pool.data)
+        if self.handles is not self.pool.handles.by_id:
+            self.put("handles", self.pool.handles.by_id)
+
+    def has_room(self, place: int) -> bool:
+        return bool(self.table[place >> 6])
+
+    def at(self, place: int) -> Bytes:
+        row = self.table[place >> 6] << 6 | place & 63
+        return self.data[row * self.size :]
 
 
 def of_pool(store: Tables, cls: type) -> tuple[int, ...]:

@@ -1,154 +1,188 @@
 """The loop that applies a compiled system's commands to the tables, written to be compiled.
 
-It makes each change for which `batch` has written a *program*, and stops at the first command that
-needs Python. All memory is reached by address.
+It makes each change for which `batch` has written a `Program`, and stops at the first command that
+needs Python.
 """
 
 from __future__ import annotations
 
-from covey.core.host.memory import copy, get, get32, holds, lowest, put, put32
-from covey.core.storage.bits import COUNT, MASK, SUMMARY
+from collections.abc import Callable, Container
+
+from covey.core.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy
+from covey.core.storage.addresses import Records
+from covey.core.storage.bits import Bits
+from covey.core.storage.homes import Homes
 from covey.core.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 
-SPAWN, ADD, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(6)
+SPAWN, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(5)
 """What a kind of command does."""
-
-# The cells of a job: what it is given, the store's counters, and what it hands back.
-KEYS, ENTRIES, VERBS, PROGRAMS, SHAPES, IDS, SHAPE_OF, CAPACITY, NOTED = range(9)
-PLACE_OF, SLOT_OF, HOME_OF, TAKEN, BIRTHS, OPEN, FIRST, WIDTH, SMALL, FREE, FREED, LOG = range(
-    9, 21
-)
-SPARE, SIZE, ALIVE, FREED_COUNT, LOG_COUNT, RAN = range(21, 27)
-JOB_WIDTH = 27
 ROOM = 1024
-"""The most ids in FREED, and pairs of an id and a program in LOG."""
-
-# A program's cells. Each list is two of them: where its items start, and where they end.
-TARGET, LOGGED, HOME, EXITED, ENTERED, WRITTEN, RELEASED = 0, 1, 2, 3, 5, 7, 9
-PROGRAM_WIDTH = 11
-# In a world with no homes, HOME says whether the spawn could make it need them.
-# An item of EXITED and ENTERED is a bitset's state, and a 0.
-# One of WRITTEN and RELEASED is a pool's cells, and where its value is in an entry.
-TABLE, DATA, BYTES, HANDLES = range(4)
+"""The most ids in `Job.freed`, and pairs in `Job.log`."""
 
 
-def apply(job: int, at: int, stop: int) -> int:
+class Write(Struct):
+    records: Records
+    offset: int
+    """Where the value lies in a command's entry, in bytes."""
+
+
+class Program(Struct):
+    """What one kind of command does to an entity of one shape."""
+
+    target: int
+    """The shape that it then has."""
+    home: int
+    """That of a spawn. In a world with no homes: whether the spawn could make it need them."""
+    exited: Structs[Bits]
+    entered: Structs[Bits]
+    writes: Structs[Write]
+    released: Structs[Records]
+    logged: int
+    """Whether Python always has more to do."""
+
+    def __init__(self, updates: list[Callable[[int], None]], despawns: bool, **fields: object):
+        """`updates` are those of the edge's that are not a bitset's."""
+        super().__init__(**fields)
+        self.updates, self.despawns = updates, despawns
+
+
+class Job(Struct):
+    """One system's programs, the store that they change, and what is left for Python."""
+
+    verbs: Ints
+    """By kind of command."""
+    programs: Structs[Program | None]
+    """A row of `shapes` for each kind of command."""
+    shapes: int
+
+    # The store's own.
+    ids: Ints
+    shape_of: Int32s
+    place_of: Int32s
+    slot_of: Int32s
+    homes: Homes | None
+    noted: Container[int]
+    capacity: int
+    small: int
+
+    # Copies of the store's counters, which Python takes back.
+    size: int
+    alive: int
+    free_count: int
+
+    freed: Ints
+    """The next id of each slot that a despawn has emptied."""
+    freed_count: int
+    log: Ints
+    """Pairs of an id and the index of the program that changed it."""
+    log_count: int
+    ran: int
+
+
+def apply(job: Job, keys: Ints, entries: Ints, free: Ints, at: int, stop: int) -> int:
     """Apply commands from `at` on. Return the first that was not applied, or `stop`."""
-    ids, shape_of, place_of = get(job, IDS), get(job, SHAPE_OF), get(job, PLACE_OF)
-    put(job, RAN, 1)
-    while at < stop and get(job, FREED_COUNT) < ROOM and get(job, LOG_COUNT) < ROOM:
-        entry = get(job, ENTRIES) + 8 * (get(get(job, KEYS), at) & SLOT_MASK)
-        kind, id = get(entry, 0), get(entry, 1)
-        verb, spare, size = get(get(job, VERBS), kind), get(job, SPARE), get(job, SIZE)
-        if verb == IN_PYTHON:
+    job.ran = True
+    while at < stop and job.freed_count < ROOM and job.log_count < ROOM:
+        if not _apply_one(job, entries[keys[at] & SLOT_MASK :], free):
             break
-        if verb == SPAWN:
-            id = get(get(job, FREE), spare - 1) if spare else size
-        slot = id & SLOT_MASK
-        if verb != SPAWN and (verb == IGNORE or id <= 0 or slot >= size or get(ids, slot) != id):
-            at += 1
-            continue
-        if slot >= get(job, CAPACITY) or get32(shape_of, slot) >= get(job, SHAPES):
-            break
-        program = get(get(job, PROGRAMS), kind * get(job, SHAPES) + get32(shape_of, slot))
-        if not program or (verb == DESPAWN and holds(get(job, NOTED), id)):
-            break
-
-        place, placed = get32(place_of, slot), get(job, WIDTH)
-        if verb == SPAWN and placed:
-            place = free_place(job, get(program, HOME))
-        elif verb == SPAWN and get(program, HOME) and size + (not spare) > get(job, SMALL):
-            break
-        if not (place and has_room(program, WRITTEN, place)):
-            break
-
-        logged = get(program, LOGGED)
-        if verb == SPAWN and placed:
-            put32(get(job, SLOT_OF), place, slot)
-            put32(place_of, slot, place)
-            occupy(job, place)
-        for item in range(get(program, WRITTEN), get(program, WRITTEN + 1), 2):
-            pool = get(program, item)
-            copy(record(pool, place), entry + get(program, item + 1), get(pool, BYTES))
-        for item in range(get(program, RELEASED), get(program, RELEASED + 1), 2):
-            logged |= holds(get(get(program, item), HANDLES), id)
-        put32(shape_of, slot, get(program, TARGET))
-        flip(program, EXITED, place, -1)
-        flip(program, ENTERED, place, 1)
-        if verb == SPAWN:
-            put(ids, slot, id)
-            put(job, SPARE if spare else SIZE, spare - 1 if spare else size + 1)
-            put(job, ALIVE, get(job, ALIVE) + 1)
-        elif verb == DESPAWN:
-            put(ids, slot, 0)
-            put(job, ALIVE, get(job, ALIVE) - 1)
-            if placed:
-                vacate(job, place)
-            if id < LAST_GENERATION:
-                put(get(job, FREED), get(job, FREED_COUNT), id + GENERATION)
-                put(job, FREED_COUNT, get(job, FREED_COUNT) + 1)
-        if logged:
-            put(get(job, LOG), 2 * get(job, LOG_COUNT), id)
-            put(get(job, LOG), 2 * get(job, LOG_COUNT) + 1, program)
-            put(job, LOG_COUNT, get(job, LOG_COUNT) + 1)
         at += 1
     return at
 
 
-def record(pool: int, place: int) -> int:
-    row = get32(get(pool, TABLE), place >> 6) << 6 | place & 63
-    return get(pool, DATA) + row * get(pool, BYTES)
+def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
+    """Return False, with nothing changed, if it needs Python."""
+    kind, id = entry[0], entry[1]
+    verb = job.verbs[kind]
+    if verb == IN_PYTHON:
+        return False
+    if verb == SPAWN:
+        id = free[job.free_count - 1] if job.free_count else job.size
+    elif verb == IGNORE or not _is_alive(job, id):
+        return True
+
+    slot = id & SLOT_MASK
+    if slot >= job.capacity or job.shape_of[slot] >= job.shapes:
+        return False
+    index = kind * job.shapes + job.shape_of[slot]
+    program = job.programs[index]
+    if not program or (verb == DESPAWN and id in job.noted):
+        return False
+    place = _place_for_spawn(job, program, slot) if verb == SPAWN else job.place_of[slot]
+    if not place or not _has_room(program, place):
+        return False
+
+    if verb == SPAWN:
+        _spawn(job, id, place)
+    elif verb == DESPAWN:
+        _despawn(job, id, place)
+    job.shape_of[slot] = program.target
+    for write in program.writes:
+        copy(write.records.at(place), as_bytes(entry)[write.offset :], write.records.size)
+    for bits in program.exited:
+        _flip(bits, place, -1)
+    for bits in program.entered:
+        _flip(bits, place, 1)
+    if program.logged or _loses_a_handle(program, id):
+        job.log[2 * job.log_count], job.log[2 * job.log_count + 1] = id, index
+        job.log_count += 1
+    return True
 
 
-def has_room(program: int, pools: int, place: int) -> bool:
-    for item in range(get(program, pools), get(program, pools + 1), 2):
-        if not get32(get(get(program, item), TABLE), place >> 6):
+def _is_alive(job: Job, id: int) -> bool:
+    return id > 0 and id & SLOT_MASK < job.size and job.ids[id & SLOT_MASK] == id
+
+
+def _place_for_spawn(job: Job, program: Program, slot: int) -> int:
+    """Return 0 if Python must find one."""
+    if job.homes:
+        return job.homes.free_place(program.home)
+    size = job.size if job.free_count else job.size + 1
+    place: int = job.place_of[slot]
+    return 0 if program.home and size > job.small else place
+
+
+def _has_room(program: Program, place: int) -> bool:
+    for write in program.writes:  # noqa: SIM110
+        if not write.records.has_room(place):
             return False
     return True
 
 
-def flip(program: int, bitsets: int, place: int, change: int) -> None:
-    """Do as `Bits.enter` or `Bits.exit`, for each bitset in one of a program's lists."""
+def _loses_a_handle(program: Program, id: int) -> bool:
+    for records in program.released:  # noqa: SIM110
+        if id in records.handles:
+            return True
+    return False
+
+
+def _spawn(job: Job, id: int, place: int) -> None:
+    slot = id & SLOT_MASK
+    job.ids[slot] = id
+    job.alive += 1
+    if job.free_count:
+        job.free_count -= 1
+    else:
+        job.size += 1
+    if job.homes:
+        job.slot_of[place], job.place_of[slot] = slot, place
+        job.homes.occupy(place)
+
+
+def _despawn(job: Job, id: int, place: int) -> None:
+    job.ids[id & SLOT_MASK] = 0
+    job.alive -= 1
+    if job.homes:
+        job.homes.vacate(place)
+    if id < LAST_GENERATION:
+        job.freed[job.freed_count] = id + GENERATION
+        job.freed_count += 1
+
+
+def _flip(bits: Bits, place: int, change: int) -> None:
+    """Do as `Bits.enter` or `Bits.exit`, where no loop is walking it."""
     word = place >> 6
-    for item in range(get(program, bitsets), get(program, bitsets + 1), 2):
-        state = get(program, item)
-        mask, summary = get(state, MASK), get(state, SUMMARY)
-        before = get(mask, word)
-        after = before ^ 1 << (place & 63)
-        put(mask, word, after)
-        put(state, COUNT, get(state, COUNT) + change)
-        if not (before and after):
-            put(summary, word >> 6, get(summary, word >> 6) ^ 1 << (word & 63))
-
-
-def free_place(job: int, home: int) -> int:
-    """Do as `Homes.free_place`."""
-    width, taken, first = get(job, WIDTH), get(job, TAKEN), get(job, FIRST)
-    block, row = get(first, home), get(job, OPEN) + 8 * home * width
-    while get32(get(job, HOME_OF), block) != home or get(taken, block) == -1:
-        word = block >> 6
-        put(row, word, get(row, word) & ~(1 << (block & 63)))
-        while not get(row, word):
-            word += 1
-            if word == width:
-                return 0
-        block = word << 6 | lowest(get(row, word))
-        put(first, home, block)
-    return block << 6 | lowest(~get(taken, block))
-
-
-def occupy(job: int, place: int) -> None:
-    taken, births, block = get(job, TAKEN), get(job, BIRTHS), place >> 6
-    put(taken, block, get(taken, block) | 1 << (place & 63))
-    put(births, block, get(births, block) + 1)
-
-
-def vacate(job: int, place: int) -> None:
-    taken, first, block = get(job, TAKEN), get(job, FIRST), place >> 6
-    if get(taken, block) == -1:
-        home = get32(get(job, HOME_OF), block)
-        word = home * get(job, WIDTH) + (block >> 6)
-        put(get(job, OPEN), word, get(get(job, OPEN), word) | 1 << (block & 63))
-        if block < get(first, home):
-            put(first, home, block)
-    put(taken, block, get(taken, block) & ~(1 << (place & 63)))
+    before = bits.mask_at[word]
+    bits.mask_at[word] = after = before ^ 1 << (place & 63)
+    bits.count += change
+    if not (before and after):
+        bits.summary_at[word >> 6] ^= 1 << (word & 63)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.host.structs import BitWords, Struct
 from covey.core.storage.ids import Ids
 from covey.core.storage.shapes import Picker
 from covey.core.storage.slots import (
@@ -17,9 +18,7 @@ from covey.core.storage.slots import (
     Move,
     Slots,
     Words,
-    address,
     as_ints,
-    cells,
     flip,
     grown,
     pack,
@@ -30,30 +29,27 @@ from covey.core.storage.views import outdated_loop
 
 _WORDS_AT_ONCE = 64
 
-MASK, SUMMARY, COUNT = range(3)
-"""The cells of a bitset's `state`, which machine code keeps true as well."""
 
-
-class Bits:
+class Bits(Struct):
     """One bit for each place, kept true as changes happen.
 
     Its `summary` has a bit for each word that is not empty, so that a loop costs by its matches
-    and not by the size of the world.
+    and not by the size of the world. Machine code keeps the three fields true as well.
     """
 
+    count: int
+    mask_at: BitWords
+    summary_at: BitWords
+
     def __init__(self, store: Ids, selector: Picker, mask: Words) -> None:
+        super().__init__(count=int(np.bitwise_count(mask).sum()))
+        self.mask: Words
+        self.summary: Words
+        self._bytes: NDArray[np.uint8]
         self._store = store
         self.selector = selector
-        self.state = np.zeros(3, np.int64)
-        self.cells = cells(self.state)
-        self.cells[COUNT] = int(np.bitwise_count(mask).sum())
         self._walks: set[weakref.ref[_Walk]] = set()
         self._point_at(mask)
-
-    @property
-    def count(self) -> int:
-        count: int = self.cells[COUNT]
-        return count
 
     def cover(self, places: int) -> None:
         self._point_at(grown(self.mask, places // WORD))
@@ -102,18 +98,18 @@ class Bits:
 
     def enter(self, place: int) -> None:
         word = place >> 6
-        bits = self._mask_at[word]
+        bits = self.mask_at[word]
         if not bits:
-            self._summary_at[word >> 6] |= 1 << (word & 63)
-        self._mask_at[word] = bits | 1 << (place & 63)
-        self.cells[COUNT] += 1
+            self.summary_at[word >> 6] |= 1 << (word & 63)
+        self.mask_at[word] = bits | 1 << (place & 63)
+        self.count += 1
 
     def exit(self, place: int) -> None:
         word = place >> 6
-        self._mask_at[word] = bits = self._mask_at[word] ^ 1 << (place & 63)
+        self.mask_at[word] = bits = self.mask_at[word] ^ 1 << (place & 63)
         if not bits:
-            self._summary_at[word >> 6] ^= 1 << (word & 63)
-        self.cells[COUNT] -= 1
+            self.summary_at[word >> 6] ^= 1 << (word & 63)
+        self.count -= 1
         if self._walks:
             for walk in self._running():
                 walk.leave(place)
@@ -121,12 +117,12 @@ class Bits:
     def enter_many(self, places: Slots) -> None:
         flip(self.mask, places)
         self._summarise()
-        self.cells[COUNT] += len(places)
+        self.count += len(places)
 
     def exit_many(self, places: Slots) -> None:
         flip(self.mask, places)
         self._summarise()
-        self.cells[COUNT] -= len(places)
+        self.count -= len(places)
         for walk in self._running():
             for place in as_ints(places):
                 walk.leave(place)
@@ -158,9 +154,12 @@ class Bits:
     def _point_at(self, mask: Words) -> None:
         summary = pack(mask != 0)
         self._store.moves += 1
-        self.state[[MASK, SUMMARY]] = address(mask), address(summary)
-        self.mask, self.summary, self._bytes = mask, summary, mask.view(np.uint8)
-        self._mask_at, self._summary_at = cells(mask), cells(summary)
+        arrays = {"mask": mask, "summary": summary, "_bytes": mask.view(np.uint8)}
+        self.update(mask_at=mask, summary_at=summary, **arrays)
+
+
+COUNT = list(Bits.declared).index("count")
+"""Which cell of a `Bits` that is."""
 
 
 class _Walk:

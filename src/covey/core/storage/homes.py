@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.host.structs import BitWords, Int32s, Ints, Struct, lowest
 from covey.core.storage.shapes import Kind
-from covey.core.storage.slots import FULL, WORD, Int64s, Slots, Words, cells, flip, grown, span
+from covey.core.storage.slots import FULL, WORD, Int64s, Slots, Words, flip, grown, span
 
 NONE, SHARED = 0, 1
 """The home of a block that is not in use, and of one that holds any mixture of kinds."""
@@ -23,10 +24,19 @@ RESTED = 256
 """The most that `Homes.idle` counts to."""
 
 
-class Homes:
+class Homes(Struct):
     """The first four attributes are state. The others follow from those and from the places."""
 
+    # The arrays of the same names, for one item at a time and for machine code.
+    home_at: Int32s
+    taken_at: BitWords
+    births_at: Ints
+    open_at: BitWords
+    first_at: Ints
+    width: int
+
     def __init__(self, kinds: list[Kind], home_of: NDArray[Any], taken: Words) -> None:
+        super().__init__()
         self.kinds = kinds
         """By home. The first two stand for no kind."""
         self.home_of: NDArray[np.int32] = home_of.astype(np.int32)
@@ -45,7 +55,7 @@ class Homes:
         """For each home, `width` words with a bit for each block that may have a free place."""
         self.first: Int64s = np.zeros(MOST, np.int64)
         """By home: no block below this has a free place."""
-        self.width = 0
+        self.put("first_at", self.first)
         self.cover(len(taken))
 
     def copy(self) -> Homes:
@@ -61,16 +71,8 @@ class Homes:
         _mark(open_, width, home_of, np.flatnonzero((taken != FULL) & (home_of != NONE)))
         self.first[:] = 0
         arrays = {"home": home_of, "taken": taken, "births": births, "open": open_}
-        views = {f"{name}_at": cells(array) for name, array in arrays.items()}
-        vars(self).update(  # In one call, which an interrupt cannot tear.
-            views,
-            first_at=cells(self.first),
-            home_of=home_of,
-            taken=taken,
-            births=births,
-            open=open_,
-            width=width,
-        )
+        views = {f"{name}_at": array for name, array in arrays.items()}
+        self.update(**views, home_of=home_of, taken=taken, births=births, open=open_, width=width)
 
     def number(self, kind: Kind) -> int:
         """Return a kind's home, made if need be. The arrays may then have moved."""
@@ -84,21 +86,20 @@ class Homes:
             self.numbers[kind] = len(self.kinds) - 1
         return self.numbers[kind]
 
-    # One place. `batch_kernel` does the same in machine code.
+    # One place. `batch_kernel` calls these in machine code.
 
     def free_place(self, home: int) -> int:
         """Return the lowest free place of a home, or 0."""
         block: int = self.first_at[home]
-        while self.home_at[block] != home or not (free := FULL ^ self.taken_at[block]):
+        while self.home_at[block] != home or not FULL ^ self.taken_at[block]:
             row, word = home * self.width, block >> 6
             self.open_at[row + word] &= ~(1 << (block & 63))
-            while not (blocks := self.open_at[row + word]):
+            while not self.open_at[row + word]:
                 word += 1
                 if word == self.width:
                     return 0
-            self.first_at[home] = block = word << 6 | (blocks & -blocks).bit_length() - 1
-        place: int = block << 6 | (free & -free).bit_length() - 1
-        return place
+            self.first_at[home] = block = word << 6 | lowest(self.open_at[row + word])
+        return block << 6 | lowest(~self.taken_at[block])
 
     def occupy(self, place: int) -> None:
         self.taken_at[place >> 6] |= 1 << (place & 63)
@@ -107,7 +108,7 @@ class Homes:
     def vacate(self, place: int) -> None:
         block = place >> 6
         taken = self.taken_at[block]
-        if taken == FULL:
+        if not FULL ^ taken:
             home = self.home_at[block]
             self.open_at[home * self.width + (block >> 6)] |= 1 << (block & 63)
             if block < self.first_at[home]:
@@ -133,12 +134,6 @@ class Homes:
         """Note that these blocks may have free places."""
         _mark(self.open, self.width, self.home_of, blocks)
         self.first[self.home_of[blocks]] = 0
-
-    home_at: Any
-    taken_at: Any
-    births_at: Any
-    open_at: Any
-    first_at: Any
 
 
 def _mark(open_: Words, width: int, home_of: NDArray[np.int32], blocks: Int64s) -> None:

@@ -6,12 +6,13 @@ the next generation, so an old id never names it. Slot 0 is never used, which ma
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from covey.core.host.memory import address as address
 
 SLOT_MASK = 0xFFFF_FFFF
 GENERATION = 1 << 32
@@ -26,8 +27,6 @@ Int64s: TypeAlias = NDArray[np.int64]
 Slots: TypeAlias = Int64s | range
 """Distinct slots, or places. A range, with a step of 1, lets bulk work use slices."""
 Words: TypeAlias = NDArray[np.uint64]
-
-_size_at, _HEAD = ctypes.c_size_t.from_address, object.__basicsize__
 
 
 def as_index(slots: Slots) -> Int64s | slice:
@@ -143,11 +142,6 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
 def roomier(count: int, size: int) -> int:
     """Return how many items to make room for when `count`, which take `size` bytes, are too few."""
     return count + 1 + count // (2 if size < 1 << 17 else 12)
-
-
-def address(array: NDArray[Any]) -> int:
-    """Return `array.ctypes.data` in a tenth of its time: NumPy's ABI puts it after the head."""
-    return _size_at(id(array) + _HEAD).value
 
 
 def cells(array: NDArray[Any]) -> Any:

@@ -102,7 +102,7 @@ class _LookupBinding(Binding):
         store = self._store
         pool = addresses.of_pool(store, self.classes[0])
         bits = store.bits(self._selector)
-        matches = map(addresses.address, (bits.mask, bits.summary, bits.state))
+        matches = *map(addresses.address, (bits.mask, bits.summary)), bits.address
         return addresses.of_ids(store), addresses.slot_count(store), *matches, *pool
 
     def argument(self, loop: Loop, at: int) -> str:

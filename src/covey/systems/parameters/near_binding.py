@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covey.compiler import threads
-from covey.compiler.kernel import SOURCES
-from covey.core.components.packed import Layout, layout_of
+from covey.core.components.packed import layout_of
 from covey.core.host.environment import thread_count
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.spatial import build, search
+from covey.spatial import build, capture, search
 from covey.spatial.index import room_for
 from covey.spatial.metric import loop
 from covey.spatial.neighbourhood import READ_ONLY, Neighbourhood
@@ -92,7 +90,10 @@ class NearBinding(SearchBinding):
 
     def prepare(self, names: set[str]) -> None:
         self._names, self._moves, geometry = names, -1, self._geometry
-        self._capture = _capture(self._layouts, geometry.axes, geometry.flat)
+        position, self._capture = self._layouts[0], None
+        if kernel := capture.loop_for(position, geometry):
+            self._job = capture.Capture(self.index.tables, position, geometry)
+            self._capture = kernel.compiled()
         self._functions = functions_for(names, geometry)
         if self._store.bits(self._selector).count >= _OUTGROWS_CACHE and not geometry.deep:
             loop(search.expect).address()
@@ -120,11 +121,12 @@ class NearBinding(SearchBinding):
                 self._room, room = range(0), self.index.reserve(count)
                 self._copies = [np.empty(room.stop, layout.dtype) for layout in self._layouts]
                 self._room = range(room.start, min(room.stop, _OUTGROWS_CACHE))
+            self._job.point(store, self._bits, self.classes, self._copies)
             self._point(self._copies, False)
             self._moves = store.moves
         assert self._capture
         count = self._bits.count
-        self.index.count = self._capture(self._address, count, *room_for(count))
+        self.index.count = self._capture(self._job.address, count, *room_for(count))
 
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
         ahead = [0, 0]
@@ -168,21 +170,3 @@ def functions_for(names: set[str], geometry: Geometry) -> list[int]:
 
 def _share(work: Callable[[int], None], jobs: int) -> None:
     threads.spread(work, jobs, min(thread_count(), jobs))
-
-
-@functools.lru_cache(maxsize=256)
-def _capture(layouts: tuple[Layout, ...], axes: str, flat: bool) -> Callable[..., int] | None:
-    """`jit.capture` for these classes; None if machine code cannot read such a position."""
-    from covey.toolchain import cache
-
-    def compile() -> cache.MachineCode:
-        from covey.systems.parameters.jit.capture import compile_capture
-
-        return compile_capture(layouts, axes, flat, key)
-
-    if any(layouts[0].dtype[name] in (np.float16, np.uint64) for name in axes):
-        return None
-    sizes = [layout.dtype.itemsize for layout in layouts]
-    key = "capture_" + cache.key_for(SOURCES, layouts[0].dtype.descr, sizes, axes, flat)[:24]
-    function: Callable[..., int] = cache.fetch(key, "the neighbour search", compile).function()
-    return function

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding
 from covey.compiler.constants import is_frozen_dataclass
-from covey.compiler.values import ABSENT, ArrayHeaders, ValueType, flatten
+from covey.compiler.values import ABSENT, ValueType, flatten
 from covey.core.components.packed import layout_of
+from covey.core.host.memory import ArrayHeaders
 from covey.core.reflect.hints import Mark
 from covey.core.reflect.introspection import is_named_tuple
 from covey.core.storage.addresses import address

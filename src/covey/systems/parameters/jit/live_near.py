@@ -1,26 +1,27 @@
 """`LiveNear` in machine code: filling its index, following each row's move, and the grid calls."""
 
 import dis
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import CodeType
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
 
 from covey.compiler import command_buffer
-from covey.compiler.jit import addressing, emit, handles
+from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import F64, I8, I32, I64
 from covey.compiler.jit.handles import cell, parts
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
+from covey.compiler.jit.records import RecordType
 from covey.core import distributions
 from covey.core.errors import CoveyValueError
 from covey.core.reflect import bytecode
 from covey.spatial import cell_lists, metric
 from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
-from covey.systems.parameters.jit.capture import coordinates, each_place
 from covey.systems.parameters.jit.commands import make_room
 from covey.systems.parameters.jit.near import NearType, call, check_depth
 from covey.systems.parameters.jit.near_rows import item, point
@@ -181,7 +182,7 @@ class LiveNearType(NearType):
             kinds = {kind.layout.cls: kind for kind in pointers}
             if kind := kinds.get(position_among(kinds)):
                 header = builder.load(emit.element(builder, buffer, command_buffer.HEADER))
-                position = coordinates(context, builder, kind, pointers[kind], self.metric.axes)
+                position = _coordinates(context, builder, kind, pointers[kind], self.metric.axes)
                 self._add_birth(context, builder, builder.add(header, I64(8 * at)), position)
 
         begin = loop.step(f"{name}_begin", types.int64, self._begin)
@@ -213,7 +214,7 @@ class LiveNearType(NearType):
             more = builder.ctpop(emit.fixed(builder, mask, loop.index))
             builder.store(builder.add(builder.load(total), more), total)
         count, members = builder.load(total), self.table(builder, cells, "members")
-        with each_place(builder, mask, count) as (number, place):
+        with _each_place(builder, mask, count) as (number, place):
             slot = addressing.slot_at(builder, cells, pool_of(0), place)
             builder.store(builder.trunc(slot, I32), emit.element(builder, members, number, I32))
             if _may_move_others():
@@ -274,7 +275,7 @@ class LiveNearType(NearType):
         """Each coordinate of a slot's record, and a pointer to the index's copy of it."""
         points, depths = (self.table(builder, cells, name) for name in ("points", "depths"))
         record = builder.load(self._record(builder, cells, slot, 0))
-        values = coordinates(context, builder, self.records[0], record, self.metric.axes)
+        values = _coordinates(context, builder, self.records[0], record, self.metric.axes)
         return [(each, point(builder, points, depths, slot, at)) for at, each in enumerate(values)]
 
     def _record(self, builder: Any, cells: Any, slot: Any, number: int) -> Any:
@@ -330,3 +331,20 @@ def _moves_any_but(code: CodeType, parameters: set[str]) -> bool:
             whole = len(names[at + 1]) > 1 or steps[at + 2].opname.startswith(_ARGUMENT)
             others += not (loads_own(at + 1, 0) and whole)
     return others > 0
+
+
+@contextmanager
+def _each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
+    """Loop over the `count` bits that are set in a mask; gives each one's number and place."""
+    word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index, addressing.next_bit(builder, mask, word, bits)
+
+
+def _coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:
+    """A position, as floats."""
+    fields = [(records.load(context, builder, kind, record, name), name) for name in axes]
+    return [
+        context.cast(builder, value, records.field_type(kind, name), types.float64)
+        for value, name in fields
+    ]
