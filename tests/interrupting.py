@@ -9,7 +9,7 @@ from pathlib import Path
 import covey
 from covey import Entity
 from covey.core.events.subscriptions import binding
-from covey.core.storage.invariants import broken_rule
+from covey.core.storage.census import broken_rule
 from covey.world import internals
 from tests.placing import place_of
 

@@ -21,7 +21,7 @@ from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
 from covey.core.events.bus import Mailbox
 from covey.core.host.progress import ProgressBar
 from covey.core.host.stopwatch import running, timed
-from covey.core.query.display import world_html
+from covey.core.query.frames import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
 from covey.core.storage import mending

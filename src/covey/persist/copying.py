@@ -22,8 +22,7 @@ from covey.core.reflect.attributes import Attributes
 from covey.core.reflect.columns import ColumnCopier, Copies
 from covey.core.reflect.copying import Copier, same
 from covey.core.reflect.refilling import can_refill
-from covey.core.storage.handle_classes import is_part, part_of, whole_of
-from covey.core.storage.handles import handle_owner, is_live
+from covey.core.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
 from covey.core.storage.sections import Rows, SectionState
 from covey.core.storage.snapshot import Parts
 from covey.persist.builtin_codecs import extended, kind_of

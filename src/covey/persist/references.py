@@ -19,8 +19,7 @@ from covey.core.events.subscriptions import Subscription, ended_subscription, ou
 from covey.core.query.query import Query, query_parts
 from covey.core.query.selector import Filter, Maybe, Selector, filter_class
 from covey.core.reflect.hints import Mark
-from covey.core.storage.handle_classes import is_part, is_whole, part_of, whole_of
-from covey.core.storage.handles import handle_owner, is_live
+from covey.core.storage.handles import handle_owner, is_live, is_part, is_whole, part_of, whole_of
 from covey.persist.classes import name_of
 from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from covey.core.errors import CoveyRuntimeError
 from covey.core.host.files import naming
-from covey.core.storage.invariants import broken_rule
+from covey.core.storage.census import broken_rule
 from covey.persist.chunks import SAVE, read_chunks, read_file, write_chunks
 from covey.persist.describing import describe
 from covey.persist.files import PathLike, name_of_file, reading, writing

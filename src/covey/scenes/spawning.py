@@ -13,11 +13,12 @@ import numpy as np
 from covey.core.components.classes import check_unowned
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
-from covey.core.entities.store import Link, Store
+from covey.core.entities.store import Store
 from covey.core.relations import walks
+from covey.core.relations.linking import Link, spawn_linked
 from covey.core.relations.lists import Lists
 from covey.core.relations.table import LinkTable
-from covey.core.storage.changes import Values
+from covey.core.storage.changes import Newcomer, Values
 from covey.core.storage.slots import SLOT_MASK
 from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Find
@@ -59,18 +60,18 @@ def spawn(store: Store, templates: Sequence[Template], root: Root | None = None)
     ]
     outside = root.parent.id if root and root.parent else 0
     newcomers = [
-        store.newcomer(made, name, template.disabled)
+        Newcomer(made, template.disabled, store.naming(name))
         for (template, name, _), made in zip(members, values, strict=True)
     ]
-    parented: list[Link] = [
-        (store.hierarchy, store.coming_id(index), (), parent)
+    parented = [
+        Link(store.hierarchy, store.coming_id(index), (), parent)
         for index, member in enumerate(members)
         if (parent := outside if member.parent == _OUTSIDE else store.coming_id(member.parent))
     ]
     written = [
         (store.coming_id(n), m.template.links) for n, m in enumerate(members) if m.template.links
     ]
-    ids = store.spawn_linked(newcomers, _resolve_links(store, parented, written, find))
+    ids = spawn_linked(store, newcomers, _resolve_links(store, parented, written, find))
     tops = (id for id, member in zip(ids, members, strict=True) if member.parent == _OUTSIDE)
     return list(map(store.entity, tops))
 
@@ -160,7 +161,7 @@ def _resolve_links(
                     )
             known[source, target] = each
             links.append(
-                (table, source, table.layout.record(value) if table.layout else value, target)
+                Link(table, source, table.layout.record(value) if table.layout else value, target)
             )
     for table, known in known_links.items():
         if table.rules.acyclic:

@@ -13,7 +13,7 @@ from covey.core.components.classes import matches, matches_nothing
 from covey.core.components.relation import rules_of
 from covey.core.entities.store import Store
 from covey.core.errors import SystemDefinitionError
-from covey.core.query.namesakes import classes_of, mistaken
+from covey.core.query.query import classes_of, mistaken
 from covey.core.query.selector import Selector, required_form
 from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Key

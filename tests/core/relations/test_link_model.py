@@ -13,7 +13,7 @@ from covey import ChildOf, Commands, Entity, World, checksum, columns, packed, r
 from covey.core.components.packed import layout_of
 from covey.core.components.relation import rules_of
 from covey.core.relations import bulk_linking, bulk_lists, lists, side_table, table
-from covey.core.storage.invariants import broken_rule
+from covey.core.storage.census import broken_rule
 from covey.world import internals
 from tests.placing import mend
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from covey.core.components.packed import Columns
-from covey.core.entities.entity import Entity
-from covey.core.entities.related import target_id
+from covey.core.entities.entity import Entity, target_id
 from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError, DeadEntityError

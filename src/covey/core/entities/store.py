@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from covey.core.components.classes import SELF
 from covey.core.entities.entity import Entity
 from covey.core.entities.properties import Properties
-from covey.core.errors import CoveyTypeError, CoveyValueError, Failures
+from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.bus import Bus
 from covey.core.relations import linking, walks
+from covey.core.relations.linking import Link, spawn_linked
 from covey.core.relations.names import Names
 from covey.core.relations.side_table import LinkTables
-from covey.core.relations.table import OUT, LinkTable
+from covey.core.relations.table import OUT
 from covey.core.storage import changes
 from covey.core.storage.changes import Newcomer, Values
 from covey.core.storage.sections import Section
@@ -24,9 +24,6 @@ from covey.core.storage.slots import SLOT_MASK
 from covey.core.storage.tables import Tables
 
 S = TypeVar("S", bound=SideTable)
-
-Link = tuple[LinkTable, int, Any, int]
-"""A table, a source, a value as the table takes it, and a target."""
 
 
 class Store(Tables):
@@ -80,18 +77,20 @@ class Store(Tables):
         self.check_unlocked()
         attach, table = self.attaching(name, parent), self.hierarchy
         if parent is None:
-            return self.entity(changes.spawn_one(self, values, attach))
-        if not table.listeners:  # As `spawn_linked` would, in half the time.
-            return self.entity(changes.spawn_one(self, values | {table.mark: ()}, attach))
-        link = table, self.coming_id(), (), parent.id
-        return self.entity(self.spawn_linked([self.newcomer(values, name)], [link])[0])
+            id = changes.spawn_one(self, values, attach)
+        elif not table.listeners:  # As `spawn_linked` would, in half the time.
+            id = changes.spawn_one(self, values | {table.mark: ()}, attach)
+        else:
+            link = Link(table, self.coming_id(), (), parent.id)
+            (id,) = spawn_linked(self, [Newcomer(values, (), self.naming(name))], [link])
+        return self.entity(id)
 
     def attaching(self, name: str | None, parent: Entity | None) -> Callable[[int], None] | None:
         """Check a name and a parent; return what gives them to the coming id, and calls no hook."""
         if name is not None:
             self.check_name(name)
         if parent is None:
-            return self._naming(name)
+            return self.naming(name)
         self.check_parent(parent)
         table = self.hierarchy
         table.reserve(1, max(self.coming_id() & SLOT_MASK, parent._slot))
@@ -103,57 +102,9 @@ class Store(Tables):
 
         return attach
 
-    def newcomer(self, values: Values, name: str | None, off: tuple[type, ...] = ()) -> Newcomer:
-        return Newcomer(values, off, self._naming(name))
-
-    def _naming(self, name: str | None) -> Callable[[int], None] | None:
+    def naming(self, name: str | None) -> Callable[[int], None] | None:
+        """Return the `attach` of a `Newcomer` with this name, which has been checked."""
         return None if name is None else partial(self.names.give, name=name)
-
-    def spawn_linked(self, newcomers: list[Newcomer], links: Sequence[Link]) -> list[int]:
-        """Make entities with their links, and only then call hooks.
-
-        The links break no rule and replace none. Each leads out of one of the `coming_id`s. A
-        symmetric one also leads out of its target: if that is alive, it is made just afterwards.
-        """
-        if not links:
-            return changes.spawn(self, newcomers)
-        places = {self.coming_id(place): place for place in range(len(newcomers))}
-        later = [link for link in links[::-1] if link[0].rules.symmetric and link[3] not in places]
-        links = [link for link in links if not link[0].rules.symmetric or link[3] in places]
-        tables = Counter(link[0] for link in links)
-        last = max((id & SLOT_MASK for link in links for id in link[1::2]), default=0)
-        for table, count in tables.items():
-            table.reserve(count, last)
-        for table, source, _, target in links:
-            for id in (source, target) if table.rules.symmetric else (source,):
-                values, *rest = newcomers[places[id]]
-                newcomers[places[id]] = Newcomer(values | {table.mark: ()}, *rest)  # type: ignore[arg-type]
-        values, off, name = newcomers[-1]
-
-        def attach(id: int) -> None:
-            if name is not None:
-                name(id)
-            for table, source, value, target in links:
-                linking.put(table, source, value, target)
-                linking.enqueue(table, source, target)
-
-        def call_hooks() -> None:
-            for table in tables:
-                linking.flush(table, failures)
-            while later:
-                if self.alive(later[-1][1]) and self.alive(later[-1][3]):
-                    failures.call(linking.link, *later[-1])
-                later.pop()
-            failures.propagate()
-
-        newcomers[-1], failures = Newcomer(values, off, attach), Failures()
-        try:
-            ids = changes.spawn(self, newcomers)
-            call_hooks()
-        except BaseException as error:
-            failures.insert(0, error)
-            call_hooks()
-        return ids
 
     def check_name(self, name: object) -> None:
         if not isinstance(name, str):

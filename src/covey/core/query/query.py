@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Generic, Self, TypeVar, TypeVarTuple, overload
 
 import numpy as np
 
 from covey.core.components import namesakes
-from covey.core.entities.entity import Entity
-from covey.core.entities.related import target_id
+from covey.core.components.namesakes import is_replaced, namesake
+from covey.core.entities.entity import Entity, target_id
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyTypeError, CoveyValueError
 from covey.core.events.subscriptions import Subscription
-from covey.core.query import arrays, display, frames, hooks, linked, rows
-from covey.core.query.linked import Conditions
-from covey.core.query.namesakes import classes_of, mistaken
-from covey.core.query.selector import Selector, filter_of
+from covey.core.query import arrays, frames, hooks, rows
+from covey.core.query.rows import Conditions
+from covey.core.query.selector import Selector, filter_of, required_form
 from covey.core.storage import bulk
 from covey.core.storage.slots import SLOT_MASK, Int64s, as_array
 
@@ -67,7 +66,7 @@ class Query(Generic[*Ts]):
     def __iter__(self) -> Iterator[tuple[*Ts]]: ...  # type: ignore[overload-cannot-match]
     def __iter__(self) -> Iterator[Any]:
         if self._linked:
-            return linked.loop(self._store, self._selector, self._linked)
+            return rows.linked_loop(self._store, self._selector, self._linked)
         return rows.loop(self._store, self._selector)
 
     def __len__(self) -> int:
@@ -77,7 +76,7 @@ class Query(Generic[*Ts]):
         if not isinstance(entity, Entity):
             raise CoveyTypeError(f"... in {self._selector} takes an Entity, not {entity!r}.")
         ours = entity._store is self._store
-        return ours and linked.holds(self._store, self._selector, self._linked, entity.id)
+        return ours and rows.holds(self._store, self._selector, self._linked, entity.id)
 
     @overload
     def first(self: Query[T]) -> T | None: ...
@@ -150,7 +149,7 @@ class Query(Generic[*Ts]):
         return self
 
     def _repr_html_(self) -> str:
-        return display.query_html(self._text(), self._store, self._selector, self._ids())
+        return frames.query_html(self._text(), self._store, self._selector, self._ids())
 
     def _ids(self) -> Int64s:
         return self._linked_ids() if self._linked else self._store.matching_ids(self._selector)
@@ -160,7 +159,7 @@ class Query(Generic[*Ts]):
         return f"{self._selector}{''.join(calls)}"
 
     def _linked_ids(self) -> Int64s:
-        return np.array(linked.ids(self._store, self._selector, self._linked), np.int64)
+        return np.array(rows.linked_ids(self._store, self._selector, self._linked), np.int64)
 
     def _linked_places(self) -> Int64s:
         return as_array(self._store.places_of(self._linked_ids() & SLOT_MASK))
@@ -198,3 +197,20 @@ def warn_of_namesakes(query: Query[*Ts]) -> None:
 def query_parts(query: Query[*Ts]) -> tuple[Store, Selector, Conditions]:
     """Return what a query is made from."""
     return query._store, query._selector, query._linked
+
+
+def classes_of(selector: Selector) -> list[type]:
+    """Return every class that a selector names."""
+    named = (*map(required_form, selector.terms), *selector.filter.classes())
+    return [cls for cls in named if isinstance(cls, type)]
+
+
+def mistaken(store: Store, classes: Iterable[type]) -> type | None:
+    """Return the first of these classes in whose place entities have its namesake."""
+    for cls in filter(is_replaced, classes):
+        others = store.seen
+        while (other := namesake(cls, others)) is not None:
+            if rows.count(store, Selector((other,))):
+                return cls
+            others = others - {other}
+    return None

@@ -12,8 +12,10 @@ from covey.core.entities.store import Store
 from covey.core.query.selector import Selector
 from covey.core.query.stable_list import StableList
 from covey.core.reflect.hints import Mark
+from covey.core.relations.table import IN
 from covey.core.storage.shapes import Shape
 from covey.core.storage.slots import SLOT_MASK, Move, Slots, as_ints
+from covey.core.storage.views import outdated_loop
 
 Row = tuple[Any, ...]
 
@@ -125,3 +127,39 @@ def count(store: Store, selector: Selector) -> int:
     """Return how many rows match, from whichever index is kept already."""
     rows: Rows | None = store.view((Rows, selector))
     return store.bits(selector).count if rows is None else len(rows.list)
+
+
+Conditions = tuple[tuple[type, int], ...]
+"""Relations, each with the id of the target that a row must be linked to."""
+
+
+def holds(store: Store, selector: Selector, conditions: Conditions, id: int) -> bool:
+    """Return whether an id, alive or not, is among the rows."""
+    if not store.alive(id) or store.shape_in(id & SLOT_MASK).pick(selector) is None:
+        return False
+    for cls, target in conditions:
+        if not (store.alive(target) and store.links.table(cls, "").find(id, target)):
+            return False
+    return True
+
+
+def linked_ids(store: Store, selector: Selector, conditions: Conditions) -> list[int]:
+    """Return, by place, the rows that are linked to a target. No index of them is kept."""
+    (cls, target), others = conditions[0], conditions[1:]
+    sources = store.links.table(cls, "").others(target, IN) if store.alive(target) else []
+    sources.sort(key=lambda id: store.place_at[id & SLOT_MASK])
+    return [id for id in sources if holds(store, selector, others, id)]
+
+
+def linked_loop(store: Store, selector: Selector, conditions: Conditions) -> Iterator[Any]:
+    read, begun = RowReader(store, selector).read, linked_ids(store, selector, conditions)
+    replacements = store.links.replacements
+
+    def walk() -> Iterator[Any]:
+        for id in begun:
+            if store.links.replacements != replacements:
+                raise outdated_loop()
+            if holds(store, selector, conditions, id):
+                yield read(store.place_at[id & SLOT_MASK])
+
+    return walk()

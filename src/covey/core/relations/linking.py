@@ -5,18 +5,21 @@ The caller has checked that the ends are alive, and that the world is not locked
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from covey.core.errors import CoveyValueError, Failures
 from covey.core.events.subscriptions import Subscription
 from covey.core.relations import walks
 from covey.core.relations.table import OUT, LinkTable
-from covey.core.storage import changes, marks
+from covey.core.storage import changes
 from covey.core.storage.atomic import Step, carry_out, finish
+from covey.core.storage.changes import Newcomer
 from covey.core.storage.observers import Hook, Observer
 from covey.core.storage.slots import SLOT_MASK
+from covey.core.storage.tables import Tables
 
 Pair = tuple[int, int]
 """A source and a target."""
@@ -72,7 +75,7 @@ def drop_row(table: LinkTable, row: int, spared: int) -> None:
         number = lists.owner[half]
         alone = not number & 1 and lists.previous[half] == half
         if alone and number >> 1 != spared & SLOT_MASK:
-            marks.put(table.store, table.store.id_in(number >> 1), table.mark, False)
+            changes.put_mark(table.store, table.store.id_in(number >> 1), table.mark, False)
     table.values.drop(row)
     lists.remove(row)
 
@@ -104,9 +107,9 @@ def _link(table: LinkTable, source: int, value: Any, target: int) -> None:
         for end, old in _rivals(table, source, target):
             drop(table, ((end, old),), end)
     put(table, source, value, target)
-    marks.put(table.store, source, table.mark, True)
+    changes.put_mark(table.store, source, table.mark, True)
     if table.rules.symmetric:
-        marks.put(table.store, target, table.mark, True)
+        changes.put_mark(table.store, target, table.mark, True)
 
 
 def _rivals(table: LinkTable, source: int, target: int) -> list[Pair]:
@@ -219,7 +222,7 @@ class _Heard:
             self.due[table.key(*self.pair)] = (table.observer,)
         for id, on in wanted.items():
             if table.has(id, OUT) != on:
-                edge = marks.edge(table.store, id, table.mark, on)
+                edge = changes.mark_edge(table.store, id, table.mark, on)
                 self.due[id] = edge.entering
                 yield from ((observer, id) for observer in edge.leaving)
         yield from ((table.observer, table.key(*pair)) for pair in going)
@@ -240,3 +243,64 @@ class _Heard:
             self.due[key] = tuple(dict.fromkeys((*self.due.get(key, ()), *stayed)))
             for observer in observers:
                 observer.leaving.pop(key, None)
+
+
+class Link(NamedTuple):
+    table: LinkTable
+    source: int
+    value: Any
+    """As the table takes it: a record, if the class is packed."""
+    target: int
+
+
+def spawn_linked(store: Tables, newcomers: list[Newcomer], links: Sequence[Link]) -> list[int]:
+    """Make entities with their links, and only then call hooks.
+
+    Each link leads out of one of the `coming_id`s, breaks no rule and replaces no other.
+    """
+    if not links:
+        return changes.spawn(store, newcomers)
+    index_of = {store.coming_id(index): index for index in range(len(newcomers))}
+    # A symmetric link to a living entity changes that one too, so it is made just afterwards.
+    at_once: list[Link] = []
+    afterwards: deque[Link] = deque()
+    for each in links:
+        changes_another = each.table.rules.symmetric and each.target not in index_of
+        (afterwards if changes_another else at_once).append(each)
+
+    counts = Counter(each.table for each in at_once)
+    ends = (id for each in at_once for id in (each.source, each.target))
+    last_slot = max((id & SLOT_MASK for id in ends), default=0)
+    for table, count in counts.items():
+        table.reserve(count, last_slot)
+    for table, source, _, target in at_once:
+        for id in (source, target) if table.rules.symmetric else (source,):
+            newcomer = newcomers[index_of[id]]
+            newcomers[index_of[id]] = newcomer._replace(values=newcomer.values | {table.mark: ()})
+    attach_last, failures = newcomers[-1].attach, Failures()
+
+    def attach_with_links(id: int) -> None:
+        """The last newcomer brings the links, as all their ends are alive by then."""
+        if attach_last is not None:
+            attach_last(id)
+        for table, source, value, target in at_once:
+            put(table, source, value, target)
+            enqueue(table, source, target)
+
+    def finish() -> None:
+        for table in counts:
+            flush(table, failures)
+        while afterwards:
+            if store.alive(afterwards[0].source) and store.alive(afterwards[0].target):
+                failures.call(link, *afterwards[0])
+            afterwards.popleft()
+        failures.propagate()
+
+    newcomers[-1] = newcomers[-1]._replace(attach=attach_with_links)
+    try:
+        ids = changes.spawn(store, newcomers)
+        finish()
+    except BaseException as error:
+        failures.insert(0, error)
+        finish()
+    return ids

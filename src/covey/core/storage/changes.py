@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from covey.core.components.classes import SELF, Owned, check_unowned, set_owner
 from covey.core.errors import Failures
-from covey.core.storage import placing
+from covey.core.storage import changes, placing
 from covey.core.storage.atomic import Step, carry_out, finish
 from covey.core.storage.edges import Edge, Op
 from covey.core.storage.observers import Hook, Observer
@@ -407,3 +407,14 @@ def _finish_destroying(store: Tables, error: BaseException, id: int, edge: Edge)
             destroy(store, id, edge, id & SLOT_MASK)
 
     finish(store, error, step)
+
+
+def mark_edge(store: Tables, id: int, mark: type, on: bool) -> Edge:
+    """Return the edge that gives or takes a mark: a packed tag that a side table keeps true."""
+    return store.edge(store.shape_at[id & SLOT_MASK], Op.ADD if on else Op.REMOVE, (mark,))
+
+
+def put_mark(store: Tables, id: int, mark: type, on: bool) -> None:
+    """Give or take a mark, and call no hook. For a step of an atomic change."""
+    if (mark in store.shape_in(id & SLOT_MASK).classes) != on:
+        changes.follow(store, id, mark_edge(store, id, mark, on), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.core.components.layout import Source
 from covey.core.components.packed import Columns, Layout
 from covey.core.interrupts import surely
-from covey.core.storage import single_records
 from covey.core.storage.handles import Handles
 from covey.core.storage.ids import Ids
 from covey.core.storage.slots import (
@@ -174,8 +175,8 @@ class Pool(Blocks):
         self.layout = layout
         self.table_at = cells(self.table)
         self.handles = Handles(store, layout, self.row)
-        self._form = single_records.struct_of(layout)
-        self.write_value, self.read_value = single_records.functions_for(layout)
+        self._form = struct_of(layout)
+        self.write_value, self.read_value = functions_for(layout)
         self._aim(self.data)
 
     def cover(self, extent: int) -> None:
@@ -309,3 +310,52 @@ class Pool(Blocks):
         self.bytes: Any = cells(data.view(np.uint8)) if self._form else None
         self.data = data
         self.handles.follow(data)
+
+
+Writer = Callable[[Any, int, Any], None]
+"""Takes a pool, a place, and a value or a handle."""
+Reader = Callable[[Any, int], Any]
+"""Takes a pool and a place, and returns a free-standing value."""
+
+_STRUCT_CODES = frozenset("?bBhHiIlLqQefd")
+
+
+def struct_of(layout: Layout) -> struct.Struct | None:
+    """Return the form of a record, if it has fields and each is one number."""
+    codes = "".join(field.dtype.char for field in layout.fields)
+    return struct.Struct(codes) if codes and _STRUCT_CODES.issuperset(codes) else None
+
+
+def functions_for(layout: Layout) -> tuple[Writer, Reader]:
+    functions: tuple[Writer, Reader] = layout.transfers or _written_for(layout)
+    layout.transfers = functions
+    return functions
+
+
+def _written_for(layout: Layout) -> tuple[Writer, Reader]:
+    form, source = struct_of(layout), Source()
+    if form is None:
+        return (
+            lambda pool, place, value: pool.write_at(place, layout.record(value)),
+            lambda pool, place: layout.value(pool.record_at(place)),
+        )
+    size = layout.dtype.itemsize
+    fields = "".join(f"value.{field.name}, " for field in layout.fields)
+    writing = [
+        "if block := pool.table_at[place >> 6]:",
+        f"    at = (block << 6 | place & 63) * {size}",
+        f"    {source.name(form.pack_into)}(pool.bytes, at, {fields})",
+        "else:",
+        f"    pool.write_at(place, ({fields}))",
+    ]
+    reading = [
+        f"at = (pool.table_at[place >> 6] << 6 | place & 63) * {size}",
+        f"record = {source.name(form.unpack_from)}(pool.bytes, at)",
+        f"value = {source.name(object.__new__)}({source.name(layout.cls)})",
+        *source.filling(layout.cls, layout.fields, in_place=False),
+        "return value",
+    ]
+    return (
+        source.function("write", "pool, place, value", writing),
+        source.function("read", "pool, place", reading),
+    )
