@@ -45,18 +45,17 @@ class _Settled:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def enter(self, slot: int) -> None:
+    def enter(self, _: object, /) -> None:
         pass
 
-    def exit(self, slot: int) -> None:
-        self._store.links.unsettle(self._store.id_in(slot))
+    enter_many = move = enter
 
-    def enter_many(self, slots: Slots) -> None:
-        pass
+    def exit(self, place: int) -> None:
+        self._store.links.unsettle(self._store.id_of(place))
 
-    def exit_many(self, slots: Slots) -> None:
-        for slot in as_ints(slots) if self._store.links.settled else ():
-            self.exit(slot)
+    def exit_many(self, places: Slots) -> None:
+        for place in as_ints(places) if self._store.links.settled else ():
+            self.exit(place)
 
     def refresher(self) -> None:
         return None

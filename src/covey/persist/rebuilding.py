@@ -145,7 +145,7 @@ class _Entities:
         classes = [registry.get(table.name) for table in it.tables]
         _require(len(set(classes)) == len(classes), "a class has two tables")
         having = slots_having(it, combination_of)
-        self._places = it.homes and _places(it.homes, combination_of != 0, *placing)
+        self._places = _places(it.homes, combination_of != 0, *placing) if it.homes else None
         _check_size(it.slots, classes, having, self._places)
 
         self._ids = _ids(combination_of, generations.view("<u4"))

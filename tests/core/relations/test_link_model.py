@@ -14,6 +14,7 @@ from covey.core.components.packed import layout_of
 from covey.core.components.relation import rules_of
 from covey.core.relations import bulk_linking, bulk_lists, lists, side_table, table
 from covey.core.storage.census import broken_rule
+from covey.core.storage.ids import Ids
 from covey.world import internals
 from tests.placing import mend
 
@@ -352,6 +353,7 @@ class Hooked(Changes):
 def test_links_keep_their_rules_under_any_history(machine, first, monkeypatch, tmp_path):
     if machine == "cramped":  # So that small worlds index their lists, and change them by NumPy.
         machine = Modelled
+        monkeypatch.setattr(Ids, "SMALL", 2)
         monkeypatch.setattr(lists, "_SHORT", range(2))
         for module, few in ((bulk_linking, 0), (bulk_lists, 2), (side_table, 1), (table, 0)):
             monkeypatch.setattr(module, "_FEW", few)

@@ -67,7 +67,8 @@ def shapes_in(store: Tables, slots: Int64s) -> tuple[list[Shape], Int64s]:
 
 def homes(store: Tables) -> tuple[list[Any], int, int] | None:
     """Return the kinds, the cursor and the idle steps of `Homes`, if the world has them."""
-    return store.homes and ([*store.homes.kinds], store.homes.cursor, store.homes.idle)
+    it = store.homes
+    return None if it is None else ([*it.kinds], it.cursor, it.idle)
 
 
 def placing(store: Tables) -> tuple[NDArray[Any], ...]:

@@ -64,6 +64,11 @@ class StoreSnapshot:
 def copy_out(store: Tables) -> StoreSnapshot:
     """Return the contents, with the store's own objects and a copy of everything else."""
     shape_of = store.shape_of[: store.size]
+    places = None
+    if store.homes is not None:
+        places = Places(
+            store.place_of[: store.size].copy(), store.slot_of.copy(), store.homes.copy()
+        )
     return StoreSnapshot(
         ids=store.ids[: store.size].copy(),
         count=store.count,
@@ -73,8 +78,7 @@ def copy_out(store: Tables) -> StoreSnapshot:
         pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
         parts=store.parts,
         side_tables={table.key: table.copy_out() for table in store.side_tables},
-        places=store.homes
-        and Places(store.place_of[: store.size].copy(), store.slot_of.copy(), store.homes.copy()),
+        places=places,
     )
 
 
@@ -161,7 +165,7 @@ def _update_views(store: Tables, changed: _Changed) -> None:
 
 
 def _prepare_pools(store: Tables, contents: StoreSnapshot) -> list[Step]:
-    steps, extent = [], len(store.slot_of)
+    steps, extent = list[Step](), len(store.slot_of)
     for cls in {**store.pools, **contents.pools}:
         pool, held = store.pool(cls), contents.pools.get(cls)
         if not isinstance(held, BySlot):

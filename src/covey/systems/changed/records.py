@@ -64,7 +64,7 @@ class KeptRecords:
         """Return the ids that are kept, in slot order, and their records."""
         self._lay_out()
         store, size = self._store, self._dtype.itemsize
-        places = np.unpackbits(self._it.array("kept_mask"), bitorder="little").nonzero()[0]
+        places: Any = np.unpackbits(self._it.array("kept_mask"), bitorder="little").nonzero()[0]
         ids = self._it.array("kept_ids").take(places)
         if store.has_homes():  # A dead entity has no place.
             kept = np.zeros(len(store.place_of), bool)
