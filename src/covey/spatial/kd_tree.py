@@ -12,7 +12,7 @@ What both indexes call as it stands is a `Loop` of its own, so that it is compil
 import math
 from typing import Any
 
-from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in
+from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in, lowest
 from covey.spatial.metric import (
     BATCH,
     DEEP,
@@ -37,7 +37,6 @@ from covey.spatial.metric import (
     padded,
     periods_of,
     restart,
-    shortest,
     squared,
 )
 
@@ -45,18 +44,18 @@ from covey.spatial.metric import (
 # has, or 0 while there is none; and the id of a STRAY that lies outside the space, or 0.
 MEMBERS, VAIN, LEAVES, STRAY, TALLY = range(5)
 
-LEAF = 8
+LEAF = 16
 """The most members in a leaf."""
 BOX = 6
 """The floats of a node in `boxes`: the least and the greatest value along each axis."""
-FREE_TESTS, TESTS_A_HIT = 128, 8
+FREE_TESTS, TESTS_A_HIT = 96, 8
 """What a search may test without a charge."""
-TREE_TESTS = 64
-"""What making the tree costs, in tests for each member."""
+TREE_TESTS = 8
+"""The budget, in tests for each member. Making the tree costs about three times as much."""
 IN_TREE = -2.0
 """The STAGE of a query that goes on in the tree, after the rank in its ROW and NEXT."""
 BY_ID = 3
-NODE = 2**32 - 1
+LOW_HALF = 2**32 - 1
 NOBODY = 2**63 - 1
 
 
@@ -84,10 +83,9 @@ def is_ready(tables: Points) -> bool:
 
 def charge(tables: Points, tested: int, found: int) -> None:
     """Count a search's work. The one thread whose search uses up the budget makes the tree."""
-    vain = tested - FREE_TESTS - TESTS_A_HIT * found
-    if vain > 0:
-        before = add(tables.tally, VAIN, vain)
-        if before <= TREE_TESTS * tables.tally[MEMBERS] < before + vain:
+    if tested > FREE_TESTS + TESTS_A_HIT * found:
+        before = add(tables.tally, VAIN, tested)
+        if before <= TREE_TESTS * tables.tally[MEMBERS] < before + tested:
             GROW(tables)
 
 
@@ -105,28 +103,25 @@ def grow(tables: Points) -> int:
     return 0
 
 
-def coordinate(tables: Points, member: int, axis: int) -> float:
-    if axis < 2:
-        return float(tables.points[2 * member + axis])
-    return float(tables.depths[member]) if tables.space[DEEP] != 0.0 else 0.0
-
-
 def enclose(tables: Points, node: int, begin: int, end: int) -> None:
     """Fit a node to these of the members. The last node to do so for a member is its leaf."""
-    boxes, least = tables.boxes, NOBODY
-    for at in range(BOX * node, BOX * node + BOX, 2):
-        boxes[at], boxes[at + 1] = math.inf, -math.inf
+    least, deep = NOBODY, tables.space[DEEP] != 0.0
+    across = down = depth = math.inf, -math.inf
     for index in range(begin, end):
         member = tables.members[index]
         tables.leaves[member] = node
         id = id_at(tables, member)
         if id:
+            x, y, z = difference(tables, deep, member, (0.0, 0.0, 0.0))
+            across, down, depth = widened(across, x), widened(down, y), widened(depth, z)
             least = id if id < least else least
-            for axis in range(3):
-                at, value = BOX * node + 2 * axis, coordinate(tables, member, axis)
-                boxes[at] = value if value < boxes[at] else boxes[at]
-                boxes[at + 1] = value if value > boxes[at + 1] else boxes[at + 1]
-    tables.least_ids[node] = least
+    tables.least_ids[node], box = least, tables.boxes[BOX * node :]
+    box[0], box[1], box[2], box[3], box[4], box[5] = across + down + depth
+
+
+def widened(interval: tuple[float, float], value: float) -> tuple[float, float]:
+    low, high = interval
+    return value if value < low else low, value if value > high else high
 
 
 def widest(boxes: Floats, node: int) -> int:
@@ -139,29 +134,35 @@ def widest(boxes: Floats, node: int) -> int:
     return chosen
 
 
-def sort_key(tables: Points, index: int, axis: int) -> float:
-    member = tables.members[index]
-    value = float(id_at(tables, member)) if axis == BY_ID else coordinate(tables, member, axis)
-    return value if value == value else math.inf
-
-
 def select(tables: Points, axis: int, begin: int, middle: int, end: int) -> None:
-    """Hoare's quickselect: put the members with the lesser keys before `middle`."""
-    members, last, dice = tables.members, end - 1, begin
-    while begin < last:
-        dice = (dice * 48271 + 1) % 2147483647
-        pivot = sort_key(tables, begin + dice % (last - begin + 1), axis)
-        low, high = begin, last
-        while low <= high:
-            while sort_key(tables, low, axis) < pivot:
-                low += 1
-            while sort_key(tables, high, axis) > pivot:
-                high -= 1
-            if low <= high:
-                members[low], members[high] = members[high], members[low]
-                low, high = low + 1, high - 1
-        begin = low if high < middle else begin
-        last = high if middle < low else last
+    """Quickselect: put the members that are least along an axis before `middle`."""
+    keys, dice = tables.split_keys, begin
+    for index in range(begin, end):
+        member = tables.members[index]
+        if axis == BY_ID:
+            key = float(id_at(tables, member))
+        else:
+            key = tables.points[2 * member + axis] if axis < 2 else tables.depths[member]
+        keys[index] = key if key == key else math.inf
+    while begin < middle < end:
+        dice = (dice * 1_664_525 + 1_013_904_223) & LOW_HALF
+        pivot = keys[begin + (dice * (end - begin) >> 32)]
+        cut = partition(tables, begin, end, pivot, False)
+        if cut == begin:
+            begin = partition(tables, begin, end, pivot, True)
+        else:
+            begin, end = (cut, end) if cut <= middle else (begin, cut)
+
+
+def partition(tables: Points, begin: int, end: int, pivot: float, or_equal: bool) -> int:
+    """Lomuto's, which has no branch to mispredict. Return where the lesser keys end."""
+    keys, members, cut = tables.split_keys, tables.members, begin
+    for index in range(begin, end):
+        key, member = keys[index], members[index]
+        keys[index], members[index] = keys[cut], members[cut]
+        keys[cut], members[cut] = key, member
+        cut += int((key < pivot) | or_equal & (key == pivot))
+    return cut
 
 
 def members_of(tally: Ints, leaf: int) -> tuple[int, int]:
@@ -188,9 +189,11 @@ def refit(tables: Points, node: int) -> int:
 
 def gap(value: float, low: float, high: float, period: float) -> float:
     """No more than the way from a value to any point of an interval, to the last bit."""
-    if value < low or value > high:
-        return min(abs(shortest(low - value, period)), abs(shortest(high - value, period)))
-    return 0.0 if value == value else value
+    below, above = low - value, value - high
+    straight = below if below > 0.0 else 0.0
+    straight = above if above > straight else straight
+    round_the_back = period + (below if below < above else above)
+    return round_the_back if round_the_back < straight else straight
 
 
 def squared_gap(tables: Points, node: int, origin: Triple) -> float:
@@ -209,22 +212,33 @@ def next_leaf(
     Its low half is the node. Its high half is a trail with a bit for each level down to there,
     which is set where the sibling is still to be seen.
     """
-    origin, entering, node, trail = (x, y, z), cursor == 0, max(cursor & NODE, 1), cursor >> 32
+    if x != x or y != y or z != z:
+        return 0
+    origin, node, trail = (x, y, z), max(cursor & LOW_HALF, 1), cursor >> 32
+    enters = cursor == 0
     while True:
-        if entering:
-            away, least = squared_gap(tables, node, origin), tables.least_ids[node]
-            entering = (away < limit and least != NOBODY) or (away == limit and least < best)
-        if not entering:
+        if not enters:
             while trail and not trail & 1:
-                node, trail = node // 2, trail // 2
+                node, trail = node >> 1, trail >> 1
             if not trail:
                 return 0
-            node, trail, entering = node ^ 1, trail ^ 1, True
+            node, trail = node ^ 1, trail ^ 1
+            enters = may_hold(tables, node, squared_gap(tables, node, origin), limit, best)
         elif node >= tables.tally[LEAVES]:
             return trail << 32 | node
         else:
-            node, trail = 2 * node, 2 * trail + 1
-            node += int(squared_gap(tables, node + 1, origin) < squared_gap(tables, node, origin))
+            one, other = (
+                squared_gap(tables, 2 * node, origin),
+                squared_gap(tables, 2 * node + 1, origin),
+            )
+            node = 2 * node + int(other < one)
+            trail = 2 * trail + int(may_hold(tables, node ^ 1, max(one, other), limit, best))
+            enters = may_hold(tables, node, min(one, other), limit, best)
+
+
+def may_hold(tables: Points, node: int, away: float, limit: float, best: int) -> bool:
+    least = tables.least_ids[node]
+    return bool((away < limit) & (least != NOBODY) | (away == limit) & (least < best))
 
 
 def takes(tables: Points, query: Floats) -> bool:
@@ -250,14 +264,17 @@ def search_tree(
         cursor = NEXT_LEAF(tables, x, y, z, limit, NOBODY, cursor)
         if not cursor:
             break
-        begin, end = members_of(tables.tally, cursor & NODE)
+        begin, end = members_of(tables.tally, cursor & LOW_HALF)
         tested += end - begin
+        matching = 0  # A bit for each, set with no branch: whether one matches is a coin toss.
         for index in range(begin, end):
-            member = tables.members[index]
-            straight = difference(tables, deep, member, origin)
-            wanted = member >= query[LOWEST] and member != skip and id_at(tables, member)
-            if wanted and matches(offset(straight, periods), radius, square):
-                rank = rank_of(tables, member, straight, corner)
+            way = offset(difference(tables, deep, tables.members[index], origin), periods)
+            matching |= int(matches(way, radius, square)) << index - begin
+        while matching:
+            member = tables.members[begin + lowest(matching)]
+            matching &= matching - 1
+            if member >= query[LOWEST] and member != skip and id_at(tables, member):
+                rank = rank_of(tables, member, difference(tables, deep, member, origin), corner)
                 if not resumed or rank > after:
                     found, hits = insert(out, first, found, member, rank), hits + 1
         if not resumed and hits * hits > BATCH * max(tables.tally[MEMBERS], BATCH):
@@ -314,7 +331,7 @@ def nearest_in_tree(tables: Points, x: float, y: float, z: float, least: float, 
     origin, best, cursor, tested = (x, y, z), NOBODY, 0, 0
     while True:
         cursor = NEXT_LEAF(tables, x, y, z, least, best, cursor)
-        leaf = cursor & NODE
+        leaf = cursor & LOW_HALF
         if not leaf:
             charge(tables, tested, 0)
             return best if best != NOBODY else 0

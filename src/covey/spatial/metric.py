@@ -49,6 +49,7 @@ class Points(Struct):
     """All of them, in the order of their rows until `kd_tree` sorts them. The rest are its own."""
     tally: Ints
     leaves: Int32s
+    split_keys: Floats
     boxes: Floats
     least_ids: Ints
 

@@ -40,10 +40,15 @@ class Searchable:
         """Make anew these arrays, and those of `Points` for members numbered below `count`."""
         nodes = kd_tree.nodes_for(count)
         sizes |= {"points": 2 * (count + metric.LANES), "depths": count * self.geometry.deep}
-        sizes |= {"members": count, "leaves": count}
+        sizes |= {"members": count, "leaves": count, "split_keys": count}
         sizes |= {"boxes": kd_tree.BOX * nodes, "least_ids": nodes}
-        for name, size in sizes.items():
-            self.tables.put(name, np.empty(size, self.tables.array(name).dtype))
+        kinds = [self.tables.array(name).dtype for name in sizes]
+        lengths = [size * kind.itemsize for size, kind in zip(sizes.values(), kinds, strict=True)]
+        # One block: with separate arrays, page faults made a new Grid four times as slow.
+        block, start = np.empty(sum(lengths) + 64 * len(lengths), np.uint8), 0
+        for name, length in zip(sizes, lengths, strict=True):
+            self.tables.put(name, block[start : start + length])
+            start += length + -length % 64
 
     def _kernel(self, kernel: Callable[..., int], weight: int = 1) -> Callable[..., int]:
         """`weight` is its cost over all points, as a multiple of indexing them."""
