@@ -231,14 +231,16 @@ def next_leaf(
                 squared_gap(tables, 2 * node, origin),
                 squared_gap(tables, 2 * node + 1, origin),
             )
-            node = 2 * node + int(other < one)
-            trail = 2 * trail + int(may_hold(tables, node ^ 1, max(one, other), limit, best))
-            enters = may_hold(tables, node, min(one, other), limit, best)
+            node, trail = 2 * node, 2 * trail
+            if other < one:
+                node, one, other = node + 1, other, one
+            if may_hold(tables, node ^ 1, other, limit, best):
+                trail += 1
+            enters = may_hold(tables, node, one, limit, best)
 
 
 def may_hold(tables: Points, node: int, away: float, limit: float, best: int) -> bool:
-    least = tables.least_ids[node]
-    return bool((away < limit) & (least != NOBODY) | (away == limit) & (least < best))
+    return bool(away < limit or (away == limit and tables.least_ids[node] < best))
 
 
 def takes(tables: Points, query: Floats) -> bool:
