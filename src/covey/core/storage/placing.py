@@ -49,8 +49,7 @@ def choose(store: Tables, slot: int, shape: Shape) -> int:
     if homes is None:
         begin(store, 1, (shape,))
         return slot if store.homes is None else choose(store, slot, shape)
-    home = homes.numbers.get(shape.kind)
-    place = home and homes.free_place(home)
+    place = homes.free_place(homes.numbers.get(shape.kind) or home_for(store, homes, shape))
     if not place:
         place = homes.free_place(make_room(store, homes, shape, 1))
     store.place_at[slot] = place
