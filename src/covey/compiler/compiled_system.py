@@ -75,6 +75,8 @@ class CompiledSystem:
         if all(binding.is_known() for binding in self._varying):
             self._stale = True
             self._choose_kernel()
+            if self._selector is not None:
+                self._store.bits(self._selector)  # A pass over the world, kept from the first run.
 
     def run(self, dt: float, next_key: Callable[[], int] | None) -> None:
         """Run over the rows, and then apply the commands given. `next_key` gives the `key`."""

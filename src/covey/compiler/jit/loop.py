@@ -99,7 +99,7 @@ class Loop:
     A name that a binding adds starts with its own and an underscore.
     """
 
-    entity = "load(ids, through(slots, place))"
+    entity = "id_at(ids, slots, place)"
     """The expression for the row's id."""
 
     def __init__(self, build: Build, bindings: list[Binding], bound: dict[str, str]) -> None:
@@ -127,6 +127,7 @@ class Loop:
         self.step("lowest", types.int64, lambda _, b, bits: b.cttz(bits, cgutils.true_bit))
         self.step("least", types.int64, lambda _, b, x, y: b.select(b.icmp_signed("<", x, y), x, y))
         self.step("through", types.int64, lambda _, b, table, at: emit.through(b, table, at))
+        self.step("id_at", types.int64, _id_at)
         self.step("marked", types.boolean, _marked)
         self.step("fetch", types.none, _fetch)
         arguments, at = dict(bound), addresses.ROWS_WIDTH
@@ -181,6 +182,25 @@ class Loop:
         if size >= _SMALL_BODY or loops:
             return False
         return not any(_is_scattered(kind.fields, named, written) for kind in self.records)
+
+
+def _id_at(context: Any, builder: Any, ids: Any, slots: Any, place: Any) -> Any:
+    """An id is a cache miss, and most rows give no command.
+
+    LLVM moves a load into the branch that uses it only if it is told that the load cannot fault.
+    """
+
+    def item(address: Any, index: Any, kind: Any) -> Any:
+        size = emit.I64(kind.width // 8)
+        pointer = builder.inttoptr(
+            builder.add(address, builder.mul(index, size)), kind.as_pointer()
+        )
+        pointer.set_metadata("dereferenceable", builder.module.add_metadata([size]))
+        value = builder.load(pointer, align=1)
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    return item(ids, builder.sext(item(slots, place, emit.I32), emit.I64), emit.I64)
 
 
 def _marked(context: Any, builder: Any, marks: Any, slot: Any) -> Any:
