@@ -79,6 +79,20 @@ def survey(sheet: Sheet, angle: float) -> int:
 SURVEY = Loop(survey, inline=True)
 
 
+def copy_some(target: Bytes, source: Bytes, size: int) -> int:
+    copy(target, source, size)
+    return size
+
+
+def test_machine_code_copies_just_as_many_bytes_as_asked():
+    source = np.arange(1, 81, dtype=np.uint8)
+    run = Loop(copy_some).compiled()
+    for size in range(80):
+        target = np.zeros(80, np.uint8)
+        run(target.ctypes.data, source.ctypes.data, size)
+        assert target.tolist() == [*range(1, size + 1)] + [0] * (80 - size)
+
+
 @pytest.mark.parametrize("side", ["python", "machine"])
 def test_a_kernel_reads_and_writes_every_kind_of_field(side):
     numbers = [np.array(-3).astype(letter) for letter in NUMBER_FORMATS]

@@ -21,7 +21,7 @@ from covey.core.host.structs import (
     lowest,
     number_in,
 )
-from covey.core.storage.addresses import Records
+from covey.core.storage.addresses import Records, aim_at_entities, records_of
 from covey.core.storage.bits import Bits
 from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import build
@@ -74,10 +74,10 @@ class Capture(Struct):
     def point(
         self, store: Store, matches: Bits, classes: Sequence[type], copies: Sequence[NDArray[Any]]
     ) -> None:
-        copied = Structs(_Copied(records=Records(store.pool(cls))) for cls in classes)
+        copied = Structs(_Copied(records=records_of(store, cls)) for cls in classes)
         for each, array in zip(copied, copies, strict=True):
             each.aim(copies=array)
-        self.aim(ids=store.ids, slot_of=store.slot_of, place_of=store.place_of)
+        aim_at_entities(self, store)
         self.update(matches=matches, positions=copied[0].records, classes=copied)
 
 

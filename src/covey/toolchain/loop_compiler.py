@@ -34,11 +34,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 _I32, _I64, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 _IN_C: dict[Any, Any] = {types.int64: ctypes.c_int64, types.float64: ctypes.c_double}
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
 def function(kernel: FunctionType, what: str, inline: bool) -> Any:
-    """The kernel as a ctypes function, from the cache or else compiled now."""
+    """The kernel as a ctypes function, from the cache or else compiled now.
+
+    Its `by_address` is `Loop.compiled`.
+    """
     key, parameters = _key(kernel), _signature(kernel)
     assert parameters, f"{kernel.__name__} must say what each parameter is"
 
@@ -51,7 +54,10 @@ def function(kernel: FunctionType, what: str, inline: bool) -> Any:
         cache.define_symbol(_key(linked.kernel), linked.load())
     prototype = ctypes.PYFUNCTYPE if any(map(_holds_objects, parameters)) else ctypes.CFUNCTYPE
     in_c = [_IN_C.get(parameter, ctypes.c_void_p) for parameter in parameters]
-    return prototype(ctypes.c_int64, *in_c)(cache.fetch(key, what, compile).address())
+    code = cache.fetch(key, what, compile)
+    made: Any = prototype(ctypes.c_int64, *in_c)(code.address())
+    made.by_address = code.function()
+    return made
 
 
 def _key(kernel: FunctionType) -> str:
@@ -110,7 +116,7 @@ def _twin(plain: FunctionType, inline: bool) -> Any:
         return plain
     if home := vars(plain).get("intrinsic_in"):
         return getattr(importlib.import_module(home), plain.__name__)
-    jit = numba.njit(no_cfunc_wrapper=True, forceinline=inline, **_OPTIONS)
+    jit = numba.njit(no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)
     twin = jit(_clone(plain, plain.__name__, inline))
     if parameters := _signature(plain):  # Or Numba compiles anew for each constant that is passed.
         twin.compile(parameters)
@@ -184,6 +190,13 @@ extending.register_model(_Array)(extending.models.PointerModel)
 for _kind in _Struct, _Cursor, _Structs, _Container:
     extending.register_model(_kind)(extending.models.OpaqueModel)
 extending.lower_cast(_Struct, _Struct)(lambda context, builder, kind, base, value: value)
+
+
+@extending.unbox(_Array)  # type: ignore[untyped-decorator]
+@extending.unbox(_Struct)  # type: ignore[untyped-decorator]
+def _from_address(kind: Any, number: Any, c: Any) -> Any:
+    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(number), c.context.get_value_type(kind))
+    return extending.NativeValue(pointer, is_error=c.pyapi.c_api_error())
 
 
 def _type_of(hint: Any) -> Any:
@@ -346,7 +359,19 @@ def _as_bytes(builder: Any, array: Any) -> Any:
 
 @_operation(structs.copy, _Array, _Array, types.Integer, gives=types.none)
 def _copy(builder: Any, target: Any, source: Any, size: Any) -> None:
-    cgutils.raw_memcpy(builder, target, source, size, 1)
+    """Up to 64 bytes take two moves that may overlap: a call of `memcpy` took 5 ns."""
+    done = builder.append_basic_block()
+    with builder.if_then(builder.icmp_signed(">", size, _I64(64)), likely=False):
+        cgutils.raw_memcpy(builder, target, source, size, 1)
+        builder.branch(done)
+    for width in map(_I64, (32, 16, 8, 4, 2, 1)):
+        with builder.if_then(builder.icmp_signed(">=", size, width)):
+            for start in _I64(0), builder.sub(size, width):
+                ends = (builder.gep(array, [start]) for array in (target, source))
+                cgutils.raw_memcpy(builder, *ends, width, 1)
+            builder.branch(done)
+    builder.branch(done)
+    builder.position_at_end(done)
 
 
 @_operation(structs.lowest, types.Integer, gives=types.int64)
@@ -359,6 +384,8 @@ def _number_in(builder: Any, data: Any, format: Any) -> Any:
     number = cgutils.alloca_once_value(builder, _DOUBLE(0))
     done = builder.append_basic_block()
     choice = builder.switch(format, done)
+    # So that the first is tested for before any jump through a table, which is as slow as a call.
+    choice.set_weights([1, 1000] + [1] * (len(structs.NUMBER_FORMATS) - 1))
     for index, letter in enumerate(structs.NUMBER_FORMATS):
         choice.add_case(_I64(index), case := builder.append_basic_block())
         builder.position_at_end(case)

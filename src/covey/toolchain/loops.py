@@ -143,14 +143,18 @@ class Loop(Switch[Callable[..., int]]):
         self.kernel = kernel
 
     def compiled(self) -> Callable[..., int]:
-        """Wait for the machine code, for a caller that is compiled itself and so has Numba."""
-        code = self.machine_code()
-        assert code is not None
-        return code
+        """Wait for the machine code, for a caller that is compiled itself and so has Numba.
+
+        It takes each array and struct as an address, which saves a microsecond of ctypes' work.
+        """
+        code: Any = self.machine_code()
+        function: Callable[..., int] = code.by_address
+        return function
 
     def address(self) -> int:
-        """Where `compiled()` starts, as a C function that lasts as long as the process."""
-        code: Any = self.compiled()
+        """The same as a C function, which lasts as long as the process."""
+        code: Any = self.machine_code()
+        assert code
         return ctypes.cast(code, ctypes.c_void_p).value or 0
 
     def __call__(self, *arguments: Any) -> int:

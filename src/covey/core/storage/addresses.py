@@ -58,6 +58,15 @@ class Records(Struct):
         return self.data[row * self.size :]
 
 
+def records_of(store: Tables, cls: type) -> Records:
+    return Records(store.pool(cls))
+
+
+def aim_at_entities(job: Struct, store: Tables) -> None:
+    """Fill in its arrays `ids`, `place_of` and `slot_of`."""
+    job.aim(ids=store.ids, place_of=store.place_of, slot_of=store.slot_of)
+
+
 def of_pool(store: Tables, cls: type) -> tuple[int, ...]:
     """The `POOL_WIDTH` cells of a packed class."""
     pool = store.pool(cls)
