@@ -127,9 +127,9 @@ def _copy_in_order(job: Capture, kept: int) -> int:
         tables.points[2 * at + 1] = tables.given[2 * number + 1]
         if job.deep:
             tables.depths[at] = tables.given_depths[number]
-        place = job.place_of[tables.ids[number] & SLOT_MASK]
-        for copied in job.classes:
-            size = copied.records.size
-            if size:
-                copy(copied.copies[at * size :], copied.records.at(place), size)
+    for copied in job.classes:
+        size = copied.records.size
+        for at in range(kept if size else 0):
+            place = job.place_of[tables.ids[tables.order[at]] & SLOT_MASK]
+            copy(copied.copies[at * size :], copied.records.at(place), size)
     return kept
