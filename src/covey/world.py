@@ -25,6 +25,7 @@ from covey.core.query.frames import world_html
 from covey.core.reflect.hints import is_coroutine
 from covey.core.resources import FromSetup, ResourceTable
 from covey.core.storage import mending
+from covey.core.storage.sections import Section, SectionState
 from covey.systems.clock import (
     MOST_STEPS,
     Cap,
@@ -89,7 +90,7 @@ class Internals:
         if self.resources.setup is not None:
             return self.resources.setup
         self.held, self.attachments = self.find_held(), Attachments.of(self.store)
-        for owner in self.store.section_owners():
+        for owner in self.store.sections:
             owner.end_setup()
         return self.resources.end_setup(self.store.names.by_id, self._fixed())
 
@@ -113,6 +114,22 @@ class Internals:
                 "world.after_step(lambda: ...)."
             )
         self.store.check_unlocked()
+
+
+class RandomSection(Section):
+    """The state of `world.random`."""
+
+    section = "random"
+
+    def __init__(self, generator: random.Random) -> None:
+        self._generator = generator
+
+    def snapshot_state(self) -> SectionState:
+        return SectionState(fixed=self._generator.getstate())
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        assert state is not None
+        return lambda: self._generator.setstate(state.fixed)
 
 
 def internals(world: World) -> Internals:
@@ -144,12 +161,13 @@ class World(WorldBase):
         store, resources = self._store, self._resource_table
         self._random = random.Random(seed)
         self._clock, self._cap = clock, Cap(max_fixed_steps)
+        store.sections += clock, self._cap, RandomSection(self._random)
         self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, clock))
         self._time = Time(clock, store.bus, self._timers.set_fixed_dt)
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._change_states_if_idle)
         self._schedule = Schedule(store, resources, self._state_table, seed)
-        store.sections.extend([self._cap, self._state_table, self._schedule.watches])
+        store.sections += self._state_table, self._schedule, self._schedule.watches
         self._internals = Internals(
             store, resources, self._schedule, clock, self._cap, self._timers
         )

@@ -20,6 +20,7 @@ from covey import (
     snapshot,
 )
 from covey.persist import record, replay
+from covey.persist.chunks import ChunkWriter
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Link, Listener, Log, Picture, Ping, Position, new_world
 
@@ -261,7 +262,7 @@ def test_a_recording_that_cannot_be_written_leaves_the_old_one(tape, monkeypatch
     tape.write_bytes(b"old")
     world = World()
     with pytest.raises(OSError, match="No space"), record(world, tape):
-        monkeypatch.setattr("zlib.crc32", full)
+        monkeypatch.setattr(ChunkWriter, "write", full)
         restore(world, snapshot(game()))
         world.step()
     assert world.time.tick == 1

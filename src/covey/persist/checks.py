@@ -20,6 +20,7 @@ from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
 from covey.persist.old_files import Converter
 from covey.persist.references import fixed_parts
 from covey.persist.save_model import Description, SaveModel, Table
+from covey.persist.snapshots import scratch_world
 from covey.persist.state import State, put_in
 from covey.world import World, internals
 
@@ -92,10 +93,7 @@ class Checker:
 
     def compare_ends(self, last_state: Callable[[World], State], step: int) -> None:
         """Compare the world with the recording's last state, which opens as an old save does."""
-        scratch = World()
-        for (kind, _), part in fixed_parts(self._world).items():
-            if kind == "transient":
-                scratch.resources.add(part, transient=True)
+        scratch = scratch_world(fixed_parts(self._world))
         put_in(scratch, last_state(scratch))
         ours, theirs = checked_model(self._world), checked_model(scratch)
         if not (ours and theirs and self._narrow_check(ours) == self._narrow_check(theirs)):

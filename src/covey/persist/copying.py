@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
@@ -34,7 +35,6 @@ from covey.persist.state import (
     Wiring,
 )
 from covey.systems.changed.values import Comparer
-from covey.systems.system import SystemState
 from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
 
@@ -110,10 +110,10 @@ class StateCopier(_ValueCopier):
         columns, parts = ColumnCopier(self), live.contents.parts
         try:
             components = Components(parts, live.wiring.behaviours, columns)
+            state = self._the_rest(live, {}, [])
         except CoveyTypeError:
-            self._name_the_holder(parts)
+            self._name_the_holder(parts, live.section(Properties).values)
             raise
-        state = self._the_rest(live, {}, [])
         columns.finish()
         memo, identifiable = self.memo, self._identifiable
         origins = [
@@ -165,39 +165,31 @@ class StateCopier(_ValueCopier):
             found.update(map(id, level))
         return found
 
-    def _name_the_holder(self, parts: Parts) -> None:
+    def _name_the_holder(self, *tables: Parts) -> None:
         world = self._source.world
         copier = StateCopier(world, world, fixed_parts(world))
-        for holder, components in parts.items():
-            copier._copy_held(holder, components)
-
-    def _copy_held(self, holder: int, held: dict[Any, Any]) -> dict[Any, Any]:
-        try:
-            return {key: self.copy(value) for key, value in held.items()}
-        except CoveyTypeError as error:
-            raise CoveyTypeError(f"On {self._source.label(holder)}: {error}") from error.__cause__
+        for holder, held in chain.from_iterable(map(dict.items, tables)):
+            try:
+                for value in held.values():
+                    copier.copy(value)
+            except CoveyTypeError as error:
+                label = self._source.label(holder)
+                raise CoveyTypeError(f"On {label}: {error}") from error.__cause__
 
     def _the_rest(self, state: State, parts: Parts, behaviours: list[Behaviour]) -> State:
-        copy, old = self.copy, state.contents
-        held = old.side_tables[Properties.key]
-        properties = {holder: self._copy_held(holder, named) for holder, named in held.items()}
-        systems = {
-            key: SystemState(each.runs, {n: list(map(copy, e)) for n, e in each.unread.items()})
-            for key, each in state.systems.items()
-        }
         return dataclasses.replace(
             state,
-            contents=dataclasses.replace(
-                old, parts=parts, side_tables=old.side_tables | {Properties.key: properties}
-            ),
-            resources=list(map(copy, state.resources)),
-            systems=systems,
+            contents=dataclasses.replace(state.contents, parts=parts),
+            resources=list(map(self.copy, state.resources)),
             wiring=Wiring(behaviours, state.wiring.places),
             sections={name: self._section(each) for name, each in state.sections.items()},
             handles=list(self._references.handles.values()),
         )
 
     def _section(self, state: SectionState) -> SectionState:
+        if not (state.values or state.arrays or state.rows):
+            return state
+
         def arrays(named: dict[str, Any]) -> dict[str, Any]:
             return {key: array.copy() for key, array in named.items()}
 
@@ -210,6 +202,7 @@ class StateCopier(_ValueCopier):
             {key: self.copy(value) for key, value in state.values.items()},
             arrays(state.arrays),
             {cls: Rows(records(r.records), arrays(r.columns)) for cls, r in state.rows.items()},
+            state.fixed,
         )
 
     def plan(self, cls: type) -> Callable[[Any], Any]:

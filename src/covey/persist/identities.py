@@ -56,13 +56,12 @@ class Finder:
 
     @classmethod
     def in_state(cls, state: State) -> Finder:
-        contents = state.contents
-        return cls(state.resources, contents.parts, contents.side_tables[Properties.key])
+        return cls(state.resources, state.contents.parts, state.section(Properties).values)
 
     def at(self, location: Location) -> Any:
         """Return what lies there, or None."""
         table = self._properties if isinstance(location.key, str) else self._parts
-        roots = table.get(location.id, {}) if location.id else self._resources
+        roots: dict[Any, Any] = table.get(location.id, {}) if location.id else self._resources
         return self.follow(roots.get(location.key), location.steps)
 
     def follow(self, value: Any, steps: Iterable[str]) -> Any:
@@ -208,9 +207,9 @@ class _Pairs:
             if self._would_not_change(old, new):
                 self._targets[id(new)] = old
         if self._targets:
-            contents, fixed = state.contents, fixed_parts(world).values()
-            roots = [contents.parts, contents.side_tables[Properties.key], state.resources]
-            roots += [state.wiring.behaviours, state.systems, state.sections]
+            fixed = fixed_parts(world).values()
+            roots = [state.contents.parts, state.resources, state.wiring.behaviours]
+            roots += [[each.values, each.rows] for each in state.sections.values()]
             substitute(roots, self._targets, self._identifiable, fixed)
 
     def _add(self, old: Any, new: Any) -> bool:

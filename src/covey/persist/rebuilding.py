@@ -48,9 +48,10 @@ from covey.persist.sections import rebuild_sections
 from covey.persist.state import Absent, State, Wiring, uncollected
 from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import Clock
+from covey.systems.schedule import Schedule, as_section
 from covey.systems.system import SystemState
 from covey.systems.timers import Timers
-from covey.world import World, internals
+from covey.world import RandomSection, World, internals
 
 Chunks = Sequence[tuple[bytes, NDArray[np.uint8]]]
 
@@ -99,7 +100,6 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
         held = list(map(value, saved))
         _require(all(type(each) is Property for each in held), "a property is something else")
         properties[entities.living(id)] = {property_state(p)[0]: p for p in held}
-    contents.side_tables |= {Names.key: names, Properties.key: properties}
     for cls, id in references.handles:
         shape = contents.shapes[contents.shape_of[entities.living(id) & SLOT_MASK]]
         _require(cls in shape.classes, "a handle has no component")
@@ -120,12 +120,16 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
         Timers.check_against(sections[Timers.section], clock)
     _require(all(n < 1 << 32 for _, each in it.places for n in each), "a handler has no place")
     wiring = Wiring(_in_bind_order(contents, map(value, it.bound)), dict(it.places))
-    random = join_random(*it.random).getstate()
+    sections |= {
+        Names.section: SectionState(fixed=names),
+        Properties.section: SectionState(properties),
+        Clock.section: SectionState(fixed=clock),
+        RandomSection.section: SectionState(fixed=join_random(*it.random).getstate()),
+        Schedule.section: as_section(seed, systems),
+    }
     handles = [*references.handles.values()]
     absent = Absent(it.removed, it.unsure)
-    state = State(
-        contents, resources, seed, systems, clock, random, wiring, handles, sections, absent
-    )
+    state = State(contents, resources, wiring, handles, sections, absent)
     state.identities = read_identities(it, decoder)
     return state
 
@@ -222,7 +226,7 @@ class _Entities:
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
         parts = {id: new_parts(store, id, each) for id, each in objects.items()}
         return StoreSnapshot(
-            self._ids, count, free, shape_of, self._shapes, pools, parts, {}, self._places
+            self._ids, count, free, shape_of, self._shapes, pools, parts, self._places
         )
 
     def _check_free(self) -> None:

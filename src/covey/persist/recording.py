@@ -94,7 +94,8 @@ class Recorder(Journal):
         self._begun: int | None = None
         """The index among them of a step or an event that has not ended."""
         self._states: dict[bytes, int] = {}
-        self._games_own: weakref.WeakSet[object] = weakref.WeakSet()
+        self._games_own: set[weakref.ref[object]] = set()
+        """Not a `WeakSet`, whose callback is Python and so would swallow a Ctrl-C."""
         self._steps_to_check = 0
         self._handling: BaseException | None = None
         self._write_error: Exception | None = None
@@ -150,7 +151,7 @@ class Recorder(Journal):
 
     def snapshot_taken(self, snapshot: object) -> None:
         if self._bus.depth:
-            self._games_own.add(snapshot)
+            self._games_own.add(weakref.ref(snapshot, self._games_own.discard))
 
     def replace(self, produce: Callable[[], State], snapshot: object | None) -> None:
         by_game = bool(self._bus.depth)
@@ -168,7 +169,7 @@ class Recorder(Journal):
             self._resume()
         put_in(self._world, state)
         try:
-            if by_game and snapshot in self._games_own:
+            if by_game and snapshot is not None and weakref.ref(snapshot) in self._games_own:
                 self._entries.append(entries.Replace(by_game, None, b""))
             else:
                 number = self._write_state(state.wiring)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import io
 from typing import Any
 
@@ -30,7 +29,17 @@ from covey.persist.state import (
 )
 from covey.persist.type_registry import TypeRegistry
 from covey.persist.updates import with_spares
+from covey.systems.clock import Clock
 from covey.world import World, internals
+
+
+def scratch_world(fixed: dict[tuple[str, str], Any]) -> World:
+    """Return an empty world that can hold a state which refers to these `fixed_parts`."""
+    scratch = World()
+    for (kind, _), part in fixed.items():
+        if kind == "transient":
+            scratch.resources.add(part, transient=True)
+    return scratch
 
 
 class Snapshot:
@@ -56,10 +65,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only a world can be described. None of the user's code runs in this one.
-        scratch, file = World(), io.BytesIO()
-        for (kind, _), part in self._fixed.items():
-            if kind == "transient":
-                scratch.resources.add(part, transient=True)
+        scratch, file = scratch_world(self._fixed), io.BytesIO()
         state = self._state_for(scratch)
         put_in(scratch, state)
         model = describe(scratch, state.wiring, identities=state.identities)
@@ -74,7 +80,8 @@ class Snapshot:
 
     def __repr__(self) -> str:
         state = self._taken.state
-        return f"<Snapshot of {state.contents.count:,} entities at tick {state.clock.tick}>"
+        tick = state.section(Clock).fixed.tick
+        return f"<Snapshot of {state.contents.count:,} entities at tick {tick}>"
 
 
 class _Pickled(Snapshot):
@@ -109,10 +116,6 @@ def snapshot(world: World) -> Snapshot:
         live = State(
             store_snapshot.copy_out(parts.store),
             resources_of(world),
-            parts.schedule.seed,
-            parts.schedule.states(),
-            dataclasses.replace(parts.clock),
-            world.random.getstate(),
             wiring_of(parts.store),
             [],
             section_states(world, for_file=False),

@@ -24,8 +24,6 @@ from covey.core.storage.sections import Section, SectionState
 from covey.core.storage.snapshot import StoreSnapshot
 from covey.persist.arrays import View
 from covey.persist.classes import name_of
-from covey.systems.clock import Clock
-from covey.systems.schedule import SystemStates
 from covey.world import World, internals
 
 
@@ -69,10 +67,6 @@ class Identities(NamedTuple):
 class State:
     contents: StoreSnapshot
     resources: list[Any]
-    seed: int
-    systems: SystemStates
-    clock: Clock
-    random: tuple[Any, ...]
     wiring: Wiring
     handles: list[Any]
     """Held in fields, and to come alive with the contents."""
@@ -85,6 +79,10 @@ class State:
     """What gives those objects their contents."""
     attachments: Attachments | None = None
     """Those of the moment of a snapshot, if it is of this world."""
+
+    def section(self, owner: type[Section]) -> SectionState:
+        """Return a section's state, which is empty if it is unused."""
+        return self.sections.get(owner.section) or SectionState()
 
 
 class Journal:
@@ -154,7 +152,7 @@ def absent_from(world: World) -> Absent:
 
 
 def sections_of(world: World) -> dict[str, Section]:
-    return {each.section: each for each in internals(world).store.section_owners()}
+    return {each.section: each for each in internals(world).store.sections}
 
 
 def section_states(world: World, *, for_file: bool = True) -> dict[str, SectionState]:
@@ -225,13 +223,9 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
         table.values.clear()
         table.values.update(merged)
         table.offered, table.unsure, table.spares = offered, unsure, state.spares
-        parts.schedule.set_states(state.seed, state.systems)
-        for field in dataclasses.fields(Clock):
-            setattr(parts.clock, field.name, getattr(state.clock, field.name))
-        world.random.setstate(state.random)
         parts.waking = calls
 
-    carry_out(store, (refill, commit, commit_the_rest, *sections))
+    carry_out(store, (refill, commit, *sections, commit_the_rest))
 
 
 def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[], object]]:

@@ -90,7 +90,7 @@ class _SetupCopier(StateCopier):
         for each in present:
             if type(each) in self._setup:
                 self.remember(self._setup[type(each)].original, each)
-        named = state.contents.side_tables[Names.key] if state else store.names.by_id
+        named = (state.section(Names).fixed or {}) if state else store.names.by_id
         self._ids = {name: id for id, name in named.items()}
 
     def resource(self, cls: type) -> Any:

@@ -6,7 +6,7 @@ import numbers
 import operator
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, DamageError
 from covey.core.events.bus import Bus
@@ -80,8 +80,10 @@ class Cap(Section):
 
 
 @dataclass(slots=True)
-class Clock:
+class Clock(Section):
     """Files hold the fields up to `backlog`. The last two describe the latest step."""
+
+    section = "time"
 
     fixed_dt: float
     scale: float = 1.0
@@ -113,6 +115,18 @@ class Clock:
         self.lost = (elapsed - self.elapsed) - added
         self.elapsed, self.real_dt, self.dt = elapsed, real_dt, dt
         return due
+
+    def snapshot_state(self) -> SectionState:
+        return SectionState(fixed=replace(self))
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        assert state is not None
+
+        def commit() -> None:
+            for field in fields(self):
+                setattr(self, field.name, getattr(state.fixed, field.name))
+
+        return commit
 
     def too_long(self, real_dt: float) -> CoveyValueError:
         return CoveyValueError(

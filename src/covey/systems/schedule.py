@@ -12,6 +12,7 @@ from covey.core.entities.store import Store
 from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
 from covey.core.host.stopwatch import Stopwatch
 from covey.core.resources import ResourceTable
+from covey.core.storage.sections import Section, SectionState
 from covey.systems.changed.section import Watches
 from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name, reference_key
@@ -22,7 +23,15 @@ SystemStates = dict[tuple[str, int], SystemState]
 """By a system's name and its index among namesakes."""
 
 
-class Schedule:
+def as_section(seed: int, states: SystemStates) -> SectionState:
+    """Return the state that a `Schedule` takes."""
+    unread = {(key, name): e for key, each in states.items() for name, e in each.unread.items()}
+    return SectionState(unread, fixed=(seed, {key: each.runs for key, each in states.items()}))
+
+
+class Schedule(Section):
+    section = "systems"
+
     def __init__(
         self, store: Store, resources: ResourceTable, states: StateTable, seed: int
     ) -> None:
@@ -155,14 +164,25 @@ class Schedule:
         found = {key: state for key, state in found.items() if state.runs or state.unread}
         return dict(sorted({**self._unclaimed, **found}.items()))
 
-    def set_states(self, seed: int, states: SystemStates) -> None:
-        """Put state back. That of a system which is not here waits for it to be added."""
-        self.seed = seed
-        self._unclaimed = dict(states)
-        for system in self.systems:
-            state = self._unclaimed.pop((system.name, system.index), None)
-            system.set_state(state or SystemState())
-        self._name_all()
+    def snapshot_state(self) -> SectionState:
+        return as_section(self.seed, self.states())
+
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        """The state of a system which is not here waits for it to be added."""
+        assert state is not None
+        seed, runs = state.fixed
+        states = {key: SystemState(count) for key, count in runs.items()}
+        for (key, name), events in state.values.items():
+            states[key].unread[name] = events
+
+        def commit() -> None:
+            self.seed, self._unclaimed = seed, dict(states)
+            for system in self.systems:
+                saved = self._unclaimed.pop((system.name, system.index), None)
+                system.set_state(saved or SystemState())
+            self._name_all()
+
+        return commit
 
     def _name_all(self) -> None:
         namesakes: Counter[str] = Counter()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from covey.core.components.classes import NeverComponent
 from covey.core.errors import CoveyTypeError, CoveyValueError, DamageError, Failures
 from covey.core.events.bus import Bus, as_event
-from covey.core.storage.sections import Section, SectionState, check_alive
+from covey.core.storage.sections import SectionState, check_alive
 from covey.core.storage.side_tables import SideTable
 from covey.core.storage.slots import Int64s
 from covey.systems.clock import Clock, checked_amount
@@ -47,10 +47,10 @@ class _Running(NamedTuple):
         return self.start + max(math.ceil(min(steps - 1e-9, 2.0**62)), 1)
 
 
-class Timers(SideTable, Section):
+class Timers(SideTable):
     """A world's timers. `running` is the truth: the queue and the index may list more."""
 
-    key = section = "timers"
+    section = "timers"
 
     def __init__(self, noted: set[int], bus: Bus, clock: Clock) -> None:
         super().__init__(noted)
@@ -153,9 +153,6 @@ class Timers(SideTable, Section):
             for serial in self._by_entity[id]:
                 self.running.pop(serial, None)
             del self._by_entity[id]
-
-    def replace(self, contents: None) -> None:
-        """The section does it."""
 
     def ids(self) -> Collection[int]:
         return self._by_entity

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from covey.core.errors import CoveyTypeError
 from covey.core.reflect.copying import Copier
+from covey.core.storage.sections import SectionState
 from covey.core.storage.side_tables import SideTable
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ Held = dict[int, dict[str, Property[Any]]]
 class Properties(SideTable):
     """Each entity's properties, by name."""
 
-    key = "properties"
+    section = "properties"
 
     def __init__(self, noted: set[int]) -> None:
         super().__init__(noted)
@@ -87,13 +88,16 @@ class Properties(SideTable):
     def forget(self, id: int) -> None:
         self.by_id.pop(id, None)
 
-    def copy_out(self) -> Held:
-        """The properties themselves are the caller's to copy, as components are."""
-        return dict(self.by_id)
+    def snapshot_state(self) -> SectionState | None:
+        by_id = {id: dict(named) for id, named in self.by_id.items()}
+        return SectionState(by_id) if by_id else None
 
-    def replace(self, contents: Held) -> None:
-        self.by_id = dict(contents)
-        self.noted.update(contents)
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        def commit() -> None:
+            self.by_id = state.values if state else {}
+            self.noted.update(self.by_id)
+
+        return commit
 
     def ids(self) -> Collection[int]:
         return self.by_id

@@ -37,13 +37,14 @@ class Store(Tables):
         self.properties = Properties(self.noted)
         self.bus = Bus(self.noted, self.alive, partial(walks.deep, self.hierarchy, side=OUT))
         self.side_tables += self.links, self.names, self.properties, self.bus
-        self.sections: list[Section] = []
-        """The owners of saved state that are not side tables."""
+        self.sections: list[Section] = [*self.side_tables]
+        """The owners of saved state, in the order in which it is put in."""
 
     def add_side_table(self, make: Callable[[set[int]], S]) -> S:
         """Add a side table of a higher layer, which `make` builds on the set of noted ids."""
         table = make(self.noted)
         self.side_tables.append(table)
+        self.sections.append(table)
         return table
 
     def entity(self, id: int) -> Entity:
@@ -55,9 +56,6 @@ class Store(Tables):
         entity = object.__new__(Entity)
         entity._store, entity._id, entity._slot = self, id, id & SLOT_MASK
         return entity
-
-    def section_owners(self) -> list[Section]:
-        return [each for each in (*self.side_tables, *self.sections) if isinstance(each, Section)]
 
     def __reduce__(self) -> NoReturn:
         raise CoveyTypeError(

@@ -18,6 +18,7 @@ from covey.core.events.subscriptions import (
     while_binding,
 )
 from covey.core.storage.handles import handle_owner
+from covey.core.storage.sections import SectionState
 from covey.core.storage.side_tables import SideTable
 
 
@@ -123,7 +124,7 @@ def as_event(event: object) -> object:
 class Bus(SideTable):
     """Delivers one world's events. Nothing is kept unless a system has a mailbox for it."""
 
-    key = "handlers"
+    section = "handlers"
 
     def __init__(
         self, noted: set[int], alive: Callable[[int], bool], ancestors: Callable[[int], list[int]]
@@ -163,7 +164,10 @@ class Bus(SideTable):
         self.by_entity[id] = listeners
         listeners.resume()
 
-    def replace(self, contents: None) -> None:
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        return self._keep_the_living
+
+    def _keep_the_living(self) -> None:
         """Handlers are not state: those of an entity that is still there stay."""
         for id in [id for id in self.by_entity if not self._alive(id)]:
             self.forget(id)

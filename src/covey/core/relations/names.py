@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 
+from covey.core.storage.sections import SectionState
 from covey.core.storage.side_tables import SideTable
 
 
 class Names(SideTable):
-    key = "names"
+    section = "names"
 
     def __init__(self, noted: set[int]) -> None:
         super().__init__(noted)
@@ -26,13 +27,18 @@ class Names(SideTable):
             self.by_name.pop(self.by_id[id], None)
             del self.by_id[id]
 
-    def copy_out(self) -> dict[int, str]:
-        return dict(self.by_id)
+    def snapshot_state(self) -> SectionState | None:
+        return SectionState(fixed=dict(self.by_id)) if self.by_id else None
 
-    def replace(self, contents: Mapping[int, str]) -> None:
-        self.by_id = dict(contents)
-        self.by_name = {name: id for id, name in contents.items()}
-        self.noted.update(contents)
+    def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
+        by_id = dict(state.fixed) if state else {}
+        by_name = {name: id for id, name in by_id.items()}
+
+        def commit() -> None:
+            self.by_id, self.by_name = by_id, by_name
+            self.noted.update(by_id)
+
+        return commit
 
     def ids(self) -> Collection[int]:
         return self.by_id

@@ -1,4 +1,4 @@
-"""`LinkTables`: all the links of one world, as a side table and a section."""
+"""`LinkTables`: all the links of one world, as a side table."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from covey.core.errors import CoveyTypeError, Failures
 from covey.core.relations import bulk_linking, linking, saving
 from covey.core.relations.hierarchy import ChildOf
 from covey.core.relations.table import IN, OUT, LinkTable
-from covey.core.storage.sections import Section, SectionState
+from covey.core.storage.sections import SectionState
 from covey.core.storage.side_tables import Ties
 from covey.core.storage.slots import SLOT_MASK, Int64s
 from covey.core.storage.tables import Tables
@@ -32,8 +32,8 @@ def relation_class(cls: object, call: str) -> type:
     return found
 
 
-class LinkTables(Ties, Section):
-    key = section = "links"
+class LinkTables(Ties):
+    section = "links"
 
     def __init__(self, store: Tables, noted: set[int]) -> None:
         super().__init__(noted)
@@ -160,11 +160,6 @@ class LinkTables(Ties, Section):
             if len(table):
                 bulk_linking.forget(table, slots)
 
-    def replace(self, contents: None) -> None:
-        """The links come with the section."""
-        self.settled.clear()
-        self.replacements += 1
-
     def ids(self) -> Collection[int]:
         return [id for table in self.tables.values() for id in saving.ends(table)]
 
@@ -190,7 +185,14 @@ class LinkTables(Ties, Section):
             for table in sorted(tables, key=_name)
             if len(table) or table.cls in given
         ]
-        return lambda: [step() for step in steps]
+
+        def commit() -> None:
+            self.settled.clear()
+            self.replacements += 1
+            for step in steps:
+                step()
+
+        return commit
 
 
 def _name(table: LinkTable) -> tuple[bool, str, str]:

@@ -113,5 +113,5 @@ def broken_rule(store: Tables) -> str:
             return f"Entity {id} and its components disagree"
     for table in store.side_tables:
         if not all(map(store.alive, table.ids())):
-            return f"its {table.key} refer to a dead entity"
+            return f"its {table.section} refer to a dead entity"
     return ""

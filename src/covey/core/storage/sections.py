@@ -1,4 +1,7 @@
-"""Sections: how a feature puts state of its own in snapshots, saves, checksums and recordings."""
+"""Sections: how a feature puts state of its own in snapshots, saves, checksums and recordings.
+
+All of a world's state but its components and resources is in sections.
+"""
 
 from __future__ import annotations
 
@@ -27,22 +30,30 @@ class Rows:
 class SectionState:
     """A section's contents. The order of these dicts does not count; all other order does."""
 
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[Any, Any] = field(default_factory=dict)
     """Anything that a component's field may hold. What it shares with components stays shared."""
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Numbers in one dimension, written raw."""
     rows: dict[type, Rows] = field(default_factory=dict)
+    fixed: Any = None
+    """What nobody changes and no component holds, which snapshots share. A file leaves it out."""
 
 
 class Section:
-    """The owner of some state. It is listed in `Store.sections`, or is a side table."""
+    """The owner of some state, listed in `Store.sections`.
+
+    A file has keys of its own for the oldest ones, such as names and time. Those give only a
+    `snapshot_state`, and `persist` turns their keys into one.
+    """
+
+    __slots__ = ()
 
     section: ClassVar[str]
     """Its name in files, which is kept for good, as are the keys of its state."""
 
     def section_state(self) -> SectionState | None:
         """Return the state, uncopied and the same for equal worlds; None while it is unused."""
-        raise NotImplementedError
+        return None
 
     def snapshot_state(self) -> SectionState | None:
         """Return it in any form that `prepare_section` takes, if one is quicker to make."""
@@ -53,7 +64,7 @@ class Section:
 
         `ids` are the file's entities by slot, for `check_alive`.
         """
-        raise NotImplementedError
+        raise DamageError(f'"{self.section}" is no section of a file')
 
     def end_setup(self) -> None:
         """Note what setup has made, if `with_additions` needs that. It is called once."""
@@ -65,8 +76,8 @@ class Section:
     def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
         """Allocate, changing nothing, and return the step that puts in a state, to keep.
 
-        The step comes after the entities, resources and clock are in, and after a side table's
-        `replace(None)`. It calls no user's code, and bears being done twice.
+        The step comes after the entities and the sections listed before it are in. It calls no
+        user's code, and bears being done twice. A side table's step notes each of its ids again.
         """
         raise NotImplementedError
 

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, ClassVar
 
 from covey.core.errors import Failures
+from covey.core.storage.sections import Section
 from covey.core.storage.slots import Int64s
 
 
-class SideTable:
-    """Data by entity id, which hears of despawns and of snapshots.
+class SideTable(Section):
+    """Data by entity id, which hears of despawns.
 
     It adds each id that it holds anything for to `noted`, so that the despawn of any other entity
-    costs it nothing. After an interrupt `forget` and `replace` are called again, and must bear it.
+    costs it nothing. After an interrupt `forget` is called again, and must bear it.
     """
-
-    key: ClassVar[str]
-    """What its contents are called in a `StoreSnapshot`."""
 
     def __init__(self, noted: set[int]) -> None:
         self.noted = noted
@@ -30,14 +27,6 @@ class SideTable:
         """Do the same for entities that all go at once."""
         for id in ids:
             self.forget(id)
-
-    def copy_out(self) -> Any:
-        """Return the contents for a snapshot; None if they are not state."""
-        return None
-
-    def replace(self, contents: Any) -> None:
-        """Put in what `copy_out` gave, and note each id again. The new ids are in place."""
-        raise NotImplementedError
 
     def ids(self) -> Collection[int]:
         """Return every id that it holds anything for."""

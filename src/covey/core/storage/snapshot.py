@@ -55,8 +55,6 @@ class StoreSnapshot:
     """By the numbers in `shape_of`. They need not be any store's own."""
     pools: dict[type, Blocks | BySlot]
     parts: Parts
-    side_tables: dict[str, Any]
-    """By each table's `key`."""
     places: Places | None = None
     """None if each place is its slot, and there are no homes."""
 
@@ -77,7 +75,6 @@ def copy_out(store: Tables) -> StoreSnapshot:
         shapes=store.shapes.table[:],
         pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
         parts=store.parts,
-        side_tables={table.key: table.copy_out() for table in store.side_tables},
         places=places,
     )
 
@@ -124,8 +121,6 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         if changed is not None:
             _update_views(store, changed)
         store.noted.clear()
-        for table in store.side_tables:
-            table.replace(contents.side_tables.get(table.key))
 
     return commit
 
