@@ -61,7 +61,7 @@ class ClassSchema(ClassFields):
     @cached_property
     def started(self) -> list[str]:
         """The other attributes that a behaviour's `on_start` assigns, and its `on_bind` may not."""
-        if not issubclass(self.cls, Behaviour):
+        if Behaviour not in self.cls.__mro__:
             return []
         given = {*self.defaults, *self.extras, *self.left_out}
         given |= constructor_of(self.cls, ("on_bind",)).always

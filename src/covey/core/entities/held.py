@@ -12,7 +12,7 @@ import weakref
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from enum import Enum
-from itertools import chain, compress, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple
 
 from covey.core.components.classes import NeverComponent
@@ -161,24 +161,26 @@ class _Search:
             list(compress(column, wanted))
             for column in (owners, chain.from_iterable(roots.values()), every)
         )
-        for id, key, value in compress(zip(ids, keys, values, strict=True), compress(held, wanted)):
-            self.note(Location(id, key), value)
+        for row in compress(count(), compress(held, wanted)):
+            self.note(Location(ids[row], keys[row]), values[row])
         return ids, keys, values
 
     def look_inside(self, ids: list[int], keys: list[Any], values: list[Any]) -> None:
         for start in range(0, len(values), _BATCH):
             batch = values[start : start + _BATCH]
             any_leads = self._lead_to_held(batch)
-            if any_leads or not self._seen.isdisjoint(map(id, batch)):
-                for row, value in enumerate(batch, start):
-                    if self._pins(value) or (any_leads and self._lead_to_held([value])):
-                        self._walk(Location(ids[row], keys[row]), value)
+            frozen = {cls for cls in set(map(type, batch)) if attributes_of(cls).is_frozen}
+            for row, value in enumerate(batch if any_leads or frozen else (), start):
+                is_pinned = type(value) in frozen and id(value) in self._seen
+                if is_pinned or (any_leads and self._lead_to_held([value])):
+                    self._walk(Location(ids[row], keys[row]), value)
 
     def result(self) -> list[Held]:
         def pattern(at: Location) -> tuple[Any, ...]:
             return at.key, *(step if step[0] == "." else "" for step in at.steps)
 
-        alike, found = Counter(pattern(at) for at, _ in self._found), []
+        shared = self._met_again or self._added_again
+        alike, found = Counter(pattern(at) for at, _ in self._found if shared), []
         for at, value in self._found:
             is_shared = id(value) in (self._met_again if at.steps else self._added_again)
             is_one_of_several = is_shared and alike[pattern(at)] > 1

@@ -26,29 +26,46 @@ def is_refillable(cls: type) -> bool:
 
 def can_refill(target: Any, source: Any) -> bool:
     """Return whether `target`, which is refillable, can take the contents of `source`."""
-    cls = type(target)
-    if cls is not type(source):
-        return False
-    if cls is np.ndarray:
-        return _array_fits(target, source)
-    if cls is np.random.Generator:
-        return type(target.bit_generator) is type(source.bit_generator)
-    if isinstance(target, bytearray | array.array):  # It cannot be resized while it has a view.
-        ours, theirs = memoryview(target), memoryview(source)
-        return (ours.format, ours.shape) == (theirs.format, theirs.shape)
-    if cls.__hash__ in (None, object.__hash__) or attributes_of(cls).is_frozen:
-        return True
-    try:  # With another hash, it would be lost in each dict that has it as a key.
-        return hash(target) == hash(source)
-    except TypeError:
-        return True
+    cls: Any = type(target)
+    return cls is type(source) and ((fits := _condition(cls)) is None or fits(target, source))
 
 
 def refill(target: Any, source: Any) -> None:
     """Give `target` the very items and attributes of `source`. Runs none of their class's code."""
-    fill = _filler(type(target))
+    cls: Any = type(target)
+    fill = _filler(cls)
     assert fill is not None
     fill(target, source)
+
+
+def is_hashed_by_value(cls: type) -> bool:
+    method: object = cls.__hash__
+    return method is not None and method is not object.__hash__
+
+
+@lru_cache(maxsize=1024)
+def _condition(cls: type) -> Callable[[Any, Any], bool] | None:
+    if cls is np.ndarray:
+        return _array_fits
+    if cls is np.random.Generator:
+        return lambda target, source: type(target.bit_generator) is type(source.bit_generator)
+    if issubclass(cls, bytearray | array.array):
+        return _buffer_fits
+    return _hash_stays if is_hashed_by_value(cls) and not attributes_of(cls).is_frozen else None
+
+
+def _buffer_fits(target: Any, source: Any) -> bool:
+    """A buffer cannot be resized while it has a view."""
+    ours, theirs = memoryview(target), memoryview(source)
+    return (ours.format, ours.shape) == (theirs.format, theirs.shape)
+
+
+def _hash_stays(target: Any, source: Any) -> bool:
+    """With another hash, it would be lost in each dict that has it as a key."""
+    try:
+        return hash(target) == hash(source)
+    except TypeError:
+        return True
 
 
 @lru_cache(maxsize=1024)

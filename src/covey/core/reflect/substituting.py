@@ -11,8 +11,10 @@ import numpy as np
 
 from covey.core.reflect.attributes import attributes_of
 from covey.core.reflect.introspection import FROZEN_DICTS
+from covey.core.reflect.refilling import is_hashed_by_value
 
-_MADE_WHOLE = (tuple, frozenset, *FROZEN_DICTS)
+_ORDERED: tuple[Any, ...] = (OrderedDict, *FROZEN_DICTS)
+_MADE_WHOLE: tuple[Any, ...] = (tuple, frozenset, *FROZEN_DICTS)
 
 
 def substitute(
@@ -27,7 +29,7 @@ def substitute(
     found = [root]
     for holder in found:
         for part in _parts(holder):
-            if enters[type(part)] or isinstance(part, _MADE_WHOLE):
+            if enters[type(part)] or type(part) in _MADE_WHOLE:
                 if id(part) not in holders:
                     holders[id(part)] = []
                     found.append(part)
@@ -37,7 +39,7 @@ def substitute(
         for holder in holders.get(key, ()):
             if id(holder) not in changing:
                 changing[id(holder)] = holder
-                if type(holder).__hash__ not in (None, object.__hash__):  # Its holders change too.
+                if is_hashed_by_value(type(holder)):  # Then its own holders change too.
                     keys.append(id(holder))
     swaps = dict(swaps)
     whole = {k: v for k, v in changing.items() if isinstance(v, _MADE_WHOLE) and k not in swaps}
@@ -51,7 +53,7 @@ def substitute(
 
 
 def _items(value: Any) -> Iterable[Any]:
-    if isinstance(value, (OrderedDict, *FROZEN_DICTS)):
+    if isinstance(value, _ORDERED):
         return chain.from_iterable(value.items())
     if isinstance(value, dict):
         return chain.from_iterable(dict.items(value))
