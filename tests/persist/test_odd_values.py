@@ -197,3 +197,17 @@ def test_a_grid_of_objects_holds_the_new_worlds_entities_and_components(again):
 
 def test_a_read_only_array_stays_so(back):
     assert not back(np.broadcast_to(1, (2, 2))).flags.writeable
+
+
+def test_saving_and_loading_never_reach_the_numpy_code_that_swallows_ctrl_c(path):
+    world, called = World(), set()
+    world.spawn(Box(np.zeros(2, [("pair", "f8", (2,))])), parts.Position())
+    sys.setprofile(lambda frame, event, _: called.add(frame.f_code.co_name))
+    try:
+        restore(world, snapshot(world))
+        save(world, path)
+        load(world, path, types=[parts])
+        checksum(world)
+    finally:
+        sys.setprofile(None)
+    assert "put_in" in called and "npy_ctypes_check" not in called

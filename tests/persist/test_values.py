@@ -318,7 +318,6 @@ class Stack(set):
         (Stack(), "Its class is Stack"),
         (World().spawn(), "from another world"),
         (World(), "from another world"),
-        (World().on(Ping, print), "Subscription"),
         (np.ones(1, [("a", object)]), "no form that every platform reads"),
         (pygame.Surface((1, 1)), "Its class is Surface"),
         (snapshot(World()), "Its class is Snapshot"),

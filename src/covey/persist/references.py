@@ -15,7 +15,7 @@ from covey.core.components.relation import rules_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.spawning import Spawned, spawned_parts
 from covey.core.errors import DamageError, FormatError, UnsavableError
-from covey.core.events.subscriptions import Subscription, ended_subscription, outlives_contents
+from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
 from covey.core.query.selector import Filter, Maybe, Selector, filter_class
 from covey.core.reflect.hints import Mark
@@ -112,20 +112,11 @@ def _split_timer(world: World, timer: Timer) -> tuple[Any, ...]:
     return ("timer", serial) if timers is internals(world).timers else _foreign(world, timer)
 
 
-def _split_subscription(world: World, subscription: Subscription) -> tuple[Any, ...]:
-    if outlives_contents(subscription):
-        raise UnsavableError(
-            "It is the Subscription of a handler that stays through a load, and code is not state. "
-            "Subscribe in a behaviour's on_bind, or annotate the field as Transient[...]."
-        )
-    return ("subscription",)
-
-
 _SPLITTERS: dict[type, Splitter] = {
     Entity: _split_entity,
     Query: _split_query,
     Spawned: _split_spawned,
-    Subscription: _split_subscription,
+    Subscription: lambda world, subscription: ("subscription",),
     Timer: _split_timer,
 }
 

@@ -121,13 +121,6 @@ def lasting_handler(subscription: Subscription) -> Callable[..., object] | None:
     return None if subscription._owners else subscription._handler
 
 
-def outlives_contents(subscription: Subscription) -> bool:
-    """Return whether it stays through a load: it is running, no behaviour's and no signal's."""
-    remove = subscription._remove
-    of_signal = isinstance(getattr(remove, "__self__", None), dict)
-    return remove is not None and not subscription._owners and not of_signal
-
-
 def ended_subscription() -> Subscription:
     subscription = object.__new__(Subscription)
     subscription._handler, subscription._remove, subscription._owners = None, None, ()
