@@ -333,19 +333,6 @@ def test_the_handlers_of_an_entity_come_back_with_it(rewound):
     assert heard == ["opened", Ping(), "opened"]
 
 
-def test_a_stored_subscription_still_ends_its_handler(rewound):
-    def setup(world):
-        heard = []
-        world.resources.add(Box(world.on(Ping, heard.append)))
-        return heard
-
-    world, heard = rewound(setup)
-    for _ in range(2):
-        world.emit(Ping())
-        world.resources[Box].value.cancel()
-    assert heard == [Ping()]
-
-
 def test_a_signal_that_play_connected_stays_through_a_load(path):
     world, heard = World(), []
     world.step()

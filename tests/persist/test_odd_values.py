@@ -5,13 +5,14 @@ import copy
 import datetime
 import enum
 import functools
+import sys
 from pathlib import Path
 
 import attrs
 import numpy as np
 import pytest
 
-from covey import FormatError, Signal, Transient, World, checksum, save
+from covey import FormatError, Signal, Transient, World, checksum, load, restore, save, snapshot
 from tests.persist.parts import Box, Position
 
 
@@ -201,12 +202,12 @@ def test_a_read_only_array_stays_so(back):
 
 def test_saving_and_loading_never_reach_the_numpy_code_that_swallows_ctrl_c(path):
     world, called = World(), set()
-    world.spawn(Box(np.zeros(2, [("pair", "f8", (2,))])), parts.Position())
+    world.spawn(Box(np.zeros(2, [("pair", "f8", (2,))])), Position())
     sys.setprofile(lambda frame, event, _: called.add(frame.f_code.co_name))
     try:
         restore(world, snapshot(world))
         save(world, path)
-        load(world, path, types=[parts])
+        load(world, path, types=[Box, Position])
         checksum(world)
     finally:
         sys.setprofile(None)

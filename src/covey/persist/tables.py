@@ -16,11 +16,10 @@ from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
 from covey.persist.chunks import memory_limit
-from covey.persist.class_schema import ClassSchema, has_fields
+from covey.persist.class_schema import ClassSchema, Upgrade, has_fields, migrates
 from covey.persist.classes import name_of, schema_of
 from covey.persist.save_model import Column, Table
 from covey.persist.type_registry import TypeRegistry
-from covey.persist.upgrading import Upgrade, migrates
 
 _CONVERT = "Convert it with @covey.persist.schema(version=..., migrate=...)."
 
