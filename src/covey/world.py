@@ -161,13 +161,13 @@ class World(WorldBase):
         store, resources = self._store, self._resource_table
         self._random = random.Random(seed)
         self._clock, self._cap = clock, Cap(max_fixed_steps)
-        store.sections += clock, self._cap, RandomSection(self._random)
+        store.sections.extend([clock, self._cap, RandomSection(self._random)])
         self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, clock))
         self._time = Time(clock, store.bus, self._timers.set_fixed_dt)
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._change_states_if_idle)
         self._schedule = Schedule(store, resources, self._state_table, seed)
-        store.sections += self._state_table, self._schedule, self._schedule.watches
+        store.sections.extend([self._state_table, self._schedule, self._schedule.watches])
         self._internals = Internals(
             store, resources, self._schedule, clock, self._cap, self._timers
         )
