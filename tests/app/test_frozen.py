@@ -13,7 +13,7 @@ GAME = """
 import sys
 from dataclasses import dataclass
 from covey import kit, scenes
-from covey.persist.type_registry import is_library
+from covey.persist.classes import is_library
 
 @dataclass
 class Score:

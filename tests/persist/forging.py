@@ -4,7 +4,7 @@ from unittest import mock
 
 import msgspec
 
-from covey.persist.chunks import END, RECORDING, SAVE, ChunkWriter, read_chunks
+from covey.persist.files import END, RECORDING, SAVE, ChunkWriter, read_chunks
 
 
 def kind_of(path):
@@ -40,5 +40,5 @@ def as_version_1(path):
             description = msgspec.msgpack.decode(chunk[1])
             description.pop("removed", None)
             chunk[1] = msgspec.msgpack.encode(description)
-    with mock.patch("covey.persist.chunks.VERSION", 1):
+    with mock.patch("covey.persist.files.VERSION", 1):
         write(path, chunks, kind)

@@ -230,7 +230,7 @@ def test_an_interrupt_at_any_line_of_the_recorder_leaves_a_recording_that_replay
         made[0].emit(Visits())
         made[0].step()
 
-    files = tuple(f"{SOURCE}/persist/{name}.py" for name in ("recording", "chunks"))
+    files = tuple(f"{SOURCE}/persist/{name}.py" for name in ("recording", "files"))
     for (world, block), line, _ in at_each_line(build, act, KeyboardInterrupt, files):
         world.step()
         block.__exit__(None, None, None)

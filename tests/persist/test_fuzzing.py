@@ -9,7 +9,7 @@ import pytest
 from covey import Entity, FormatError, World, checksum, load
 from covey.core.errors import DivergenceError
 from covey.persist import replay
-from covey.persist.chunks import RECORDING, SAVE
+from covey.persist.files import RECORDING, SAVE
 from tests.persist import forging
 from tests.persist.test_fixtures import FOLDER, TYPES
 

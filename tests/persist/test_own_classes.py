@@ -12,9 +12,8 @@ import covey
 from covey import FormatError, World, app, kit, save, scenes
 from covey.kit.following import Sine
 from covey.persist.class_schema import ClassSchema, has_fields
-from covey.persist.classes import is_own, name_of, schema_of
+from covey.persist.classes import is_own, name_of, own_class, schema_of
 from covey.persist.old_files import todays_name
-from covey.persist.type_registry import own_class
 from tests.persist.parts import Box
 
 LISTS = sorted(Path(__file__).with_name("fixtures").glob("*.classes.txt"))

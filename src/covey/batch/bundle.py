@@ -24,7 +24,7 @@ from covey.app.program import Program
 from covey.batch import pickling
 from covey.batch.pickling import Hash, digest
 from covey.core.errors import UsageError
-from covey.persist.type_registry import is_library
+from covey.persist.classes import is_library
 
 PROGRAM = "the program"
 _READER_IN_C = re.compile(

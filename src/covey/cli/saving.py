@@ -24,7 +24,7 @@ from covey.core.errors import SettingError, UnsavableError, UsageError
 from covey.world import World, internals
 
 if TYPE_CHECKING:  # Imported where they are used, as most runs save nothing.
-    from covey.persist.chunks import FileKind
+    from covey.persist.files import FileKind
     from covey.persist.recording import Recorder
     from covey.persist.replaying import Playback
 
@@ -45,7 +45,7 @@ def check_saving_options(options: argparse.Namespace) -> None:
     if recorded and os.path.realpath(recorded) in map(os.path.realpath, saves):
         raise UsageError(f"{recorded.name} cannot be both a recording and a save.")
     if options.save or options.record:
-        from covey.persist.chunks import RECORDING, SAVE
+        from covey.persist.files import RECORDING, SAVE
 
         _check_replaceable("--save", options.save, SAVE)
         _check_replaceable("--record", options.record, RECORDING)
@@ -176,8 +176,7 @@ class _Scripted:
 
 def _own_types(run: Run) -> list[type | ModuleType]:
     """Return the program's modules, and those classes in its world that no such module holds."""
-    from covey.persist.classes import is_own
-    from covey.persist.type_registry import is_library
+    from covey.persist.classes import is_library, is_own
 
     main = run.program.module
     folder = Path(main.__file__ or "").parent

@@ -16,10 +16,18 @@ from covey.persist.checksums import digest
 from covey.persist.classes import name_of
 from covey.persist.describing import describe
 from covey.persist.entries import CHECK_BYTES, Classes, Origin
-from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
 from covey.persist.old_files import Converter
 from covey.persist.references import fixed_parts
-from covey.persist.save_model import Description, SaveModel, Table
+from covey.persist.save_model import (
+    LINGERS,
+    OWNER,
+    Description,
+    Graph,
+    NodeType,
+    SaveModel,
+    Table,
+    Value,
+)
 from covey.persist.snapshots import scratch_world
 from covey.persist.state import State, put_in
 from covey.world import World, internals

@@ -20,8 +20,7 @@ import msgspec
 
 from covey.persist.arrays import tidied
 from covey.persist.describing import describe
-from covey.persist.graph import Graph, Value
-from covey.persist.save_model import SaveModel, raw
+from covey.persist.save_model import Graph, SaveModel, Value, raw
 from covey.persist.state import check_at_rest, uncollected
 from covey.world import World
 

@@ -17,9 +17,8 @@ from covey.core.reflect.attributes import attributes_of, own_picklers
 from covey.core.reflect.fields import ABSENT, ClassFields, class_value
 from covey.core.rng import Rng
 from covey.persist.builtin_codecs import extended
-from covey.persist.classes import is_own, name_of, schema_of
+from covey.persist.classes import is_library, is_own, name_of, schema_of
 from covey.persist.constructors import Constructor, Maker, constructor_of
-from covey.persist.type_registry import is_library
 
 ON_START = ("on_start",)
 _WIRING = frozenset({"__orig_class__", *attributes_of(Behaviour).slots})

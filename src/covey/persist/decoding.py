@@ -16,10 +16,9 @@ from covey.core.errors import DamageError, FormatError, suggest
 from covey.core.storage.handles import handle_owner
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.class_schema import ClassSchema, Upgrade, check_version, has_fields, migrated
-from covey.persist.classes import CODECS, schema_of
-from covey.persist.graph import LINGERS, OWNER, Graph, NodeType, Value
+from covey.persist.classes import CODECS, TypeRegistry, schema_of
 from covey.persist.references import References
-from covey.persist.type_registry import TypeRegistry
+from covey.persist.save_model import LINGERS, OWNER, Graph, NodeType, Value
 
 DEEPEST_KEY = 500
 """Levels of tuples in one key of a dict or set. Python hashes them by unguarded recursion."""

@@ -17,7 +17,6 @@ from covey.core.storage import census
 from covey.core.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
 from covey.persist.encoding import Encoder
-from covey.persist.graph import Value
 from covey.persist.identities import describe_identities
 from covey.persist.save_model import (
     Combination,
@@ -26,6 +25,7 @@ from covey.persist.save_model import (
     Objects,
     SaveModel,
     SystemEntry,
+    Value,
     index_type,
     slots_having,
 )

@@ -21,9 +21,8 @@ from covey.persist import references
 from covey.persist.arrays import tidied
 from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
 from covey.persist.class_schema import ClassSchema, has_fields
-from covey.persist.classes import CODECS, clash, is_own, name_of, schema_of
-from covey.persist.graph import LINGERS, OWNER, Graph, Node, NodeType, Value
-from covey.persist.type_registry import own_class
+from covey.persist.classes import CODECS, clash, is_own, name_of, own_class, schema_of
+from covey.persist.save_model import LINGERS, OWNER, Graph, Node, NodeType, Value
 from covey.world import World, internals
 
 _AS_THEY_ARE = frozenset({type(None), bool, float})

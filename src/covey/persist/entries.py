@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from covey.persist.graph import Count, Graph, Value
+from covey.persist.save_model import Count, Graph, Value
 
 CHECK_BYTES = 8
 """How much of a checksum a recording keeps."""

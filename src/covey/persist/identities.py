@@ -28,7 +28,7 @@ from covey.core.reflect.columns import Copies
 from covey.core.reflect.refilling import can_refill, refill
 from covey.core.reflect.substituting import substitute
 from covey.persist.arrays import View, laid_over, shared_memory
-from covey.persist.classes import is_own, name_of
+from covey.persist.classes import is_library, is_own, name_of
 from covey.persist.copying import LenientComparer
 from covey.persist.decoding import Decoder
 from covey.persist.encoding import Encoder
@@ -36,7 +36,6 @@ from covey.persist.references import fixed_parts
 from covey.persist.save_model import Description
 from covey.persist.state import Identities, Path, State, resources_of, uncollected
 from covey.persist.tables import check_size
-from covey.persist.type_registry import is_library
 from covey.world import World, internals
 
 

@@ -18,14 +18,14 @@ from numpy.typing import NDArray
 from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK
 from covey.persist.builtin_codecs import extended
 from covey.persist.class_schema import ClassSchema, has_fields
-from covey.persist.classes import OWN, name_of
+from covey.persist.classes import OWN, TypeRegistry, name_of
 from covey.persist.entries import Call, Classes, Emit, Entry
-from covey.persist.graph import Graph
 from covey.persist.rebuilding import Chunks, description_of
 from covey.persist.save_model import (
     Column,
     Combination,
     Description,
+    Graph,
     SaveModel,
     SectionEntry,
     Table,
@@ -35,7 +35,6 @@ from covey.persist.save_model import (
 )
 from covey.persist.state import offer_name
 from covey.persist.tables import saved_rows
-from covey.persist.type_registry import TypeRegistry
 from covey.world import World, internals
 
 Records: TypeAlias = dict[int, tuple[float, ...]]

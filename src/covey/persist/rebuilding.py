@@ -40,13 +40,13 @@ from covey.core.storage.snapshot import BySlot, Places, StoreSnapshot
 from covey.core.storage.tables import Tables
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
+from covey.persist.classes import TypeRegistry
 from covey.persist.decoding import Decoder
 from covey.persist.identities import read_identities
 from covey.persist.references import References
 from covey.persist.save_model import Description, HomesEntry, index_type, slots_having
 from covey.persist.sections import rebuild_sections
 from covey.persist.state import Absent, State, Wiring, uncollected
-from covey.persist.type_registry import TypeRegistry
 from covey.systems.clock import Clock
 from covey.systems.schedule import Schedule, as_section
 from covey.systems.system import SystemState

@@ -14,12 +14,11 @@ from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, U
 from covey.core.host.files import naming
 from covey.persist import entries
 from covey.persist.checks import check_of, checked_model, note_classes, this_origin
-from covey.persist.chunks import END, RECORDING, Chunk, ChunkWriter
 from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
 from covey.persist.entries import Entry
-from covey.persist.files import PathLike, checked_path, writing
-from covey.persist.graph import Node
+from covey.persist.files import END, RECORDING, Chunk, ChunkWriter, PathLike, checked_path, writing
+from covey.persist.save_model import Node
 from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_of, put_in, wake
 from covey.world import World, internals
 

@@ -20,18 +20,17 @@ from covey.core.errors import DamageError, DivergenceError, FormatError, Unsavab
 from covey.core.events.bus import as_event
 from covey.persist import entries
 from covey.persist.checks import Checker, check_of, checked_model
-from covey.persist.chunks import RECORDING, read_file
+from covey.persist.classes import TypeRegistry, Types
 from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
-from covey.persist.files import PathLike, checked_path, reading
-from covey.persist.graph import Graph, Value
+from covey.persist.files import RECORDING, PathLike, checked_path, read_file, reading
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import description_of, rebuild
 from covey.persist.recording import check_free, fingerprint
 from covey.persist.references import References
+from covey.persist.save_model import Graph, Value
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
-from covey.persist.type_registry import TypeRegistry, Types
 from covey.persist.updates import with_additions
 from covey.systems.timers import Timer
 from covey.world import World, internals

@@ -8,13 +8,21 @@ from typing import BinaryIO
 from covey.core.errors import CoveyRuntimeError
 from covey.core.host.files import naming
 from covey.core.storage.census import broken_rule
-from covey.persist.chunks import SAVE, read_chunks, read_file, write_chunks
+from covey.persist.classes import TypeRegistry, Types
 from covey.persist.describing import describe
-from covey.persist.files import PathLike, name_of_file, reading, writing
+from covey.persist.files import (
+    SAVE,
+    PathLike,
+    name_of_file,
+    read_chunks,
+    read_file,
+    reading,
+    write_chunks,
+    writing,
+)
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
-from covey.persist.type_registry import TypeRegistry, Types
 from covey.persist.updates import with_additions
 from covey.world import World, internals
 

@@ -14,11 +14,10 @@ from covey.core.storage.sections import Rows, SectionState
 from covey.core.storage.slots import Int64s
 from covey.persist import tables
 from covey.persist.arrays import simple_dtype
+from covey.persist.classes import TypeRegistry
 from covey.persist.encoding import Encoder
-from covey.persist.graph import Value
-from covey.persist.save_model import RowsEntry, SectionEntry
+from covey.persist.save_model import RowsEntry, SectionEntry, Value
 from covey.persist.state import section_states, sections_of
-from covey.persist.type_registry import TypeRegistry
 from covey.world import World
 
 

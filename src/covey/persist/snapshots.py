@@ -7,10 +7,10 @@ from typing import Any
 
 from covey.core.errors import CoveyTypeError
 from covey.core.storage import snapshot as store_snapshot
-from covey.persist.chunks import SAVE, read_chunks, write_chunks
+from covey.persist.classes import TypeRegistry
 from covey.persist.copying import copier_for
 from covey.persist.describing import describe
-from covey.persist.files import reading
+from covey.persist.files import SAVE, read_chunks, reading, write_chunks
 from covey.persist.identities import Finder, identify, reunited
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
@@ -27,7 +27,6 @@ from covey.persist.state import (
     uncollected,
     wiring_of,
 )
-from covey.persist.type_registry import TypeRegistry
 from covey.persist.updates import with_spares
 from covey.systems.clock import Clock
 from covey.world import World, internals

@@ -15,11 +15,10 @@ from covey.core.components.fields.numbers import renumbered
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
-from covey.persist.chunks import memory_limit
 from covey.persist.class_schema import ClassSchema, Upgrade, has_fields, migrates
-from covey.persist.classes import name_of, schema_of
+from covey.persist.classes import TypeRegistry, name_of, schema_of
+from covey.persist.files import memory_limit
 from covey.persist.save_model import Column, Table
-from covey.persist.type_registry import TypeRegistry
 
 _CONVERT = "Convert it with @covey.persist.schema(version=..., migrate=...)."
 

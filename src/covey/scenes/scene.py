@@ -9,8 +9,8 @@ from covey.core.components.classes import NeverComponent, by_class
 from covey.core.entities.entity import Entity
 from covey.core.errors import UnknownPrefabError
 from covey.core.host import bundle
+from covey.persist.classes import TypeRegistry, Types
 from covey.persist.files import checked_path
-from covey.persist.type_registry import TypeRegistry, Types
 from covey.scenes import document, spawning
 from covey.scenes.document import Location
 from covey.scenes.templates import Outline, Template, same_form

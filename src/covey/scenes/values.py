@@ -28,9 +28,8 @@ from covey.core.reflect.introspection import FROZEN_DICTS, is_named_tuple
 from covey.core.reflect.parsing import guess
 from covey.persist.builtin_codecs import KINDS, Kind, kind_of, pygame_class
 from covey.persist.class_schema import has_fields
-from covey.persist.classes import CODECS, OWN
+from covey.persist.classes import CODECS, OWN, TypeRegistry
 from covey.persist.old_files import todays_name
-from covey.persist.type_registry import TypeRegistry
 from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Constant, Factory, Instance, Joined, Recipe, Reference
 from covey.systems.states import During
