@@ -76,7 +76,7 @@ def _globals(plain: FunctionType) -> Iterator[tuple[list[str], Any]]:
 @functools.cache
 def _loops_called(plain: FunctionType) -> tuple[Any, ...]:
     """The other loops that it calls, itself or through its helpers."""
-    found = []
+    found: list[Any] = []
     for _, used in _globals(plain):
         if isinstance(used, FunctionType):
             found += _loops_called(used)

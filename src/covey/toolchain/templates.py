@@ -19,7 +19,7 @@ require("numba.core.compiler_lock", "global_compiler_lock")
 require("numba.core.types:Callable", "get_call_type get_call_signatures get_impl_key")
 require("numba.core.types:BoundFunction", "copy get_call_type get_impl_key")
 require("numba.core.types:Dispatcher", "get_call_type get_impl_key")
-require("numba.core.registry", "cpu_target.typing_context")
+require("numba.core.registry", "cpu_target.typing_context.resolve_function_type")
 require("numba.core.types:Type", "can_convert_to key unify")
 require("numba.core.typeconv", "Conversion.safe")
 require(
@@ -29,6 +29,7 @@ require(
 
 from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import TypingError
 from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 
@@ -95,3 +96,29 @@ def overload(function: Any, choose: Callable[..., Any]) -> None:
 def unified(*kinds: Any) -> Any:
     """The type of a variable that holds each of these in turn; None if there is none."""
     return registry.cpu_target.typing_context.unify_types(*map(types.unliteral, kinds))
+
+
+@contextlib.contextmanager
+def retrying(substitute: Callable[[Any, Any], Any]) -> Iterator[None]:
+    """Type a refused call again, with `substitute(callee, type)` for each argument's type.
+
+    Numba then casts each argument to that type. Hold its compiler lock.
+    """
+    typing = registry.cpu_target.typing_context
+    resolve = typing.resolve_function_type
+
+    def resolve_or_retry(callee: Any, args: Any, kws: Any) -> Any:
+        other_args = tuple(substitute(callee, kind) for kind in args)
+        other_kws = {name: substitute(callee, kind) for name, kind in dict(kws).items()}
+        if other_args == tuple(args) and other_kws == dict(kws):
+            return resolve(callee, args, kws)
+        with contextlib.suppress(TypingError):
+            if (signature := resolve(callee, args, kws)) is not None:
+                return signature
+        return resolve(callee, other_args, other_kws)
+
+    typing.resolve_function_type = resolve_or_retry
+    try:
+        yield
+    finally:
+        del typing.resolve_function_type

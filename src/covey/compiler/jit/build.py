@@ -35,7 +35,7 @@ from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.core.components.packed import layout_of
 from covey.core.errors import CompileError
 from covey.core.host.environment import code_to_show
-from covey.toolchain import closures, fallbacks, passes
+from covey.toolchain import passes, templates
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
@@ -177,8 +177,8 @@ class Compilation:
         dispatcher = self._jit(clone, nogil=True)
         with (
             passes.extended(sequences.OPCODES),
-            closures.preceded_by(reductions.expand, _HOME),
-            fallbacks.retrying(integers.narrowed),
+            passes.preceded_by(reductions.expand, _HOME),
+            templates.retrying(integers.narrowed),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore", NumbaWarning)

@@ -15,7 +15,7 @@ from numba.core import types
 from covey.compiler.jit import maths
 from covey.compiler.jit.calls import Require, active
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
-from covey.toolchain import closures
+from covey.toolchain import passes
 from covey.toolchain.passes import definition, index_definitions, ir
 from covey.toolchain.templates import overload
 
@@ -107,7 +107,7 @@ def expand(function: Any) -> None:
         index_definitions(function)
         changed = True
     if changed:
-        closures.drop_unused_closures(function)
+        passes.drop_unused_closures(function)
     for block in function.blocks.values():
         for statement in block.body:
             if _is_generator(expression(statement, "make_function")):
@@ -126,7 +126,7 @@ def _take_plain_calls(function: Any) -> bool:
             if left is right and any(left is known for known in (any, all, tuple, list)):
                 block.body[-1], changed = ir.Jump(end.falsebr, end.loc), True
     if changed:
-        closures.drop_unused_closures(function)
+        passes.drop_unused_closures(function)
     return changed
 
 
@@ -215,7 +215,7 @@ class _Loop:
         out.assign(begun)
         self._finish()
         block.body = out.body + rest
-        inlined, done = closures.inline(self.function, block, at, callee)
+        inlined, done = passes.inline(self.function, block, at, callee)
         for inner in inlined:
             for statement in inner.body if callee is _each else ():
                 statement.loc = out.loc
@@ -231,7 +231,7 @@ class _Loop:
                     self._step(statement.value.value, onward, done)
 
     def _block(self, body: list[Any]) -> int:
-        label = closures.new_label(self.function)
+        label = passes.new_label(self.function)
         self.function.blocks[label] = ir.Block(self.out.scope, self.out.loc)
         self.function.blocks[label].body = body
         return label

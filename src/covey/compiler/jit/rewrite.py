@@ -17,7 +17,7 @@ from covey.compiler.jit.maths import Round
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
 from covey.core.reflect import bytecode
-from covey.toolchain import closures
+from covey.toolchain import passes
 from covey.toolchain.passes import compute_use_defs, definition, index_definitions, ir
 
 _PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember, Wide)
@@ -151,7 +151,7 @@ def _compile_lambdas(function: Any, block: Any) -> None:
     for statement in block.body:
         if made := expression(statement, "make_function"):
             try:
-                inner = active().inner_function(closures.as_function(made, function))
+                inner = active().inner_function(passes.as_function(made, function))
             except Exception:
                 reason = (
                     "an inner function that uses the variables around it can only be called "
