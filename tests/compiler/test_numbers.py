@@ -114,9 +114,9 @@ def test_an_int_on_its_way_to_a_mask_or_a_division_may_pass_64_bits():
 n.i = (n.i * 6364136223846793005 + 1) & 0xFFFFFFFF
 h = n.i * n.j; h += 12345; h *= h; h ^= h << 40; h = h**3; n.i = h % 2**32
 n.i = low32(n.i * n.j * n.j) + (stir(stir(n.i, 1), n.j) & 0xFFFF)
-n.i = n.i * n.j % 1_000_000_007; n.j = (n.j * n.j + 1) % -(2**61 - 1)
+n.i = stir(n.i, n.j) % 1_000_000_007; n.j = (n.j * n.j + 1) % -(2**61 - 1)
 n.i = n.i * n.j // (2**63 - 1) // 4 if n.i > 0 else (n.i * n.j) >> 70
-n.i = n.i * 3 // -7; n.j = (n.j + n.j) // 2
+n.i = n.i * 3 // -7; n.j = (n.j + n.j) % 2**62
 n.u, z = splitmix(n.u); n.i = z >> 11; n.x = z / 2**64; n.j = ITEMS[z % 3] - ITEMS[z >> 63]
 n.u = fnv((n.i & 255, 1, n.j & 255, 2))
 n.u |= 1 << (n.j & 63); n.i = (n.u > 5) + 2 * (n.u == n.j) + 4 * bool(n.u); n.x = float(n.u)

@@ -106,7 +106,7 @@ def describe(value: Any, depth: int = 0) -> str | None:
         content = hashlib.sha256(value.tobytes()).hexdigest()
         return f"{type(value).__name__}({value.dtype.descr}, {value.shape}, {content})"
     if type(value) in (int, LargeInt):
-        return repr(value) if value in LARGE_INTS else None
+        return repr(value) if int(value) in LARGE_INTS else None
     if value is None or type(value) in (bool, float, complex, str, bytes):
         return repr(value)
     if isinstance(value, tuple):

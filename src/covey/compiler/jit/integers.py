@@ -37,8 +37,8 @@ TOO_LARGE = (
     "an int is too large for compiled code, where it has 64 bits. "
     "Use floats; in a hash, mask the result, as with & 0xFFFFFFFF."
 )
-_CLIPPED = I64(-(2**63))
-"""The high half of a clipped `Wide`."""
+_CLIPPED = -(2**127)
+"""A clipped `Wide` is this plus its low 64 bits."""
 
 
 class Wide(types.Type):  # type: ignore[misc]
@@ -140,7 +140,8 @@ def _high(builder: Any, value: Any) -> Any:
 
 
 def _is_clipped(builder: Any, value: Any) -> Any:
-    return builder.icmp_signed("==", _high(builder, value), _CLIPPED)
+    """As a range, so that LLVM can tell that a sum or a product of two int64s is not."""
+    return builder.icmp_signed("<", value, I128(_CLIPPED + 2**64))
 
 
 def fits_int64(builder: Any, value: Any) -> Any:
@@ -170,9 +171,8 @@ def calculate_wide(context: Any, builder: Any, op: Any, a: Any, b: Any) -> Any:
             require_exact(context, builder, a)
         clipped = _is_clipped(builder, a)
     value, wrapped = calculate(context, builder, op, a, b)
-    high = builder.select(builder.or_(clipped, wrapped), _CLIPPED, _high(builder, value))
-    low = builder.zext(builder.trunc(value, I64), I128)
-    return builder.or_(builder.shl(builder.zext(high, I128), I128(64)), low)
+    low = builder.and_(value, I128(2**64 - 1))
+    return builder.select(builder.or_(clipped, wrapped), builder.or_(low, I128(_CLIPPED)), value)
 
 
 def _divide(context: Any, builder: Any, op: Any, a: Any, b: Any) -> Any:
@@ -195,8 +195,20 @@ def _divide(context: Any, builder: Any, op: Any, a: Any, b: Any) -> Any:
             with builder.if_then(builder.not_(masks)):
                 require_exact(context, builder, a)
                 require_exact(context, builder, b)
-                builder.store(_long_division(builder, a, b)[op is operator.mod], result)
+                builder.store(builder.call(_long_divider(builder.module, op), [a, b]), result)
     return builder.load(result)
+
+
+def _long_divider(module: Any, op: Any) -> Any:
+    """A function apart, so that the loops which hardly ever need it stay small."""
+    kind = ir.FunctionType(I128, [I128, I128])
+    function = cgutils.get_or_insert_function(module, kind, f"covey_long_{op.__name__}")
+    if function.is_declaration:
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        builder = ir.IRBuilder(function.append_basic_block())
+        builder.ret(_long_division(builder, *function.args)[op is operator.mod])
+    return function
 
 
 def _long_division(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from numba.core import cgutils, types
 from covey.compiler import constants, diagnostics, outside
 from covey.compiler.constants import FrozenTable, InHeader
 from covey.compiler.jit import emit
-from covey.compiler.jit.calls import Build, Deferred
+from covey.compiler.jit.calls import Build, Deferred, active
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.origins import of_constant
 from covey.compiler.jit.records import RecordType
@@ -61,8 +62,10 @@ class OutsideValue(Deferred):
         return self.name, self.kind
 
     def read(self, context: Any, builder: Any) -> Any:
-        cells = _call_with_key(builder, "PyThread_tss_get", emit.BYTES, [], _AS_A_LOAD)
-        cells = builder.ptrtoint(cells, emit.I64)
+        # At the top of a function, outside its loops. But the kernel has first to leave them there.
+        with contextlib.nullcontext() if active().is_in_loop() else builder.goto_entry_block():
+            pointer = _call_with_key(builder, "PyThread_tss_get", emit.BYTES, [], _AS_A_LOAD)
+        cells = builder.ptrtoint(pointer, emit.I64)
         return _assemble(context, builder, self.kind, self._stand_in, cells)
 
 

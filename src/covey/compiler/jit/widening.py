@@ -14,14 +14,20 @@ from numba.core import types
 
 from covey.compiler.jit import integers, records
 from covey.compiler.jit.calls import Native, active
-from covey.compiler.jit.emit import present
+from covey.compiler.jit.emit import I64, I128, present
 from covey.compiler.jit.integers import GROWING, MODULAR, WIDE, is_int
 from covey.compiler.jit.origins import Flow, operation
 from covey.compiler.jit.statements import expression, read_by
 from covey.toolchain.passes import ir
 
-_MASKS = (operator.and_, operator.mod)
-_DIVISIONS = (operator.floordiv, operator.rshift, operator.truediv)
+_DIVISIONS = (operator.floordiv, operator.mod, operator.rshift, operator.truediv)
+_PRODUCTS = (operator.mul, operator.lshift, operator.pow)
+
+
+def _is_power_of_two(kind: Any) -> bool:
+    """Whether it is the type of a constant that is one."""
+    value = getattr(kind, "literal_value", 0)
+    return value > 0 and value.bit_count() == 1
 
 
 class WideOperator(Native):
@@ -36,13 +42,19 @@ class WideOperator(Native):
 
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         values = [context.cast(builder, value, kind, WIDE) for kind, value in args]
-        value = integers.calculate_wide(context, builder, self.op, values[0], values[-1])
+        op, last = self.op, args[-1][0]
+        if op is operator.mod and _is_power_of_two(last):  # As a mask, LLVM needs no high bits.
+            op, values[-1] = operator.and_, I128(last.literal_value - 1)
+        value = integers.calculate_wide(context, builder, op, values[0], values[-1])
+        if op is operator.mod and self.kind == types.int64 and present(last) != WIDE:
+            return builder.trunc(value, I64)
         return context.cast(builder, value, WIDE, self.kind)
 
 
 def edits(flow: Flow, result_is_masked: bool) -> dict[int, Any]:
     """By statement: a `WideOperator` to call instead, or the helper to load instead."""
-    plan = _Plan(flow, result_is_masked, (*_MASKS, *_DIVISIONS))
+    plan = _Plan(flow, result_is_masked, divides=False)
+    plan.wide |= _Plan(flow, result_is_masked, divides=True).wide
     found: dict[int, Any] = {}
     for statement in flow.body:
         if step := plan.int_operation(statement):
@@ -59,10 +71,13 @@ def edits(flow: Flow, result_is_masked: bool) -> dict[int, Any]:
 
 
 class _Plan:
-    """`ends` are the operators that count as bringing an int back within 64 bits."""
+    """Which ints are on their way to a mask, or if it `divides`, which products to a division.
 
-    def __init__(self, flow: Flow, result_is_masked: bool, ends: tuple[Any, ...]) -> None:
-        self.flow, self._result_is_masked, self._ends = flow, result_is_masked, ends
+    A plain sum is not worth that: `(x + dx) % width` took twice as long in 128 bits.
+    """
+
+    def __init__(self, flow: Flow, result_is_masked: bool, divides: bool) -> None:
+        self.flow, self._result_is_masked, self._divides = flow, result_is_masked, divides
         self.definitions = {s.target.name: s for s in flow.body if isinstance(s, ir.Assign)}
         self._helpers: dict[tuple[int, bool], _Plan] = {}
         self.free = {
@@ -109,7 +124,9 @@ class _Plan:
             op, operands = step
             if op is operator.and_ or (op in MODULAR and onward):
                 return set()
-            if op in self._ends or (op in GROWING and onward):
+            last = self.flow.kinds[operands[-1].name]
+            masks = op is operator.mod and (_is_power_of_two(last) or last == WIDE)
+            if masks or (self._divides and op in _DIVISIONS) or (op in GROWING and onward):
                 return {operands[-1].name}
         elif _is_copy(statement) and onward:
             return set()
@@ -124,7 +141,8 @@ class _Plan:
     def _grows(self, statement: Any) -> bool:
         from_wide = not self.wide.isdisjoint(read_by(statement))
         if step := self.int_operation(statement):
-            return step[0] in GROWING or (step[0] in MODULAR and from_wide)
+            grows = step[0] in (_PRODUCTS if self._divides else GROWING)
+            return grows or (step[0] in MODULAR and from_wide)
         if helper := self._helper(statement):
             returned = {s.value.name for s in helper.flow.body if isinstance(s, ir.Return)}
             return not helper.wide.isdisjoint(returned)
@@ -140,7 +158,9 @@ class _Plan:
             return None
         key = id(call), statement.target.name in self.free
         if key not in self._helpers:
-            self._helpers[key] = _Plan(self.flow.callees[id(call)][1], key[1], _MASKS)
+            self._helpers[key] = _Plan(
+                self.flow.callees[id(call)][1], key[1], self._divides and key[1]
+            )
         return self._helpers[key]
 
 
