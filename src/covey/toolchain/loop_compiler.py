@@ -374,6 +374,15 @@ def _copy(builder: Any, target: Any, source: Any, size: Any) -> None:
     builder.position_at_end(done)
 
 
+@_operation(structs.prefetch, _Array, gives=types.none)
+def _prefetch(builder: Any, array: Any) -> None:
+    arguments = [builder.bitcast(array, cgutils.voidptr_t), _I32(1), _I32(3), _I32(1)]
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments
+    )
+
+
 @_operation(structs.lowest, types.Integer, gives=types.int64)
 def _lowest(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.true_bit)

@@ -179,6 +179,10 @@ def copy(target: Bytes, source: Bytes, size: int) -> None:
     target[:size] = source[:size]
 
 
+def prefetch(array: Any) -> None:
+    """Begin to bring the start of an array into the cache. It may lie beyond the array's end."""
+
+
 def lowest(bits: int) -> int:
     """Return the number of the lowest bit that is set."""
     return (bits & -bits).bit_length() - 1

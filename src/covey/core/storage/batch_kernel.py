@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 
-from covey.core.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy
+from covey.core.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
 from covey.core.storage.addresses import Records
 from covey.core.storage.bits import Bits
 from covey.core.storage.homes import Homes
@@ -18,6 +18,7 @@ SPAWN, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(5)
 """What a kind of command does."""
 ROOM = 1024
 """The most ids in `Job.freed`, and pairs in `Job.log`."""
+_AHEAD = 6
 
 
 class Write(Struct):
@@ -83,10 +84,22 @@ def apply(job: Job, keys: Ints, entries: Ints, free: Ints, at: int, stop: int) -
     """Apply commands from `at` on. Return the first that was not applied, or `stop`."""
     job.ran = True
     while at < stop and job.freed_count < ROOM and job.log_count < ROOM:
+        if at + _AHEAD < stop:
+            _expect(job, entries[keys[at + _AHEAD] & SLOT_MASK :][1])
+        if job.free_count > _AHEAD:
+            _expect(job, free[job.free_count - _AHEAD])
         if not _apply_one(job, entries[keys[at] & SLOT_MASK :], free):
             break
         at += 1
     return at
+
+
+def _expect(job: Job, id: int) -> None:
+    """Waiting for these was half of a command's time in a world of 100,000."""
+    slot = id & SLOT_MASK
+    prefetch(job.ids[slot:])
+    prefetch(job.shape_of[slot:])
+    prefetch(job.place_of[slot:])
 
 
 def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
