@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import pygame
 import pytest
@@ -71,6 +72,17 @@ def test_closing_the_window_ends_the_run_after_one_more_step():
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     run.play(10, display)
     assert run.steps == 3
+
+
+@pytest.mark.parametrize(("fps", "longest"), [(60, 0.25), (0, 0.25), (2, 1.0)])
+def test_a_late_frame_hands_in_a_limited_time(monkeypatch, fps, longest):
+    start_unseen()
+    world = World()
+    world.resources.add(Window(size=(8, 8), fps=fps), transient=True)
+    display, an_hour_on = Display(world, "late"), time.perf_counter() + 3600
+    monkeypatch.setattr(time, "perf_counter", lambda: an_hour_on)
+    display.step()
+    assert (world.time.elapsed, world.time.tick) == (longest, 60 * longest)
 
 
 def test_a_restore_under_a_window_releases_keys_that_are_no_longer_down():

@@ -361,6 +361,16 @@ def test_a_child_keeps_up_with_its_pushed_parent_and_does_not_meet_it(world):
     assert len(world.resources[Contacts].pairs) == 1
 
 
+def test_a_step_climbs_each_link_of_a_chain_of_colliders_once_or_twice(world, monkeypatch):
+    link = world.spawn(Position(), Velocity(0, 10))
+    for _ in range(100):
+        link = world.spawn(Position(), Offset(2, 0), Collider(5, 5), parent=link)
+    climbs, parent = [], type(link).parent.fget
+    monkeypatch.setattr(type(link), "parent", property(lambda e: climbs.append(e) or parent(e)))
+    world.step()
+    assert 100 <= len(climbs) <= 200 and not len(world.resources[Contacts].pairs)
+
+
 @pytest.mark.parametrize("lost", [math.nan, math.inf, 1e300])
 def test_a_body_lost_in_space_harms_nobody(world, lost, recwarn):
     lay_floor(world)
