@@ -85,10 +85,7 @@ T = TypeVar("T")
 
 @dataclass
 class Input:
-    """The keys and buttons held down, in the order pressed, and where the pointer is.
-
-    It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Input]` does.
-    """
+    """The keys and buttons held down, in the order pressed, and where the pointer is."""
 
     __added_by__ = "covey.app.track_input(world)"
 

@@ -17,7 +17,7 @@ class Camera:
     """Shows the world's point `(x, y)` at the canvas's point `anchor`, enlarged by `zoom`.
 
     By default world and canvas coordinates are the same. With `follow`, each step moves `(x, y)`
-    to that entity. It is ordinary state, replaced by a load or restore: fetch it each time.
+    to that entity. It is ordinary state, which saves hold.
     """
 
     x: float = 0.0

@@ -141,7 +141,8 @@ class NativeRunner:
 
     def prepare(self) -> None:
         """Compile now. Before play, waiting stalls nothing."""
-        if self._is_due(stall=0.0):
+        is_unused = self._hot is not None and not self._store.bits(self._rows).count
+        if not is_unused and self._is_due(stall=0.0):
             (self._compiled or self._bind()).compile()
 
     def run(self, dt: float) -> None:

@@ -108,10 +108,7 @@ class Released:
 
 @dataclass
 class Actions:
-    """The bindings, and which actions are held.
-
-    It is ordinary state, replaced by a load or restore: fetch it each time, as `Res[Actions]` does.
-    """
+    """The bindings, and which actions are held."""
 
     __added_by__ = "kit.add_input(world, bindings)"
     __entries__ = "bindings"  # A load keeps the actions that its file has never heard of.
