@@ -27,7 +27,7 @@ from covey import (
     snapshot,
     where,
 )
-from covey.persist import codec
+from covey.persist import codec, record, replay
 from tests.interrupting import SOURCE, at_each_line
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Ping, Position
@@ -331,6 +331,43 @@ def test_the_handlers_of_an_entity_come_back_with_it(rewound):
         world.find("door").emit(Ping())
         subscription.cancel()
     assert heard == ["opened", Ping(), "opened"]
+
+
+def test_a_stored_subscription_still_ends_its_handler(rewound):
+    def setup(world):
+        heard = []
+        world.resources.add(Box(world.on(Ping, heard.append)))
+        return heard
+
+    world, heard = rewound(setup)
+    for _ in range(2):
+        world.emit(Ping())
+        world.resources[Box].value.cancel()
+    assert heard == [Ping()]
+
+
+def test_a_world_that_loads_its_own_save_keeps_what_play_held(path):
+    world = World()
+    world.step()
+    walk, run = [1], [2]
+    box, terrain = world.spawn(Box(walk))[Box], world.resources.add(Terrain(1))
+    save(world, path)
+    box.value, terrain.cost = run, 2
+    load(world, path, TYPES)
+    assert world.query(Box).single() is box and box.value is walk and (walk, run) == ([1], [2])
+    assert world.resources[Terrain] is terrain and terrain.cost == 1
+
+
+def test_a_constant_in_a_recorded_event_is_itself_in_the_replay(path):
+    world, heard = World(), []
+    world.on(object, heard.append)
+    with record(world, path):
+        world.emit(LAVA)
+        world.emit_after(0, Box([BY_NAME["swamp"]]))
+        world.step()
+    heard.clear()
+    replay(world, path, TYPES)
+    assert heard[-2] is LAVA and heard[-1].value[0] is BY_NAME["swamp"]
 
 
 def test_a_signal_that_play_connected_stays_through_a_load(path):

@@ -119,7 +119,8 @@ class StateCopier(_ValueCopier):
         origins = [
             (each, memo[id(each)])
             for each in self.originals
-            if identifiable[type(each)] and memo[id(each)] is not each
+            if (identifiable[type(each)] and memo[id(each)] is not each)
+            or type(each) is Subscription
         ]
         read = self._inside_the_self_made({id(copy) for _, copy in origins})
         # Such code may have put its own copy in a part of it, so no other can stand for that one.
@@ -218,7 +219,7 @@ class StateCopier(_ValueCopier):
         if cls is Timer and moving:
             return self._timer
         if cls is Subscription and moving:
-            return lambda subscription: ended_subscription()
+            return lambda subscription: self.remember(subscription, ended_subscription())
         usual = super().plan(cls)
         if not issubclass(cls, Behaviour):
             return usual

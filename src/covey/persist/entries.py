@@ -41,6 +41,7 @@ class Emit(_Entry, tag=3):
     id: Count
     bubble: bool
     raised: bool = False
+    constants: list[tuple[tuple[str, ...], Value]] = []
 
 
 class Replace(_Entry, tag=4):
@@ -85,6 +86,7 @@ class Call(_Entry, tag=9):
 
     graph: Graph
     call: Value
+    constants: list[tuple[tuple[str, ...], Value]] = []
 
 
 class Origin(_Entry, tag=10):

@@ -4,11 +4,12 @@ A load makes new objects. Where the program holds an old one, the old one takes 
 contents and its place in the state. That is so for an object that a module holds under an
 upper-case name, which is known by that name; and for one that setup made, which is known by its
 location. A file lists those of setup's objects that play has moved, so that none is given the
-contents of another.
+contents of another. A world that loads one of its own latest saves knows the objects of play too.
 """
 
 from __future__ import annotations
 
+import hashlib
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache, partial
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from covey.core.components.classes import Owned, last_owner, set_owner
-from covey.core.entities.held import DEEPEST, Identifiable, Location, Roots, parts_of
+from covey.core.entities.held import DEEPEST, Held, Identifiable, Location, Roots, parts_of
 from covey.core.entities.properties import Properties
 from covey.core.errors import DamageError
 from covey.core.events.signals import Signal
@@ -33,10 +34,12 @@ from covey.persist.copying import LenientComparer
 from covey.persist.decoding import Decoder
 from covey.persist.encoding import Encoder
 from covey.persist.references import fixed_parts
-from covey.persist.save_model import Description
+from covey.persist.save_model import Description, Value
 from covey.persist.state import Identities, Path, State, resources_of, uncollected
 from covey.persist.tables import check_size
 from covey.world import World, internals
+
+_SAVES_REMEMBERED = 4
 
 
 class Finder:
@@ -51,7 +54,7 @@ class Finder:
     @classmethod
     def in_world(cls, world: World) -> Finder:
         store = internals(world).store
-        return cls(resources_of(world), store.parts, store.properties.by_id)
+        return cls(resources_of(world), store.objects_by_entity(), store.properties.by_id)
 
     @classmethod
     def in_state(cls, state: State) -> Finder:
@@ -110,7 +113,17 @@ def describe_identities(
     it.views = [[(encode(array), at, step) for array, at, step in each] for each in known.views]
 
 
-def read_identities(it: Description, decoder: Decoder) -> Identities:
+def remember_save(world: World, description: Any, held: list[Held]) -> None:
+    """Note what the program held when it saved the description that has these bytes."""
+    saves, key = internals(world).caches.setdefault(Held, {}), hashlib.sha256(description).digest()
+    saves.pop(key, None)
+    saves[key] = held
+    if len(saves) > _SAVES_REMEMBERED:
+        del saves[next(iter(saves))]
+
+
+def read_identities(world: World, data: Any, it: Description, decoder: Decoder) -> Identities:
+    """Return those of a description, whose bytes are `data`."""
     value, size = decoder.value, 0
     views = [[View(value(array), at, step) for array, at, step in each] for each in it.views]
     for group in views:
@@ -120,7 +133,28 @@ def read_identities(it: Description, decoder: Decoder) -> Identities:
     check_size(size)
     constants = [(path, value(each)) for path, each in it.constants]
     moved = None if it.moved is None else [(path, value(each)) for path, each in it.moved]
-    return Identities(constants, moved, views, decoder.classes())
+    own = internals(world).caches.get(Held, {}).get(hashlib.sha256(data).digest(), ())
+    return Identities(constants, moved, views, decoder.classes(), own)
+
+
+def constants_in(encoder: Encoder) -> list[tuple[Path, Value]]:
+    """Return the constants among the values of an event."""
+    values = set(map(id, encoder.originals()))
+    found = _constants(set(map(type, encoder.originals())), DEEPEST if len(values) > 1 else 0)
+    return [(path, encoder.encode(each, str)) for path, each in found if id(each) in values]
+
+
+def with_constants(world: World, decoder: Decoder, value: Value, paths: list[Any]) -> Any:
+    """Return a decoded event with the constants, as they are, in place of their copies."""
+    root, swaps = [decoder.value(value)], {}
+    if paths:
+        names, follow = dict(_named(decoder.classes())), Finder((), {}, {}).follow
+        for path, each in paths:
+            old, new = follow(names.get(path[:2]), path[2:]), decoder.value(each)
+            if type(old) is type(new):
+                swaps[id(new)] = old
+        substitute(root, swaps, Identifiable(), fixed_parts(world).values())
+    return root[0]
 
 
 def reunited(world: World, state: State, added: Collection[type] = ()) -> State:
@@ -133,6 +167,7 @@ def reunited(world: World, state: State, added: Collection[type] = ()) -> State:
     with uncollected():
         pairs = _Pairs(state.identities, Finder.in_state(state))
         pairs.add_constants()
+        pairs.add_own()
         pairs.add_setup(world, added)
         pairs.add_connections(world)
         for views in state.identities.views:
@@ -159,6 +194,10 @@ class _Pairs:
         for path, new in self._identities.constants:
             if self._add(old := self._finder.follow(names.get(path[:2]), path[2:]), new):
                 self._constants.append((old, new))
+
+    def add_own(self) -> None:
+        for held in self._identities.own:
+            self._add(held.get(), self._finder.at(held.location))
 
     def add_setup(self, world: World, added: Collection[type]) -> None:
         internals(world).end_setup()
@@ -242,7 +281,7 @@ def _path(location: Location) -> Path:
     return str(location.id), f"[{key!r}]" if isinstance(key, str) else name_of(key), *location.steps
 
 
-def _constants(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
+def _constants(classes: Collection[type], deepest: int = DEEPEST) -> Iterator[tuple[Path, Any]]:
     """Give the program's upper-case objects, and what those hold, each by its shortest path."""
     identifiable, seen = Identifiable(), set()
     work: list[tuple[Path, Any]] = list(_named(classes)) if classes else []
@@ -253,7 +292,7 @@ def _constants(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
             if cls is not tuple:
                 yield path, value
             is_container = native_base(cls) is not object
-            if len(path) < DEEPEST and (is_container or cls in classes or _is_mine(cls.__module__)):
+            if len(path) < deepest and (is_container or cls in classes or _is_mine(cls.__module__)):
                 work += [((*path, step), part) for step, part in parts_of(value).items()]
 
 
@@ -264,10 +303,7 @@ def _named(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
     """
     packages = {cls.__module__.partition(".")[0] for cls in classes if not is_own(cls)}
     packages -= {*sys.stdlib_module_names, "numpy", "pygame", "covey"}
-    inside = tuple(f"{package}." for package in packages)
-    names = [n for n in list(sys.modules) if _is_mine(n) or n in packages or n.startswith(inside)]
-    # A module comes after those that it imports, but the script comes first.
-    for module in sorted(names, key="__main__".__eq__):
+    for module in _own_modules(tuple(sys.modules), frozenset(packages)):
         members = dict(getattr(sys.modules.get(module), "__dict__", {}))
         label = _label(module, members)
         for name, value in members.items():
@@ -276,6 +312,13 @@ def _named(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
                 yield from (((label, f"{name}.{k}"), v) for k, v in own if k.isupper())
             elif name.isupper():
                 yield (label, name), value
+
+
+@lru_cache(maxsize=16)
+def _own_modules(every: tuple[str, ...], packages: frozenset[str]) -> list[str]:
+    found = [name for name in every if _is_mine(name) or name.partition(".")[0] in packages]
+    # A module comes after those that it imports, but the script comes first.
+    return sorted(found, key="__main__".__eq__)
 
 
 def _label(module: str, members: dict[str, Any]) -> str:

@@ -130,7 +130,7 @@ def rebuild(world: World, chunks: Chunks, registry: TypeRegistry) -> State:
     handles = [*references.handles.values()]
     absent = Absent(it.removed, it.unsure)
     state = State(contents, resources, wiring, handles, sections, absent)
-    state.identities = read_identities(it, decoder)
+    state.identities = read_identities(world, chunks[0][1].data, it, decoder)
     return state
 
 

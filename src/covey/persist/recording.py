@@ -18,6 +18,7 @@ from covey.persist.describing import describe
 from covey.persist.encoding import Encoder
 from covey.persist.entries import Entry
 from covey.persist.files import END, RECORDING, Chunk, ChunkWriter, PathLike, checked_path, writing
+from covey.persist.identities import constants_in
 from covey.persist.save_model import Node
 from covey.persist.state import Journal, State, Wiring, check_at_rest, journal_of, put_in, wake
 from covey.world import World, internals
@@ -108,7 +109,8 @@ class Recorder(Journal):
     def emitted(self, event: object, id: int, bubble: bool) -> None:
         encoder = Encoder(self._world)
         value = encoder.encode(event, "the recording's input".__str__)
-        self._begin(entry := entries.Emit(encoder.graph, value, id, bool(bubble)))
+        entry = entries.Emit(encoder.graph, value, id, bool(bubble), False, constants_in(encoder))
+        self._begin(entry)
         try:
             self._bus.inside(self._bus.emit, event, id, bubble)
         except (Exception, SystemExit):
@@ -120,7 +122,7 @@ class Recorder(Journal):
     def called(self, call: tuple[object, ...]) -> None:
         encoder = Encoder(self._world)
         value = encoder.encode(call, "the recording's input".__str__)
-        self._begin(entries.Call(encoder.graph, value))
+        self._begin(entries.Call(encoder.graph, value, constants_in(encoder)))
         self._end()
 
     def step_begins(self, dt: float) -> None:

@@ -25,11 +25,12 @@ from covey.persist.decoding import Decoder
 from covey.persist.describing import describe
 from covey.persist.entries import Entry
 from covey.persist.files import RECORDING, PathLike, checked_path, read_file, reading
+from covey.persist.identities import with_constants
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import description_of, rebuild
 from covey.persist.recording import check_free, fingerprint
 from covey.persist.references import References
-from covey.persist.save_model import Graph, Value
+from covey.persist.save_model import Value
 from covey.persist.state import Journal, Restored, State, put_in, put_in_and_wake, wake
 from covey.persist.updates import with_additions
 from covey.systems.timers import Timer
@@ -110,16 +111,17 @@ class _RecordingFile:
         with reading(self.path, RECORDING):
             return self._event(entry) if isinstance(entry, entries.Emit) else self._call(entry)
 
-    def _decoded(self, graph: Graph, value: Value) -> Any:
-        return Decoder(graph, self._registry, References(self._world, in_place=True)).value(value)
+    def _decoded(self, entry: entries.Emit | entries.Call, value: Value) -> Any:
+        decoder = Decoder(entry.graph, self._registry, References(self._world, in_place=True))
+        return with_constants(self._world, decoder, value, entry.constants)
 
     def _event(self, entry: entries.Emit) -> tuple[int, Callable[[], object]]:
-        event, bus = self._decoded(entry.graph, entry.event), internals(self._world).store.bus
+        event, bus = self._decoded(entry, entry.event), internals(self._world).store.bus
         return entry.id, partial(bus.emit, as_event(event), entry.id, entry.bubble)
 
     def _call(self, entry: entries.Call) -> tuple[int, Callable[[], object]]:
         world = self._world
-        match self._decoded(entry.graph, entry.call):
+        match self._decoded(entry, entry.call):
             case "set_state", Enum() as member:
                 return 0, partial(world.states.set, member)
             case "start_timer", int(id), float(seconds), event, bool(repeat):

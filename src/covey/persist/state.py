@@ -5,14 +5,14 @@ from __future__ import annotations
 import dataclasses
 import gc
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour, bind_again, bind_order
-from covey.core.entities.held import Attachments
+from covey.core.entities.held import Attachments, Held
 from covey.core.entities.store import Store
 from covey.core.errors import CoveyRuntimeError, Failures
 from covey.core.events.subscriptions import end_subscriptions
@@ -61,6 +61,8 @@ class Identities(NamedTuple):
     views: list[list[View]]
     classes: set[type]
     """Those that the state holds."""
+    own: Sequence[Held] = ()
+    """What the program held when it made this save, if that was lately and with this world."""
 
 
 @dataclass

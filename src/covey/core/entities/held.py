@@ -125,7 +125,8 @@ def find_held(store: Store, resources: dict[type, Any], fixed: Iterable[object])
     search = _Search(fixed)
     for cls, resource in resources.items():
         search.note(Location(0, cls), resource)
-    tables = [search.note_roots(each) for each in (store.parts, store.properties.by_id)]
+    roots = store.objects_by_entity(), store.properties.by_id
+    tables = list(map(search.note_roots, roots))
     search.look_inside([0] * len(resources), list(resources), list(resources.values()))
     for columns in tables:
         search.look_inside(*columns)
@@ -229,8 +230,7 @@ class Attachments(NamedTuple):
 
     @classmethod
     def of(cls, store: Store) -> Attachments:
-        handles = {key: pool.handles.by_id.copy() for key, pool in store.pools.items()}
-        return cls(store.bus.by_entity.copy(), handles)
+        return cls(store.bus.by_entity.copy(), store.handles_by_class())
 
     def put_back(self, store: Store) -> None:
         """Revive those whose entity and component are there, and have no others."""

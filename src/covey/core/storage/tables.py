@@ -172,6 +172,14 @@ class Tables(Ids):
         """Return the ids of the entities that have an object component."""
         return self.parts.keys()
 
+    def objects_by_entity(self) -> dict[int, dict[Any, Any]]:
+        """Return each holder's object components by class, in dicts that are not to be changed."""
+        return self.parts
+
+    def handles_by_class(self) -> dict[type, dict[int, Any]]:
+        """Return the handles that have been made, by class and id."""
+        return {cls: pool.handles.by_id.copy() for cls, pool in self.pools.items()}
+
     def behaviours(self) -> list[Any]:
         """Return every behaviour that is on an entity."""
         classes = self.life_cycles
