@@ -64,10 +64,10 @@ class ResourceTable:
 
     __slots__ = (
         "canvas",
+        "defaults",
         "names_at_setup",
         "offered",
         "setup",
-        "spares",
         "transient",
         "unsure",
         "values",
@@ -85,7 +85,7 @@ class ResourceTable:
         """All that the world has had, so that a save can tell what it has lost."""
         self.unsure: list[str] = []
         """The names of those that a save of format 1 lacked, by play or by its age."""
-        self.spares: dict[type, Callable[[], Any]] = {}
+        self.defaults: dict[type, Callable[[], Any]] = {}
         """What makes each of those, should it turn out to be needed."""
         self.names_at_setup: dict[int, str] = {}
 
@@ -107,7 +107,7 @@ class ResourceTable:
     def find(self, base: type, needed: bool = False) -> Any:
         """Return the resource of this class, else the first added of a subclass, else None.
 
-        One that is `needed`, so that None would be an error, may be a spare.
+        One that is `needed`, so that None would be an error, may be one of the `defaults`.
         """
         if self.canvas is not None and matches(type(self.canvas), base):
             return self.canvas
@@ -115,7 +115,7 @@ class ResourceTable:
         if found is not None:
             return found
         found = next((value for cls, value in self.values.items() if matches(cls, base)), None)
-        for cls, make in self.spares.items() if found is None and needed else ():
+        for cls, make in self.defaults.items() if found is None and needed else ():
             if matches(cls, base) and cls not in self.offered:
                 found = self.values[cls] = make()
                 self.offered.add(cls)

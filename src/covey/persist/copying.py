@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, count, repeat
+from operator import itemgetter, setitem
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components.classes import last_owner, set_owner
+from covey.core.components.classes import SELF, Owned, last_owner, set_owner, set_owners
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
 from covey.core.entities.held import Attachments, Identifiable
@@ -20,7 +22,7 @@ from covey.core.errors import CoveyTypeError
 from covey.core.events.subscriptions import Subscription, ended_subscription
 from covey.core.query.query import Query, query_parts
 from covey.core.reflect.attributes import Attributes
-from covey.core.reflect.columns import ColumnCopier, Copies
+from covey.core.reflect.columns import ColumnCopier, Copies, for_each
 from covey.core.reflect.copying import Copier, same
 from covey.core.reflect.refilling import can_refill
 from covey.core.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
@@ -28,7 +30,6 @@ from covey.core.storage.sections import Rows, SectionState
 from covey.core.storage.snapshot import Parts
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
-from covey.persist.components import Components
 from covey.persist.references import References, fixed_parts
 from covey.persist.state import (
     State,
@@ -37,6 +38,50 @@ from covey.persist.state import (
 from covey.systems.changed.values import Comparer
 from covey.systems.timers import Timer, timer_parts
 from covey.world import World, internals
+
+
+class Components:
+    """A copy of every object component, from which any number of others can be made."""
+
+    __slots__ = ("_bound", "_columns", "_groups")
+
+    def __init__(self, parts: Parts, bound: list[Behaviour], copier: ColumnCopier) -> None:
+        """`bound` lists the behaviours among them, in an order to be kept."""
+        ids_by_keys: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+        for_each(list.append, map(ids_by_keys.__getitem__, map(tuple, parts.values())), parts)
+        by_class: dict[type, list[Any]] = defaultdict(list)
+        self._groups: list[tuple[dict[Any, Any], list[int], list[Any]]] = []
+        """For the entities with the same classes in the same order: those, the ids, and them."""
+        for keys, ids in ids_by_keys.items():
+            entries = list(map(parts.__getitem__, ids))
+            self._groups.append((dict.fromkeys(keys), ids, list(map(itemgetter(SELF), entries))))
+            for cls in keys[1:]:
+                by_class[cls] += map(itemgetter(cls), entries)
+        places = dict(zip(map(id, _behaviours(by_class)), count()))
+        self._bound = list(map(places.__getitem__, map(id, bound)))
+        self._columns = {cls: copier.instances(cls, each) for cls, each in by_class.items()}
+
+    def make(self, copier: Copier, copies: Copies) -> tuple[Parts, list[Behaviour]]:
+        """Return copies by entity, and the behaviours among them in their order."""
+        by_class = {cls: column.make(copier, copies) for cls, column in self._columns.items()}
+        unplaced = {cls: iter(each) for cls, each in by_class.items()}
+        parts: Parts = {}
+        for blank, ids, entities in self._groups:
+            if copier.rebinds:
+                entities = list(map(copier.copy, entities))
+            entries = list(map(dict.copy, repeat(blank, len(ids))))
+            for cls in blank:
+                for_each(setitem, entries, repeat(cls), entities if cls is SELF else unplaced[cls])
+                if issubclass(cls, Owned):
+                    owned = list(map(itemgetter(cls), entries))
+                    adopt = partial(set_owners, owned, entities)
+                    adopt() if copier.rebinds else copier.refills.append(adopt)
+            parts.update(zip(ids, entries, strict=True))
+        return parts, list(map([*_behaviours(by_class)].__getitem__, self._bound))
+
+
+def _behaviours(by_class: dict[type, list[Any]]) -> Iterator[Behaviour]:
+    return chain.from_iterable(each for cls, each in by_class.items() if issubclass(cls, Owned))
 
 
 class _ValueCopier(Copier):
@@ -182,7 +227,7 @@ class StateCopier(_ValueCopier):
             state,
             contents=dataclasses.replace(state.contents, parts=parts),
             resources=list(map(self.copy, state.resources)),
-            wiring=Wiring(behaviours, state.wiring.places),
+            wiring=Wiring(behaviours, state.wiring.ranks),
             sections={name: self._section(each) for name, each in state.sections.items()},
             handles=list(self._references.handles.values()),
         )

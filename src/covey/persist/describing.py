@@ -114,7 +114,7 @@ def _describe(world: World, wiring: Wiring | None, encoder: Encoder, canonical: 
         clock=(clock.fixed_dt, clock.scale, clock.tick, clock.elapsed, clock.lost, clock.backlog),
         random=split_random(world.random),
         bound=encoded(wiring.behaviours, ""),
-        places=list(wiring.places.items()),
+        places=list(wiring.ranks.items()),
     )
     description.sections, arrays = describe_sections(world, encoder)
     if not canonical:

@@ -26,8 +26,7 @@ from covey.core.events.signals import Signal
 from covey.core.events.subscriptions import Subscription
 from covey.core.reflect.attributes import attributes_of, native_base
 from covey.core.reflect.columns import Copies
-from covey.core.reflect.refilling import can_refill, refill
-from covey.core.reflect.substituting import substitute
+from covey.core.reflect.refilling import can_refill, refill, substitute
 from covey.persist.arrays import View, laid_over, shared_memory
 from covey.persist.classes import is_library, is_own, name_of
 from covey.persist.copying import LenientComparer

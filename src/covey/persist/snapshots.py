@@ -27,7 +27,7 @@ from covey.persist.state import (
     uncollected,
     wiring_of,
 )
-from covey.persist.updates import with_spares
+from covey.persist.updates import with_defaults
 from covey.systems.clock import Clock
 from covey.world import World, internals
 
@@ -137,4 +137,4 @@ def restore(world: World, snap: Snapshot) -> None:
         raise CoveyTypeError(
             f"restore() takes what snapshot() returned, not {snap!r}. For a file, use load()."
         )
-    replace(world, lambda: reunited(world, with_spares(world, snap._state_for(world))), snap)
+    replace(world, lambda: reunited(world, with_defaults(world, snap._state_for(world))), snap)

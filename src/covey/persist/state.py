@@ -37,8 +37,8 @@ class Wiring(NamedTuple):
 
     behaviours: list[Behaviour]
     """In the order bound."""
-    places: dict[int, list[int]]
-    """By entity, or 0 for the world: see `Listeners.places`."""
+    ranks: dict[int, list[int]]
+    """By entity, or 0 for the world: see `Listeners.ranks`."""
 
 
 class Absent(NamedTuple):
@@ -74,7 +74,7 @@ class State:
     """Held in fields, and to come alive with the contents."""
     sections: dict[str, SectionState]
     absent: Absent
-    spares: dict[type, Callable[[], Any]] = dataclasses.field(default_factory=dict)
+    defaults: dict[type, Callable[[], Any]] = dataclasses.field(default_factory=dict)
     identities: Identities | None = None
     """None if the program's own objects are in the state already."""
     refills: list[Callable[[], object]] = dataclasses.field(default_factory=list)
@@ -169,8 +169,8 @@ def section_states(world: World, *, for_file: bool = True) -> dict[str, SectionS
 def wiring_of(store: Store) -> Wiring:
     behaviours = sorted(store.behaviours(), key=bind_order)
     listeners = {0: store.bus.listeners, **store.bus.by_entity} if behaviours else {}
-    places = {id: each.places() for id, each in listeners.items()}
-    return Wiring(behaviours, {id: places[id] for id in sorted(places) if any(places[id])})
+    ranks = {id: each.ranks() for id, each in listeners.items()}
+    return Wiring(behaviours, {id: ranks[id] for id in sorted(ranks) if any(ranks[id])})
 
 
 def replace(world: World, produce: Callable[[], State], snapshot: object | None = None) -> None:
@@ -224,7 +224,7 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
             each.put_back(store)
         table.values.clear()
         table.values.update(merged)
-        table.offered, table.unsure, table.spares = offered, unsure, state.spares
+        table.offered, table.unsure, table.defaults = offered, unsure, state.defaults
         parts.waking = calls
 
     carry_out(store, (refill, commit, *sections, commit_the_rest))
@@ -234,11 +234,11 @@ def _calls_after(world: World, state: State, announce: bool) -> deque[Callable[[
     store = internals(world).store
 
     def arrange() -> None:
-        for id, places in state.wiring.places.items():
+        for id, ranks in state.wiring.ranks.items():
             if (
                 listeners := store.bus.by_entity.get(id) if id else store.bus.listeners
             ) is not None:
-                listeners.arrange(places)
+                listeners.arrange(ranks)
 
     calls: deque[Callable[[], object]] = deque()
     calls += [partial(hooks.replay_rows, store, *each) for each in hooks.resettable(store)]

@@ -56,15 +56,15 @@ def with_additions(world: World, state: State) -> State:
         copier = _SetupCopier(world, state)
         state.resources = [*state.resources, *map(copier.resource, new)]
         copier.warn()
-    return reunited(world, with_spares(world, state), new)
+    return reunited(world, with_defaults(world, state), new)
 
 
-def with_spares(world: World, state: State) -> State:
+def with_defaults(world: World, state: State) -> State:
     """Give a state today's resources for those that it is unsure of, to be added when needed."""
     setup = internals(world).end_setup()
     unsure = state.absent.unsure
 
-    def spare(cls: type) -> Callable[[], Any]:
+    def default(cls: type) -> Callable[[], Any]:
         def make() -> Any:
             copier = _SetupCopier(world, None)
             made = copier.resource(cls)
@@ -73,7 +73,7 @@ def with_spares(world: World, state: State) -> State:
 
         return make
 
-    state.spares = {cls: spare(cls) for cls in setup if name_of(cls) in unsure}
+    state.defaults = {cls: default(cls) for cls in setup if name_of(cls) in unsure}
     return state
 
 

@@ -62,21 +62,21 @@ class Listeners:
             route = self._routes[cls] = tuple(sorted(found, key=found.__getitem__))
         return route
 
-    def places(self) -> list[int]:
+    def ranks(self) -> list[int]:
         """Return where the ordinary handlers stand among those that `on_bind` made.
 
         A load subscribes the behaviours' handlers anew, and keeps the others. To put them back in
         one order, each of the others is given the number of behaviours' handlers before it.
         """
         others = [n for n, (_, each) in enumerate(self._in_order()) if not each.binder]
-        return [place - number for number, place in enumerate(others)]
+        return [rank - number for number, rank in enumerate(others)]
 
-    def arrange(self, places: list[int]) -> None:
-        """Put the handlers back as `places` found them, after behaviours have subscribed anew."""
+    def arrange(self, ranks: list[int]) -> None:
+        """Put the handlers back as `ranks` found them, after behaviours have subscribed anew."""
         every = self._in_order()
         order = [pair for pair in every if pair[1].binder]
         for number, pair in enumerate(pair for pair in every if not pair[1].binder):
-            order.insert(places[number] + number if number < len(places) else len(order), pair)
+            order.insert(ranks[number] + number if number < len(ranks) else len(order), pair)
         for cls, subscription in order:
             self._by_class[cls][subscription] = next(self._serial)
         self._routes.clear()
