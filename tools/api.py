@@ -36,7 +36,7 @@ HANDED_OUT = {
     "covey": [
         "core.entities.spawning.Spawned",
         "systems.parameters.links.Neighbours",
-        "systems.parameters.metric.Offset",
+        "spatial.space.Offset",
         "systems.states.States",
     ],
     "covey.batch": ["batch.collecting.Collector"],

@@ -31,11 +31,11 @@ from covey.core.rng import Rng
 from covey.spatial.space import Space
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
-from covey.systems.parameters.events import Events
 from covey.systems.parameters.links import Links
 from covey.systems.parameters.live_near import LiveNear
 from covey.systems.parameters.lookup import Lookup
 from covey.systems.parameters.near import Near
+from covey.systems.parameters.world import Events
 from covey.systems.signature import where
 from covey.systems.states import During, Entered, Exited
 from covey.systems.timers import Timer

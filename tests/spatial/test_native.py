@@ -35,10 +35,10 @@ for world in World(), World():
     world.step()
 """
 HEAT = """
-from covey.spatial import build, metric, search as kernels
+from covey.spatial import grids, metric, search as kernels
 from covey.toolchain import loops
 loops.HOT_SECONDS = loops.FREE_SHARE = 0
-while not all(metric.loop(each).current() for each in (build.build, kernels.find_flat)):
+while not all(metric.loop(each).current() for each in (grids.build, kernels.find_flat)):
     search()
     __import__("time").sleep(0.02)
 """

@@ -27,6 +27,11 @@ HEADER = 13
 _WIDTH = 24  # So that two buffers never share a cache line.
 _KEPT_BYTES = 2**20
 
+NO_RESERVING = (
+    "commands.reserve() cannot be used in a parallel system, as the ids would depend on which "
+    "thread came first. Use commands.spawn(), or remove parallel=True."
+)
+
 
 class CommandKind(NamedTuple):
     """A verb, and the numbers that the call graph gives to the classes involved."""

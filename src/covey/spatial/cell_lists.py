@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in
-from covey.spatial.build import extent
+from covey.spatial.grids import extent
 from covey.spatial.kd_tree import (
     FREE_TESTS,
     NEAREST_IN_TREE,

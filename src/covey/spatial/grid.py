@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey.core.errors import CoveyValueError
 from covey.core.reflect.introspection import has_masked_values
-from covey.spatial.index import Index
-from covey.spatial.searchable import query_for
+from covey.spatial.index import Index, query_for
 from covey.spatial.space import Geometry, Space, checked_size
 
 

@@ -1,19 +1,100 @@
-"""The neighbour index as a Python object: it owns the memory and calls the kernels."""
+"""The two neighbour indexes as Python objects: each owns its tables, and calls the kernels."""
 
+import ctypes
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from covey.core.errors import CoveyValueError
-from covey.spatial import build, metric, search
-from covey.spatial.layout import RECORD, Tables
+from covey.core.storage.slots import SLOT_MASK
+from covey.spatial import cell_lists, grids, kd_tree, metric, search
+from covey.spatial.cell_lists import BIRTH, CROWDING, POSITIONS, WHOLE, Lists
+from covey.spatial.grids import RECORD, Tables
+from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.metric import BATCH, LANES
-from covey.spatial.searchable import Batch, Searchable, pointer, query_for
 from covey.spatial.space import PLANE, Geometry
+
+NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
+
+Batch = ctypes.c_int32 * metric.BATCH_ROOM
+Query = ctypes.c_double * metric.QUERY
+
+
+POINT_SECONDS = 4e-6
+"""About what Python takes to index a point. Whoever indexes many will search as much."""
+
+
+class Searchable:
+    """A struct of flat arrays, which kernels take as their first argument."""
+
+    def __init__(self, geometry: Geometry, tables: metric.Points) -> None:
+        self.geometry = geometry
+        self.tables: Any = tables
+        self._points = 0
+        """About how many it holds."""
+        _, sides, periods, limits = geometry
+        girth = sum(period for period in periods if period < math.inf)
+        space = np.zeros(metric.SPACE)
+        space[: metric.OWN] = *periods, *sides, *limits, geometry.deep, girth
+        tables.update(space=space, tally=np.zeros(kd_tree.TALLY, np.int64))
+
+    def _allocate(self, count: int, **sizes: int) -> None:
+        """Make anew these arrays, and those of `Points` for members numbered below `count`."""
+        nodes = kd_tree.nodes_for(count)
+        sizes |= {"points": 2 * (count + metric.LANES), "depths": count * self.geometry.deep}
+        sizes |= {"members": count, "leaves": count, "split_keys": count}
+        sizes |= {"boxes": kd_tree.BOX * nodes, "least_ids": nodes}
+        kinds = [self.tables.array(name).dtype for name in sizes]
+        lengths = [size * kind.itemsize for size, kind in zip(sizes.values(), kinds, strict=True)]
+        # One block: with separate arrays, page faults made a new Grid four times as slow.
+        block, start = np.empty(sum(lengths) + 64 * len(lengths), np.uint8), 0
+        for name, length in zip(sizes, lengths, strict=True):
+            self.tables.put(name, block[start : start + length])
+            start += length + -length % 64
+
+    def _kernel(self, kernel: Callable[..., int], weight: int = 1) -> Callable[..., int]:
+        """`weight` is its cost over all points, as a multiple of indexing them."""
+        loop = metric.loop(kernel)
+        if machine := loop.current():
+            return machine
+        loop.expect(self._points * weight * POINT_SECONDS)
+        return loop
+
+    @property
+    def stray(self) -> int:
+        """The id of a point that lay beyond the geometry's limits when it was filled, or 0."""
+        return int(self.tables.tally[kd_tree.STRAY])
+
+    def _found(self, kernel: Callable[..., int], query: Any, skip: int = 0) -> NDArray[np.int32]:
+        """All that a `find` kernel gives for a query."""
+        run, batch, found = self._kernel(kernel), Batch(), bytearray()
+        while query[metric.STAGE] != metric.DONE:
+            found += memoryview(batch)[: run(self.tables, query, batch, skip)]
+        return np.frombuffer(found, np.int32)
+
+    def offset(self, place: int, query: Any) -> metric.Triple:
+        """The shortest way to a point from the centre of a query that has been searched."""
+        tables, (x, y, z) = self.tables, query[:3]
+        dz = tables.depths[place] - z if self.geometry.deep else 0.0
+        straight = tables.points[2 * place] - x, tables.points[2 * place + 1] - y, dz
+        return metric.offset(straight, self.geometry.periods)
+
+
+def pointer(array: NDArray[Any]) -> Any:
+    """An array of places or of indexes, as a kernel takes it on either side."""
+    element = ctypes.c_int32 if array.itemsize == 4 else ctypes.c_int64
+    return ctypes.cast(array.ctypes.data, ctypes.POINTER(element))
+
+
+def query_for(x: float, y: float, z: float, radius: float, square: bool = False) -> Any:
+    if radius < 0:
+        raise CoveyValueError(NEGATIVE_RADIUS)
+    return Query(float(x), float(y), float(z), float(radius), bool(square))
+
 
 MOST_POINTS = 500_000_000
 """Places and cells are numbered in 32 bits."""
@@ -62,9 +143,9 @@ class Index(Searchable):
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
         tables.update(given=given, ids=self.ids)
         if not self._flat:
-            self._kernel(build.split)(tables, count)
+            self._kernel(grids.split)(tables, count)
         # The room follows from the count, not the capacity: the order must not depend on history.
-        self.count = self._kernel(build.build)(tables, count, *room_for(count))
+        self.count = self._kernel(grids.build)(tables, count, *room_for(count))
         tables.put("given", self._own_given)  # So as not to keep the caller's array.
         if self.geometry.deep:
             depths = tables.array("depths")[: self.count]
@@ -85,15 +166,15 @@ class Index(Searchable):
         if self._capacity // 4 <= count <= self._capacity:
             return
         capacity = count if self._capacity < 0 else count + count // 4
-        grids, cells = room_for(capacity)
+        grid_room, cells = room_for(capacity)
         self._capacity = -1  # Until all is in place.
         self._allocate(
             capacity,
             order=capacity,
             starts=cells,
             children=cells,
-            frames=grids * RECORD,
-            links=grids * RECORD,
+            frames=grid_room * RECORD,
+            links=grid_room * RECORD,
             given_depths=capacity * self.geometry.deep,
             loose=capacity,
             keys=capacity,
@@ -131,7 +212,7 @@ class Index(Searchable):
         pieces = map(_pieces, map(float, low), map(float, high), self.geometry.periods)
         for box in itertools.product(*pieces):
             (x0, x1), (y0, y1), depths = box
-            first, last = (build.slab_of(space, z) if self.geometry.deep else 0 for z in depths)
+            first, last = (grids.slab_of(space, z) if self.geometry.deep else 0 for z in depths)
             for root in range(first * RECORD, last * RECORD + 1, RECORD):
                 places = self._near_box(root, x0, y0, x1, y1)
                 inside = np.ones(len(places), bool)
@@ -176,7 +257,7 @@ class Index(Searchable):
 
 def room_for(count: int) -> tuple[int, int]:
     """The most grids and cells for `count` points: enough for all to lie six grids deep."""
-    return count // 8 + 1, 3 * count + build.cell_allowance(0)
+    return count // 8 + 1, 3 * count + grids.cell_allowance(0)
 
 
 def _pieces(low: float, high: float, period: float) -> list[tuple[float, float]]:
@@ -189,3 +270,102 @@ def _pieces(low: float, high: float, period: float) -> list[tuple[float, float]]
         return [(0.0, period)] if low < high else []
     start, stop = metric.fold(low, period), metric.fold(high, period)
     return [(start, stop)] if start <= stop else [(start, period), (0.0, stop)]
+
+
+MOST_SLOTS = 60_000_000
+"""Cells are numbered in 32 bits."""
+
+NOT_A_GRID = (
+    "{}(...) is for grids. The coordinates of {} must be ints, "
+    "and a side that wraps must be a whole number."
+)
+UNBOUNDED = "random_empty needs a Space with finite sides. Add one, as in Space((100, 100))."
+FULL = "The grid is full, so random_empty has no cell to give. Use fewer agents or a larger Space."
+
+
+class LiveIndex(Searchable):
+    """`whole` says that every position is a whole number. `classes` is for `Lists.records`."""
+
+    def __init__(self, geometry: Geometry, whole: bool, classes: int = 0) -> None:
+        super().__init__(geometry, Lists())
+        self.whole, self._classes = whole, classes
+        self._slots = 0
+
+    def reserve(self, slots: int) -> None:
+        """Make room for slots below this. Machine code may then fill the tables."""
+        if slots <= self._slots:
+            return
+        if slots > MOST_SLOTS:
+            raise CoveyValueError(f"LiveNear works in worlds of up to {MOST_SLOTS:,} slots.")
+        geometry = self.geometry
+        positions = geometry.cell_count if self.whole else 0
+        lattice = min(positions, cell_lists.SPARE_CELLS + cell_lists.CELLS_A_POINT * slots)
+        self._slots = 0  # Until all is in place.
+        self._allocate(
+            slots,
+            **dict.fromkeys(("following", "preceding", "homes", "ranks", "ids", "seen"), slots),
+            heads=max(lattice, 8 * slots + 16) + LANES,
+            records=slots * self._classes,
+        )
+        lists = self.tables
+        lists.update(state=np.zeros(cell_lists.STATE, np.int64), doomed=np.zeros(slots, np.uint8))
+        lists.state[WHOLE], lists.state[POSITIONS] = self.whole, positions
+        self._slots = slots
+
+    def fill(self, ids: NDArray[np.int64], columns: Sequence[NDArray[Any]]) -> None:
+        """Hold these entities, in the order of their rows. There is a column for each axis."""
+        array, slots, self._points = self.tables.array, ids & SLOT_MASK, len(ids)
+        array("doomed")[:] = array("ids")[:] = 0
+        array("members")[: len(ids)], array("ids")[slots] = slots, ids
+        axes = array("points")[::2], array("points")[1::2], array("depths")
+        for axis, values in zip(axes, columns, strict=False):
+            axis[slots] = values
+        self._kernel(cell_lists.link)(self.tables, len(ids), -1.0)
+
+    def __len__(self) -> int:
+        return int(self.tables.tally[MEMBERS])
+
+    def id_in(self, slot: int) -> int:
+        """The id of the member in a slot, or 0."""
+        return int(self.tables.ids[slot]) if slot < self._slots else 0
+
+    def omit(self, id: int) -> None:
+        """Leave a member out of `nearest` and `occupant`."""
+        self.tables.doomed[id & SLOT_MASK] = True
+
+    def move(self, id: int, x: float, y: float, z: float = 0.0) -> None:
+        lists, slot = self.tables, id & SLOT_MASK
+        was_at = lists.points[2 * slot], lists.points[2 * slot + 1]
+        if was_at == (x, y) and not (self.geometry.deep and lists.depths[slot] != z):
+            return
+        lists.points[2 * slot], lists.points[2 * slot + 1] = x, y
+        if self.geometry.deep:
+            lists.depths[slot] = z
+        self._kernel(cell_lists.follow)(self.tables, slot)
+
+    def add_birth(self, x: float, y: float, z: float = 0.0) -> None:
+        """Have `occupant` count a position as taken."""
+        if len(self.tables.births) <= BIRTH * self.tables.born:
+            self.tables.reserve(2 * BIRTH * (self.tables.born + 1), "births")
+        self._kernel(cell_lists.add_birth)(self.tables, float(x), float(y), float(z))
+
+    def suit(self, radius: float) -> None:
+        """Call it before each search, with 0 if that has no radius to go by."""
+        if self.tables.state[CROWDING]:
+            self._kernel(cell_lists.link)(self.tables, len(self), radius)
+
+    def find(self, query: Any, caller: int = 0) -> list[int]:
+        """The slots that match what `query_for` gave, but for the caller's. Some may be omitted."""
+        self.suit(query[metric.RADIUS])
+        slots: list[int] = self._found(cell_lists.find_live, query, caller & SLOT_MASK).tolist()
+        return slots
+
+    def nearest(self, x: float, y: float, radius: float, caller: int, z: float = 0.0) -> int:
+        query = query_for(x, y, z, radius)
+        self.suit(0.0)
+        return self._kernel(cell_lists.closest_live)(self.tables, query, caller, Batch())
+
+    def occupant(self, x: float, y: float, z: float) -> int:
+        """As `cell_lists.occupant`."""
+        self.suit(0.0)
+        return self._kernel(cell_lists.occupant)(self.tables, float(x), float(y), float(z))

@@ -1,4 +1,4 @@
-"""Kernels that search the tree of grids described in `layout`.
+"""Kernels that search the tree of grids described in `grids`.
 
 A search writes places to a buffer in rising order, a batch at a time. Each kind has two entries:
 one for the endless plane, which is quicker to run and to compile, and one for any space.
@@ -8,9 +8,7 @@ import math
 from typing import Any
 
 from covey.core.host.structs import Floats, Indexes, Int32s, intrinsic_in
-from covey.spatial.build import slab_of
-from covey.spatial.kd_tree import FREE_TESTS, MEMBERS, charge, gap, nearest, search_tree, takes
-from covey.spatial.layout import (
+from covey.spatial.grids import (
     BOTTOM,
     COLUMNS,
     CROWD,
@@ -30,7 +28,9 @@ from covey.spatial.layout import (
     TOP,
     Tables,
     cell_of,
+    slab_of,
 )
+from covey.spatial.kd_tree import FREE_TESTS, MEMBERS, charge, gap, nearest, search_tree, takes
 from covey.spatial.metric import (
     BATCH,
     DEEP,

@@ -114,6 +114,16 @@ def sentence(reason: str) -> str:
     return reason[0].upper() + reason[1:]
 
 
+class Offset(NamedTuple):
+    """The shortest way to a neighbour, from `around`. On a grid, x, y and z are ints."""
+
+    x: float
+    y: float
+    z: float
+    length: float
+    """In a straight line, whatever the shape of the search."""
+
+
 class Geometry(NamedTuple):
     """What a search needs of a `Space`. The default is the endless plane of a world without one."""
 

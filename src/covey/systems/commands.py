@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.compiler.command_buffer import NO_RESERVING
 from covey.core.components.classes import by_class, class_of
 from covey.core.components.packed import layout_of
 from covey.core.entities.entity import Entity
@@ -21,11 +22,6 @@ from covey.core.storage import bulk, changes
 
 Command = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""
-
-NO_RESERVING = (
-    "commands.reserve() cannot be used in a parallel system, as the ids would depend on which "
-    "thread came first. Use commands.spawn(), or remove parallel=True."
-)
 
 
 class _Closed(list[Command]):

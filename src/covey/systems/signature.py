@@ -27,8 +27,8 @@ from covey.core.reflect.hints import (
 )
 from covey.systems.changed.watch import OWN_ROWS
 from covey.systems.parameters.base import Context, Hint, Parameter
-from covey.systems.parameters.query import QueryParameter
 from covey.systems.parameters.registry import KINDS
+from covey.systems.parameters.world import QueryParameter
 
 # `where`: narrowing a per-entity system, or one of its parameters.
 

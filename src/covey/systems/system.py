@@ -19,8 +19,8 @@ from covey.core.resources import ResourceTable
 from covey.systems.changed.section import Key
 from covey.systems.changed.watch import NO_ROWS, OWN_ROWS, Watch
 from covey.systems.parameters.base import Context
-from covey.systems.parameters.commands import CommandsParameter
 from covey.systems.parameters.resource import ResourceParameter
+from covey.systems.parameters.world import CommandsParameter
 from covey.systems.row_order import row_order
 from covey.systems.runner import NativeRunner, PlainRunner
 from covey.systems.signature import keys_of, read_signature

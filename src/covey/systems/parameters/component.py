@@ -1,4 +1,4 @@
-"""A component class: the row's own component, or None for `T | None` where it has none."""
+"""The parameters that come from the row: its components, its `Entity` and its `EntityId`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from covey.compiler.bindings import Binding
 from covey.core.components.classes import is_built_in
 from covey.core.components.relation import rules_of
+from covey.core.entities.entity import Entity
 from covey.core.errors import SystemDefinitionError
 from covey.core.query.selector import Maybe, Selector, Term
+from covey.core.reflect.hints import Mark
 from covey.core.resources import Resources
 from covey.core.storage import addresses
 from covey.systems.clock import Time
@@ -88,7 +90,7 @@ class _ComponentBinding(Binding):
         return *pool, addresses.of_mask(store, Selector((cls,))) if self.optional else 0
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.component import argument
+        from covey.compiler.parameters.component import argument
 
         cls = self.classes[0]
         racing = loop.build.parallel and any(
@@ -107,3 +109,30 @@ def _not_a_component(hint: Any) -> str:
         f"{shown} is not a component class. A parameter takes one class, or one class | None; "
         "keep settings in a resource, and ask for Res[TheirClass]."
     )
+
+
+class EntityParameter(Parameter):
+    annotation = Entity
+    instead = "Take an EntityId, and Commands to change the entity"
+
+    @property
+    def term(self) -> Term:
+        return Entity
+
+
+class EntityIdParameter(Parameter):
+    @classmethod
+    def claims(cls, hint: Hint) -> bool:
+        return Mark.ENTITY_ID in hint.extras
+
+    @property
+    def term(self) -> Term:
+        return Mark.ENTITY_ID
+
+    def binding(self) -> Binding:
+        return _EntityIdBinding(self.name)
+
+
+class _EntityIdBinding(Binding):
+    def argument(self, loop: Loop, at: int) -> str:
+        return loop.entity

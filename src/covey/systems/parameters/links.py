@@ -88,7 +88,7 @@ class LinksParameter(Parameter):
 
 
 class _LinksBinding(Binding):
-    """Its cells are named in `jit/links.py`."""
+    """Its cells are named in `compiler/parameters/links.py`."""
 
     width = 9
     every_run = reads_any_row = True
@@ -123,7 +123,7 @@ class _LinksBinding(Binding):
         return self._cells
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.links import LinksType
+        from covey.compiler.parameters.links import LinksType
 
         record = loop.build.record(self.classes[0], loop.why_readonly(self.name))
         kind = LinksType(record, self._table.rules.symmetric)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVarTuple, cast
 
 from covey.compiler.bindings import Binding
 from covey.compiler.command_buffer import CommandBuffers
+from covey.compiler.parameters.cells import Metric, copies_of
 from covey.core.components.classes import matches
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
@@ -19,15 +20,11 @@ from covey.core.rng import Rng
 from covey.core.storage import addresses
 from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import cell_lists
-from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex
+from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex, query_for
 from covey.spatial.metric import loop
-from covey.spatial.searchable import query_for
-from covey.spatial.space import Space, coordinates, sentence
-from covey.systems.parameters import near_cells
+from covey.spatial.space import Offset, Space, coordinates, sentence
 from covey.systems.parameters.base import Parameter
-from covey.systems.parameters.metric import Metric, Offset
-from covey.systems.parameters.near import Near, NearParameter
-from covey.systems.parameters.near_binding import SearchBinding
+from covey.systems.parameters.near import Near, NearParameter, SearchBinding
 from covey.systems.parameters.space import is_whole, position_of, refuse_stray
 
 if TYPE_CHECKING:
@@ -204,14 +201,14 @@ class LiveNearParameter(NearParameter):
 
 
 class _LiveBinding(SearchBinding):
-    """Its cells are named in `near_cells`. The system's own kernel fills the index, in each run."""
+    """Its cells are named in `cells`. The system's own kernel fills the index, in each run."""
 
     reads_any_row = True
     sees_doomed = True
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter)
-        self.width = near_cells.copies_of(len(self.classes))
+        self.width = copies_of(len(self.classes))
         self._births = CommandBuffers(1)
 
     def _adopt(self, space: Space | None) -> Metric:
@@ -251,7 +248,7 @@ class _LiveBinding(SearchBinding):
             refuse_stray(self._parameter, values[-1] if self._index.stray else 0)
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.live_near import LiveNearType
+        from covey.compiler.parameters.live_near import LiveNearType
 
         kind = LiveNearType([loop.build.record(cls) for cls in self.classes], self._variant)
         kind.keep_current(loop, self.name, at, functools.partial(_position_among, self._selector))

@@ -89,7 +89,7 @@ class LookupParameter(Parameter):
 
 
 class _LookupBinding(Binding):
-    """Its cells are named in `jit/lookup.py`."""
+    """Its cells are named in `compiler/parameters/lookup.py`."""
 
     width = 5 + addresses.POOL_WIDTH
     reads_any_row = True
@@ -106,7 +106,7 @@ class _LookupBinding(Binding):
         return addresses.of_ids(store), addresses.slot_count(store), *matches, *pool
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.lookup import LookupType
+        from covey.compiler.parameters.lookup import LookupType
 
         record = loop.build.record(self.classes[0], loop.why_readonly(self.name))
         return loop.handle(self.name, LookupType(record, self.name), loop.cells(at))

@@ -1,21 +1,25 @@
 """Every kind of parameter."""
 
 from covey.systems.parameters.base import Parameter
-from covey.systems.parameters.commands import CommandsParameter
-from covey.systems.parameters.component import ComponentParameter
-from covey.systems.parameters.dt import DtParameter
-from covey.systems.parameters.entity import EntityIdParameter, EntityParameter
-from covey.systems.parameters.events import EventsParameter
+from covey.systems.parameters.component import (
+    ComponentParameter,
+    EntityIdParameter,
+    EntityParameter,
+)
 from covey.systems.parameters.links import LinksParameter
 from covey.systems.parameters.live_near import LiveNearParameter
 from covey.systems.parameters.lookup import LookupParameter
 from covey.systems.parameters.near import NearParameter
-from covey.systems.parameters.query import QueryParameter
 from covey.systems.parameters.resource import ResourceParameter
 from covey.systems.parameters.rng import RngParameter
 from covey.systems.parameters.space import SpaceParameter
-from covey.systems.parameters.time import TimeParameter
-from covey.systems.parameters.world import WorldParameter
+from covey.systems.parameters.time import DtParameter, TimeParameter
+from covey.systems.parameters.world import (
+    CommandsParameter,
+    EventsParameter,
+    QueryParameter,
+    WorldParameter,
+)
 
 KINDS: tuple[type[Parameter], ...] = (
     DtParameter,

@@ -33,7 +33,7 @@ class RngParameter(Parameter):
 
 class _RngBinding(Binding):
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.rng import RngType, stream
+        from covey.compiler.parameters.rng import RngType, stream
 
         if "stream" not in loop.scope:  # Two Rng parameters draw from one stream.
             loop.step("stream", RngType("Rng#"), stream)

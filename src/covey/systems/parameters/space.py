@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covey.compiler.bindings import Binding
+from covey.compiler.parameters.cells import SIDE_WIDTH
 from covey.core.components.packed import Layout, layout_of
 from covey.core.errors import CoveyValueError, SystemDefinitionError
 from covey.spatial.space import Geometry, Space, coordinates, last_below
 from covey.systems.parameters.base import Hint, Parameter
-from covey.systems.parameters.metric import SIDE_WIDTH
 from covey.systems.parameters.resource import ResourceParameter
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class _SpaceResourceBinding(SpaceBinding):
         return self._cells
 
     def argument(self, loop: Loop, at: int) -> str:
-        from covey.systems.parameters.jit.space import SpaceType
+        from covey.compiler.parameters.space import SpaceType
 
         if self._variant is None:
             return "None"

@@ -1,4 +1,4 @@
-"""`Res[Time]`: the world's clock, which compiled code reads and cannot set."""
+"""`Dt`, and `Res[Time]`: the world's clock, which compiled code reads and cannot set."""
 
 from __future__ import annotations
 
@@ -73,3 +73,20 @@ class _TimeBinding(Binding):
         read = loop.step(f"{self.name}_read", kind, lower)
         loop.before.append(f"{self.name}_value = {read}({loop.cells(at)})")
         return f"{self.name}_value"
+
+
+class DtParameter(Parameter):
+    @classmethod
+    def claims(cls, hint: Hint) -> bool:
+        return Mark.DT in hint.extras
+
+    def value(self, dt: float) -> float:
+        return dt
+
+    def binding(self) -> Binding:
+        return _DtBinding(self.name)
+
+
+class _DtBinding(Binding):
+    def argument(self, loop: Loop, at: int) -> str:
+        return "dt"

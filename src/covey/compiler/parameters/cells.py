@@ -1,7 +1,24 @@
-"""The order of a `Near`'s or a `LiveNear`'s cells, which Python writes and machine code reads."""
+"""What Python writes for searches and for `Space`, and machine code reads. It needs no Numba."""
+
+from typing import NamedTuple
 
 from covey.core.storage.addresses import POOL_WIDTH
 
+# The cells of each side: its length as a float, and rounded up; then the last float64 and the last
+# float32 that lie on it, each as a float64.
+LENGTH, CEILING, LAST_DOUBLE, LAST_SINGLE, SIDE_WIDTH = range(5)
+
+
+class Metric(NamedTuple):
+    """As much of a geometry as shapes a system's machine code."""
+
+    axes: str
+    wraps: bool
+    whole: bool
+    """Whether the positions that are searched are whole numbers."""
+
+
+# The cells of a `Near` or a `LiveNear`.
 # The index; the store's bit for each place that matches, and its id for each slot.
 INDEX, MASK, SLOT_IDS = range(3)
 # C functions, or 0 for those that the system cannot call.

@@ -16,17 +16,7 @@ from covey.compiler.jit.handles import cell, parts
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
-from covey.core import distributions
-from covey.core.errors import CoveyValueError
-from covey.core.reflect import bytecode
-from covey.spatial import cell_lists, metric
-from covey.spatial.kd_tree import MEMBERS
-from covey.spatial.live_index import FULL, NOT_A_GRID, UNBOUNDED
-from covey.systems.parameters.jit.commands import make_room
-from covey.systems.parameters.jit.near import NearType, call, check_depth
-from covey.systems.parameters.jit.near_rows import item, point
-from covey.systems.parameters.jit.rng import RngType, shared
-from covey.systems.parameters.near_cells import (
+from covey.compiler.parameters.cells import (
     ADD_BIRTH,
     BIRTHS,
     BUILD,
@@ -41,6 +31,15 @@ from covey.systems.parameters.near_cells import (
     SLOT_IDS,
     pool_of,
 )
+from covey.compiler.parameters.commands import make_room
+from covey.compiler.parameters.near import NearType, call, check_depth, item, point
+from covey.compiler.parameters.rng import RngType, shared
+from covey.core import distributions
+from covey.core.errors import CoveyValueError
+from covey.core.reflect import bytecode
+from covey.spatial import cell_lists, metric
+from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED
+from covey.spatial.kd_tree import MEMBERS
 
 _ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_DEREF", "BUILD_LIST")
 """How the next argument of a call begins."""

@@ -10,7 +10,7 @@ from covey.compiler.jit import addressing, emit
 from covey.compiler.jit.emit import I32, I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
 from covey.compiler.jit.records import RecordType, address_in
-from covey.systems.parameters.jit import iterables
+from covey.compiler.parameters import iterables
 from covey.toolchain.lowering import RefType, iternext_impl
 
 _IDS, _SLOT_COUNT, _OWNER, _NEXT, _FIRST, _RUN, _DATA, _COPY_AT, _COPIES = range(9)

@@ -6,6 +6,7 @@ from typing import Any
 from numba.core import cgutils, types
 
 from covey.compiler import command_buffer
+from covey.compiler.command_buffer import NO_RESERVING
 from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Class
@@ -13,7 +14,6 @@ from covey.compiler.jit.emit import I64
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
 from covey.core.components.relation import rules_of
-from covey.systems.commands import NO_RESERVING
 
 
 def make_room(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:

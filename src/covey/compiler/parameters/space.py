@@ -13,9 +13,9 @@ from covey.compiler.jit.emit import F64, I64
 from covey.compiler.jit.handles import Handle, parts
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
+from covey.compiler.parameters.cells import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
 from covey.core.errors import CoveyValueError
 from covey.spatial.space import NO_AXIS, NO_DEPTH, UNEVEN, inside, sentence
-from covey.systems.parameters.metric import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
 from covey.toolchain import templates
 
 NUMBERS = types.Integer | types.Float | types.Boolean

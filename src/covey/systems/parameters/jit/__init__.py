@@ -1,1 +1,0 @@
-"""The half of each kind that needs Numba. Only `Binding.argument` imports these modules."""
