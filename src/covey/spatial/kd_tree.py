@@ -192,6 +192,8 @@ def gap(value: float, low: float, high: float, period: float) -> float:
     below, above = low - value, value - high
     straight = below if below > 0.0 else 0.0
     straight = above if above > straight else straight
+    if period == math.inf:
+        return straight
     round_the_back = period + (below if below < above else above)
     return round_the_back if round_the_back < straight else straight
 
@@ -231,16 +233,13 @@ def next_leaf(
                 squared_gap(tables, 2 * node, origin),
                 squared_gap(tables, 2 * node + 1, origin),
             )
-            node, trail = 2 * node, 2 * trail
-            if other < one:
-                node, one, other = node + 1, other, one
-            if may_hold(tables, node ^ 1, other, limit, best):
-                trail += 1
-            enters = may_hold(tables, node, one, limit, best)
+            node = 2 * node + int(other < one)
+            trail = 2 * trail + int(may_hold(tables, node ^ 1, max(one, other), limit, best))
+            enters = may_hold(tables, node, min(one, other), limit, best)
 
 
 def may_hold(tables: Points, node: int, away: float, limit: float, best: int) -> bool:
-    return bool(away < limit or (away == limit and tables.least_ids[node] < best))
+    return bool((away < limit) | (away == limit) & (tables.least_ids[node] < best))
 
 
 def takes(tables: Points, query: Floats) -> bool:
@@ -292,8 +291,8 @@ def insert(out: Int32s, first: int, found: int, member: int, rank: tuple[int, in
     """Keep the hits from `first` on sorted by rank, dropping the last if the batch is full."""
     at = found
     while at > first and rank < (out[MAJORS + at - 1], out[MINORS + at - 1]):
-        for part in (0, MAJORS, MINORS):
-            out[part + at] = out[part + at - 1]
+        out[at], out[MAJORS + at] = out[at - 1], out[MAJORS + at - 1]
+        out[MINORS + at] = out[MINORS + at - 1]
         at -= 1
     out[at], out[MAJORS + at], out[MINORS + at] = member, rank[0], rank[1]
     return min(found + 1, BATCH)
