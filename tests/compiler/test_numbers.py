@@ -145,6 +145,7 @@ def test_math_raises_outside_its_domain():
         assert found == wanted, (line, fields)
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")  # From 3.13, Numba draws one here.
 def test_round_and_sum_give_pythons_bits():
     lines = """
 n.x = round(n.x, n.i)

@@ -289,7 +289,8 @@ class _Loop:
             keys = self.keys if "key" in self.options else items
             out.call(sort, items, keys, self.options.get("reverse") or out.constant(False))
         elif self.corrects:
-            self.result = out.call(maths.CorrectedSum("corrected sum"), self.result, self.error)
+            out.call(maths.CorrectedSum("corrected sum"), self.result, self.error, target=target)
+            return
         elif self.consumer in (min, max, next) and "default" not in self.options:
             text = f"{self.consumer.__name__}() is given an empty sequence. Give it a default."
             error = StopIteration if self.consumer is next else ValueError
