@@ -12,7 +12,7 @@ import pytest
 from msgspec.msgpack import Ext
 
 from covey import CoveyError, FormatError, World, checksum, load, save
-from covey.persist import chunks, record, replay, tables
+from covey.persist import files, record, replay, tables
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
 from tests.platforms import needs_posix
@@ -205,7 +205,7 @@ def test_sizes_beyond_the_limits_are_refused_on_both_sides(world, path, monkeypa
         refused(world, path, "would unpack to")
     for limit in ("LARGEST_FILE", "LARGEST_TEXT"):
         with monkeypatch.context() as patch:
-            patch.setattr(chunks, limit, 1000)
+            patch.setattr(files, limit, 1000)
             refused(world, path, "beyond the limit")
             with pytest.raises(FormatError, match="too much for one file"):
                 save(World(), path)
