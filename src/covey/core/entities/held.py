@@ -158,10 +158,8 @@ class _Search:
         held = _are_held(every)
         wanted = list(map(self._identifiable.__getitem__, map(type, every)))
         owners = chain.from_iterable(map(repeat, roots, map(len, roots.values())))
-        ids, keys, values = (
-            list(compress(column, wanted))
-            for column in (owners, chain.from_iterable(roots.values()), every)
-        )
+        ids, values = list(compress(owners, wanted)), list(compress(every, wanted))
+        keys = list(compress(chain.from_iterable(roots.values()), wanted))
         for row in compress(count(), compress(held, wanted)):
             self.note(Location(ids[row], keys[row]), values[row])
         return ids, keys, values

@@ -24,7 +24,7 @@ from covey.core.reflect.introspection import FROZEN_DICTS
 Filler = Callable[[Any, Any], object]
 
 
-def is_refillable(cls: type) -> bool:
+def is_refillable(cls: Any) -> bool:
     """Return whether `refill` knows all that an instance of this class holds."""
     return _filler(cls) is not None
 
