@@ -121,6 +121,7 @@ n.u, z = splitmix(n.u); n.i = z >> 11; n.x = z / 2**64; n.j = ITEMS[z % 3] - ITE
 n.u = fnv((n.i & 255, 1, n.j & 255, 2))
 n.u |= 1 << (n.j & 63); n.i = (n.u > 5) + 2 * (n.u == n.j) + 4 * bool(n.u); n.x = float(n.u)
 n.i = n.u // 3; n.j = len(str(n.u)); n.u = max(n.u, 9) - 1; n.x = math.sqrt(n.u) + n.u * 0.5
+a = np.zeros(2, np.uint64); a[n.u >> 63] = n.u; a[0] ^= np.uint64(n.u); n.u = int(a[1])
 n.u = int(UNSIGNED[0]) - 5; n.x = UNSIGNED[0] + 1; n.i = int(UNSIGNED[0]) > 0
 n.i = (n.i > 2.0**53) + 2 * (float(n.j) == n.j) + 4 * (2.0**63 <= n.j) + 8 * (n.u < 1e19)
 n.i = round(n.i % 9999 - 5000, -(n.j % 4)); n.j = round(n.j, ndigits=2)

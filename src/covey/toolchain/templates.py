@@ -7,6 +7,7 @@ outside `in_force`, so a user's own `numba.njit` is typed as if Covey were not t
 # ruff: noqa: E402
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ require(
     "numba.core.typing:Context",
     "can_convert resolve_function_type resolve_getattr resolve_value_type unify_types",
 )
+require("numba.core.typing:Context", "resolve_setitem")
 
 from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
@@ -117,8 +119,11 @@ def retrying(substitute: Callable[[Any, Any], Any]) -> Iterator[None]:
                 return signature
         return resolve(callee, other_args, other_kws)
 
-    typing.resolve_function_type = resolve_or_retry
+    def resolve_setitem(*args: Any) -> Any:  # Numba's own goes past `resolve_function_type`.
+        return resolve_or_retry(typing.resolve_value_type(operator.setitem), args, {})
+
+    typing.resolve_function_type, typing.resolve_setitem = resolve_or_retry, resolve_setitem
     try:
         yield
     finally:
-        del typing.resolve_function_type
+        del typing.resolve_function_type, typing.resolve_setitem

@@ -126,6 +126,9 @@ class Fit(Passes):
         self.wanted = wanted
         super().__init__(f"fit {wanted}")
 
+    def result(self, args: Any, kws: Any) -> Any:
+        return self.wanted if args[0] == WIDE else args[0]
+
     def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
         check_fit(context, builder, args[0][0], args[0][1], self.wanted)
         return super().lower(context, builder, args, kws)
