@@ -64,6 +64,8 @@ def describe(
         model = _describe(world, wiring, encoder, canonical)
         if not canonical:
             describe_identities(world, model.description, encoder, identities)
+        # The encoder lies on a cycle. Until that is collected, all would seem held by the program.
+        encoder.originals().clear()
         return model
 
 

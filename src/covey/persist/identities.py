@@ -39,6 +39,8 @@ from covey.persist.tables import check_size
 from covey.world import World, internals
 
 _SAVES_REMEMBERED = 4
+_MOST_HOLDERS = 2000
+"""Query rows make each component seem held, and noting them all would double the cost of a save."""
 
 
 class Finder:
@@ -110,6 +112,13 @@ def describe_identities(
     it.constants = [(path, encode(value)) for path, value in known.constants]
     it.moved = [(path, encode(value)) for path, value in known.moved or ()]
     it.views = [[(encode(array), at, step) for array, at, step in each] for each in known.views]
+
+
+def held_at_save(world: World) -> list[Held]:
+    """Return what the program holds, for `remember_save`. Call it before describing the world."""
+    parts = internals(world)
+    parts.end_setup()
+    return parts.find_held() if len(parts.store.holders()) <= _MOST_HOLDERS else []
 
 
 def remember_save(world: World, description: Any, held: list[Held]) -> None:

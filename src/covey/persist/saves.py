@@ -20,7 +20,7 @@ from covey.persist.files import (
     write_chunks,
     writing,
 )
-from covey.persist.identities import remember_save
+from covey.persist.identities import held_at_save, remember_save
 from covey.persist.old_files import Converter
 from covey.persist.rebuilding import rebuild
 from covey.persist.state import State, check_at_rest, journal_of, replace
@@ -42,8 +42,7 @@ def save(world: World, path: PathLike | BinaryIO) -> None:
             f"This world cannot be saved: {problem}, as a change was interrupted twice. "
             f"{name} is left as it was. Load a save or restore a snapshot to go on."
         )
-    internals(world).end_setup()
-    held = internals(world).find_held()
+    held = held_at_save(world)
     chunks = describe(world).chunks()
     remember_save(world, chunks[0][1], held)
     if not isinstance(path, str | os.PathLike):

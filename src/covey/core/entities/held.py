@@ -15,6 +15,8 @@ from enum import Enum
 from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from covey.core.components.classes import NeverComponent
 from covey.core.entities.store import Store
 from covey.core.events.bus import Listeners
@@ -217,7 +219,10 @@ class _Search:
 
 
 def _reference(value: Any) -> Callable[[], Any]:
-    return weakref.ref(value) if type(value).__weakrefoffset__ else lambda: value
+    # NumPy refuses to resize an array that has a weak reference.
+    if type(value).__weakrefoffset__ and not isinstance(value, np.ndarray):
+        return weakref.ref(value)
+    return lambda: value
 
 
 class Attachments(NamedTuple):

@@ -32,7 +32,8 @@ def is_refillable(cls: Any) -> bool:
 def can_refill(target: Any, source: Any) -> bool:
     """Return whether `target`, which is refillable, can take the contents of `source`."""
     cls: Any = type(target)
-    return cls is type(source) and ((fits := _condition(cls)) is None or fits(target, source))
+    fits = _condition(cls)
+    return cls is type(source) and (fits is None or fits(target, source))
 
 
 def refill(target: Any, source: Any) -> None:
