@@ -105,7 +105,8 @@ def place_count(store: Tables) -> int:
 def of_rows(store: Tables, summary: Words, mask: Words, listed: NDArray[Any] | None) -> list[int]:
     """The `ROWS_WIDTH` cells."""
     places = (0, 0) if listed is None else (address(listed), len(listed) - 1)
-    return [*map(address, (summary, mask, store.ids, store.slot_of)), *places]
+    arrays: list[NDArray[Any]] = [summary, mask, store.ids, store.slot_of]
+    return [*map(address, arrays), *places]
 
 
 _ONE, _ZERO = np.ones(1, np.uint64), np.zeros(1, np.int64)
