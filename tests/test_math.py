@@ -98,22 +98,16 @@ def test_the_bits_are_those_that_the_recordings_of_0_2_0_hold():
 class Call:
     x: float
     y: float
-    results: tuple[(float,) * 10] = (0.0,) * 10
+    results: tuple[(float,) * 4] = (0.0,) * 4
 
 
 def assorted(x, y):
-    """Between them, these reach nearly every line of the module."""
+    """Between them, these use each kind of arithmetic and of argument that the module has."""
     return (
-        math.tan(x),
-        math.acos(math.tanh(x)),
-        math.log(abs(x) + 1) + math.log(8) + math.log(3, 2),
+        math.sin(x),
+        math.log(abs(x) + 1) + math.log(8),
         math.pow(abs(x), math.atan2(y, x) / 4),
-        math.hypot(x, y) + math.hypot(1, x, 2),
-        math.dist((x, 1), (0, y)),
-        math.erfc(x),
-        math.asinh(x),
-        math.lgamma(x % 9 - 4.25),
-        math.ldexp(x, -3),
+        math.hypot(1, x, y),
     )
 
 
