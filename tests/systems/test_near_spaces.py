@@ -156,8 +156,8 @@ def test_a_crowd_too_large_for_one_call_is_captured_alike():
 def test_a_crowd_searches_where_nobody_has_a_position_that_numpy_must_capture():
     @packed
     class Far:
-        x: np.uint64 = 0
-        y: np.uint64 = 0
+        x: np.float16 = 0
+        y: np.float16 = 0
 
     @packed
     class Seeker:
