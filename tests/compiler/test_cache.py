@@ -269,3 +269,22 @@ def test_an_edit_that_keeps_every_name_and_value_changes_the_key(edit):
 
     assert facts(source) == facts(source)
     assert facts(source) != facts(source.replace(*edit))
+
+
+def test_the_key_follows_every_module_of_the_package_and_nothing_else(tmp_path):
+    package = tmp_path / "covey"
+    for name in "toolchain/cache.py", "far/away/module.py", "far/__pycache__/module.pyc":
+        (package / name).parent.mkdir(parents=True)
+        (package / name).write_text("A = 1")
+    here, module = package / "toolchain/cache.py", package / "far/away/module.py"
+    seen = [cache._own_code(here)]
+    for edit in lambda: module.write_text("A = 2"), lambda: module.rename(package / "module.py"):
+        edit()
+        seen.append(cache._own_code(here))
+    seen.append(cache._own_code(package / "frozen/cache.py"))
+    assert len(set(seen)) == 4
+
+    for name in "far/__pycache__/module.pyc", "far/notes.txt", "far/.#module.py":
+        (package / name).write_text("A = 3")
+    moved = package.rename(tmp_path / "elsewhere")
+    assert cache._own_code(moved / "toolchain/cache.py") == seen[2]

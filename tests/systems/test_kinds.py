@@ -1,9 +1,4 @@
-import re
-from pathlib import Path
-
-import covey
 from covey import compiled, packed
-from covey.compiler import kernel
 from covey.compiler.bindings import Binding
 from covey.systems import signature
 from covey.systems.parameters.base import Parameter
@@ -51,13 +46,3 @@ def test_a_kind_needs_only_its_own_classes_and_a_place_in_the_registry(world, mo
     world.add_system(count_natively)
     world.step()
     assert entity[Tally].total == 4242
-
-
-def test_the_cache_key_covers_every_file_that_writes_a_piece_of_the_loop():
-    package = Path(covey.__file__).parent
-    matched = [set(package.glob(pattern)) for pattern in kernel.SOURCES]
-    writes = re.compile(r"\(Binding\):|^\s*from covey\.compiler\.jit", re.MULTILINE)
-    writers = {path for path in package.rglob("*.py") if writes.search(path.read_text("utf-8"))}
-    assert all(matched)
-    assert writers
-    assert writers <= set().union(*matched)

@@ -17,20 +17,6 @@ from covey.core.errors import CompileError, CoveyValueError
 from covey.core.host.environment import code_to_show
 from covey.core.reflect import bytecode
 
-SOURCES = (
-    "compiler/**/*.py",
-    "systems/parameters/**/*.py",
-    "core/storage/addresses.py",
-    "core/storage/bits.py",
-    "core/storage/slots.py",
-    "spatial/*.py",
-    "core/rng.py",
-    "core/distributions.py",
-    "core/logarithms.py",
-    "core/reflect/bytecode.py",
-)
-"""The files of Covey's own that shape a system's machine code."""
-
 
 class Kernel(NamedTuple):
     run: Callable[[int, int, int, int, float, int], None]
@@ -90,7 +76,7 @@ class KernelSource:
         cache.define_symbol(outside.SYMBOL, outside.thread_key())
         cache.define_symbol(command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc)
         asked = [binding.identity(graph.classes) for binding in bindings]
-        key = cache.key_for(SOURCES, graph.facts, asked, self._parallel)
+        key = cache.key_for(graph.facts, asked, self._parallel)
         code = cache.fetch(key, f'system "{self._name}"', compile, fresh=bool(code_to_show()))
         names = bytecode.names(*(unit.code for unit in graph.units))
         for binding in bindings:

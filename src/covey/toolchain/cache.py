@@ -73,9 +73,9 @@ class MachineCode(NamedTuple):
 _fetched: dict[str, MachineCode] = {}
 
 
-def key_for(sources: tuple[str, ...], *facts: object) -> str:
-    """A digest of `facts`, the toolchain, and Covey's files that match the patterns `sources`."""
-    return hashlib.sha256(repr((_toolchain(sources), facts)).encode()).hexdigest()
+def key_for(*facts: object) -> str:
+    """A digest of `facts`, the toolchain, and all of Covey's code."""
+    return hashlib.sha256(repr((_toolchain(), facts)).encode()).hexdigest()
 
 
 def fetch(
@@ -154,15 +154,24 @@ def _is_readable(key: str) -> bool:
 
 
 @functools.cache
-def _toolchain(sources: tuple[str, ...]) -> str:
-    here = Path(__file__)
-    patterns = (*sources, f"{here.parent.name}/*.py")
-    paths = sorted(path for pattern in patterns for path in here.parents[1].glob(pattern))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
-    if not paths:  # A frozen program holds Covey in its executable, and a zipped one in an archive.
-        holder = getattr(__spec__.loader, "archive", sys.executable)
-        status = os.stat(holder)
-        digest.update(repr((holder, status.st_size, status.st_mtime_ns)).encode())
+def _toolchain() -> str:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
-    return repr((digest.hexdigest(), settings, versions, _context.codegen().magic_tuple()))
+    return repr((_own_code(Path(__file__)), settings, versions, _context.codegen().magic_tuple()))
+
+
+def _own_code(here: Path) -> str:
+    """Text that differs whenever any module does, in the package that has this file here."""
+    if not here.is_file():  # A frozen program holds Covey in its executable, or a zip file does.
+        holder = getattr(__spec__.loader, "archive", sys.executable)
+        status = os.stat(holder)
+        return repr((holder, status.st_size, status.st_mtime_ns))
+    package, digest = str(here.parents[1]), hashlib.sha256()
+    for folder, folders, names in os.walk(package):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for name in sorted(names):
+            stem, suffix = os.path.splitext(name)
+            if suffix == here.suffix and stem.isidentifier():
+                with open(path := os.path.join(folder, name), "rb", buffering=0) as file:
+                    digest.update(os.fsencode(path.removeprefix(package)) + file.read())
+    return digest.hexdigest()

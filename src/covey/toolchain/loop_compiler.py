@@ -61,9 +61,7 @@ def function(kernel: FunctionType, what: str, inline: bool) -> Any:
 
 
 def _key(kernel: FunctionType) -> str:
-    package = "/".join([*kernel.__module__.split(".")[1:-1], "*.py"])
-    sources = package, "core/**/*.py", "math.py"
-    return f"{kernel.__name__}_{cache.key_for(sources, kernel.__module__)[:32]}"
+    return f"{kernel.__name__}_{cache.key_for(kernel.__module__)[:32]}"
 
 
 def _globals(plain: FunctionType) -> Iterator[tuple[list[str], Any]]:
