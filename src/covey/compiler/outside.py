@@ -269,8 +269,7 @@ class Outside(Binding):
         return self._current.cells
 
     def argument(self, loop: Any, at: int) -> str:
-        from covey.compiler.jit.values import share_cells
-
         if self.width:
-            loop.before.append(f"{loop.step('share_cells', *share_cells)}({loop.cells(at)})")
+            step = loop.step("share_cells", *loop.build.share_cells)
+            loop.before.append(f"{step}({loop.cells(at)})")
         return ""

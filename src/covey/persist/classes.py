@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from covey.core.components.classes import SCHEMA, saved_name
 from covey.core.components.namesakes import defined_again, namesake
 from covey.core.components.packed import layout_of
 from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
@@ -19,7 +20,6 @@ T = TypeVar("T")
 C = TypeVar("C", bound=type)
 
 OWN = "covey."
-_SCHEMA = "__covey_schema__"
 _SCALARS = (type(None), bool, int, float, str, bytes)
 
 
@@ -66,7 +66,7 @@ def schema(
     def mark(cls: C) -> C:
         if not isinstance(cls, type):
             raise CoveyTypeError(f"@schema goes on a class, not on {cls!r}.")
-        setattr(cls, _SCHEMA, Schema(name, version, migrate))
+        setattr(cls, SCHEMA, Schema(name, version, migrate))
         return cls
 
     return mark
@@ -89,7 +89,7 @@ def codec(cls: type[T], encode: Callable[[T], Any], decode: Callable[[Any], T]) 
 
 
 def schema_of(cls: type) -> Schema:
-    found: Schema = vars(cls).get(_SCHEMA) or Schema()
+    found: Schema = vars(cls).get(SCHEMA) or Schema()
     return found
 
 
@@ -101,7 +101,7 @@ def is_own(cls: type) -> bool:
 
 def name_of(cls: type) -> str:
     """Return the name in files: "Health", "Door.State" for a nested class, or "covey.Dying"."""
-    name = schema_of(cls).name or cls.__qualname__.rpartition("<locals>.")[2]
+    name = saved_name(cls)
     return OWN + name if is_own(cls) else name
 
 

@@ -68,6 +68,8 @@ class Compilation:
     Without that, code cached by two processes could have one name and be taken for the same.
     """
 
+    share_cells = values.share_cells
+
     def __init__(self, graph: CallGraph, key: str, parallel: bool, findings: set[Any]) -> None:
         self.graph, self.key, self.parallel = graph, f"{key[:20]}_{len(findings)}", parallel
         self.findings = set(findings)

@@ -17,6 +17,9 @@ from covey.core.reflect.introspection import HEAP_TYPE
 
 _CLASSES = (type, type(typing.SupportsAbs[int]))
 
+SCHEMA = "__covey_schema__"
+"""The attribute in which `covey.persist.schema` leaves what it was told of a class."""
+
 
 class SELF:
     """The key under which an entity's dict of object components holds the `Entity` itself."""
@@ -176,3 +179,9 @@ def check_unowned(values: dict[type, Any], entity: object) -> None:
                 f"This {cls.__name__} is already on {owner}, and a behaviour has one entity. "
                 f"Make another {cls.__name__}, or remove it there first."
             )
+
+
+def saved_name(cls: type) -> str:
+    """Return the name that a class goes by in files, which a schema keeps through a renaming."""
+    given = getattr(vars(cls).get(SCHEMA), "name", None)
+    return given or cls.__qualname__.rpartition("<locals>.")[2]

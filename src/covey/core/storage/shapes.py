@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.classes import matches
+from covey.core.components.classes import matches, saved_name
 from covey.core.components.packed import layout_of
 
 NOBODY = 0
@@ -41,7 +41,7 @@ NO_KIND = Kind(0, 0)
 
 
 def _hash(classes: Iterable[type]) -> int:
-    return zlib.crc32(repr(sorted(cls.__qualname__ for cls in classes)).encode())
+    return zlib.crc32(repr(sorted(map(saved_name, classes))).encode())
 
 
 class Picker(Hashable, Protocol):
