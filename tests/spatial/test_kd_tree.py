@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from covey import Commands, LiveNear, Near, Rng, Space, World, columns, packed
+from covey import Commands, LiveNear, Near, Rng, Space, World, columns, compiled, packed
 from covey.spatial import Grid, cell_lists, kd_tree, search
 from covey.toolchain.loops import forced
 from tests.spatial.brute import INF, eighths
@@ -138,3 +138,19 @@ def test_machine_code_makes_the_tree_and_keeps_the_order(monkeypatch):
     monkeypatch.setattr(kd_tree, "FREE_TESTS", 10**9)
     with forced("python"):
         assert np.array_equal(Grid(points).pairs(3), found)
+
+
+def test_a_compiled_system_keeps_the_tree_current_as_plain_python_does(machine_loops):
+    def scatter(cell: Cell, near: LiveNear[Cell], rng: Rng, commands: Commands):
+        if rng.random() < 0.3:
+            commands.despawn(near.nearest(cell.x, cell.y, INF))
+        cell.x = near.nearest(cell.x, cell.y, INF) % 7 + near.is_empty(1, 0)
+        for id, _, _ in near.around(Cell(3, 0), 1):
+            cell.y = (cell.y * 31 + id) % 5
+
+    ends = []
+    for system in (scatter, compiled(scatter)):
+        world = world_of(np.zeros((400, 2), int), Space((INF, INF)), system, Cell)
+        world.step()
+        ends.append([(cell.x, cell.y) for cell in world.query(Cell)])
+    assert ends[0] == ends[1] and len(set(ends[0])) > 10

@@ -71,10 +71,7 @@ class LiveNear(Near[*Ts]):
         return id
 
     def is_empty(self, x: int, y: int, z: int | None = None) -> bool:
-        """Return whether this cell is in the space, and nobody is in it.
-
-        The caller counts too, and so does one whose spawn this run has queued.
-        """
+        """Return whether this cell is in the space and empty. The caller and newborns count."""
         self._check_grid("is_empty")
         self._geometry.depth(z, "is_empty")
         try:
@@ -256,11 +253,11 @@ class _LiveBinding(SearchBinding):
 
 
 def _functions_for(names: set[str]) -> list[int]:
-    """The cells from BUILD to OCCUPANT. Only what a system with these names can call is loaded."""
+    """The cells from FIND to OCCUPANT. Only what a system with these names can call is loaded."""
     wanted: list[tuple[Callable[..., int], object]] = [
-        (cell_lists.link, True),
         (cell_lists.find_live, names & {"around", "within"}),
         (cell_lists.closest_live, "nearest" in names),
+        (cell_lists.link, True),
         (cell_lists.follow, True),
         (cell_lists.occupant, names & {"is_empty", "random_empty"}),
     ]

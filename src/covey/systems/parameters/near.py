@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from covey.compiler import threads
 from covey.compiler.bindings import Binding
-from covey.compiler.parameters.cells import LAST_PLACE, Metric
+from covey.compiler.parameters.cells import CLASSES, LAST_PLACE, Metric
 from covey.core.components.packed import layout_of
 from covey.core.errors import ReadOnlyError, SystemDefinitionError
 from covey.core.host.environment import thread_count
 from covey.core.reflect.hints import EntityId
 from covey.core.storage import addresses
 from covey.core.storage.bits import Bits
-from covey.spatial import grids, search
+from covey.spatial import search
 from covey.spatial.index import query_for, room_for
 from covey.spatial.metric import Triple, loop, squared
 from covey.spatial.neighbourhood import READ_ONLY, Capture, Neighbourhood, loop_for
@@ -217,9 +217,10 @@ class SearchBinding(SpaceBinding):
         return Space in self._resources.values or not has_depth(position_of(self._parameter))
 
     def _cells_around(self, index: int, own: list[int], copies: Sequence[int]) -> list[int]:
-        """All of `cells`, given those from BUILD up to the classes'."""
+        """All of `cells`, given those from FIND up to the classes'."""
         store = self._store
         cells = [index, addresses.of_mask(store, self._selector), addresses.of_ids(store), *own]
+        cells += [0] * (CLASSES - len(cells))
         for cls, records in zip(self.classes, copies, strict=True):
             cells += records, *addresses.of_pool(store, cls)
         return cells
@@ -294,9 +295,7 @@ class NearBinding(SearchBinding):
         if look_ahead:
             ahead = [loop(search.expect).address(), addresses.place_count(self._store) - 1]
         records = list(map(addresses.address, copies))
-        cells = self._cells_around(
-            self.index.tables.address, [*self._functions, *ahead, 0, 0, 0], records
-        )
+        cells = self._cells_around(self.index.tables.address, [*self._functions, *ahead], records)
         self._cells = np.array(cells, np.int64)
         self._address = addresses.address(self._cells)
 
@@ -317,13 +316,11 @@ class NearBinding(SearchBinding):
 
 
 def functions_for(names: set[str], geometry: Geometry) -> list[int]:
-    """The cells from BUILD to WITHIN. Only what a system with these names can call is loaded."""
+    """The cells from FIND to WITHIN. Only what a system with these names can call is loaded."""
     flat = geometry.flat
     wanted: list[tuple[Callable[..., int], bool]] = [
-        (grids.build, True),
         (search.find, "around" in names or ("within" in names and not flat)),
         (search.closest_flat if flat else search.closest, "nearest" in names),
-        (grids.split, not flat),
         (search.find_flat, "within" in names and flat),
     ]
     return [loop(kernel).address() if called else 0 for kernel, called in wanted]
