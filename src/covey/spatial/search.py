@@ -66,6 +66,9 @@ def closest_flat(tables: Tables, query: Floats, caller: int, out: Int32s) -> int
     x, y = query[X], query[Y]
     gap_x, gap_y = gaps(tables.frames, x, y)
     edge, step = math.sqrt(gap_x * gap_x + gap_y * gap_y), cell_size(tables, 0, x, y)
+    if 0.0 < edge < math.inf:  # From afar the disc's cap is wide, so a thinner one holds a point.
+        step *= math.sqrt(math.sqrt(step / (step + edge)))
+        step = step if step > 1e-150 else 1e-150
     return nearest(find_flat, tables, query, caller, out, edge, step)
 
 
