@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from covey import World
-from covey.toolchain.loops import forced
+from tests.internals import forced
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")

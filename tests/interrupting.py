@@ -8,9 +8,7 @@ from pathlib import Path
 
 import covey
 from covey import Entity
-from covey.core.events.subscriptions import binding
-from covey.core.storage.census import broken_rule
-from covey.world import internals
+from tests.internals import binding, broken_rule, internals
 from tests.placing import place_of
 
 SOURCE = str(Path(covey.__file__).parent)

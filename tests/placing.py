@@ -1,7 +1,6 @@
 """Making a small world place and mend its entities as a large one does."""
 
-from covey.core.storage import mending, placing
-from covey.world import internals
+from tests.internals import internals, mending, placing
 
 
 def crowded(world):

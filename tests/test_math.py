@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from covey import Rng, columns, compiled, math, packed
-from covey.core.logarithms import exact_exp
+from tests.internals import exact_exp
 
 OF_ONE = """acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 gamma lgamma
 log log10 log1p log2 sin sinh tan tanh""".split()  # noqa: SIM905

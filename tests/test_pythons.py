@@ -10,10 +10,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from covey import Entity, FormatError, World, kit, load
-from covey.app import backend
-from covey.app.program import Program
 from covey.cli import main
-from covey.core.host.environment import cache_folder
+from tests.internals import Program, backend, cache_folder
 
 HERE = Path(__file__).parent
 HEAD = """

@@ -10,8 +10,7 @@ import pygame
 import pytest
 
 from covey import World, kit
-from covey._pyinstaller import hook_folders
-from covey.core.host import bundle
+from tests.internals import bundle, hook_folders
 
 
 @pytest.fixture

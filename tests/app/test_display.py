@@ -7,11 +7,8 @@ import pytest
 
 from covey import World, kit, restore, snapshot
 from covey.app import Input, Window
-from covey.app.backend import start_unseen
-from covey.app.display import Display
-from covey.app.program import Program
-from covey.app.runner import Run
 from tests.display import desktop  # noqa: F401
+from tests.internals import Display, Program, Run, start_unseen
 
 PROGRAM = """
 import pygame

@@ -18,8 +18,7 @@ from covey.app import (
     from_pygame,
     track_input,
 )
-from covey.app.backend import start_unseen
-from covey.app.devices import Gamepads
+from tests.internals import Gamepads, start_unseen
 
 
 def after(*events):

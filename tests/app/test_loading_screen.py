@@ -4,11 +4,8 @@ import pygame
 import pytest
 
 from covey import compiled, kit
-from covey.app import Window, backend, display
-from covey.app.program import Program
-from covey.app.runner import Run
-from covey.compiler import compiled_system
-from covey.core.host import code_cache
+from covey.app import Window
+from tests.internals import Program, Run, backend, code_cache, compiled_system, display
 
 
 @compiled

@@ -4,9 +4,7 @@ import sys
 import pytest
 
 from covey.app import Input
-from covey.app.program import Program
-from covey.app.runner import Run
-from covey.core.errors import UsageError
+from tests.internals import Program, Run, UsageError
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import pytest
 
 from covey.app import SettingError
-from covey.app.settings import Settings, split_settings
+from tests.internals import Settings, split_settings
 
 if TYPE_CHECKING:
     from covey import World

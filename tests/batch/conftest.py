@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from covey.cli import main
-from covey.core.host import progress
+from tests.internals import progress
 
 
 @pytest.fixture(autouse=True)

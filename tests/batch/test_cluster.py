@@ -9,8 +9,7 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from covey.batch.dispatch import connect
-from covey.core.errors import ClusterError
+from tests.internals import ClusterError, connect
 
 MODEL = """
 import os, time

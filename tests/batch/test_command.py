@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from covey.core.host import progress
+from tests.internals import progress
 from tests.platforms import needs_posix
 
 MODEL = """

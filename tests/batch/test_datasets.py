@@ -11,7 +11,7 @@ import pytest
 
 from covey import FormatError
 from covey.batch import sweep
-from covey.batch.results_file import figure
+from tests.internals import figure
 
 MODEL = """
 import pandas as pd

@@ -10,7 +10,7 @@ import pytest
 
 from covey import FormatError
 from covey.batch import sweep
-from covey.batch.pickling import Hash
+from tests.internals import Hash
 
 MODEL = """
 import rules

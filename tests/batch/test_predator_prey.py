@@ -8,10 +8,8 @@ import pygame
 import pytest
 
 from covey import checksum
-from covey.app.display import draw
-from covey.app.runner import Run
 from covey.batch import sweep
-from covey.batch.bundle import visiting
+from tests.internals import Run, draw, visiting
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = EXAMPLES / "predator_prey.py"

@@ -4,9 +4,7 @@ import io
 import pytest
 
 from covey import FormatError
-from covey.batch.plan import Plan
-from covey.batch.results_file import ResultsFile
-from covey.batch.resume import resume
+from tests.internals import Plan, ResultsFile, resume
 
 GRID = {"rate": [-0.5, 1 / 3, 2000.0], "name": ["=é", "007"], "fast": [True]}
 

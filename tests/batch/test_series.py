@@ -6,9 +6,7 @@ import pytest
 
 from covey import CoveyError, World, checksum, restore, snapshot
 from covey.batch import collect, sweep
-from covey.batch.plan import Plan
-from covey.batch.results_file import ResultsFile
-from covey.batch.resume import resume
+from tests.internals import Plan, ResultsFile, resume
 
 MODEL = """
 from covey.app import Quit

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from covey.batch import sweep
-from covey.core.errors import ResultsError
+from tests.internals import ResultsError
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 import covey
 from covey.cli import main
-from covey.core.host import progress
+from tests.internals import progress
 
 EMPTY = "def setup(world, wolves: int = 1): pass\n"
 WITHOUT_PYGAME = """

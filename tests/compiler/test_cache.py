@@ -7,10 +7,7 @@ import types
 import pytest
 
 from covey import World
-from covey.compiler import outside
-from covey.compiler.call_graph import CallGraph
-from covey.core.host import code_cache
-from covey.toolchain import cache
+from tests.internals import CallGraph, cache, code_cache, outside
 
 GAME = """
     import sys

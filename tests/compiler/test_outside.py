@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from covey import CompileError, Rng, World, compiled, packed
-from covey.compiler.jit import build
+from tests.internals import build
 
 
 class Mood(IntEnum):

@@ -22,7 +22,7 @@ from covey import (
     packed,
     where,
 )
-from covey.compiler import compiled_system, threads
+from tests.internals import compiled_system, threads
 from tests.platforms import needs_posix
 
 

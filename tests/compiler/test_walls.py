@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import covey
-from covey.core.errors import CompileError
-from covey.toolchain import require
+from tests.internals import CompileError, require
 
 ROOT = Path(covey.__file__).parent
 DOCUMENTED = (

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from covey import CoveyError, Rng
-from covey.core.logarithms import exact_exp, exact_log, log1p_less
+from tests.internals import exact_exp, exact_log, log1p_less
 
 
 def test_stream_is_splitmix64():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.core.host.text import decode
+from tests.internals import decode
 
 WESTERN = ["é", "Zoë", "größe", "€5", "\u201cx\u201d", "½", "ÀÉ", "\u00a0"]
 UTFS = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]

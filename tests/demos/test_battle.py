@@ -5,9 +5,6 @@ import pytest
 
 from covey import Entity, checksum, restore, snapshot
 from covey.app import KeyDown, KeyUp, MouseDown, MouseMove
-from covey.app.display import draw
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.cli import main
 from covey.demos.battle import arena, builds, waves
 from covey.demos.battle.parts import (
@@ -24,6 +21,7 @@ from covey.demos.battle.parts import (
 )
 from covey.kit import Position, Rotation
 from tests.display import desktop  # noqa: F401
+from tests.internals import Program, Run, draw
 
 BATTLE = Program.from_module("covey.demos.battle")
 X, Y = arena.MIDDLE_X, arena.MIDDLE_Y

@@ -5,9 +5,6 @@ import pytest
 
 from covey import Entity, checksum, load, restore, save, snapshot
 from covey.app import KeyDown, KeyUp, MouseDown, MouseMove, Quit
-from covey.app.backend import start_unseen
-from covey.app.display import draw
-from covey.app.program import Program
 from covey.demos import court
 from covey.demos.court.arena import FLOOR, HOOPS, LEDGES, RIM_HEIGHT
 from covey.demos.court.ball import Ball
@@ -17,6 +14,7 @@ from covey.demos.court.player import HALF_HEIGHT, SWEET, Player
 from covey.kit import Actions, Body, Position, Velocity
 from covey.persist import replay
 from tests.display import desktop  # noqa: F401
+from tests.internals import Program, draw, start_unseen
 
 PROGRAM = Program(court, "court")
 

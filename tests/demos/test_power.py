@@ -4,15 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covey.app import KeyDown, MouseDown, MouseMove, MouseUp, SettingError
-from covey.app.display import draw
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.demos.power.circuit import Circuit
 from covey.demos.power.editor import TOOL_HEIGHT, TOOLS_TOP, Floor
 from covey.demos.power.grid import Grid
 from covey.demos.power.layout import FACTORY, place
 from covey.demos.power.machines import Assembler, Battery, Lamp
 from covey.demos.power.parts import PowerReceiver, PowerSource, Tile, Work
+from tests.internals import Program, Run, draw
 
 POWER = Program.from_module("covey.demos.power")
 SLACK = 1e-7

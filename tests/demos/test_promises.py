@@ -8,9 +8,7 @@ import pytest
 
 from covey import checksum
 from covey.app import SettingError
-from covey.app.program import Program
-from covey.app.runner import Run
-from covey.cli.play import demo_names
+from tests.internals import Program, Run, demo_names
 
 REPORTS = {
     "battle": ["alive", "shots", "parts_lost", "bites"],

@@ -7,7 +7,6 @@ import pytest
 
 from covey import Dying, Entity, checksum, load, save
 from covey.app import KeyDown, KeyUp, MouseDown, MouseMove, MouseUp, SettingError
-from covey.app.program import Program
 from covey.cli import main
 from covey.demos import skirmish
 from covey.demos._screen import SIZE
@@ -30,6 +29,7 @@ from covey.demos.skirmish.parts import (
 )
 from covey.kit import Camera, Contacts, Position, Selected, Sprite
 from tests.display import desktop  # noqa: F401
+from tests.internals import Program
 
 SKIRMISH = Program.from_module("covey.demos.skirmish")
 

@@ -3,9 +3,9 @@ import pygame
 import pytest
 
 from covey.app import KeyDown, MouseMove
-from covey.app.program import Program
 from covey.demos._screen import SIZE, VIEW_HEIGHT, VIEW_TOP
 from covey.demos.swarm.flock import Hawk, Heading, Position, Sky
+from tests.internals import Program
 
 SWARM = Program.from_module("covey.demos.swarm")
 

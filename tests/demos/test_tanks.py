@@ -3,12 +3,10 @@ import pytest
 
 from covey import Entity
 from covey.app import KeyDown, MouseDown
-from covey.app.display import draw
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.demos.tanks.controls import BUTTON_WIDTH, BUTTONS_LEFT, lanes_shown
 from covey.demos.tanks.race import Hull, LeftTrack, Race, RightTrack, Tank, Turret
 from tests.display import desktop  # noqa: F401
+from tests.internals import Program, Run, draw
 
 TANKS = Program.from_module("covey.demos.tanks")
 

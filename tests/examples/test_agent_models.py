@@ -8,7 +8,7 @@ from pytest import approx
 
 from benchmarks.agents import FLOCKING, MODELS, SCHELLING, WOLVES, are_alike
 from covey import World, checksum
-from covey.app.program import Program
+from tests.internals import Program
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)

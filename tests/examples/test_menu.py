@@ -7,10 +7,8 @@ import pytest
 
 from covey import checksum
 from covey.app import Input
-from covey.app.display import Display
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.persist import record, replay
+from tests.internals import Display, Program, Run
 
 pytest.importorskip("pygame_gui")
 PROGRAM = Program.from_file(Path(__file__).parents[2] / "examples" / "menu.py")

@@ -10,10 +10,9 @@ import pytest
 
 from covey import Entity, checksum, kit, restore, snapshot
 from covey.app import KeyDown, KeyUp
-from covey.app.display import draw
-from covey.app.program import Program
 from covey.persist import record, replay
 from tests.display import desktop  # noqa: F401
+from tests.internals import Program, draw
 
 FILE = Path(__file__).parents[2] / "examples" / "platformer" / "game.py"
 with mock.patch.object(sys, "path", sys.path[:]):

@@ -8,9 +8,8 @@ from pytest import approx
 
 from covey import Entity, load, save
 from covey.app import KeyDown, MouseDown
-from covey.app.display import draw
-from covey.app.program import Program
 from covey.kit import Position
+from tests.internals import Program, draw
 
 pytest.importorskip("pymunk")
 STACK = Program.from_file(Path(__file__).parents[2] / "examples" / "pymunk_stack.py")

@@ -6,9 +6,8 @@ import pytest
 
 from covey import Entity, checksum, kit
 from covey.app import KeyDown, KeyUp
-from covey.app.display import draw
-from covey.app.program import Program
 from covey.persist import record, replay
+from tests.internals import Program, draw
 
 pytest.importorskip("tcod")
 

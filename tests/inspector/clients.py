@@ -6,8 +6,7 @@ import time
 
 import msgspec
 
-from covey.inspector.handlers import Handlers
-from covey.inspector.messages import Request
+from tests.internals import Handlers, Request
 
 
 def eventually(check, seconds=30):

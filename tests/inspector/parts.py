@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from covey import Dt, packed
-from covey.core.storage.slots import GENERATION
-from covey.world import internals
+from tests.internals import GENERATION, internals
 
 
 @packed

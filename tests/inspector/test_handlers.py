@@ -4,13 +4,10 @@ import pytest
 
 import covey
 from covey import CoveyError, World
-from covey.app.program import Program
-from covey.inspector.handlers import MOST_SNAPSHOTS
 from covey.persist import record, replay
-from covey.persist.replaying import Playback
-from covey.world import internals
 from tests.inspector.clients import Direct
 from tests.inspector.parts import Box, Frozen, Health, Position, Velocity, move
+from tests.internals import MOST_SNAPSHOTS, Playback, Program, internals
 
 
 def look_at_everything(page):

@@ -12,10 +12,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from covey import CoveyError, World
-from covey.inspector import messages, serve
-from covey.inspector.server import LARGEST_REQUEST
-from covey.world import internals
+from covey.inspector import serve
 from tests.inspector.parts import Box, Health
+from tests.internals import LARGEST_REQUEST, internals, messages
 
 JSON = {"content-type": "application/json"}
 FILES = {file.name: file for file in (resources.files("covey.inspector") / "page").iterdir()}

@@ -4,11 +4,8 @@ import pytest
 
 from covey import Behaviour, Signal, World, kit, on
 from covey.batch import collect
-from covey.core.host import stopwatch
-from covey.inspector import handlers, timings
-from covey.toolchain.loops import forced
-from covey.world import internals
 from tests.inspector.parts import Health, move
+from tests.internals import forced, handlers, internals, stopwatch, timings
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey import World
 from covey.kit import Position, add_collision, add_motion
-from covey.kit.collision.tiles import TileGrid, Tiles, TileShape
+from tests.internals import TileGrid, Tiles, TileShape
 
 SIDE = 16
 RAMP = TileShape(((0, 16), (16, 0), (16, 16)))

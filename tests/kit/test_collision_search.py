@@ -19,8 +19,7 @@ from covey.kit import (
     Position,
     Velocity,
 )
-from covey.kit.collision import broadphase
-from covey.kit.collision.table import ENTITIES, WALL, ColliderTable
+from tests.internals import ENTITIES, WALL, ColliderTable, broadphase
 from tests.kit.levels import physical_world
 
 

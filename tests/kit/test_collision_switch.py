@@ -21,7 +21,7 @@ from covey.kit import (
     overlapping,
     raycast,
 )
-from covey.toolchain.loops import forced
+from tests.internals import forced
 from tests.kit.levels import Drawn, physical_world, place
 from tests.placing import mend, place_of
 

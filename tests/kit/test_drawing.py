@@ -287,7 +287,7 @@ def test_a_renderable_costs_no_call_in_a_step_or_an_unchanged_frame(world):
 
 
 def test_ever_changing_text_does_not_pile_up(world, monkeypatch):
-    from covey.kit.drawing import draw_list, surface_cache
+    from tests.internals import draw_list, surface_cache
 
     monkeypatch.setattr(draw_list, "SPARE_LOOKS", 20)
     text = world.spawn(Position(50, 50), Text(""))[Text]

@@ -8,8 +8,8 @@ import pytest
 
 from covey import World, checksum, load, save
 from covey.app import Input, KeyRepeat, Typed
-from covey.app.backend import start_unseen
 from covey.kit import Actions, PygameInput, add_input
+from tests.internals import start_unseen
 
 
 class Player:

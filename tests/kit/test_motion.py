@@ -21,7 +21,7 @@ from covey.kit import (
     Velocity,
     add_motion,
 )
-from covey.world import internals
+from tests.internals import internals
 
 
 @pytest.fixture

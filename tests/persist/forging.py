@@ -4,7 +4,7 @@ from unittest import mock
 
 import msgspec
 
-from covey.persist.files import END, RECORDING, SAVE, ChunkWriter, read_chunks
+from tests.internals import END, RECORDING, SAVE, ChunkWriter, read_chunks
 
 
 def kind_of(path):

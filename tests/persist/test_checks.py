@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from covey import DivergenceError, Entity, Res, World, checksum, kit, packed, where
-from covey.persist import record, recording, replay, schema
+from covey.persist import record, replay, schema
+from tests.internals import recording
 from tests.interrupting import SOURCE, at_each_line
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

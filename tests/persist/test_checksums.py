@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from covey import World, checksum, save
-from covey.world import internals
+from tests.internals import internals
 from tests.persist.parts import Box, Frozen, Log, Padded, Ping, Position, Shape, new_world
 
 

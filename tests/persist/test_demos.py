@@ -6,9 +6,8 @@ import pytest
 
 import covey.demos
 from covey import checksum, load, restore, save, snapshot
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.persist import record, replay
+from tests.internals import Program, Run
 
 DEMOS = [m.name for m in pkgutil.iter_modules(covey.demos.__path__) if not m.name.startswith("_")]
 SMALL = {"swarm": {"boids": 300}, "skirmish": {"units": 40}}

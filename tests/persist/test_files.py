@@ -12,7 +12,8 @@ import pytest
 from msgspec.msgpack import Ext
 
 from covey import CoveyError, FormatError, World, checksum, load, save
-from covey.persist import files, record, replay, tables
+from covey.persist import record, replay
+from tests.internals import files, tables
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Listener, Position, new_world
 from tests.platforms import needs_posix

@@ -46,7 +46,7 @@ from covey import (
 )
 from covey.app import Input, KeyDown, track_input
 from covey.persist import codec, record, replay
-from covey.persist.builtin_codecs import KINDS
+from tests.internals import KINDS
 from tests.persist import forging
 
 FOLDER = Path(__file__).with_name("fixtures")

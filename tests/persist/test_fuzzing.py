@@ -7,9 +7,8 @@ import msgspec
 import pytest
 
 from covey import Entity, FormatError, World, checksum, load
-from covey.core.errors import DivergenceError
 from covey.persist import replay
-from covey.persist.files import RECORDING, SAVE
+from tests.internals import RECORDING, SAVE, DivergenceError
 from tests.persist import forging
 from tests.persist.test_fixtures import FOLDER, TYPES
 

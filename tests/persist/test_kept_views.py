@@ -20,7 +20,7 @@ from covey import (
     save,
     snapshot,
 )
-from covey.world import internals
+from tests.internals import internals
 
 
 @packed

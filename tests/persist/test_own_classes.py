@@ -10,10 +10,16 @@ import pytest
 
 import covey
 from covey import FormatError, World, app, kit, save, scenes
-from covey.kit.following import Sine
-from covey.persist.class_schema import ClassSchema, has_fields
-from covey.persist.classes import is_own, name_of, own_class, schema_of
-from covey.persist.old_files import todays_name
+from tests.internals import (
+    ClassSchema,
+    Sine,
+    has_fields,
+    is_own,
+    name_of,
+    own_class,
+    schema_of,
+    todays_name,
+)
 from tests.persist.parts import Box
 
 LISTS = sorted(Path(__file__).with_name("fixtures").glob("*.classes.txt"))

@@ -14,8 +14,8 @@ import pytest
 
 import covey
 from covey import Behaviour, CoveyError, FormatError, World, checksum, load, restore, save, snapshot
-from covey.core.host.files import replacing
 from covey.persist import record, replay
+from tests.internals import replacing
 from tests.persist.parts import Box
 from tests.persist.test_sections import Debt, Note
 from tests.platforms import needs_posix

@@ -20,7 +20,7 @@ from covey import (
     snapshot,
 )
 from covey.persist import record, replay
-from covey.persist.files import ChunkWriter
+from tests.internals import ChunkWriter
 from tests.persist import forging, parts
 from tests.persist.parts import Box, Link, Listener, Log, Picture, Ping, Position, new_world
 

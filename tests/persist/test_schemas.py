@@ -12,7 +12,7 @@ import pytest
 from covey import Dying, FormatError, Signal, World, load, packed, save
 from covey.app import Input, KeyDown
 from covey.persist import schema
-from covey.persist.classes import TypeRegistry, name_of
+from tests.internals import TypeRegistry, name_of
 from tests.persist.parts import Box, Frozen
 
 kinds = pytest.mark.parametrize("kind", [dataclass, dataclass(slots=True), attrs.define, packed])

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from covey import FormatError, World, checksum, load, packed, restore, save, snapshot
-from covey.core.components.packed import layout_of
-from covey.core.storage.sections import Rows, Section, SectionState, check_alive
 from covey.persist import record, replay, schema
-from covey.world import internals
+from tests.internals import Rows, Section, SectionState, check_alive, internals, layout_of
 from tests.persist import forging
 
 

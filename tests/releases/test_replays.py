@@ -12,9 +12,8 @@ import pytest
 
 from covey import Entity, checksum, kit, load, restore, save, snapshot
 from covey.app import KeyDown, KeyUp
-from covey.app.program import Program
-from covey.app.runner import Run
 from covey.persist import record, replay
+from tests.internals import Program, Run
 from tests.platforms import needs_linux_bits
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from covey import CoveyError, Dying, FormatError, World, checksum, scenes
-from covey.scenes import document
+from tests.internals import document
 from tests.scenes import classes
 from tests.scenes.classes import Cargo, Health, Position, Shell, Side, Target, Team, Turret
 

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from covey.core.errors import CoveyError
 from covey.spatial import Grid
-from covey.spatial.index import Index
+from tests.internals import CoveyError, Index
 
 pytestmark = pytest.mark.usefixtures("machine_loops")
 
@@ -134,7 +133,7 @@ def test_order_does_not_depend_on_what_the_index_held_before(points):
 
 @pytest.mark.parametrize("name", ["clumps", "far outlier", "slanted line", "duplicates"])
 def test_a_small_search_tests_few_points_however_they_lie(name, monkeypatch):
-    from covey.spatial import search
+    from tests.internals import search
 
     tested = []
     scan = search.scan

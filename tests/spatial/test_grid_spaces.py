@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from covey import CoveyError
-from covey.spatial import Grid, search
+from covey.spatial import Grid
+from tests.internals import search
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
 pytestmark = pytest.mark.usefixtures("machine_loops")

@@ -1,6 +1,6 @@
 import pytest
 
-from covey.core.host import environment
+from tests.internals import environment
 
 
 @pytest.mark.parametrize("text", ["0", "-2", "many", "1.5"])

@@ -35,7 +35,7 @@ from covey import (
     where,
 )
 from covey.persist import record, replay
-from covey.toolchain.loops import forced
+from tests.internals import forced
 from tests.interrupting import at_each_line, check_whole
 from tests.kinds import PACKED, both
 from tests.persist.conftest import again, path  # noqa: F401

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from covey.systems.changed.values import Comparer
+from tests.internals import Comparer
 
 
 class Counted(float):

@@ -1,7 +1,5 @@
 from covey import compiled, packed
-from covey.compiler.bindings import Binding
-from covey.systems import signature
-from covey.systems.parameters.base import Parameter
+from tests.internals import Binding, Parameter, signature
 
 
 @packed

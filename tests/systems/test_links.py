@@ -18,8 +18,7 @@ from covey import (
     packed,
     relation,
 )
-from covey.compiler import compiled_system, reserving
-from covey.core.storage import bulk
+from tests.internals import bulk, compiled_system, reserving
 from tests.interrupting import at_each_line, check_whole
 from tests.placing import crowded
 

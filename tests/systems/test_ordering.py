@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from covey import Events, SystemDefinitionError, World, kit
-from covey.systems.ordering import KIT_SYSTEMS
+from tests.internals import KIT_SYSTEMS
 
 
 class Ping: ...

@@ -19,7 +19,7 @@ from covey import (
     snapshot,
 )
 from covey.persist import record, replay
-from covey.world import internals
+from tests.internals import internals
 from tests.interrupting import at_each_line, check_whole
 from tests.persist.conftest import again, path  # noqa: F401
 

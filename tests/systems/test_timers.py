@@ -7,7 +7,7 @@ import pytest
 
 from covey import CoveyError, Events, Timer, World, checksum, restore, save, snapshot
 from covey.persist import record, replay
-from covey.world import internals
+from tests.internals import internals
 from tests.interrupting import at_each_line, check_whole
 from tests.persist.conftest import again, path  # noqa: F401
 

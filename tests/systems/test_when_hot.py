@@ -8,13 +8,9 @@ import sys
 import numpy as np
 
 from covey import Entity, EntityId, LiveNear, Near, World, checksum, kit
-from covey.core.host import code_cache
-from covey.core.query.rows import Rows
-from covey.kit import following, motion
 from covey.spatial import Grid
-from covey.systems.when_hot import marking
-from covey.toolchain.loops import forced
-from covey.world import internals
+from tests.internals import code_cache, following, forced, internals, marking, motion
+from tests.internals import rows_Rows as Rows
 
 STEPS = 6
 

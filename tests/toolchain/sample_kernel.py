@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from covey.core.host.structs import Floats, Ints, Struct
+from tests.internals import Floats, Ints, Struct
 
 
 class Points(Struct):

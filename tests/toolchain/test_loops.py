@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from covey.toolchain import cache, loops
+from tests.internals import cache, loops
 from tests.toolchain.sample_kernel import scattered, settle
 
 

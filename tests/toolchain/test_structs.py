@@ -6,19 +6,20 @@ import numpy as np
 import pytest
 
 from covey import math
-from covey.core.host.structs import (
+from tests.internals import (
     NUMBER_FORMATS,
     Bytes,
     Floats,
     Int32s,
+    Loop,
     Struct,
     Structs,
     as_bytes,
     copy,
+    forced,
     lowest,
     number_in,
 )
-from covey.toolchain.loops import Loop, forced
 
 
 class Column(Struct):

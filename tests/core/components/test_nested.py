@@ -20,10 +20,7 @@ from covey import (
     save,
     where,
 )
-from covey.core.components.fields.base import READS_A_TICK
-from covey.core.query.frames import columns_of
-from covey.core.query.query import query_parts
-from covey.core.storage import descriptors
+from tests.internals import READS_A_TICK, columns_of, descriptors, query_parts
 from tests.nested import Body, Gun, Temper, Vec, odd
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from covey import CoveyError, DeadEntityError, Entity, MissingComponentError, World, packed
-from covey.core.storage.slots import GENERATION, LAST_GENERATION
-from covey.world import internals
+from tests.internals import GENERATION, LAST_GENERATION, internals
 from tests.kinds import OBJECTS, PACKED, both
 
 

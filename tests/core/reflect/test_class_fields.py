@@ -5,7 +5,7 @@ import attrs
 import pytest
 
 from covey import packed
-from covey.core.reflect.fields import ClassFields, field_type
+from tests.internals import ClassFields, field_type
 
 
 @dataclass

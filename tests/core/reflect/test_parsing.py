@@ -3,7 +3,7 @@ from typing import Annotated
 
 import pytest
 
-from covey.core.reflect.parsing import UnfitTextError, guess, parse
+from tests.internals import UnfitTextError, guess, parse
 
 
 class Gait(Enum):

@@ -10,12 +10,18 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import covey
 from covey import ChildOf, Commands, Entity, World, checksum, columns, packed, relation
-from covey.core.components.packed import layout_of
-from covey.core.components.relation import rules_of
-from covey.core.relations import bulk_linking, bulk_lists, lists, side_table, table
-from covey.core.storage.census import broken_rule
-from covey.core.storage.ids import Ids
-from covey.world import internals
+from tests.internals import (
+    Ids,
+    broken_rule,
+    bulk_linking,
+    bulk_lists,
+    internals,
+    layout_of,
+    lists,
+    rules_of,
+    side_table,
+    table,
+)
 from tests.placing import mend
 
 

@@ -30,7 +30,7 @@ from covey import (
     restore,
     snapshot,
 )
-from covey.world import internals
+from tests.internals import internals
 from tests.interrupting import at_each_line, check_whole
 
 

@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 from covey import EntityId, World, packed
-from covey.core.components.fields.base import READS_A_TICK
-from covey.core.storage import descriptors
+from tests.internals import READS_A_TICK, descriptors
 
 
 class Mood(IntEnum):

@@ -21,7 +21,7 @@ from covey import (
     snapshot,
 )
 from covey.persist import record, replay
-from covey.world import internals
+from tests.internals import internals
 from tests.interrupting import SOURCE, at_each_line, check_whole
 
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

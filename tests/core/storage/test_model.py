@@ -9,10 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from covey import Entity, World, optional, packed
-from covey.core.query import rows
-from covey.core.storage import handles, shapes
-from covey.core.storage.ids import Ids
 from tests import placing
+from tests.internals import Ids, handles, rows, shapes
 
 
 @dataclass

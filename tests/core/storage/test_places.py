@@ -27,9 +27,7 @@ from covey import (
     snapshot,
     where,
 )
-from covey.compiler import compiled_system
-from covey.core.storage import homes, mending
-from covey.world import internals
+from tests.internals import compiled_system, homes, internals, mending
 from tests.interrupting import at_each_line, check_whole
 from tests.placing import crowded, mend, place_of
 

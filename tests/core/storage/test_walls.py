@@ -5,9 +5,7 @@ from pathlib import Path
 
 import covey
 from covey import World
-from covey.core.storage.ids import Ids
-from covey.core.storage.tables import Tables
-from covey.world import internals
+from tests.internals import Ids, Tables, internals
 
 SOURCE = Path(covey.__file__).parent
 INLINED = {"core/entities/entity.py", "core/entities/store.py", "core/base.py"}

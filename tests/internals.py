@@ -1,0 +1,101 @@
+"""Every private name of Covey's that a test uses, so that moving one changes this file alone.
+
+Each is imported when it is first asked for, as some need Numba, pygame or an extra.
+"""
+
+import importlib
+
+# By module. "a:b" is that module's `b`, which the tests call `a`.
+_WHERE = {
+    "covey._pyinstaller": "hook_folders",
+    "covey.app": "backend display",
+    "covey.app.backend": "start_unseen",
+    "covey.app.devices": "Gamepads",
+    "covey.app.display": "Display draw",
+    "covey.app.program": "Program",
+    "covey.app.runner": "Run",
+    "covey.app.settings": "Settings split_settings",
+    "covey.batch.bundle": "visiting",
+    "covey.batch.dispatch": "connect",
+    "covey.batch.pickling": "Hash",
+    "covey.batch.plan": "Plan",
+    "covey.batch.results_file": "ResultsFile figure guard unguard",
+    "covey.batch.resume": "resume",
+    "covey.cli.play": "demo_names",
+    "covey.compiler": "compiled_system outside reserving threads",
+    "covey.compiler.bindings": "Binding",
+    "covey.compiler.call_graph": "CallGraph",
+    "covey.compiler.jit": "build",
+    "covey.compiler.parameters.live_near": "_moves_any_but",
+    "covey.core.components.fields.base": "READS_A_TICK",
+    "covey.core.components.packed": "layout_of",
+    "covey.core.components.relation": "rules_of",
+    "covey.core.errors": (
+        "ClusterError CompileError CoveyError DivergenceError ResultsError UsageError"
+    ),
+    "covey.core.events.subscriptions": "binding",
+    "covey.core.host": "bundle code_cache environment progress stopwatch",
+    "covey.core.host.environment": "cache_folder",
+    "covey.core.host.files": "replacing",
+    "covey.core.host.structs": (
+        "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest number_in"
+    ),
+    "covey.core.host.text": "decode",
+    "covey.core.logarithms": "exact_exp exact_log log1p_less",
+    "covey.core.query": "rows",
+    "covey.core.query.frames": "columns_of",
+    "covey.core.query.query": "query_parts",
+    "covey.core.query.rows": "rows_Rows:Rows",
+    "covey.core.reflect.fields": "ClassFields field_type",
+    "covey.core.reflect.parsing": "UnfitTextError guess parse",
+    "covey.core.relations": "bulk_linking bulk_lists lists side_table table",
+    "covey.core.storage": "bulk descriptors handles homes mending placing shapes",
+    "covey.core.storage.census": "broken_rule",
+    "covey.core.storage.ids": "Ids",
+    "covey.core.storage.sections": "Rows Section SectionState check_alive",
+    "covey.core.storage.slots": "GENERATION LAST_GENERATION",
+    "covey.core.storage.tables": "Tables",
+    "covey.inspector": "handlers messages timings",
+    "covey.inspector.handlers": "Handlers MOST_SNAPSHOTS",
+    "covey.inspector.messages": "Request",
+    "covey.inspector.server": "LARGEST_REQUEST",
+    "covey.kit": "following motion",
+    "covey.kit.collision": "broadphase",
+    "covey.kit.collision.table": "ColliderTable ENTITIES WALL",
+    "covey.kit.collision.tiles": "TileGrid TileShape Tiles",
+    "covey.kit.drawing": "draw_list surface_cache",
+    "covey.kit.following": "Sine",
+    "covey.persist": "files recording tables",
+    "covey.persist.builtin_codecs": "KINDS",
+    "covey.persist.class_schema": "ClassSchema has_fields",
+    "covey.persist.classes": "TypeRegistry is_own name_of own_class schema_of",
+    "covey.persist.files": "ChunkWriter END RECORDING SAVE read_chunks",
+    "covey.persist.old_files": "todays_name",
+    "covey.persist.replaying": "Playback",
+    "covey.scenes": "document",
+    "covey.spatial": "cell_lists kd_tree search",
+    "covey.spatial.index": "Index",
+    "covey.systems": "signature",
+    "covey.systems.changed.values": "Comparer",
+    "covey.systems.ordering": "KIT_SYSTEMS",
+    "covey.systems.parameters.base": "Parameter",
+    "covey.systems.when_hot": "marking",
+    "covey.toolchain": "cache loops require",
+    "covey.toolchain.loops": "Loop forced",
+    "covey.world": "internals",
+}
+_FOUND = {
+    entry.partition(":")[0]: (module, entry.rpartition(":")[2])
+    for module, entries in _WHERE.items()
+    for entry in entries.split()
+}
+
+
+def __getattr__(name):
+    if name not in _FOUND:
+        raise AttributeError(f"Add {name} to tests/internals.py.")
+    module, own_name = _FOUND[name]
+    holder = importlib.import_module(module)
+    if hasattr(holder, own_name):
+        return getattr(holder, own_name)
+    return importlib.import_module(f"{module}.{own_name}")
