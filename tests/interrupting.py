@@ -12,7 +12,7 @@ from tests.internals import binding, broken_rule, internals
 from tests.placing import place_of
 
 SOURCE = str(Path(covey.__file__).parent)
-READING = (f"{SOURCE}/core/reflect", f"{SOURCE}/core/components")
+READING = (f"{SOURCE}/values", f"{SOURCE}/ecs/components")
 """These write no table, so to raise in them is to raise at the line that calls them."""
 
 

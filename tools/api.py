@@ -16,8 +16,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from covey.core.reflect import hints
 from covey.kit import Renderable
+from covey.values import hints
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference.md"
@@ -104,7 +104,7 @@ def own_doc(thing: object) -> str:
 
 
 def alias_doc(name: str) -> str:
-    """Return the string that follows the definition of an alias in `core/reflect/hints.py`."""
+    """Return the string that follows the definition of an alias in `values/hints.py`."""
     body = ast.parse(inspect.getsource(hints)).body
     for place, node in enumerate(body):
         if isinstance(node, ast.AnnAssign) and node.target.id == name:

@@ -89,8 +89,8 @@ def bench_frame(scale: int) -> Iterator[Result]:
 
 def bench_prefab(scale: int) -> Iterator[Result]:
     program()
-    from covey.core.components.packed import layout_of
     from covey.demos.skirmish.muster import armies
+    from covey.ecs.components.packed import layout_of
 
     prefab, count = armies().prefabs["blue spearman"], 20_000 * scale
     parts = prefab.spawn(World()).components

@@ -11,7 +11,7 @@ from benchmarks.measure import Result, Skip, in_turn
 from covey.app.runner import Run
 from covey.batch import sweep
 from covey.batch.bundle import visiting
-from covey.core.host.environment import thread_count
+from covey.host.environment import thread_count
 
 MODEL = Path(__file__).parents[2] / "examples" / "predator_prey.py"
 SETTINGS = {"sight": 0.75}  # The herds stay steady, so every run is about as much work.

@@ -6,11 +6,17 @@ import typing
 from covey.behaviours.behaviour import Behaviour, on
 from covey.behaviours.dying import Die, Dying
 from covey.compiler.marker import compiled
-from covey.core.components.packed import columns, packed
-from covey.core.components.relation import relation
-from covey.core.entities.entity import Entity
-from covey.core.entities.properties import Property
-from covey.core.errors import (
+from covey.ecs.components.packed import columns, packed
+from covey.ecs.components.relation import relation
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.properties import Property
+from covey.ecs.events.signals import Signal
+from covey.ecs.events.subscriptions import Subscription
+from covey.ecs.query.query import Query
+from covey.ecs.query.selector import optional
+from covey.ecs.relations.hierarchy import ChildOf
+from covey.ecs.resources import Resources
+from covey.errors import (
     CompileError,
     CoveyError,
     DeadEntityError,
@@ -20,14 +26,7 @@ from covey.core.errors import (
     SystemDefinitionError,
     UnsavableError,
 )
-from covey.core.events.signals import Signal
-from covey.core.events.subscriptions import Subscription
-from covey.core.query.query import Query
-from covey.core.query.selector import optional
-from covey.core.reflect.hints import Dt, EntityId, Res, Transient
-from covey.core.relations.hierarchy import ChildOf
-from covey.core.resources import Resources
-from covey.core.rng import Rng
+from covey.maths.rng import Rng
 from covey.spatial.space import Space
 from covey.systems.clock import Time
 from covey.systems.commands import Commands
@@ -39,6 +38,7 @@ from covey.systems.parameters.world import Events
 from covey.systems.signature import where
 from covey.systems.states import During, Entered, Exited
 from covey.systems.timers import Timer
+from covey.values.hints import Dt, EntityId, Res, Transient
 from covey.world import World
 
 if typing.TYPE_CHECKING:

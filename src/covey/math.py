@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from math import *
 from typing import TYPE_CHECKING
 
-from covey.core.logarithms import LOG_2_HIGH, LOG_2_LOW, doubled, exact_log, near_one
+from covey.maths.logarithms import LOG_2_HIGH, LOG_2_LOW, doubled, exact_log, near_one
 
 if not TYPE_CHECKING:
     __all__ = [name for name in dir(_standard) if not name.startswith("_")]

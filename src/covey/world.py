@@ -13,19 +13,18 @@ from enum import Enum
 from typing import Any, Literal, Protocol
 
 from covey.behaviours import dying, update_list
-from covey.core.base import WorldBase
-from covey.core.entities.entity import Entity
-from covey.core.entities.held import Attachments, Held, find_held
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
-from covey.core.events.bus import Mailbox
-from covey.core.host.progress import ProgressBar
-from covey.core.host.stopwatch import running, timed
-from covey.core.query.frames import world_html
-from covey.core.reflect.hints import is_coroutine
-from covey.core.resources import FromSetup, ResourceTable
-from covey.core.storage import mending
-from covey.core.storage.sections import Section, SectionState
+from covey.ecs.base import WorldBase
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.held import Attachments, Held, find_held
+from covey.ecs.entities.store import Store
+from covey.ecs.events.bus import Mailbox
+from covey.ecs.query.frames import world_html
+from covey.ecs.resources import FromSetup, ResourceTable
+from covey.ecs.storage import mending
+from covey.ecs.storage.sections import Section, SectionState
+from covey.errors import CoveyRuntimeError, CoveyTypeError, Failures
+from covey.host.progress import ProgressBar
+from covey.host.stopwatch import running, timed
 from covey.systems.clock import (
     MOST_STEPS,
     Cap,
@@ -41,6 +40,7 @@ from covey.systems.states import States, StateTable
 from covey.systems.system import warn_of_idle
 from covey.systems.timers import Timer as Timer
 from covey.systems.timers import Timers
+from covey.values.hints import is_coroutine
 
 SystemName = Callable[..., object] | str
 """A system's function, or its name as `world.timings()` shows it."""
@@ -281,7 +281,7 @@ class World(WorldBase):
             if state.observers:
                 for observer in state.observers:
                     observer.step_ends()
-        except BaseException as error:  # Not `finally`: see core.interrupts.
+        except BaseException as error:  # Not `finally`: see host.interrupts.
             try:
                 self._change_states()
             finally:

@@ -10,8 +10,8 @@ CELLS = [
     """\
 from covey import Rng, World, packed
 from covey.batch import sweep
-import covey.core.host.progress
-covey.core.host.progress.DELAY = 0
+import covey.host.progress
+covey.host.progress.DELAY = 0
 
 @packed
 class Walker:

@@ -59,7 +59,7 @@ def test_only_one_package_goes_beyond_numbas_documented_api():
 
 def test_only_the_bytecode_modules_read_bytecode():
     breaches = []
-    for name, nodes in modules(outside="core/reflect/bytecode"):
+    for name, nodes in modules(outside="values/bytecode"):
         found = {item.split(".")[0] for item in imports(nodes)} & {"dis", "opcode"}
         for node in nodes:
             if isinstance(node, ast.Attribute):

@@ -37,10 +37,10 @@ def is_public(module, name):
 
 
 FOR_THE_KIT = (
-    *("covey.app.window", "covey.core.host.text", "covey.world"),
-    *("covey.core.errors", "covey.core.query.query", "covey.core.storage.joins"),
-    *("covey.core.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
-    "covey.core.host.bundle",
+    *("covey.app.window", "covey.host.text", "covey.world"),
+    *("covey.errors", "covey.ecs.query.query", "covey.ecs.storage.joins"),
+    *("covey.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
+    "covey.host.bundle",
 )
 
 

@@ -228,7 +228,7 @@ def test_a_save_waits_for_windows_to_let_go_of_the_file(world, path, monkeypatch
             raise refusals.pop()
         replace(*paths)
 
-    monkeypatch.setattr("covey.core.host.files._PAUSES", (0, 0))
+    monkeypatch.setattr("covey.host.files._PAUSES", (0, 0))
     monkeypatch.setattr(os, "replace", busy_at_first)
     save(world, path)
     load(world, path, types=[parts])

@@ -306,7 +306,7 @@ def test_wrong_arguments_are_named(path):
 @both
 @pytest.mark.parametrize("streamed", [False, True])
 def test_a_loop_with_rows_left_raises_after_a_restore(world, k, streamed, monkeypatch):
-    monkeypatch.setattr("covey.core.query.rows.MOST_KEPT", 1 if streamed else 100)
+    monkeypatch.setattr("covey.ecs.query.rows.MOST_KEPT", 1 if streamed else 100)
     world.spawn_many(3, k.Health())
     snap, visited = snapshot(world), []
     with pytest.raises(RuntimeError, match="restored or loaded"):

@@ -9,7 +9,7 @@ from PyInstaller.log import logger
 
 import covey
 from covey._pyinstaller.program_files import Selection
-from covey.core.host.bundle import MODULE_LIST
+from covey.host.bundle import MODULE_LIST
 
 
 def hook(api: Any) -> None:

@@ -12,8 +12,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree import ElementTree
 
-from covey.core.host.bundle import stored_as
-from covey.core.host.text import decode
+from covey.host.bundle import stored_as
+from covey.host.text import decode
 
 IMAGES = {".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tga", ".tif", ".tiff", ".webp", ".svg", ".qoi"}
 SOUNDS = {".wav", ".ogg", ".mp3", ".flac", ".opus", ".mid", ".midi", ".mod", ".xm", ".it", ".s3m"}

@@ -20,7 +20,7 @@ from covey.app.events import (
 )
 from covey.app.input import Input, track_input
 from covey.app.window import Window
-from covey.core.errors import SettingError
+from covey.errors import SettingError
 
 __all__ = [
     "Devices",

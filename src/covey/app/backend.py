@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 
-from covey.core.errors import MissingExtraError, require_pygame_ce
+from covey.errors import MissingExtraError, require_pygame_ce
 
 UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
 STDERR = 2

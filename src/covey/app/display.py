@@ -13,8 +13,8 @@ import pygame
 from covey.app.devices import Devices
 from covey.app.events import InputEvent, MouseDown, MouseMove, MouseUp, Quit
 from covey.app.window import PixelArt, Window, fit
-from covey.core.errors import CoveyTypeError, CoveyValueError
-from covey.core.host import code_cache, environment
+from covey.errors import CoveyTypeError, CoveyValueError
+from covey.host import code_cache, environment
 from covey.systems.when_hot import is_users_compiled
 from covey.world import World, internals
 

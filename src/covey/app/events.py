@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from covey.core.errors import CoveyTypeError
+from covey.errors import CoveyTypeError
 from covey.systems.clock import Quit as Quit
 
 

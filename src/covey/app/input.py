@@ -19,7 +19,7 @@ from covey.app.events import (
     MouseMove,
     MouseUp,
 )
-from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
+from covey.errors import CoveyTypeError, CoveyValueError, suggest
 
 if TYPE_CHECKING:
     from covey.world import World

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.entities.entity import Entity
+from covey.ecs.entities.entity import Entity
 
 # Other libraries' tables and graphs, known by their methods so that none need be imported.
 

@@ -16,9 +16,9 @@ from types import CodeType, ModuleType
 from covey.app.backend import pygame_on_demand
 from covey.app.input import track_input
 from covey.app.settings import Settings
-from covey.core.errors import CoveyTypeError, UsageError, suggest
-from covey.core.host import bundle
-from covey.core.reflect.hints import declared_signature
+from covey.errors import CoveyTypeError, UsageError, suggest
+from covey.host import bundle
+from covey.values.hints import declared_signature
 from covey.world import World
 
 

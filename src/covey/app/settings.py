@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from covey.core.errors import SettingError, suggest
-from covey.core.reflect.fields import named_parameters
-from covey.core.reflect.hints import declared_signature, resolve
-from covey.core.reflect.parsing import UnfitTextError, parse
+from covey.errors import SettingError, suggest
+from covey.values.fields import named_parameters
+from covey.values.hints import declared_signature, resolve
+from covey.values.parsing import UnfitTextError, parse
 
 EMPTY = inspect.Parameter.empty
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from covey.core.errors import CoveyTypeError, CoveyValueError
-from covey.core.reflect.hints import Transient
+from covey.errors import CoveyTypeError, CoveyValueError
+from covey.values.hints import Transient
 
 LARGEST_SIDE = 16_384
 

@@ -23,7 +23,7 @@ from covey.app.backend import pygame_on_demand
 from covey.app.program import Program
 from covey.batch import pickling
 from covey.batch.pickling import Hash, digest
-from covey.core.errors import UsageError
+from covey.errors import UsageError
 from covey.persist.classes import is_library
 
 PROGRAM = "the program"

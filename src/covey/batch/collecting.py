@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from covey.core.errors import CoveyTypeError
-from covey.core.query.frames import load_pandas
-from covey.core.reflect.copying import Copier
+from covey.ecs.query.frames import load_pandas
+from covey.errors import CoveyTypeError
 from covey.systems.clock import checked_count
+from covey.values.copying import Copier
 from covey.world import World, internals
 
 Report = Callable[[World], Mapping[str, object]]

@@ -15,8 +15,8 @@ from typing import Any
 
 from covey.batch.job import Job, Outcome, describe
 from covey.batch.processes import dismiss, needs, own_version, perform
-from covey.core.errors import ClusterError, ExecutorStoppedError, MissingExtraError, UsageError
-from covey.core.host.environment import thread_count
+from covey.errors import ClusterError, ExecutorStoppedError, MissingExtraError, UsageError
+from covey.host.environment import thread_count
 
 MOST_SUBMITTED = 10_000  # More than a cluster has cores, and few enough to hold in memory.
 PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into an endless wait.

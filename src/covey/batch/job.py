@@ -20,8 +20,8 @@ from covey.batch.module_state import Changes
 from covey.batch.origin import watching_files
 from covey.batch.pickling import TYPED_IN
 from covey.batch.results_file import figure
-from covey.core.errors import SettingError, UnsavableError
-from covey.core.reflect import bytecode
+from covey.errors import SettingError, UnsavableError
+from covey.values import bytecode
 
 LONGEST_ERROR = 2000
 

@@ -23,9 +23,9 @@ from typing import Any
 
 from covey.batch import pickling
 from covey.batch.bundle import Bundle, Source, bare_code
-from covey.core.errors import FormatError, UsageError
-from covey.core.reflect import bytecode
-from covey.core.reflect.hints import imported
+from covey.errors import FormatError, UsageError
+from covey.values import bytecode
+from covey.values.hints import imported
 
 Variable = tuple[str, ...]
 """A module's name, and the attributes that lead from it to a value."""

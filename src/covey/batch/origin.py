@@ -15,9 +15,9 @@ from typing import Any
 import msgspec
 
 import covey
-from covey.core.errors import FormatError, ResultsError
-from covey.core.host.environment import cache_folder
-from covey.core.host.files import replacing
+from covey.errors import FormatError, ResultsError
+from covey.host.environment import cache_folder
+from covey.host.files import replacing
 
 VERSION = 2
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/share")

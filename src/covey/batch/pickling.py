@@ -23,10 +23,10 @@ import cloudpickle
 import numpy as np
 
 from covey.app.plain import contents, is_dataset
-from covey.core.components.relation import rules_of
-from covey.core.errors import SettingError, UsageError
-from covey.core.reflect import bytecode
-from covey.core.reflect.hints import as_written, imported, module_names, own_annotations
+from covey.ecs.components.relation import rules_of
+from covey.errors import SettingError, UsageError
+from covey.values import bytecode
+from covey.values.hints import as_written, imported, module_names, own_annotations
 
 TYPED_IN = (
     'A setting holds "{}", which the program\'s file {}. Define it in a module, or sweep the '

@@ -17,7 +17,7 @@ import numpy as np
 from covey.app.plain import Other, contents, is_dataset, plain
 from covey.batch.pickling import Hash, digest
 from covey.batch.results_file import RESERVED, SEED, STEP, figure, text_of
-from covey.core.errors import SettingError, UsageError
+from covey.errors import SettingError, UsageError
 
 MOST_RUNS = 10_000_000  # Every row is held in memory.
 _BARE = (NoneType, bool, int, float, str)

@@ -23,7 +23,7 @@ from typing import Any, BinaryIO
 
 from covey.batch.job import Job, Outcome
 from covey.batch.module_state import Hashes, Survey
-from covey.core.errors import ClusterError
+from covey.errors import ClusterError
 
 IDLE_SECONDS = 10.0  # A worker is not told that a sweep has ended.
 PARTING_SECONDS = 1.0  # For the program's exit handlers.

@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from covey.app.plain import Other, contents, plain
-from covey.core.errors import FormatError, ResultsError, ResultsExistError
-from covey.core.host.files import replacing
-from covey.core.host.text import decode
+from covey.errors import FormatError, ResultsError, ResultsExistError
+from covey.host.files import replacing
+from covey.host.text import decode
 
 SEED, STEP, CHECKSUM, ERROR = "seed", "step", "checksum", "error"
 RESERVED = (SEED, CHECKSUM, ERROR)

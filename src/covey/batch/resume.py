@@ -26,7 +26,7 @@ from covey.batch.results_file import (
     readings,
     written_text,
 )
-from covey.core.errors import FormatError, ResultsError
+from covey.errors import FormatError, ResultsError
 
 # A spreadsheet saves a fraction as it shows it: 0.333333333, or 3.33333E-07.
 SHOWN_PLACES, SHOWN_DIGITS = 9, 5

@@ -27,8 +27,8 @@ from covey.batch.plan import Plan, whole_number
 from covey.batch.processes import survey
 from covey.batch.results_file import CHECKSUM, ERROR, SEED, STEP, ResultsFile, folded, text_of
 from covey.batch.resume import resume as resume_table
-from covey.core.errors import CoveyTypeError, ResultsExistError, UsageError
-from covey.core.host.progress import ProgressBar
+from covey.errors import CoveyTypeError, ResultsExistError, UsageError
+from covey.host.progress import ProgressBar
 
 Row = dict[str, Any]
 

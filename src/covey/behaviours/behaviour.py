@@ -11,7 +11,7 @@ from itertools import count, groupby
 from types import FunctionType
 from typing import Any, TypeVar
 
-from covey.core.components.classes import (
+from covey.ecs.components.classes import (
     Owned,
     check_class,
     class_behind,
@@ -19,10 +19,10 @@ from covey.core.components.classes import (
     owner_of,
     wiring,
 )
-from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError, Failures
-from covey.core.events.subscriptions import end_subscriptions, while_binding
-from covey.core.reflect.hints import declared_signature, is_coroutine
+from covey.ecs.entities.entity import Entity
+from covey.ecs.events.subscriptions import end_subscriptions, while_binding
+from covey.errors import CoveyRuntimeError, CoveyTypeError, Failures
+from covey.values.hints import declared_signature, is_coroutine
 
 F = TypeVar("F", bound=Callable[..., object])
 

@@ -8,15 +8,15 @@ from itertools import filterfalse
 import numpy as np
 
 from covey.behaviours.behaviour import Behaviour, lingers
-from covey.core.components.packed import packed
-from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.errors import Failures
-from covey.core.query.selector import Selector
-from covey.core.relations.walks import reach
-from covey.core.storage import bulk, census
-from covey.core.storage.observers import Holding
-from covey.core.storage.slots import Slots, as_ints
+from covey.ecs.components.packed import packed
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.store import Store
+from covey.ecs.query.selector import Selector
+from covey.ecs.relations.walks import reach
+from covey.ecs.storage import bulk, census
+from covey.ecs.storage.observers import Holding
+from covey.ecs.storage.slots import Slots, as_ints
+from covey.errors import Failures
 
 
 @packed

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components.classes import last_owner
-from covey.core.entities.store import Store
-from covey.core.host.stopwatch import Stopwatch
-from covey.core.query.stable_list import StableList
-from covey.core.storage.shapes import Pick, Shape
-from covey.core.storage.slots import Move, Slots, as_ints
+from covey.ecs.components.classes import last_owner
+from covey.ecs.entities.store import Store
+from covey.ecs.query.stable_list import StableList
+from covey.ecs.storage.shapes import Pick, Shape
+from covey.ecs.storage.slots import Move, Slots, as_ints
+from covey.host.stopwatch import Stopwatch
 
 _ORDER_BITS = 32
 """A key is the slot, then the behaviour's order on its entity in this many bits."""

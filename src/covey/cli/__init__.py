@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from covey.cli import play, sweep
 from covey.cli.output import INTERRUPTED, explain, say
-from covey.core.errors import UsageError
+from covey.errors import UsageError
 
 __all__ = ["main"]
 

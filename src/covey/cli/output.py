@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from covey.app.plain import plain
-from covey.core.errors import MissingExtraError, PortError, UsageError
-from covey.core.host.tracebacks import user_traceback
+from covey.errors import MissingExtraError, PortError, UsageError
+from covey.host.tracebacks import user_traceback
 
 STDOUT, STDERR = 1, 2
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130

@@ -18,8 +18,8 @@ from covey.cli import saving
 from covey.cli.arguments import count, image_file, port, seed
 from covey.cli.output import print_json, print_summary, say, stdout_to_stderr
 from covey.cli.profile import Profiled
-from covey.core.errors import UsageError, suggest
-from covey.core.host.progress import ProgressBar
+from covey.errors import UsageError, suggest
+from covey.host.progress import ProgressBar
 
 if TYPE_CHECKING:
     from covey.app.display import Display

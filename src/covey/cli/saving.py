@@ -20,7 +20,7 @@ from covey.app.runner import Driver, Run
 from covey.app.settings import split_settings
 from covey.cli.arguments import input_file, output_file
 from covey.cli.output import say
-from covey.core.errors import SettingError, UnsavableError, UsageError
+from covey.errors import SettingError, UnsavableError, UsageError
 from covey.world import World, internals
 
 if TYPE_CHECKING:  # Imported where they are used, as most runs save nothing.

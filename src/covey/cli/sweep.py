@@ -12,7 +12,7 @@ from covey.app.runner import HEADLESS_STEPS
 from covey.app.settings import split_settings
 from covey.cli.arguments import count, output_file, positive
 from covey.cli.output import FAILED, INTERRUPTED, say
-from covey.core.errors import (
+from covey.errors import (
     ClusterError,
     ExecutorStoppedError,
     FormatError,
@@ -21,7 +21,7 @@ from covey.core.errors import (
     SettingError,
     UsageError,
 )
-from covey.core.host.progress import ProgressBar
+from covey.host.progress import ProgressBar
 
 if TYPE_CHECKING:
     from covey.batch.sweeping import Row, Sweep

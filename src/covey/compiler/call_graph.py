@@ -16,10 +16,10 @@ from typing import Any
 
 from covey.compiler import constants, diagnostics
 from covey.compiler.outside import MISSING, Outside, Source, is_library
-from covey.core.components.packed import layout_of
-from covey.core.reflect import bytecode
-from covey.core.reflect.hints import declared_signature
-from covey.core.reflect.introspection import is_named_tuple
+from covey.ecs.components.packed import layout_of
+from covey.values import bytecode
+from covey.values.hints import declared_signature
+from covey.values.introspection import is_named_tuple
 
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "matmul")
 COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -288,11 +288,14 @@ def _own_attributes(cls: type) -> dict[str, Any]:
     return own | dict(getattr(cls, "__members__", {}))
 
 
+_OWN = ("covey.ecs", "covey.values")
+
+
 def _is_generated(value: object) -> bool:
     if not isinstance(value, FunctionType):
         return True
     by_dataclass = value.__code__.co_qualname.startswith("__create_fn__")
-    return by_dataclass or _home(value) == "enum" or str(value.__module__).startswith("covey.core")
+    return by_dataclass or _home(value) == "enum" or str(value.__module__).startswith(_OWN)
 
 
 def _home(value: object) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.storage.slots import SLOT_MASK, address, cells
+from covey.ecs.storage.slots import SLOT_MASK, address, cells
 
 REALLOC = "covey_realloc"
 KEYS, ENTRIES = 0, 3

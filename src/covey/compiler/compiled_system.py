@@ -19,13 +19,13 @@ from covey.compiler.command_buffer import CommandBuffers
 from covey.compiler.kernel import Kernel, KernelSource, translated
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
-from covey.core.entities.store import Store
-from covey.core.host.environment import thread_count
-from covey.core.query.selector import Selector
-from covey.core.storage import addresses
-from covey.core.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
-from covey.core.storage.batch import Applier
-from covey.core.storage.slots import address, grown
+from covey.ecs.entities.store import Store
+from covey.ecs.query.selector import Selector
+from covey.ecs.storage import addresses
+from covey.ecs.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
+from covey.ecs.storage.batch import Applier
+from covey.ecs.storage.slots import address, grown
+from covey.host.environment import thread_count
 
 _WORTH_THREADS = 200e-6
 """Seconds of work below which waking another thread costs more than it saves."""

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.reflect.introspection import DICTS, has_masked_values, is_named_tuple
-from covey.core.storage.handles import handle_owner
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.handles import handle_owner
+from covey.values.introspection import DICTS, has_masked_values, is_named_tuple
 
 INT64 = range(-(2**63), 2**63)
 LARGE_INTS = range(-(2**126), 2**127)

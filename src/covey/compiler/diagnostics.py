@@ -9,9 +9,9 @@ from enum import Enum
 from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 
 from covey.compiler.constants import MOST_ITEMS, is_frozen_dataclass
-from covey.core.components.packed import layout_of
-from covey.core.errors import suggest
-from covey.core.reflect.introspection import has_masked_values
+from covey.ecs.components.packed import layout_of
+from covey.errors import suggest
+from covey.values.introspection import has_masked_values
 
 PLAIN = "or remove @compiled to run the system as Python"
 
@@ -121,7 +121,7 @@ def about_change(value: object, label: str, attributes: Sequence[str], fixed: bo
 
 
 def about_class(cls: type, label: str) -> str:
-    if cls.__module__.startswith(("covey.core", "covey.systems", "covey.world")):
+    if cls.__module__.startswith(("covey.ecs", "covey.maths", "covey.systems", "covey.world")):
         return f"compiled code cannot make a {cls.__name__}. Ask for what it needs as a parameter."
     if cls.__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
         way = _INSTEAD.get(cls.__name__, "Do without it")

@@ -12,10 +12,10 @@ from covey.compiler import command_buffer, diagnostics, faults, marker, outside
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
 from covey.compiler.outside import Outside
-from covey.core.components.packed import layout_of
-from covey.core.errors import CompileError, CoveyValueError
-from covey.core.host.environment import code_to_show
-from covey.core.reflect import bytecode
+from covey.ecs.components.packed import layout_of
+from covey.errors import CompileError, CoveyValueError
+from covey.host.environment import code_to_show
+from covey.values import bytecode
 
 
 class Kernel(NamedTuple):

@@ -11,7 +11,7 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
 from covey.compiler import diagnostics
-from covey.core.errors import CompileError, CoveyTypeError
+from covey.errors import CompileError, CoveyTypeError
 
 F = TypeVar("F", bound=Callable[..., object])
 

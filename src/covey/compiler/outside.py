@@ -24,12 +24,12 @@ from covey.compiler import constants
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.constants import InHeader
 from covey.compiler.values import ValueType, flatten, flatten_items
-from covey.core.components.packed import layout_of
-from covey.core.host.memory import ArrayHeaders
-from covey.core.reflect.hints import imported
-from covey.core.reflect.introspection import DICTS
-from covey.core.storage.handles import handle_owner
-from covey.core.storage.slots import address
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.handles import handle_owner
+from covey.ecs.storage.slots import address
+from covey.host.memory import ArrayHeaders
+from covey.values.hints import imported
+from covey.values.introspection import DICTS
 
 SYMBOL = "covey_outside"
 MISSING = object()

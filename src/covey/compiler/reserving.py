@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from covey.compiler.command_buffer import FREE, RESERVED, SIZE, SPARE, CommandBuffers
-from covey.core.entities.store import Store
-from covey.core.storage import addresses, bulk
-from covey.core.storage.slots import Slots, as_array
+from covey.ecs.entities.store import Store
+from covey.ecs.storage import addresses, bulk
+from covey.ecs.storage.slots import Slots, as_array
 
 
 def around(store: Store, buffers: CommandBuffers, run: Callable[[], None]) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from covey.core.entities.store import Store
-from covey.core.storage.bits import Bits
-from covey.core.storage.slots import Int64s, as_array
+from covey.ecs.entities.store import Store
+from covey.ecs.storage.bits import Bits
+from covey.ecs.storage.slots import Int64s, as_array
 
 
 @dataclass(slots=True)

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from covey.core import rng
-from covey.core.distributions import BITS, GAMMA, first_state, mix
-from covey.core.host.structs import BitWords, Int32s, lowest
-from covey.core.storage.slots import Int64s
+from covey.ecs.storage.slots import Int64s
+from covey.host.structs import BitWords, Int32s, lowest
+from covey.maths import rng
+from covey.maths.distributions import BITS, GAMMA, first_state, mix
 from covey.toolchain.loops import Loop
 
 _STREAM = -1

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from covey.compiler.bindings import Unusable
 from covey.compiler.constants import as_tuple, is_frozen_dataclass
-from covey.core.reflect.introspection import has_masked_values, is_named_tuple
-from covey.core.storage.addresses import address
+from covey.ecs.storage.addresses import address
+from covey.values.introspection import has_masked_values, is_named_tuple
 
 
 class ValueType(NamedTuple):

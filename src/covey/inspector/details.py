@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.classes import Owned
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyKeyError, CoveyTypeError, DeadEntityError
-from covey.core.relations.table import IN, OUT, LinkTable
+from covey.ecs.components.classes import Owned
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.store import Store
+from covey.ecs.relations.table import IN, OUT, LinkTable
+from covey.errors import CoveyKeyError, CoveyTypeError, DeadEntityError
 from covey.inspector import messages
 from covey.inspector.editing import editor_of
 from covey.inspector.members import (

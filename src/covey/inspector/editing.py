@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.fields import field_for
-from covey.core.components.fields.numbers import SIZED
-from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyValueError
-from covey.core.reflect.hints import Mark, unwrap
-from covey.core.reflect.parsing import UnfitTextError, choices, first_that_fits, parse
+from covey.ecs.components.fields import field_for
+from covey.ecs.components.fields.numbers import SIZED
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.store import Store
+from covey.errors import CoveyValueError
 from covey.inspector.members import Member
 from covey.inspector.text import clip
+from covey.values.hints import Mark, unwrap
+from covey.values.parsing import UnfitTextError, choices, first_that_fits, parse
 
 LONGEST_TEXT = 2000
 _NONE = type(None)

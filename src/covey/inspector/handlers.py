@@ -13,8 +13,8 @@ from itertools import count
 from time import perf_counter
 from typing import Any, assert_never
 
-from covey.core.errors import CoveyKeyError, CoveyRuntimeError
-from covey.core.host.tracebacks import user_traceback
+from covey.errors import CoveyKeyError, CoveyRuntimeError
+from covey.host.tracebacks import user_traceback
 from covey.inspector import details, listing, map_view, messages
 from covey.inspector.text import clip, explain
 from covey.inspector.timings import Timings

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.relation import is_mark
-from covey.core.entities.store import Store
-from covey.core.relations.table import IN, OUT
-from covey.core.storage.census import Mask, class_counts, having, occupied
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.components.relation import is_mark
+from covey.ecs.entities.store import Store
+from covey.ecs.relations.table import IN, OUT
+from covey.ecs.storage.census import Mask, class_counts, having, occupied
+from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.inspector.messages import Entities, Search
 from covey.inspector.text import class_key, clip
 

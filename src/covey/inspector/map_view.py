@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
-from covey.core.components.packed import layout_of
-from covey.core.entities.store import Store
-from covey.core.errors import names
-from covey.core.storage.census import Mask, class_counts, having, runs, shapes_in
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.components.fields import Field
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.store import Store
+from covey.ecs.storage.census import Mask, class_counts, having, runs, shapes_in
+from covey.ecs.storage.slots import SLOT_MASK, Int64s
+from covey.errors import names
 from covey.inspector.listing import matching, slots_of
 from covey.inspector.members import pygame_fields, stored
 from covey.inspector.messages import Map

@@ -20,18 +20,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from covey.core.components.packed import Layout, layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.properties import Property, property_state
-from covey.core.events.signals import Signal
-from covey.core.reflect.attributes import attributes_of
-from covey.core.reflect.fields import ClassFields, declared_fields, field_type
-from covey.core.reflect.hints import declared_signature, unwrap
-from covey.core.reflect.introspection import DICTS
+from covey.ecs.components.packed import Layout, layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.properties import Property, property_state
+from covey.ecs.events.signals import Signal
 from covey.inspector.frozen import with_field
 from covey.inspector.text import attempt, describe
 from covey.systems.states import States
 from covey.systems.timers import Timer
+from covey.values.attributes import attributes_of
+from covey.values.fields import ClassFields, declared_fields, field_type
+from covey.values.hints import declared_signature, unwrap
+from covey.values.introspection import DICTS
 from covey.world import World
 
 MOST = 100

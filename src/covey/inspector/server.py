@@ -24,7 +24,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from covey.core.errors import CoveyValueError, PortError
+from covey.errors import CoveyValueError, PortError
 from covey.inspector import messages
 from covey.inspector.handlers import Handlers
 from covey.inspector.text import explain

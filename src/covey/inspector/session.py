@@ -8,7 +8,7 @@ import time
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
-from covey.core.errors import CoveyRuntimeError, MissingExtraError
+from covey.errors import CoveyRuntimeError, MissingExtraError
 from covey.inspector.handlers import Handlers
 from covey.systems.clock import checked_amount
 from covey.world import Internals, World, internals

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.errors import CoveyError
-from covey.core.reflect.introspection import DICTS
+from covey.ecs.components.packed import layout_of
+from covey.errors import CoveyError
+from covey.values.introspection import DICTS
 
 LONGEST = 200
 

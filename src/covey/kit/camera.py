@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from covey import Dt, Entity, World
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.errors import CoveyTypeError, CoveyValueError
 from covey.kit.pose import Moved, Position
 
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import covey
 from covey import World
-from covey.core.errors import (
+from covey.errors import (
     CoveyTypeError,
     CoveyValueError,
     MissingFileError,
     suggest_file,
 )
-from covey.core.host import bundle
+from covey.host import bundle
 
 if TYPE_CHECKING:
     from pygame import Sound

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from covey.core.errors import DamageError
+from covey.errors import DamageError
 
 DEEPEST_RECORD, MOST_FIELDS = 32, 10_000
 

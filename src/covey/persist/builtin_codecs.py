@@ -23,11 +23,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.core.entities.properties import Property, property_state, set_property_state
-from covey.core.errors import DamageError, FormatError
-from covey.core.events.signals import Signal
-from covey.core.reflect.introspection import FROZEN_DICTS
+from covey.ecs.entities.properties import Property, property_state, set_property_state
+from covey.ecs.events.signals import Signal
+from covey.errors import DamageError, FormatError
 from covey.persist import arrays
+from covey.values.introspection import FROZEN_DICTS
 
 
 class Kind(NamedTuple):

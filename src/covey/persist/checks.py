@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from covey.core.errors import DivergenceError, UnsavableError
+from covey.errors import DivergenceError, UnsavableError
 from covey.persist.checksums import digest
 from covey.persist.classes import name_of
 from covey.persist.describing import describe

@@ -9,16 +9,16 @@ from types import NoneType
 from typing import Any
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components.packed import layout_of
-from covey.core.entities.properties import Property
-from covey.core.errors import FormatError, suggest
-from covey.core.events.signals import Signal
-from covey.core.reflect.attributes import attributes_of, own_picklers
-from covey.core.reflect.fields import ABSENT, ClassFields, class_value
-from covey.core.rng import Rng
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.properties import Property
+from covey.ecs.events.signals import Signal
+from covey.errors import FormatError, suggest
+from covey.maths.rng import Rng
 from covey.persist.builtin_codecs import extended
 from covey.persist.classes import is_library, is_own, name_of, schema_of
 from covey.persist.constructors import Constructor, Maker, constructor_of
+from covey.values.attributes import attributes_of, own_picklers
+from covey.values.fields import ABSENT, ClassFields, class_value
 
 ON_START = ("on_start",)
 _WIRING = frozenset({"__orig_class__", *attributes_of(Behaviour).slots})

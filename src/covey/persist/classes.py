@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from covey.core.components.classes import SCHEMA, saved_name
-from covey.core.components.namesakes import defined_again, namesake
-from covey.core.components.packed import layout_of
-from covey.core.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
-from covey.core.host import bundle
-from covey.core.reflect.hints import imported
+from covey.ecs.components.classes import SCHEMA, saved_name
+from covey.ecs.components.namesakes import defined_again, namesake
+from covey.ecs.components.packed import layout_of
+from covey.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
+from covey.host import bundle
+from covey.values.hints import imported
 
 T = TypeVar("T")
 C = TypeVar("C", bound=type)

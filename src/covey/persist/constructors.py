@@ -16,11 +16,11 @@ from functools import lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from covey.core.errors import FormatError
-from covey.core.reflect.bytecode import saved_by_comprehensions
-from covey.core.reflect.copying import Copier
-from covey.core.reflect.fields import ABSENT
-from covey.core.reflect.hints import declared_signature
+from covey.errors import FormatError
+from covey.values.bytecode import saved_by_comprehensions
+from covey.values.copying import Copier
+from covey.values.fields import ABSENT
+from covey.values.hints import declared_signature
 
 SELF = "self"
 """The name for the instance as a whole. An attribute is ".name", and a local is its own name."""

@@ -12,22 +12,18 @@ from operator import itemgetter, setitem
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components.classes import SELF, Owned, last_owner, set_owner, set_owners
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.held import Attachments, Identifiable
-from covey.core.entities.properties import Properties
-from covey.core.entities.spawning import Spawned, spawned_parts
-from covey.core.errors import CoveyTypeError
-from covey.core.events.subscriptions import Subscription, ended_subscription
-from covey.core.query.query import Query, query_parts
-from covey.core.reflect.attributes import Attributes
-from covey.core.reflect.columns import ColumnCopier, Copies, for_each
-from covey.core.reflect.copying import Copier, same
-from covey.core.reflect.refilling import can_refill
-from covey.core.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
-from covey.core.storage.sections import Rows, SectionState
-from covey.core.storage.snapshot import Parts
+from covey.ecs.components.classes import SELF, Owned, last_owner, set_owner, set_owners
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.held import Attachments, Identifiable
+from covey.ecs.entities.properties import Properties
+from covey.ecs.entities.spawning import Spawned, spawned_parts
+from covey.ecs.events.subscriptions import Subscription, ended_subscription
+from covey.ecs.query.query import Query, query_parts
+from covey.ecs.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
+from covey.ecs.storage.sections import Rows, SectionState
+from covey.ecs.storage.snapshot import Parts
+from covey.errors import CoveyTypeError
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
 from covey.persist.references import References, fixed_parts
@@ -37,6 +33,10 @@ from covey.persist.state import (
 )
 from covey.systems.changed.values import Comparer
 from covey.systems.timers import Timer, timer_parts
+from covey.values.attributes import Attributes
+from covey.values.columns import ColumnCopier, Copies, for_each
+from covey.values.copying import Copier, same
+from covey.values.refilling import can_refill
 from covey.world import World, internals
 
 

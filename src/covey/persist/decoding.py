@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, set_lingering
-from covey.core.components.classes import set_owner
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.errors import DamageError, FormatError, suggest
-from covey.core.storage.handles import handle_owner
+from covey.ecs.components.classes import set_owner
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.storage.handles import handle_owner
+from covey.errors import DamageError, FormatError, suggest
 from covey.persist.builtin_codecs import BUILT_IN, KINDS, Kind, extended, pygame_class
 from covey.persist.class_schema import ClassSchema, Upgrade, check_version, has_fields, migrated
 from covey.persist.classes import CODECS, TypeRegistry, schema_of

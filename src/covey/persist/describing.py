@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.packed import layout_of
-from covey.core.entities.store import Store
-from covey.core.relations.saving import as_children
-from covey.core.storage import census
-from covey.core.storage.slots import GENERATION, SLOT_MASK
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.store import Store
+from covey.ecs.relations.saving import as_children
+from covey.ecs.storage import census
+from covey.ecs.storage.slots import GENERATION, SLOT_MASK
 from covey.persist.builtin_codecs import split_random
 from covey.persist.encoding import Encoder
 from covey.persist.identities import describe_identities

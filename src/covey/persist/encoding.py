@@ -13,16 +13,16 @@ import numpy as np
 from msgspec.msgpack import Ext
 
 from covey.behaviours.behaviour import Behaviour, lingers
-from covey.core.components.classes import last_owner
-from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyError, UnsavableError
-from covey.core.reflect.attributes import is_own_dict
+from covey.ecs.components.classes import last_owner
+from covey.ecs.entities.entity import Entity
+from covey.errors import CoveyError, UnsavableError
 from covey.persist import references
 from covey.persist.arrays import tidied
 from covey.persist.builtin_codecs import KINDS, Kind, built_in_name, extended, kind_of
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import CODECS, clash, is_own, name_of, own_class, schema_of
 from covey.persist.save_model import LINGERS, OWNER, Graph, Node, NodeType, Value
+from covey.values.attributes import is_own_dict
 from covey.world import World, internals
 
 _AS_THEY_ARE = frozenset({type(None), bool, float})

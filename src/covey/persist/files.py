@@ -19,7 +19,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.errors import (
+from covey.errors import (
     CoveyError,
     CoveyTypeError,
     CoveyValueError,
@@ -27,7 +27,7 @@ from covey.core.errors import (
     FormatError,
     UnsavableError,
 )
-from covey.core.host.files import naming, replacing
+from covey.host.files import naming, replacing
 
 VERSION = 3
 LARGEST_FILE = 16 << 30

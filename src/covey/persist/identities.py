@@ -18,15 +18,12 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.classes import Owned, last_owner, set_owner
-from covey.core.entities.held import DEEPEST, Held, Identifiable, Location, Roots, parts_of
-from covey.core.entities.properties import Properties
-from covey.core.errors import DamageError
-from covey.core.events.signals import Signal
-from covey.core.events.subscriptions import Subscription
-from covey.core.reflect.attributes import attributes_of, native_base
-from covey.core.reflect.columns import Copies
-from covey.core.reflect.refilling import can_refill, refill, substitute
+from covey.ecs.components.classes import Owned, last_owner, set_owner
+from covey.ecs.entities.held import DEEPEST, Held, Identifiable, Location, Roots, parts_of
+from covey.ecs.entities.properties import Properties
+from covey.ecs.events.signals import Signal
+from covey.ecs.events.subscriptions import Subscription
+from covey.errors import DamageError
 from covey.persist.arrays import View, laid_over, shared_memory
 from covey.persist.classes import is_library, is_own, name_of
 from covey.persist.copying import LenientComparer
@@ -36,6 +33,9 @@ from covey.persist.references import fixed_parts
 from covey.persist.save_model import Description, Value
 from covey.persist.state import Identities, Path, State, resources_of, uncollected
 from covey.persist.tables import check_size
+from covey.values.attributes import attributes_of, native_base
+from covey.values.columns import Copies
+from covey.values.refilling import can_refill, refill, substitute
 from covey.world import World, internals
 
 _SAVES_REMEMBERED = 4

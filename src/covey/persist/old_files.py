@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.storage.slots import MAX_SLOTS, SLOT_MASK
+from covey.ecs.storage.slots import MAX_SLOTS, SLOT_MASK
 from covey.persist.builtin_codecs import extended
 from covey.persist.class_schema import ClassSchema, has_fields
 from covey.persist.classes import OWN, TypeRegistry, name_of

@@ -11,21 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.behaviours.behaviour import Behaviour
-from covey.core.components.classes import class_of
-from covey.core.components.packed import layout_of
-from covey.core.components.relation import rules_of
-from covey.core.entities.properties import Properties, Property, property_state
-from covey.core.errors import DamageError, FormatError
-from covey.core.relations.hierarchy import ChildOf
-from covey.core.relations.names import Names
-from covey.core.relations.saving import from_children
-from covey.core.relations.side_table import LinkTables
-from covey.core.storage.changes import new_parts
-from covey.core.storage.homes import MOST, RESTED, SHARED, Homes
-from covey.core.storage.pool import Blocks
-from covey.core.storage.sections import SectionState
-from covey.core.storage.shapes import NOBODY, Kind, Shape
-from covey.core.storage.slots import (
+from covey.ecs.components.classes import class_of
+from covey.ecs.components.packed import layout_of
+from covey.ecs.components.relation import rules_of
+from covey.ecs.entities.properties import Properties, Property, property_state
+from covey.ecs.relations.hierarchy import ChildOf
+from covey.ecs.relations.names import Names
+from covey.ecs.relations.saving import from_children
+from covey.ecs.relations.side_table import LinkTables
+from covey.ecs.storage.changes import new_parts
+from covey.ecs.storage.homes import MOST, RESTED, SHARED, Homes
+from covey.ecs.storage.pool import Blocks
+from covey.ecs.storage.sections import SectionState
+from covey.ecs.storage.shapes import NOBODY, Kind, Shape
+from covey.ecs.storage.slots import (
     MAX_SLOTS,
     SLOT_MASK,
     WORD,
@@ -36,8 +35,9 @@ from covey.core.storage.slots import (
     consecutive,
     pack,
 )
-from covey.core.storage.snapshot import BySlot, Places, StoreSnapshot
-from covey.core.storage.tables import Tables
+from covey.ecs.storage.snapshot import BySlot, Places, StoreSnapshot
+from covey.ecs.storage.tables import Tables
+from covey.errors import DamageError, FormatError
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.classes import TypeRegistry

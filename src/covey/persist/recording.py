@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 
-from covey.core.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
-from covey.core.host.files import naming
+from covey.errors import CoveyRuntimeError, CoveyValueError, FormatError, UnsavableError
+from covey.host.files import naming
 from covey.persist import entries
 from covey.persist.checks import check_of, checked_model, note_classes, this_origin
 from covey.persist.describing import describe

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.components.relation import rules_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.spawning import Spawned, spawned_parts
-from covey.core.errors import DamageError, FormatError, UnsavableError
-from covey.core.events.subscriptions import Subscription, ended_subscription
-from covey.core.query.query import Query, query_parts
-from covey.core.query.selector import Filter, Maybe, Selector, filter_class
-from covey.core.reflect.hints import Mark
-from covey.core.storage.handles import handle_owner, is_live, is_part, is_whole, part_of, whole_of
+from covey.ecs.components.packed import layout_of
+from covey.ecs.components.relation import rules_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.spawning import Spawned, spawned_parts
+from covey.ecs.events.subscriptions import Subscription, ended_subscription
+from covey.ecs.query.query import Query, query_parts
+from covey.ecs.query.selector import Filter, Maybe, Selector, filter_class
+from covey.ecs.storage.handles import handle_owner, is_live, is_part, is_whole, part_of, whole_of
+from covey.errors import DamageError, FormatError, UnsavableError
 from covey.persist.classes import name_of
 from covey.systems.timers import Timer, timer_parts
+from covey.values.hints import Mark
 from covey.world import World, internals
 
 Splitter = Callable[[World, Any], tuple[Any, ...]]

@@ -16,8 +16,8 @@ from typing import Any, Self
 
 import msgspec
 
-from covey.core.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
-from covey.core.events.bus import as_event
+from covey.ecs.events.bus import as_event
+from covey.errors import DamageError, DivergenceError, FormatError, UnsavableError, file_error
 from covey.persist import entries
 from covey.persist.checks import Checker, check_of, checked_model
 from covey.persist.classes import TypeRegistry, Types

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import BinaryIO
 
-from covey.core.errors import CoveyRuntimeError
-from covey.core.host.files import naming
-from covey.core.storage.census import broken_rule
+from covey.ecs.storage.census import broken_rule
+from covey.errors import CoveyRuntimeError
+from covey.host.files import naming
 from covey.persist.classes import TypeRegistry, Types
 from covey.persist.describing import describe
 from covey.persist.files import (

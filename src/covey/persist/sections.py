@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.packed import layout_of
-from covey.core.errors import DamageError, FormatError
-from covey.core.storage.sections import Rows, SectionState
-from covey.core.storage.slots import Int64s
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.sections import Rows, SectionState
+from covey.ecs.storage.slots import Int64s
+from covey.errors import DamageError, FormatError
 from covey.persist import tables
 from covey.persist.arrays import simple_dtype
 from covey.persist.classes import TypeRegistry

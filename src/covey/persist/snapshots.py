@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 from typing import Any
 
-from covey.core.errors import CoveyTypeError
-from covey.core.storage import snapshot as store_snapshot
+from covey.ecs.storage import snapshot as store_snapshot
+from covey.errors import CoveyTypeError
 from covey.persist.classes import TypeRegistry
 from covey.persist.copying import copier_for
 from covey.persist.describing import describe

@@ -12,16 +12,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from covey.behaviours.behaviour import Behaviour, bind_again, bind_order
-from covey.core.entities.held import Attachments, Held
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyRuntimeError, Failures
-from covey.core.events.subscriptions import end_subscriptions
-from covey.core.query import hooks
-from covey.core.resources import Offer, entries_of
-from covey.core.storage import snapshot as store_snapshot
-from covey.core.storage.atomic import carry_out
-from covey.core.storage.sections import Section, SectionState
-from covey.core.storage.snapshot import StoreSnapshot
+from covey.ecs.entities.held import Attachments, Held
+from covey.ecs.entities.store import Store
+from covey.ecs.events.subscriptions import end_subscriptions
+from covey.ecs.query import hooks
+from covey.ecs.resources import Offer, entries_of
+from covey.ecs.storage import snapshot as store_snapshot
+from covey.ecs.storage.atomic import carry_out
+from covey.ecs.storage.sections import Section, SectionState
+from covey.ecs.storage.snapshot import StoreSnapshot
+from covey.errors import CoveyRuntimeError, Failures
 from covey.persist.arrays import View
 from covey.persist.classes import name_of
 from covey.world import World, internals

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.fields import Field
-from covey.core.components.fields.compound import DEEPEST, NestedField, TupleField
-from covey.core.components.fields.numbers import renumbered
-from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import DamageError, FormatError
+from covey.ecs.components.fields import Field
+from covey.ecs.components.fields.compound import DEEPEST, NestedField, TupleField
+from covey.ecs.components.fields.numbers import renumbered
+from covey.ecs.components.packed import Layout, layout_of
+from covey.errors import DamageError, FormatError
 from covey.persist.arrays import simple_dtype
 from covey.persist.class_schema import ClassSchema, Upgrade, has_fields, migrates
 from covey.persist.classes import TypeRegistry, name_of, schema_of

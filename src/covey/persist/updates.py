@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.entities.entity import Entity
-from covey.core.entities.spawning import Spawned
-from covey.core.query.query import Query, query_parts
-from covey.core.relations.names import Names
-from covey.core.resources import entries_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.spawning import Spawned
+from covey.ecs.query.query import Query, query_parts
+from covey.ecs.relations.names import Names
+from covey.ecs.resources import entries_of
 from covey.persist.classes import name_of
 from covey.persist.copying import StateCopier
 from covey.persist.identities import reunited

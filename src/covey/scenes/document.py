@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from covey.core.errors import FormatError, suggest
-from covey.core.host.files import naming
-from covey.core.host.text import decode
+from covey.errors import FormatError, suggest
+from covey.host.files import naming
+from covey.host.text import decode
 
 # Each limit is far above real use, and docs/scenes.md states them.
 MOST_BYTES = 16 * 1024 * 1024

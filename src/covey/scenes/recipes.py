@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from covey.core.components.layout import has_initialiser
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.errors import FormatError
-from covey.core.reflect.fields import field_type
-from covey.core.reflect.hints import EntityId
+from covey.ecs.components.layout import has_initialiser
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.errors import FormatError
 from covey.persist.class_schema import ClassSchema
 from covey.scenes.document import Location
+from covey.values.fields import field_type
+from covey.values.hints import EntityId
 
 _OFTEN_UNIMPORTED = {"Entity": Entity, "EntityId": EntityId}
 

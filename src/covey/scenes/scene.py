@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 
-from covey.core.components.classes import NeverComponent, by_class
-from covey.core.entities.entity import Entity
-from covey.core.errors import UnknownPrefabError
-from covey.core.host import bundle
+from covey.ecs.components.classes import NeverComponent, by_class
+from covey.ecs.entities.entity import Entity
+from covey.errors import UnknownPrefabError
+from covey.host import bundle
 from covey.persist.classes import TypeRegistry, Types
 from covey.persist.files import checked_path
 from covey.scenes import document, spawning

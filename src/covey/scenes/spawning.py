@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.core.components.classes import check_unowned
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.relations import walks
-from covey.core.relations.linking import Link, spawn_linked
-from covey.core.relations.lists import Lists
-from covey.core.relations.table import LinkTable
-from covey.core.storage.changes import Newcomer, Values
-from covey.core.storage.slots import SLOT_MASK
+from covey.ecs.components.classes import check_unowned
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.store import Store
+from covey.ecs.relations import walks
+from covey.ecs.relations.linking import Link, spawn_linked
+from covey.ecs.relations.lists import Lists
+from covey.ecs.relations.table import LinkTable
+from covey.ecs.storage.changes import Newcomer, Values
+from covey.ecs.storage.slots import SLOT_MASK
 from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Find
 from covey.scenes.templates import Template, WrittenLink, check_complete, same_form

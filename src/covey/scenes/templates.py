@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from covey.core.components.packed import layout_of
-from covey.core.components.relation import rules_of
+from covey.ecs.components.packed import layout_of
+from covey.ecs.components.relation import rules_of
 from covey.scenes.document import MOST_ENTITIES, MOST_NESTING, MOST_VALUES, Location, quote
 from covey.scenes.recipes import Instance, Recipe, no_entities
 from covey.scenes.values import Reader

@@ -17,15 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.classes import matches
-from covey.core.components.fields import Field, field_for
-from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyError, FormatError
-from covey.core.events.signals import Signal
-from covey.core.reflect.fields import field_type
-from covey.core.reflect.hints import Mark, own_annotations, unwrap
-from covey.core.reflect.introspection import FROZEN_DICTS, is_named_tuple
-from covey.core.reflect.parsing import guess
+from covey.ecs.components.classes import matches
+from covey.ecs.components.fields import Field, field_for
+from covey.ecs.entities.entity import Entity
+from covey.ecs.events.signals import Signal
+from covey.errors import CoveyError, FormatError
 from covey.persist.builtin_codecs import KINDS, Kind, kind_of, pygame_class
 from covey.persist.class_schema import has_fields
 from covey.persist.classes import CODECS, OWN, TypeRegistry
@@ -33,6 +29,10 @@ from covey.persist.old_files import todays_name
 from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Constant, Factory, Instance, Joined, Recipe, Reference
 from covey.systems.states import During
+from covey.values.fields import field_type
+from covey.values.hints import Mark, own_annotations, unwrap
+from covey.values.introspection import FROZEN_DICTS, is_named_tuple
+from covey.values.parsing import guess
 
 _COLLECTIONS: dict[object, Callable[[list[Any]], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),

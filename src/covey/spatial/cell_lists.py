@@ -8,7 +8,7 @@ its own cell, and the index is a *lattice*. Slot 0 is nobody's, and ends a list.
 import math
 from typing import Any
 
-from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in
+from covey.host.structs import Floats, Int32s, Ints, intrinsic_in
 from covey.spatial.grids import extent
 from covey.spatial.kd_tree import (
     FREE_TESTS,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from covey.core.errors import CoveyValueError
-from covey.core.reflect.introspection import has_masked_values
+from covey.errors import CoveyValueError
 from covey.spatial.index import Index, query_for
 from covey.spatial.space import Geometry, Space, checked_size
+from covey.values.introspection import has_masked_values
 
 
 class Grid:

@@ -12,7 +12,7 @@ run as they stand, over memoryviews. One text for both is what keeps the order t
 
 import math
 
-from covey.core.host.structs import Floats, Int32s
+from covey.host.structs import Floats, Int32s
 from covey.spatial.kd_tree import STRAY, reset
 from covey.spatial.metric import DEEP, OWN, Points, fold, is_bounded, is_stray, periods_of
 

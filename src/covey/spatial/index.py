@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.errors import CoveyValueError
-from covey.core.storage.slots import SLOT_MASK
+from covey.ecs.storage.slots import SLOT_MASK
+from covey.errors import CoveyValueError
 from covey.spatial import cell_lists, grids, kd_tree, metric, search
 from covey.spatial.cell_lists import BIRTH, CROWDING, POSITIONS, WHOLE, Lists
 from covey.spatial.grids import RECORD, Tables

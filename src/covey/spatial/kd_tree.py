@@ -12,7 +12,7 @@ What both indexes call as it stands is a `Loop` of its own, so that it is compil
 import math
 from typing import Any
 
-from covey.core.host.structs import Floats, Int32s, Ints, intrinsic_in, lowest
+from covey.host.structs import Floats, Int32s, Ints, intrinsic_in, lowest
 from covey.spatial.metric import (
     BATCH,
     DEEP,

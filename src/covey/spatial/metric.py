@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from covey.core.host.structs import Bytes, Floats, Indexes, Int32s, Ints, Struct
+from covey.host.structs import Bytes, Floats, Indexes, Int32s, Ints, Struct
 from covey.toolchain.loops import Loop
 
 X, Y, Z, RADIUS, SQUARE = range(5)

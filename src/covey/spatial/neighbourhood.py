@@ -12,9 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.packed import Layout
-from covey.core.entities.store import Store
-from covey.core.host.structs import (
+from covey.ecs.components.packed import Layout
+from covey.ecs.entities.store import Store
+from covey.ecs.query.selector import Selector
+from covey.ecs.storage.addresses import Records, aim_at_entities, records_of
+from covey.ecs.storage.bits import Bits
+from covey.ecs.storage.slots import SLOT_MASK
+from covey.host.structs import (
     NUMBER_FORMATS,
     Bytes,
     Int32s,
@@ -25,10 +29,6 @@ from covey.core.host.structs import (
     lowest,
     number_in,
 )
-from covey.core.query.selector import Selector
-from covey.core.storage.addresses import Records, aim_at_entities, records_of
-from covey.core.storage.bits import Bits
-from covey.core.storage.slots import SLOT_MASK
 from covey.spatial import grids
 from covey.spatial.grids import Tables
 from covey.spatial.index import Index

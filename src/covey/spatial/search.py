@@ -7,7 +7,7 @@ one for the endless plane, which is quicker to run and to compile, and one for a
 import math
 from typing import Any
 
-from covey.core.host.structs import Floats, Indexes, Int32s, intrinsic_in
+from covey.host.structs import Floats, Indexes, Int32s, intrinsic_in
 from covey.spatial.grids import (
     BOTTOM,
     COLUMNS,

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.errors import CoveyTypeError, CoveyValueError
-from covey.core.reflect.introspection import unsized
+from covey.ecs.components.packed import layout_of
+from covey.errors import CoveyTypeError, CoveyValueError
+from covey.values.introspection import unsized
 
 NO_DEPTH = "the Space has no third side, so there is no {}. Give it three sides, or leave that out."
 NO_AXIS = "{} has no {}. Pass the whole position, with fields {}."

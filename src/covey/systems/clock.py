@@ -8,10 +8,10 @@ import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, DamageError
-from covey.core.events.bus import Bus
-from covey.core.storage.sections import Section, SectionState
-from covey.core.storage.slots import Int64s
+from covey.ecs.events.bus import Bus
+from covey.ecs.storage.sections import Section, SectionState
+from covey.ecs.storage.slots import Int64s
+from covey.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError, DamageError
 
 MOST_STEPS = 10_000_000
 """Fixed steps that one step may ask for: 46 hours at 60 a second. More can only be a slip."""

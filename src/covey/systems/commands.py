@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from covey.compiler.command_buffer import NO_RESERVING
-from covey.core.components.classes import by_class, class_of
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
-from covey.core.events.bus import as_event
-from covey.core.query.selector import component_class
-from covey.core.relations import linking
-from covey.core.relations.side_table import relation_class
-from covey.core.storage import bulk, changes
+from covey.ecs.components.classes import by_class, class_of
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.entities.store import Store
+from covey.ecs.events.bus import as_event
+from covey.ecs.query.selector import component_class
+from covey.ecs.relations import linking
+from covey.ecs.relations.side_table import relation_class
+from covey.ecs.storage import bulk, changes
+from covey.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
 
 Command = tuple[Callable[[Any, Any], object], int | None, Any]
 """What to call, the id it is aimed at (None for the world), and its argument."""

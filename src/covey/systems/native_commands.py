@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from covey.compiler.command_buffer import LINKING, entry_dtype
-from covey.core.components.packed import Layout, layout_of
-from covey.core.entities.store import Store
-from covey.core.storage import batch, batch_kernel
+from covey.ecs.components.packed import Layout, layout_of
+from covey.ecs.entities.store import Store
+from covey.ecs.storage import batch, batch_kernel
 from covey.systems import commands
 from covey.toolchain.loops import Loop
 

@@ -7,7 +7,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable
 
-from covey.core.errors import SystemDefinitionError, suggest
+from covey.errors import SystemDefinitionError, suggest
 from covey.systems.signature import reference_key
 from covey.systems.system import System
 

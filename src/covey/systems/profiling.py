@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from threading import get_ident
 from typing import Any, Protocol
 
-from covey.core.entities.store import Store
-from covey.core.host.stopwatch import Callee, Stopwatch, running
+from covey.ecs.entities.store import Store
+from covey.host.stopwatch import Callee, Stopwatch, running
 from covey.systems.schedule import Schedule
 from covey.systems.system import System
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from covey.compiler.row_order import RowOrder
 from covey.compiler.shuffling import shuffled
-from covey.core.entities.store import Store
-from covey.core.errors import SystemDefinitionError, suggest
-from covey.core.query.rows import RowReader
-from covey.core.query.selector import Selector
-from covey.core.relations.hierarchy import ParentsFirst
+from covey.ecs.entities.store import Store
+from covey.ecs.query.rows import RowReader
+from covey.ecs.query.selector import Selector
+from covey.ecs.relations.hierarchy import ParentsFirst
+from covey.errors import SystemDefinitionError, suggest
 from covey.systems.parameters.base import Context
 from covey.systems.signature import Signature
 

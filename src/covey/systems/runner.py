@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from covey.compiler import marker
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
-from covey.core.entities.store import Store
-from covey.core.host.environment import compiling
-from covey.core.query import rows
-from covey.core.query.selector import Selector
-from covey.core.reflect.hints import Mark
+from covey.ecs.entities.store import Store
+from covey.ecs.query import rows
+from covey.ecs.query.selector import Selector
+from covey.host.environment import compiling
 from covey.systems.parameters.base import Context, Parameter
 from covey.systems.row_order import rows_in_order
 from covey.systems.signature import Signature
 from covey.toolchain.loops import Switch
+from covey.values.hints import Mark
 
 if TYPE_CHECKING:
     from covey.compiler.compiled_system import CompiledSystem

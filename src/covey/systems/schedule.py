@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from time import perf_counter
 from typing import Any
 
-from covey.core import rng
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyValueError, SystemDefinitionError, suggest
-from covey.core.host.stopwatch import Stopwatch
-from covey.core.resources import ResourceTable
-from covey.core.storage.sections import Section, SectionState
+from covey.ecs.entities.store import Store
+from covey.ecs.resources import ResourceTable
+from covey.ecs.storage.sections import Section, SectionState
+from covey.errors import CoveyValueError, SystemDefinitionError, suggest
+from covey.host.stopwatch import Stopwatch
+from covey.maths import rng
 from covey.systems.changed.section import Watches
 from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name, reference_key

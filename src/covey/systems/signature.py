@@ -12,10 +12,14 @@ from dataclasses import dataclass
 from types import FrameType, FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
-from covey.core.components.classes import class_behind
-from covey.core.errors import CoveyError, SystemDefinitionError
-from covey.core.query.selector import Filter, Selector, component_class, filter_of
-from covey.core.reflect.hints import (
+from covey.ecs.components.classes import class_behind
+from covey.ecs.query.selector import Filter, Selector, component_class, filter_of
+from covey.errors import CoveyError, SystemDefinitionError
+from covey.systems.changed.watch import OWN_ROWS
+from covey.systems.parameters.base import Context, Hint, Parameter
+from covey.systems.parameters.registry import KINDS
+from covey.systems.parameters.world import QueryParameter
+from covey.values.hints import (
     as_written,
     behind_partials,
     declared_signature,
@@ -25,10 +29,6 @@ from covey.core.reflect.hints import (
     resolve,
     unwrap,
 )
-from covey.systems.changed.watch import OWN_ROWS
-from covey.systems.parameters.base import Context, Hint, Parameter
-from covey.systems.parameters.registry import KINDS
-from covey.systems.parameters.world import QueryParameter
 
 # `where`: narrowing a per-entity system, or one of its parameters.
 

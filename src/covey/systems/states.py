@@ -11,8 +11,12 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from covey.core.entities.store import Store
-from covey.core.errors import (
+from covey.ecs.entities.store import Store
+from covey.ecs.storage import bulk
+from covey.ecs.storage.sections import Section, SectionState
+from covey.ecs.storage.shapes import Pick, Shape
+from covey.ecs.storage.slots import Int64s
+from covey.errors import (
     CoveyKeyError,
     CoveyRuntimeError,
     CoveyTypeError,
@@ -20,11 +24,7 @@ from covey.core.errors import (
     Failures,
     SystemDefinitionError,
 )
-from covey.core.interrupts import surely
-from covey.core.storage import bulk
-from covey.core.storage.sections import Section, SectionState
-from covey.core.storage.shapes import Pick, Shape
-from covey.core.storage.slots import Int64s
+from covey.host.interrupts import surely
 
 E = TypeVar("E", bound=Enum)
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from covey.compiler.marker import options_of
 from covey.compiler.row_order import RowOrder
-from covey.core.components import namesakes
-from covey.core.components.classes import matches, matches_nothing
-from covey.core.components.relation import rules_of
-from covey.core.entities.store import Store
-from covey.core.errors import SystemDefinitionError
-from covey.core.query.query import classes_of, mistaken
-from covey.core.query.selector import Selector, required_form
-from covey.core.resources import ResourceTable
+from covey.ecs.components import namesakes
+from covey.ecs.components.classes import matches, matches_nothing
+from covey.ecs.components.relation import rules_of
+from covey.ecs.entities.store import Store
+from covey.ecs.query.query import classes_of, mistaken
+from covey.ecs.query.selector import Selector, required_form
+from covey.ecs.resources import ResourceTable
+from covey.errors import SystemDefinitionError
 from covey.systems.changed.section import Key
 from covey.systems.changed.watch import NO_ROWS, OWN_ROWS, Watch
 from covey.systems.parameters.base import Context

@@ -9,12 +9,12 @@ from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
-from covey.core.components.classes import NeverComponent
-from covey.core.errors import CoveyTypeError, CoveyValueError, DamageError, Failures
-from covey.core.events.bus import Bus, as_event
-from covey.core.storage.sections import SectionState, check_alive
-from covey.core.storage.side_tables import SideTable
-from covey.core.storage.slots import Int64s
+from covey.ecs.components.classes import NeverComponent
+from covey.ecs.events.bus import Bus, as_event
+from covey.ecs.storage.sections import SectionState, check_alive
+from covey.ecs.storage.side_tables import SideTable
+from covey.ecs.storage.slots import Int64s
+from covey.errors import CoveyTypeError, CoveyValueError, DamageError, Failures
 from covey.systems.clock import Clock, checked_amount
 
 _MOST_REPEATS = 1000

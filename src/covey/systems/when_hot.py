@@ -10,8 +10,8 @@ from functools import partial
 from typing import TypeVar
 
 from covey.compiler.marker import Options, compiled, options_of
-from covey.core.entities.store import Store
-from covey.core.resources import ResourceTable
+from covey.ecs.entities.store import Store
+from covey.ecs.resources import ResourceTable
 from covey.systems.parameters.base import Context
 from covey.systems.runner import NativeRunner, WhenHot
 from covey.systems.signature import read_signature

@@ -7,7 +7,7 @@ the names that it calls or overrides, since an override that Numba no longer cal
 import operator
 import pkgutil
 
-from covey.core.errors import CompileError
+from covey.errors import CompileError
 
 
 def require(owner: object, names: str) -> None:

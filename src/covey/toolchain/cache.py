@@ -13,8 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from covey.core.host import code_cache
-from covey.core.interrupts import never_swallowed
+from covey.host import code_cache
+from covey.host.interrupts import never_swallowed
 from covey.toolchain import require
 
 require("numba.core.compiler:CompileResult", "_reduce _rebuild entry_point fndesc library")

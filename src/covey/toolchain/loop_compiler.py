@@ -12,9 +12,9 @@ from collections.abc import Callable, Container, Iterator
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from covey.core.host import structs
-from covey.core.reflect import bytecode
+from covey.host import structs
 from covey.toolchain import cache, require
+from covey.values import bytecode
 
 require("numba.core.imputils", "RefType.UNTRACKED iternext_impl")
 require("numba.core.typeconv", "Conversion.safe")

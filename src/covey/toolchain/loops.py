@@ -29,8 +29,8 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any, Generic, Literal, NoReturn, TypeVar
 
-from covey.core.host import code_cache, environment
-from covey.core.interrupts import never_swallowed
+from covey.host import code_cache, environment
+from covey.host.interrupts import never_swallowed
 
 FREE_SHARE = 0.1
 """A loop that takes no more than this share of the clock's time is never hot."""

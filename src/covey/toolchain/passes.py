@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-from covey.core.reflect import bytecode
 from covey.toolchain import require, templates
+from covey.values import bytecode
 
 require("numba.core.analysis", "compute_cfg_from_blocks compute_use_defs")
 require("numba.core.byteflow", "TraceRunner.dispatch State.append State.make_temp State.push")

@@ -11,8 +11,8 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.emit import I32, I64
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.records import RecordType, address_in
-from covey.core.storage.addresses import DATA, PLACE_OF, SLOT_OF, TABLE
-from covey.core.storage.slots import SLOT_MASK
+from covey.ecs.storage.addresses import DATA, PLACE_OF, SLOT_OF, TABLE
+from covey.ecs.storage.slots import SLOT_MASK
 
 
 def slot_of(builder: Any, id: Any) -> Any:

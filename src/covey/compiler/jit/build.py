@@ -32,9 +32,9 @@ from covey.compiler.jit.classes import Class, EnumClass, TupleClass, Typed
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import HeapValue, RecordType, Value
-from covey.core.components.packed import layout_of
-from covey.core.errors import CompileError
-from covey.core.host.environment import code_to_show
+from covey.ecs.components.packed import layout_of
+from covey.errors import CompileError
+from covey.host.environment import code_to_show
 from covey.toolchain import passes, templates
 from covey.toolchain.cache import MachineCode
 

@@ -12,9 +12,9 @@ from covey.compiler.call_graph import CallGraph, Unit
 from covey.compiler.command_buffer import CommandKind
 from covey.compiler.jit.emit import raise_if, signature_of
 from covey.compiler.jit.problems import refuse
-from covey.core.reflect.hints import declared_signature
 from covey.toolchain import lowering, templates
 from covey.toolchain.templates import signature
+from covey.values.hints import declared_signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 

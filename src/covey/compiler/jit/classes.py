@@ -22,9 +22,9 @@ from covey.compiler.jit import emit, handles, records
 from covey.compiler.jit.calls import Deferred, Method, Native, active
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import HeapValue, RecordType
-from covey.core.reflect.hints import declared_signature
 from covey.toolchain import templates
 from covey.toolchain.lowering import impl_ret_borrowed, lower_constant
+from covey.values.hints import declared_signature
 
 
 class Constructor(Native):

@@ -17,8 +17,8 @@ from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Build, Native
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.records import RecordType
-from covey.core.reflect import bytecode
-from covey.core.storage import addresses
+from covey.ecs.storage import addresses
+from covey.values import bytecode
 
 _SMALL_BODY = 400  # Instructions of bytecode.
 _NARROW_RECORD = 4  # Fields.

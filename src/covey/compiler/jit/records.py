@@ -17,9 +17,9 @@ from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import BYTES, F64, I8, I64, fault_if, magnitude, present, spoken
 from covey.compiler.jit.integers import WIDE, Wide
 from covey.compiler.jit.problems import refuse
-from covey.core.components.fields.compound import NestedField, TupleField
-from covey.core.components.fields.numbers import IntField
-from covey.core.components.packed import Layout, layout_of
+from covey.ecs.components.fields.compound import NestedField, TupleField
+from covey.ecs.components.fields.numbers import IntField
+from covey.ecs.components.packed import Layout, layout_of
 from covey.toolchain.templates import SAFE_CONVERSION
 
 

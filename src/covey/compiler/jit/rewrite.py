@@ -16,9 +16,9 @@ from covey.compiler.jit.integers import WIDE, Wide, require_exact
 from covey.compiler.jit.maths import Round
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.statements import Writer, constant, expression, refusal, source
-from covey.core.reflect import bytecode
 from covey.toolchain import passes
 from covey.toolchain.passes import compute_use_defs, definition, index_definitions, ir
+from covey.values import bytecode
 
 _PRINTABLE = (types.Number, types.Boolean, types.UnicodeType, types.IntEnumMember, Wide)
 

@@ -17,10 +17,10 @@ from covey.compiler.jit.emit import present, spoken
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.statements import expression, refusal
 from covey.compiler.jit.tables import Table
-from covey.core.reflect import bytecode
 from covey.toolchain import templates
 from covey.toolchain.passes import ir
 from covey.toolchain.templates import overload, signature, unified
+from covey.values import bytecode
 
 
 class _NewList(Native):

@@ -18,7 +18,7 @@ from covey.compiler.jit.emit import BYTES, I64, present
 from covey.compiler.jit.origins import Flow
 from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.compiler.jit.statements import Writer, expression, read_by, refusal
-from covey.core.components.packed import layout_of
+from covey.ecs.components.packed import layout_of
 from covey.toolchain.passes import ir
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from covey.core.storage.addresses import POOL_WIDTH
+from covey.ecs.storage.addresses import POOL_WIDTH
 
 # The cells of each side: its length as a float, and rounded up; then the last float64 and the last
 # float32 that lie on it, each as a float64.

@@ -13,7 +13,7 @@ from covey.compiler.jit.classes import Class
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.problems import refuse
-from covey.core.components.relation import rules_of
+from covey.ecs.components.relation import rules_of
 
 
 def make_room(context: Any, builder: Any, buffer: Any, queue: int, size: int) -> Any:

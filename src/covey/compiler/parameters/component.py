@@ -8,7 +8,7 @@ from covey.compiler.bindings import Binding
 from covey.compiler.jit.addressing import row_place
 from covey.compiler.jit.loop import Loop
 from covey.compiler.jit.records import RecordType, address_in
-from covey.core.storage.addresses import POOL_WIDTH
+from covey.ecs.storage.addresses import POOL_WIDTH
 
 
 def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:

@@ -1,4 +1,4 @@
-"""`Links` in machine code: it walks `core/relations/lists.py`'s arrays, and allocates nothing."""
+"""`Links` in machine code: it walks `ecs/relations/lists.py`'s arrays, and allocates nothing."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar

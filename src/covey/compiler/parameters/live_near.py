@@ -34,12 +34,12 @@ from covey.compiler.parameters.cells import (
 from covey.compiler.parameters.commands import make_room
 from covey.compiler.parameters.near import NearType, call, check_depth, item, point
 from covey.compiler.parameters.rng import RngType, shared
-from covey.core import distributions
-from covey.core.errors import CoveyValueError
-from covey.core.reflect import bytecode
+from covey.errors import CoveyValueError
+from covey.maths import distributions
 from covey.spatial import cell_lists, metric
 from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.spatial.kd_tree import MEMBERS
+from covey.values import bytecode
 
 _ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_DEREF", "BUILD_LIST")
 """How the next argument of a call begins."""

@@ -11,7 +11,7 @@ from covey.compiler.jit.emit import I64
 from covey.compiler.jit.handles import Handle, cell, entity_id, parts
 from covey.compiler.jit.records import RecordType
 from covey.compiler.parameters import iterables
-from covey.core.storage.bits import COUNT
+from covey.ecs.storage.bits import COUNT
 from covey.toolchain import templates
 from covey.toolchain.lowering import RefType, iternext_impl
 from covey.toolchain.templates import signature

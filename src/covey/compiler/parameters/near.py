@@ -29,7 +29,7 @@ from covey.compiler.parameters.cells import (
     pool_of,
 )
 from covey.compiler.parameters.space import NUMBERS, axis_types, read_axes
-from covey.core.errors import CoveyValueError
+from covey.errors import CoveyValueError
 from covey.spatial import metric
 from covey.spatial.grids import Tables
 from covey.spatial.index import NEGATIVE_RADIUS

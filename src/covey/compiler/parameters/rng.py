@@ -18,8 +18,8 @@ from covey.compiler.jit import emit, handles
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.tables import Table
-from covey.core import distributions, logarithms
-from covey.core.rng import UNORDERED, UNSHUFFLABLE
+from covey.maths import distributions, logarithms
+from covey.maths.rng import UNORDERED, UNSHUFFLABLE
 from covey.toolchain import templates
 
 _SEQUENCES = types.List | types.BaseTuple | types.Array | types.RangeType

@@ -14,7 +14,7 @@ from covey.compiler.jit.handles import Handle, parts
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
 from covey.compiler.parameters.cells import CEILING, LAST_DOUBLE, LAST_SINGLE, LENGTH, SIDE_WIDTH
-from covey.core.errors import CoveyValueError
+from covey.errors import CoveyValueError
 from covey.spatial.space import NO_AXIS, NO_DEPTH, UNEVEN, inside, sentence
 from covey.toolchain import templates
 

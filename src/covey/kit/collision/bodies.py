@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from covey.core.host.structs import Floats
+from covey.host.structs import Floats
 from covey.kit.collision.broadphase import FIXED, MOVING, build, find_tiles, pair_up, search
 from covey.kit.collision.hits import SETTLING_STEPS, along_paths, is_ground, kick, move_hit
 from covey.kit.collision.narrowphase import INSET, NEVER, agree, sweep

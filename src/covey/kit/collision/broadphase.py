@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from covey.core.host.structs import Ints
+from covey.host.structs import Ints
 from covey.kit.collision.table import (
     ENTITIES,
     FULL,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from covey import Dying, Entity, Query, World, optional
-from covey.core.errors import CoveyValueError
-from covey.core.query.query import query_parts
-from covey.core.storage.joins import Join
+from covey.ecs.query.query import query_parts
+from covey.ecs.storage.joins import Join
+from covey.errors import CoveyValueError
 from covey.kit.collision.components import Body, Character, Collider, OneWay, Slope, problem_of
 from covey.kit.collision.table import (
     CULPRIT,

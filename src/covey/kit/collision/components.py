@@ -3,7 +3,7 @@
 import math
 
 from covey import Entity, packed
-from covey.core.errors import CoveyValueError
+from covey.errors import CoveyValueError
 from covey.kit.collision.tiles import Tiles
 
 

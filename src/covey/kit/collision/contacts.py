@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import Entity, World
-from covey.core.errors import Failures
+from covey.errors import Failures
 from covey.kit.collision.broadphase import find_tiles, group
 from covey.kit.collision.colliders import taking_part
 from covey.kit.collision.narrowphase import agree, clamp, overlap

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from covey import Entity, World
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.errors import CoveyTypeError, CoveyValueError
 from covey.kit.collision.broadphase import SIZES, find_tiles
 from covey.kit.collision.colliders import Colliders
 from covey.kit.collision.components import Collider, collider_problem

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from covey.core.host.structs import Bytes, Floats, Int32s, Ints, Struct
+from covey.host.structs import Bytes, Floats, Int32s, Ints, Struct
 
 ABSENT, WALL, SENSOR, BODY, CHARACTER, GRID = 0, 1, 2, 4, 8, 16
 """The kinds of row. Each is a bit, so that a set of them is a number."""

@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import World
-from covey.core.errors import CoveyValueError
+from covey.errors import CoveyValueError
 from covey.kit.collision.broadphase import PIECE
 
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from covey.core.errors import (
+from covey.errors import (
     CoveyTypeError,
     CoveyValueError,
     MissingFileError,
     require_pygame_ce,
     suggest,
 )
-from covey.core.host import bundle
+from covey.host import bundle
 from covey.kit.tiled.files import MapFiles
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import CoveyError, Entity, World
-from covey.core.errors import CoveyTypeError
+from covey.errors import CoveyTypeError
 from covey.kit.drawing.looks import Extent
 from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
 from covey.kit.drawing.surface_cache import Numbers, SurfaceCache

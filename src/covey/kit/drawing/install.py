@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from covey import Die, Dying, Entity, Res, World
 from covey.app.window import PixelArt
-from covey.core.errors import CoveyTypeError
+from covey.errors import CoveyTypeError
 from covey.kit.camera import Camera, CameraRig, aim_camera
 from covey.kit.drawing.assets import Assets
 from covey.kit.drawing.painter import Painter

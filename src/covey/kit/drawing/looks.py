@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from covey.core.errors import CoveyValueError, suggest
+from covey.errors import CoveyValueError, suggest
 from covey.kit.drawing.assets import Assets
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import Entity, World
-from covey.core.errors import require_pygame_ce
+from covey.errors import require_pygame_ce
 from covey.kit.camera import Camera, camera_of, drawn_at
 from covey.kit.drawing import surface_cache
 from covey.kit.drawing.draw_list import DrawList

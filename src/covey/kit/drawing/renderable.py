@@ -13,7 +13,7 @@ from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from covey import Behaviour, Transient
-from covey.core.errors import CoveyTypeError, CoveyValueError, NoSuchFieldError, suggest
+from covey.errors import CoveyTypeError, CoveyValueError, NoSuchFieldError, suggest
 from covey.kit.drawing.looks import ImageLook, Look
 
 if TYPE_CHECKING:

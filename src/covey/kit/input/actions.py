@@ -20,7 +20,7 @@ from covey.app import (
     MouseUp,
     track_input,
 )
-from covey.core.errors import CoveyTypeError, CoveyValueError, suggest
+from covey.errors import CoveyTypeError, CoveyValueError, suggest
 from covey.world import internals
 
 # The names of keys, buttons and sticks in an action's bindings.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from covey import World
 from covey.app import Devices, Quit, Typed
-from covey.core.errors import CoveyValueError
+from covey.errors import CoveyValueError
 
 if TYPE_CHECKING:
     import pygame

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 from covey import Behaviour, Entity, World
-from covey.core.errors import CoveyTypeError, CoveyValueError
+from covey.errors import CoveyTypeError, CoveyValueError
 from covey.kit.drawing.renderable import OPACITY, Pose, Renderable, Rule
 from covey.kit.maps.painting import painter_of
 from covey.kit.maps.solids import SolidTiles

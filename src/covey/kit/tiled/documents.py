@@ -21,14 +21,14 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.errors import (
+from covey.errors import (
     CoveyValueError,
     MissingExtraError,
     MissingFileError,
     suggest_file,
 )
-from covey.core.host import bundle
-from covey.core.host.text import decode
+from covey.host import bundle
+from covey.host.text import decode
 
 LARGEST_FILE = 128 << 20
 LAYERS = ("layer", "objectgroup", "imagelayer", "group")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey import World
-from covey.core.errors import FormatError
-from covey.core.host import bundle
+from covey.errors import FormatError
+from covey.host import bundle
 from covey.kit.tiled.model import DIAGONAL, HORIZONTAL, UNFLIPPED, VERTICAL, MapFile, Rgba
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import math
-from covey.core.errors import CoveyValueError, suggest
+from covey.errors import CoveyValueError, suggest
 
 # The top bits of a tile's number. The fourth is for hexagonal maps.
 HORIZONTAL, VERTICAL, DIAGONAL = 1 << 31, 1 << 30, 1 << 29

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.errors import CoveyValueError, FormatError, MissingExtraError, MissingFileError
+from covey.errors import CoveyValueError, FormatError, MissingExtraError, MissingFileError
 from covey.kit.tiled import documents
 from covey.kit.tiled.documents import (
     LAYERS,

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.entities.store import Store
-from covey.core.errors import CoveyTypeError
-from covey.core.query import rows
-from covey.core.query.selector import Selector
-from covey.core.reflect.attributes import attributes_of
-from covey.core.reflect.copying import Copier
-from covey.core.reflect.hints import Mark
-from covey.core.resources import ResourceTable
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.store import Store
+from covey.ecs.query import rows
+from covey.ecs.query.selector import Selector
+from covey.ecs.resources import ResourceTable
+from covey.ecs.storage.slots import SLOT_MASK, Int64s
+from covey.errors import CoveyTypeError
 from covey.systems.changed.values import Comparer, is_immutable, is_stale_handle
+from covey.values.attributes import attributes_of
+from covey.values.copying import Copier
+from covey.values.hints import Mark
 
 
 class KeptObjects:

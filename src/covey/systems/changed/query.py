@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyTypeError, names
-from covey.core.query import arrays
-from covey.core.query.query import Query
-from covey.core.query.rows import RowReader
-from covey.core.storage import bulk
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.entities.entity import Entity
+from covey.ecs.query import arrays
+from covey.ecs.query.query import Query
+from covey.ecs.query.rows import RowReader
+from covey.ecs.storage import bulk
+from covey.ecs.storage.slots import SLOT_MASK, Int64s
+from covey.errors import CoveyTypeError, names
 from covey.systems.changed.watch import Watch
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.components.packed import Layout
-from covey.core.entities.store import Store
-from covey.core.query.selector import Selector
-from covey.core.storage import addresses
-from covey.core.storage.pool import opaque
-from covey.core.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array
+from covey.ecs.components.packed import Layout
+from covey.ecs.entities.store import Store
+from covey.ecs.query.selector import Selector
+from covey.ecs.storage import addresses
+from covey.ecs.storage.pool import opaque
+from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array
 from covey.systems.changed.scan import LEAF_WIDTH, Scan, keep, scan
 from covey.toolchain.loops import Loop
 

@@ -1,6 +1,6 @@
 """The loops that compare a packed class's records with their kept copies, and renew those."""
 
-from covey.core.host.structs import Bytes, Int32s, Ints, Struct
+from covey.host.structs import Bytes, Int32s, Ints, Struct
 
 OFFSET, BITS, MAGNITUDE, INFINITY = range(4)
 LEAF_WIDTH = 4

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.core.errors import DamageError
-from covey.core.storage.sections import Rows, Section, SectionState
-from covey.core.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.storage.sections import Rows, Section, SectionState
+from covey.ecs.storage.slots import SLOT_MASK, Int64s
+from covey.errors import DamageError
 from covey.systems.changed.watch import Watch
 
 Key = tuple[str, int, str]

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from covey.core.components.packed import layout_of
-from covey.core.entities.entity import Entity
-from covey.core.errors import CoveyTypeError
-from covey.core.events.signals import Signal
-from covey.core.events.subscriptions import Subscription
-from covey.core.reflect.attributes import attributes_of
-from covey.core.storage.handles import handle_owner, is_live
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.events.signals import Signal
+from covey.ecs.events.subscriptions import Subscription
+from covey.ecs.storage.handles import handle_owner, is_live
+from covey.errors import CoveyTypeError
 from covey.systems.timers import Timer
+from covey.values.attributes import attributes_of
 
 Pairs = Iterable[tuple[Any, Any]]
 Splitter = Callable[[Any, Any, "Comparer"], Pairs | None]

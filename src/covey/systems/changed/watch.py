@@ -6,13 +6,13 @@ import functools
 
 import numpy as np
 
-from covey.core.components.classes import matches
-from covey.core.components.packed import layout_of
-from covey.core.entities.store import Store
-from covey.core.query.selector import Filter, Selector
-from covey.core.resources import ResourceTable
-from covey.core.storage.sections import Rows
-from covey.core.storage.slots import Int64s
+from covey.ecs.components.classes import matches
+from covey.ecs.components.packed import layout_of
+from covey.ecs.entities.store import Store
+from covey.ecs.query.selector import Filter, Selector
+from covey.ecs.resources import ResourceTable
+from covey.ecs.storage.sections import Rows
+from covey.ecs.storage.slots import Int64s
 from covey.systems.changed.objects import KeptObjects
 from covey.systems.changed.records import KeptRecords
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from covey.compiler import diagnostics
 from covey.compiler.bindings import Binding
-from covey.core import rng
-from covey.core.components.classes import class_behind
-from covey.core.components.packed import layout_of
-from covey.core.errors import SystemDefinitionError
-from covey.core.query.selector import Filter, Selector, Term
+from covey.ecs.components.classes import class_behind
+from covey.ecs.components.packed import layout_of
+from covey.ecs.query.selector import Filter, Selector, Term
+from covey.errors import SystemDefinitionError
+from covey.maths import rng
 from covey.systems.changed.watch import Watch
 
 if TYPE_CHECKING:
-    from covey.core.entities.store import Store
-    from covey.core.events.bus import Mailbox
-    from covey.core.resources import ResourceTable
+    from covey.ecs.entities.store import Store
+    from covey.ecs.events.bus import Mailbox
+    from covey.ecs.resources import ResourceTable
 
 
 @dataclass(slots=True)

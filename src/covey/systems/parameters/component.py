@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.bindings import Binding
-from covey.core.components.classes import is_built_in
-from covey.core.components.relation import rules_of
-from covey.core.entities.entity import Entity
-from covey.core.errors import SystemDefinitionError
-from covey.core.query.selector import Maybe, Selector, Term
-from covey.core.reflect.hints import Mark
-from covey.core.resources import Resources
-from covey.core.storage import addresses
+from covey.ecs.components.classes import is_built_in
+from covey.ecs.components.relation import rules_of
+from covey.ecs.entities.entity import Entity
+from covey.ecs.query.selector import Maybe, Selector, Term
+from covey.ecs.resources import Resources
+from covey.ecs.storage import addresses
+from covey.errors import SystemDefinitionError
 from covey.systems.clock import Time
 from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.states import States
+from covey.values.hints import Mark
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from covey.compiler.bindings import Binding
-from covey.core.errors import CoveyTypeError
-from covey.core.relations.side_table import relation_class
-from covey.core.relations.table import IN, OUT, LinkTable
-from covey.core.storage import addresses
+from covey.ecs.relations.side_table import relation_class
+from covey.ecs.relations.table import IN, OUT, LinkTable
+from covey.ecs.storage import addresses
+from covey.errors import CoveyTypeError
 from covey.systems.parameters.base import Hint, Parameter, one_class
 
 if TYPE_CHECKING:

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVarTuple, cast
 from covey.compiler.bindings import Binding
 from covey.compiler.command_buffer import CommandBuffers
 from covey.compiler.parameters.cells import Metric, copies_of
-from covey.core.components.classes import matches
-from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
-from covey.core.query.selector import Selector
-from covey.core.reflect.hints import EntityId
-from covey.core.rng import Rng
-from covey.core.storage import addresses
-from covey.core.storage.slots import SLOT_MASK
+from covey.ecs.components.classes import matches
+from covey.ecs.components.packed import Layout, layout_of
+from covey.ecs.query.selector import Selector
+from covey.ecs.storage import addresses
+from covey.ecs.storage.slots import SLOT_MASK
+from covey.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
+from covey.maths.rng import Rng
 from covey.spatial import cell_lists
 from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex, query_for
 from covey.spatial.metric import loop
@@ -26,6 +25,7 @@ from covey.spatial.space import Offset, Space, coordinates, sentence
 from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.near import Near, NearParameter, SearchBinding
 from covey.systems.parameters.space import is_whole, position_of, refuse_stray
+from covey.values.hints import EntityId
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop

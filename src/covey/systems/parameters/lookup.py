@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from covey.compiler.bindings import Binding
-from covey.core.components.namesakes import explain
-from covey.core.errors import CoveyTypeError, MissingComponentError
-from covey.core.query import rows
-from covey.core.query.selector import Selector, component_class
-from covey.core.reflect.hints import EntityId, Mark
-from covey.core.storage import addresses
+from covey.ecs.components.namesakes import explain
+from covey.ecs.query import rows
+from covey.ecs.query.selector import Selector, component_class
+from covey.ecs.storage import addresses
+from covey.errors import CoveyTypeError, MissingComponentError
 from covey.systems.parameters.base import Hint, Parameter, one_class
+from covey.values.hints import EntityId, Mark
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop
-    from covey.core.entities.store import Store
+    from covey.ecs.entities.store import Store
 
 T = TypeVar("T")
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from covey.compiler.bindings import Binding
 from covey.compiler.constants import is_frozen_dataclass
 from covey.compiler.values import ABSENT, ValueType, flatten
-from covey.core.components.packed import layout_of
-from covey.core.host.memory import ArrayHeaders
-from covey.core.reflect.hints import Mark
-from covey.core.reflect.introspection import is_named_tuple
-from covey.core.storage.addresses import address
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.addresses import address
+from covey.host.memory import ArrayHeaders
 from covey.systems.parameters.base import Hint, Parameter, one_class
+from covey.values.hints import Mark
+from covey.values.introspection import is_named_tuple
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from covey.compiler.bindings import Binding
-from covey.core import distributions, rng
+from covey.maths import distributions, rng
 from covey.systems.parameters.base import Parameter
 
 if TYPE_CHECKING:

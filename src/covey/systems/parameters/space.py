@@ -11,8 +11,8 @@ import numpy as np
 
 from covey.compiler.bindings import Binding
 from covey.compiler.parameters.cells import SIDE_WIDTH
-from covey.core.components.packed import Layout, layout_of
-from covey.core.errors import CoveyValueError, SystemDefinitionError
+from covey.ecs.components.packed import Layout, layout_of
+from covey.errors import CoveyValueError, SystemDefinitionError
 from covey.spatial.space import Geometry, Space, coordinates, last_below
 from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.parameters.resource import ResourceParameter

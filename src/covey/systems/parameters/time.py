@@ -10,11 +10,11 @@ import numpy as np
 
 from covey.compiler.bindings import Binding
 from covey.compiler.values import ValueType
-from covey.core.components.packed import layout_of, packed
-from covey.core.reflect.hints import Mark
-from covey.core.storage.addresses import address
+from covey.ecs.components.packed import layout_of, packed
+from covey.ecs.storage.addresses import address
 from covey.systems import clock
 from covey.systems.parameters.base import Hint, Parameter
+from covey.values.hints import Mark
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import Loop

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from covey.compiler.bindings import Binding
-from covey.core.base import WorldBase
-from covey.core.errors import SystemDefinitionError
-from covey.core.events.bus import Mailbox
-from covey.core.query.query import Query
-from covey.core.query.selector import as_term
+from covey.ecs.base import WorldBase
+from covey.ecs.events.bus import Mailbox
+from covey.ecs.query.query import Query
+from covey.ecs.query.selector import as_term
+from covey.errors import SystemDefinitionError
 from covey.systems import commands
 from covey.systems.changed.query import ChangedQuery
 from covey.systems.parameters.base import Hint, Parameter, one_class

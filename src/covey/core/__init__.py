@@ -1,1 +1,0 @@
-"""Ids, storage, queries, events and errors. Private: the public names are in `covey`."""

@@ -1,0 +1,1 @@
+"""Components, storage, entities, queries and events. The public names are in `covey`."""

@@ -1,0 +1,201 @@
+"""The loop that applies a compiled system's commands to the tables, written to be compiled.
+
+It makes each change for which `batch` has written a `Program`, and stops at the first command that
+needs Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+
+from covey.ecs.storage.addresses import Records
+from covey.ecs.storage.bits import Bits
+from covey.ecs.storage.homes import Homes
+from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
+from covey.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
+
+SPAWN, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(5)
+"""What a kind of command does."""
+ROOM = 1024
+"""The most ids in `Job.freed`, and pairs in `Job.log`."""
+_AHEAD = 6
+
+
+class Write(Struct):
+    records: Records
+    offset: int
+    """Where the value lies in a command's entry, in bytes."""
+
+
+class Program(Struct):
+    """What one kind of command does to an entity of one shape."""
+
+    target: int
+    """The shape that it then has."""
+    home: int
+    """That of a spawn. In a world with no homes: whether the spawn could make it need them."""
+    exited: Structs[Bits]
+    entered: Structs[Bits]
+    writes: Structs[Write]
+    released: Structs[Records]
+    logged: int
+    """Whether Python always has more to do."""
+
+    def __init__(self, updates: list[Callable[[int], None]], despawns: bool, **fields: object):
+        """`updates` are those of the edge's that are not a bitset's."""
+        super().__init__(**fields)
+        self.updates, self.despawns = updates, despawns
+
+
+class Job(Struct):
+    """One system's programs, the store that they change, and what is left for Python."""
+
+    verbs: Ints
+    """By kind of command."""
+    programs: Structs[Program | None]
+    """A row of `shapes` for each kind of command."""
+    shapes: int
+
+    # The store's own.
+    ids: Ints
+    shape_of: Int32s
+    place_of: Int32s
+    slot_of: Int32s
+    homes: Homes | None
+    noted: Container[int]
+    capacity: int
+    small: int
+
+    # Copies of the store's counters, which Python takes back.
+    size: int
+    alive: int
+    free_count: int
+
+    freed: Ints
+    """The next id of each slot that a despawn has emptied."""
+    freed_count: int
+    log: Ints
+    """Pairs of an id and the index of the program that changed it."""
+    log_count: int
+    ran: int
+
+
+def apply(job: Job, keys: Ints, entries: Ints, free: Ints, at: int, stop: int) -> int:
+    """Apply commands from `at` on. Return the first that was not applied, or `stop`."""
+    job.ran = True
+    while at < stop and job.freed_count < ROOM and job.log_count < ROOM:
+        if at + _AHEAD < stop:
+            _expect(job, entries[keys[at + _AHEAD] & SLOT_MASK :][1])
+        if job.free_count > _AHEAD:
+            _expect(job, free[job.free_count - _AHEAD])
+        if not _apply_one(job, entries[keys[at] & SLOT_MASK :], free):
+            break
+        at += 1
+    return at
+
+
+def _expect(job: Job, id: int) -> None:
+    """Waiting for these was half of a command's time in a world of 100,000."""
+    slot = id & SLOT_MASK
+    prefetch(job.ids[slot:])
+    prefetch(job.shape_of[slot:])
+    prefetch(job.place_of[slot:])
+
+
+def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
+    """Return False, with nothing changed, if it needs Python."""
+    kind, id = entry[0], entry[1]
+    verb = job.verbs[kind]
+    if verb == IN_PYTHON:
+        return False
+    if verb == SPAWN:
+        id = free[job.free_count - 1] if job.free_count else job.size
+    elif verb == IGNORE or not _is_alive(job, id):
+        return True
+
+    slot = id & SLOT_MASK
+    if slot >= job.capacity or job.shape_of[slot] >= job.shapes:
+        return False
+    index = kind * job.shapes + job.shape_of[slot]
+    program = job.programs[index]
+    if not program or (verb == DESPAWN and id in job.noted):
+        return False
+    place = _place_for_spawn(job, program, slot) if verb == SPAWN else job.place_of[slot]
+    if not place or not _has_room(program, place):
+        return False
+
+    if verb == SPAWN:
+        _spawn(job, id, place)
+    elif verb == DESPAWN:
+        _despawn(job, id, place)
+    job.shape_of[slot] = program.target
+    for write in program.writes:
+        copy(write.records.at(place), as_bytes(entry)[write.offset :], write.records.size)
+    for bits in program.exited:
+        _flip(bits, place, -1)
+    for bits in program.entered:
+        _flip(bits, place, 1)
+    if program.logged or _loses_a_handle(program, id):
+        job.log[2 * job.log_count], job.log[2 * job.log_count + 1] = id, index
+        job.log_count += 1
+    return True
+
+
+def _is_alive(job: Job, id: int) -> bool:
+    return id > 0 and id & SLOT_MASK < job.size and job.ids[id & SLOT_MASK] == id
+
+
+def _place_for_spawn(job: Job, program: Program, slot: int) -> int:
+    """Return 0 if Python must find one."""
+    if job.homes:
+        return job.homes.free_place(program.home)
+    size = job.size if job.free_count else job.size + 1
+    place: int = job.place_of[slot]
+    return 0 if program.home and size > job.small else place
+
+
+def _has_room(program: Program, place: int) -> bool:
+    for write in program.writes:  # noqa: SIM110
+        if not write.records.has_room(place):
+            return False
+    return True
+
+
+def _loses_a_handle(program: Program, id: int) -> bool:
+    for records in program.released:  # noqa: SIM110
+        if id in records.handles:
+            return True
+    return False
+
+
+def _spawn(job: Job, id: int, place: int) -> None:
+    slot = id & SLOT_MASK
+    job.ids[slot] = id
+    job.alive += 1
+    if job.free_count:
+        job.free_count -= 1
+    else:
+        job.size += 1
+    if job.homes:
+        job.slot_of[place], job.place_of[slot] = slot, place
+        job.homes.occupy(place)
+
+
+def _despawn(job: Job, id: int, place: int) -> None:
+    job.ids[id & SLOT_MASK] = 0
+    job.alive -= 1
+    if job.homes:
+        job.homes.vacate(place)
+    if id < LAST_GENERATION:
+        job.freed[job.freed_count] = id + GENERATION
+        job.freed_count += 1
+
+
+def _flip(bits: Bits, place: int, change: int) -> None:
+    """Do as `Bits.enter` or `Bits.exit`, where no loop is walking it."""
+    word = place >> 6
+    before = bits.mask_at[word]
+    bits.mask_at[word] = after = before ^ 1 << (place & 63)
+    bits.count += change
+    if not (before and after):
+        bits.summary_at[word >> 6] ^= 1 << (word & 63)

@@ -1,0 +1,86 @@
+"""Where the records of a query's rows lie, for a loop that reads the pools themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.shapes import Selection
+from covey.ecs.storage.slots import Int64s
+from covey.ecs.storage.tables import Tables
+
+_NO_RECORDS = np.empty(0)
+
+
+class Column(NamedTuple):
+    """One class of a `Join`."""
+
+    records: NDArray[Any]
+    """All of the pool's, live and writable. A tag or an object class has none."""
+    at: Int64s
+    """For each row, which of them is its own; -1 if it lacks the class or has it switched off."""
+    held: int
+    """How many rows have the class."""
+
+
+class Join:
+    """The rows of a selector by rising id, with a `Column` for each of its optional `classes`.
+
+    It is a view that only notes that something changed, so a still world pays nothing for it.
+    """
+
+    def __init__(self, store: Tables, selector: Selection, classes: tuple[type, ...]) -> None:
+        self._store, self.selector, self._classes = store, selector, classes
+        self._moves = -1
+
+    def is_stale(self) -> bool:
+        """Whether what `read` last gave must not be used any more."""
+        return self._moves != self._store.moves
+
+    def read(self) -> tuple[Int64s, dict[type, Column]]:
+        """Return the ids and the columns. Call `keep` once they have replaced the last."""
+        store = self._store
+        if store.view(self) is None:
+            store.add_view(self, self)
+        slots = store.bits(self.selector).slots()
+        ids = store.ids[slots]
+        order = ids.argsort()
+        ids, slots = ids[order], slots[order]
+        self._moves = -1
+        numbers = store.shape_of[slots]
+        present = np.bincount(numbers).nonzero()[0].tolist()
+        holders = {tuple(present): np.arange(len(ids))}
+        places, columns = np.asarray(store.places_of(slots)), {}
+        for cls in self._classes:
+            at, records = np.full(len(ids), -1, np.int64), _NO_RECORDS
+            having = tuple(n for n in present if store.shapes.table[n].active(cls))
+            if having not in holders:
+                has = np.zeros(present[-1] + 1, bool)
+                has[list(having)] = True
+                holders[having] = has[numbers].nonzero()[0]
+            rows = holders[having]
+            if having and (layout := layout_of(cls)) and layout.fields:
+                pool = store.pool(cls)
+                at[rows], records = np.asarray(pool.locate(places[rows])), pool.data
+            else:
+                at[rows] = 0
+            columns[cls] = Column(records, at, len(rows))
+        return ids, columns
+
+    def keep(self) -> None:
+        self._moves = self._store.moves
+
+    def close(self, *_: object) -> None:
+        self._moves = -1
+
+    enter = exit = enter_many = exit_many = move = close
+
+    def renew(self) -> None:
+        pass
+
+    def refresher(self) -> Callable[[int], None]:
+        return self.close

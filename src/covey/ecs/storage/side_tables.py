@@ -1,0 +1,57 @@
+"""Side tables: what the layers above keep for some entities, besides their components."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from covey.ecs.storage.sections import Section
+from covey.ecs.storage.slots import Int64s
+from covey.errors import Failures
+
+
+class SideTable(Section):
+    """Data by entity id, which hears of despawns.
+
+    It adds each id that it holds anything for to `noted`, so that the despawn of any other entity
+    costs it nothing. After an interrupt `forget` is called again, and must bear it.
+    """
+
+    def __init__(self, noted: set[int]) -> None:
+        self.noted = noted
+
+    def forget(self, id: int) -> None:
+        """Drop what is held for an entity that is being despawned, and has no dependents left."""
+        raise NotImplementedError
+
+    def forget_many(self, ids: list[int]) -> None:
+        """Do the same for entities that all go at once."""
+        for id in ids:
+            self.forget(id)
+
+    def ids(self) -> Collection[int]:
+        """Return every id that it holds anything for."""
+        raise NotImplementedError
+
+
+class Ties(SideTable):
+    """The one side table that has a say in despawns. It is asked only about noted ids."""
+
+    def dependents(self, id: int) -> list[int]:
+        """Return the entities to despawn before this one, in order. They may form cycles."""
+        return []
+
+    def depends(self, id: int, holder: int) -> bool:
+        """Return whether an entity is among another's `dependents`."""
+        return False
+
+    def is_loose(self, id: int) -> bool:
+        """Return true only if an entity has no `dependents`, and no work for `release`."""
+        return True
+
+    def release(self, id: int, failures: Failures) -> bool:
+        """Drop some of what hooks must hear of, before a despawn; return False if there is none."""
+        return False
+
+    def observed(self, ids: Int64s) -> bool:
+        """Return whether `release` has work for any of these."""
+        return False

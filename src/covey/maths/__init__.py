@@ -1,0 +1,1 @@
+"""Random numbers and the arithmetic under them, with the same bits on every platform."""
