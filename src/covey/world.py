@@ -162,7 +162,9 @@ class World(WorldBase):
         self._random = random.Random(seed)
         self._clock, self._cap = clock, Cap(max_fixed_steps)
         store.sections.extend([clock, self._cap, RandomSection(self._random)])
-        self._timers = store.add_side_table(lambda noted: Timers(noted, store.bus, clock))
+        self._timers = store.add_side_table(
+            lambda has_side_data: Timers(has_side_data, store.bus, clock)
+        )
         self._time = Time(clock, store.bus, self._timers.set_fixed_dt)
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._change_states_if_idle)

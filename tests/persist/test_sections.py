@@ -7,7 +7,7 @@ import pytest
 
 from covey import FormatError, World, checksum, load, packed, restore, save, snapshot
 from covey.persist import record, replay, schema
-from tests.internals import Rows, Section, SectionState, check_alive, internals, layout_of
+from tests.internals import Section, SectionRows, SectionState, check_alive, internals, layout_of
 from tests.persist import forging
 
 
@@ -55,8 +55,8 @@ def world():
         {"who": hero, "note": hero[Note]},
         {"due": np.arange(3.0)},
         {
-            Note: Rows([Note("a")], {"of": np.array([hero.id])}),
-            Debt: Rows(debts, {"of": np.array([hero.id])}),
+            Note: SectionRows([Note("a")], {"of": np.array([hero.id])}),
+            Debt: SectionRows(debts, {"of": np.array([hero.id])}),
         },
     )
     return world

@@ -9,8 +9,7 @@ import numpy as np
 
 from covey import Entity, EntityId, LiveNear, Near, World, checksum, kit
 from covey.spatial import Grid
-from tests.internals import code_cache, following, forced, internals, marking, motion
-from tests.internals import rows_Rows as Rows
+from tests.internals import QueryRows, code_cache, following, forced, internals, marking, motion
 
 STEPS = 6
 
@@ -75,7 +74,7 @@ def test_an_endless_angle_gives_nan_on_both_sides():
 def test_the_switch_compiles_nothing_in_play_and_drops_the_rows_that_python_kept():
     def kept():
         views = internals(world).store.views.by_key.values()
-        return [v for v in views if isinstance(v, Rows) and kit.Moved in v.selector.terms]
+        return [v for v in views if isinstance(v, QueryRows) and kit.Moved in v.selector.terms]
 
     world, missed = crowd(), []
     with forced("python"):

@@ -37,7 +37,7 @@ class Binding:
         return self.classes
 
     def argument(self, loop: Any, at: int) -> str:
-        """Give the expression for one row's value, adding what that needs to a `jit.loop.Loop`.
+        """Give the expression for one row's value, adding what that needs to a `jit.loop.RowLoop`.
 
         Its cells start at `at`. Called only on a cache miss, so this is where to import Numba.
         """

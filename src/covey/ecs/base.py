@@ -85,7 +85,7 @@ class WorldBase(Querying, NeverComponent, Shared):
             if homes is not None:
                 homes.occupy(place)
             if edge.shape.has_objects:
-                store.parts[id] = parts
+                store.object_components[id] = parts
             if attach is not None:
                 attach(id)
             store.shape_at[slot] = edge.target

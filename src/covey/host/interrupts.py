@@ -13,7 +13,7 @@ from typing import TypeVarTuple
 Ts = TypeVarTuple("Ts")
 
 
-def surely(work: Callable[[*Ts], object], *args: *Ts) -> None:
+def uninterrupted(work: Callable[[*Ts], object], *args: *Ts) -> None:
     """Call `work`. If it is cut short, call it again before the exception goes on."""
     try:
         work(*args)

@@ -21,8 +21,8 @@ from covey.ecs.entities.spawning import Spawned, spawned_parts
 from covey.ecs.events.subscriptions import Subscription, ended_subscription
 from covey.ecs.query.query import Query, query_parts
 from covey.ecs.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
-from covey.ecs.storage.sections import Rows, SectionState
-from covey.ecs.storage.snapshot import Parts
+from covey.ecs.storage.sections import SectionRows, SectionState
+from covey.ecs.storage.snapshot import ObjectComponents
 from covey.errors import CoveyTypeError
 from covey.persist.builtin_codecs import extended, kind_of
 from covey.persist.classes import CODECS
@@ -45,7 +45,9 @@ class Components:
 
     __slots__ = ("_bound", "_columns", "_groups")
 
-    def __init__(self, parts: Parts, bound: list[Behaviour], copier: ColumnCopier) -> None:
+    def __init__(
+        self, parts: ObjectComponents, bound: list[Behaviour], copier: ColumnCopier
+    ) -> None:
         """`bound` lists the behaviours among them, in an order to be kept."""
         ids_by_keys: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         for_each(list.append, map(ids_by_keys.__getitem__, map(tuple, parts.values())), parts)
@@ -61,11 +63,11 @@ class Components:
         self._bound = list(map(places.__getitem__, map(id, bound)))
         self._columns = {cls: copier.instances(cls, each) for cls, each in by_class.items()}
 
-    def make(self, copier: Copier, copies: Copies) -> tuple[Parts, list[Behaviour]]:
+    def make(self, copier: Copier, copies: Copies) -> tuple[ObjectComponents, list[Behaviour]]:
         """Return copies by entity, and the behaviours among them in their order."""
         by_class = {cls: column.make(copier, copies) for cls, column in self._columns.items()}
         unplaced = {cls: iter(each) for cls, each in by_class.items()}
-        parts: Parts = {}
+        parts: ObjectComponents = {}
         for blank, ids, entities in self._groups:
             if copier.rebinds:
                 entities = list(map(copier.copy, entities))
@@ -152,7 +154,7 @@ class StateCopier(_ValueCopier):
 
     def take(self, live: State) -> Taken:
         """Return a copy of a world's own state."""
-        columns, parts = ColumnCopier(self), live.contents.parts
+        columns, parts = ColumnCopier(self), live.contents.object_components
         try:
             components = Components(parts, live.wiring.behaviours, columns)
             state = self._the_rest(live, {}, [])
@@ -211,7 +213,7 @@ class StateCopier(_ValueCopier):
             found.update(map(id, level))
         return found
 
-    def _name_the_holder(self, *tables: Parts) -> None:
+    def _name_the_holder(self, *tables: ObjectComponents) -> None:
         world = self._source.world
         copier = StateCopier(world, world, fixed_parts(world))
         for holder, held in chain.from_iterable(map(dict.items, tables)):
@@ -222,10 +224,12 @@ class StateCopier(_ValueCopier):
                 label = self._source.label(holder)
                 raise CoveyTypeError(f"On {label}: {error}") from error.__cause__
 
-    def _the_rest(self, state: State, parts: Parts, behaviours: list[Behaviour]) -> State:
+    def _the_rest(
+        self, state: State, parts: ObjectComponents, behaviours: list[Behaviour]
+    ) -> State:
         return dataclasses.replace(
             state,
-            contents=dataclasses.replace(state.contents, parts=parts),
+            contents=dataclasses.replace(state.contents, object_components=parts),
             resources=list(map(self.copy, state.resources)),
             wiring=Wiring(behaviours, state.wiring.ranks),
             sections={name: self._section(each) for name, each in state.sections.items()},
@@ -247,7 +251,10 @@ class StateCopier(_ValueCopier):
         return SectionState(
             {key: self.copy(value) for key, value in state.values.items()},
             arrays(state.arrays),
-            {cls: Rows(records(r.records), arrays(r.columns)) for cls, r in state.rows.items()},
+            {
+                cls: SectionRows(records(r.records), arrays(r.columns))
+                for cls, r in state.rows.items()
+            },
             state.fixed,
         )
 

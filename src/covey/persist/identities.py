@@ -59,7 +59,9 @@ class Finder:
 
     @classmethod
     def in_state(cls, state: State) -> Finder:
-        return cls(state.resources, state.contents.parts, state.section(Properties).values)
+        return cls(
+            state.resources, state.contents.object_components, state.section(Properties).values
+        )
 
     def at(self, location: Location) -> Any:
         """Return what lies there, or None."""
@@ -254,7 +256,7 @@ class _Pairs:
                 self._targets[id(new)] = old
         if self._targets:
             fixed = fixed_parts(world).values()
-            roots = [state.contents.parts, state.resources, state.wiring.behaviours]
+            roots = [state.contents.object_components, state.resources, state.wiring.behaviours]
             roots += [[each.values, each.rows] for each in state.sections.values()]
             substitute(roots, self._targets, self._identifiable, fixed)
 

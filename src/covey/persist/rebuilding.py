@@ -19,7 +19,7 @@ from covey.ecs.relations.hierarchy import ChildOf
 from covey.ecs.relations.names import Names
 from covey.ecs.relations.saving import from_children
 from covey.ecs.relations.side_table import LinkTables
-from covey.ecs.storage.changes import new_parts
+from covey.ecs.storage.changes import new_components
 from covey.ecs.storage.homes import MOST, RESTED, SHARED, Homes
 from covey.ecs.storage.pool import Blocks
 from covey.ecs.storage.sections import SectionState
@@ -224,7 +224,7 @@ class _Entities:
                 self._objects.setdefault(id, []).insert(0, component)
         count = int(np.count_nonzero(self._combination_of))
         free, pools, objects = self._free.tobytes(), self._pools, self._objects
-        parts = {id: new_parts(store, id, each) for id, each in objects.items()}
+        parts = {id: new_components(store, id, each) for id, each in objects.items()}
         return StoreSnapshot(
             self._ids, count, free, shape_of, self._shapes, pools, parts, self._places
         )
@@ -306,7 +306,10 @@ def _in_bind_order(contents: StoreSnapshot, bound: Iterable[Any]) -> list[Behavi
     """Return the behaviours as listed, then those whose class has become a behaviour since."""
     places = {id(behaviour): place for place, behaviour in enumerate(bound)}
     found = [
-        c for each in contents.parts.values() for c in each.values() if isinstance(c, Behaviour)
+        c
+        for each in contents.object_components.values()
+        for c in each.values()
+        if isinstance(c, Behaviour)
     ]
     _require(len(set(map(id, found))) == len(found), "a behaviour is on two entities")
     return sorted(found, key=lambda behaviour: places.get(id(behaviour), len(places)))

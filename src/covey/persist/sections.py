@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.ecs.components.packed import layout_of
-from covey.ecs.storage.sections import Rows, SectionState
+from covey.ecs.storage.sections import SectionRows, SectionState
 from covey.ecs.storage.slots import Int64s
 from covey.errors import DamageError, FormatError
 from covey.persist import tables
@@ -70,7 +70,7 @@ def rebuild_sections(
             lengths = {saved.count, *map(len, columns.values())}
             if len(lengths) > 1 or cls in state.rows:
                 raise DamageError(f"the rows of {saved.name} do not add up")
-            state.rows[cls] = Rows(_records(cls, saved, data, value, registry), columns)
+            state.rows[cls] = SectionRows(_records(cls, saved, data, value, registry), columns)
         owners[entry.name].check_section(state, ids)
     return states
 

@@ -29,7 +29,7 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         dtype = entry_dtype(verb, [layout.dtype for layout in layouts])
         offsets = tuple(field[1] for field in (dtype.fields or {}).values())[2:]
         forms.append((dtype, layouts))
-        described.append(batch.Kind(verb, classes, offsets))
+        described.append(batch.CommandForm(verb, classes, offsets))
 
     def in_python(number: int, entry: int) -> bool:
         (verb, classes), (dtype, layouts) = kinds[number], forms[number]

@@ -57,7 +57,7 @@ class PlainRunner:
             passed.append(f"{each.name}={variable}" if each.keyword_only else variable)
         self._given = list(given.values())
         """The parameters that are not part of the row."""
-        aimed = self._overriding("aimer") if row else ()
+        aimed = self._overriding("on_each_row") if row else ()
         selector = signature.selector
         if selector is not None and aimed:
             selector = selector._replace(terms=(*selector.terms, Mark.ENTITY_ID))
@@ -86,7 +86,7 @@ def _source(
 ) -> str:
     """Write out one run for one signature: `fn(*row, *rest)` would take twice as long."""
     lines = [f"a{at} = given[{at}].value(dt)" for at in range(given)]
-    lines += [f"aim{at} = given[{at}].aimer(a{at})" for at in aimed]
+    lines += [f"aim{at} = given[{at}].on_each_row(a{at})" for at in aimed]
     call = "".join(f"aim{at}(id); " for at in aimed) + f"fn({', '.join(passed)})"
     if row:
         call = f"for {', '.join(row)}{', id' if aimed else ''} in loop(store, selector): {call}"

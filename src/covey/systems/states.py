@@ -24,7 +24,7 @@ from covey.errors import (
     Failures,
     SystemDefinitionError,
 )
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 E = TypeVar("E", bound=Enum)
 
@@ -107,7 +107,7 @@ class StateTable(Section):
             return
         if old is not None:
             failures.call(emit, Exited(old))
-        failures.call(surely, self._switch, new)
+        failures.call(uninterrupted, self._switch, new)
         if self.current.get(type(new)) is new:
             failures.call(emit, Entered(new))
 

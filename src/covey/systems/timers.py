@@ -52,8 +52,8 @@ class Timers(SideTable):
 
     section = "timers"
 
-    def __init__(self, noted: set[int], bus: Bus, clock: Clock) -> None:
-        super().__init__(noted)
+    def __init__(self, has_side_data: set[int], bus: Bus, clock: Clock) -> None:
+        super().__init__(has_side_data)
         self._bus, self._clock = bus, clock
         self._made = 0
         self.running: dict[int, _Running] = {}
@@ -83,7 +83,7 @@ class Timers(SideTable):
             self._requeue()
         heapq.heappush(self.queue, (timer.due(fixed_dt), serial, 0))
         if id:
-            self.noted.add(id)
+            self.has_side_data.add(id)
             self._by_entity.setdefault(id, set()).add(serial)
         self.running[serial] = timer
         return Timer(self, serial)
@@ -200,7 +200,7 @@ class Timers(SideTable):
         def commit() -> None:
             self._made, self.running, self._by_entity, self.begun = made, running, by_entity, 0
             self._requeue()
-            self.noted.update(by_entity)
+            self.has_side_data.update(by_entity)
 
         return commit
 

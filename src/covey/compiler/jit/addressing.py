@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.emit import I32, I64
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.records import RecordType, address_in
 from covey.ecs.storage.addresses import DATA, PLACE_OF, SLOT_OF, TABLE
 from covey.ecs.storage.slots import SLOT_MASK
@@ -70,7 +70,7 @@ def record_at(builder: Any, kind: RecordType, cells: Any, at: int, place: Any) -
     return address_in(builder, kind, emit.fixed(builder, cells, at + DATA), index)
 
 
-def row_place(loop: Loop, kind: RecordType, name: str, at: int) -> str:
+def row_place(loop: RowLoop, kind: RecordType, name: str, at: int) -> str:
     """The loop's expressions for the array and the index of the row's own record."""
     size = kind.layout.dtype.itemsize
     if not size:

@@ -29,7 +29,7 @@ from covey.compiler.jit import (  # noqa: F401
 )
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Class, EnumClass, TupleClass, Typed
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.ecs.components.packed import layout_of
@@ -169,7 +169,7 @@ class Compilation:
         return numba.njit(**options)(clone)
 
     def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> MachineCode:
-        loop = Loop(self, bindings, {name: f"{name}_bound" for name in bound})
+        loop = RowLoop(self, bindings, {name: f"{name}_bound" for name in bound})
         for name in bound:
             loop.scope[f"{name}_bound"] = self.value(self.graph.bound.get(name))
         loop.scope["system"] = self.function(self.graph.units[0])

@@ -91,7 +91,7 @@ class _Step(Native):
         return self._lower(context, builder, *values)
 
 
-class Loop:
+class RowLoop:
     """The kernel's `source`, and the `scope` of names that it uses. Bindings add the pieces.
 
     Their source may use `header`, `dt`, `key` (this run's random key), `buffer` (the address of

@@ -17,7 +17,7 @@ from covey.compiler import constants, diagnostics, outside
 from covey.compiler.constants import FrozenTable, InHeader
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Build, Deferred, active
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.origins import of_constant
 from covey.compiler.jit.records import RecordType
 from covey.compiler.jit.tables import Table
@@ -26,7 +26,7 @@ from covey.toolchain.lowering import populate_array
 
 
 def reader(
-    loop: Loop, held: ValueType, optional: bool, readonly: str
+    loop: RowLoop, held: ValueType, optional: bool, readonly: str
 ) -> tuple[Any, Callable[..., Any]]:
     """The resource's Numba type, and the function that reads it from the address of its cells."""
     if held.kind == "none":

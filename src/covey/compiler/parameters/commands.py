@@ -11,7 +11,7 @@ from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Class
 from covey.compiler.jit.emit import I64
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.problems import refuse
 from covey.ecs.components.relation import rules_of
 
@@ -202,6 +202,6 @@ class CommandsType(handles.Handle):
 
     methods = _METHODS
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: RowLoop) -> None:
         self.listeners = loop.on_spawn
         super().__init__(f"Commands#{loop.build.key}_{id(loop)}")

@@ -6,12 +6,12 @@ from numba.core import cgutils, types
 
 from covey.compiler.bindings import Binding
 from covey.compiler.jit.addressing import row_place
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.records import RecordType, address_in
 from covey.ecs.storage.addresses import POOL_WIDTH
 
 
-def argument(loop: Loop, at: int, binding: Binding, kind: RecordType) -> str:
+def argument(loop: RowLoop, at: int, binding: Binding, kind: RecordType) -> str:
     name = binding.name
     loop.records.append(kind)
     place = row_place(loop, kind, name, at)

@@ -13,7 +13,7 @@ from covey.compiler.jit import addressing, emit, handles, records
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.emit import F64, I8, I32, I64
 from covey.compiler.jit.handles import cell, parts
-from covey.compiler.jit.loop import Loop
+from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
 from covey.compiler.parameters.cells import (
@@ -171,7 +171,7 @@ class LiveNearType(NearType):
             number = builder.udiv(number, side)
         return [*at, number]
 
-    def keep_current(self, loop: Loop, name: str, at: int, position_among: Any) -> None:
+    def keep_current(self, loop: RowLoop, name: str, at: int, position_among: Any) -> None:
         """Have the loop fill the index, follow the moves of each turn, and tell it of spawns.
 
         `position_among(classes)` is the class with the position of such a newborn, if it counts.
@@ -334,7 +334,7 @@ def _moves_any_but(code: CodeType, parameters: set[str]) -> bool:
 
 @contextmanager
 def _each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
-    """Loop over the `count` bits that are set in a mask; gives each one's number and place."""
+    """RowLoop over the `count` bits that are set in a mask; gives each one's number and place."""
     word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
     with cgutils.for_range(builder, count) as loop:
         yield loop.index, addressing.next_bit(builder, mask, word, bits)

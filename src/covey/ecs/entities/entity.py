@@ -23,7 +23,7 @@ from covey.errors import (
     MissingComponentError,
     names,
 )
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 if TYPE_CHECKING:
     from covey.ecs.entities.store import Store
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_NO_PARTS: dict[Any, Any] = {}
+_NO_COMPONENTS: dict[Any, Any] = {}
 _NOTHING = object()
 _IN = "... in entity"
 _FOR_LINKS = (
@@ -70,7 +70,7 @@ class Entity(NeverComponent):
     @property
     def alive(self) -> bool:
         """False once despawned."""
-        return self._id in self._store.parts or self._store.alive(self._id)
+        return self._id in self._store.object_components or self._store.alive(self._id)
 
     @property
     def name(self) -> str | None:
@@ -81,10 +81,10 @@ class Entity(NeverComponent):
     @name.setter
     def name(self, name: str | None) -> None:
         if name is None and self.name is not None:
-            surely(self._store.names.forget, self._id)
+            uninterrupted(self._store.names.forget, self._id)
         elif name is not None and not (isinstance(name, str) and name == self.name):
             self._store.check_name(name)
-            surely(self._store.names.give, self._id, name)
+            uninterrupted(self._store.names.give, self._id, name)
 
     @property
     def components(self) -> list[Any]:
@@ -97,7 +97,7 @@ class Entity(NeverComponent):
         try:
             if cls in (handles := store.live_handles):
                 return handles[cls][self._id]  # type: ignore[no-any-return]
-            found: T | None = store.parts[self._id].get(cls)
+            found: T | None = store.object_components[self._id].get(cls)
             if found is not None:
                 return found
         except (KeyError, TypeError):
@@ -113,7 +113,7 @@ class Entity(NeverComponent):
         if target is not None:
             return self._link_value(cls, target, "entity.get(relation, target)")  # type: ignore[no-any-return]
         try:
-            found: T | None = self._store.parts.get(self._id, _NO_PARTS).get(cls)
+            found: T | None = self._store.object_components.get(self._id, _NO_COMPONENTS).get(cls)
         except TypeError:
             found = None
         if found is None and (matching := self._matching(cls, "entity.get()")):
@@ -128,7 +128,7 @@ class Entity(NeverComponent):
         store = self._store
         store.check_alive(self._id)
         matching = self._matching(cls, "entity.all()")
-        parts = store.parts.get(self._id, _NO_PARTS)
+        parts = store.object_components.get(self._id, _NO_COMPONENTS)
         found = [value for key, value in parts.items() if key is not SELF and key in matching]
         return found + [store.component(self._id, key) for key in matching if key not in parts]
 
@@ -145,7 +145,7 @@ class Entity(NeverComponent):
                 slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].adds[type(component)]
                 if (pool := edge.pool) is None:
-                    store.parts[self._id][type(component)] = component
+                    store.object_components[self._id][type(component)] = component
                 elif store.id_at[slot] != self._id:
                     raise LookupError
                 else:
@@ -171,7 +171,7 @@ class Entity(NeverComponent):
                 slot, shape_at = self._slot, store.shape_at
                 edge = store.outgoing[shape_at[slot]].removes[cls]
                 if (pool := edge.pool) is None:
-                    parts = store.parts[self._id]
+                    parts = store.object_components[self._id]
                     component, begun = parts[cls], edge
                     del parts[cls]
                 elif store.id_at[slot] != self._id:
@@ -227,7 +227,7 @@ class Entity(NeverComponent):
         if (
             edge is not None
             and not store.borrowed
-            and (id not in store.noted or store.ties.is_loose(id))
+            and (id not in store.has_side_data or store.dependencies.is_loose(id))
         ):
             destroy(store, id, edge, slot)
             return True

@@ -69,8 +69,8 @@ class Properties(SideTable):
 
     section = "properties"
 
-    def __init__(self, noted: set[int]) -> None:
-        super().__init__(noted)
+    def __init__(self, has_side_data: set[int]) -> None:
+        super().__init__(has_side_data)
         self.by_id: Held = {}
 
     def get(self, id: int, name: str, default: T) -> Property[T]:
@@ -79,7 +79,7 @@ class Properties(SideTable):
         found = self.by_id.get(id, {}).get(name)
         if found is None:
             found = Property(name, Copier().copy(default))
-            self.noted.add(id)
+            self.has_side_data.add(id)
             self.by_id.setdefault(id, {})[name] = found
         else:
             found._fit(default, "default")
@@ -95,7 +95,7 @@ class Properties(SideTable):
     def prepare_section(self, state: SectionState | None) -> Callable[[], object]:
         def commit() -> None:
             self.by_id = state.values if state else {}
-            self.noted.update(self.by_id)
+            self.has_side_data.update(self.by_id)
 
         return commit
 

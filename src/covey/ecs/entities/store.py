@@ -31,25 +31,27 @@ class Store(Tables):
         super().__init__()
         self.world = world
         """The `World`, which lies above this layer."""
-        self.ties = self.links = LinkTables(self, self.noted)
+        self.dependencies = self.links = LinkTables(self, self.has_side_data)
         self.hierarchy = self.links.hierarchy
-        self.names = Names(self.noted)
-        self.properties = Properties(self.noted)
-        self.bus = Bus(self.noted, self.alive, partial(walks.deep, self.hierarchy, side=OUT))
+        self.names = Names(self.has_side_data)
+        self.properties = Properties(self.has_side_data)
+        self.bus = Bus(
+            self.has_side_data, self.alive, partial(walks.deep, self.hierarchy, side=OUT)
+        )
         self.side_tables += self.links, self.names, self.properties, self.bus
         self.sections: list[Section] = [*self.side_tables]
         """The owners of saved state, in the order in which it is put in."""
 
     def add_side_table(self, make: Callable[[set[int]], S]) -> S:
-        """Add a side table of a higher layer, which `make` builds on the set of noted ids."""
-        table = make(self.noted)
+        """Add a side table of a higher layer, which `make` builds on `has_side_data`."""
+        table = make(self.has_side_data)
         self.side_tables.append(table)
         self.sections.append(table)
         return table
 
     def entity(self, id: int) -> Entity:
         """Return an `Entity` for an id, alive or not."""
-        parts = self.parts.get(id)
+        parts = self.object_components.get(id)
         if parts is not None:
             entity: Entity = parts[SELF]
             return entity

@@ -127,9 +127,12 @@ class Bus(SideTable):
     section = "handlers"
 
     def __init__(
-        self, noted: set[int], alive: Callable[[int], bool], ancestors: Callable[[int], list[int]]
+        self,
+        has_side_data: set[int],
+        alive: Callable[[int], bool],
+        ancestors: Callable[[int], list[int]],
     ) -> None:
-        super().__init__(noted)
+        super().__init__(has_side_data)
         self._alive, self._ancestors = alive, ancestors
         self.listeners = Listeners()
         self.by_entity: dict[int, Listeners] = {}
@@ -146,7 +149,7 @@ class Bus(SideTable):
         if not id:
             return self.listeners.add(checked, handler)
         if id not in self.by_entity:
-            self.noted.add(id)
+            self.has_side_data.add(id)
             self.by_entity[id] = Listeners()
         return self.by_entity[id].add(checked, handler)
 
@@ -160,7 +163,7 @@ class Bus(SideTable):
         """Give an entity that is back the handlers that ended with it, in place of any others."""
         if self.by_entity.get(id) is not listeners:
             self.forget(id)
-        self.noted.add(id)
+        self.has_side_data.add(id)
         self.by_entity[id] = listeners
         listeners.resume()
 
@@ -171,7 +174,7 @@ class Bus(SideTable):
         """Handlers are not state: those of an entity that is still there stay."""
         for id in [id for id in self.by_entity if not self._alive(id)]:
             self.forget(id)
-        self.noted.update(self.by_entity)
+        self.has_side_data.update(self.by_entity)
 
     def ids(self) -> Collection[int]:
         return self.by_entity

@@ -61,7 +61,7 @@ class RowReader:
         return self._store.reader((chosen,))
 
 
-class Rows:
+class QueryRows:
     """The rows that match, by place, kept up to date as changes happen."""
 
     def __init__(self, store: Store, selector: Selector) -> None:
@@ -99,33 +99,33 @@ class Rows:
         """Leave a sweeping change unfollowed: the next loop, if one comes, starts afresh."""
         if len(places) < max(1024, len(self.list) // 2) or self.list.in_use():
             return False
-        self._store.drop_view((Rows, self.selector))
+        self._store.drop_view((QueryRows, self.selector))
         return True
 
 
 def loop(store: Store, selector: Selector) -> Iterator[Any]:
     """Begin a loop over the rows that match now."""
-    rows: Rows | None = store.view((Rows, selector))
+    rows: QueryRows | None = store.view((QueryRows, selector))
     if store.count > MOST_KEPT and not selector.needs_objects():
         bits = store.bits(selector)
         if bits.count > MOST_KEPT:
             release(store, selector)
             return map(RowReader(store, selector).read, bits.walk())
     if rows is None:
-        rows = store.add_view((Rows, selector), Rows(store, selector))
+        rows = store.add_view((QueryRows, selector), QueryRows(store, selector))
     return iter(rows.list)
 
 
 def release(store: Store, selector: Selector) -> None:
     """Stop keeping these rows up to date, unless a loop is in them. The next one starts afresh."""
-    rows: Rows | None = store.view((Rows, selector))
+    rows: QueryRows | None = store.view((QueryRows, selector))
     if rows is not None and not rows.list.in_use():
-        store.drop_view((Rows, selector))
+        store.drop_view((QueryRows, selector))
 
 
 def count(store: Store, selector: Selector) -> int:
     """Return how many rows match, from whichever index is kept already."""
-    rows: Rows | None = store.view((Rows, selector))
+    rows: QueryRows | None = store.view((QueryRows, selector))
     return store.bits(selector).count if rows is None else len(rows.list)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from covey.ecs.relations.lists import Arrays, Lists
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 _FEW = 32
 """Lists below which a Python step for each half is quicker than a NumPy pass for each place."""
@@ -116,7 +116,7 @@ def add(
     ]
     kept = max(len(lists.free) - len(rows), 0)
     size = max(lists.size, int(rows.max()) + 1)
-    surely(_commit, lists, writes, touched, len(rows), size, kept, array("I"))
+    uninterrupted(_commit, lists, writes, touched, len(rows), size, kept, array("I"))
 
 
 def removal(lists: Lists, rows: Int64s) -> tuple[Int64s, Callable[[], None]]:
@@ -151,7 +151,7 @@ def removal(lists: Lists, rows: Int64s) -> tuple[Int64s, Callable[[], None]]:
     freed = array("I", np.sort(rows)[::-1].astype(np.uint32).tobytes())
     counts = len(rows), lists.size, len(lists.free), freed
     emptied = touched[~left & (touched & 1 == 0)] >> 1
-    return emptied, lambda: surely(_commit, lists, writes, touched, *counts)
+    return emptied, lambda: uninterrupted(_commit, lists, writes, touched, *counts)
 
 
 def by_source(lists: Lists) -> tuple[Int64s, Int64s, Int64s]:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from covey.ecs.storage.slots import cells, grown
 from covey.errors import CoveyValueError
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 MOST_LINKS = (1 << 31) - 2
 _SHORT = range(32)
@@ -78,7 +78,7 @@ class Lists:
         """Make room for so many more links, among the slots up to this one."""
         size, slots = self.capacity_for(rows), _roomy(slot + 1, self.span // 2)
         lengths = (2 * size, 2 * size, 2 * size, 2 * slots, slots, slots, 0)
-        surely(self._point_at, Arrays(*map(grown, self.arrays, lengths)))
+        uninterrupted(self._point_at, Arrays(*map(grown, self.arrays, lengths)))
 
     def head(self, number: int) -> int:
         """Return the first half of a list, or 0."""

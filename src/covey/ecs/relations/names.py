@@ -11,14 +11,14 @@ from covey.ecs.storage.side_tables import SideTable
 class Names(SideTable):
     section = "names"
 
-    def __init__(self, noted: set[int]) -> None:
-        super().__init__(noted)
+    def __init__(self, has_side_data: set[int]) -> None:
+        super().__init__(has_side_data)
         self.by_id: dict[int, str] = {}
         self.by_name: dict[str, int] = {}
 
     def give(self, id: int, name: str) -> None:
         self.forget(id)
-        self.noted.add(id)
+        self.has_side_data.add(id)
         self.by_id[id] = name
         self.by_name[name] = id
 
@@ -36,7 +36,7 @@ class Names(SideTable):
 
         def commit() -> None:
             self.by_id, self.by_name = by_id, by_name
-            self.noted.update(by_id)
+            self.has_side_data.update(by_id)
 
         return commit
 

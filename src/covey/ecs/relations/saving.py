@@ -19,7 +19,7 @@ from covey.ecs.relations.lists import Arrays, Lists
 from covey.ecs.relations.table import IN, OUT, LinkTable
 from covey.ecs.storage import bulk
 from covey.ecs.storage.edges import Op
-from covey.ecs.storage.sections import Rows
+from covey.ecs.storage.sections import SectionRows
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.errors import DamageError, FormatError
 
@@ -33,15 +33,15 @@ def ends(table: LinkTable) -> list[int]:
     return ids
 
 
-def as_it_lies(table: LinkTable) -> Rows:
+def as_it_lies(table: LinkTable) -> SectionRows:
     lists = table.lists
     columns: dict[str, Any] = lists.arrays._asdict()
     columns |= {key: columns[key][: 2 * lists.size] for key in ("owner", "next", "previous")}
     columns |= {"free": np.array(lists.free, np.uint32), "scattered": np.array([lists.scattered])}
-    return Rows(table.values.up_to(lists.size), columns)
+    return SectionRows(table.values.up_to(lists.size), columns)
 
 
-def as_rows(table: LinkTable) -> Rows:
+def as_rows(table: LinkTable) -> SectionRows:
     lists = table.lists
     halves, lengths = bulk_lists.walk(lists, np.flatnonzero(lists.arrays.first))
     places = np.zeros(2 * lists.size, np.uint32)
@@ -49,7 +49,7 @@ def as_rows(table: LinkTable) -> Rows:
     out = halves[halves & 1 == 0]
     slots = (lists.arrays.owner[each] >> 1 for each in (out, out + 1))
     columns = dict(zip(_COLUMNS, (*slots, places[out], places[out + 1]), strict=True))
-    return Rows(table.values.get_many(out >> 1), columns)
+    return SectionRows(table.values.get_many(out >> 1), columns)
 
 
 def as_children(hierarchy: LinkTable) -> list[tuple[int, list[int]]]:
@@ -58,16 +58,16 @@ def as_children(hierarchy: LinkTable) -> list[tuple[int, list[int]]]:
     return [(parent, hierarchy.others(parent, IN)) for parent in parents]
 
 
-def from_children(children: Mapping[int, Sequence[int]]) -> Rows:
+def from_children(children: Mapping[int, Sequence[int]]) -> SectionRows:
     lengths = [len(each) for each in children.values()]
     sources = np.fromiter(chain.from_iterable(children.values()), np.int64) & SLOT_MASK
     targets = np.fromiter(children, np.int64).repeat(lengths) & SLOT_MASK
     places = np.arange(len(sources))
     columns = dict(zip(_COLUMNS, (sources, targets, places, places), strict=True))
-    return Rows(np.zeros(len(sources), np.dtype([])), columns)
+    return SectionRows(np.zeros(len(sources), np.dtype([])), columns)
 
 
-def check(cls: type, rows: Rows, ids: Int64s) -> None:
+def check(cls: type, rows: SectionRows, ids: Int64s) -> None:
     """Raise unless a file's links keep the rules that their class has today."""
     name, rules = cls.__name__, rules_of(cls)
     if rules is None:
@@ -102,7 +102,7 @@ def _repeats(keys: Int64s) -> bool:
     return len(bulk_lists.distinct(keys)) < len(keys)
 
 
-def prepare(table: LinkTable, rows: Rows | None) -> Callable[[], None]:
+def prepare(table: LinkTable, rows: SectionRows | None) -> Callable[[], None]:
     """Allocate, and return the step that puts in what `as_it_lies` or `as_rows` gave."""
     made, from_file = LinkTable(table.store, table.cls, table.rules, table.note), False
     lists = made.lists

@@ -13,7 +13,7 @@ from covey.ecs.relations import bulk_linking, linking, saving
 from covey.ecs.relations.hierarchy import ChildOf
 from covey.ecs.relations.table import IN, OUT, LinkTable
 from covey.ecs.storage.sections import SectionState
-from covey.ecs.storage.side_tables import Ties
+from covey.ecs.storage.side_tables import Dependencies
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.ecs.storage.tables import Tables
 from covey.errors import CoveyTypeError, Failures
@@ -32,11 +32,11 @@ def relation_class(cls: object, call: str) -> type:
     return found
 
 
-class LinkTables(Ties):
+class LinkTables(Dependencies):
     section = "links"
 
-    def __init__(self, store: Tables, noted: set[int]) -> None:
-        super().__init__(noted)
+    def __init__(self, store: Tables, has_side_data: set[int]) -> None:
+        super().__init__(has_side_data)
         self._store = store
         self.tables: dict[type, LinkTable] = {}
         """In order of name, so that the order of clean-up does not depend on that of first use."""
@@ -72,10 +72,10 @@ class LinkTables(Ties):
         return table, value if table.layout is None else table.layout.record(value)
 
     def _note(self, ends: Collection[int]) -> None:
-        self.noted.update(ends)
+        self.has_side_data.update(ends)
 
     def _note_dependent(self, ends: Collection[int]) -> None:
-        self.noted.update(ends)
+        self.has_side_data.update(ends)
         for id in self.settled.intersection(ends) if self.settled else ():
             self.unsettle(id)
 

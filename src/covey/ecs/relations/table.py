@@ -19,7 +19,7 @@ from covey.ecs.storage.observers import Holding, Observer
 from covey.ecs.storage.slots import SLOT_MASK, Int64s, grown
 from covey.ecs.storage.tables import Tables
 from covey.errors import MissingComponentError
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 
 class ObjectValues:
@@ -82,7 +82,7 @@ class PackedValues:
 
     def reserve(self, capacity: int) -> None:
         if capacity > len(self.data) and self._layout.fields:
-            surely(self._point_at, grown(self.data, capacity))
+            uninterrupted(self._point_at, grown(self.data, capacity))
 
     def put(self, row: int, record: tuple[Any, ...]) -> None:
         if record:
@@ -229,7 +229,7 @@ class LinkTable:
     def reserve(self, rows: int, slot: int) -> None:
         lists = self.lists
         if lists.size + rows - len(lists.free) > lists.capacity or 2 * slot >= lists.span:
-            surely(self._grow, rows, slot)
+            uninterrupted(self._grow, rows, slot)
 
     def group_by_source(self) -> None:
         """Lay each source's links side by side for machine code, once an eighth have changed.
@@ -247,7 +247,7 @@ class LinkTable:
                 move_values()
                 lists.scattered = 0
 
-            surely(step)
+            uninterrupted(step)
 
     def _grow(self, rows: int, slot: int) -> None:
         # The values first: if memory runs out between the two, they are only too long.

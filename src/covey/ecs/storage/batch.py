@@ -46,7 +46,7 @@ _OPS = {
 }
 
 
-class Kind(NamedTuple):
+class CommandForm(NamedTuple):
     """A verb and its classes. An entry is the kind's number, an id, then values at `offsets`."""
 
     verb: str
@@ -60,7 +60,7 @@ class Applier:
     def __init__(
         self,
         store: Tables,
-        kinds: Sequence[Kind],
+        kinds: Sequence[CommandForm],
         kernel: Callable[..., int],
         in_python: Callable[[int, int], bool],
     ) -> None:
@@ -69,7 +69,9 @@ class Applier:
         self._usual = array("q", [_OPS.get(kind.verb, (0, IN_PYTHON))[1] for kind in kinds])
         self._verbs, self._ignoring = self._usual[:], False
         self._freed, self._log = array("q", bytes(8 * ROOM)), array("q", bytes(16 * ROOM))
-        self._job = Job(verbs=self._verbs, freed=self._freed, log=self._log, noted=store.noted)
+        self._job = Job(
+            verbs=self._verbs, freed=self._freed, log=self._log, has_side_data=store.has_side_data
+        )
         self._forgettings = self._moves = -1
         self._spawns_one_kind = sum(kind.verb == "spawn" for kind in kinds) == 1
 
@@ -130,7 +132,7 @@ class Applier:
             for update in program.updates if tell_views else ():
                 update(store.place_at[id & SLOT_MASK])
             if program.despawns:
-                store.parts.pop(id, None)
+                store.object_components.pop(id, None)
 
     def _prepare(self, entry: int, remaining: int) -> bool:
         """Find the memory and write the program that a command needs; false if it needs Python."""
@@ -146,7 +148,7 @@ class Applier:
         # A row that is made anew reads the world, which by then the kernel has changed further.
         if edge.observed or edge.refreshers:
             return False
-        if kind.verb == "despawn" and id in store.noted:
+        if kind.verb == "despawn" and id in store.has_side_data:
             return False
         if spawns or kind.verb == "add":
             fresh = spawns and slot == store.size and self._spawns_one_kind
@@ -181,7 +183,7 @@ class Applier:
         memoryview(self._verbs)[:] = self._usual
         self._ignoring = False
 
-    def _write(self, kind: Kind, old: Shape, edge: Edge) -> Program:
+    def _write(self, kind: CommandForm, old: Shape, edge: Edge) -> Program:
         store = self._store
         updates = [view.exit for view in edge.exited if not isinstance(view, Bits)]
         updates += [view.enter for view in edge.entered if not isinstance(view, Bits)]

@@ -62,7 +62,7 @@ class Job(Struct):
     place_of: Int32s
     slot_of: Int32s
     homes: Homes | None
-    noted: Container[int]
+    has_side_data: Container[int]
     capacity: int
     small: int
 
@@ -118,7 +118,7 @@ def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
         return False
     index = kind * job.shapes + job.shape_of[slot]
     program = job.programs[index]
-    if not program or (verb == DESPAWN and id in job.noted):
+    if not program or (verb == DESPAWN and id in job.has_side_data):
         return False
     place = _place_for_spawn(job, program, slot) if verb == SPAWN else job.place_of[slot]
     if not place or not _has_room(program, place):

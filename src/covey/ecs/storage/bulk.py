@@ -46,13 +46,13 @@ class Crowd(NamedTuple):
 def _is_observed(store: Tables, ids: Int64s) -> bool:
     """Return whether a hook or a behaviour would learn of these despawns, or their dependents'."""
     ids = ids[store.living(ids)]
-    if store.noted:
+    if store.has_side_data:
         ids = np.concatenate([ids, np.array(store.family(ids.tolist()), np.int64)])
     return _despawn_is_observed(store, ids)
 
 
 def _despawn_is_observed(store: Tables, ids: Int64s) -> bool:
-    if store.noted and store.ties.observed(ids):
+    if store.has_side_data and store.dependencies.observed(ids):
         return True
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
     return any(store.edge(number, Op.DESPAWN).observed for number in numbers)
@@ -75,13 +75,13 @@ def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
             for cls, values in records.items():  # Nobody can see the records of a free place.
                 store.pool(cls).scatter(places, values)
             for id, components in zip(as_ints(ids), objects, strict=True) if objects else ():
-                parts[id] = changes.new_parts(store, id, components)
+                parts[id] = changes.new_components(store, id, components)
             if entering := store.edge(NOBODY, Op.ADD, classes).entering:
                 due.update(dict.fromkeys(as_ints(ids), entering))
             placed.append((slots, as_array(ids), classes))
 
     def place() -> None:
-        store.parts.update(parts)
+        store.object_components.update(parts)
         take()
         for slots, ids, classes in placed:
             store.ids[as_index(slots)] = ids
@@ -116,21 +116,21 @@ def change(store: Tables, slots: Int64s, op: Op, cls: type, records: Records | N
 
 def despawn(store: Tables, ids: Int64s) -> None:
     """Despawn distinct ids and their dependents, inside `deferring_free`. Skips the dead."""
-    noted = store.family(ids.tolist()) if store.noted else []
+    with_data = store.family(ids.tolist()) if store.has_side_data else []
     ids = ids[store.living(ids)]
-    if noted:
-        ids = np.concatenate([ids[~np.isin(ids, noted)], noted])
-    _destroy(store, ids, noted)
+    if with_data:
+        ids = np.concatenate([ids[~np.isin(ids, with_data)], with_data])
+    _destroy(store, ids, with_data)
 
 
 def despawn_one(store: Tables, id: int) -> None:
     """Despawn a living entity and its dependents: at once if they are many, and no hook minds."""
-    if id in store.noted and store.ties.dependents(id):
+    if id in store.has_side_data and store.dependencies.dependents(id):
         family = store.family((id,))
         if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
             _destroy(store, ids, family)
             return
-    elif store.ties.is_loose(id):
+    elif store.dependencies.is_loose(id):
         edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
         if not edge.observed:
             changes.destroy(store, id, edge, id & SLOT_MASK)
@@ -140,7 +140,7 @@ def despawn_one(store: Tables, id: int) -> None:
     failures.propagate()
 
 
-def _destroy(store: Tables, ids: Int64s, noted: list[int]) -> None:
+def _destroy(store: Tables, ids: Int64s, with_data: list[int]) -> None:
     slots = ids & SLOT_MASK
     groups = list(_by_shape(store, slots))
     holders = [
@@ -154,7 +154,7 @@ def _destroy(store: Tables, ids: Int64s, noted: list[int]) -> None:
         for _, group in groups:
             _follow(store, group, store.edge(store.shape_at[group[0]], Op.DESPAWN))
         for id in chain.from_iterable(holders):
-            store.parts.pop(id, None)
+            store.object_components.pop(id, None)
         if store.homes is not None:
             store.homes.vacate_many(store.places_of(slots))
         store.ids[slots] = 0
@@ -162,10 +162,10 @@ def _destroy(store: Tables, ids: Int64s, noted: list[int]) -> None:
 
     def forget() -> None:
         for table in store.side_tables:
-            table.forget_many(noted)
-        store.noted.difference_update(noted)
+            table.forget_many(with_data)
+        store.has_side_data.difference_update(with_data)
 
-    carry_out(store, (forget, make) if noted else (make,))
+    carry_out(store, (forget, make) if with_data else (make,))
 
 
 def despawn_all(store: Tables, ids: Int64s) -> None:

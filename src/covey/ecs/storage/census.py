@@ -108,7 +108,7 @@ def broken_rule(store: Tables) -> str:
     if not np.array_equal(store.slot_of.take(store.place_of.take(slots)), slots):
         return "two entities lie in one place"
     shapes, shape_at = store.shapes.table, store.shape_at
-    for id, parts in store.parts.items():
+    for id, parts in store.object_components.items():
         if not store.alive(id) or len(parts) != 1 + shapes[shape_at[id & SLOT_MASK]].object_count:
             return f"Entity {id} and its components disagree"
     for table in store.side_tables:

@@ -133,7 +133,7 @@ def remove(store: Tables, id: int, cls: type) -> Any:
     """Remove a component of exactly this class, and return it; for a packed class, a copy."""
     store.check_unlocked()
     pool = store.pools.get(cls)
-    component = store.parts[id][cls] if pool is None else pool.value(id & SLOT_MASK)
+    component = store.object_components[id][cls] if pool is None else pool.value(id & SLOT_MASK)
     change(store, id, Op.REMOVE, (cls,))
     return component
 
@@ -179,7 +179,7 @@ def _work_through(store: Tables, work: Doomed, waiting: set[int], failures: Fail
         id, holder = work[-1]
         # A hook may have despawned it, or saved it by giving it another parent.
         if not store.alive(id) or (
-            holder and not (store.alive(holder) and store.ties.depends(id, holder))
+            holder and not (store.alive(holder) and store.dependencies.depends(id, holder))
         ):
             waiting.discard(id)
             work.pop()
@@ -190,16 +190,16 @@ def _work_through(store: Tables, work: Doomed, waiting: set[int], failures: Fail
             edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
             if edge.observed:
                 _Observed(store, id, Op.DESPAWN, (), None, failures, waiting).make()
-            elif not (id in store.noted and store.ties.release(id, failures)):
+            elif not (id in store.has_side_data and store.dependencies.release(id, failures)):
                 destroy(store, id, edge, id & SLOT_MASK)
 
 
 def _holding_back(store: Tables, id: int, waiting: set[int]) -> Doomed:
     """Return an entity's dependents that have yet to begin going. It is then `waiting`."""
-    if id not in store.noted:
+    if id not in store.has_side_data:
         return []
     waiting.add(id)
-    return [(each, id) for each in store.ties.dependents(id)[::-1] if each not in waiting]
+    return [(each, id) for each in store.dependencies.dependents(id)[::-1] if each not in waiting]
 
 
 class _Observed:
@@ -254,7 +254,11 @@ class _Observed:
                 if observer not in self.told:
                     break
             else:
-                if waiting and id in store.noted and store.ties.release(id, self.failures):
+                if (
+                    waiting
+                    and id in store.has_side_data
+                    and store.dependencies.release(id, self.failures)
+                ):
                     continue
                 self.edge = edge
                 return
@@ -306,8 +310,8 @@ def _reserve(store: Tables, id: int, values: Values) -> None:
             store.pool(cls).room_at(store.place_at[id & SLOT_MASK])
 
 
-def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, Any]:
-    """Return an entry of `store.parts`, and tell the behaviours in it whose they are."""
+def new_components(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, Any]:
+    """Return an entry of `store.object_components`, and tell its behaviours whose they are."""
     entity = store.entity(id)
     parts: dict[Any, Any] = {SELF: entity}
     for component in components:
@@ -320,9 +324,9 @@ def new_parts(store: Tables, id: int, components: Iterable[Any]) -> dict[Any, An
 def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
     """Make the change that an edge stands for, and call no hook. Its records are reserved."""
     slot = id & SLOT_MASK
-    place, parts = store.place_at[slot], store.parts.get(id)
+    place, parts = store.place_at[slot], store.object_components.get(id)
     if parts is None and edge.shape.has_objects:
-        parts = store.parts[id] = {SELF: store.entity(id)}
+        parts = store.object_components[id] = {SELF: store.entity(id)}
     for cls, value in (values or {}).items():
         if type(value) is tuple:
             store.pools[cls].write_at(place, value)
@@ -334,7 +338,7 @@ def follow(store: Tables, id: int, edge: Edge, values: Values | None) -> None:
         for cls in edge.lost:
             parts.pop(cls, None)
         if not edge.shape.has_objects:
-            del store.parts[id]
+            del store.object_components[id]
     for pool in edge.released:
         pool.handles.release(id)
     store.shape_at[slot] = edge.target
@@ -365,7 +369,7 @@ def finish_spawning(
         store.size = max(store.size, (id & SLOT_MASK) + 1)
         store.id_at[id & SLOT_MASK] = id
         if edge.shape.has_objects:
-            store.parts[id] = parts
+            store.object_components[id] = parts
         if attach is not None:
             attach(id)
         follow(store, id, edge, None)
@@ -385,12 +389,12 @@ def destroy(store: Tables, id: int, edge: Edge, slot: int) -> None:
             update(place)
         if store.homes is not None:
             store.homes.vacate(place)
-        if id in store.noted:
+        if id in store.has_side_data:
             for table in store.side_tables:
                 table.forget(id)
-            store.noted.remove(id)
+            store.has_side_data.remove(id)
         if edge.had_objects:
-            store.parts.pop(id, None)
+            store.object_components.pop(id, None)
         if id < LAST_GENERATION:
             store.freed.append(id + GENERATION)
         store.count -= 1

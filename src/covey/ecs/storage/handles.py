@@ -17,7 +17,7 @@ from covey.ecs.storage import descriptors
 from covey.ecs.storage.ids import Ids
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.errors import DeadEntityError, MissingComponentError
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 _new: Callable[[type], Any] = object.__new__
 
@@ -156,7 +156,7 @@ class Handles:
             self.by_id.clear()
             self.by_id.update({id: h for id, ref in refs.items() if (h := ref()) is not None})
 
-        surely(keep_the_held)
+        uninterrupted(keep_the_held)
         self._limit = max(_FEW, 2 * len(self.by_id))
 
     def _make_class(self) -> type:
@@ -250,7 +250,7 @@ class PartHandles:
             for field in self._layout.fields:
                 object.__setattr__(part, field.name, getattr(value, field.name))
 
-        surely(become_value)
+        uninterrupted(become_value)
         return part
 
     def is_held(self, whole: Any) -> bool:

@@ -25,7 +25,7 @@ from covey.ecs.storage.slots import (
     roomier,
 )
 from covey.errors import CoveyValueError, DeadEntityError
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 
 class Ids:
@@ -194,7 +194,7 @@ class Ids:
     def cover_places(self, count: int) -> None:
         """Make room for `count` places."""
         if count > len(self.slot_of):
-            surely(self._cover_places, self._extended(self.slot_of, count))
+            uninterrupted(self._cover_places, self._extended(self.slot_of, count))
 
     def _cover_places(self, slot_of: NDArray[np.int32]) -> None:
         self.moves += 1

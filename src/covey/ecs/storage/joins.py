@@ -16,7 +16,7 @@ from covey.ecs.storage.tables import Tables
 _NO_RECORDS = np.empty(0)
 
 
-class Column(NamedTuple):
+class JoinColumn(NamedTuple):
     """One class of a `Join`."""
 
     records: NDArray[Any]
@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 
 class Join:
-    """The rows of a selector by rising id, with a `Column` for each of its optional `classes`.
+    """The rows of a selector by rising id, with a `JoinColumn` for each of its optional `classes`.
 
     It is a view that only notes that something changed, so a still world pays nothing for it.
     """
@@ -41,7 +41,7 @@ class Join:
         """Whether what `read` last gave must not be used any more."""
         return self._moves != self._store.moves
 
-    def read(self) -> tuple[Int64s, dict[type, Column]]:
+    def read(self) -> tuple[Int64s, dict[type, JoinColumn]]:
         """Return the ids and the columns. Call `keep` once they have replaced the last."""
         store = self._store
         if store.view(self) is None:
@@ -68,7 +68,7 @@ class Join:
                 at[rows], records = np.asarray(pool.locate(places[rows])), pool.data
             else:
                 at[rows] = 0
-            columns[cls] = Column(records, at, len(rows))
+            columns[cls] = JoinColumn(records, at, len(rows))
         return ids, columns
 
     def keep(self) -> None:

@@ -27,7 +27,7 @@ from covey.ecs.storage.slots import (
     roomier,
     span,
 )
-from covey.host.interrupts import surely
+from covey.host.interrupts import uninterrupted
 
 Records = tuple[Any, ...] | NDArray[Any] | Columns
 """One record for all the places, or a record for each: as a structured array or as columns."""
@@ -139,7 +139,7 @@ class Blocks:
         if stop > first:
             if stop > (held := len(self.data) // WORD):
                 larger = max(stop, roomier(held, self.data.nbytes))
-                surely(self._move, grown(self.data, larger * WORD))
+                uninterrupted(self._move, grown(self.data, larger * WORD))
             self.blocks, self.spare = stop, np.concatenate([self.spare, np.arange(first, stop)])
 
     def _spare_with(self, blocks: NDArray[np.int32]) -> Int64s:
@@ -251,7 +251,7 @@ class Pool(Blocks):
                 self._move(data)
                 self.handles.reaim(self.handles.by_id)
 
-            surely(commit)
+            uninterrupted(commit)
 
     def prepare(self, other: Blocks | None, extent: int, *, copy: bool) -> Callable[[], None]:
         """Allocate for other contents, or none; return what puts them in, and allocates nothing.

@@ -17,7 +17,7 @@ from covey.errors import DamageError
 
 
 @dataclass
-class Rows:
+class SectionRows:
     """Many values of one class, and columns of numbers that say more about each."""
 
     records: NDArray[Any] | list[Any]
@@ -34,7 +34,7 @@ class SectionState:
     """Anything that a component's field may hold. What it shares with components stays shared."""
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Numbers in one dimension, written raw."""
-    rows: dict[type, Rows] = field(default_factory=dict)
+    rows: dict[type, SectionRows] = field(default_factory=dict)
     fixed: Any = None
     """What nobody changes and no component holds, which snapshots share. A file leaves it out."""
 

@@ -12,12 +12,12 @@ from covey.errors import Failures
 class SideTable(Section):
     """Data by entity id, which hears of despawns.
 
-    It adds each id that it holds anything for to `noted`, so that the despawn of any other entity
+    It adds each id that it holds anything for to `has_side_data`, so that any other despawn
     costs it nothing. After an interrupt `forget` is called again, and must bear it.
     """
 
-    def __init__(self, noted: set[int]) -> None:
-        self.noted = noted
+    def __init__(self, has_side_data: set[int]) -> None:
+        self.has_side_data = has_side_data
 
     def forget(self, id: int) -> None:
         """Drop what is held for an entity that is being despawned, and has no dependents left."""
@@ -33,8 +33,8 @@ class SideTable(Section):
         raise NotImplementedError
 
 
-class Ties(SideTable):
-    """The one side table that has a say in despawns. It is asked only about noted ids."""
+class Dependencies(SideTable):
+    """The one side table that has a say in despawns. It is asked only about ids with side data."""
 
     def dependents(self, id: int) -> list[int]:
         """Return the entities to despawn before this one, in order. They may form cycles."""

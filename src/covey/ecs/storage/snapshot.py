@@ -18,8 +18,8 @@ from covey.ecs.storage.shapes import NOBODY, Shape
 from covey.ecs.storage.slots import WORD, Int64s, Slots, as_index, consecutive
 from covey.ecs.storage.tables import Tables
 
-Parts = dict[int, dict[Any, Any]]
-"""Object components, as `Tables.parts` holds them."""
+ObjectComponents = dict[int, dict[Any, Any]]
+"""Object components, as `Tables.object_components` holds them."""
 
 
 _Changed = tuple[dict[Shape, list[int]], dict[Shape, list[int]]]
@@ -54,7 +54,7 @@ class StoreSnapshot:
     shapes: list[Shape]
     """By the numbers in `shape_of`. They need not be any store's own."""
     pools: dict[type, Blocks | BySlot]
-    parts: Parts
+    object_components: ObjectComponents
     places: Places | None = None
     """None if each place is its slot, and there are no homes."""
 
@@ -74,7 +74,7 @@ def copy_out(store: Tables) -> StoreSnapshot:
         shape_of=shape_of.astype(np.uint8 if len(store.shapes.table) <= 256 else np.int32),
         shapes=store.shapes.table[:],
         pools={cls: pool.copy() for cls, pool in store.pools.items() if pool.blocks > 1},
-        parts=store.parts,
+        object_components=store.object_components,
         places=places,
     )
 
@@ -116,11 +116,11 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
             pool.handles.release_all()
         for refill in refills:
             refill()
-        store.parts.clear()
-        store.parts.update(contents.parts)
+        store.object_components.clear()
+        store.object_components.update(contents.object_components)
         if changed is not None:
             _update_views(store, changed)
-        store.noted.clear()
+        store.has_side_data.clear()
 
     return commit
 

@@ -24,20 +24,27 @@ from covey.ecs.storage.loans import Loan
 from covey.ecs.storage.observers import Holding, Hook, Observer
 from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
-from covey.ecs.storage.side_tables import SideTable, Ties
+from covey.ecs.storage.side_tables import Dependencies, SideTable
 from covey.ecs.storage.slots import SLOT_MASK, Int64s, Slots, Words, grown, pack
-from covey.ecs.storage.views import Filed, Follower, View
+from covey.ecs.storage.views import ByComponent, Follower, View
 from covey.errors import CoveyRuntimeError
 
 V = TypeVar("V", bound=View)
 
 
 class Tables(Ids):
-    __slots__ = ("borrowed", "live_handles", "noted", "outgoing", "parts", "quick_spawns")
+    __slots__ = (
+        "borrowed",
+        "has_side_data",
+        "live_handles",
+        "object_components",
+        "outgoing",
+        "quick_spawns",
+    )
 
     def __init__(self) -> None:
         super().__init__()
-        self.parts: dict[int, dict[Any, Any]] = {}
+        self.object_components: dict[int, dict[Any, Any]] = {}
         """By id, for just the entities that have object components: SELF, then those by class."""
         self.pools: dict[type, Pool] = {}
         self.live_handles: dict[object, dict[int, Any]] = {}
@@ -56,12 +63,12 @@ class Tables(Ids):
         """How often the edges were forgotten, for what else holds them."""
 
         self.side_tables: list[SideTable] = []
-        self.noted: set[int] = set()
+        self.has_side_data: set[int] = set()
         """The entities that a side table may hold something for."""
-        self.ties = Ties(self.noted)
+        self.dependencies = Dependencies(self.has_side_data)
 
-        self.views = Filed[View](self.shapes)
-        self.observers = Filed[Observer](self.shapes)
+        self.views = ByComponent[View](self.shapes)
+        self.observers = ByComponent[Observer](self.shapes)
         self.life_cycles: dict[type, Observer] = {}
         """For each class of behaviour that an entity has had."""
         self.changing = 0
@@ -92,16 +99,16 @@ class Tables(Ids):
     def component(self, id: int, cls: type) -> Any:
         """Return the component of exactly this class, which the entity has."""
         pool = self.pools.get(cls)
-        return self.parts[id][cls] if pool is None else pool.handles.get(id)
+        return self.object_components[id][cls] if pool is None else pool.handles.get(id)
 
     def objects(self, id: int) -> list[Any]:
         """Return an entity's object components, in the order added."""
-        return list(self.parts[id].values())[1:] if id in self.parts else []
+        return list(self.object_components[id].values())[1:] if id in self.object_components else []
 
     def family(self, ids: Iterable[int]) -> list[int]:
-        """Return the noted ones among these and all that would go with them, in order of going."""
-        found, seen, dependents = [], set(), self.ties.dependents
-        work = list(self.noted.intersection(ids))
+        """Return those of these that have side data, and all that go with them, in that order."""
+        found, seen, dependents = [], set(), self.dependencies.dependents
+        work = list(self.has_side_data.intersection(ids))
         while work:
             id = work.pop()
             if id < 0:
@@ -170,11 +177,11 @@ class Tables(Ids):
 
     def holders(self) -> Collection[int]:
         """Return the ids of the entities that have an object component."""
-        return self.parts.keys()
+        return self.object_components.keys()
 
     def objects_by_entity(self) -> dict[int, dict[Any, Any]]:
         """Return each holder's object components by class, in dicts that are not to be changed."""
-        return self.parts
+        return self.object_components
 
     def handles_by_class(self) -> dict[type, dict[int, Any]]:
         """Return the handles that have been made, by class and id."""
@@ -183,7 +190,7 @@ class Tables(Ids):
     def behaviours(self) -> list[Any]:
         """Return every behaviour that is on an entity."""
         classes = self.life_cycles
-        every = self.parts.values() if classes else ()
+        every = self.object_components.values() if classes else ()
         return [part for parts in every for cls, part in parts.items() if cls in classes]
 
     def records(self, cls: type, slots: Slots) -> NDArray[Any]:
@@ -211,7 +218,7 @@ class Tables(Ids):
 
         `SELF` stands for the entity.
         """
-        parts, getter, first = self.parts, itemgetter(*classes), classes[0]
+        parts, getter, first = self.object_components, itemgetter(*classes), classes[0]
         return (lambda id: getter(parts[id])) if classes[1:] else lambda id: parts[id][first]
 
     def by_shape(self, plan: Callable[[Shape], Callable[[int], Any]]) -> Callable[[int], Any]:
@@ -292,7 +299,7 @@ class Tables(Ids):
 
     def life_cycle(self, cls: type[Owned]) -> Observer:
         if cls not in self.life_cycles:
-            observer = Observer(Holding(cls), lambda id: (self.parts[id][cls],))
+            observer = Observer(Holding(cls), lambda id: (self.object_components[id][cls],))
             observer.enters[Hook(cls._covey_arrive, None)] = None
             observer.exits[Hook(cls._covey_leave, None)] = None
             self.life_cycles[cls] = observer
@@ -317,10 +324,10 @@ class Tables(Ids):
             edge = Edge(old, new, replaced, views, observers, self.life_cycle, self.pool)
             self.outgoing.setdefault(number, Outgoing()).edges[op, classes] = edge
             if not edge.observed:
-                self._offer_inline(old, op, classes, edge)
+                self._add_inline_edge(old, op, classes, edge)
         return edge
 
-    def _offer_inline(self, old: Shape, op: Op, classes: tuple[type, ...], edge: Edge) -> None:
+    def _add_inline_edge(self, old: Shape, op: Op, classes: tuple[type, ...], edge: Edge) -> None:
         outgoing = self.outgoing[old.number]
         if op is Op.DESPAWN:
             outgoing.despawn = edge

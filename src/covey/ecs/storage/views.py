@@ -61,7 +61,7 @@ def outdated_loop() -> CoveyRuntimeError:
 S = TypeVar("S", bound=Selecting)
 
 
-class Filed(Generic[S]):
+class ByComponent(Generic[S]):
     """Views or observers by key, each also filed under one class that it needs.
 
     A new edge then asks only those that could match, which keeps a world with a class and a query

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.ecs.storage.sections import Rows, Section, SectionState
+from covey.ecs.storage.sections import Section, SectionRows, SectionState
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.errors import DamageError
 from covey.systems.changed.watch import Watch
@@ -24,7 +24,7 @@ class Watches(Section):
     def __init__(self, listed: Callable[[], Iterable[tuple[Key | None, Watch]]]) -> None:
         """`listed` gives each watch, with no key if it is not state."""
         self._listed = listed
-        self._unclaimed: dict[Key, dict[type, Rows]] = {}
+        self._unclaimed: dict[Key, dict[type, SectionRows]] = {}
         """What was loaded for systems that are not here."""
 
     def claim(self, key: Key | None, watch: Watch) -> None:
@@ -43,7 +43,7 @@ class Watches(Section):
             ids = [each.columns["id"] for each in parts.values()]
             watch = np.array(list(parts), np.int32).repeat(list(map(len, ids)))
             records = _joined([each.records for each in parts.values()])
-            state.rows[cls] = Rows(records, {"watch": watch, "id": _joined(ids)})
+            state.rows[cls] = SectionRows(records, {"watch": watch, "id": _joined(ids)})
         return state
 
     def check_section(self, state: SectionState, ids: Int64s) -> None:
@@ -80,12 +80,12 @@ def _joined(parts: list[Any]) -> Any:
     return joined
 
 
-def _by_key(state: SectionState) -> dict[Key, dict[type, Rows]]:
-    found: dict[Key, dict[type, Rows]] = {}
+def _by_key(state: SectionState) -> dict[Key, dict[type, SectionRows]]:
+    found: dict[Key, dict[type, SectionRows]] = {}
     for cls, rows in state.rows.items():
         for number, key in enumerate(state.values["watches"]):
             part = slice(*rows.columns["watch"].searchsorted([number, number + 1]).tolist())
             if part.start < part.stop:
                 ids = {"id": rows.columns["id"][part]}
-                found.setdefault(key, {})[cls] = Rows(rows.records[part], ids)
+                found.setdefault(key, {})[cls] = SectionRows(rows.records[part], ids)
     return found

@@ -11,7 +11,7 @@ from covey.ecs.components.packed import layout_of
 from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Filter, Selector
 from covey.ecs.resources import ResourceTable
-from covey.ecs.storage.sections import Rows
+from covey.ecs.storage.sections import SectionRows
 from covey.ecs.storage.slots import Int64s
 from covey.systems.changed.objects import KeptObjects
 from covey.systems.changed.records import KeptRecords
@@ -51,11 +51,15 @@ class Watch:
             # The rows that were due are copied either way: one may now hold -0.0 for 0.0.
             kept.keep(self.places if confined else np.append(kept.differing(), self.places))
 
-    def contents(self) -> dict[type, Rows]:
+    def contents(self) -> dict[type, SectionRows]:
         found = {cls: kept.contents() for cls, kept in self._kept.items()}
-        return {cls: Rows(values, {"id": ids}) for cls, (ids, values) in found.items() if len(ids)}
+        return {
+            cls: SectionRows(values, {"id": ids})
+            for cls, (ids, values) in found.items()
+            if len(ids)
+        }
 
-    def prepare(self, contents: dict[type, Rows]) -> dict[type, Kept]:
+    def prepare(self, contents: dict[type, SectionRows]) -> dict[type, Kept]:
         """Return copies filled with what `contents` gave, for `adopt`."""
         made = {cls: self._make(cls) for cls in contents if self.watches(cls)}
         for cls, kept in made.items():

@@ -145,7 +145,7 @@ class Parameter:
         """Return the argument for one run."""
         raise NotImplementedError
 
-    def aimer(self, value: Any) -> Callable[[int], object]:
+    def on_each_row(self, value: Any) -> Callable[[int], object]:
         """Override it to return what is called with each row's id, before that row runs."""
         raise NotImplementedError
 

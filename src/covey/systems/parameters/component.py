@@ -20,7 +20,7 @@ from covey.systems.states import States
 from covey.values.hints import Mark
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 _OF_THE_WORLD: dict[type, str] = {
     Time: "world.time; or take time: Res[Time]",
@@ -89,7 +89,7 @@ class _ComponentBinding(Binding):
         pool = addresses.of_pool(store, cls)
         return *pool, addresses.of_mask(store, Selector((cls,))) if self.optional else 0
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.component import argument
 
         cls = self.classes[0]
@@ -134,5 +134,5 @@ class EntityIdParameter(Parameter):
 
 
 class _EntityIdBinding(Binding):
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         return loop.entity

@@ -14,7 +14,7 @@ from covey.errors import CoveyTypeError
 from covey.systems.parameters.base import Hint, Parameter, one_class
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 R = TypeVar("R")
 
@@ -122,7 +122,7 @@ class _LinksBinding(Binding):
             self._moves, self._arrays, self._data = store.moves, arrays, data
         return self._cells
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.links import LinksType
 
         record = loop.build.record(self.classes[0], loop.why_readonly(self.name))

@@ -28,7 +28,7 @@ from covey.systems.parameters.space import is_whole, position_of, refuse_stray
 from covey.values.hints import EntityId
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 Ts = TypeVarTuple("Ts")
 
@@ -190,7 +190,7 @@ class LiveNearParameter(NearParameter):
         refuse_stray(self, index.stray)
         return LiveNear(self, index)
 
-    def aimer(self, value: LiveNear[Any]) -> Callable[[int], object]:
+    def on_each_row(self, value: LiveNear[Any]) -> Callable[[int], object]:
         return value._begin_turn
 
     def binding(self) -> Binding:
@@ -244,7 +244,7 @@ class _LiveBinding(SearchBinding):
         if fault == "stray":
             refuse_stray(self._parameter, values[-1] if self._index.stray else 0)
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.live_near import LiveNearType
 
         kind = LiveNearType([loop.build.record(cls) for cls in self.classes], self._variant)

@@ -16,7 +16,7 @@ from covey.systems.parameters.base import Hint, Parameter, one_class
 from covey.values.hints import EntityId, Mark
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
     from covey.ecs.entities.store import Store
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ class _LookupBinding(Binding):
         matches = *map(addresses.address, (bits.mask, bits.summary)), bits.address
         return addresses.of_ids(store), addresses.slot_count(store), *matches, *pool
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.lookup import LookupType
 
         record = loop.build.record(self.classes[0], loop.why_readonly(self.name))

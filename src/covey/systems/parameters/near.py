@@ -35,7 +35,7 @@ from covey.systems.parameters.space import (
 )
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 Ts = TypeVarTuple("Ts")
 
@@ -137,7 +137,7 @@ class NearParameter(Parameter):
         refuse_stray(self, neighbourhood.index.stray)
         return Near(neighbourhood, is_whole(position_of(self), geometry))
 
-    def aimer(self, value: Any) -> Callable[[int], object]:
+    def on_each_row(self, value: Any) -> Callable[[int], object]:
         return functools.partial(setattr, value, "_caller")
 
     def binding(self) -> Binding:
@@ -308,7 +308,7 @@ class NearBinding(SearchBinding):
             return self._selector, np.add(order, places.start, dtype=np.int64)
         return self._selector, places.take(order)
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.near import NearType
 
         records = [loop.build.record(cls, READ_ONLY) for cls in self.classes]

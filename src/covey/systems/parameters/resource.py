@@ -19,7 +19,7 @@ from covey.values.hints import Mark
 from covey.values.introspection import is_named_tuple
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 _UNREAD = object()
 
@@ -69,7 +69,7 @@ class _ResourceBinding(Binding):
         if self._value is None and not self.optional:
             raise self._table.missing(self._cls)
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.jit.origins import of_value_type
         from covey.compiler.jit.values import reader
 

@@ -12,7 +12,7 @@ from covey.maths import distributions, rng
 from covey.systems.parameters.base import Parameter
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 
 class RngParameter(Parameter):
@@ -24,7 +24,7 @@ class RngParameter(Parameter):
         self._key = self.context.next_key()
         return rng.Rng(distributions.first_state(self._key, 0))
 
-    def aimer(self, value: rng.Rng) -> Callable[[int], object]:
+    def on_each_row(self, value: rng.Rng) -> Callable[[int], object]:
         return functools.partial(rng.aim, value, self._key)
 
     def binding(self) -> Binding:
@@ -32,7 +32,7 @@ class RngParameter(Parameter):
 
 
 class _RngBinding(Binding):
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.rng import RngType, stream
 
         if "stream" not in loop.scope:  # Two Rng parameters draw from one stream.

@@ -18,7 +18,7 @@ from covey.systems.parameters.base import Hint, Parameter
 from covey.systems.parameters.resource import ResourceParameter
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 _UNREAD: Any = object()
 
@@ -85,7 +85,7 @@ class _SpaceResourceBinding(SpaceBinding):
     def cells(self) -> Sequence[int]:
         return self._cells
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.space import SpaceType
 
         if self._variant is None:

@@ -17,7 +17,7 @@ from covey.systems.parameters.base import Hint, Parameter
 from covey.values.hints import Mark
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 _READ_ONLY = "compiled code cannot set the time. Set world.time in a plain system."
 
@@ -66,7 +66,7 @@ class _TimeBinding(Binding):
         self._record[0] = self._read(self._time)
         return self._cells
 
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.jit.values import reader
 
         kind, lower = reader(loop, ValueType("packed", Time), False, _READ_ONLY)
@@ -88,5 +88,5 @@ class DtParameter(Parameter):
 
 
 class _DtBinding(Binding):
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         return "dt"

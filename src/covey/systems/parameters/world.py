@@ -15,7 +15,7 @@ from covey.systems.changed.query import ChangedQuery
 from covey.systems.parameters.base import Hint, Parameter, one_class
 
 if TYPE_CHECKING:
-    from covey.compiler.jit.loop import Loop
+    from covey.compiler.jit.loop import RowLoop
 
 
 class WorldParameter(Parameter):
@@ -104,7 +104,7 @@ class CommandsParameter(Parameter):
 
 
 class _CommandsBinding(Binding):
-    def argument(self, loop: Loop, at: int) -> str:
+    def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.commands import CommandsType
 
         return loop.handle(self.name, CommandsType(loop), "buffer")
