@@ -34,7 +34,7 @@ OPERATORS = {
 }
 HANDED_OUT = {
     "covey": [
-        "core.entities.spawning.Spawned",
+        "ecs.entities.spawning.Spawned",
         "systems.parameters.links.Neighbours",
         "spatial.space.Offset",
         "systems.states.States",

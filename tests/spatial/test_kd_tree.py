@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from covey import Commands, LiveNear, Near, Rng, Space, World, columns, compiled, packed
-from covey.spatial import Grid, cell_lists, kd_tree, search
-from covey.toolchain.loops import forced
+from covey.spatial import Grid
+from tests.internals import cell_lists, forced, kd_tree, search
 from tests.spatial.brute import INF, eighths
 
 COUNT = 600

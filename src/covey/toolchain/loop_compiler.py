@@ -1,4 +1,4 @@
-"""Turns the kernel of a `Loop` into a C function, with `core.host.structs` as Numba's types."""
+"""Turns the kernel of a `Loop` into a C function, with `host.structs` as Numba's types."""
 
 # ruff: noqa: E402
 

@@ -1,7 +1,7 @@
 """Covey's own loops: Python while that is cheap, and machine code once it pays.
 
 A kernel is a module's function that returns an `int`, and whose parameters are annotated `int`,
-`float`, or as an array or a `Struct` of `core.host.structs`. It may read constants and call plain
+`float`, or as an array or a `Struct` of `host.structs`. It may read constants and call plain
 functions, `covey.math`'s among them; those may also take a `bool` or a tuple, and return anything.
 It may call another `Loop`, which is linked and not compiled again.
 The switch cannot be seen, as long as a kernel keeps to what is exact on both sides:

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from covey.compiler import threads
 from covey.compiler.bindings import Binding
 from covey.compiler.parameters.cells import CLASSES, LAST_PLACE, Metric
-from covey.core.components.packed import layout_of
-from covey.core.errors import ReadOnlyError, SystemDefinitionError
-from covey.core.host.environment import thread_count
-from covey.core.reflect.hints import EntityId
-from covey.core.storage import addresses
-from covey.core.storage.bits import Bits
+from covey.ecs.components.packed import layout_of
+from covey.ecs.storage import addresses
+from covey.ecs.storage.bits import Bits
+from covey.errors import ReadOnlyError, SystemDefinitionError
+from covey.host.environment import thread_count
 from covey.spatial import search
 from covey.spatial.index import query_for, room_for
 from covey.spatial.metric import Triple, loop, squared
@@ -33,6 +32,7 @@ from covey.systems.parameters.space import (
     position_of,
     refuse_stray,
 )
+from covey.values.hints import EntityId
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import RowLoop
