@@ -41,8 +41,6 @@ from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.spatial.kd_tree import MEMBERS
 from covey.values import bytecode
 
-_ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_DEREF", "BUILD_LIST")
-"""How the next argument of a call begins."""
 
 
 def _check_grid(this: Any, method: str) -> None:
@@ -301,49 +299,4 @@ def _may_move_others() -> bool:
     """Following every neighbour that a turn has seen would slow the usual system by a half."""
     system, *helpers = (unit.code for unit in active().graph.units)
     own = set(system.co_varnames[: system.co_argcount + system.co_kwonlyargcount])
-    return _moves_any_but(system, own) or any(_moves_any_but(code, set()) for code in helpers)
-
-
-def _moves_any_but(code: CodeType, parameters: set[str]) -> bool:
-    """Whether code may write a position other than as `p.x = `, `p.x += ` or `move(p, ...)`, where
-    `p` is one of these parameters. In doubt, it may."""
-    steps = list(dis.get_instructions(code))
-    names = [each.argval if isinstance(each.argval, tuple) else (each.argval,) for each in steps]
-    stored = [
-        n for each, n in zip(steps, names, strict=True) if each.opname.startswith("STORE_FAST")
-    ]
-
-    def loads_own(at: int, which: int) -> bool:
-        name, alone = names[at][which], not steps[at + 1].is_jump_target
-        is_own = "LOAD_FAST" in steps[at].opname and name in parameters
-        return is_own and alone and not any(name in each for each in stored)
-
-    others = 0
-    for at, step in enumerate(steps):
-        if isinstance(step.argval, CodeType):
-            others += _moves_any_but(step.argval, set())
-        elif step.opname == "STORE_ATTR" and step.argval in ("x", "y", "z"):
-            others += not loads_own(at - 1, -1)
-        elif step.opname == "LOAD_ATTR" and step.argval in ("x", "y", "z"):
-            others -= steps[at - 1].opname == "COPY" and loads_own(at - 2, -1)  # Its store follows.
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval == "move":
-            whole = len(names[at + 1]) > 1 or steps[at + 2].opname.startswith(_ARGUMENT)
-            others += not (loads_own(at + 1, 0) and whole)
-    return others > 0
-
-
-@contextmanager
-def _each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
-    """RowLoop over the `count` bits that are set in a mask; gives each one's number and place."""
-    word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
-    with cgutils.for_range(builder, count) as loop:
-        yield loop.index, addressing.next_bit(builder, mask, word, bits)
-
-
-def _coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:
-    """A position, as floats."""
-    fields = [(records.load(context, builder, kind, record, name), name) for name in axes]
-    return [
-        context.cast(builder, value, records.field_type(kind, name), types.float64)
-        for value, name in fields
-    ]
+    return bytecode.moves_any_but(system, own) or any(bytecode.moves_any_but(code, set()) for code in helpers)
