@@ -26,7 +26,6 @@ _WHERE = {
     "covey.compiler.bindings": "Binding",
     "covey.compiler.call_graph": "CallGraph",
     "covey.compiler.jit": "build",
-    "covey.compiler.parameters.live_near": "_moves_any_but",
     "covey.ecs.components.fields.base": "READS_A_TICK",
     "covey.ecs.components.packed": "layout_of",
     "covey.ecs.components.relation": "rules_of",
@@ -83,6 +82,7 @@ _WHERE = {
     "covey.values.fields": "ClassFields field_type",
     "covey.values.parsing": "UnfitTextError guess parse",
     "covey.world": "internals",
+    "covey.values.bytecode": "moves_any_but",
 }
 _FOUND = {
     entry.partition(":")[0]: (module, entry.rpartition(":")[2])

@@ -21,7 +21,7 @@ from covey import (
     packed,
     where,
 )
-from tests.internals import cell_lists
+from tests.internals import cell_lists, moves_any_but
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
 pytestmark = pytest.mark.usefixtures("machine_loops")
@@ -392,7 +392,5 @@ def test_a_newborn_takes_a_cell_only_for_searches_that_can_find_it(make):
     ],
 )
 def test_only_code_that_moves_its_own_row_is_spared_following_the_others(body, moves):
-    from tests.internals import _moves_any_but
-
     exec(f"def system(me, other, space): {body}", scope := {})
-    assert _moves_any_but(scope["system"].__code__, {"me"}) == moves
+    assert moves_any_but(scope["system"].__code__, {"me"}) == moves

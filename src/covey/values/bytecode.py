@@ -147,3 +147,35 @@ def _literal(value: object) -> str:
     if isinstance(value, frozenset):  # Its own repr follows the hash seed.
         return repr(sorted(map(repr, value)))
     return repr(value)
+
+
+_ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_DEREF", "BUILD_LIST")
+"""How the next argument of a call begins."""
+
+
+def moves_any_but(code: CodeType, parameters: set[str]) -> bool:
+    """Whether code may write a position other than as `p.x = `, `p.x += ` or `move(p, ...)`, where
+    `p` is one of these parameters. In doubt, it may."""
+    steps = list(dis.get_instructions(code))
+    names = [each.argval if isinstance(each.argval, tuple) else (each.argval,) for each in steps]
+    stored = [
+        n for each, n in zip(steps, names, strict=True) if each.opname.startswith("STORE_FAST")
+    ]
+
+    def loads_own(at: int, which: int) -> bool:
+        name, alone = names[at][which], not steps[at + 1].is_jump_target
+        is_own = "LOAD_FAST" in steps[at].opname and name in parameters
+        return is_own and alone and not any(name in each for each in stored)
+
+    others = 0
+    for at, step in enumerate(steps):
+        if isinstance(step.argval, CodeType):
+            others += moves_any_but(step.argval, set())
+        elif step.opname == "STORE_ATTR" and step.argval in ("x", "y", "z"):
+            others += not loads_own(at - 1, -1)
+        elif step.opname == "LOAD_ATTR" and step.argval in ("x", "y", "z"):
+            others -= steps[at - 1].opname == "COPY" and loads_own(at - 2, -1)  # Its store follows.
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval == "move":
+            whole = len(names[at + 1]) > 1 or steps[at + 2].opname.startswith(_ARGUMENT)
+            others += not (loads_own(at + 1, 0) and whole)
+    return others > 0

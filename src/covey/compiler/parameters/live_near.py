@@ -1,9 +1,7 @@
 """`LiveNear` in machine code: filling its index, following each row's move, and the grid calls."""
 
-import dis
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import CodeType
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
@@ -40,7 +38,6 @@ from covey.spatial import cell_lists, metric
 from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.spatial.kd_tree import MEMBERS
 from covey.values import bytecode
-
 
 
 def _check_grid(this: Any, method: str) -> None:
@@ -299,4 +296,23 @@ def _may_move_others() -> bool:
     """Following every neighbour that a turn has seen would slow the usual system by a half."""
     system, *helpers = (unit.code for unit in active().graph.units)
     own = set(system.co_varnames[: system.co_argcount + system.co_kwonlyargcount])
-    return bytecode.moves_any_but(system, own) or any(bytecode.moves_any_but(code, set()) for code in helpers)
+    return bytecode.moves_any_but(system, own) or any(
+        bytecode.moves_any_but(code, set()) for code in helpers
+    )
+
+
+@contextmanager
+def _each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
+    """RowLoop over the `count` bits that are set in a mask; gives each one's number and place."""
+    word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index, addressing.next_bit(builder, mask, word, bits)
+
+
+def _coordinates(context: Any, builder: Any, kind: RecordType, record: Any, axes: str) -> list[Any]:
+    """A position, as floats."""
+    fields = [(records.load(context, builder, kind, record, name), name) for name in axes]
+    return [
+        context.cast(builder, value, records.field_type(kind, name), types.float64)
+        for value, name in fields
+    ]
