@@ -334,13 +334,16 @@ class NearType(Handle):
         if any(first.fields[name].dtype.char not in "fd" for name in "xy"):
             return
         cells, caller = parts(builder, handle)
-        own = addressing.place_of(builder, cells, pool_of(0), addressing.slot_of(builder, caller))
-        place = builder.add(own, I64(2))
-        with builder.if_then(builder.icmp_signed("<=", place, cell(builder, cells, LAST_PLACE))):
-            record = addressing.record_at(builder, first, cells, pool_of(0), place)
-            x, y = (load(context, builder, first, record, name) for name in "xy")
-            records = cell(builder, cells, copies_of(len(self.records) - 1))
-            call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))
+        last_place = cell(builder, cells, LAST_PLACE)
+        # It is 0 for rows in the index's order, where finding the caller's place misses the cache.
+        with builder.if_then(cgutils.is_not_null(builder, last_place)):
+            slot = addressing.slot_of(builder, caller)
+            place = builder.add(addressing.place_of(builder, cells, pool_of(0), slot), I64(2))
+            with builder.if_then(builder.icmp_signed("<=", place, last_place)):
+                record = addressing.record_at(builder, first, cells, pool_of(0), place)
+                x, y = (load(context, builder, first, record, name) for name in "xy")
+                records = cell(builder, cells, copies_of(len(self.records) - 1))
+                call(builder, cells, EXPECT, x, y, radius, records, I64(last.layout.dtype.itemsize))
 
     def nearest(self, builder: Any, cells: Any, caller: Any, sought: list[Any]) -> Any:
         return call(builder, cells, NEAREST, new_query(builder, sought), caller, new_batch(builder))
