@@ -33,6 +33,7 @@ from covey.ecs.storage.slots import (
     as_array,
     as_index,
     consecutive,
+    grown,
     pack,
 )
 from covey.ecs.storage.snapshot import BySlot, Places, StoreSnapshot
@@ -255,20 +256,26 @@ def _places(
     _require(fits and 0 < len(saved_homes) * WORD // 2 <= MAX_SLOTS, "its places do not add up")
     home_of = saved_homes.view("<u2")
     tables.check_size(len(home_of) * (8 * WORD + MOST // 8))
-    slots = np.flatnonzero(living)
-    places = saved.view("<u4").take(slots) if len(saved) else slots
-    _require(places.max(initial=0) < len(home_of) * WORD, "a place is out of range")
-    place_of, slot_of = np.zeros(len(living), np.int32), np.zeros(len(home_of) * WORD, np.int32)
-    place_of[slots], slot_of[places] = places, slots
-    taken = pack(slot_of != 0)
-    _require(np.bitwise_count(taken).sum() == len(slots) and not slot_of[0], "a place is shared")
+    extent = len(home_of) * WORD
+    if len(saved):
+        slots = np.flatnonzero(living)
+        places = saved.view("<u4").take(slots)
+        _require(places.max(initial=0) < extent, "a place is out of range")
+        place_of, slot_of = np.zeros(len(living), np.int32), np.zeros(extent, np.int32)
+        place_of[slots], slot_of[places] = places, slots
+        taken = pack(slot_of != 0)
+    else:
+        place_of = slot_of = np.arange(len(living), dtype=np.int32)
+        taken = grown(pack(living[:extent]), len(home_of))
+    distinct = np.bitwise_count(taken).sum() == np.count_nonzero(living) and not slot_of[0]
+    _require(distinct, "its entities do not have a place each")
     kinds = [Kind(*each) for each in it.kinds]
     known = home_of.max() < len(kinds) and SHARED < len(kinds) <= MOST and home_of[taken != 0].all()
     _require(known and max(map(max, kinds)) < 1 << 32, "a block has no kind")
     taken[0] |= np.uint64(1)
     homes = Homes(kinds, home_of, taken)
     homes.cursor, homes.idle = it.cursor, it.idle
-    _require(it.cursor <= len(home_of) and it.idle <= RESTED, "its mending is out of range")
+    _require(it.cursor <= MAX_SLOTS and it.idle <= RESTED, "its mending is out of range")
     return Places(place_of, slot_of, homes)
 
 
@@ -286,7 +293,7 @@ def _check_size(
         blocks = (
             len(held) // WORD if together else np.count_nonzero(np.bincount(as_array(held) >> 6))
         )
-        size += (slots if places is None else len(places.slot_of)) // 16 + (
+        size += (slots if places is None else len(places.homes.taken) * WORD) // 16 + (
             int(blocks) + 2
         ) * WORD * layout.dtype.itemsize
     tables.check_size(size)

@@ -230,6 +230,23 @@ def test_every_way_to_the_rows_goes_by_place(count):
     assert world.query(Position).frame().index.tolist() == expected
 
 
+def test_snapshots_that_share_their_places_each_restore_their_own_world():
+    world, taken = mixed(900), []
+    changes = (
+        lambda: None,
+        lambda: world.query(Blue).despawn(),
+        lambda: mend(world),
+        lambda: world.spawn(Red()),
+    )
+    for change in changes * 2:
+        change()
+        taken.append((snapshot(world), checksum(world)))
+    for kept, expected in [*taken[::-1], *taken, *taken[::3]]:
+        restore(world, kept)
+        assert checksum(world) == expected
+        check_whole(world, [(Red,)])
+
+
 def test_a_small_world_and_one_of_objects_alone_go_by_slot():
     small, objects, kinds = World(), World(), [type(name, (), {}) for name in "AB"]
     for number in range(8191):

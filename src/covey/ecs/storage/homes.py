@@ -7,6 +7,8 @@ future whether it is made one by one or all at once.
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +57,7 @@ class Homes(Struct):
         """For each home, `width` words with a bit for each block that may have a free place."""
         self.first: Int64s = np.zeros(MOST, np.int64)
         """By home: no block below this has a free place."""
+        self._copied: tuple[int, list[weakref.ref[Any]]] = 0, []
         self.put("first_at", self.first)
         self.cover(len(taken))
 
@@ -62,6 +65,16 @@ class Homes(Struct):
         made = Homes(self.kinds[:], self.home_of, self.taken.copy())
         made.cursor, made.idle = self.cursor, self.idle
         return made
+
+    def note_copies(self, copies: Sequence[NDArray[np.int32]]) -> None:
+        """Remember a snapshot's copies of the places, so that the next one may share them."""
+        self._copied = int(self.births.sum()), list(map(weakref.ref, copies))
+
+    def copies(self) -> list[NDArray[np.int32]]:
+        """Return those, unless they are gone or an entity has arrived anywhere since."""
+        births, references = self._copied
+        found = [each for reference in references if (each := reference()) is not None]
+        return found if len(found) == len(references) and births == self.births.sum() else []
 
     def cover(self, blocks: int) -> None:
         """Make room for this many blocks, and for a home more."""

@@ -63,10 +63,10 @@ def copy_out(store: Tables) -> StoreSnapshot:
     """Return the contents, with the store's own objects and a copy of everything else."""
     shape_of = store.shape_of[: store.size]
     places = None
-    if store.homes is not None:
-        places = Places(
-            store.place_of[: store.size].copy(), store.slot_of.copy(), store.homes.copy()
-        )
+    if (homes := store.homes) is not None:
+        copies = homes.copies() or (store.place_of[: store.size].copy(), store.slot_of.copy())
+        homes.note_copies(copies)
+        places = Places(copies[0], copies[1], homes.copy())
     return StoreSnapshot(
         ids=store.ids[: store.size].copy(),
         count=store.count,
@@ -92,12 +92,15 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
     if places and homes:
         store.cover_places(max(len(places.slot_of), len(homes.taken) * WORD))
         homes.cover(len(store.slot_of) // WORD)
+        homes.note_copies(places[:2])
     elif store.homes is not None:
         unmoved = np.arange(len(store.slot_of), dtype=np.int32)
         places = Places(unmoved[: len(store.place_of)], unmoved, store.homes)
     refills = _prepare_pools(store, contents)
     free, used = array("q", contents.free), store.size
     changed = _changed_slots(store, contents.ids, shape_of) if places is None else None
+    if places and store.homes and any(each is places.slot_of for each in store.homes.copies()):
+        places = None  # They are in already.
 
     def commit() -> None:
         if changed is None:
