@@ -505,3 +505,23 @@ def test_a_new_attribute_of_on_start_is_given_or_refused(path):
 
     with pytest.raises(FormatError, match=r'Sentry\.most, which on_start derives from "hp"'):
         load(world, path, [parts, Sentry])
+
+
+class Biome:
+    def __init__(self, cost):
+        self.cost = cost
+
+
+BIOMES = {"first": Biome(1)}
+
+
+def test_a_constant_that_joins_or_leaves_a_table_between_snapshots_is_told_apart():
+    world, other = World(), World()
+    holder = world.spawn(Biome(BIOMES["first"]))
+    snapshot(world)
+    holder[Biome].cost = BIOMES["second"] = Biome(2)
+    restore(other, snapshot(world))
+    assert other.query(Biome).single().cost is BIOMES["second"]
+    BIOMES["second"] = Biome(3)
+    restore(other, snapshot(world))
+    assert (other.query(Biome).single().cost.cost, BIOMES.pop("second").cost) == (2, 3)

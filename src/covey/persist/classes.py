@@ -244,7 +244,9 @@ def is_library(module: str) -> bool:
     """Return whether the module of this name comes with Python or was installed as a package."""
     if module.partition(".")[0] in sys.stdlib_module_names or bundle.is_installed(module):
         return True
-    path = str(getattr(sys.modules.get(module), "__file__", ""))
+    # A module of C may have no file, so its package's counts too.
+    named = module, module.partition(".")[0]
+    path = str([getattr(sys.modules.get(each), "__file__", "") for each in named])
     installed = "site-packages" in path or "dist-packages" in path
     return installed and not module.startswith("covey.demos")
 

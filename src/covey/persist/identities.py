@@ -41,6 +41,11 @@ from covey.world import World, internals
 _SAVES_REMEMBERED = 4
 _MOST_HOLDERS = 2000
 """Query rows make each component seem held, and noting them all would double the cost of a save."""
+_SIZED = (list, dict, set)
+_SEARCHES_KEPT = 8
+_searches: dict[frozenset[type], tuple[object, list[tuple[Path, Any]]]] = {}
+_upper_case: dict[str, tuple[int, list[str]]] = {}
+"""By module: how many members it had, and those that are upper-case or classes of its own."""
 
 
 class Finder:
@@ -86,8 +91,7 @@ def identify(world: World, finder: Finder, values: Copies) -> Identities:
     """
     constants = [
         (path, values[id(constant)][1])
-        for path, constant in _constants({type(each) for each, _ in values.values()})
-        if id(constant) in values
+        for path, constant in _constants({type(each) for each, _ in values.values()}, values)
     ]
     moved = []
     for location, cls, get, _ in internals(world).held:
@@ -150,7 +154,7 @@ def read_identities(world: World, data: Any, it: Description, decoder: Decoder) 
 def constants_in(encoder: Encoder) -> list[tuple[Path, Value]]:
     """Return the constants among the values of an event."""
     values = set(map(id, encoder.originals()))
-    found = _constants(set(map(type, encoder.originals())), DEEPEST if len(values) > 1 else 0)
+    found = _constants(set(map(type, encoder.originals())), values)
     return [(path, encoder.encode(each, str)) for path, each in found if id(each) in values]
 
 
@@ -213,7 +217,8 @@ class _Pairs:
         internals(world).end_setup()
         held, listed = internals(world).held, self._identities.moved
         moved = dict(listed or ())
-        constants = {id(each) for _, each in _constants(self._identities.classes)} if held else ()
+        among = {id(each.get()) for each in held}
+        constants = {id(each) for _, each in _constants(self._identities.classes, among)}
         for location, _, get, is_one_of_several in held:
             old, new = get(), moved.get(_path(location), self._finder.at(location))
             # Where the file may mean another object, only equal values are proof enough.
@@ -291,10 +296,32 @@ def _path(location: Location) -> Path:
     return str(location.id), f"[{key!r}]" if isinstance(key, str) else name_of(key), *location.steps
 
 
-def _constants(classes: Collection[type], deepest: int = DEEPEST) -> Iterator[tuple[Path, Any]]:
-    """Give the program's upper-case objects, and what those hold, each by its shortest path."""
-    identifiable, seen = Identifiable(), set()
-    work: list[tuple[Path, Any]] = list(_named(classes)) if classes else []
+def _constants(classes: Collection[type], among: Collection[int]) -> list[tuple[Path, Any]]:
+    """Return those objects with these ids that the program's upper-case names lead to.
+
+    The search is kept until a name or the length of what it holds changes, or a find has moved.
+    """
+    if not classes or not among:
+        return []
+    identifiable = Identifiable()
+    named = {path: value for path, value in _named(classes) if identifiable[type(value)]}
+    stamp = [(id(each), type(each) in _SIZED and len(each)) for each in named.values()]
+    key, finder = frozenset(classes), Finder((), {}, {})
+    while True:
+        is_fresh = _searches.get(key, (None,))[0] != stamp
+        if is_fresh:
+            _searches[key] = stamp, list(_search(named, classes))
+            for old in list(_searches)[:-_SEARCHES_KEPT]:
+                del _searches[old]
+        found = [(path, value) for path, value in _searches[key][1] if id(value) in among]
+        if is_fresh or all(finder.follow(named.get(p[:2]), p[2:]) is each for p, each in found):
+            return found
+        del _searches[key]
+
+
+def _search(named: dict[Path, Any], classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
+    """Give these objects, and what those hold, each by its shortest path."""
+    identifiable, seen, work = Identifiable(), set(), list(named.items())
     for path, value in work:
         cls = type(value)
         if identifiable[cls] and id(value) not in seen:
@@ -302,7 +329,7 @@ def _constants(classes: Collection[type], deepest: int = DEEPEST) -> Iterator[tu
             if cls is not tuple:
                 yield path, value
             is_container = native_base(cls) is not object
-            if len(path) < deepest and (is_container or cls in classes or _is_mine(cls.__module__)):
+            if len(path) < DEEPEST and (is_container or cls in classes or _is_mine(cls.__module__)):
                 work += [((*path, step), part) for step, part in parts_of(value).items()]
 
 
@@ -314,14 +341,22 @@ def _named(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
     packages = {cls.__module__.partition(".")[0] for cls in classes if not is_own(cls)}
     packages -= {*sys.stdlib_module_names, "numpy", "pygame", "covey"}
     for module in _own_modules(tuple(sys.modules), frozenset(packages)):
-        members = dict(getattr(sys.modules.get(module), "__dict__", {}))
-        label = _label(module, members)
-        for name, value in members.items():
-            if issubclass(type(value), type):
+        members = getattr(sys.modules.get(module), "__dict__", {})
+        size, names = _upper_case.get(module, (-1, []))
+        if size != len(members):
+            names = [n for n, each in list(members.items()) if _may_name_constants(module, n, each)]
+            _upper_case[module] = len(members), names
+        label = _label(module, members) if names else ""
+        for name in names:
+            if issubclass(type(value := members.get(name)), type):
                 own = vars(value).items() if value.__module__ == module else ()
                 yield from (((label, f"{name}.{k}"), v) for k, v in own if k.isupper())
             elif name.isupper():
                 yield (label, name), value
+
+
+def _may_name_constants(module: str, name: str, value: Any) -> bool:
+    return value.__module__ == module if issubclass(type(value), type) else name.isupper()
 
 
 @lru_cache(maxsize=16)

@@ -22,7 +22,7 @@ from tests.internals import (
     side_table,
     table,
 )
-from tests.placing import mend
+from tests.placing import mend, place_of
 
 
 def define(name, decorate, **rules):
@@ -210,7 +210,7 @@ class Modelled(Changes):
     @rule(which=st.integers(0, 1), place=picks, batch=st.lists(moves, max_size=4))
     def loop(self, which, place, batch):
         cls, target, batch = self.relations[which], self.pick(place), list(batch)
-        due = sorted(self.sources(cls, target), key=lambda entity: entity.id % 2**32)
+        due = sorted(self.sources(cls, target), key=place_of)
         for entity in self.world.query(Entity).linked(cls, target):
             while due[0] not in self.sources(cls, target):
                 del due[0]
