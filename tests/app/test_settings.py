@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import pytest
 
-from covey.app import SettingError
+from covey.app import Range, SettingError
+from covey.batch import sweep
 from tests.internals import Settings, split_settings
 
 if TYPE_CHECKING:
@@ -108,3 +109,34 @@ def test_only_the_first_equals_sign_splits_and_the_last_value_wins():
     assert split_settings(["a=1", "max-speed=x=y", "a="]) == {"a": "", "max_speed": "x=y"}
     with pytest.raises(SettingError, match="NAME=VALUE"):
         split_settings(["wolves"])
+
+
+def bounded(
+    world: World,
+    density: Annotated[float, Range(0, 1)] = 0.5,
+    cops: Annotated[int, Range(1, 9)] | None = None,
+): ...
+
+
+def test_a_range_includes_its_ends_and_an_optional_setting_may_be_none():
+    settings = Settings(bounded)
+    assert settings.parse({"density": "1", "cops": "1"}) == {"density": 1, "cops": 1}
+    assert settings.parse({"density": "0", "cops": "none"}) == {"density": 0, "cops": None}
+    with pytest.raises(SettingError, match='"cops" takes a number from 1 to 9, not 10'):
+        settings.parse({"cops": "10"})
+
+
+@pytest.mark.parametrize("value", [-0.1, 1.5, float("nan"), None, "half"])
+def test_a_sweep_refuses_a_value_out_of_range_before_any_run(value, tmp_path):
+    with pytest.raises(SettingError, match='"density" takes a number from 0 to 1, not'):
+        sweep(bounded, {"density": [0.2, value]}, out=tmp_path / "runs.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_default_out_of_range_and_a_backward_range_are_refused():
+    def careless(world, share: Annotated[float, Range(0, 1)] = 50): ...
+
+    with pytest.raises(SettingError, match="from 0 to 1, not 50"):
+        Settings(careless).check({})
+    with pytest.raises(SettingError, match="the lower first"):
+        Range(1, 0)

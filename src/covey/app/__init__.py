@@ -19,6 +19,7 @@ from covey.app.events import (
     Typed,
 )
 from covey.app.input import Input, track_input
+from covey.app.settings import Range
 from covey.app.window import Window
 from covey.errors import SettingError
 
@@ -36,6 +37,7 @@ __all__ = [
     "MouseMove",
     "MouseUp",
     "Quit",
+    "Range",
     "SettingError",
     "Typed",
     "Window",

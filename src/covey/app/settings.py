@@ -1,15 +1,33 @@
-"""Turns the text of `--set NAME=VALUE` into the arguments of a program's `setup`."""
+"""The arguments of a program's `setup`: reading them from text, and checking them."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from covey.errors import SettingError, suggest
 from covey.values.fields import named_parameters
-from covey.values.hints import declared_signature, resolve
+from covey.values.hints import behind_partials, declared_signature, resolve, unwrap
 from covey.values.parsing import UnfitTextError, parse
 
 EMPTY = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Range:
+    """A setting's bounds, both included, as in `density: Annotated[float, Range(0, 1)] = 0.7`.
+
+    They are checked wherever the setting is set, and the inspector shows a slider.
+    """
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        real = isinstance(self.low, numbers.Real) and isinstance(self.high, numbers.Real)
+        if not (real and self.low <= self.high):
+            raise SettingError(f"A Range takes two numbers, the lower first, not {self!r}.")
 
 
 def split_settings(assignments: Iterable[str]) -> dict[str, str]:
@@ -28,7 +46,7 @@ class Settings:
 
     def __init__(self, setup: Callable[..., object]) -> None:
         parameters = list(declared_signature(setup).parameters.values())[1:]
-        self._namespace = getattr(inspect.unwrap(setup), "__globals__", {})
+        self._namespace = getattr(inspect.unwrap(behind_partials(setup)), "__globals__", {})
         self._named = named_parameters(parameters)
         self._others = next((p for p in parameters if p.kind is p.VAR_KEYWORD), None)
 
@@ -41,14 +59,34 @@ class Settings:
         self.check(values)
         return values
 
-    def check(self, names: Iterable[str]) -> None:
-        """Raise `SettingError` if one of these names is unknown, or a required one is absent."""
-        given = list(names)
-        for name in given:
-            self._parameter(name)
-        for name, parameter in self._named.items():
-            if parameter.default is EMPTY and name not in given:
+    @property
+    def defaults(self) -> dict[str, object]:
+        """Those of the settings that have one."""
+        return {name: p.default for name, p in self._named.items() if p.default is not EMPTY}
+
+    def check(self, values: Mapping[str, object]) -> None:
+        """Raise `SettingError` if a setting is unknown, out of its range, or needed and absent."""
+        self.check_all({name: [value] for name, value in values.items()})
+
+    def check_all(self, tried: Mapping[str, Sequence[object]]) -> None:
+        """As `check`, for all the values that a sweep gives each setting."""
+        taken = {name: [value] for name, value in self.defaults.items()} | dict(tried)
+        for name, values in taken.items():
+            _, extras, optional = unwrap(self.hint(name))
+            for bounds in (extra for extra in extras if isinstance(extra, Range)):
+                for value in values:
+                    if not (_is_within(value, bounds) or (optional and value is None)):
+                        raise SettingError(
+                            f'The setting "{name}" takes a number from {bounds.low} to '
+                            f"{bounds.high}, not {value!r}."
+                        )
+        for name in self._named:
+            if name not in taken:
                 raise SettingError(f'The setting "{name}" has no default: add --set {name}=VALUE.')
+
+    def hint(self, name: str) -> Any:
+        """Return a setting's type, or `Any` if that cannot be told."""
+        return self._type_of(self._parameter(name), needed=False)
 
     def convert(self, name: str, text: str) -> object:
         """Return one setting's value, of the type of its annotation or else of its default."""
@@ -68,13 +106,13 @@ class Settings:
             )
         return parameter
 
-    def _type_of(self, parameter: inspect.Parameter) -> Any:
+    def _type_of(self, parameter: inspect.Parameter, needed: bool = True) -> Any:
         if parameter.annotation is not EMPTY:
             # One at a time: `world: World` often names a class imported for type checkers only.
             try:
                 return resolve(parameter.annotation, self._namespace, {})
             except (NameError, AttributeError, TypeError, SyntaxError) as error:
-                if parameter.default in (EMPTY, None):
+                if needed and (parameter.default is EMPTY or parameter.default is None):
                     raise SettingError(
                         f'The type of the setting "{parameter.name}" is unknown: {error}. '
                         "Import it at the top of the program."
@@ -82,3 +120,10 @@ class Settings:
         if parameter.default is EMPTY or parameter.default is None:
             return Any
         return type(parameter.default)
+
+
+def _is_within(value: Any, bounds: Range) -> bool:
+    try:
+        return bool(bounds.low <= value <= bounds.high)
+    except (TypeError, ValueError):
+        return False

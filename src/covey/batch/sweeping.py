@@ -150,7 +150,7 @@ class Sweep:
     def __init__(self, program: Program, bundle: Bundle, plan: Plan) -> None:
         if getattr(sys, "frozen", False):  # Each run's process would be the application again.
             raise UsageError("A sweep starts Python processes, so a frozen program cannot run one.")
-        program.settings.check(axis.name for axis in plan.settings)
+        program.settings.check_all({axis.name: axis.values for axis in plan.settings})
         self.id = uuid.uuid4().hex
         self.plan = plan
         self.bundle = bundle
