@@ -116,3 +116,18 @@ def setup(world):
 def test_the_runner_tracks_input_and_spawns_nothing(load):
     world = load("def setup(world): pass").build()
     assert (len(world), world.resources[Input]) == (0, Input())
+
+
+def test_a_restart_goes_on_with_a_fresh_world_unless_setup_raises():
+    def setup(world, count: int = 1):
+        for _ in range(10 // count):
+            world.spawn()
+
+    run, swaps = Run(Program.from_functions({"setup": setup})), []
+    run.on_swap.append(lambda: swaps.append(run.world))
+    run.between_steps.append(lambda: run.steps == 3 and run.restart({"count": 5}, 7))
+    run.play(5)
+    with pytest.raises(ZeroDivisionError):
+        run.restart({"count": 0}, 8)
+    assert (swaps, run.settings, run.seed) == ([run.world], {"count": 5}, 7)
+    assert (len(run.world), run.world.seed, run.world.time.tick) == (2, 7, 2)

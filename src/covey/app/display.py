@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -68,6 +68,12 @@ class Display:
     def __init__(self, world: World, title: str) -> None:
         self._world = world
         self._default = Window(title)
+        self.banner: pygame.Surface | None = None
+        """Shown over the top left of the window, unscaled."""
+        self.frozen = False
+        """Whether to show the last picture again, and call none of the program's code."""
+        self.shortcuts: dict[int, Callable[[], object]] = {}
+        """What to call for some of pygame's keys, whose presses the world does not get."""
         # Drawn before the window opens, so that loading fonts and images is not game time.
         self._canvas = draw(world)
         self._title = self._window.title
@@ -80,6 +86,10 @@ class Display:
         self._last_step = self._frame_due = time.perf_counter()
         self._idled = False
         self._held: list[object] = []
+
+    def attach(self, world: World) -> None:
+        """Show and step another world, in the same window."""
+        self._world, self._idled = world, True
 
     @property
     def _window(self) -> Window:
@@ -110,7 +120,10 @@ class Display:
         events, self._held = self._held, []
         events += self._devices.releases(self._world)
         for raw in pygame.event.get():
-            gui = self._window.gui
+            if raw.type == pygame.KEYDOWN and raw.key in self.shortcuts:
+                self.shortcuts[raw.key]()
+                continue
+            gui = None if self.frozen else self._window.gui
             instead = gui(raw) if gui else None
             if instead is not None and not isinstance(instead, Iterable):
                 raise CoveyTypeError(
@@ -157,7 +170,8 @@ class Display:
             pygame.display.set_caption(self._title)
         if (window.fullscreen, window.vsync) != self._mode:
             self._set_mode()
-        self._canvas = draw(self._world, self._canvas)
+        if not self.frozen:
+            self._canvas = draw(self._world, self._canvas)
         self._present()
         if window.fps:
             # Not pygame's Clock, whose whole milliseconds turn 60 frames a second into 62.5.
@@ -185,6 +199,8 @@ class Display:
             resize = pygame.transform.scale if sharp else pygame.transform.smoothscale
             picture = resize(picture, self._view.size)
         screen.blit(picture, self._view)
+        if self.banner:
+            screen.blit(self.banner, (0, 0))
         pygame.display.flip()
 
 

@@ -38,15 +38,14 @@ class Driver(Protocol):
 class Headless:
     """Takes input from the program's `script`, steps by the fixed step, and shows nothing."""
 
-    def __init__(self, program: Program, world: World) -> None:
-        self._program = program
-        self._world = world
+    def __init__(self, run: Run) -> None:
+        self._run = run
 
     def poll(self) -> Iterable[object]:
-        return self._program.script(self._world)
+        return self._run.program.script(self._run.world)
 
     def step(self) -> None:
-        self._world.step()
+        self._run.world.step()
 
     def show(self) -> None:
         pass
@@ -62,18 +61,43 @@ class Run:
         seed: int = 0,
         screen: LoadingScreen | None = None,
     ) -> None:
-        self.program = program
-        self.world = World(seed=seed)
+        self.program, self.settings, self.seed = program, dict(settings or {}), seed
         self.steps = 0
         self.stopping = False
         self.between_steps: list[Callable[[], object]] = []
         """Called in order after each step, on the world's thread, when any change is safe."""
-        self.world.on(Quit, lambda _: self.stop())
+        self.on_swap: list[Callable[[], object]] = []
+        """Called in order once the run has another world."""
+        self.while_paused: list[Callable[[], object]] = []
+        """To be called again and again by whatever holds the run between two steps."""
+        self.recover: Callable[[Exception], object] | None = None
+        """Takes the errors of `play`, which then goes on. Nothing else should catch them."""
+        self.world = self.new_world(seed)
         with screen.covering(self.world) if screen else nullcontext():
-            program.set_up(self.world, settings or {})
+            program.set_up(self.world, self.settings)
             if screen:
                 screen.before_compiling(self.world)
             self.world.compile()
+
+    def new_world(self, seed: int) -> World:
+        """Return an empty world, in which `Quit` ends this run."""
+        world = World(seed=seed)
+        world.on(Quit, lambda _: self.stop())
+        return world
+
+    def swap(self, program: Program, world: World) -> None:
+        """Between steps, go on with a world from `new_world` that the program has set up."""
+        self.program, self.world = program, world
+        for task in self.on_swap:
+            task()
+
+    def restart(self, settings: Mapping[str, object], seed: int) -> None:
+        """Go on with a world that is fresh from `setup`. If that raises, nothing has changed."""
+        world = self.new_world(seed)
+        self.program.set_up(world, settings)
+        world.compile()
+        self.settings, self.seed = dict(settings), seed
+        self.swap(self.program, world)
 
     def stop(self) -> None:
         """End the run after the current step."""
@@ -81,16 +105,21 @@ class Run:
 
     def play(self, limit: int | None = HEADLESS_STEPS, driver: Driver | None = None) -> None:
         """Take `limit` more steps (None: no limit), or fewer if stopped. Headless by default."""
-        driver = driver or Headless(self.program, self.world)
+        driver = driver or Headless(self)
         last = None if limit is None else self.steps + limit
         while not self.stopping and self.steps != last:
-            for event in driver.poll():
-                self.world.emit(event)
-            driver.step()
-            self.steps += 1
-            driver.show()
-            for task in self.between_steps:
-                task()
+            try:
+                for event in driver.poll():
+                    self.world.emit(event)
+                driver.step()
+                self.steps += 1
+                driver.show()
+                for task in self.between_steps:
+                    task()
+            except Exception as error:
+                if self.recover is None:
+                    raise
+                self.recover(error)
 
     @contextmanager
     def stopping_on_ctrl_c(self, on_sigterm_too: bool = False) -> Iterator[None]:

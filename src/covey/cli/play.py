@@ -125,8 +125,9 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             from covey.app.display import Display
 
             driver = display = stack.enter_context(closing(Display(run.world, run.program.name)))
+            run.on_swap.append(lambda: display.attach(run.world))
         else:
-            driver = Headless(run.program, run.world)
+            driver = Headless(run)
         driver, most = stack.enter_context(saving.journaled(run, driver, options, windowed))
         if most is not None:
             limit = most if limit is None else min(limit, most)
@@ -137,7 +138,7 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             bar = stack.enter_context(closing(ProgressBar(run.program.name, limit, "steps")))
             run.between_steps.append(bar.advance)
         if options.profile:
-            driver = Profiled(driver, run.world)
+            driver = Profiled(driver, run)
         with _inspected(run, display, options) as play_steps:
             play_steps(limit, driver)
     if isinstance(driver, Profiled):

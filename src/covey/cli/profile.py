@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from covey import World
-from covey.app.runner import Driver
+from covey.app.runner import Driver, Run
 from covey.systems.profiling import Profiler, Row, is_drawing
 from covey.systems.system import System
 from covey.world import internals
@@ -31,12 +30,17 @@ class Times:
 class Profiled:
     """A driver that times the steps of another."""
 
-    def __init__(self, driver: Driver, world: World) -> None:
-        self._driver = driver
+    def __init__(self, driver: Driver, run: Run) -> None:
+        self._driver, self._run = driver, run
         self._rows: defaultdict[tuple[bool, str], Times] = defaultdict(Times)
         """By whether it draws, and by name."""
         self._wholes: defaultdict[bool, Times] = defaultdict(Times, {False: Times()})
-        self._profiler = Profiler.listen(internals(world), self._add)
+        self._profiler = Profiler.listen(internals(run.world), self._add)
+        run.on_swap.append(self._follow)
+
+    def _follow(self) -> None:
+        self._profiler.flush()
+        self._profiler = Profiler.listen(internals(self._run.world), self._add)
 
     def poll(self) -> Iterable[object]:
         return self._driver.poll()
