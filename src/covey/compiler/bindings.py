@@ -59,6 +59,14 @@ class Binding:
         """Give the cells' values. What they point at must stay alive until the next call."""
         return ()
 
+    def renewal(self) -> tuple[int, int] | None:
+        """After `cells`, if `every_run`: how machine code does that work; None if it cannot.
+
+        Give the addresses of a `Loop` and of its one argument, which hold until storage moves. It
+        leaves the cells as they are, and returns 0 where Python must call `cells` after all.
+        """
+        return None
+
     def finish(self) -> None:
         """Called after each run, also a failed one, if `finishes` is set."""
 

@@ -6,7 +6,7 @@ import ctypes
 import struct
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from covey.compiler import command_buffer, diagnostics, faults, marker, outside
 from covey.compiler.bindings import Binding, Unusable
@@ -16,6 +16,9 @@ from covey.ecs.components.packed import layout_of
 from covey.errors import CompileError, CoveyValueError
 from covey.host.environment import code_to_show
 from covey.values import bytecode
+
+if TYPE_CHECKING:
+    from covey.toolchain.cache import MachineCode
 
 
 class Kernel(NamedTuple):
@@ -27,6 +30,7 @@ class Kernel(NamedTuple):
     bindings: list[Binding]
     """Those of the parameters and then `outside`, as their cells lie in the header."""
     outside: Outside
+    code: MachineCode
 
 
 class KernelSource:
@@ -84,7 +88,7 @@ class KernelSource:
         commands = [
             (verb, tuple(graph.classes[n] for n in numbers)) for verb, numbers in code.notes
         ]
-        return Kernel(code.function(), commands, graph, bindings, values)
+        return Kernel(code.function(), commands, graph, bindings, values, code)
 
 
 def translated(error: BaseException, kernel: Kernel) -> BaseException:

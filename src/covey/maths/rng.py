@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from covey.errors import CoveyTypeError
 from covey.maths import distributions
-from covey.maths.distributions import BITS, GAMMA, first_state, mix
+from covey.maths.distributions import BITS, GAMMA, Unsigned, first_state, mix
 from covey.values.introspection import unsized
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def system_key(seed: int, name: str, place: int) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
 
 
-def run_key(system: int, run: int) -> int:
+def run_key(system: Unsigned, run: Unsigned) -> Unsigned:
     """Return the 64 bits that stand for one run of a system."""
     return mix(system + run * GAMMA & BITS)
 
