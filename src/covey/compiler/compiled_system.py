@@ -104,12 +104,16 @@ class CompiledSystem:
             words = self._list_in_order(self._order, count, key)
         elif self._parallel and count >= _CROWD and (crowded := self._list_crowd(count)):
             words = self._list(count).ready(count)
+        if self._reserves:
+            work = partial(self._run_and_apply, words, count, dt, key, crowded)
+            reserving.around(self._store, self._buffers, work)
+        else:
+            self._run_and_apply(words, count, dt, key, crowded)
+
+    def _run_and_apply(self, words: int, count: int, dt: float, key: int, crowded: bool) -> None:
         try:
             if self._parallel:
                 self._run_spread(words, count, dt, key, crowded)
-            elif self._reserves:
-                run_all = partial(self._run_words, 0, words, 0, dt, key)
-                reserving.around(self._store, self._buffers, run_all)
             else:
                 self._run_words(0, words, 0, dt, key)
         finally:
@@ -119,8 +123,9 @@ class CompiledSystem:
                 self._header[:ROWS_WIDTH] = self._row_cells
         if self._applier:
             commands = self._buffers.take(self._store.place_of if crowded else None)
-            if commands[2]:
-                self._applier.apply(*commands)
+            reserved = self._buffers.first[command_buffer.RESERVED]
+            if commands[2] or reserved:
+                self._applier.apply(*commands, reserved)
 
     def _run_words(self, start: int, stop: int, chunk: int, dt: float, key: int) -> None:
         try:

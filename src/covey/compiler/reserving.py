@@ -1,4 +1,4 @@
-"""Compiled `commands.reserve()`: a run hands out the coming ids, and they are spawned after it."""
+"""Compiled `commands.reserve()`: a run hands out the coming ids, and its applier spawns them."""
 
 from __future__ import annotations
 
@@ -6,26 +6,19 @@ from collections.abc import Callable
 
 from covey.compiler.command_buffer import FREE, RESERVED, SIZE, SPARE, CommandBuffers
 from covey.ecs.entities.store import Store
-from covey.ecs.storage import addresses, bulk
-from covey.ecs.storage.slots import Slots, as_array
+from covey.ecs.storage import addresses
+from covey.ecs.storage.batch import abandon_reserved as abandon
 
 
-def around(store: Store, buffers: CommandBuffers, run: Callable[[], None]) -> None:
-    """Make a run. If it raises, its entities come and go, as they do in plain code."""
+def around(store: Store, buffers: CommandBuffers, work: Callable[[], None]) -> None:
+    """Make a run and apply its commands. If the run raises, its entities come and go."""
     cells = buffers.first
     cells[RESERVED] = 0
     cells[FREE], cells[SPARE], cells[SIZE] = addresses.of_coming_ids(store)
     first = store.coming_id()
     try:
-        run()
-        _spawn(store, ids := store.coming_ids(cells[RESERVED]))
+        work()
     except BaseException:  # Also Ctrl-C: the ids may be in fields by now, so nobody else gets them.
         if store.coming_id() == first:
-            _spawn(store, ids := store.coming_ids(cells[RESERVED]))
-        bulk.despawn_all(store, as_array(ids))
+            abandon(store, cells[RESERVED])
         raise
-
-
-def _spawn(store: Store, ids: Slots) -> None:
-    if len(ids):
-        bulk.spawn(store, [bulk.Crowd(ids, (), {})])

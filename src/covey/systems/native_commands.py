@@ -43,4 +43,4 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         commands.apply(queue, store)
         return False
 
-    return batch.Applier(store, described, _APPLY.compiled(), in_python)
+    return batch.Applier(store, described, _APPLY, in_python)

@@ -10,9 +10,9 @@ from __future__ import annotations
 import ctypes
 from array import array
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from covey.ecs.storage import placing
+from covey.ecs.storage import bulk, placing
 from covey.ecs.storage.addresses import Records
 from covey.ecs.storage.atomic import finish
 from covey.ecs.storage.batch_kernel import (
@@ -20,7 +20,6 @@ from covey.ecs.storage.batch_kernel import (
     DESPAWN,
     IGNORE,
     IN_PYTHON,
-    ROOM,
     SPAWN,
     Job,
     Program,
@@ -29,15 +28,18 @@ from covey.ecs.storage.batch_kernel import (
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.homes import SHARED
+from covey.ecs.storage.ledger import Ledger
 from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY, Shape
-from covey.ecs.storage.slots import SLOT_MASK
+from covey.ecs.storage.slots import SLOT_MASK, as_array
 from covey.ecs.storage.tables import Tables
+from covey.host.interrupts import uninterrupted
 from covey.host.structs import Structs
 
 _int_at = ctypes.c_int64.from_address
 _OPS = {
     "spawn": (Op.ADD, SPAWN),
+    "reserve": (Op.ADD, SPAWN),
     "add": (Op.ADD, CHANGE),
     "despawn": (Op.DESPAWN, DESPAWN),
     "remove": (Op.REMOVE, CHANGE),
@@ -54,6 +56,76 @@ class CommandForm(NamedTuple):
     offsets: tuple[int, ...]
 
 
+class Kernel(Protocol):
+    """The `Loop` of a function like `batch_kernel.apply`."""
+
+    def compiled(self) -> Callable[..., int]: ...
+    def address(self) -> int: ...
+
+
+def lend(store: Tables, native: Callable[..., int], *args: Any) -> int:
+    """Call machine code that applies batches, and return what it does.
+
+    It must return as soon as a job's `entry` asks for Python. That batch is then finished here.
+    """
+    ledger, result = store.ledger, 0
+    assert ledger is not None
+    nested = store.freed is not store.free
+
+    def work() -> None:
+        nonlocal result
+        ledger.deferred = nested
+        try:
+            result = _exchange(store, ledger, native, args)
+            if ledger.waiting:
+                ledger.appliers[ledger.waiting].resume()
+        except BaseException:
+            for applier in ledger.appliers.values():
+                applier.give_up()
+            raise
+
+    store.deferring_free(work)
+    return result
+
+
+def _exchange(store: Tables, ledger: Ledger, native: Callable[..., int], args: Any) -> int:
+    freed, ledger.walked = len(store.freed), bool(store.walks)
+    try:
+        ledger.borrow(store.free, store.size, store.count)
+        result = native(*args)
+        _take_back(store, ledger, freed, True)
+    except BaseException as error:
+        if ledger.lent and ledger.log_count:
+            finish(store, error, lambda: _take_back(store, ledger, freed, False))
+        elif ledger.lent:
+            uninterrupted(_take_back, store, ledger, freed, False)
+        raise
+    return result
+
+
+def _take_back(store: Tables, ledger: Ledger, freed: int, tell_views: bool) -> None:
+    """Bring Python's side of the tables up to what machine code did."""
+    del store.free[ledger.free_count :]
+    store.size, store.count = ledger.size, ledger.alive
+    if ledger.freed_count:
+        store.freed[freed:] = array("q", ledger.freed[: ledger.freed_count].tobytes())
+    if ledger.log_count:
+        applier, log = ledger.appliers[ledger.waiting], ledger.log
+        for at in range(0, 2 * ledger.log_count, 2):
+            applier.tell(log[at], log[at + 1], tell_views)
+    ledger.lent = False
+
+
+def abandon_reserved(store: Tables, count: int) -> None:
+    """Have the ids that a failed run reserved come and go, as they do in plain code."""
+    if count:
+        ids = store.coming_ids(count)
+        try:
+            bulk.spawn(store, [bulk.Crowd(ids, (), {})])
+        finally:
+            bulk.despawn_all(store, as_array(ids))
+
+
 class Applier:
     """Applies the commands of one system, run after run."""
 
@@ -61,87 +133,96 @@ class Applier:
         self,
         store: Tables,
         kinds: Sequence[CommandForm],
-        kernel: Callable[..., int],
+        kernel: Kernel,
         in_python: Callable[[int, int], bool],
     ) -> None:
         """`in_python(kind, entry)` applies one command; true if its kind does nothing for now."""
-        self._store, self._kinds, self._kernel, self._in_python = store, kinds, kernel, in_python
-        self._usual = array("q", [_OPS.get(kind.verb, (0, IN_PYTHON))[1] for kind in kinds])
+        self._store, self._kinds, self._in_python = store, kinds, in_python
+        verbs = [kind.verb for kind in kinds]
+        self._usual = array("q", [_OPS.get(verb, (0, IN_PYTHON))[1] for verb in verbs])
         self._verbs, self._ignoring = self._usual[:], False
-        self._freed, self._log = array("q", bytes(8 * ROOM)), array("q", bytes(16 * ROOM))
-        self._job = Job(
-            verbs=self._verbs, freed=self._freed, log=self._log, has_side_data=store.has_side_data
-        )
+        self._reserving = array("q", [verbs.index("reserve") if "reserve" in verbs else 0, 0])
+        self._ledger = store.ledger = store.ledger or Ledger()
+        self.job = job = Job(verbs=self._verbs, reserving=self._reserving, ledger=self._ledger)
+        job.update(has_side_data=store.has_side_data, number=job.address)
+        self._ledger.appliers[job.address] = self
+        self._kernel, job.entry = kernel.compiled(), kernel.address()
         self._forgettings = self._moves = -1
-        self._spawns_one_kind = sum(kind.verb == "spawn" for kind in kinds) == 1
+        self._spawns_one_kind = verbs.count("spawn") + verbs.count("reserve") == 1
 
-    def apply(self, keys: int, entries: int, count: int) -> None:
-        """Apply `count` commands: each key's low half says where its entry is, in int64s."""
-        store, job = self._store, self._job
-
-        def work() -> None:
-            at, stuck = 0, -1
-            if self._ignoring:
-                self._heed_all()
-            while at < count:
-                # A loop that walks a bitset must hear of each departure.
-                at = at if store.walks else self._run(keys, entries, at, count)
-                if at < count and max(job.freed_count, job.log_count) < ROOM:
-                    entry = entries + 8 * (_int_at(keys + 8 * at).value & SLOT_MASK)
-                    if at != stuck and not store.walks and self._prepare(entry, count - at):
-                        stuck = at
-                    else:
-                        self._apply_in_python(entry)
-                        at += 1
-                job.freed_count = job.log_count = 0
-
-        store.deferring_free(work)
-
-    def _run(self, keys: int, entries: int, at: int, stop: int) -> int:
-        store, job = self._store, self._job
-        if self._forgettings != store.forgettings:
+    def ready(self) -> None:
+        """Point the job at storage. That holds until `store.moves` or `forgettings` changes."""
+        if self._forgettings != self._store.forgettings:
             self._forget()
-        if self._moves != store.moves:
+        if self._moves != self._store.moves:
             self._point()
-        free, job.free_count = store.free.buffer_info()
-        job.size, job.alive = store.size, store.count
-        job.freed_count = job.log_count = job.ran = 0
-        freed = len(store.freed)
-        try:
-            at = self._kernel(job.address, keys, entries, free, at, stop)
-            self._take_over(freed, True)
-        except BaseException as error:
-            if not job.ran:
-                raise
-            finish(store, error, lambda: self._take_over(freed, False))
-            if at < stop and isinstance(error, MemoryError):
-                raise  # It is not known how far the kernel got.
-        return at
 
-    def _take_over(self, freed: int, tell_views: bool) -> None:
-        """Bring Python's side of the tables up to what the kernel did."""
-        store, job = self._store, self._job
-        del store.free[job.free_count :]
-        store.size, store.count = job.size, job.alive
-        store.freed[freed:] = self._freed[: job.freed_count]
-        for at in range(0, 2 * job.log_count, 2):
-            id, program = self._log[at], job.programs[self._log[at + 1]]
-            assert program
-            for records in program.released:
-                records.pool.handles.release(id)
-            for update in program.updates if tell_views else ():
-                update(store.place_at[id & SLOT_MASK])
-            if program.despawns:
-                store.object_components.pop(id, None)
+    def apply(self, keys: int, entries: int, count: int, reserved: int = 0) -> None:
+        """Spawn the ids that a run has reserved, and apply its `count` commands."""
+        self.ready()
+        self.job.keys, self.job.entries = keys, entries
+        lend(self._store, self._kernel, self.job.address, keys, entries, -reserved, count)
+
+    def resume(self) -> None:
+        """Finish the batch in which machine code has stopped."""
+        store, job, ledger = self._store, self.job, self._ledger
+        keys, entries, stop, stuck = job.keys, job.entries, job.stop, None
+        while (at := job.at) < stop:
+            entry = self._reserving.buffer_info()[0]
+            if at >= 0:
+                entry = entries + 8 * (_int_at(keys + 8 * at).value & SLOT_MASK)
+            if not ledger.has_room():
+                pass
+            elif at != stuck and not store.walks and self._prepare(entry, stop - at):
+                stuck = at
+            elif at < 0:
+                self._spawn_reserved()
+            else:
+                self._apply_in_python(entry)
+                job.at = at + 1
+            if job.at < stop:
+                self.ready()
+                ledger.deferred = True
+                _exchange(store, ledger, self._kernel, (job.address, keys, entries, job.at, stop))
+        self._heed_all()
+
+    def give_up(self) -> None:
+        """Drop the rest of a batch. Its reserved ids may be in fields, so nobody else gets them."""
+        self._heed_all()
+        count, self.job.at = -min(self.job.at, 0), 0
+        abandon_reserved(self._store, count)
+
+    def tell(self, id: int, index: int, tell_views: bool) -> None:
+        """Do what is left of a change that the kernel has logged."""
+        store, program = self._store, self.job.programs[index]
+        assert program
+        for records in program.released:
+            records.pool.handles.release(id)
+        for update in program.updates if tell_views else ():
+            update(store.place_at[id & SLOT_MASK])
+        if program.despawns:
+            store.object_components.pop(id, None)
+
+    def _spawn_reserved(self) -> None:
+        store, job = self._store, self.job
+        ids = store.coming_ids(-job.at)
+        try:
+            bulk.spawn(store, [bulk.Crowd(ids, (), {})])
+            job.at = 0
+        except BaseException:
+            if store.coming_id() != ids[0]:
+                job.at = 0
+                bulk.despawn_all(store, as_array(ids))
+            raise
 
     def _prepare(self, entry: int, remaining: int) -> bool:
         """Find the memory and write the program that a command needs; false if it needs Python."""
-        store, job = self._store, self._job
+        store, job = self._store, self.job
         number, id = _int_at(entry).value, _int_at(entry + 8).value
         kind = self._kinds[number]
         if kind.verb not in _OPS:
             return False
-        spawns = kind.verb == "spawn"
+        spawns = _OPS[kind.verb][1] == SPAWN
         slot = (store.coming_id() if spawns else id) & SLOT_MASK
         old = store.shapes.table[NOBODY] if spawns else store.shape_in(slot)
         edge = store.edge(old.number, _OPS[kind.verb][0], kind.classes)
@@ -176,12 +257,13 @@ class Applier:
         number = _int_at(entry).value
         if self._in_python(number, entry):
             self._ignoring, self._verbs[number] = True, IGNORE
-        elif self._ignoring:
+        else:
             self._heed_all()
 
     def _heed_all(self) -> None:
-        memoryview(self._verbs)[:] = self._usual
-        self._ignoring = False
+        if self._ignoring:
+            memoryview(self._verbs)[:] = self._usual
+            self._ignoring = False
 
     def _write(self, kind: CommandForm, old: Shape, edge: Edge) -> Program:
         store = self._store
@@ -217,13 +299,13 @@ class Applier:
     def _forget(self) -> None:
         self._forgettings = self._moves = -1
         shapes = 2 * len(self._store.shapes.table)
-        self._job.update(programs=Structs(spare=len(self._kinds) * shapes), shapes=shapes)
+        self.job.update(programs=Structs(spare=len(self._kinds) * shapes), shapes=shapes)
         self._records: dict[Pool, Records] = {}
         self._writes: dict[tuple[Pool, int], Write] = {}
         self._forgettings = self._store.forgettings
 
     def _point(self) -> None:
-        store, job = self._store, self._job
+        store, job = self._store, self.job
         job.aim(ids=store.ids, shape_of=store.shape_of)
         job.aim(place_of=store.place_of, slot_of=store.slot_of)
         job.update(homes=store.homes, capacity=len(store.ids), small=store.small)

@@ -11,13 +11,12 @@ from collections.abc import Callable, Container
 from covey.ecs.storage.addresses import Records
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.homes import Homes
+from covey.ecs.storage.ledger import Ledger, refill
 from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 from covey.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
 
 SPAWN, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(5)
 """What a kind of command does."""
-ROOM = 1024
-"""The most ids in `Job.freed`, and pairs in `Job.log`."""
 _AHEAD = 6
 
 
@@ -50,13 +49,18 @@ class Program(Struct):
 class Job(Struct):
     """One system's programs, the store that they change, and what is left for Python."""
 
+    entry: int
+    """The address of the C function that applies its batches, as `apply` does."""
     verbs: Ints
     """By kind of command."""
+    reserving: Ints
+    """The entry that spawns a reserved id."""
     programs: Structs[Program | None]
     """A row of `shapes` for each kind of command."""
     shapes: int
 
     # The store's own.
+    ledger: Ledger
     ids: Ints
     shape_of: Int32s
     place_of: Int32s
@@ -66,32 +70,45 @@ class Job(Struct):
     capacity: int
     small: int
 
-    # Copies of the store's counters, which Python takes back.
-    size: int
-    alive: int
-    free_count: int
-
-    freed: Ints
-    """The next id of each slot that a despawn has emptied."""
-    freed_count: int
-    log: Ints
-    """Pairs of an id and the index of the program that changed it."""
-    log_count: int
-    ran: int
+    # The batch that Python is to finish.
+    number: int
+    """Its own address."""
+    keys: int
+    entries: int
+    """Whoever calls `apply` first puts their addresses here."""
+    at: int
+    stop: int
 
 
-def apply(job: Job, keys: Ints, entries: Ints, free: Ints, at: int, stop: int) -> int:
-    """Apply commands from `at` on. Return the first that was not applied, or `stop`."""
-    job.ran = True
-    while at < stop and job.freed_count < ROOM and job.log_count < ROOM:
-        if at + _AHEAD < stop:
+def apply(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
+    """Apply a batch from `at` on, inside `batch.lend`. Return whether Python has more to do.
+
+    Each key's low half says where its entry is, in int64s. A batch begins as far below 0 as its
+    system has reserved ids, and those are spawned first.
+    """
+    return end(job, run(job, keys, entries, at, stop), stop)
+
+
+def run(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
+    """Return the first command that was not applied, or `stop`."""
+    ledger = job.ledger
+    while at < stop and ledger.has_room() and not ledger.walked:
+        if 0 <= at + _AHEAD < stop:
             _expect(job, entries[keys[at + _AHEAD] & SLOT_MASK :][1])
-        if job.free_count > _AHEAD:
-            _expect(job, free[job.free_count - _AHEAD])
-        if not _apply_one(job, entries[keys[at] & SLOT_MASK :], free):
+        if ledger.free_count > _AHEAD:
+            _expect(job, ledger.free[ledger.free_count - _AHEAD])
+        if not _apply_one(job, job.reserving if at < 0 else entries[keys[at] & SLOT_MASK :]):
             break
         at += 1
     return at
+
+
+def end(job: Job, at: int, stop: int) -> int:
+    job.at = at
+    if at == stop and not job.ledger.log_count and refill(job.ledger):
+        return 0
+    job.stop, job.ledger.waiting = stop, job.number
+    return 1
 
 
 def _expect(job: Job, id: int) -> None:
@@ -102,14 +119,14 @@ def _expect(job: Job, id: int) -> None:
     prefetch(job.place_of[slot:])
 
 
-def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
+def _apply_one(job: Job, entry: Ints) -> bool:
     """Return False, with nothing changed, if it needs Python."""
-    kind, id = entry[0], entry[1]
+    kind, id, ledger = entry[0], entry[1], job.ledger
     verb = job.verbs[kind]
     if verb == IN_PYTHON:
         return False
     if verb == SPAWN:
-        id = free[job.free_count - 1] if job.free_count else job.size
+        id = ledger.free[ledger.free_count - 1] if ledger.free_count else ledger.size
     elif verb == IGNORE or not _is_alive(job, id):
         return True
 
@@ -136,20 +153,19 @@ def _apply_one(job: Job, entry: Ints, free: Ints) -> bool:
     for bits in program.entered:
         _flip(bits, place, 1)
     if program.logged or _loses_a_handle(program, id):
-        job.log[2 * job.log_count], job.log[2 * job.log_count + 1] = id, index
-        job.log_count += 1
+        ledger.note(id, index)
     return True
 
 
 def _is_alive(job: Job, id: int) -> bool:
-    return id > 0 and id & SLOT_MASK < job.size and job.ids[id & SLOT_MASK] == id
+    return id > 0 and id & SLOT_MASK < job.ledger.size and job.ids[id & SLOT_MASK] == id
 
 
 def _place_for_spawn(job: Job, program: Program, slot: int) -> int:
     """Return 0 if Python must find one."""
     if job.homes:
         return job.homes.free_place(program.home)
-    size = job.size if job.free_count else job.size + 1
+    size = job.ledger.size if job.ledger.free_count else job.ledger.size + 1
     place: int = job.place_of[slot]
     return 0 if program.home and size > job.small else place
 
@@ -171,11 +187,11 @@ def _loses_a_handle(program: Program, id: int) -> bool:
 def _spawn(job: Job, id: int, place: int) -> None:
     slot = id & SLOT_MASK
     job.ids[slot] = id
-    job.alive += 1
-    if job.free_count:
-        job.free_count -= 1
+    job.ledger.alive += 1
+    if job.ledger.free_count:
+        job.ledger.free_count -= 1
     else:
-        job.size += 1
+        job.ledger.size += 1
     if job.homes:
         job.slot_of[place], job.place_of[slot] = slot, place
         job.homes.occupy(place)
@@ -183,12 +199,12 @@ def _spawn(job: Job, id: int, place: int) -> None:
 
 def _despawn(job: Job, id: int, place: int) -> None:
     job.ids[id & SLOT_MASK] = 0
-    job.alive -= 1
+    job.ledger.alive -= 1
     if job.homes:
         job.homes.vacate(place)
     if id < LAST_GENERATION:
-        job.freed[job.freed_count] = id + GENERATION
-        job.freed_count += 1
+        job.ledger.freed[job.ledger.freed_count] = id + GENERATION
+        job.ledger.freed_count += 1
 
 
 def _flip(bits: Bits, place: int, change: int) -> None:

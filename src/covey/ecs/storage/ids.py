@@ -232,7 +232,9 @@ class Ids:
         freed = self.freed
         if freed is self.free:
             return
-        if len(freed) < 16:
+        if len(freed) < 2:
+            ordered = freed
+        elif len(freed) < 16:
             ordered = array("q", sorted(freed, key=SLOT_MASK.__and__, reverse=True))
         else:
             ids = np.frombuffer(freed, np.int64)

@@ -20,6 +20,7 @@ from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.edges import Edge, Op, Outgoing, shape_after
 from covey.ecs.storage.handles import Handles
 from covey.ecs.storage.ids import Ids
+from covey.ecs.storage.ledger import Ledger
 from covey.ecs.storage.loans import Loan
 from covey.ecs.storage.observers import Holding, Hook, Observer
 from covey.ecs.storage.pool import Pool
@@ -75,6 +76,8 @@ class Tables(Ids):
         """How many changes are half made, with their hooks running."""
         self.abandoned = False
         """Whether a change gave up with hooks uncalled, as when they recurse without end."""
+        self.ledger: Ledger | None = None
+        """Made for the first compiled system that has commands."""
         self.borrowed: list[tuple[Any, Bits]] = []
         """The `arrays()` blocks that are open. While there is one, the structure is locked."""
 
