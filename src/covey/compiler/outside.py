@@ -271,5 +271,5 @@ class Outside(Binding):
     def argument(self, loop: Any, at: int) -> str:
         if self.width:
             step = loop.step("share_cells", *loop.build.share_cells)
-            loop.before.append(f"{step}({loop.cells(at)})")
+            loop.first.append(f"{step}({loop.cells(at)})")
         return ""

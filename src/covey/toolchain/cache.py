@@ -18,6 +18,7 @@ from covey.host.interrupts import never_swallowed
 from covey.toolchain import require
 
 require("numba.core.compiler:CompileResult", "_reduce _rebuild entry_point fndesc library")
+require("numba.core.compiler:CompileResult", "_find_referenced_environments")
 require("numba.core.compiler_lock", "global_compiler_lock")
 require("numba.core.funcdesc:FunctionDescriptor", "llvm_cfunc_wrapper_name")
 require("numba.core.registry:cpu_target.target_context", "codegen refresh")
@@ -35,7 +36,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _context = cpu_target.target_context
-require(_context.codegen(), "magic_tuple _engine.is_symbol_defined")
+require(_context.codegen(), "magic_tuple set_env _engine.is_symbol_defined")
 
 
 class MachineCode(NamedTuple):
@@ -51,7 +52,11 @@ class MachineCode(NamedTuple):
     @classmethod
     def compile(cls, dispatcher: Any, signature: Any) -> "MachineCode":
         dispatcher.compile(signature)
-        return cls(dispatcher.overloads[signature.args], owner=dispatcher)
+        result = dispatcher.overloads[signature.args]
+        with global_compiler_lock:
+            for environment in result._find_referenced_environments():  # Those of its helpers.
+                _context.codegen().set_env(environment.env_name, environment)
+        return cls(result, owner=dispatcher)
 
     def function(self) -> Any:
         """Its entry for Python, which is quicker to call than a dispatcher."""

@@ -13,7 +13,7 @@ from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from covey.host import structs
-from covey.toolchain import cache, require
+from covey.toolchain import cache, libraries, require
 from covey.values import bytecode
 
 require("numba.core.imputils", "RefType.UNTRACKED iternext_impl")
@@ -35,6 +35,7 @@ _I32, _I64, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 _IN_C: dict[Any, Any] = {types.int64: ctypes.c_int64, types.float64: ctypes.c_double}
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS["pipeline_class"] = libraries.Compiler
 
 
 def function(kernel: FunctionType, what: str, inline: bool) -> Any:

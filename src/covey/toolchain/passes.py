@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-from covey.toolchain import require, templates
+from covey.toolchain import libraries, require, templates
 from covey.values import bytecode
 
 require("numba.core.analysis", "compute_cfg_from_blocks compute_use_defs")
@@ -167,7 +167,7 @@ class _Lower(typed_passes.NativeLowering):  # type: ignore[misc]
         return super().run_pass(state)
 
 
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+class Pipeline(libraries.Compiler):
     """A `pipeline_class`. A subclass gives the four steps, and may wrap `compile_extra`."""
 
     rewrite: ClassVar[Any]

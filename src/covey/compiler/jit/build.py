@@ -30,6 +30,7 @@ from covey.compiler.jit import (  # noqa: F401
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Class, EnumClass, TupleClass, Typed
 from covey.compiler.jit.loop import RowLoop
+from covey.compiler.jit.origins import Origins, of_constant
 from covey.compiler.jit.pipeline import Pipeline
 from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.ecs.components.packed import layout_of
@@ -77,6 +78,8 @@ class Compilation:
         numbers. Finding one more ends the build."""
         self.flows: dict[Any, Any] = {}
         """The `origins.Flow` of each function, by clone and types of arguments."""
+        self.origins: dict[str, Origins] = {}
+        """Those of the system's parameters that may hold NumPy's numbers."""
         self.masked: set[FunctionType] = set()
         """The clones of helpers whose result only goes into a mask: see `widening`."""
         self._on_heap = findings
@@ -171,9 +174,10 @@ class Compilation:
     def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> MachineCode:
         loop = RowLoop(self, bindings, {name: f"{name}_bound" for name in bound})
         for name in bound:
-            loop.scope[f"{name}_bound"] = self.value(self.graph.bound.get(name))
+            loop.scope[f"{name}_bound"] = self.value(stand := self.graph.bound.get(name))
+            self.origins[name] = of_constant(stand)
         loop.scope["system"] = self.function(self.graph.units[0])
-        code = compile(loop.source, f"<loop of {system}>", "exec").co_consts[0]
+        code = compile(loop.kernel, f"<loop of {system}>", "exec").co_consts[0]
         clone = self._clone(code, loop.scope, "kernel", None)
         self._units[clone] = Unit(len(self.graph.units), code)
         dispatcher = self._jit(clone, nogil=True)
@@ -197,7 +201,8 @@ class Compilation:
                 active.builds.pop()
                 problems.forget()
         if wanted := code_to_show():
-            print(f'# system "{system}"\n{loop.source}{compiled.listing(wanted)}', file=sys.stderr)
+            listing = loop.kernel + loop.source + compiled.listing(wanted)
+            print(f'# system "{system}"\n{listing}', file=sys.stderr)
         return compiled._replace(notes=self.command_kinds, owner=(self, dispatcher))
 
     def _report(self, system: str, problem: problems.Problem) -> str:

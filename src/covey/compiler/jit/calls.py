@@ -27,6 +27,7 @@ class Build(Protocol):
     parallel: bool
     findings: set[Any]
     flows: dict[Any, Any]
+    origins: dict[str, Any]
     masked: set[Any]
     stack: list[Unit]
 

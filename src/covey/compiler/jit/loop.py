@@ -1,4 +1,4 @@
-"""Writes the loop around a system as Python source. `COVEY_SHOW_CODE=1` prints it.
+"""Writes the loop around a system as source, for `translation`. `COVEY_SHOW_CODE=1` prints it.
 
 The loop walks the match bitset a word of 64 rows at a time: see `addresses`. Everything it
 needs comes from one header of int64 cells, so a call costs the same with any number of parameters.
@@ -13,7 +13,7 @@ from numba.core import cgutils, types
 
 from covey.compiler import command_buffer
 from covey.compiler.bindings import Binding
-from covey.compiler.jit import emit
+from covey.compiler.jit import emit, translation
 from covey.compiler.jit.calls import Build, Native
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.records import RecordType
@@ -25,6 +25,11 @@ _NARROW_RECORD = 4  # Fields.
 
 _KERNEL = """\
 def kernel(header, start, stop, buffer, dt, key):
+{first}
+    run_rows({parameters})
+"""
+_ROWS = """\
+def run_rows({parameters}):
     summary, mask = load(header, {at.SUMMARY}), load(header, {at.MASK})
     ids, slots = load(header, {at.IDS}), load(header, {at.SLOTS})
     listed, doomed = load(header, {at.LISTED}), load(buffer, {buffer.DOOMED})
@@ -91,8 +96,25 @@ class _Step(Native):
         return self._lower(context, builder, *values)
 
 
+class _Rows(Native):
+    """The whole loop, as one call in the kernel."""
+
+    def __init__(self, name: str, loop: RowLoop) -> None:
+        self._loop = loop
+        super().__init__(name)
+
+    def result(self, args: Any, kws: Any) -> Any:
+        return types.none
+
+    def lower(self, context: Any, builder: Any, args: Any, kws: Any) -> Any:
+        translation.translate(context, builder, self._loop.source, self._loop.scope, args)
+        return context.get_dummy_value()
+
+
 class RowLoop:
-    """The kernel's `source`, and the `scope` of names that it uses. Bindings add the pieces.
+    """The loop's `source`, and the `scope` of names that it uses. Bindings add the pieces.
+
+    Numba sees only `kernel`, which calls the loop with the values that were bound to the system.
 
     Their source may use `header`, `dt`, `key` (this run's random key), `buffer` (the address of
     this chunk's command buffer), `word`, `row` (0 to 63 within it) and `load(address, index)`.
@@ -104,6 +126,8 @@ class RowLoop:
 
     def __init__(self, build: Build, bindings: list[Binding], bound: dict[str, str]) -> None:
         self.build, self.bindings = build, bindings
+        self.first: list[str] = []
+        """Statements of `kernel`, which come before a bound value is read."""
         self.before: list[str] = []
         self.each_word: list[str] = []
         self.at_spot: list[str] = []
@@ -144,7 +168,12 @@ class RowLoop:
         longer = "" if self.by_word else _LONGER.format(together=" and ".join(self.together))
         watched = any(binding.sees_doomed for binding in bindings)
         dense = self._is_simple() and not watched
-        self.source = _KERNEL.format(
+        parameters = ", ".join(["header, start, stop, buffer, dt, key", *bound.values()])
+        first = "\n".join(f"    {line}" for line in self.first)
+        self.kernel = _KERNEL.format(first=first, parameters=parameters).replace("\n\n", "\n")
+        self.scope["run_rows"] = Typed(_Rows(f"rows#{build.key}_{id(self)}", self))
+        self.source = _ROWS.format(
+            parameters=parameters,
             at=addresses,
             buffer=command_buffer,
             ahead=_AHEAD,

@@ -40,7 +40,7 @@ class Revision:
 
     def __call__(self, kinds: Any, calls: Any) -> bool:
         build = active()
-        given: dict[str, Any] = {}
+        given = dict(build.origins) if len(build.stack) == 2 else {}  # The loop and the system.
         for index, name, origins in (fact for fact in build.findings if isinstance(fact, tuple)):
             if index == build.stack[-1].index:
                 given[name] = given.get(name, frozenset()) | origins

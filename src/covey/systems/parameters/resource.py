@@ -76,7 +76,7 @@ class _ResourceBinding(Binding):
         name = self.name
         kind, lower = reader(loop, self._type, self.optional, loop.why_readonly(name))
         read = loop.step(f"{name}_read", kind, lower)
-        loop.scope[read].kind.origins = of_value_type(self._type)
+        loop.build.origins[name] = of_value_type(self._type)
         loop.before.append(f"{name}_value = {read}({loop.cells(at)})")
         return f"{name}_value"
 
