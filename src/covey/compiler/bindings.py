@@ -64,11 +64,16 @@ class Binding:
 
         Give the addresses of a `Loop` and of its one argument, which hold until storage moves. It
         leaves the cells as they are, and returns 0 where Python must call `cells` after all.
+        Give `(0, 0)` if the cells hold until Python next runs.
         """
         return None
 
     def finish(self) -> None:
         """Called after each run, also a failed one, if `finishes` is set."""
+
+    def is_shared(self) -> bool:
+        """Whether it has a copy of a value which another system may write by another name."""
+        return False
 
     def repeat(self, fault: str, about: Sequence[Any], values: list[int]) -> None:
         """If this binding's code left with the `Fault`, do in Python what failed, to raise."""

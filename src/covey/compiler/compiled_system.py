@@ -170,7 +170,7 @@ class CompiledSystem:
             summary, mask = self._row_cells[addresses.SUMMARY], self._row_cells[addresses.MASK]
         listed = self._list(count)
         if order.random:
-            self._shuffle(listed.address, count, summary, mask, key)
+            self._shuffle(address(listed.places), count, summary, mask, key)
         return listed.ready(count)
 
     def _list_crowd(self, count: int) -> bool:
@@ -189,7 +189,7 @@ class CompiledSystem:
 
     def _list(self, count: int) -> ListedRows:
         """Return the list of rows, with room for `count`. The header is aimed at a new one."""
-        if self._listed is None or not count < self._listed.room <= 8 * self._bits.count + 1024:
+        if self._listed is None or not self._listed.suits(count, self._bits.count):
             listed, self._written_at = ListedRows(count + count // 4), _UNWRITTEN
             self._header[:ROWS_WIDTH] = listed.cells(self._store)
             self._listed = listed

@@ -16,7 +16,7 @@ from covey.ecs.storage.shapes import Selection
 from covey.ecs.storage.slots import FULL, WORD, Words
 from covey.ecs.storage.slots import address as address
 from covey.ecs.storage.tables import Tables
-from covey.host.structs import Bytes, Int32s, Struct
+from covey.host.structs import BitWords, Bytes, Int32s, Struct
 
 TABLE, DATA, PLACE_OF, SLOT_OF = range(4)
 POOL_WIDTH = 4
@@ -114,23 +114,31 @@ ONE_ROW = (address(_ONE), address(_ONE), address(_ZERO), address(_ZERO), 0, 0)
 """The same for a system that runs once: a row with the id 0, and no components."""
 
 
-class ListedRows:
+class ListedRows(Struct):
     """Rows in an order that is given for each run. Write it in `places`, and then call `ready`."""
 
+    room: int
+    place_at: Int32s
+    mask_at: BitWords
+    last: int
+
     def __init__(self, room: int) -> None:
-        self.room = room + -room % WORD + WORD
-        self.places = np.zeros(self.room, np.int32)
-        self.address = address(self.places)
-        self._mask = np.full(self.room // WORD, FULL, np.uint64)
+        room += -room % WORD + WORD
+        self.places = np.zeros(room, np.int32)
+        self._mask = np.full(room // WORD, FULL, np.uint64)
         self._summary = np.full(len(self._mask) // WORD + 1, FULL, np.uint64)
-        self._mask_at, self._last = self._mask.data, 0
+        super().__init__(room=room, place_at=self.places, mask_at=self._mask)
 
     def cells(self, store: Tables) -> list[int]:
         return of_rows(store, self._summary, self._mask, self.places)
 
+    def suits(self, count: int, most: int) -> bool:
+        """Return whether it has room for `count` rows, and not far more than the `most`."""
+        return count < self.room <= 8 * most + 1024
+
     def ready(self, count: int) -> int:
         """Return how many words the first `count` of `places` take."""
-        self._mask_at[self._last] = FULL
-        self._last = count >> 6
-        self._mask_at[self._last] = (1 << (count & 63)) - 1
-        return self._last + 1
+        self.mask_at[self.last] = FULL
+        self.last = count >> 6
+        self.mask_at[self.last] = (1 << (count & 63)) - 1
+        return self.last + 1

@@ -46,6 +46,21 @@ def mend(store: Tables) -> None:
             store.wasteful.pop().repack()
 
 
+def calm_steps(store: Tables) -> int:
+    """Return in how many of the coming steps `mend` would only count, which `count_steps` does."""
+    homes = store.homes
+    if homes is None or homes.cursor or store.wasteful or store.freed is not store.free:
+        return 0
+    return 0 if store.changing else _PERIOD - 1 - homes.idle % _PERIOD
+
+
+def count_steps(store: Tables, calm: int, steps: int) -> None:
+    """Let some of the `calm` steps pass. A second call does nothing."""
+    if steps and (homes := store.homes) is not None:
+        period = min(homes.idle - homes.idle % _PERIOD, RESTED - _PERIOD)
+        homes.idle = period + _PERIOD - 1 - calm + steps
+
+
 def _has_records(store: Tables) -> bool:
     if all(pool.blocks == 1 for pool in store.pools.values()):
         return False
