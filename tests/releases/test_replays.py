@@ -84,11 +84,13 @@ def play_on(run):
 
 
 def checksum_then(world, stem, *gained):
-    """Return the checksum without what children have gained since the release of this file."""
+    """Return the checksum without what the kit has gained since the release of this file."""
     if stem.parent.name in ("0.1.0", "0.2.0"):
         for cls in (kit.ParentScale, *gained):
             for child in world.query(Entity).having(kit.Offset, cls):
                 child.remove(cls)
+        if contacts := world.resources.get(kit.Contacts):
+            del contacts._began
     return checksum(world)
 
 

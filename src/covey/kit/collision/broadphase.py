@@ -280,8 +280,9 @@ def sort(values: Ints, begin: int, end: int) -> None:
 
 SIZES = 3
 """Entries of `grid_sizes` for each grid: a cell's width and height, and how far a tile juts out."""
-SPANS = 6
-"""Of `grid_spans`: columns, rows, the first column and row, and where its cells and tiles begin."""
+SPANS = 7
+"""Of `grid_spans`: columns, rows, the first column and row, where its cells and tiles begin, and
+whether it `has_cells`."""
 PIECE = 15
 """Of `pieces`: the centre in the cell, half sizes, radius, one-way, sides, and the corners."""
 MARGIN = 1e-4
@@ -305,15 +306,15 @@ def find_tiles(
         from_x = x - t.end_x[owner] - first_column * width
         from_y = y - t.end_y[owner] - first_row * height
         low, high = (from_y, from_y + dy) if dy > 0.0 else (from_y + dy, from_y)
-        top, bottom = _cells((low - reach_y) / height, (high + reach_y) / height, rows)
+        top, bottom = cells_touched((low - reach_y) / height, (high + reach_y) / height, rows)
         for row in range(top, bottom):
             low, high = from_x, from_x + dx
             if bottom - top > 4 and dy != 0.0:  # Only the part of the path that is near this row.
-                low = from_x + dx * _share((row * height - reach_y - from_y) / dy)
-                high = from_x + dx * _share(((row + 1) * height + reach_y - from_y) / dy)
+                low = from_x + dx * share_of((row * height - reach_y - from_y) / dy)
+                high = from_x + dx * share_of(((row + 1) * height + reach_y - from_y) / dy)
             if low > high:
                 low, high = high, low
-            left, right = _cells((low - reach_x) / width, (high + reach_x) / width, columns)
+            left, right = cells_touched((low - reach_x) / width, (high + reach_x) / width, columns)
             for column in range(left, right):
                 tile = t.cells[cells + row * columns + column]
                 if tile:
@@ -322,14 +323,14 @@ def find_tiles(
     return count
 
 
-def _cells(low: float, high: float, count: int) -> tuple[int, int]:
+def cells_touched(low: float, high: float, count: int) -> tuple[int, int]:
     """The range of the cells, of so many, that an interval touches."""
     if not (high >= 0.0 and low < count):
         return 0, 0
     return int(low) if low > 0.0 else 0, int(high) + 1 if high < count else count
 
 
-def _share(value: float) -> float:
+def share_of(value: float) -> float:
     return (value if value < 1.0 else 1.0) if value > 0.0 else 0.0
 
 

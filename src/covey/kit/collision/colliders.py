@@ -134,11 +134,13 @@ class Colliders:
         layers = [entity[Tiles] for entity in self._grids]
         arrays = tiles.update(world, layers)
         if arrays is not self._tiles:
-            for name, array in arrays.items():
-                t.put(name, array)
+            self._take_tiles(arrays)
             self._tiles = arrays
         for row, layer in zip(t.grid_rows, layers, strict=True):
             t.layer[row], t.mask[row], t.events[row] = layer.layer, layer.mask, 0
+
+    def _take_tiles(self, arrays: dict[str, Any]) -> None:
+        self.table.update(**arrays)
 
 
 def _follows(entity: Entity) -> bool:

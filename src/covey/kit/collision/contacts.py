@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from covey import Entity, World
 from covey.errors import Failures
+from covey.host.structs import Ints
 from covey.kit.collision.broadphase import find_tiles, group
 from covey.kit.collision.colliders import taking_part
-from covey.kit.collision.narrowphase import agree, clamp, overlap
+from covey.kit.collision.narrowphase import NEVER, agree, clamp, overlap
 from covey.kit.collision.table import (
     BEGUN,
     ENDED,
     ENTITIES,
+    FRESH,
     GRID,
     HITS,
     MOVER,
@@ -53,16 +55,22 @@ class CollisionEnded:
     other: Entity
 
 
+def no_pairs() -> NDArray[np.int64]:
+    return np.empty((0, 2), np.int64)
+
+
 @dataclass(eq=False)
 class Contacts:
     """A resource: the colliders that met in the last fixed step. Read it, and do not change it."""
 
     __added_by__ = "kit.add_collision(world)"
 
-    pairs: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    pairs: NDArray[np.int64] = field(default_factory=no_pairs)
     """An (m, 2) array of ids, the lower first, in rising order."""
     _told: dict[tuple[int, int], Entity] = field(default_factory=dict, init=False, repr=False)
     """For each `CollisionBegan` that has not ended: its `other`, by the two ids."""
+    _began: NDArray[np.int64] = field(default_factory=no_pairs, init=False, repr=False)
+    """Those of `pairs` that are new in the last fixed step, the earliest first."""
 
     def of(self, entity: Entity) -> list[Entity]:
         """Return the living entities that this one met, by rising id. Costs a pass over `pairs`."""
@@ -73,7 +81,7 @@ class Contacts:
 
 # The kernel that compares a step's hits with the last step's contacts.
 # From `old_pairs` it makes `pairs`, both as ids in rising order. `ended` lists the pairs that are
-# gone, and `begun` the hits that somebody is to be told of.
+# gone, `fresh` the new ones, and `begun` the hits that somebody is to be told of.
 
 CLING = 0.01
 """Solid things that have met stay in contact until this share of their size is between them."""
@@ -88,8 +96,9 @@ def compare(t: ColliderTable, dt: float) -> bool:
     for hit in range(counts[HITS]):
         t.pair_a[hit], t.pair_b[hit] = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
     group(t, counts[HITS])
+    _time_pairs(t)
     counts[PAIRS] = counts[ENDED] = counts[BEGUN] = 0
-    at, any_new = 0, False
+    at = fresh = 0
     for a in range(counts[ENTITIES]):
         last = -1
         for each in range(t.first[a], t.first[a + 1]):
@@ -105,16 +114,28 @@ def compare(t: ColliderTable, dt: float) -> bool:
             if at < old_count and old[2 * at] == one and old[2 * at + 1] == two:
                 at += 1
             else:
-                any_new = True
+                t.fresh[2 * fresh], t.fresh[2 * fresh + 1] = one, two
+                t.fresh_times[fresh] = t.soonest[each]
+                fresh += 1
             t.pairs[2 * counts[PAIRS]], t.pairs[2 * counts[PAIRS] + 1] = one, two
             counts[PAIRS] += 1
     for rest in range(at, old_count):
         _part(t, old[2 * rest], old[2 * rest + 1])
-    for hit in range(counts[HITS] if any_new else 0):
+    counts[FRESH] = fresh
+    for hit in range(counts[HITS] if fresh else 0):
         a, b = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
         if (t.events[a] or t.events[b]) and not _was_there(t, t.ids[min(a, b)], t.ids[max(a, b)]):
             _describe(t, hit, dt)
-    return any_new or counts[ENDED] > 0
+    return fresh > 0 or counts[ENDED] > 0
+
+
+def _time_pairs(t: ColliderTable) -> None:
+    for hit in range(t.counts[HITS]):
+        t.soonest[hit] = NEVER
+    for hit in range(t.counts[HITS]):
+        a, b = min(t.pair_a[hit], t.pair_b[hit]), max(t.pair_a[hit], t.pair_b[hit])
+        each = _place_of(t.higher, b, t.first[a], t.first[a + 1])
+        t.soonest[each] = min(t.soonest[each], t.hit_time[hit])
 
 
 def _part(t: ColliderTable, one: int, two: int) -> None:
@@ -126,11 +147,15 @@ def _part(t: ColliderTable, one: int, two: int) -> None:
     t.counts[count] += 1
 
 
-def _row_of(t: ColliderTable, id: int) -> int:
-    low, high = 0, t.counts[ENTITIES]
+def _place_of(rising: Ints, value: int, low: int, high: int) -> int:
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if t.ids[middle] < id else (low, middle)
+        low, high = (middle + 1, high) if rising[middle] < value else (low, middle)
+    return low
+
+
+def _row_of(t: ColliderTable, id: int) -> int:
+    low = _place_of(t.ids, id, 0, t.counts[ENTITIES])
     return low if low < t.counts[ENTITIES] and t.ids[low] == id else -1
 
 
@@ -198,6 +223,8 @@ def _middle(apart: float, ours: float, theirs: float) -> float:
 def announce(world: World, t: ColliderTable, contacts: Contacts) -> None:
     """Take the table's pairs; emit the ends, and then the beginnings from the earliest on."""
     contacts.pairs = t.array("pairs")[: 2 * t.counts[PAIRS]].reshape(-1, 2).copy()
+    earliest = t.array("fresh_times")[: t.counts[FRESH]].argsort(kind="stable")
+    contacts._began = t.array("fresh").reshape(-1, 2)[earliest]
     ended = _entries(t.ended, t.counts[ENDED], 2) if contacts._told else []
     begun = []
     if count := t.counts[BEGUN]:
@@ -245,3 +272,5 @@ def _begin(world: World, contacts: Contacts, begun: list[Any], failures: Failure
         pair = np.dtype([("lower", np.int64), ("higher", np.int64)])
         gone = contacts.pairs.view(pair).ravel().searchsorted(np.array(missed, pair))
         contacts.pairs = np.delete(contacts.pairs, gone, axis=0)
+        began = contacts._began
+        contacts._began = began[~np.isin(began.view(pair).ravel(), np.array(missed, pair))]

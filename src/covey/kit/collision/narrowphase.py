@@ -259,18 +259,35 @@ def onto_surface(
     ny: float,
 ) -> tuple[float, float]:
     """Where a, at (x, y), just touches b, at (b_x, b_y), if it goes along the normal."""
+    return shape_onto_surface(t, b, x, y, b_x, b_y, nx, ny, t.half_x[a], t.half_y[a], t.radius[a])
+
+
+def shape_onto_surface(
+    t: ColliderTable,
+    b: int,
+    x: float,
+    y: float,
+    b_x: float,
+    b_y: float,
+    nx: float,
+    ny: float,
+    half_x: float,
+    half_y: float,
+    radius: float,
+) -> tuple[float, float]:
+    """The same for a shape that has no row."""
     if t.sides[b]:
         # The plane that touches both: the corner that reaches farthest along the normal gives it.
-        farthest, radius = -NEVER, t.radius[a]
+        farthest = -NEVER
         for at in range(8 * b, 8 * b + 2 * t.sides[b], 2):
             farthest = max(farthest, t.corners[at] * nx + t.corners[at + 1] * ny)
-        farthest += abs(nx) * (t.half_x[a] - radius) + abs(ny) * (t.half_y[a] - radius) + radius
+        farthest += abs(nx) * (half_x - radius) + abs(ny) * (half_y - radius) + radius
         if nx == 0.0 or ny == 0.0:
             return b_x + nx * farthest if nx else x, b_y + ny * farthest if ny else y
         depth = farthest - ((x - b_x) * nx + (y - b_y) * ny)
         return x + nx * depth, y + ny * depth
-    radius = t.radius[a] + t.radius[b]
+    radius += t.radius[b]
     return (
-        onto_box(x, b_x, nx, t.half_x[a] + t.half_x[b], radius),
-        onto_box(y, b_y, ny, t.half_y[a] + t.half_y[b], radius),
+        onto_box(x, b_x, nx, half_x + t.half_x[b], radius),
+        onto_box(y, b_y, ny, half_y + t.half_y[b], radius),
     )

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from covey import Entity, World
+import numpy as np
+
+from covey import Entity, EntityId, World
 from covey.errors import CoveyTypeError, CoveyValueError
-from covey.kit.collision.broadphase import SIZES, find_tiles
+from covey.kit.collision.broadphase import PIECE, find_tiles
 from covey.kit.collision.colliders import Colliders
 from covey.kit.collision.components import Collider, collider_problem
-from covey.kit.collision.narrowphase import NEVER, onto_surface, overlap, sweep
+from covey.kit.collision.narrowphase import overlap
+from covey.kit.collision.rays import CAST_RAY, GRAZE, Answer
 from covey.kit.collision.table import (
     COLLIDER_WORDS,
     ENTITIES,
     FARTHEST,
     FULL,
     GRID,
-    GRIDS,
     POSITION_WORDS,
     ROWS,
-    SENSOR,
     SKIN,
     ColliderTable,
     read_row,
@@ -31,12 +32,10 @@ from covey.toolchain.loops import Loop
 # The shape that asks is given the row after the entities'.
 
 NO_ROOM, REFUSED = -1, -2
-GRAZE = 1e-9
-"""A ray that passes this near hits, so that none slips between two tiles."""
 
 
 def probe(t: ColliderTable, is_ray: int, x: float, y: float, dx: float, dy: float) -> int:
-    """Put the rows that answer in `active`, and return their number."""
+    """Count the rows that overlap, and put them in `active`; or make a leaf of those near a ray."""
     a, count = t.counts[ENTITIES], 0
     t.counts[ROWS] = a + 1
     middle_x, middle_y = x + dx / 2, y + dy / 2
@@ -53,9 +52,11 @@ def probe(t: ColliderTable, is_ray: int, x: float, y: float, dx: float, dy: floa
         if not read_row(t, b):
             return REFUSED
         if t.kind[b] & ~GRID and t.layer[a] & t.mask[b] and t.layer[b] & t.mask[a]:
-            t.found[count] = b
+            t.found[count] = t.items[count] = b
             count += 1
-    count = _cast_ray(t, a, x, y, dx, dy, count) if is_ray else _overlaps(t, a, x, y, count)
+    t.node_end[0] = count
+    if not is_ray:
+        count = _overlaps(t, a, x, y, count)
     return NO_ROOM if t.counts[FULL] else count
 
 
@@ -71,37 +72,6 @@ def _overlaps(t: ColliderTable, a: int, x: float, y: float, near: int) -> int:
     return count
 
 
-def _cast_ray(
-    t: ColliderTable, a: int, x: float, y: float, dx: float, dy: float, count: int
-) -> int:
-    first, soonest, out_x, out_y = -1, NEVER, 0.0, 0.0
-    length = math.sqrt(dx * dx + dy * dy)
-    # Tiles are fetched in stretches that double, so a ray costs by how far it gets.
-    begin, stretch = 0.0, 1.0
-    if t.counts[GRIDS] and length > 0.0:
-        stretch = max(4 * t.grid_sizes[(t.counts[GRIDS] - 1) * SIZES] / length, 1e-9)
-    while begin < 1.0 and begin <= soonest:
-        count = find_tiles(t, a, x + dx * begin, y + dy * begin, dx * stretch, dy * stretch, count)
-        for each in range(count):
-            b = t.found[each]
-            from_x, from_y = x - t.end_x[b], y - t.end_y[b]
-            time, nx, ny, depth = sweep(t, b, from_x, from_y, dx, dy, 0.0, 0.0, 0.0, -GRAZE)
-            if time < soonest and t.kind[b] != SENSOR and (depth <= SKIN or b > a):
-                first, soonest, out_x, out_y = b, time, nx, ny
-                if depth > SKIN:
-                    out_x = out_y = 0.0
-        begin, count = begin + stretch, 0
-        stretch = min(2 * stretch, 1.0 - begin + SKIN)
-    if first < 0:
-        return 0
-    x, y = x + dx * soonest, y + dy * soonest
-    if out_x != 0.0 or out_y != 0.0:
-        x, y = onto_surface(t, a, first, x, y, t.end_x[first], t.end_y[first], out_x, out_y)
-    t.active[0] = t.owner[first]
-    t.answer[0], t.answer[1], t.answer[2], t.answer[3] = x, y, out_x + 0.0, out_y + 0.0
-    return 1
-
-
 PROBE = Loop(probe)
 
 
@@ -112,17 +82,61 @@ _SECONDS_A_ROW = 3e-7
 
 @dataclass(frozen=True, slots=True)
 class RayHit:
-    """What a ray met first, and where. The normal has length 1, and points out of the surface."""
+    """What a ray met first, and where. The normal has length 1, and points out of the surface.
+
+    `cell` is the `(column, row)` of the tile that was hit, or None if it was no tile layer's.
+    """
 
     entity: Entity
     x: float
     y: float
     normal_x: float
     normal_y: float
+    cell: tuple[int, int] | None = field(default=None, compare=False)
+
+
+class Hit(NamedTuple):
+    """A `RayHit` with an id for its entity."""
+
+    entity: EntityId
+    x: float
+    y: float
+    normal_x: float
+    normal_y: float
+    cell: tuple[int, int] | None
+
+
+TOUCHING, BEGAN, NEXT, TABLE, SHAPES, CAST, WIDTH = range(7)
+"""The cells of a compiled `Collisions`: the addresses of structs and of kernels."""
 
 
 class Probe(Colliders):
     """A transient resource: the table of the queries, which handlers may make in mid-step."""
+
+    def __init__(self, world: World, loops: tuple[Loop, ...], seconds: float) -> None:
+        super().__init__(world, loops, seconds)
+        self.shapes, self._answer = ColliderTable(), Answer()
+
+    def cast(self, x0: float, y0: float, x1: float, y1: float, mask: int) -> tuple[Any, ...]:
+        """Return the fields of a `Hit`, whose id is 0 if there was none."""
+        x, y, at = float(x0), float(y0), self._answer
+        id = CAST_RAY(self.table, self.shapes, x, y, float(x1) - x, float(y1) - y, int(mask), at)
+        return (
+            id,
+            at.x,
+            at.y,
+            at.normal_x,
+            at.normal_y,
+            (at.column, at.row) if at.has_cell else None,
+        )
+
+    def _take_tiles(self, arrays: dict[str, Any]) -> None:
+        super()._take_tiles(arrays)
+        pieces = arrays["pieces"].reshape(-1, PIECE)
+        half_x, half_y, radius = pieces[:, 2:5].T.copy()
+        one_way, sides = pieces[:, 5:7].T.astype(np.int64, order="C")
+        self.shapes.update(half_x=half_x, half_y=half_y, radius=radius, one_way=one_way)
+        self.shapes.update(sides=sides, corners=pieces[:, 7:].copy())
 
 
 def raycast(
@@ -133,15 +147,19 @@ def raycast(
     It passes sensors, and the colliders that it starts in, such as its owner's. One that starts in
     a tile hits there, with a normal of zeros. Costs a glance at each collider and cell passed.
     """
+    check_ray(x0, y0, x1, y1, mask)
+    probe = _prepared(world, 0.0, 0.0, 0.0, -1, mask)
+    _ask(probe, True, x0, y0, x1 - x0, y1 - y0)
+    id, *rest = probe.cast(x0, y0, x1, y1, mask)
+    return None if (entity := world.entity(id)) is None else RayHit(entity, *rest)
+
+
+def check_ray(x0: float, y0: float, x1: float, y1: float, mask: int) -> None:
     _check_place("raycast", x0, y0, x1, y1)
     if not (hasattr(mask, "__index__") and -(1 << 63) <= mask < 1 << 63):
         raise CoveyValueError(
             f"raycast's mask is layers joined by |, within 63 bits, or -1 for all; not {mask!r}."
         )
-    probe = _prepared(world, 0.0, 0.0, 0.0, -1, mask)
-    if not (found := _ask(probe, True, x0, y0, x1 - x0, y1 - y0)):
-        return None
-    return RayHit(found[0], *probe.table.answer[:4])
 
 
 def overlapping(world: World, x: float, y: float, collider: Collider) -> list[Entity]:
@@ -156,13 +174,15 @@ def overlapping(world: World, x: float, y: float, collider: Collider) -> list[En
     if problem := collider_problem(collider):
         raise CoveyValueError(problem)
     sizes = collider.width / 2, collider.height / 2, collider.radius
-    return _ask(_prepared(world, *sizes, collider.layer, collider.mask), False, x, y, 0.0, 0.0)
+    probe = _prepared(world, *sizes, collider.layer, collider.mask)
+    count = _ask(probe, False, x, y, 0.0, 0.0)
+    return [probe.entity(row) for row in sorted(set(probe.table.active[:count]))]
 
 
 def _check_place(call: str, *coordinates: float) -> None:
     for coordinate in coordinates:
         if not abs(coordinate) < FARTHEST:
-            raise CoveyValueError(f"{call} needs finite coordinates, not {coordinates}.")
+            raise CoveyValueError(f"{call} needs finite coordinates, not {coordinate}.")
 
 
 def _prepared(
@@ -180,10 +200,10 @@ def _prepared(
     return probe
 
 
-def _ask(probe: Probe, is_ray: bool, x: float, y: float, dx: float, dy: float) -> list[Entity]:
+def _ask(probe: Probe, is_ray: bool, x: float, y: float, dx: float, dy: float) -> int:
     t = probe.table
     while (count := PROBE(t, is_ray, float(x), float(y), float(dx), float(dy))) == NO_ROOM:
         t.grow()
     if count == REFUSED:
         raise probe.refusal()
-    return [probe.entity(row) for row in sorted(set(t.active[:count]))]
+    return count

@@ -12,7 +12,7 @@ from covey.kit.collision.broadphase import FIXED, build
 from covey.kit.collision.characters import move_characters
 from covey.kit.collision.colliders import Colliders
 from covey.kit.collision.components import Body, Character, Collider
-from covey.kit.collision.contacts import DETAILS, WHO, Contacts, announce, compare
+from covey.kit.collision.contacts import DETAILS, WHO, Contacts, announce, compare, no_pairs
 from covey.kit.collision.hits import add_the_rest
 from covey.kit.collision.table import (
     BODIES,
@@ -143,6 +143,8 @@ class _Step:
             counts[ROWS], counts[HITS] = rows, hits
         if outcome == CHANGED:
             announce(self._world, t, contacts)
+        elif len(contacts._began):
+            contacts._began = no_pairs()
 
     def _read(self, dt: float, moving: bool) -> None:
         colliders = self._colliders
@@ -161,6 +163,7 @@ class _Step:
         if len(t.pairs) < 2 * (len(pairs) + hits):
             t.reserve(4 * (len(pairs) + hits), "pairs", "ended")
         if hits > self._pair_room:
+            t.reserve(hits * 2, "fresh")
             t.reserve(hits * WHO, "begun")
             t.reserve(hits * DETAILS, "begun_details")
         self._pair_room, self._pairs = hits, pairs

@@ -16,8 +16,8 @@ MOVER = BODY | CHARACTER
 
 ENTITIES, ROWS, ROW_ROOM, HITS, HIT_ROOM, FULL, GRIDS, BODIES, CHARACTERS, SENSORS = range(10)
 """Cells of `counts`. Out of room, a kernel sets `FULL` and changes nothing in the world."""
-OLD_PAIRS, PAIRS, ENDED, BEGUN, CULPRIT = range(10, 15)
-COUNTS = 15
+OLD_PAIRS, PAIRS, ENDED, BEGUN, FRESH, CULPRIT = range(10, 16)
+COUNTS = 16
 
 SKIN = 1e-6
 """Shapes that overlap by less only touch. It is why a body slides over the seams between tiles."""
@@ -122,6 +122,10 @@ class HitArrays(Struct):
     """With `pair_b`, pairs of rows in no order; `higher` has them sorted."""
     pair_b: Ints
     higher: Ints
+    soonest: Floats
+    """For each of `higher` that is a pair's first, when that pair first met."""
+    fresh_times: Floats
+    """The same for each of the `fresh` pairs."""
 
 
 class TreeArrays(Struct):
@@ -134,6 +138,9 @@ class TreeArrays(Struct):
     node_begin: Ints
     node_end: Ints
     node_child: Ints
+    node_after: Ints
+    """Where a ray goes when it is done with the node and all below it; at the end, 0."""
+    node_layers: Ints
     items: Ints
     pending: Ints
 
@@ -182,15 +189,13 @@ class ColliderTable(RowArrays, HitArrays, TreeArrays):
     old_pairs: Ints
     pairs: Ints
     ended: Ints
+    fresh: Ints
     begun: Ints
     begun_details: Floats
 
-    answer: Floats
-    """Where a ray hit, and the normal there."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.reserve(COUNTS, "counts", "answer")
+        self.reserve(COUNTS, "counts")
         self.make_room(64, 256)
 
     def make_room(self, rows: int, hits: int) -> None:

@@ -73,6 +73,8 @@ class TileGrid:
     first_column: int = 0
     first_row: int = 0
     """Which cell `cells[0, 0]` is. An infinite map may begin below 0."""
+    has_cells: bool = True
+    """False if its one cell only holds shapes, so that a ray's hit names none."""
 
 
 @dataclass(kw_only=True)
@@ -183,7 +185,8 @@ class TileTable:
         for grid, start in zip(self._grids, self._starts, strict=False):
             palette, (rows, columns) = self._palettes[grid], grid.cells.shape
             sizes.append((*palette.size, palette.overhang))
-            spans.append((columns, rows, grid.first_column, grid.first_row, start, len(tiles)))
+            first = grid.first_column, grid.first_row
+            spans.append((columns, rows, *first, start, len(tiles), grid.has_cells))
             tiles += palette.pieces
         return {
             "grid_sizes": np.array(sizes, np.float64),

@@ -62,6 +62,19 @@ class MapLayer(Renderable):
         else:
             self.edits[cell] = number
 
+    @property
+    def array(self) -> NDArray[np.uint32]:
+        """The tiles' numbers by `[row, column]`, read-only. Fetch it again after an edit.
+
+        In an infinite map, `[0, 0]` is the cell at the top left of its `bounds`.
+        """
+        map = self._map()
+        cells = self._cells(map).copy() if self.edits else self._cells(map).view()
+        for cell, number in self.edits.items():
+            cells[map.index_of(*cell)] = number
+        cells.flags.writeable = False
+        return cells
+
     def cell_at(self, x: float, y: float) -> tuple[int, int]:
         """Return the `(column, row)` that a point of the world lies in."""
         corner, (width, height) = self.entity[Position], self._map().cell

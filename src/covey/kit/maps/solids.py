@@ -60,7 +60,7 @@ def _grid(map: MapFile, layer: Layer, taken: tuple[str, ...]) -> TileGrid:
     _warn_of_lines(objects, f'the solid layer "{layer.name}" of {map.path}')
     shapes = [shape for each in objects for shape in _shapes_of_object(map, one_way, each)]
     side = 1 + max((abs(value) for s in shapes for at in s.points for value in at), default=0)
-    return TileGrid(np.ones((1, 1), np.uint32), side, side, lambda _: shapes)
+    return TileGrid(np.ones((1, 1), np.uint32), side, side, lambda _: shapes, has_cells=False)
 
 
 def _shapes_of_tile(map: MapFile, one_way: bool, number: int) -> list[TileShape]:

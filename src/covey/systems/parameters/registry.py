@@ -1,5 +1,7 @@
 """Every kind of parameter."""
 
+from typing import TypeVar
+
 from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.component import (
     ComponentParameter,
@@ -21,7 +23,7 @@ from covey.systems.parameters.world import (
     WorldParameter,
 )
 
-KINDS: tuple[type[Parameter], ...] = (
+KINDS: list[type[Parameter]] = [
     DtParameter,
     EntityIdParameter,
     SpaceParameter,
@@ -38,5 +40,13 @@ KINDS: tuple[type[Parameter], ...] = (
     NearParameter,
     LiveNearParameter,
     ComponentParameter,
-)
+]
 """The first that claims an annotation has it. A component claims whatever is left."""
+
+P = TypeVar("P", bound=type[Parameter])
+
+
+def register(kind: P) -> P:
+    """Add a kind that a higher layer defines."""
+    KINDS.insert(0, kind)
+    return kind
