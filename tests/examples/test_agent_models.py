@@ -1,13 +1,14 @@
 """The three standard agent models: their known outcomes, and the same rules in Mesa."""
 
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 from pytest import approx
 
 from benchmarks.agents import FLOCKING, MODELS, SCHELLING, WOLVES, are_alike
 from covey import World, checksum
+from covey.batch import collect
 from tests.internals import Program
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -37,6 +38,20 @@ def test_the_small_model_ends_as_it_does_in_mesa(model, seeds):
     pytest.importorskip("mesa")
     theirs = reports(model, model.small, seeds, "with_mesa")
     assert are_alike(reports(model, model.small, 30), theirs)
+
+
+def test_civil_violence_has_calms_and_riots_and_nobody_shares_a_cell():
+    program = Program.from_file(EXAMPLES / "civil_violence.py")
+    world = program.build(seed=1)
+    history = collect(world, program.report)
+    world.run(300)
+    active = [report["active"] for _, report in history.rows]
+    assert median(active) < 20 and max(active[50:]) > 100
+    assert {sum(report.values()) for _, report in history.rows} == {1120}
+    assert len({(cell.x, cell.y) for cell in world.query(program.module.Cell)}) == 1120 + 64
+    content = program.build({"legitimacy": 0.9})
+    content.run(20)
+    assert program.report(content)["quiet"] == 1120
 
 
 @each_model

@@ -90,6 +90,20 @@ def test_choices_and_shuffles_are_fair():
         assert stats.chisquare([seen[1], seen[3], seen[4]], [500, 1000, 1500]).pvalue > 0.001
 
 
+def test_samples_and_several_choices_are_fair():
+    rng = Rng(4)
+    pairs = Counter(tuple(rng.sample("abcd", 2)) for _ in range(3000))
+    assert stats.chisquare([pairs[p] for p in itertools.permutations("abcd", 2)]).pvalue > 0.001
+    assert sorted(rng.sample(range(50), 50)) == list(range(50))
+    assert rng.sample([], 0) == rng.choices([], k=0) == []
+    for drawn in (
+        rng.choices(range(5), [0, 1, 0, 2, 0], k=3000),
+        rng.choices(range(5), cum_weights=[0, 1, 1, 3, 3], k=3000),
+        [rng.sample(range(5), 2, counts=np.uint8([0, 100, 0, 200, 0]))[1] for _ in range(3000)],
+    ):
+        assert stats.chisquare([drawn.count(1), drawn.count(3)], [1000, 2000]).pvalue > 0.001
+
+
 def test_draws_at_the_ends_of_their_parameters():
     rng = Rng(3)
     coins = Counter(rng.betavariate(1e-320, 3e-320) for _ in range(2000))
@@ -115,6 +129,11 @@ def test_draws_are_those_that_recordings_hold():
         ("choice", [{0: "a"}], "not this dict"),
         ("choice", [{1, 2}], "not this set"),
         ("choice", ["ab", {0: 1, 1: 1}], "not this dict"),
+        ("sample", [{1, 2}, 1], "not this set"),
+        ("sample", ["ab", 3], "cannot take 3 of 2 items"),
+        ("choices", [[]], "no items"),
+        ("choices", ["ab", [0, 0]], "sum above 0"),
+        ("choices", ["ab", [2, -1]], "item 1 has -1"),
         ("shuffle", [(1, 2)], "not this tuple"),
         ("shuffle", [np.eye(3)], "flat array"),
         ("shuffle", [np.zeros(3, "f8,f8")], "flat array of numbers"),

@@ -90,7 +90,11 @@ def gauss(rng: Stream, mu: float, sigma: float) -> float:
 
 def choice(rng: Stream, items: Any) -> Any:
     require(len(items) > 0, "choice has no items to choose from. Test for that first.", 0, 0)
-    return items[below(rng, len(items))]
+    return items[_index(rng, len(items))]
+
+
+def _index(rng: Stream, count: int) -> int:
+    return below(rng, count) + 0  # Machine code then holds it as signed, as a range needs.
 
 
 def weighted_choice(rng: Stream, items: Any, weights: Any) -> Any:
@@ -112,6 +116,63 @@ def weighted_choice(rng: Stream, items: Any, weights: Any) -> Any:
         at += 1
         total += _weight(weights, at) / top
     return items[at]
+
+
+def sample(rng: Stream, items: Any, k: int, counts: Any) -> Any:
+    if counts is None:
+        return [items[at] for at in _distinct(rng, len(items), k)]
+    require(
+        len(items) == len(counts), "sample has {} items, but {} counts.", len(items), len(counts)
+    )
+    totals, total = [0] * len(counts), 0
+    for at in range(len(counts)):
+        count = counts[at] + 0
+        ok = 0 <= count <= _MOST - total and count % 1 == 0
+        require(ok, "sample takes whole counts of 0 or more, but counts[{}] is {}.", at, count)
+        totals[at] = total = total + int(count)
+    return [items[_first_above(totals, mark)] for mark in _distinct(rng, total, k)]
+
+
+def _distinct(rng: Stream, count: int, k: int) -> list[int]:
+    """`k` of the numbers below `count`. A hash table of those drawn keeps the cost to about `k`."""
+    require(0 <= k <= count, "sample cannot take {} of {} items. Test for that first.", k, count)
+    drawn, table = [0] * k, [-1] * (2 * k)
+    taken = 0
+    while taken < k:
+        number = _index(rng, count)
+        at = number % len(table)
+        while table[at] >= 0 and table[at] != number:
+            at = (at + 1) % len(table)
+        if table[at] < 0:
+            table[at] = drawn[taken] = number
+            taken += 1
+    return drawn
+
+
+def choices(rng: Stream, items: Any, k: int, weights: Any, cumulative: bool) -> Any:
+    count = len(items)
+    require(k >= 0, "choices cannot take {} items.", k, 0)
+    require(count > 0 or k == 0, "choices has no items to choose from. Test for that first.", 0, 0)
+    if weights is None:
+        return [items[_index(rng, count)] for _ in range(k)]
+    require(count == len(weights), "choices has {} items, but {} weights.", count, len(weights))
+    totals, total = [0.0] * count, 0.0
+    for at in range(count):
+        weight = _weight(weights, at) - (total if cumulative else 0.0)
+        ok = 0.0 <= weight < math.inf
+        require(ok, "choices takes finite weights of 0 or more, but item {} has {}.", at, weight)
+        totals[at] = total = _weight(weights, at) if cumulative else total + weight
+    ok = 1e-300 < total < math.inf or k == 0
+    require(ok, "choices needs weights with a finite sum above 0, not {}.", total, 0)
+    return [items[_first_above(totals, random(rng) * total)] for _ in range(k)]
+
+
+def _first_above(totals: Any, mark: float) -> int:
+    low, high = 0, len(totals) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if totals[middle] > mark else (middle + 1, high)
+    return low
 
 
 def _weight(weights: Any, at: int) -> float:

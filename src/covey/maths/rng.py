@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import operator
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Iterable, MutableSequence, Sequence, Set, Sized
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,8 +21,12 @@ from covey.maths.distributions import BITS, GAMMA, Unsigned, first_state, mix
 from covey.values.introspection import unsized
 
 T = TypeVar("T")
+Numbers = Sequence[float] | NDArray[Any]
 
-UNORDERED = "choice takes a list, a tuple, a range or an array"
+UNORDERED = (
+    "{} takes rows from a search, Links or a Lookup, or a list, a tuple, a range or an array"
+)
+TWO_WEIGHTS = "choices takes weights or cum_weights, not both"
 UNSHUFFLABLE = "shuffle takes a list or a flat array of numbers"
 
 
@@ -65,17 +69,39 @@ class Rng:
         """Return an int from `a` to `b`, both included."""
         return distributions.randint(self, operator.index(a), operator.index(b))
 
-    def choice(
-        self,
-        items: Sequence[T] | NDArray[Any],
-        weights: Sequence[float] | NDArray[Any] | None = None,
-    ) -> T:
+    def choice(self, items: Iterable[T], weights: Numbers | None = None) -> T:
         """Return one of the items. `weights` are their relative chances, and cost their number."""
         chosen: T
         if weights is None:
-            chosen = distributions.choice(self, _in_order(items))
+            chosen = distributions.choice(self, _in_order("choice", items))
         else:
-            chosen = distributions.weighted_choice(self, _in_order(items), _in_order(weights))
+            chosen = distributions.weighted_choice(
+                self, _in_order("choice", items), _in_order("choice", weights)
+            )
+        return chosen
+
+    def choices(
+        self,
+        population: Iterable[T],
+        weights: Numbers | None = None,
+        *,
+        cum_weights: Numbers | None = None,
+        k: int = 1,
+    ) -> list[T]:
+        """Return `k` items, of which any may come again. `cum_weights` are running totals."""
+        if weights is not None and cum_weights is not None:
+            raise CoveyTypeError(f"{TWO_WEIGHTS}.")
+        given = cum_weights if weights is None else weights
+        items, given = _in_order("choices", population), _if_given("choices", given)
+        chosen: list[T] = distributions.choices(
+            self, items, operator.index(k), given, weights is None
+        )
+        return chosen
+
+    def sample(self, population: Iterable[T], k: int, *, counts: Numbers | None = None) -> list[T]:
+        """Return `k` different items in a random order. `counts` says how often each is there."""
+        items, counts = _in_order("sample", population), _if_given("sample", counts)
+        chosen: list[T] = distributions.sample(self, items, operator.index(k), counts)
         return chosen
 
     def shuffle(self, items: MutableSequence[Any] | NDArray[Any]) -> None:
@@ -115,11 +141,21 @@ class Rng:
         return distributions.poisson(self, float(mean))
 
 
-def _in_order(items: T) -> T:
-    """A dict, a pandas Series or a `Lookup` would take the index drawn for one of its keys."""
-    if not isinstance(items, list | tuple | np.ndarray | Sequence):
-        raise CoveyTypeError(f"{UNORDERED}, not this {type(items).__name__}. Pass list(...) of it.")
-    return items
+def _in_order(call: str, items: Any) -> Any:
+    """A set's order is not reproducible, and a dict or a pandas Series has both keys and values."""
+    if isinstance(items, list | tuple | np.ndarray | Sequence):
+        return items
+    is_rows = isinstance(items, Sized) and isinstance(items, Iterable)
+    if not is_rows or isinstance(items, Set) or hasattr(items, "keys"):
+        name = type(items).__name__
+        raise CoveyTypeError(f"{UNORDERED.format(call)}, not this {name}. Pass list(...) of it.")
+    return list(items)
+
+
+def _if_given(call: str, numbers: Any) -> Any:
+    if isinstance(numbers, np.ndarray):
+        return numbers.tolist()  # Sums of small ints would overflow.
+    return None if numbers is None else _in_order(call, numbers)
 
 
 def aim(rng: Rng, key: int, id: int) -> None:

@@ -32,6 +32,7 @@ from covey.spatial.metric import (
     PERIODS,
     RADIUS,
     ROW,
+    SHAPE,
     SIDES,
     SQUARE,
     STAGE,
@@ -371,9 +372,9 @@ def find_live(lists: Lists, query: Floats, out: Int32s, skip: int) -> int:
     space, state, heads, following = lists.space, lists.state, lists.heads, lists.following
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
-    radius, square = query[RADIUS], query[SQUARE] != 0.0
+    radius, shape = query[RADIUS], query[SHAPE]
     # Whoever is in these cells of a lattice matches.
-    exact = state[EXACT] != 0 and radius < (FAR if square else 1.0)
+    exact = state[EXACT] != 0 and radius < (FAR if shape == SQUARE else 1.0)
     exact = exact and line(x, 1.0) == x and line(y, 1.0) == y and line(z, 1.0) == z
     reach = float(int(radius)) if exact else padded(radius, space[GIRTH])
     left, columns = stretch(lists, 0, x, reach, exact)
@@ -401,7 +402,7 @@ def find_live(lists: Lists, query: Floats, out: Int32s, skip: int) -> int:
                 elif found < BATCH:
                     way = offset(difference(lists, deep, slot, origin), periods)
                     out[found] = slot
-                    found += int(matches(way, radius, square) & (slot != skip))
+                    found += int(matches(way, radius, shape) & (slot != skip))
                     slot, tested = following[slot], tested + 1
                 else:
                     query[STAGE], query[ROW] = float(layer), float(row)

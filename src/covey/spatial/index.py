@@ -19,6 +19,7 @@ from covey.spatial.metric import BATCH, LANES
 from covey.spatial.space import PLANE, Geometry
 
 NEGATIVE_RADIUS = "A search radius cannot be negative. Use max(radius, 0.0) if it may shrink."
+TWO_SHAPES = "A search cannot be both a square and a diamond. Leave one out."
 
 Batch = ctypes.c_int32 * metric.BATCH_ROOM
 Query = ctypes.c_double * metric.QUERY
@@ -90,10 +91,15 @@ def pointer(array: NDArray[Any]) -> Any:
     return ctypes.cast(array.ctypes.data, ctypes.POINTER(element))
 
 
-def query_for(x: float, y: float, z: float, radius: float, square: bool = False) -> Any:
+def query_for(
+    x: float, y: float, z: float, radius: float, square: bool = False, diamond: bool = False
+) -> Any:
     if radius < 0:
         raise CoveyValueError(NEGATIVE_RADIUS)
-    return Query(float(x), float(y), float(z), float(radius), bool(square))
+    if square and diamond:
+        raise CoveyValueError(TWO_SHAPES)
+    shape = metric.SQUARE if square else metric.DIAMOND if diamond else metric.DISC
+    return Query(float(x), float(y), float(z), float(radius), shape)
 
 
 MOST_POINTS = 500_000_000
@@ -203,7 +209,7 @@ class Index(Searchable):
 
     def find(self, query: Any) -> NDArray[np.int32]:
         """The places that match what `query_for` gave."""
-        flat = self._flat and not query[metric.SQUARE]
+        flat = self._flat and query[metric.SHAPE] == metric.DISC
         return self._found(search.find_flat if flat else search.find, query)
 
     def in_box(self, low: Sequence[float], high: Sequence[float]) -> NDArray[np.int32]:

@@ -24,6 +24,7 @@ from covey.spatial.metric import (
     NEXT,
     RADIUS,
     ROW,
+    SHAPE,
     SQUARE,
     STAGE,
     Points,
@@ -257,9 +258,10 @@ def search_tree(
     """
     periods, deep = periods_of(tables.space), tables.space[DEEP] != 0.0
     x, y, z = origin = centre(tables.space, query)
-    radius, square = query[RADIUS], query[SQUARE] != 0.0
+    radius, shape = query[RADIUS], query[SHAPE]
     reach, resumed = padded(radius, tables.space[GIRTH]), query[STAGE] == IN_TREE
-    limit, after = (3.0 if square else 1.0) * reach * reach, (int(query[ROW]), int(query[NEXT]))
+    limit = (3.0 if shape == SQUARE else 1.0) * reach * reach
+    after = int(query[ROW]), int(query[NEXT])
     first, cursor, tested, hits = found, 0, 0, 0
     while True:
         cursor = NEXT_LEAF(tables, x, y, z, limit, NOBODY, cursor)
@@ -270,7 +272,7 @@ def search_tree(
         matching = 0  # A bit for each, set with no branch: whether one matches is a coin toss.
         for index in range(begin, end):
             way = offset(difference(tables, deep, tables.members[index], origin), periods)
-            matching |= int(matches(way, radius, square)) << index - begin
+            matching |= int(matches(way, radius, shape)) << index - begin
         while matching:
             member = tables.members[begin + lowest(matching)]
             matching &= matching - 1

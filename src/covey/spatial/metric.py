@@ -11,7 +11,8 @@ from collections.abc import Callable
 from covey.host.structs import Bytes, Floats, Indexes, Int32s, Ints, Struct
 from covey.toolchain.loops import Loop
 
-X, Y, Z, RADIUS, SQUARE = range(5)
+X, Y, Z, RADIUS, SHAPE = range(5)
+DISC, SQUARE, DIAMOND = 0.0, 1.0, 2.0
 # The search's progress, which starts as zeros. It passes over the places below LOWEST.
 LOWEST, STAGE, ROW, STEP, NEXT = range(5, 10)
 QUERY = 10
@@ -127,10 +128,12 @@ def squared(way: Triple) -> float:
     return way[0] * way[0] + way[1] * way[1] + way[2] * way[2]
 
 
-def matches(way: Triple, radius: float, square: bool) -> bool:
-    if square:
+def matches(way: Triple, radius: float, shape: float) -> bool:
+    if shape == DISC:
+        return squared(way) <= radius * radius
+    if shape == SQUARE:
         return (abs(way[0]) <= radius) & (abs(way[1]) <= radius) & (abs(way[2]) <= radius)
-    return squared(way) <= radius * radius
+    return abs(way[0]) + abs(way[1]) + abs(way[2]) <= radius
 
 
 def padded(radius: float, girth: float) -> float:

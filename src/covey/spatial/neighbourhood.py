@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from covey.ecs.components.packed import Layout
 from covey.ecs.entities.store import Store
-from covey.ecs.query.selector import Selector
+from covey.ecs.query.selector import Maybe, Selector, required_form
 from covey.ecs.storage.addresses import Records, aim_at_entities, records_of
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.slots import SLOT_MASK
@@ -54,12 +54,12 @@ class Neighbourhood:
 
     def __init__(self, store: Store, selector: Selector, geometry: Geometry) -> None:
         self._store = store
-        self.classes: tuple[Any, ...] = selector.terms
+        self.classes: tuple[Any, ...] = tuple(map(required_form, selector.terms))
         self.selector = selector
         self._buffers: dict[int, NDArray[Any]] = {}
         self.index = Index(geometry)
         self.records: list[NDArray[Any]] = []
-        """For each class, the record at each of the index's places."""
+        """For each class, the record at each of the index's places. See `holders`."""
 
     def capture(self, share: Share | None = None, lasting: bool = True) -> None:
         """Copy and index what matches now, into the memory of the last capture.
@@ -103,6 +103,13 @@ class Neighbourhood:
         else:
             for job in range(len(copies)):
                 copy(job)
+
+    def holders(self, number: int) -> NDArray[np.bool_] | None:
+        """Whether each place has a class, if that is optional. Other records are leftovers."""
+        if not isinstance(term := self.selector.terms[number], Maybe):
+            return None
+        places = np.asarray(self.places, np.int64).take(self.index.order)
+        return self._store.bits(Selector((term.cls,))).holds(places)
 
     def _buffer(self, number: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         count, buffer = self.index.count, self._buffers.get(number)

@@ -34,12 +34,14 @@ from covey.spatial.kd_tree import FREE_TESTS, MEMBERS, charge, gap, nearest, sea
 from covey.spatial.metric import (
     BATCH,
     DEEP,
+    DISC,
     DONE,
     GIRTH,
     LANES,
     LOWEST,
     NEXT,
     RADIUS,
+    SHAPE,
     SQUARE,
     STAGE,
     Triple,
@@ -122,14 +124,14 @@ def find(tables: Tables, query: Floats, out: Int32s, found: int) -> int:
     space = tables.space
     periods, deep = periods_of(space), space[DEEP] != 0.0
     x, y, z = origin = centre(space, query)
-    radius, square = query[RADIUS], query[SQUARE] != 0.0
+    radius, shape = query[RADIUS], query[SHAPE]
     reach = padded(radius, space[GIRTH])
     left, right = images(x, reach, periods[0])
     top, bottom = images(y, reach, periods[1])
     front, back = images(z, reach, periods[2])
     # Away from the sides of a plane, the walk's own test is the whole test.
-    simple = not (square or deep) and left == right and top == bottom
-    limit = radius * radius if simple else (2.0 if square else 1.0) * reach * reach
+    simple = shape == DISC and not deep and left == right and top == bottom
+    limit = radius * radius if simple else (2.0 if shape == SQUARE else 1.0) * reach * reach
     stage, resumed, tested, hits = 0, int(query[STAGE]), 0, 0
     for turn_z in range(front, back + 1):
         at_z = image(z, turn_z, periods[2])
@@ -157,7 +159,7 @@ def find(tables: Tables, query: Floats, out: Int32s, found: int) -> int:
                         straight = difference(tables, deep, place, origin)
                         # A point may be in reach of two images. It belongs to the nearer.
                         found += int(
-                            matches(offset(straight, periods), radius, square)
+                            matches(offset(straight, periods), radius, shape)
                             & (turn(straight[0], periods[0]) == turn_x)
                             & (turn(straight[1], periods[1]) == turn_y)
                             & (turn(straight[2], periods[2]) == turn_z)

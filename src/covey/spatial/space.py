@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
@@ -13,11 +13,13 @@ import numpy as np
 
 from covey.ecs.components.packed import layout_of
 from covey.errors import CoveyTypeError, CoveyValueError
+from covey.spatial.metric import Triple, matches
 from covey.values.introspection import unsized
 
 NO_DEPTH = "the Space has no third side, so there is no {}. Give it three sides, or leave that out."
 NO_AXIS = "{} has no {}. Pass the whole position, with fields {}."
 UNEVEN = "whole-number positions cannot wrap at a side that is not whole. Make the fields floats."
+ENDLESS = "empty_around would give cells without end. Give it a finite radius, or the Space sides."
 
 _EXACT = 2**53
 """Whole numbers up to here are exact as floats."""
@@ -79,6 +81,48 @@ def inside(value: float, side: float, last: float, wrap: bool) -> float:
     if wrap and not 0 <= value < side:
         value %= side
     return last - last if value < 0 else last if value > last else value
+
+
+Cell = tuple[int, int, int]
+
+
+def empty_cells(
+    is_empty: Callable[[Any, int, int, int], bool],
+    near: Any,
+    sides: Triple,
+    periods: Triple,
+    centre: Cell,
+    radius: float,
+    shape: float,
+) -> list[Cell]:
+    """Each cell in reach for which `is_empty(near, x, y, z)`, once. It is compiled too."""
+    cells = []
+    for dz in steps_along(centre[2], radius, sides[2], periods[2]):
+        z = wrapped(centre[2] + dz, periods[2])
+        for dy in steps_along(centre[1], radius, sides[1], periods[1]):
+            y = wrapped(centre[1] + dy, periods[1])
+            for dx in steps_along(centre[0], radius, sides[0], periods[0]):
+                if matches((float(dx), float(dy), float(dz)), radius, shape):
+                    x = wrapped(centre[0] + dx, periods[0])
+                    if is_empty(near, x, y, z):
+                        cells.append((x, y, z))
+    return cells
+
+
+def steps_along(at: int, radius: float, side: float, period: float) -> range:
+    """The shortest way to each cell of a side that is within `radius` of `at`."""
+    reach = int(min(radius, _EXACT)) if radius == radius else -1
+    if period < _EXACT:
+        return range(-min(reach, int(period) // 2), min(reach, (int(period) - 1) // 2) + 1)
+    if side < _EXACT:
+        return range(-min(reach, at), min(reach, math.ceil(side) - 1 - at) + 1)
+    if reach == _EXACT:
+        raise CoveyValueError(ENDLESS)
+    return range(-reach, reach + 1)
+
+
+def wrapped(value: int, period: float) -> int:
+    return value if period == math.inf or 0 <= value < period else value % int(period)
 
 
 def checked_size(size: Any, what: str) -> tuple[float, ...]:

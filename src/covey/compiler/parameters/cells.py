@@ -30,12 +30,20 @@ WITHIN, EXPECT, LAST_PLACE = range(5, 8)
 BUILD, FOLLOW, OCCUPANT, FIND_CLOSE, ADD_BIRTH, PLACE_COUNT, POSITIONS, BIRTHS = range(5, 13)
 CLASSES = 13
 
+ASK_FOR_EMPTY = {"is_empty", "random_empty", "empty_around"}
+"""The methods that call OCCUPANT, and so must hear of births."""
+
 
 def copies_of(number: int) -> int:
     """The cell with the address of a class's captured records. A `LiveNear` has none."""
-    return CLASSES + number * (1 + POOL_WIDTH)
+    return CLASSES + number * (2 + POOL_WIDTH)
 
 
 def pool_of(number: int) -> int:
     """The first cell of a class's pool."""
     return copies_of(number) + 1
+
+
+def holders_of(number: int) -> int:
+    """The cell with the mask of those who have an optional class."""
+    return pool_of(number) + POOL_WIDTH

@@ -14,6 +14,9 @@ from covey.toolchain import templates
 Lower = Callable[[Any, Any, Any, Any], Any]
 """Emits a call with one argument, given the context, the builder, and its type and value."""
 
+KINDS: list[type] = []
+"""The classes of types that parameters give to loop over. `teach_truth` lists them."""
+
 
 def teach(function: Any, kind: type, result: Any, lower: Lower) -> None:
     """Make `function` take a value of this class of types."""
@@ -28,6 +31,7 @@ def teach(function: Any, kind: type, result: Any, lower: Lower) -> None:
 
 
 def teach_truth(kind: type, has_rows: Lower) -> None:
+    KINDS.append(kind)
     teach(bool, kind, types.boolean, has_rows)
     teach(operator.not_, kind, types.boolean, lambda c, b, *it: b.not_(has_rows(c, b, *it)))
 

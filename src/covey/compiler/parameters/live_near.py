@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
 
 from covey.compiler import command_buffer
 from covey.compiler.jit import addressing, emit, handles, records
@@ -16,6 +17,7 @@ from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.records import RecordType
 from covey.compiler.parameters.cells import (
     ADD_BIRTH,
+    ASK_FOR_EMPTY,
     BIRTHS,
     BUILD,
     FIND,
@@ -30,13 +32,15 @@ from covey.compiler.parameters.cells import (
     pool_of,
 )
 from covey.compiler.parameters.commands import make_room
-from covey.compiler.parameters.near import NearType, call, check_depth, item, point
+from covey.compiler.parameters.near import NearType, call, check_depth, item, point, sought_by
 from covey.compiler.parameters.rng import RngType, shared
+from covey.compiler.parameters.space import axis_types, read_axes
 from covey.errors import CoveyValueError
 from covey.maths import distributions
 from covey.spatial import cell_lists, metric
 from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED
 from covey.spatial.kd_tree import MEMBERS
+from covey.spatial.space import empty_cells, steps_along, wrapped
 from covey.values import bytecode
 
 
@@ -91,6 +95,52 @@ def _random_empty(this: Any, rng: Any) -> Any:
     return result, lower
 
 
+def _empty_around(this: Any, pos: Any, radius: Any, square: Any = None, diamond: Any = None) -> Any:
+    _check_grid(this, "empty_around")
+    axes = this.metric.axes
+    kinds = zip(axes, axis_types(pos, axes), strict=True)
+    converters = [handles.integer(kind, f"the {name} of empty_around") for name, kind in kinds]
+    example, whole = "empty_around(pos, radius)", types.int64
+    convert = sought_by(example, whole, whole, whole, radius, square, diamond)
+    find = emit.inlined(_empty_in_plane if axes == "xy" else _empty_in_depth)
+    triple = types.UniTuple(types.float64, 3)
+    takes = this, triple, triple, types.UniTuple(whole, 3), types.float64, types.float64
+
+    def lower(context: Any, builder: Any, handle: Any, position: Any, *rest: Any) -> Any:
+        given = zip(converters, read_axes(context, builder, pos, position, axes), strict=True)
+        centre = [*(f(context, builder, value) for f, value in given), I64(0)][:3]
+        *_, reach, shape = convert(context, builder, *centre, *rest)
+        space = this.table(builder, parts(builder, handle)[0], "space")
+        sides, periods = (
+            [emit.fixed(builder, space, first + axis, F64) for axis in range(3)]
+            for first in (metric.SIDES, metric.PERIODS)
+        )
+        triples = [cgutils.pack_array(builder, each) for each in (sides, periods, centre)]
+        return emit.call(context, builder, find, takes, [handle, *triples, reach, shape])
+
+    return emit.signature_of(find.typingctx, find, takes).return_type, lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _is_vacant(typing: Any, near: Any, x: Any, y: Any, z: Any) -> Any:
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return near.is_empty(builder, parts(builder, args[0])[0], args[1:])
+
+    return types.boolean(near, *[types.int64] * 3), lower
+
+
+def _empty_in_depth(near: Any, sides: Any, periods: Any, at: Any, radius: Any, shape: Any) -> Any:
+    return empty_cells(_is_vacant, near, sides, periods, at, radius, shape)
+
+
+def _empty_in_plane(near: Any, sides: Any, periods: Any, at: Any, radius: Any, shape: Any) -> Any:
+    return [(x, y) for x, y, _ in empty_cells(_is_vacant, near, sides, periods, at, radius, shape)]
+
+
+for _function in (empty_cells, steps_along, wrapped, metric.matches, metric.squared):
+    register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(_function)
+
+
 class LiveNearType(NearType):
     """A place is a slot."""
 
@@ -98,6 +148,7 @@ class LiveNearType(NearType):
         **NearType.methods,
         "is_empty": _is_empty,
         "random_empty": _random_empty,
+        "empty_around": _empty_around,
     }
     label = "LiveNear"
     tables = tuple(cell_lists.Lists.declared)
@@ -123,11 +174,11 @@ class LiveNearType(NearType):
         return builder.load(found)
 
     def _fill_if_close(self, builder: Any, cursor: Any, skip: Any, found: Any) -> None:
-        radius, square, resumed, stage = (
+        radius, shape, resumed, stage = (
             item(builder, cursor.query, at)
-            for at in (metric.RADIUS, metric.SQUARE, metric.NEXT, metric.STAGE)
+            for at in (metric.RADIUS, metric.SHAPE, metric.NEXT, metric.STAGE)
         )
-        is_square = builder.fcmp_unordered("!=", builder.load(square), F64(0))
+        is_square = builder.fcmp_ordered("==", builder.load(shape), F64(metric.SQUARE))
         limit = builder.select(is_square, F64(cell_lists.CLOSE), F64(1))
         close = builder.fcmp_ordered("<", builder.load(radius), limit)
         fresh = builder.fcmp_ordered("==", builder.load(resumed), F64(0))
@@ -184,7 +235,7 @@ class LiveNearType(NearType):
         loop.before.append(f"{begin}({loop.cells(at)}, buffer, header)")
         loop.after_row.append(f"{end_turn}({loop.cells(at)}, {loop.entity})")
         names = bytecode.names(*(unit.code for unit in loop.build.graph.units))
-        if names & {"is_empty", "random_empty"} and self.metric.whole:
+        if names & ASK_FOR_EMPTY and self.metric.whole:
             loop.on_spawn.append(hear)
 
     def _add_birth(self, context: Any, builder: Any, cells: Any, position: list[Any]) -> None:

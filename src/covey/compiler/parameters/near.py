@@ -26,13 +26,14 @@ from covey.compiler.parameters.cells import (
     WITHIN,
     Metric,
     copies_of,
+    holders_of,
     pool_of,
 )
 from covey.compiler.parameters.space import NUMBERS, axis_types, read_axes
 from covey.errors import CoveyValueError
 from covey.spatial import metric
 from covey.spatial.grids import Tables
-from covey.spatial.index import NEGATIVE_RADIUS
+from covey.spatial.index import NEGATIVE_RADIUS, TWO_SHAPES
 from covey.spatial.space import Geometry, Offset
 from covey.toolchain.lowering import RefType, iternext_impl
 
@@ -42,7 +43,8 @@ class Source(Protocol):
 
     name: str
     metric: Metric
-    records: tuple[Any, ...]
+    terms: tuple[Any, ...]
+    """The type of each component in a row."""
 
     def table(self, builder: Any, cells: Any, name: str) -> Any: ...
     def fill(self, builder: Any, cursor: Any, offset: Any) -> Any: ...
@@ -62,7 +64,7 @@ class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
     def __init__(self, name: str, near: Source, offset: Any) -> None:
         self.near, self.offset = near, offset
         super().__init__(
-            name, types.Tuple([types.int64, *([offset] if offset else []), *near.records])
+            name, types.Tuple([types.int64, *([offset] if offset else []), *near.terms])
         )
 
 
@@ -73,7 +75,7 @@ _HANDLE = [(name, types.int64) for name in ("cells", "caller", "column", "row")]
 @register_model(Neighbours)
 class _NeighboursModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Neighbours) -> None:
-        sought = types.UniTuple(types.float64, metric.SQUARE + 1)
+        sought = types.UniTuple(types.float64, metric.SHAPE + 1)
         super().__init__(manager, kind, [*_HANDLE, ("sought", sought)])
 
 
@@ -179,9 +181,20 @@ def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> No
     result.set_valid(valid)
     with builder.if_then(valid, likely=True):
         row = kind.near.row(builder, cursor.cells, place)
+        for number, term in enumerate(kind.near.terms):
+            if isinstance(term, types.Optional):
+                value = context.make_helper(builder, term)
+                value.data, value.valid = row[1 + number], _has(builder, cursor, row[0], number)
+                row[1 + number] = value._getvalue()
         if kind.offset is not None:
             row.insert(1, _offset(context, builder, kind, cursor, place))
         result.yield_(context.make_tuple(builder, kind.yield_type, row))
+
+
+def _has(builder: Any, cursor: Any, id: Any, number: int) -> Any:
+    """Whether an entity has an optional class. That cannot change while a compiled system runs."""
+    place = addressing.place_of(builder, cursor.cells, pool_of(0), addressing.slot_of(builder, id))
+    return addressing.is_set(builder, cell(builder, cursor.cells, holders_of(number)), place)
 
 
 def _offset(context: Any, builder: Any, kind: _Cursor, cursor: Any, place: Any) -> Any:
@@ -241,42 +254,45 @@ def check_depth(near: Any, z: Any, method: str) -> None:
         raise refuse(problem)
 
 
-def _sought(example: str, *kinds: Any) -> Callable[..., list[Any]]:
-    """Refuse an x, y, z, radius or square that is no number; give what makes a query of them."""
+def sought_by(example: str, *kinds: Any) -> Callable[..., list[Any]]:
+    """Refuse an argument that is no number; give what makes a query of them all."""
     kinds = tuple(None if kind == types.none else kind for kind in kinds)
-    for name, kind in zip(("x", "y", "z", "radius", "square"), kinds, strict=True):
+    for name, kind in zip(("x", "y", "z", "radius", "square", "diamond"), kinds, strict=True):
         if not isinstance(emit.present(kind), NUMBERS) and (kind or name in ("x", "y", "radius")):
             found = emit.spoken(kind or types.none)
             raise refuse(f"{name} must be a number, and this is {found}. Write near.{example}.")
 
     def convert(context: Any, builder: Any, *values: Any) -> list[Any]:
-        sought = [
+        *sought, square, diamond = [
             F64(0) if kind is None else context.cast(builder, value, kind, types.float64)
             for value, kind in zip(values, kinds, strict=True)
         ]
         negative = builder.fcmp_ordered("<", sought[metric.RADIUS], F64(0))
         emit.raise_if(context, builder, negative, CoveyValueError, NEGATIVE_RADIUS)
-        return sought
+        square, diamond = (builder.fcmp_unordered("!=", it, F64(0)) for it in (square, diamond))
+        emit.raise_if(context, builder, builder.and_(square, diamond), CoveyValueError, TWO_SHAPES)
+        shape = builder.select(diamond, F64(metric.DIAMOND), F64(metric.DISC))
+        return [*sought, builder.select(square, F64(metric.SQUARE), shape)]
 
     return convert
 
 
 def _within(this: Any, x: Any, y: Any, radius: Any, *, z: Any = None) -> Any:
     check_depth(this, z, "within")
-    convert = _sought("within(pos.x, pos.y, radius)", x, y, z, radius, None)
+    convert = sought_by("within(pos.x, pos.y, radius)", x, y, z, radius, None, None)
 
     def lower(context: Any, builder: Any, handle: Any, x: Any, y: Any, reach: Any, z: Any) -> Any:
-        sought = convert(context, builder, x, y, z, reach, None)
+        sought = convert(context, builder, x, y, z, reach, None, None)
         this.expect(context, builder, handle, sought[metric.RADIUS])
         return search(builder, handle, sought)
 
     return Neighbours(this), lower
 
 
-def _around(this: Any, pos: Any, radius: Any, square: Any = None) -> Any:
+def _around(this: Any, pos: Any, radius: Any, square: Any = None, diamond: Any = None) -> Any:
     axes = this.metric.axes
     kinds = axis_types(pos, axes)
-    convert = _sought("around(pos, radius)", *[*kinds, None][:3], radius, square)
+    convert = sought_by("around(pos, radius)", *[*kinds, None][:3], radius, square, diamond)
     whole = this.metric.whole and not any(isinstance(kind, types.Float) for kind in kinds)
     members = [types.int64 if whole else types.float64] * 3 + [types.float64]
 
@@ -294,10 +310,10 @@ def _around(this: Any, pos: Any, radius: Any, square: Any = None) -> Any:
 
 def _nearest(this: Any, x: Any, y: Any, radius: Any, *, z: Any = None) -> Any:
     check_depth(this, z, "nearest")
-    convert = _sought("nearest(pos.x, pos.y, radius)", x, y, z, radius, None)
+    convert = sought_by("nearest(pos.x, pos.y, radius)", x, y, z, radius, None, None)
 
     def lower(context: Any, builder: Any, handle: Any, x: Any, y: Any, reach: Any, z: Any) -> Any:
-        sought = convert(context, builder, x, y, z, reach, None)
+        sought = convert(context, builder, x, y, z, reach, None, None)
         return this.nearest(builder, *parts(builder, handle), sought)
 
     return types.int64, lower
@@ -314,10 +330,14 @@ class NearType(Handle):
     label: ClassVar[str] = "Near"
     tables: ClassVar[tuple[str, ...]] = tuple(Tables.declared)
 
-    def __init__(self, records: Sequence[RecordType], metric: Metric) -> None:
+    def __init__(
+        self, records: Sequence[RecordType], optional: Sequence[bool], metric: Metric
+    ) -> None:
         self.records, self.metric = tuple(records), metric
+        pairs = list(zip(records, optional, strict=True))
+        self.terms = tuple(types.Optional(record) if maybe else record for record, maybe in pairs)
         self._flat = metric.axes == "xy" and not metric.wraps
-        names = "_".join(str(record).replace("#", "_") for record in records)
+        names = "_".join(f"{record}_{maybe:d}".replace("#", "_") for record, maybe in pairs)
         super().__init__(f"{self.label}#{names}")
 
     def table(self, builder: Any, cells: Any, name: str) -> Any:

@@ -18,8 +18,9 @@ from covey.compiler.jit import emit, handles
 from covey.compiler.jit.emit import I64
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.tables import Table
+from covey.compiler.parameters import iterables
 from covey.maths import distributions, logarithms
-from covey.maths.rng import UNORDERED, UNSHUFFLABLE
+from covey.maths.rng import TWO_WEIGHTS, UNORDERED, UNSHUFFLABLE
 from covey.toolchain import templates
 
 _SEQUENCES = types.List | types.BaseTuple | types.Array | types.RangeType
@@ -144,17 +145,75 @@ def _randrange(this: Any, a: Any, b: Any = None) -> Any:
     return result, lambda context, builder, rng, stop, _: lower(context, builder, rng, None, stop)
 
 
+def _listed(rows: Any) -> Any:
+    return [row for row in rows]  # noqa: C416 (Numba's list() takes only its own types.)
+
+
+def _over(call: str, function: Callable[..., Any], items: Any, *others: Any) -> Any:
+    """The plan of `shared(function, items, *others)`. A parameter's rows are listed first."""
+    if not isinstance(items, tuple(iterables.KINDS)):
+        return shared(function, _sequence(call, items), *others)
+    lister = emit.inlined(_listed)
+    listed = emit.signature_of(lister.typingctx, lister, [items]).return_type
+    result, draw = shared(function, listed, *others)
+
+    def lower(context: Any, builder: Any, rng: Any, rows: Any, *rest: Any) -> Any:
+        rows = emit.call(context, builder, lister, [items], [rows])
+        drawn = draw(context, builder, rng, rows, *rest)
+        context.nrt.decref(builder, listed, rows)
+        return drawn
+
+    return result, lower
+
+
+def _sequence(call: str, given: Any) -> Any:
+    kind = emit.present(given)
+    if not (isinstance(kind, _SEQUENCES) or (isinstance(kind, Table) and kind.keys is None)):
+        takes = UNORDERED.format(call)
+        raise refuse(f"{takes}, and this is {emit.spoken(kind)}. Pass list(...) of it.")
+    return given
+
+
+def _if_given(call: str, numbers: Any) -> Any:
+    return types.none if numbers in (None, types.none) else _sequence(call, numbers)
+
+
 def _choice(this: Any, items: Any, weights: Any = None) -> Any:
-    given = [items] if weights in (None, types.none) else [items, weights]
-    for kind in map(emit.present, given):
-        listed = isinstance(kind, Table) and kind.keys is None
-        if not (listed or isinstance(kind, _SEQUENCES)):
-            raise refuse(f"{UNORDERED}, and this is {emit.spoken(kind)}. Pass list(...) of it.")
-    if len(given) == 1:
-        return shared(distributions.choice, items)
-    if not isinstance(weights, types.Optional):
-        return shared(distributions.weighted_choice, items, weights)
-    return shared(_either_choice, items, weights)
+    if _if_given("choice", weights) == types.none:
+        return _over("choice", distributions.choice, items)
+    either = isinstance(weights, types.Optional)
+    return _over(
+        "choice", _either_choice if either else distributions.weighted_choice, items, weights
+    )
+
+
+def _choices(
+    this: Any, population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = None
+) -> Any:
+    weights, totals = _if_given("choices", weights), _if_given("choices", cum_weights)
+    if (cumulative := totals != types.none) and weights != types.none:
+        raise refuse(f"{TWO_WEIGHTS}. Leave one out.")
+    count = k and handles.integer(k, "the k of choices")
+    takes = types.int64, totals if cumulative else weights, types.boolean
+    result, draw = _over("choices", distributions.choices, population, *takes)
+
+    def lower(context: Any, builder: Any, rng: Any, items: Any, *rest: Any) -> Any:
+        wanted = count(context, builder, rest[2]) if count else I64(1)
+        given = rest[cumulative] or context.get_dummy_value()
+        return draw(context, builder, rng, items, wanted, given, cgutils.bool_t(cumulative))
+
+    return result, lower
+
+
+def _sample(this: Any, population: Any, k: Any, *, counts: Any = None) -> Any:
+    count, counts = handles.integer(k, "the k of sample"), _if_given("sample", counts)
+    result, draw = _over("sample", distributions.sample, population, types.int64, counts)
+
+    def lower(context: Any, builder: Any, rng: Any, items: Any, k: Any, given: Any) -> Any:
+        wanted = count(context, builder, k)
+        return draw(context, builder, rng, items, wanted, given or context.get_dummy_value())
+
+    return result, lower
 
 
 def _either_choice(rng: Any, items: Any, weights: Any) -> Any:
@@ -184,6 +243,8 @@ class RngType(handles.Handle):
         "randrange": _randrange,
         "randint": lambda this, a, b: _draw("randint", a, b),
         "choice": _choice,
+        "choices": _choices,
+        "sample": _sample,
         "shuffle": _shuffle,
         "gauss": lambda this, mu=None, sigma=None: _draw("gauss", mu, sigma, defaults=(0.0, 1.0)),
         "lognormvariate": lambda this, mu, sigma: _draw("lognormvariate", mu, sigma),

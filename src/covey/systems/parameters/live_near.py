@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVarTuple, cast
 
 from covey.compiler.bindings import Binding
 from covey.compiler.command_buffer import CommandBuffers
-from covey.compiler.parameters.cells import Metric, copies_of
+from covey.compiler.parameters.cells import ASK_FOR_EMPTY, Metric, copies_of
 from covey.ecs.components.classes import matches
 from covey.ecs.components.packed import Layout, layout_of
 from covey.ecs.query.selector import Selector
@@ -20,8 +20,8 @@ from covey.errors import CoveyTypeError, CoveyValueError, SystemDefinitionError
 from covey.maths.rng import Rng
 from covey.spatial import cell_lists
 from covey.spatial.index import FULL, NOT_A_GRID, UNBOUNDED, LiveIndex, query_for
-from covey.spatial.metric import loop
-from covey.spatial.space import Offset, Space, coordinates, sentence
+from covey.spatial.metric import RADIUS, SHAPE, loop
+from covey.spatial.space import Offset, Space, coordinates, empty_cells, sentence
 from covey.systems.parameters.base import Parameter
 from covey.systems.parameters.near import Near, NearParameter, SearchBinding
 from covey.systems.parameters.space import is_whole, position_of, refuse_stray
@@ -56,9 +56,9 @@ class LiveNear(Near[*Ts]):
         return _Rows(self, [(index.id_in(slot),) for slot in index.find(query)])
 
     def around(
-        self, pos: Any, radius: float, square: bool = False
+        self, pos: Any, radius: float, square: bool = False, diamond: bool = False
     ) -> Collection[tuple[EntityId, Offset, *Ts]]:
-        index, (query, offset) = self._lists, self._search(pos, radius, square)
+        index, (query, offset) = self._lists, self._search(pos, radius, square, diamond)
         slots = index.find(query, self._caller)
         return _Rows(self, [(index.id_in(at), offset(index.offset(at, query))) for at in slots])
 
@@ -74,11 +74,22 @@ class LiveNear(Near[*Ts]):
         """Return whether this cell is in the space and empty. The caller and newborns count."""
         self._check_grid("is_empty")
         self._geometry.depth(z, "is_empty")
-        try:
-            x, y, z = map(operator.index, (x, y, 0 if z is None else z))
-        except TypeError as error:
-            raise CoveyTypeError(f"is_empty takes whole numbers: {error}.") from None
-        return self._is_empty(x, y, z)
+        return self._is_empty(*_cell("is_empty", x, y, 0 if z is None else z))
+
+    def empty_around(
+        self, pos: Any, radius: float, square: bool = False, diamond: bool = False
+    ) -> list[tuple[int, ...]]:
+        """Return the coordinates of each empty cell that `around` would reach, wrapped.
+
+        It costs a look at each cell in reach.
+        """
+        self._check_grid("empty_around")
+        axes, sides, periods, _ = self._geometry
+        centre = _cell("empty_around", *coordinates(pos, axes))
+        query = query_for(*centre, radius, square, diamond)
+        reach = query[RADIUS], query[SHAPE]
+        cells = empty_cells(LiveNear._is_empty, self, sides, periods, centre, *reach)
+        return [cell[: len(axes)] for cell in cells]
 
     def random_empty(self, rng: Rng) -> tuple[int, ...]:
         """Return the coordinates of an empty cell, each as likely; raise `ValueError` if none is.
@@ -133,6 +144,13 @@ class LiveNear(Near[*Ts]):
         return f"<LiveNear of {len(self._lists):,} entities>"
 
 
+def _cell(call: str, x: Any, y: Any, z: Any = 0) -> tuple[int, int, int]:
+    try:
+        return operator.index(x), operator.index(y), operator.index(z)
+    except TypeError as error:
+        raise CoveyTypeError(f"{call} takes whole numbers: {error}.") from None
+
+
 def _position_among(selector: Selector, classes: Iterable[type]) -> Any:
     """The class that gives the position of a new entity with these, if the selector matches it."""
 
@@ -150,12 +168,12 @@ class _Rows(Collection[Any]):
         self._near, self._found = near, found
 
     def __iter__(self) -> Iterator[Any]:
-        near = self._near
-        component, classes = near._store.component, near._selector.terms
+        near, store = self._near, self._near._store
         for row in self._found:
             if near._holds(row[0]):
                 near._seen[row[0]] = None
-                yield *row, *[component(row[0], cls) for cls in classes]  # type: ignore[arg-type]
+                classes: Any = store.shape(row[0]).pick(near._selector)
+                yield *row, *[cls and store.component(row[0], cls) for cls in classes]
 
     def __len__(self) -> int:
         return sum(self._near._holds(row[0]) for row in self._found)
@@ -219,7 +237,7 @@ class _LiveBinding(SearchBinding):
         self._names = names
         on_cells = "around" in names and self._variant.whole and not self._geometry.deep
         close = loop(cell_lists.find_close).address() if on_cells else 0
-        births = "spawn" in names and names & {"is_empty", "random_empty"}
+        births = "spawn" in names and names & ASK_FOR_EMPTY
         add_birth = loop(cell_lists.add_birth).address() if births else 0
         self._functions = [*_functions_for(names), close, add_birth]
 
@@ -228,7 +246,7 @@ class _LiveBinding(SearchBinding):
         having, without, any_of = self._selector.filter
         fits = [
             [[matches(cls, wanted) for cls in classes] for wanted in group]
-            for group in (self.classes, having, without, *any_of)
+            for group in (self._selector.required(), having, without, *any_of)
         ]
         return super().identity(classes), fits
 
@@ -247,7 +265,8 @@ class _LiveBinding(SearchBinding):
     def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.live_near import LiveNearType
 
-        kind = LiveNearType([loop.build.record(cls) for cls in self.classes], self._variant)
+        records = [loop.build.record(cls) for cls in self.classes]
+        kind = LiveNearType(records, self._optional, self._variant)
         kind.keep_current(loop, self.name, at, functools.partial(_position_among, self._selector))
         return loop.handle(self.name, kind, loop.cells(at))
 
@@ -259,6 +278,6 @@ def _functions_for(names: set[str]) -> list[int]:
         (cell_lists.closest_live, "nearest" in names),
         (cell_lists.link, True),
         (cell_lists.follow, True),
-        (cell_lists.occupant, names & {"is_empty", "random_empty"}),
+        (cell_lists.occupant, names & ASK_FOR_EMPTY),
     ]
     return [loop(kernel).address() if called else 0 for kernel, called in wanted]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVarTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVarTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from covey.compiler import threads
 from covey.compiler.bindings import Binding
 from covey.compiler.parameters.cells import CLASSES, LAST_PLACE, Metric
 from covey.ecs.components.packed import layout_of
+from covey.ecs.query.selector import Maybe, Selector, required_form
 from covey.ecs.storage import addresses
 from covey.ecs.storage.bits import Bits
 from covey.errors import ReadOnlyError, SystemDefinitionError
@@ -32,7 +33,7 @@ from covey.systems.parameters.space import (
     position_of,
     refuse_stray,
 )
-from covey.values.hints import EntityId
+from covey.values.hints import EntityId, unwrap
 
 if TYPE_CHECKING:
     from covey.compiler.jit.loop import RowLoop
@@ -45,7 +46,8 @@ class Near(Generic[*Ts]):
 
     It holds the entities that have all those packed components, as they were when the system
     began. The first class gives the position, from its fields `x` and `y`, and `z` in a `Space`
-    with three sides. Each run of the system copies and indexes them all.
+    with three sides. A later class may be written `T | None`, and is then None where it is absent.
+    Each run of the system copies and indexes them all.
     """
 
     __slots__ = ("_caller", "_geometry", "_index", "_rows", "_whole")
@@ -66,13 +68,14 @@ class Near(Generic[*Ts]):
         return tuple(map(self._rows.__getitem__, places.tolist()))
 
     def around(
-        self, pos: Any, radius: float, square: bool = False
+        self, pos: Any, radius: float, square: bool = False, diamond: bool = False
     ) -> Collection[tuple[EntityId, Offset, *Ts]]:
         """Give `(id, offset, *components)` for each other entity within `radius` of a position.
 
         With `square`, no axis may differ by more than `radius`: on a grid, the Moore neighbourhood.
+        With `diamond`, the axes' differences add up to no more: the von Neumann neighbourhood.
         """
-        index, (query, offset) = self._index, self._search(pos, radius, square)
+        index, (query, offset) = self._index, self._search(pos, radius, square, diamond)
         rows = ((self._rows[place], place) for place in index.find(query).tolist())
         others: list[Any] = [
             (row[0], offset(index.offset(place, query)), *row[1:])
@@ -88,11 +91,11 @@ class Near(Generic[*Ts]):
         """
         return self._index.nearest(x, y, radius, self._caller, self._geometry.depth(z, "nearest"))
 
-    def _search(self, pos: Any, radius: float, square: bool) -> tuple[Any, Callable[..., Offset]]:
+    def _search(self, pos: Any, radius: float, *shape: bool) -> tuple[Any, Callable[..., Offset]]:
         """The query of an `around`, and what makes its offsets."""
         x, y, z, *_ = centre = [*coordinates(pos, self._geometry.axes), 0]
         whole = self._whole and all(isinstance(value, int | np.integer) for value in centre)
-        return query_for(x, y, z, radius, square), _whole_offset if whole else _offset
+        return query_for(x, y, z, radius, *shape), _whole_offset if whole else _offset
 
     def __repr__(self) -> str:
         return f"<Near of {self._index.count:,} entities>"
@@ -113,7 +116,11 @@ class NearParameter(Parameter):
     @classmethod
     def read(cls, hint: Hint) -> tuple[Any, ...]:
         kind = getattr(cls.annotation, "__name__", "")
-        for place, named in enumerate(hint.held()):
+        terms = []
+        for place, written in enumerate(hint.held()):
+            named, _, optional = (
+                (written.cls, (), True) if isinstance(written, Maybe) else unwrap(written)
+            )
             layout = layout_of(named) if isinstance(named, type) else None
             name = getattr(named, "__name__", named)
             if layout is None:
@@ -124,7 +131,16 @@ class NearParameter(Parameter):
                     f"the first class of {kind} gives the position, "
                     f"and {name} has no fields x and y."
                 )
-        return hint.args
+            if place == 0 and optional:
+                raise SystemDefinitionError(
+                    f"the first class of {kind} gives the position, so it cannot be optional. "
+                    f"Write {name}."
+                )
+            terms.append(Maybe(named) if optional else named)
+        return tuple(terms)
+
+    def objection(self) -> None:
+        return None
 
     def geometry(self) -> Geometry:
         """That of a run which is about to begin."""
@@ -150,14 +166,16 @@ class _Rows(dict[int, Any]):
     def __init__(self, neighbourhood: Neighbourhood) -> None:
         self._order, self._ids = neighbourhood.index.order, neighbourhood.index.ids
         self._columns = [
-            (_freezer(cls), records)
-            for cls, records in zip(neighbourhood.classes, neighbourhood.records, strict=True)
+            (_freezer(cls), records, neighbourhood.holders(number))
+            for number, (cls, records) in enumerate(
+                zip(neighbourhood.classes, neighbourhood.records, strict=True)
+            )
         ]
 
     def __missing__(self, place: int) -> tuple[Any, ...]:
         row: list[object] = [self._ids.item(self._order.item(place))]
-        for freeze, records in self._columns:
-            row.append(freeze(records, place))
+        for freeze, records, holders in self._columns:
+            row.append(freeze(records, place) if holders is None or holders[place] else None)
         self[place] = found = tuple(row)
         return found
 
@@ -203,7 +221,8 @@ class SearchBinding(SpaceBinding):
     """What the bindings of `Near` and `LiveNear` share."""
 
     def __init__(self, parameter: Parameter) -> None:
-        super().__init__(parameter, parameter.classes)
+        super().__init__(parameter, cast(list[type], list(map(required_form, parameter.classes))))
+        self._optional = [isinstance(term, Maybe) for term in parameter.classes]
         self._parameter, self._store = parameter, parameter.context.store
         self._selector = parameter.selector
         self._names: set[str] = set()
@@ -213,6 +232,9 @@ class SearchBinding(SpaceBinding):
         wraps = min(geometry.periods) < math.inf
         return Metric(geometry.axes, wraps, is_whole(position_of(self._parameter), geometry))
 
+    def identity(self, classes: list[type]) -> object:
+        return super().identity(classes), self._optional
+
     def is_known(self) -> bool:
         return Space in self._resources.values or not has_depth(position_of(self._parameter))
 
@@ -221,8 +243,9 @@ class SearchBinding(SpaceBinding):
         store = self._store
         cells = [index, addresses.of_mask(store, self._selector), addresses.of_ids(store), *own]
         cells += [0] * (CLASSES - len(cells))
-        for cls, records in zip(self.classes, copies, strict=True):
-            cells += records, *addresses.of_pool(store, cls)
+        for cls, optional, records in zip(self.classes, self._optional, copies, strict=True):
+            holders = addresses.of_mask(store, Selector((cls,))) if optional else 0
+            cells += records, *addresses.of_pool(store, cls), holders
         return cells
 
 
@@ -312,7 +335,8 @@ class NearBinding(SearchBinding):
         from covey.compiler.parameters.near import NearType
 
         records = [loop.build.record(cls, READ_ONLY) for cls in self.classes]
-        return loop.handle(self.name, NearType(records, self._variant), f"load(header, {at})")
+        kind = NearType(records, self._optional, self._variant)
+        return loop.handle(self.name, kind, f"load(header, {at})")
 
 
 def functions_for(names: set[str], geometry: Geometry) -> list[int]:
