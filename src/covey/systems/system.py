@@ -72,7 +72,11 @@ class System:
         )
         self._confined = options is not None and not any(
             isinstance(each, CommandsParameter)
-            or (each.selects and own is not None and any(map(own.watches, each.classes)))
+            or (
+                each.selects
+                and own is not None
+                and any(own.watches(required_form(t)) for t in each.classes)
+            )
             for each in self.signature.parameters
         )
         """Whether it can write to no watched row but the one whose turn it is."""
