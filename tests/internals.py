@@ -42,7 +42,7 @@ _WHERE = {
     "covey.ecs.storage.slots": "GENERATION LAST_GENERATION",
     "covey.ecs.storage.tables": "Tables",
     "covey.errors": (
-        "ClusterError CompileError CoveyError DivergenceError ResultsError UsageError"
+        "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError UsageError"
     ),
     "covey.host": "bundle code_cache environment progress stopwatch",
     "covey.host.environment": "cache_folder",
@@ -60,6 +60,7 @@ _WHERE = {
     "covey.kit.collision.table": "ColliderTable ENTITIES WALL",
     "covey.kit.collision.tiles": "TileGrid TileShape Tiles",
     "covey.kit.drawing": "draw_list surface_cache",
+    "covey.kit.drawing.software": "RASTERISE",
     "covey.kit.following": "Sine",
     "covey.maths.logarithms": "exact_exp exact_log log1p_less",
     "covey.persist": "files recording tables",
@@ -79,10 +80,10 @@ _WHERE = {
     "covey.systems.when_hot": "marking",
     "covey.toolchain": "cache loops require",
     "covey.toolchain.loops": "Loop forced",
+    "covey.values.bytecode": "moves_any_but",
     "covey.values.fields": "ClassFields field_type",
     "covey.values.parsing": "UnfitTextError guess parse",
     "covey.world": "internals",
-    "covey.values.bytecode": "moves_any_but",
 }
 _FOUND = {
     entry.partition(":")[0]: (module, entry.rpartition(":")[2])

@@ -28,7 +28,8 @@ def test_the_view_keeps_within_its_bounds_and_is_centred_on_small_ones():
 
 @pytest.mark.parametrize("rate", [20, 60, 240])
 def test_smoothing_is_the_same_at_any_frame_rate(rate):
-    world, camera = following(100, 0, smoothing=0.25)
+    world, camera = following(0, 0, smoothing=0.25)
+    camera.follow[Position].x = 100
     for _ in range(rate // 4):
         world.step(1 / rate)
     assert camera.x == pytest.approx(100 * (1 - 1 / math.e), abs=0.1)

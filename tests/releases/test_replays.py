@@ -91,6 +91,11 @@ def checksum_then(world, stem, *gained):
                 child.remove(cls)
         if contacts := world.resources.get(kit.Contacts):
             del contacts._began
+        if camera := world.resources.get(kit.Camera):
+            assert vars(camera).pop("offset") == (0, 0)
+        for entity in world.query(Entity):
+            for text in entity.all(kit.Text):
+                assert vars(text).pop("align") == "left"
     return checksum(world)
 
 

@@ -100,8 +100,8 @@ class Display:
         was_full, self._mode = self._mode[0], (self._window.fullscreen, self._window.vsync)
         if not was_full:
             self._windowed_size = pygame.display.get_window_size()
-        # Full screen is at the desktop's own size, so that the monitor keeps its mode.
-        size = pygame.display.get_desktop_sizes()[0] if self._mode[0] else self._windowed_size
+        # With no size, full screen keeps the mode of the monitor that the window is on.
+        size = (0, 0) if self._mode[0] else self._windowed_size
         try:
             pygame.display.set_mode(size, self._flags, vsync=int(self._mode[1]))
         except pygame.error:  # Not every driver has vsync.

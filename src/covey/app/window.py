@@ -25,7 +25,7 @@ class Window:
     `background` is any colour that pygame knows. `fps` caps the frame rate; 0 lifts the cap.
     `smooth=False` keeps pixels sharp when the canvas is enlarged; None follows `kit.add_drawing`.
     `gui` is given each of pygame's events first. It returns None to let it pass, or the events for
-    the world that take its place.
+    the world that take its place. `gpu` has the kit draw packed sprites by OpenGL.
     """
 
     title: str = "Covey"
@@ -36,6 +36,7 @@ class Window:
     vsync: Transient[bool] = False
     smooth: Transient[bool | None] = None
     gui: Transient[Callable[[Any], Iterable[object] | None] | None] = None
+    gpu: Transient[bool] = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.title, str):

@@ -16,8 +16,9 @@ from covey.kit.collision import (
     overlapping,
     raycast,
 )
-from covey.kit.drawing.assets import Assets, Sheet
-from covey.kit.drawing.install import add_drawing
+from covey.kit.drawing.assets import Assets, Sheet, image_id
+from covey.kit.drawing.install import add_drawing, draw
+from covey.kit.drawing.packed_sprite import PackedSprite
 from covey.kit.drawing.pictures import AnimationEnded, Shape, Sprite, Text
 from covey.kit.drawing.renderable import Death, Pose, Renderable
 from covey.kit.input.actions import Actions, Pressed, Released, add_input
@@ -55,6 +56,7 @@ __all__ = [
     "Music",
     "Offset",
     "OneWay",
+    "PackedSprite",
     "ParentScale",
     "Play",
     "Pose",
@@ -85,6 +87,8 @@ __all__ = [
     "add_motion",
     "add_pointer",
     "add_sound",
+    "draw",
+    "image_id",
     "load_map",
     "overlapping",
     "raycast",

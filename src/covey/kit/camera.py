@@ -17,7 +17,9 @@ class Camera:
     """Shows the world's point `(x, y)` at the canvas's point `anchor`, enlarged by `zoom`.
 
     By default world and canvas coordinates are the same. With `follow`, each step moves `(x, y)`
-    to that entity. It is ordinary state, which saves hold.
+    to that entity; a camera that is still at (0, 0) starts on the first that it follows. `offset`
+    shifts the picture by that many pixels, as for a shake, whatever the smoothing and the bounds.
+    It is ordinary state, which saves hold.
     """
 
     x: float = 0.0
@@ -25,8 +27,9 @@ class Camera:
     zoom: float = 1.0
     anchor: tuple[float, float] = (0.0, 0.0)
     follow: Entity | None = None
+    offset: tuple[float, float] = (0.0, 0.0)
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:
         if name == "zoom" and not 0 < value < math.inf:  # type: ignore[operator]
             raise CoveyValueError(f"A Camera's zoom must be more than 0 and finite, not {value!r}.")
         if name == "follow" and not (value is None or isinstance(value, Entity)):
@@ -34,15 +37,21 @@ class Camera:
                 f"A Camera follows an Entity or None, not {value!r}. "
                 "world.find(name) and world.entity(id) give one."
             )
+        if name == "offset" and not is_point(value):
+            raise CoveyTypeError(f"A Camera's offset is two numbers, (x, y), not {value!r}.")
+        if name == "follow" and value is not None and self.follow is None and self.x == self.y == 0:
+            self.x, self.y = drawn_at(value) or (self.x, self.y)
         object.__setattr__(self, name, value)
 
     def to_canvas(self, x: float, y: float) -> tuple[float, float]:
         """Return where a point of the world is drawn."""
-        return (x - self.x) * self.zoom + self.anchor[0], (y - self.y) * self.zoom + self.anchor[1]
+        left, top = self.anchor[0] + self.offset[0], self.anchor[1] + self.offset[1]
+        return (x - self.x) * self.zoom + left, (y - self.y) * self.zoom + top
 
     def to_world(self, x: float, y: float) -> tuple[float, float]:
         """Return the point of the world that lies under a point of the canvas."""
-        return (x - self.anchor[0]) / self.zoom + self.x, (y - self.anchor[1]) / self.zoom + self.y
+        left, top = self.anchor[0] + self.offset[0], self.anchor[1] + self.offset[1]
+        return (x - left) / self.zoom + self.x, (y - top) / self.zoom + self.y
 
 
 @dataclass
@@ -68,6 +77,14 @@ class CameraRig:
                 f"A CameraRig's bounds are a tuple (left, top, right, bottom), not {value!r}."
             )
         object.__setattr__(self, name, value)
+
+
+def is_point(value: Any) -> bool:
+    try:
+        x, y = value
+    except (TypeError, ValueError):
+        return False
+    return isinstance(x, (float, int, Real)) and isinstance(y, (float, int, Real))
 
 
 def _is_box(start: tuple[float, ...], rest: object) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +79,22 @@ SLIVER = 4
 _GRID = "For frames in a grid, give kit.Sheet(image, width, height) as the source."
 
 
+_ASKED: dict[int, str] = {}
+"""The names that `image_id` has been given. Only errors read it."""
+
+
+def image_id(name: str) -> int:
+    """Return the number by which a `PackedSprite` names an image of `assets.add`.
+
+    It depends on the name alone, so it can be a module's constant, and saves keep their meaning.
+    """
+    if not isinstance(name, str):
+        raise CoveyTypeError(f"image_id() takes the name given to assets.add(), not {name!r}.")
+    number = zlib.crc32(name.encode(errors="surrogatepass"))
+    _ASKED[number] = name
+    return number
+
+
 class Strip(NamedTuple):
     """A loaded image: its frames, all of one size, and how they play."""
 
@@ -109,6 +126,8 @@ class Assets:
         self._edition = 0
         """Goes up whenever a name that has been drawn gets another meaning."""
         self._entries: dict[str, _Entry] = {}
+        self._names: dict[int, str] = {}
+        """Those of the entries, by `image_id`."""
         self._strips: dict[str, Strip] = {}
         self._maps = MapFiles(self._folder)
         self._fonts: dict[tuple[str, int], Font] = {}
@@ -139,6 +158,8 @@ class Assets:
             raise CoveyValueError(f'frames for "{name}" must be 1 or more, not {frames!r}.')
         if not isinstance(fps, int | float) or not 0 <= fps < math.inf:
             raise CoveyValueError(f'fps for "{name}" must be a number from 0 up, not {fps!r}.')
+        if (other := self._names.setdefault(image_id(name), name)) != name:
+            raise CoveyValueError(f'"{name}" has the same image_id as "{other}". Rename either.')
         played_once = self._plays_once(name)
         self._entries[name] = _Entry(source, frames, fps, loop, numbers)
         if self._plays_once(name) and not played_once:
@@ -170,6 +191,19 @@ class Assets:
                 pygame.register_quit(self._fonts.clear)  # A font does not outlive pygame.quit().
             self._fonts[name, size] = font
         return self._fonts[name, size]
+
+    def _name_of(self, number: int) -> str:
+        if number in self._names:
+            return self._names[number]
+        if (name := _ASKED.get(number)) is None:
+            raise CoveyValueError(
+                f"No name given to assets.add() has the image_id {number}. "
+                'Write PackedSprite(kit.image_id("name")).'
+            )
+        raise CoveyValueError(
+            f'There is no image "{name}".{suggest(name, list(self._entries))} '
+            f'A packed sprite shows only what is named with assets.add("{name}", ...).'
+        )
 
     def _plays_once(self, name: str) -> bool:
         entry = self._entries.get(name)

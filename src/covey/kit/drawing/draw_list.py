@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from covey import CoveyError, Entity, World
 from covey.errors import CoveyTypeError
-from covey.kit.drawing.looks import Extent
-from covey.kit.drawing.renderable import Renderable, Stamp, report_edits, stamp_of
+from covey.kit.drawing.looks import Extent, ImageLook, parsed
+from covey.kit.drawing.renderable import Renderable, Stamp, mutable_values, report_edits, stamp_of
 from covey.kit.drawing.surface_cache import Numbers, SurfaceCache
 from covey.world import internals
 
@@ -28,10 +28,10 @@ class Columns(NamedTuple):
 
     layer: Numbers
     visible: Numbers
+    screen: Numbers
     offset_x: Numbers
     offset_y: Numbers
     upright: Numbers
-    screen: Numbers
     died: Numbers
     death_rate: Numbers
     """The share of the death animation that plays in a second; 0 for the living."""
@@ -45,6 +45,8 @@ class Columns(NamedTuple):
     centre_y: Numbers
     """From the anchor to the centre, in widths and heights."""
     opacity: Numbers
+    tint: Numbers
+    """0xRRGGBBAA with its bits inverted, so that 0 is none."""
     started: Numbers
     frames: Numbers
     fps: Numbers
@@ -80,6 +82,8 @@ class DrawList:
         self._free: list[int] = []
         self._row_of: dict[int, int] = {}
         self._rows_of_entity: dict[int, list[int]] = {}
+        self._mutable: dict[int, list[tuple[Any, Any, object]]] = {}
+        """By row: each value that can change in place, what reads it, and what that last gave."""
         self._unsorted = self._unarranged = True
 
     def update(self) -> None:
@@ -98,13 +102,17 @@ class DrawList:
             self._take_over_rows()
         self._restored = False
         # All leave before any arrives, because a renderable may have moved between two of them.
-        for id in self._changed:
-            self._drop(id)
+        for owner in self._changed:
+            self._drop(owner)
         # Each is struck off once it is done, so that one that raises is tried in the next frame.
-        for id, entity in list(self._changed.items()):
+        for owner, entity in list(self._changed.items()):
             if entity.alive:
                 self._enrol(entity)
-            del self._changed[id]
+            del self._changed[owner]
+        for row, values in self._mutable.items():
+            for value, read, before in values:
+                if read(value) != before:
+                    self._edits.add(id(self.renderables[row]))
         for key in list(self._edits):
             if key in self._row_of:
                 self._write(self._row_of[key])
@@ -166,6 +174,7 @@ class DrawList:
             del self._row_of[id(self.renderables[row])]
             self.renderables[row] = None
             self._table[row, 1] = 0
+            self._mutable.pop(row, None)
             self._free.append(row)
             self._unsorted = True
 
@@ -194,9 +203,13 @@ class DrawList:
         renderable = self.renderables[row]
         try:
             numbers = self._describe(renderable)
-            if self._table.item(row, 0) != numbers[0] or self._table.item(row, 1) != numbers[1]:
+            item = self._table.item
+            if (item(row, 0), item(row, 1), item(row, 2)) != numbers[:3]:
                 self._unsorted = True
             self._table[row] = numbers
+            self._mutable.pop(row, None)
+            if values := mutable_values(renderable):
+                self._mutable[row] = [(value, read, read(value)) for value, read in values]
         except Exception as error:
             where = f"the {type(renderable).__name__} of {renderable.entity}"
             if isinstance(error, TypeError | ValueError) and not isinstance(error, CoveyError):
@@ -207,6 +220,10 @@ class DrawList:
 
     def _describe(self, it: Renderable) -> tuple[float, ...]:
         stamp = stamp_of(it) if it.visible else None
+        tint = 0
+        if stamp and isinstance(look := stamp.look, ImageLook) and look.tint is not None:
+            tint = int(parsed(look.tint)) ^ 0xFFFFFFFF
+            stamp = Stamp(ImageLook(look.name), *stamp[1:])
         (first, extent), stamp = (self._cache.admit(stamp), stamp) if stamp else _NO_PICTURE
         offset_x, offset_y = it.offset
         anchor_x, anchor_y = stamp.anchor
@@ -214,24 +231,25 @@ class DrawList:
         if it.died is not None and (death := it.death) is not None:
             dying = it.died, 1 / death.seconds, death.fade, death.grow - 1
         return (
-            *(it.layer + 0, bool(it.visible), offset_x + 0, offset_y + 0, it.upright, it.screen),
+            *(it.layer + 0, bool(it.visible), it.screen, offset_x + 0, offset_y + 0, it.upright),
             *dying,
             *(first, -extent.width if stamp.flip else extent.width, extent.height),
-            *(0.5 - anchor_x, 0.5 - anchor_y, stamp.opacity + 0),
+            *(0.5 - anchor_x, 0.5 - anchor_y, stamp.opacity + 0, tint),
             *(stamp.started, extent.frames, extent.fps, extent.loop),
         )
 
     def _sort(self) -> None:
         rows = np.flatnonzero(self._table[:, 1])
         ids, places = self._owners[rows].T
-        order = np.lexsort((places, ids, self._table[rows, 0]))
+        order = np.lexsort((places, ids, self._table[rows, 2], self._table[rows, 0]))
         self.rows: NDArray[np.intp] = rows[order]
         self.ids: NDArray[np.int64] = ids[order]
         self._unsorted, self._unarranged = False, True
 
     def sort_by(self, depths: Numbers) -> None:
         """Order each layer by these, which are in the present order. Ties go as they always do."""
-        order = np.lexsort((self._owners[self.rows, 1], self.ids, depths, self.columns.layer))
+        it = self.columns
+        order = np.lexsort((self._owners[self.rows, 1], self.ids, depths, it.screen, it.layer))
         if (order[1:] < order[:-1]).any():
             self.rows, self.ids, self._unarranged = self.rows[order], self.ids[order], True
             self._arrange()

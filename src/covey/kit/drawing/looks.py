@@ -23,6 +23,8 @@ Size: TypeAlias = tuple[int, int]
 FINE = 4
 """A round shape is drawn this many times too large, then shrunk, for a smooth edge."""
 LARGEST_FINE = 200_000  # pixels
+ALIGNS = ("left", "centre", "right")
+"""In the order of pygame's numbers for them."""
 
 
 class Extent(NamedTuple):
@@ -44,21 +46,18 @@ class Look(Protocol):
 class ImageLook(NamedTuple):
     name: str
     tint: Colour | None = None
+    first: int = 0
+    """The frame that it begins with."""
 
     def measure(self, assets: Assets) -> Extent:
         frames, fps, loop = assets._strip(self.name)
         if self.tint is not None:
-            _parsed(self.tint)
+            parsed(self.tint)
         return Extent(*frames[0].size, len(frames), fps, loop)
 
     def paint(self, assets: Assets, frame: int, size: Size, part: Rect) -> Surface:
-        import pygame
-
-        surface = _resized(assets.image(self.name, frame), size, part, assets.smooth)
-        if self.tint is not None:
-            surface = surface.copy()
-            surface.fill(_parsed(self.tint), special_flags=pygame.BLEND_RGBA_MULT)
-        return surface
+        surface = _resized(assets.image(self.name, self.first + frame), size, part, assets.smooth)
+        return surface if self.tint is None else tinted(surface, tuple(parsed(self.tint)))
 
 
 class TextLook(NamedTuple):
@@ -66,6 +65,7 @@ class TextLook(NamedTuple):
     font: str
     size: int
     colour: Colour
+    align: str
 
     def measure(self, assets: Assets) -> Extent:
         return Extent(*self._written(assets).size)
@@ -78,7 +78,11 @@ class TextLook(NamedTuple):
         text = self.text.replace("\0", "").encode(errors="replace").decode()
         # pygame refuses text that has characters but no width.
         lines = [line if font.size(line)[0] else "" for line in text.split("\n")]
-        return font.render("\n".join(lines) if any(lines) else "", True, _parsed(self.colour))
+        before, font.align = font.align, ALIGNS.index(self.align)  # The font is shared.
+        try:
+            return font.render("\n".join(lines) if any(lines) else "", True, parsed(self.colour))
+        finally:
+            font.align = before
 
 
 class ShapeLook(NamedTuple):
@@ -92,13 +96,13 @@ class ShapeLook(NamedTuple):
     def measure(self, assets: Assets) -> Extent:
         if self.kind not in ("box", "circle"):
             raise CoveyValueError(f'A Shape\'s kind is "box" or "circle", not {self.kind!r}.')
-        _parsed(self.colour)
+        parsed(self.colour)
         return Extent(max(self.width, 0.0), max(self.height, 0.0))
 
     def paint(self, assets: Assets, frame: int, size: Size, part: Rect) -> Surface:
         import pygame
 
-        colour = _parsed(self.colour)
+        colour = parsed(self.colour)
         curved = self.kind == "circle" or self.corner > 0
         fine = FINE if curved and assets.smooth and size[0] * size[1] <= LARGEST_FINE else 1
         surface = pygame.Surface((part.width * fine, part.height * fine), pygame.SRCALPHA, 32)
@@ -120,7 +124,7 @@ def hashable(colour: Colour | Sequence[int]) -> Colour:
     return tuple(colour)
 
 
-def _parsed(colour: Colour) -> Color:
+def parsed(colour: Colour) -> Color:
     import pygame
 
     try:
@@ -141,11 +145,35 @@ def scaled_smoothly(surface: Surface, size: Size) -> Surface:
     if pygame.surfarray.pixels_alpha(surface).min() == 255:
         return pygame.transform.smoothscale(surface, size)
     # A copy, because premul_alpha misreads a subsurface.
-    scaled = pygame.transform.smoothscale(surface.copy().premul_alpha(), size)
-    colours, alpha = pygame.surfarray.pixels3d(scaled), pygame.surfarray.pixels_alpha(scaled)
+    return unpremultiply(pygame.transform.smoothscale(surface.copy().premul_alpha(), size))
+
+
+def unpremultiply(surface: Surface) -> Surface:
+    """Divide a surface's colours by its alpha, in place, and return it."""
+    import pygame
+
+    colours, alpha = pygame.surfarray.pixels3d(surface), pygame.surfarray.pixels_alpha(surface)
     partly = (alpha > 0) & (alpha < 255)
     colours[partly] = np.minimum(colours[partly] * (255.0 / alpha[partly])[:, None], 255)
-    return scaled
+    return surface
+
+
+def tinted(surface: Surface, rgba: tuple[int, ...]) -> Surface:
+    """Return a copy with its channels multiplied."""
+    import pygame
+
+    copy = surface.copy() if rgba[3] == 255 else with_alpha(surface)
+    copy.fill(rgba, None, pygame.BLEND_RGBA_MULT)
+    return copy
+
+
+def with_alpha(surface: Surface) -> Surface:
+    """Return a copy that has an alpha channel."""
+    import pygame
+
+    copy = pygame.Surface(surface.size, pygame.SRCALPHA, 32)
+    copy.blit(surface, (0, 0))
+    return copy
 
 
 def _resized(surface: Surface, size: Size, part: Rect, smooth: bool) -> Surface:

@@ -1,151 +1,37 @@
-"""Drawing a frame."""
+"""Drawing a frame: renderables and packed sprites, in one order.
+
+Renderables that say which picture they are go to `Surface.fblits` in runs. For each of the others,
+`draw` is called in its place in the order. Packed sprites go to the `Crowd`, in runs between those.
+"""
 
 from __future__ import annotations
 
-import math
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from covey import Entity, World
+from covey import World
 from covey.errors import require_pygame_ce
-from covey.kit.camera import Camera, camera_of, drawn_at
+from covey.kit.camera import Camera
 from covey.kit.drawing import surface_cache
+from covey.kit.drawing.crowd import Crowd
 from covey.kit.drawing.draw_list import DrawList
+from covey.kit.drawing.instances import CELLS, Instances
+from covey.kit.drawing.looks import tinted
+from covey.kit.drawing.packed_sprite import PackedSprite
+from covey.kit.drawing.placing import Placer, Poses, turned_by
 from covey.kit.drawing.renderable import Pose, Renderable, stamp_of
 from covey.kit.drawing.surface_cache import LARGEST_BATCHED, SHADES, SurfaceCache
-from covey.kit.pose import Moved, Offset, ParentScale, Position, Rotation, Scale
+from covey.world import internals
 
 if TYPE_CHECKING:
     from pygame import Surface
 
-# Where on the canvas every renderable is in this frame, worked out on arrays.
-
-
-class Poses(NamedTuple):
-    """The fields of `Pose`: each an array in drawing order, or one float that holds for all."""
-
-    x: Any
-    y: Any
-    angle: Any
-    scale_x: Any
-    scale_y: Any
-    dying: Any
-
-
-class _Reader:
-    """Reads one packed class for a list of entities, some of which may lack it."""
-
-    def __init__(self, world: World, cls: type, *having: type, **defaults: float) -> None:
-        self._query = world.query(Entity, cls).having(Renderable, *having)
-        self._defaults = defaults
-        self._wanted = self._ids = np.zeros(0, np.int64)
-        self._places = np.zeros(0, np.intp)
-        self._in_step = False
-
-    def read(self, wanted: NDArray[np.int64]) -> list[Any]:
-        if not len(self._query):
-            return list(self._defaults.values())
-        with self._query.arrays() as (ids, values):
-            if wanted is not self._wanted or not np.array_equal(ids, self._ids):
-                order = np.argsort(ids, kind="stable")
-                places = order.take(np.searchsorted(ids[order], wanted), mode="clip")
-                self._places = np.where(ids[places] == wanted, places, len(ids))
-                self._wanted, self._ids = wanted, ids
-                self._in_step = np.array_equal(wanted, ids)
-            if self._in_step:
-                return [values[name].copy() for name in self._defaults]
-            return [
-                np.append(values[name], default).take(self._places)
-                for name, default in self._defaults.items()
-            ]
-
-
-class Placer:
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._position = _Reader(world, Position, x=0.0, y=0.0)
-        self._moved = _Reader(world, Moved, x=0.0, y=0.0, angle=0.0)
-        self._rotation = _Reader(world, Rotation, angle=0.0)
-        self._scale = _Reader(world, Scale, x=1.0, y=1.0)
-        self._inherited = _Reader(world, ParentScale, Offset, x=1.0, y=1.0)
-
-    def heights(self, draw_list: DrawList) -> Any:
-        """Return the y in the world at which each renderable's entity is drawn."""
-        y, moved = self._position.read(draw_list.ids)[1], self._moved.read(draw_list.ids)[1]
-        return y - moved * (1.0 - self._world.time.alpha)
-
-    def _scales(self, draw_list: DrawList) -> list[Any]:
-        own, inherited = self._scale.read(draw_list.ids), self._inherited.read(draw_list.ids)
-        scales = []
-        for mine, parents in zip(own, inherited, strict=True):
-            # Most children's is 1, and one float for all is quicker to draw by than an array.
-            scale = mine if np.ndim(parents) and (parents == 1).all() else mine * parents
-            if np.ndim(scale):
-                scale = np.where(draw_list.columns.upright, abs(scale), scale)
-            scales.append(scale)
-        return scales
-
-    def place(self, draw_list: DrawList) -> Poses:
-        it, in_use, time = draw_list.columns, draw_list.in_use, self._world.time
-        x, y = self._position.read(draw_list.ids)
-        moved_x, moved_y, turned = self._moved.read(draw_list.ids)
-        (angle,) = self._rotation.read(draw_list.ids)
-        scale_x, scale_y = self._scales(draw_list)
-
-        back = 1.0 - time.alpha
-        x, y = x - moved_x * back, y - moved_y * back
-        if np.ndim(angle):
-            angle = np.where(it.upright, 0.0, angle - turned * back)
-        if in_use.offset_x or in_use.offset_y:
-            dx, dy = turned_by(angle, it.offset_x * scale_x, it.offset_y * scale_y)
-            x, y = x + dx, y + dy
-
-        camera = camera_of(self._world)
-        zoom: Any = camera.zoom
-        # The view moves by whole pixels, or still things would each round in a frame of their own.
-        seen_x = x * zoom - _whole(camera.x * zoom) + camera.anchor[0]
-        seen_y = y * zoom - _whole(camera.y * zoom) + camera.anchor[1]
-        if steadied := _steadied(camera, draw_list.ids):
-            seen_x, seen_y = seen_x + steadied[0], seen_y + steadied[1]
-        if in_use.screen:
-            seen_x, seen_y = np.where(it.screen, x, seen_x), np.where(it.screen, y, seen_y)
-            zoom = zoom if zoom == 1 else np.where(it.screen, 1.0, zoom)
-
-        dying: Any = 0.0
-        if in_use.death_rate:
-            dying = np.clip((time.elapsed - it.died) * it.death_rate, 0.0, 1.0)
-            zoom = zoom * (1.0 + it.growth * dying)
-        return Poses(seen_x, seen_y, angle, scale_x * zoom, scale_y * zoom, dying)
-
-
-def _whole(pixels: float) -> float:
-    return math.floor(pixels + 0.5) if math.isfinite(pixels) else pixels
-
-
-def _steadied(camera: Camera, ids: NDArray[np.int64]) -> list[Any]:
-    """Return what puts the followed entity, with its parts, on whole pixels as the view is."""
-    if camera.follow is None or (place := drawn_at(camera.follow)) is None:
-        return []
-    family = [camera.follow]
-    for member in family:
-        family += member.children
-    among = np.isin(ids, [member.id for member in family])
-    return [among * (_whole(at * camera.zoom) - at * camera.zoom) for at in place]
-
-
-def turned_by(angle: Any, x: Any, y: Any) -> tuple[Any, Any]:
-    if not np.ndim(angle):  # Nothing has a Rotation.
-        return x, y
-    cos, sin = np.cos(angle), np.sin(angle)
-    return x * cos - y * sin, x * sin + y * cos
-
-
-# The one render system. It knows only `Renderable`.
-# Those that say which picture they are go to `Surface.fblits` in runs. For each of the others,
-# `draw` is called in its place in the order.
+_NO_INSTANCES = Instances(np.zeros((0, CELLS), np.float32), np.zeros(0, np.complex64))
+_WHITE = 0xFFFFFFFF
 
 
 class _Batch(NamedTuple):
@@ -161,6 +47,7 @@ class _Chosen(NamedTuple):
     """The surface for each key of a frame, kept because the next frame's are often the same."""
 
     keys: NDArray[np.int64]
+    tints: Any
     era: int
     surfaces: list[Surface]
     half_width: Any
@@ -168,40 +55,91 @@ class _Chosen(NamedTuple):
 
 
 class Painter:
-    def __init__(self, world: World, cache: SurfaceCache, sorted_by_y: list[float]) -> None:
-        import pygame
+    """A transient resource. Its parts are made at first use: a world never drawn has no hooks."""
 
-        require_pygame_ce(pygame, "Drawing")
+    __added_by__ = "kit.add_drawing(world)"
+
+    def __init__(self, world: World, cache: SurfaceCache, sorted_by_y: list[float]) -> None:
         self._world = world
         self._cache = cache
         self._sorted_by_y = sorted_by_y
-        self._draw_list = DrawList(world, cache)
-        self._placer = Placer(world)
-        self._chosen = self._choose(np.zeros(0, np.int64))
+        self._tinted: dict[tuple[Surface, int], Surface] = {}
+        self._chosen = self._choose(np.zeros(0, np.int64), 0.0)
 
-    def paint(self, canvas: Surface) -> None:
-        draw_list = self._draw_list
-        draw_list.update()
-        if not len(draw_list.rows):
-            return
+    @cached_property
+    def _draw_list(self) -> DrawList:
+        import pygame
+
+        require_pygame_ce(pygame, "Drawing")
+        return DrawList(self._world, self._cache)
+
+    @cached_property
+    def _placer(self) -> Placer:
+        return Placer(self._world)
+
+    @cached_property
+    def _crowd(self) -> Crowd:
+        return Crowd(self._world, self._cache, self._sorted_by_y)
+
+    def paint(self, canvas: Surface, camera: Camera, layers: list[float] | None = None) -> None:
+        self._draw_list.update()
+        crowd, drawn = _NO_INSTANCES, 0
         with np.errstate(all="ignore"):  # What is at NaN or infinity is simply not in view.
+            if PackedSprite in internals(self._world).store.seen:
+                crowd = self._crowd.gather(canvas, camera, layers)
+        if len(self._draw_list.rows):
+            drawn = self._paint_renderables(canvas, camera, layers, crowd)
+        if drawn < len(crowd.cells):
+            self._crowd.draw(canvas, crowd.cells[drawn:])
+
+    def _paint_renderables(
+        self, canvas: Surface, camera: Camera, layers: list[float] | None, crowd: Instances
+    ) -> int:
+        """Draw those, and the packed sprites that lie under any. Return how many these are."""
+        draw_list, drawn = self._draw_list, 0
+        with np.errstate(all="ignore"):
             if self._sorted_by_y:
-                by_y = np.isin(draw_list.columns.layer, self._sorted_by_y)
-                draw_list.sort_by(np.where(by_y, self._placer.heights(draw_list), 0.0))
-            poses = self._placer.place(draw_list)
-            places, blits, singles = self._batch(canvas, poses)
-        if len(singles):
-            runs = np.diff(np.searchsorted(places, singles), prepend=0).tolist()
+                draw_list.sort_by(self._heights())
+            poses = self._placer.place(draw_list, camera)
+            places, blits, singles = self._batch(canvas, poses, layers)
+            stops, cuts = singles, [0] * len(singles)
+            if len(crowd.cells):
+                shown = np.union1d(places, singles)
+                under = self._count_under(shown, crowd)
+                is_stop = (np.diff(under, prepend=0) > 0) | np.isin(shown, singles)
+                stops, cuts = shown[is_stop], under[is_stop].tolist()
+        if len(stops):
+            runs = np.diff(np.searchsorted(places, stops), prepend=0).tolist()
             fields = [np.broadcast_to(f, draw_list.rows.shape)[singles].tolist() for f in poses]
-            rows = draw_list.rows[singles].tolist()
+            its = [draw_list.renderables[row] for row in draw_list.rows[singles].tolist()]
             pictured = (draw_list.columns.picture[singles] >= 0).tolist()
-            for run, row, large, pose in zip(runs, rows, pictured, map(Pose, *fields), strict=True):
+            each = zip(its, map(Pose, *fields), pictured, strict=True)
+            calls = dict(zip(singles.tolist(), each, strict=True))
+            for stop, run, cut in zip(stops.tolist(), runs, cuts, strict=True):
                 if run:
                     canvas.fblits(islice(blits, run))
-                self._draw_one(canvas, draw_list.renderables[row], pose, large)
+                if cut > drawn:
+                    self._crowd.draw(canvas, crowd.cells[drawn:cut])
+                    drawn = cut
+                if stop in calls:
+                    self._draw_one(canvas, *calls[stop])
         canvas.fblits(blits)
+        return drawn
 
-    def _batch(self, canvas: Surface, poses: Poses) -> _Batch:
+    def _heights(self) -> Any:
+        """Return the y by which each renderable is sorted, or 0 in a layer that is not."""
+        by_y = np.isin(self._draw_list.columns.layer, self._sorted_by_y)
+        return np.where(by_y, self._placer.heights(self._draw_list), 0.0)
+
+    def _count_under(self, places: NDArray[np.intp], crowd: Instances) -> NDArray[np.intp]:
+        """Return how many packed sprites are drawn before each of these renderables."""
+        it = self._draw_list.columns
+        depths = it.layer.astype(np.complex64)
+        heights = self._heights() if self._sorted_by_y else 0.0
+        depths.imag = np.where(np.isnan(heights) | (it.screen != 0), np.inf, heights)
+        return crowd.depths.searchsorted(depths[places], "right")
+
+    def _batch(self, canvas: Surface, poses: Poses, layers: list[float] | None) -> _Batch:
         it, in_use = self._draw_list.columns, self._draw_list.in_use
         x, y = poses.x, poses.y
         width, height = it.width * poses.scale_x, it.height * poses.scale_y
@@ -219,6 +157,9 @@ class Painter:
         shown = (shade > 0) & (width * height != 0) & ~single & np.isfinite(poses.angle)
         shown &= np.abs(x - (view.x + view.width / 2)) < reach + view.width / 2
         shown &= np.abs(y - (view.y + view.height / 2)) < reach + view.height / 2
+        if layers is not None:
+            wanted = np.isin(it.layer, layers)
+            shown, single = shown & wanted, single & wanted
         places = np.flatnonzero(shown)
 
         def pick(values: Any) -> Any:
@@ -234,20 +175,37 @@ class Painter:
             surface_cache.turn_of(pick(poses.angle), width, height) if np.ndim(poses.angle) else 0.0
         )
         keys = surface_cache.keys_of(picture, width, height, turn, pick(shade))
-        if not np.array_equal(keys, self._chosen.keys) or self._chosen.era != self._cache.era:
-            self._chosen = self._choose(keys)
-        _, _, each, half_width, half_height = self._chosen
+        last, tints = self._chosen, pick(it.tint) if in_use.tint else 0.0
+        is_same = np.array_equal(keys, last.keys) and np.array_equal(tints, last.tints)
+        if not is_same or last.era != self._cache.era:
+            self._chosen = self._choose(keys, tints)
+        *_, each, half_width, half_height = self._chosen
         lefts = np.floor(pick(x) - half_width).astype(np.int64).tolist()
         tops = np.floor(pick(y) - half_height).astype(np.int64).tolist()
         blits = zip(each, zip(lefts, tops, strict=True), strict=True)
         return _Batch(places, blits, np.flatnonzero(single))
 
-    def _choose(self, keys: NDArray[np.int64]) -> _Chosen:
+    def _choose(self, keys: NDArray[np.int64], tints: Any) -> _Chosen:
         distinct, which = np.unique(keys, return_inverse=True)
         surfaces = self._cache.surfaces(distinct.tolist())
         halves = np.array([surface.size for surface in surfaces], float).reshape(-1, 2).T / 2 - 0.5
+        half_width, half_height = halves.take(which, axis=1)
+        if np.ndim(tints):
+            pairs, which = np.unique(which << 32 | tints.astype(np.int64), return_inverse=True)
+            plain = map(surfaces.__getitem__, (pairs >> 32).tolist())
+            surfaces = self._tint(list(zip(plain, (~pairs & _WHITE).tolist(), strict=True)))
         each = np.fromiter(surfaces, object, len(surfaces)).take(which).tolist()
-        return _Chosen(keys, self._cache.era, each, halves[0].take(which), halves[1].take(which))
+        return _Chosen(keys, tints, self._cache.era, each, half_width, half_height)
+
+    def _tint(self, pairs: list[tuple[Surface, int]]) -> list[Surface]:
+        """Tint last, and keep that for one frame: it costs far less than turning or scaling."""
+        kept = self._tinted.get
+        surfaces = [
+            plain if tint == _WHITE else kept((plain, tint)) or tinted(plain, (*tint.to_bytes(4),))
+            for plain, tint in pairs
+        ]
+        self._tinted = dict(zip(pairs, surfaces, strict=True))
+        return surfaces
 
     def _draw_one(self, canvas: Surface, it: Renderable, pose: Pose, large: bool) -> None:
         try:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 from covey import Entity, World
 from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.looks import Colour, ImageLook, ShapeLook, TextLook, hashable
+from covey.kit.drawing.looks import ALIGNS, Colour, ImageLook, ShapeLook, TextLook, hashable
 from covey.kit.drawing.renderable import (
     FONT,
     HEIGHT,
@@ -87,6 +88,7 @@ class Picture(Renderable):
     """`anchor` is the point of the picture that lies on the entity: (0, 0) is its top left."""
 
     _rules: ClassVar[dict[str, Rule]] = Renderable._rules | {"anchor": POINT, "opacity": OPACITY}
+    _readers: ClassVar[dict[str, Callable[[Any], object]]] = Renderable._readers | {"anchor": tuple}
 
     anchor: tuple[float, float] = (0.5, 0.5)
     opacity: float = 1.0
@@ -135,6 +137,7 @@ class Sprite(Picture):
     """
 
     _rules: ClassVar[dict[str, Rule]] = Picture._rules | {"image": IMAGE}
+    _readers: ClassVar[dict[str, Callable[[Any], object]]] = Picture._readers | {"tint": hashable}
 
     image: str
     flip: bool = False
@@ -178,17 +181,30 @@ class Sprite(Picture):
 
 @dataclass
 class Text(Picture):
-    """Words, in one or more lines. `font` is a file; with none, pygame's own font is used."""
+    """Words, in one or more lines. `font` is a file; with none, pygame's own font is used.
 
-    _rules: ClassVar[dict[str, Rule]] = Picture._rules | {"size": NUMBER, "font": FONT}
+    `align` lines up the lines with each other, and `anchor` places them all.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = Picture._rules | {
+        "size": NUMBER,
+        "font": FONT,
+        "align": Rule('"left", "centre" or "right"', (), ALIGNS.__contains__),
+    }
+    _readers: ClassVar[dict[str, Callable[[Any], object]]] = Picture._readers | {
+        "text": str,
+        "colour": hashable,
+    }
 
     text: str
     size: int = 24
     colour: Colour = "white"
     font: str = ""
+    align: Literal["left", "centre", "right"] = field(default="left", kw_only=True)
 
     def _living(self) -> Stamp:
-        look = TextLook(str(self.text), self.font, round(self.size), hashable(self.colour))
+        colour = hashable(self.colour)
+        look = TextLook(str(self.text), self.font, round(self.size), colour, self.align)
         return Stamp(look, self.anchor, self.opacity)
 
 
@@ -205,6 +221,7 @@ class Shape(Picture):
         "outline": NUMBER,
         "corner": NUMBER,
     }
+    _readers: ClassVar[dict[str, Callable[[Any], object]]] = Picture._readers | {"colour": hashable}
 
     width: float
     height: float | None = None

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from covey import Behaviour, Transient
 from covey.errors import CoveyTypeError, CoveyValueError, NoSuchFieldError, suggest
+from covey.kit.camera import is_point
 from covey.kit.drawing.looks import ImageLook, Look
 
 if TYPE_CHECKING:
@@ -44,21 +45,13 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real)
 
 
-def _is_point(value: Any) -> bool:
-    try:
-        x, y = value
-    except (TypeError, ValueError):
-        return False
-    return isinstance(x, (float, int, Real)) and isinstance(y, (float, int, Real))
-
-
 def _is_path(value: object) -> bool:
     return isinstance(value, os.PathLike)
 
 
 NUMBER = Rule("a number", (float, int), _is_number)
 HEIGHT = Rule("a number or None", (float, int, NoneType), _is_number)
-POINT = Rule("two numbers, (x, y)", (), _is_point)
+POINT = Rule("two numbers, (x, y)", (), is_point)
 # A float may overshoot in a fade, but a whole number above 1 is one of pygame's alphas.
 OPACITY = Rule("from 0 to 1", (float,), lambda it: _is_number(it) and it <= 1)
 IMAGE = Rule(
@@ -132,6 +125,9 @@ class Death:
             raise CoveyValueError(f"A Death lasts more than 0 seconds, not {self.seconds!r}.")
 
 
+_IMMUTABLE = (tuple, str, NoneType, int, float)
+
+
 class Stamp(NamedTuple):
     """A renderable that is one picture, as data: such are drawn in batches, with no call each."""
 
@@ -150,8 +146,9 @@ class Renderable(Behaviour, ABC):
     """Something drawn at its entity's `Position`, `Rotation` and `Scale`. Subclass it, with `draw`.
 
     Lower layers are drawn first. `offset` is from the entity, and turns and scales with it.
-    `upright` ignores the entity's rotation and mirroring, and `screen` the camera. With a `death`,
-    it stays on a dying entity until that has played; without, it goes at once.
+    `upright` ignores the entity's rotation and mirroring, and `screen` the camera; that also puts
+    it over the rest of its layer. With a `death`, it stays on a dying entity until that has played;
+    without, it goes at once.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -159,6 +156,9 @@ class Renderable(Behaviour, ABC):
         "offset": POINT,
         "death": Rule("None or a Death, such as Death(0.5)", (NoneType, Death)),
     }
+
+    _readers: ClassVar[dict[str, Callable[[Any], object]]] = {"offset": tuple}
+    """The fields that may hold what changes in place, as a `Vector2` does, and what reads each."""
 
     _edits: Transient[set[int] | None] = field(default=None, init=False, repr=False, compare=False)
     """Where the render system wants to be told of a write, once it has drawn this."""
@@ -199,6 +199,15 @@ class Renderable(Behaviour, ABC):
 
 def stamp_of(renderable: Renderable) -> Stamp | None:
     return renderable._stamp()
+
+
+def mutable_values(renderable: Renderable) -> list[tuple[Any, Callable[[Any], object]]]:
+    """Return each value that could change with no write to its field, and what reads it."""
+    return [
+        (value, read)
+        for name, read in renderable._readers.items()
+        if not isinstance(value := getattr(renderable, name, None), _IMMUTABLE)
+    ]
 
 
 def report_edits(renderable: Renderable, edits: set[int] | None) -> None:

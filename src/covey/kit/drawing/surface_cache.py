@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.kit.drawing.assets import Assets
-from covey.kit.drawing.looks import Extent, Look, scaled_smoothly
+from covey.kit.drawing.looks import Extent, Look, scaled_smoothly, tinted
+from covey.kit.drawing.looks import with_alpha as with_alpha
 from covey.kit.drawing.renderable import Pose, Stamp
 
 if TYPE_CHECKING:
@@ -166,9 +167,7 @@ class SurfaceCache:
             # From the solid one, which is kept: turning and scaling cost far more than fading.
             solid = variant._replace(shade=SHADES)
             whole = self._surface(solid) if part is None else self._painted(solid, part)
-            faded = with_alpha(whole)
-            faded.fill((255, 255, 255, 255 * shade // SHADES), None, pygame.BLEND_RGBA_MULT)
-            return faded
+            return tinted(whole, (255, 255, 255, 255 * shade // SHADES))
         look, frame = self._pictures[picture]
         size = abs(width), abs(height)
         surface = look.paint(self.assets, frame, size, part or pygame.Rect((0, 0), size))
@@ -179,15 +178,6 @@ class SurfaceCache:
         smooth = self.assets.smooth and turn % (TURNS // 4)
         rotate = _turned_smoothly if smooth else pygame.transform.rotate
         return rotate(with_alpha(surface), -360 * turn / TURNS)
-
-
-def with_alpha(surface: Surface) -> Surface:
-    """Return a copy that has an alpha channel."""
-    import pygame
-
-    copy = pygame.Surface(surface.size, pygame.SRCALPHA, 32)
-    copy.blit(surface, (0, 0))
-    return copy
 
 
 def _turned_smoothly(surface: Surface, degrees: float) -> Surface:
