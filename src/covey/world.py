@@ -168,7 +168,7 @@ class World(WorldBase):
         self._time = Time(clock, store.bus, self._timers.set_fixed_dt)
         self._state_table = StateTable(store)
         self._states = States(self._state_table, self._change_states_if_idle)
-        self._schedule = Schedule(store, resources, self._state_table, seed)
+        self._schedule = Schedule(store, resources, self._state_table, clock, seed)
         store.sections.extend([self._state_table, self._schedule, self._schedule.watches])
         self._internals = Internals(
             store, resources, self._schedule, clock, self._cap, self._timers
@@ -240,19 +240,22 @@ class World(WorldBase):
 
     def compile(self) -> None:
         """Compile every `@compiled` system now, and not at its first run."""
-        for system in self._schedule.systems:
-            system.runner.prepare()
+        self._schedule.compile()
 
     def timings(self) -> dict[str, float]:
         """Return each system's seconds in its last run, by name, in running order."""
         stages = self._schedule.stages.values()
-        return {system.label: system.seconds or 0.0 for stage in stages for system in stage}
+        return {system.label: system.last_seconds() for stage in stages for system in stage}
 
     def step(self, dt: float | None = None) -> None:
         """Run the input stage, the fixed stage as often as `dt` needs, behaviours, then update.
 
         Without `dt` it is one fixed step. An exception ends the step, and the world stays usable.
         """
+        self._step(dt, 1)
+
+    def _step(self, dt: float | None, most: int) -> int:
+        """Take a step, and up to the `most` while they need no Python. Return how many."""
         state, bus, clock = self._internals, self._store.bus, self._clock
         if dt is None:
             dt = clock.fixed_dt
@@ -265,15 +268,15 @@ class World(WorldBase):
         if self._reviewed != len(self._store.seen):
             self._review()
         if state.pause_control is not None and (dt := state.pause_control(dt)) is None:
-            return
-        depth = bus.depth
+            return 1
+        depth, taken = bus.depth, 1
         try:
             if state.observers:  # Each loop over nothing would add 2% to an empty step.
                 for observer in state.observers:
                     observer.step_begins(dt)
             state.busy = "step"
             bus.depth = depth + 1
-            self._run_stages(dt)
+            taken = self._run_stages(dt, most)
             if self._state_table.pending:
                 self._change_states()
             state.busy = ""
@@ -293,6 +296,7 @@ class World(WorldBase):
                     observer.step_ends()
             if not state.is_caught(error):
                 raise
+        return taken
 
     def run(self, steps: int, progress: bool = False) -> None:
         """Call `step()` this many times: that many fixed steps, while `time.scale` is 1.
@@ -300,20 +304,19 @@ class World(WorldBase):
         It stops after a step that emits `covey.app.Quit`.
         With `progress`, a bar shows in a terminal or a notebook once the run has taken a second.
         """
-        count = checked_count(steps, "steps", 0)
+        left = checked_count(steps, "steps", 0)
         quits = self._quits.unread = []
-        if not progress:
-            for _ in range(count):
-                self.step()
-                if quits:
-                    break
-            return
-        with closing(ProgressBar("run", count, "steps")) as bar:
-            for _ in range(count):
-                self.step()
-                bar.advance()
-                if quits:
-                    break
+        is_own = getattr(self.step, "__func__", None) is World.step
+        with closing(ProgressBar("run", left, "steps", shown=progress)) as bar:
+            while left and not quits:
+                taken = 1
+                if is_own:
+                    taken = self._step(None, left)
+                else:
+                    self.step()
+                left -= taken
+                if progress:
+                    bar.advance(taken)
 
     def after_step(self, fn: Callable[[], object]) -> None:
         """Call `fn()` once the step, render or change of state under way has ended; else now.
@@ -359,7 +362,7 @@ class World(WorldBase):
         systems = [(system.label, stage) for stage, held in stages for system in held]
         return world_html(self._store, self._resource_table.values, self._clock.tick, systems)
 
-    def _run_stages(self, real_dt: float) -> None:
+    def _run_stages(self, real_dt: float, most: int) -> int:
         schedule, clock, store = self._schedule, self._clock, self._store
         timers = self._timers
         paused = not clock.scale
@@ -368,11 +371,13 @@ class World(WorldBase):
         if schedule.readers["render"]:
             for system in schedule.readers["render"]:
                 system.drop_stale_events()
-        due = clock.advance(real_dt, self._cap)
-        dt = clock.dt
         try:
-            if "input" in schedule.occupied:
-                schedule.run("input", dt)
+            if most > 1 and schedule.driver and (progress := self._run_ahead(most)):
+                taken, due, updated = progress
+            else:
+                taken, due, updated = 1, clock.advance(real_dt, self._cap), False
+                if "input" in schedule.occupied:
+                    schedule.run("input", clock.dt)
             while due:
                 timers.begun = clock.tick + 1
                 if timers.queue:
@@ -381,9 +386,11 @@ class World(WorldBase):
                     schedule.run("fixed", clock.fixed_dt)
                 clock.tick += 1
                 due -= 1
-            if store.life_cycles:
-                update_list.call_each(store, update_list.UPDATE, dt, schedule.stopwatch)
-            schedule.run("update", dt)
+            if not updated:
+                if store.life_cycles:
+                    update_list.call_each(store, update_list.UPDATE, clock.dt, schedule.stopwatch)
+                if "update" in schedule.occupied:
+                    schedule.run("update", clock.dt)
             if dying.Dying in store.seen:
                 dying.reap(store)
         finally:
@@ -393,6 +400,16 @@ class World(WorldBase):
             if paused:
                 for system in schedule.readers["fixed"]:
                     system.drop_events()
+        return taken
+
+    def _run_ahead(self, most: int) -> tuple[int, int, bool] | None:
+        """Run steps in machine code, unless something in Python is to hear of each."""
+        state, store = self._internals, self._store
+        if state.observers or state.pause_control or state.catch or self._afterwards:
+            return None
+        if store.life_cycles or dying.Dying in store.seen or self._state_table.pending:
+            return None
+        return self._schedule.run_steps(most, self._cap, self._timers)
 
     def _run_afterwards(self) -> None:
         failures = Failures()

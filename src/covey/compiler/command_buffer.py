@@ -25,7 +25,7 @@ RESERVED, FREE, SPARE, SIZE = 9, 10, 11, 12
 HEADER = 13
 """The system's header, in a run whose spawns a `LiveNear` hears of."""
 _WIDTH = 24  # So that two buffers never share a cache line.
-_KEPT_BYTES = 2**20
+KEPT_BYTES = 2**20
 
 NO_RESERVING = (
     "commands.reserve() cannot be used in a parallel system, as the ids would depend on which "
@@ -70,9 +70,9 @@ class CommandBuffers:
 
     def clear(self) -> None:
         first = self.first
-        if first[ENTRIES + 2] > _KEPT_BYTES or self.chunks > 1:
+        if first[ENTRIES + 2] > KEPT_BYTES or self.chunks > 1:
             used, room = self.array[:, ENTRIES + 1 : ENTRIES + 3].sum(axis=0).tolist()
-            if room > 16 * used + _KEPT_BYTES:
+            if room > 16 * used + KEPT_BYTES:
                 _free(self.array)  # One burst of commands should not hold its memory for good.
             self.array[:, [KEYS + 1, ENTRIES + 1]] = 0
             self.chunks, self._joined = 1, []

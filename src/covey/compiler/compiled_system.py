@@ -6,6 +6,7 @@ when the kernel changes or storage moves, and otherwise only where a binding has
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, pairwise, starmap
@@ -15,7 +16,9 @@ import numpy as np
 
 from covey.compiler import command_buffer, reserving, shuffling, threads
 from covey.compiler.bindings import Binding
+from covey.compiler.calls import UNREADY, Call, Renewal
 from covey.compiler.command_buffer import CommandBuffers
+from covey.compiler.draws import Draws
 from covey.compiler.kernel import Kernel, KernelSource, translated
 from covey.compiler.marker import Options
 from covey.compiler.row_order import RowOrder
@@ -24,8 +27,9 @@ from covey.ecs.query.selector import Selector
 from covey.ecs.storage import addresses
 from covey.ecs.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
 from covey.ecs.storage.batch import Applier
-from covey.ecs.storage.slots import address, grown
+from covey.ecs.storage.slots import MAX_SLOTS, address, grown
 from covey.host.environment import thread_count
+from covey.host.structs import Structs
 
 _WORTH_THREADS = 200e-6
 """Seconds of work below which waking another thread costs more than it saves."""
@@ -33,6 +37,8 @@ _CHUNK_SECONDS = 50e-6
 _CHUNKS_A_THREAD = 16
 _UNWRITTEN = -1
 """In place of the store's count of moves: the header must be written whatever that is."""
+_ONCE = (0, 0)
+"""As a `Binding.renewal`."""
 _CROWD = 30_000
 """Rows from which visiting neighbours after each other pays for listing them."""
 
@@ -51,8 +57,13 @@ class CompiledSystem:
         rows: Selector | None,
         store: Store,
         order: RowOrder | None,
+        draws: Draws | None,
         make_applier: MakeApplier,
     ) -> None:
+        self._draws = draws
+        self._native: Call | None = None
+        """Made when it is first asked for, and for one kernel."""
+        self._renewals: list[tuple[int, int] | None] = []
         self._source = KernelSource(fn, name, bindings, options.parallel)
         self._store, self._parallel, self._make_applier = store, options.parallel, make_applier
         self._kernel: Kernel | None = None
@@ -74,12 +85,16 @@ class CompiledSystem:
         """Compile now, unless that must wait for a parameter whose type is not known yet."""
         if all(binding.is_known() for binding in self._varying):
             self._stale = True
+            if self._native is not None:
+                self._native.moves = UNREADY
             self._choose_kernel()
             if self._selector is not None:
                 self._store.bits(self._selector)  # A pass over the world, kept from the first run.
 
-    def run(self, dt: float, next_key: Callable[[], int] | None) -> None:
-        """Run over the rows, and then apply the commands given. `next_key` gives the `key`."""
+    def run(self, dt: float) -> None:
+        """Run over the rows, and then apply the commands given."""
+        if self._native is not None:
+            self._native.moves, self._native.seconds = UNREADY, -1.0
         for binding in self._varying:
             if binding.is_stale():
                 self._stale = True
@@ -87,8 +102,8 @@ class CompiledSystem:
             self._update_bindings()
         if self._written_at != self._store.moves:
             self._write_header()
-        key = next_key() if next_key else 0
-        count = 1 if self._selector is None else self._bits.count
+        key = self._draws.next_key() if self._draws else 0
+        self._count = count = 1 if self._selector is None else self._bits.count
         if not count:
             return
         if self._every_run:
@@ -109,6 +124,66 @@ class CompiledSystem:
             reserving.around(self._store, self._buffers, work)
         else:
             self._run_and_apply(words, count, dt, key, crowded)
+
+    def call(self) -> Call:
+        """After a run: return how machine code makes the next ones, while nothing changes."""
+        kernel, store = self._kernel, self._store
+        assert kernel is not None
+        call = self._native = self._native or self._new_call(kernel)
+        if self._written_at != store.moves or any(each.is_shared() for each in kernel.bindings):
+            return call
+        # A run over no rows has not asked for the cells.
+        renewals = [each.renewal() if self._count else None for each, _ in self._every_run]
+        call.most_rows = MAX_SLOTS
+        if None in renewals or (self._random and self._listed is None):
+            call.most_rows = 0
+        elif self._parallel:
+            call.most_rows = min(int(_WORTH_THREADS / (self._row_seconds or 1e-9)), _CROWD - 1)
+            call.most_rows *= self._buffers.chunks == 1
+        if renewals != self._renewals:
+            loops = (Renewal(loop=r[0], argument=r[1]) for r in renewals if r and r != _ONCE)
+            call.put("renewals", Structs(loops))
+            self._renewals = renewals
+        if self._selector is not None and call.rows is not self._bits:
+            call.put("rows", self._bits)
+        if self._random and call.listed is not self._listed:
+            call.put("listed", self._listed)
+        call.words = self._word_count
+        call.aim(buffer=self._buffers.array)
+        if self._marks_doomed:
+            call.aim(doomed=self._doomed)
+        call.moves = store.moves
+        return call
+
+    def _new_call(self, kernel: Kernel) -> Call:
+        call = Call(
+            partial(self._failed, kernel),
+            kernel=kernel.code.inner_address(),
+            header=self._address,
+            renewals=Structs(),
+            draws=self._draws,
+            seconds=-1.0,
+            most_seconds=_WORTH_THREADS if self._parallel else math.inf,
+            shuffle=shuffling.SHUFFLE.address() if self._random else 0,
+            job=self._applier and self._applier.job,
+            reserves=self._reserves,
+        )
+        call.checks += [binding.is_stale for binding in self._varying]
+        call.checks += [self._renew] if self._every_run else []
+        call.checks += [self._applier.ready] if self._applier else []
+        call.finishes += [binding.finish for binding in self._finishing]
+        return call
+
+    def _renew(self) -> None:
+        for (binding, cells), renewal in zip(self._every_run, self._renewals, strict=False):
+            if renewal == _ONCE:
+                self._header[cells] = binding.cells()
+
+    def _failed(self, kernel: Kernel, caught: BaseException) -> BaseException:
+        error = translated(caught, kernel)
+        if self._reserves:
+            reserving.abandon(self._store, self._buffers.first[command_buffer.RESERVED])
+        return error
 
     def _run_and_apply(self, words: int, count: int, dt: float, key: int, crowded: bool) -> None:
         try:
@@ -216,6 +291,7 @@ class CompiledSystem:
         if kernel is self._kernel:
             return
         self._kernel, self._written_at = None, _UNWRITTEN  # Until all that follows is set.
+        self._native, self._renewals = None, []
         self._call, commands = kernel.run, kernel.command_kinds
         self._varying = [binding for binding in kernel.bindings if binding.varies]
         ends = accumulate((binding.width for binding in kernel.bindings), initial=ROWS_WIDTH)

@@ -115,6 +115,7 @@ class _Cells:
         self.arrays: list[NDArray[Any]] = []
         self.made: list[NDArray[Any]] = []
         self.checks: Checks = {}
+        self.has_packed = False
 
     def stand_in(self, value: Any, varies: bool, history: _History, label: str) -> Any:
         """`constants.frozen`, with an `InHeader` for each array, and if it `varies` each number."""
@@ -171,7 +172,7 @@ class _Cells:
         layout = layout_of(type(value))
         if layout is None or handle_owner(value) is not None:
             return None
-        fields = layout.record(value)
+        fields, self.has_packed = layout.record(value), True
         self._check(value, lambda: layout.record(value) != fields)
         if not varies:
             return None
@@ -201,6 +202,7 @@ class Outside(Binding):
         if with_constants:
             self._history = _History(self._history.first, needs_constants=True)
         self._fixed: Checks = {}
+        self._has_packed = False
         self._variables: list[_Variable] = []
         self._current = _Cells()
         self._checks: list[tuple[Callable[[], object], object]] = []
@@ -209,6 +211,7 @@ class Outside(Binding):
         """Watch a value, and give it `frozen`. The label names it in every world."""
         trial, history = _Cells(), self._history
         stand_in = trial.stand_in(source.read(trial.checks), False, history, label)
+        self._has_packed |= trial.has_packed
         text = constants.describe(stand_in)
         if text is not None and history.first.setdefault(label, text) != text:
             history.first[label] = None
@@ -237,6 +240,10 @@ class Outside(Binding):
         if current.arrays:
             checks.append((ArrayHeaders(current.arrays).differ, False))
         self._current, self._checks = current, checks
+
+    def is_shared(self) -> bool:
+        """A packed value may be a resource too."""
+        return self._has_packed
 
     def is_stale(self) -> bool:
         try:

@@ -24,8 +24,8 @@ class ProgressBar:
         self._bar: Progress | None = None
         self._output: Any = None  # A notebook's.
 
-    def advance(self) -> None:
-        self._done += 1
+    def advance(self, pieces: int = 1) -> None:
+        self._done += pieces
         self.refresh()
 
     def refresh(self) -> None:

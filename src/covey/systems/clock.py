@@ -98,11 +98,14 @@ class Clock(Section):
     """What the stages but the fixed one get: `real_dt` scaled, less what a cap has dropped."""
 
     def advance(self, real_dt: float, cap: Cap) -> int:
-        """Move on by unscaled seconds; return how many fixed steps are due."""
+        """Move on by unscaled seconds; return how many fixed steps are due.
+
+        The driver compiles it, for a `NativeClock`.
+        """
         dt = real_dt * self.scale
         backlog = self.backlog + dt / self.fixed_dt
         most = cap.steps or cap.fallback
-        if most is None or backlog + _ROUNDING < most + 1:
+        if not most or backlog + _ROUNDING < most + 1:
             due = int(backlog + _ROUNDING)
             self.backlog = backlog - due
         else:

@@ -54,7 +54,9 @@ def rows_in_order(
     bits = store.bits(selector)
     places = order.places(store, bits)
     if order.random:
-        places = shuffled(places, context.last_key() if has_drawn else context.next_key())
+        places = shuffled(
+            places, context.draws.last_key() if has_drawn else context.draws.next_key()
+        )
     walk = bits.walk(places)
     if skips_doomed:
         walk = (place for place in walk if store.id_of(place) not in context.doomed)

@@ -21,6 +21,7 @@ from covey.toolchain.loops import Switch
 from covey.values.hints import Mark
 
 if TYPE_CHECKING:
+    from covey.compiler.calls import Call
     from covey.compiler.compiled_system import CompiledSystem
 
 STALL_SECONDS = 1 / 30
@@ -134,7 +135,7 @@ class NativeRunner:
         self._signature, self._store = signature, context.store
         self._context, self._order, self._hot = context, order, hot
         draws = any(p.draws for p in signature.parameters) or (order is not None and order.random)
-        self._next_key = context.next_key if draws else None
+        self._draws = context.draws if draws else None
         self._rows = (signature.selector or Selector(())).decisive()
         self._compiled: CompiledSystem | None = None
         self._plain: PlainRunner | None = None
@@ -147,7 +148,7 @@ class NativeRunner:
 
     def run(self, dt: float) -> None:
         if (self._compiled is not None and self._hot is None) or self._is_due(STALL_SECONDS):
-            (self._compiled or self._bind()).run(dt, self._next_key)
+            (self._compiled or self._bind()).run(dt)
             return
         if self._plain is None:
             self._plain = PlainRunner(self._fn, self._signature, self._context, self._order)
@@ -155,6 +156,10 @@ class NativeRunner:
         self._plain.run(dt)
         if self._hot is not None:
             self._hot.switch.charge(began)
+
+    def call(self) -> Call | None:
+        """After a run: return how machine code makes the next ones, if it was compiled."""
+        return None if self._compiled is None else self._compiled.call()
 
     def _is_due(self, stall: float) -> bool:
         """Return whether the next run is to be machine code."""
@@ -181,9 +186,8 @@ class NativeRunner:
             )
             raise marker.refusal(self._fn, self._name, reason)
         bindings = [parameter.binding() for parameter in parameters]
-        self._compiled = CompiledSystem(
-            self._fn, self._name, self._options, bindings, rows, self._store, self._order, applier
-        )
+        about = rows, self._store, self._order, self._draws, applier
+        self._compiled = CompiledSystem(self._fn, self._name, self._options, bindings, *about)
         if self._plain is not None:
             self._plain.release()
             self._plain = None

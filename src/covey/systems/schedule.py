@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from covey.ecs.entities.store import Store
 from covey.ecs.resources import ResourceTable
 from covey.ecs.storage.sections import Section, SectionState
 from covey.errors import CoveyValueError, SystemDefinitionError, suggest
+from covey.host.environment import compiling
 from covey.host.stopwatch import Stopwatch
 from covey.maths import rng
 from covey.systems.changed.section import Watches
+from covey.systems.clock import Cap, Clock
+from covey.systems.native_clock import NativeClock
 from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name, reference_key
-from covey.systems.states import StateTable, as_condition
+from covey.systems.states import InStates, StateTable, as_condition
 from covey.systems.system import System, SystemState
+from covey.systems.timers import Timers
+
+if TYPE_CHECKING:
+    from covey.compiler.calls import Call
+    from covey.systems.driver import Driver, Progress
 
 SystemStates = dict[tuple[str, int], SystemState]
 """By a system's name and its index among namesakes."""
@@ -33,7 +41,7 @@ class Schedule(Section):
     section = "systems"
 
     def __init__(
-        self, store: Store, resources: ResourceTable, states: StateTable, seed: int
+        self, store: Store, resources: ResourceTable, states: StateTable, clock: Clock, seed: int
     ) -> None:
         self._store = store
         self._resources = resources
@@ -42,6 +50,10 @@ class Schedule(Section):
         self.systems: list[System] = []
         """In the order added."""
         self._stages: Stages | None = None
+        self._clock = NativeClock(clock)
+        self._shared: dict[object, Any] = {NativeClock: self._clock}
+        self.driver: Driver | None = None
+        """None until a system can be driven."""
         self._ordering = Ordering()
         self._namesakes: Counter[str] = Counter()
         self.occupied: set[str] = set()
@@ -82,11 +94,13 @@ class Schedule(Section):
                 f"{', '.join(STAGES)}.{suggest(str(stage), STAGES)}"
             )
         condition = as_condition(when, self.state_table, name)
-        system = System(fn, name, self._store, self._resources, order)
+        system = System(fn, name, self._store, self._resources, order, self._shared)
+        if not (condition is None or isinstance(condition, InStates)):
+            system.next_call = None
         system.stage, system.when = stage, condition
         system.before, system.after = _references(before, name), _references(after, name)
         system.index = self._namesakes[name]
-        system.context.key = rng.system_key(self.seed, name, system.index)
+        system.context.draws.key = rng.system_key(self.seed, name, system.index)
         self._ordering.add(system)
         self._stages = None
         self.systems.append(system)
@@ -111,11 +125,15 @@ class Schedule(Section):
                 f'"{shown}" is not a system of this world.{suggest(shown, labels)}'
             )
         kept = [system for system in self.systems if key not in system.names()]
-        draws = {(s.name, s.index): s.context.runs for s in self.systems if s.stage != "render"}
+        draws = {
+            (s.name, s.index): s.context.draws.runs for s in self.systems if s.stage != "render"
+        }
         self._stages, self.systems = None, kept
         self.occupied = {system.stage for system in kept}
         for system in doomed:
             system.removed = True
+            if system.call is not None:
+                system.call.withdraw()
             for mailbox in system.mailboxes.values():
                 self._store.bus.close(mailbox)
         for stage, readers in self.readers.items():
@@ -125,15 +143,37 @@ class Schedule(Section):
         # A count of draws stays with its name and index, for whoever gets those next.
         for system in kept:
             if system.stage != "render":
-                system.context.runs = draws.pop((system.name, system.index), system.context.runs)
+                system.context.draws.runs = draws.pop(
+                    (system.name, system.index), system.context.draws.runs
+                )
         self._unclaimed |= {key: SystemState(runs) for key, runs in draws.items() if runs}
 
     def reseed(self, seed: int) -> None:
         self.seed = seed
         self._name_all()
 
+    def compile(self) -> None:
+        for system in self.systems:
+            system.runner.prepare()
+        if compiling() and any(system.next_call for system in self.systems):
+            self._start_driver()
+
     def run(self, stage: str, dt: float) -> None:
-        for system in (self._stages or self.stages)[stage]:
+        systems = (self._stages or self.stages)[stage]
+        if self.driver is not None and self.stopwatch is None:
+            self.driver.run(stage, systems, 0, dt)
+        else:
+            self._run_each(systems, dt)
+
+    def run_steps(self, most: int, cap: Cap, timers: Timers) -> Progress | None:
+        """Run steps in machine code, if they can be, up to the `most`: see `Driver.run_steps`."""
+        if self.driver is None or self.stopwatch is not None or self.readers["render"]:
+            return None
+        return self.driver.run_steps(self._stages or self.stages, most, cap, timers)
+
+    def _run_each(self, systems: Sequence[System], dt: float) -> None:
+        """Give each its turn from Python."""
+        for system in systems:
             try:
                 if system.removed:
                     continue
@@ -142,15 +182,33 @@ class Schedule(Section):
                     continue
                 if system.seconds is None:
                     system.check_terms(running=True)
-                if self.stopwatch is None:
-                    start = perf_counter()
-                    system.run(dt)
-                    system.seconds = perf_counter() - start
-                else:
+                if self.stopwatch is not None:
                     system.seconds = self.stopwatch.call(system, system.run, dt)
+                    continue
+                start = perf_counter()
+                system.run(dt)
+                system.seconds = perf_counter() - start
+                if system.next_call is not None:
+                    self._hand_over(system, system.next_call)
             except BaseException as error:
-                error.add_note(f'In system "{system.label}", stage "{stage}".')
+                system.blame(error)
                 raise
+
+    def _hand_over(self, system: System, next_call: Callable[[], Call | None]) -> None:
+        """Have the driver make this system's next runs."""
+        if system.removed or (call := next_call()) is system.call:
+            return
+        self._start_driver()
+        if self.driver is not None:
+            self.driver.forget()
+            system.call = call
+
+    def _start_driver(self) -> None:
+        if self.driver is None:
+            from covey.systems.driver import DRIVE, Driver
+
+            if DRIVE.machine_code() and DRIVE.current():
+                self.driver = Driver(self._store, self._clock, self._run_each)
 
     def run_again(self, name: str, stage: str, dt: float) -> None:
         """Run a system out of its turn, as part of another, if the world has it and it is due."""
@@ -188,7 +246,7 @@ class Schedule(Section):
         namesakes: Counter[str] = Counter()
         for system in self.systems:
             system.index = namesakes[system.name]
-            system.context.key = rng.system_key(self.seed, system.name, system.index)
+            system.context.draws.key = rng.system_key(self.seed, system.name, system.index)
             namesakes[system.name] += 1
         self._namesakes = namesakes
 

@@ -221,22 +221,32 @@ def as_condition(when: object, table: StateTable, system: str) -> Callable[[Any]
             f'when= of system "{system}" is a function of the world, a member of an Enum or a set '
             f"of members, not {reprlib.repr(when)}."
         )
-    # By identity, as the members of two IntEnums may be equal.
-    enums, allowed = {type(member) for member in members}, {id(each): each for each in members}
-    is_set, checked = isinstance(when, Set), set[type]()
+    return InStates(members, isinstance(when, Set), table, system)
 
-    def holds(world: object) -> bool:
-        current = table.current
-        if is_set and not checked.issuperset(current):
+
+class InStates:
+    """A `when=` that names states."""
+
+    __slots__ = ("_allowed", "_checked", "_enums", "_members", "_system", "_table")
+
+    def __init__(
+        self, members: tuple[Enum, ...], is_set: bool, table: StateTable, system: str
+    ) -> None:
+        self._members, self._table, self._system = members, table, system
+        self._enums = {type(member) for member in members}
+        self._allowed = set(map(id, members))  # The members of two IntEnums may be equal.
+        self._checked = set[type]() if is_set else None
+
+    def __call__(self, world: object) -> bool:
+        current, checked = self._table.current, self._checked
+        if checked is not None and not checked.issuperset(current):
             for enum in current:
-                _check_none_lost(members, enum, system)
+                _check_none_lost(self._members, enum, self._system)
             checked.update(current)
-        for enum in enums:  # noqa: SIM110 - all() takes three times as long.
-            if id(current.get(enum)) not in allowed:
+        for enum in self._enums:  # noqa: SIM110 - all() takes three times as long.
+            if id(current.get(enum)) not in self._allowed:
                 return False
         return True
-
-    return holds
 
 
 def _check_none_lost(members: tuple[Enum, ...], enum: type[Enum], system: str) -> None:

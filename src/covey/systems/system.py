@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from covey.compiler.marker import options_of
 from covey.compiler.row_order import RowOrder
@@ -26,6 +26,9 @@ from covey.systems.runner import NativeRunner, PlainRunner
 from covey.systems.signature import keys_of, read_signature
 from covey.systems.when_hot import marking
 
+if TYPE_CHECKING:
+    from covey.compiler.calls import Call
+
 
 @dataclass
 class SystemState:
@@ -45,11 +48,13 @@ class System:
         store: Store,
         resources: ResourceTable,
         order: object,
+        shared: dict[object, Any],
     ) -> None:
         self.fn = fn
         self.name = name
         options = options_of(fn)
-        self.context = Context(store, resources, parallel=options is not None and options.parallel)
+        parallel = options is not None and options.parallel
+        self.context = Context(store, resources, parallel, shared=shared)
         self.signature = read_signature(fn, name, self.context)
         self.mailboxes = self.context.mailboxes
         self.stage = "update"
@@ -59,7 +64,9 @@ class System:
         self.index = 0
         """How many namesakes were added before it."""
         self.seconds: float | None = None
-        """How long its last run took; None before the first."""
+        """How long its last run from Python took; None before the first."""
+        self.call: Call | None = None
+        """How the driver runs it, from its first run on."""
         self.removed = False
         self.check_terms(running=False)
         visits = row_order(order, name, self.signature, self.context)
@@ -84,11 +91,23 @@ class System:
             self._run_watching if self.context.watches else self.runner.run
         )
         """Runs it once with a `dt`, and applies its commands."""
+        self.next_call: Callable[[], Call | None] | None = None
+        """Gives `call` after a run from Python. None if each run has work for Python."""
+        is_listed = visits is not None and (visits.narrow or visits.arrange)
+        if isinstance(self.runner, NativeRunner) and not (is_listed or marking(fn)):
+            self.next_call = None if self.context.watches else self.runner.call
 
     @property
     def label(self) -> str:
         """The name, made unique in its world."""
         return f"{self.name}#{self.index + 1}" if self.index else self.name
+
+    def last_seconds(self) -> float:
+        call = self.call
+        return call.seconds if call and call.seconds >= 0 else self.seconds or 0.0
+
+    def blame(self, error: BaseException) -> None:
+        error.add_note(f'In system "{self.label}", stage "{self.stage}".')
 
     def names(self) -> list[object]:
         """Return the `reference_key` of each label and function that stands for this system."""
@@ -133,10 +152,10 @@ class System:
 
     def state(self) -> SystemState:
         unread = {name: box.unread for name, box in self.mailboxes.items() if box.unread}
-        return SystemState(self.context.runs, unread)
+        return SystemState(self.context.draws.runs, unread)
 
     def set_state(self, state: SystemState) -> None:
-        self.context.runs = state.runs
+        self.context.draws.runs = state.runs
         for name, mailbox in self.mailboxes.items():
             # After an update, a parameter of the same name may take another class.
             saved = state.unread.get(name, ())

@@ -20,7 +20,7 @@ from covey.toolchain import require
 require("numba.core.compiler:CompileResult", "_reduce _rebuild entry_point fndesc library")
 require("numba.core.compiler:CompileResult", "_find_referenced_environments")
 require("numba.core.compiler_lock", "global_compiler_lock")
-require("numba.core.funcdesc:FunctionDescriptor", "llvm_cfunc_wrapper_name")
+require("numba.core.funcdesc:FunctionDescriptor", "llvm_cfunc_wrapper_name llvm_func_name")
 require("numba.core.registry:cpu_target.target_context", "codegen refresh")
 require("numba.core.runtime", "rtsys.initialize")
 require("numba.core.serialize", "dumps")
@@ -64,7 +64,13 @@ class MachineCode(NamedTuple):
 
     def address(self) -> int:
         """Its entry for C."""
-        name = self.result.fndesc.llvm_cfunc_wrapper_name
+        return self._address_of(self.result.fndesc.llvm_cfunc_wrapper_name)
+
+    def inner_address(self) -> int:
+        """Its entry by Numba's own convention, which can pass an exception on."""
+        return self._address_of(self.result.fndesc.llvm_func_name)
+
+    def _address_of(self, name: str) -> int:
         with global_compiler_lock:
             return int(self.result.library.get_pointer_to_function(name))
 

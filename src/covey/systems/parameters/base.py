@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from covey.compiler import diagnostics
 from covey.compiler.bindings import Binding
+from covey.compiler.draws import Draws
 from covey.ecs.components.classes import class_behind
 from covey.ecs.components.packed import layout_of
 from covey.ecs.query.selector import Filter, Selector, Term
 from covey.errors import SystemDefinitionError
-from covey.maths import rng
 from covey.systems.changed.watch import Watch
 
 if TYPE_CHECKING:
@@ -33,9 +33,8 @@ class Context:
     watches: dict[str, Watch] = field(default_factory=dict)
     """For each `changed=`, by parameter name. Saves hold their copies."""
     shared: dict[object, Any] = field(default_factory=dict)
-    """For parameters of one kind to share, under a key that starts with their class."""
-    key: int = 0
-    runs: int = 0
+    """For the parameters of one kind in all a world's systems, under a key with their class."""
+    draws: Draws = field(default_factory=Draws)
     doomed: set[int] = field(default_factory=set)
     """The ids whose despawn a plain system's run has queued so far."""
     spawned: list[dict[type, Any]] = field(default_factory=list)
@@ -51,14 +50,6 @@ class Context:
             )
         self.watches[name] = Watch(self.store, self.resources, rows, classes)
         return self.watches[name]
-
-    def next_key(self) -> int:
-        """Return this run's random key. Call it once a run, and only if the system draws."""
-        self.runs += 1
-        return self.last_key()
-
-    def last_key(self) -> int:
-        return rng.run_key(self.key, self.runs)
 
 
 class Hint(NamedTuple):

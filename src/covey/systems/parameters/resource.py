@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -98,31 +98,43 @@ class _PackedBinding(_ResourceBinding):
         layout = layout_of(self._cls)
         assert layout is not None
         self._layout, self._type = layout, ValueType("packed", self._cls)
-        # Two parameters of one class must see each other's writes.
+        # Two parameters of one class must see each other's writes, also in two systems.
         key, memory = (ResourceParameter, self._cls), bytearray(layout.dtype.itemsize)
         self._memory: bytearray = parameter.context.shared.setdefault(key, memory)
         self._record = np.ndarray(1, layout.dtype, self._memory)
         self._before, self._read = b"", layout.record
-        self._present = False
+        self._inspected: object = None
 
     def is_stale(self) -> bool:
-        self._value = value = self._table.find(self._cls, not self.optional)
-        if value is None:
-            return self._present
-        self._record[0] = self._read(value)
-        self._before = self._record.tobytes()
-        return not self._present
+        value = self._table.find(self._cls, not self.optional)
+        if value is not None:
+            self._record[0] = self._read(value)
+        self._value, self._before = value, bytes(self._memory)
+        return value is not self._inspected
 
     def inspect(self) -> ValueType:
-        self._present = self._value is not None
+        self._inspected = self._value
         return self._type
 
+    def is_shared(self) -> bool:
+        """It is, if it stands for a subclass's value, or for a part of another resource."""
+        value = self._value
+        if value is None:
+            return False
+        return type(value) is not self._cls or _is_within(value, self._table.values.values())
+
     def cells(self) -> Sequence[int]:
-        return (address(self._record) if self._present else 0,)
+        return (address(self._record) if self._inspected is not None else 0,)
 
     def finish(self) -> None:
-        if self._present and self._memory != self._before:
+        if self._value is not None and self._memory != self._before:
             self._layout.fill(self._value, self._record.item(0))
+
+
+def _is_within(value: object, holders: Iterable[object]) -> bool:
+    nested = ((each, layout.nested) for each in holders if (layout := layout_of(type(each))))
+    parts = [getattr(each, field.name) for each, fields in nested for field in fields]
+    return bool(parts) and (any(part is value for part in parts) or _is_within(value, parts))
 
 
 class _TupleBinding(_ResourceBinding):

@@ -21,7 +21,7 @@ class RngParameter(Parameter):
     single = True
 
     def value(self, dt: float) -> rng.Rng:
-        self._key = self.context.next_key()
+        self._key = self.context.draws.next_key()
         return rng.Rng(distributions.first_state(self._key, 0))
 
     def on_each_row(self, value: rng.Rng) -> Callable[[int], object]:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from covey.compiler.bindings import Binding
 from covey.compiler.values import ValueType
-from covey.ecs.components.packed import layout_of, packed
-from covey.ecs.storage.addresses import address
+from covey.ecs.components.packed import packed
 from covey.systems import clock
+from covey.systems.native_clock import NativeClock
 from covey.systems.parameters.base import Hint, Parameter
 from covey.values.hints import Mark
 
@@ -24,7 +21,7 @@ _READ_ONLY = "compiled code cannot set the time. Set world.time in a plain syste
 
 @packed
 class Time:
-    """`world.time` as a record, under the name that errors are to show."""
+    """The start of a `NativeClock` as a record, under the name that errors are to show."""
 
     tick: int
     elapsed: float
@@ -45,26 +42,26 @@ class TimeParameter(Parameter):
         return self.context.store.world.time
 
     def binding(self) -> Binding:
-        return _TimeBinding(self.name, self.context.store.world.time)
+        return _TimeBinding(self.name, self.context.shared[NativeClock])
 
 
 class _TimeBinding(Binding):
     width = 1
     every_run = True
 
-    def __init__(self, name: str, time: clock.Time) -> None:
+    def __init__(self, name: str, record: NativeClock) -> None:
         super().__init__(name)
-        layout: Any = layout_of(Time)
-        self._time, self._read = time, attrgetter(*layout.dtype.names)
-        self._record = np.zeros(1, layout.dtype)
-        self._cells = (address(self._record),)
+        self._record = record
 
     def brings(self) -> Sequence[type]:
         return (Time,)
 
     def cells(self) -> Sequence[int]:
-        self._record[0] = self._read(self._time)
-        return self._cells
+        self._record.load()
+        return (self._record.address,)
+
+    def renewal(self) -> tuple[int, int]:
+        return 0, 0
 
     def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.jit.values import reader
