@@ -6,7 +6,7 @@ import random
 import pytest
 
 from covey import Entity, EntityId, World, compiled, kit, packed, restore, snapshot
-from covey.errors import CoveyError, CoveyKeyError
+from tests.internals import CoveyError, CoveyKeyError
 from covey.kit import Collider, CollisionBegan, Collisions, Contacts, Position, Velocity
 from tests.kit.levels import Drawn, physical_world
 

@@ -42,6 +42,8 @@ _LATE = -1
 """One more way for a call to end: it is done, and Python is to hear Ctrl-C before the next."""
 _PATIENCE = 40_000_000
 """Nanoseconds, from which a call is late."""
+_MOST_STEPS = 100_000
+"""Of one call. Steps in which no system runs never read the time."""
 _NEVER = 1 << 62
 
 InPython = Callable[[Sequence[System], float], None]
@@ -201,7 +203,7 @@ class Driver(Struct):
         if not (stretch.whole and stretch.look()):
             return None
         is_large, calm = store.size > store.small, mending.calm_steps(store)
-        steps.most = min(most, 1 + calm) if is_large else most
+        steps.most = min(most, 1 + calm if is_large else _MOST_STEPS)
         steps.most_slots = _NEVER if is_large else store.small
         steps.timer = timers.queue[0][0] if timers.queue else _NEVER
         steps.begun, self.ending = 0, DONE
