@@ -155,7 +155,7 @@ class Schedule(Section):
     def compile(self) -> None:
         for system in self.systems:
             system.runner.prepare()
-        if compiling() and any(system.next_call for system in self.systems):
+        if any(system.next_call for system in self.systems) and compiling():
             self._start_driver()
 
     def run(self, stage: str, dt: float) -> None:
