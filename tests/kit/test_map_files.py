@@ -1,19 +1,23 @@
 """Reading Tiled's files: both formats give the same, and a bad one is named."""
 
 import base64
+import copy
+import json
 import math
 import shutil
 import zlib
 
+import pygame
 import pytest
 
 from covey import CoveyError, FormatError, World
-from covey.kit import TileMap, load_map
+from covey.kit import MapLayer, TileMap, load_map, raycast
 from tests.kit.tiled_files import (
     ACROSS,
     BLUE,
     GREEN,
     RED,
+    map_world,
     objects,
     properties,
     tiles,
@@ -139,7 +143,7 @@ FAR = [{"x": x, "y": x, "width": 1, "height": 1, "data": [1]} for x in (0, 10**6
 @pytest.mark.parametrize(
     ("layer", "more", "words"),
     [
-        (ONE, {"orientation": "isometric"}, "isometric; only orthogonal"),
+        (ONE, {"orientation": "staggered"}, "staggered; orthogonal and isometric"),
         (ONE, {"width": 10**6, "height": 10**6}, "1,000,000 by 1,000,000 tiles"),
         ({"type": "tilelayer", "chunks": FAR}, {"infinite": True}, "gaps in an infinite"),
         (ONE, {"tilewidth": 0}, "0 by 8 pixels"),
@@ -150,6 +154,10 @@ FAR = [{"x": x, "y": x, "width": 1, "height": 1, "data": [1]} for x in (0, 10**6
         (tiles("a", [[1]], "zlib", data=BOMB), {}, "1 by 1 tiles, but has more"),
         (tiles("a", [[1]], "zlib", data="AAAA"), {}, 'layer "a".*damaged'),
         (objects("a", {"id": 1, "template": "gone.tx"}), {}, "template .*gone.tx"),
+        (objects("a", {"id": 4, "width": -1}), {}, '"a": object 4: Its width must .* from 0'),
+        (tiles("a", [[1]], opacity="half"), {}, 'layer "a": Its opacity must be .*half'),
+        (ONE, {"tilesets": [tileset(firstgid=1, name="s", margin=-1)]}, 'tileset "s": Its margin'),
+        (ONE, {"properties": [{"name": "p", "type": "bool", "value": 7}]}, 'property "p" must'),
     ],
 )
 def test_a_bad_map_is_refused_by_name_and_spawns_nothing(path, layer, more, words):
@@ -157,6 +165,80 @@ def test_a_bad_map_is_refused_by_name_and_spawns_nothing(path, layer, more, word
     with pytest.raises(CoveyError, match=f"{path.name}.*{words}"):
         load_map(world, write_map(path, layer, **more))
     assert not len(world)
+
+
+def places_in(value):
+    """Each container within a description, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places_in(value[key])
+
+
+def test_any_wrong_value_is_refused_by_name_or_does_no_harm(tmp_path):
+    path = tmp_path / "level.tmj"
+    things = objects(
+        "b",
+        {"id": 1, "gid": RED, "x": 1, "y": 9, "width": 8, "height": 8, "rotation": 3, "name": "n"},
+        {"id": 2, "type": "t", "polyline": [(0, 0), (8, 8)], "properties": properties(a=1)},
+    )
+    picture = {"type": "imagelayer", "name": "c", "image": "tiles.png", "repeatx": True}
+    ground = tiles("a", [[6, 7]], opacity=0.5, tintcolor="#ff0000", offsetx=1, parallaxx=1)
+    whole = json.loads(write_map(path, ground, things, picture).read_text())
+    for number in range(len(list(places_in(whole)))):
+        for wrong in (None, -1, "x", [1]):
+            holder, key = list(places_in(broken := copy.deepcopy(whole)))[number]
+            holder[key] = wrong
+            path.write_text(json.dumps(broken))
+            world = map_world(tmp_path) if wrong == -1 else World()
+            try:
+                load_map(world, path, solid=["a", "b"] * (key != "name"))
+            except (FormatError, FileNotFoundError) as error:
+                assert path.name in str(error)
+            else:
+                assert wrong is not None, key
+                raycast(world, 0, 0, 16, 8)
+                world.render(pygame.Surface((8, 8)))
+
+
+def test_a_file_property_is_from_the_map_wherever_it_was_set(path):
+    (path.parent / "kit").mkdir()
+    files = {"near": "../cave.tmx", "unset": "", "far": "C:/cave.tmx"}
+    given = [{"name": name, "type": "file", "value": value} for name, value in files.items()]
+    write(path.parent / "kit/door.tx", "template", {"object": {"type": "a", "properties": given}})
+    outer = tileset("../tiles.png", tiles=[{"id": 0, "type": "a", "properties": given}])
+    write(path.parent / "kit/set.tsj", "tileset", outer)
+    things = objects("a", {"id": 1, "template": "kit/door.tx"}, {"id": 2, "gid": RED})
+    write_map(path, things, tilesets=[{"firstgid": 1, "source": "kit/set.tsj"}])
+    assert [it.properties for it in spawned(path, "a")] == [files | {"near": "cave.tmx"}] * 2
+
+
+def test_json_has_lists_in_classes_and_old_tables_of_tiles(tmp_path):
+    loot = {"bag": {"gold": [{"type": "int", "value": 5}]}}
+    old = tileset(firstgid=1, tiles={}, tileproperties={"0": {"name": "rock"}})
+    more = {"properties": [{"name": "loot", "type": "class", "value": loot}], "tilesets": [old]}
+    level = opened(write_map(tmp_path / "level.tmj", ONE, **more))
+    assert level.properties == {"loot": {"bag": {"gold": [5]}}}
+    assert level.layer("a").properties((0, 0)) == {"name": "rock"}
+
+
+def test_what_is_broken_does_no_harm_until_it_is_used(path):
+    props = [{"id": 0, "image": "tiles.png"}, {"id": 1, "image": "gone.png"}]
+    props.append({"id": 2, "image": "tiles.png", "animation": [{"tileid": 9, "duration": 1}]})
+    sets = [{"firstgid": 1, "tilewidth": 8, "tileheight": 8, "tiles": props}]
+    sets += [tileset("lost.png", firstgid=10), {"firstgid": 20, "source": "lost.tsx"}]
+    write_map(path, ONE, objects("b", {"id": 1, "type": "t", "gid": 1}), tilesets=sets)
+    assert [(it.width, it.height) for it in spawned(path, "t")] == [(40, 20)]
+    level = opened(path)
+    for number, words in {2: "gone.png", 3: "lost.png", 10: "lost.png", 20: "lost.tsx"}.items():
+        with pytest.raises(CoveyError, match=words):
+            level.layer("a")[0, 0] = number
+
+
+def test_layers_of_one_name_are_numbered(path):
+    level = opened(write_map(path, *map(objects, ["a", "a#3", "a", "a", "a"])))
+    names = [child[MapLayer].name for child in level.entity.children]
+    assert names == ["a", "a#3", "a#2", "a#4", "a#5"]
 
 
 def test_what_is_no_map_is_refused(path):

@@ -169,13 +169,68 @@ def test_a_polygon_that_crosses_itself_is_solid_where_it_is_filled(start):
         assert raycast(world, x, 40, x, -20).y == pytest.approx(20 - top)
 
 
-def test_a_line_that_was_meant_to_be_solid_is_named(start):
-    line = objects("a", {"id": 7, "polyline": [(0, 0), (8, 0)]})
+@pytest.mark.parametrize("shape", [kit.Collider(2, 2), kit.Collider(radius=1)])
+def test_a_line_stops_rays_and_bodies_from_both_sides(start, shape):
+    line = objects("a", {"id": 7, "polyline": [(0, 0), (8, 0), (16, -8), (16, -30)]})
     more = {"tilesets": [tileset(firstgid=1, tiles=[{"id": 0, "objectgroup": line}])]}
-    for layer, place in (line, 'layer "a"'), (tiles("a", [[RED]]), "tile 1"):
+    for layer, cell in (line, None), (tiles("a", [[RED]]), (0, 0)):
         world, _ = start(layer, more=more, solid=["a"])
-        with pytest.warns(UserWarning, match=rf"{place} of .*level\.tmx, close object 7"):
-            assert not raycast(world, 4, -20, 4, 20)
+        hit = raycast(world, 4, -20, 4, 20)
+        assert (hit.y, hit.normal_y, hit.cell) == (0, -1, cell)
+        assert raycast(world, 12, 20, 12, -20).y == pytest.approx(-4, abs=0.02)
+        assert raycast(world, 40, -20, 0, -20).x == pytest.approx(16, abs=0.02)
+        ball = world.spawn(Position(4, -20), kit.Velocity(), kit.Gravity(), shape, kit.Body())
+        world.run(30)
+        assert ball[Position].y == -1
+
+
+def test_a_ray_names_its_cell_and_the_array_has_the_edits(start):
+    world, root = start(tiles("a", [[RED] * 3, [RED, 0, RED], [RED] * 3]), solid=["a"])
+    for dx, dy in (1, 0), (0, 1), (-1, 0), (0, -1):
+        assert raycast(world, 12, 12, 12 + 40 * dx, 12 + 40 * dy).cell == (1 + dx, 1 + dy)
+    layer = root[TileMap].layer("a")
+    before, layer[2, 0] = layer.array, BLUE
+    assert (before[0, 2], layer.array[0, 2], layer.array.shape) == (RED, BLUE, (3, 3))
+    assert not (before.flags.writeable or layer.array.flags.writeable)
+
+
+def test_an_isometric_map_is_drawn_from_the_back_and_its_objects_are_projected(start):
+    found, more = [], {"orientation": "isometric", "tilewidth": 8, "tileheight": 4}
+    box = {"id": 1, "type": "t", "x": 4, "y": 0, "width": 4, "height": 4}
+    things = objects("b", box, {"id": 2, "type": "t", "gid": RED, "x": 8, "y": 8})
+    ground = tiles("a", [[RED, GREEN], [BLUE, 0], [0, 0]])
+    world, root = start(ground, things, more=more, spawn={"t": lambda _, it: found.append(it)})
+    layer = root[TileMap].layer("a")
+    assert root[TileMap].bounds == (0, 0, 20, 10) and layer.centre_of((1, 0)) == (16, 4)
+    assert [layer.cell_at(x, 4) for x in (8, 16)] == [(0, 1), (1, 0)]
+    assert [(it.x, it.y) for it in found] == [(16, 4), (12, 4)]
+    layer.entity[Position].y = 10
+    row = [at(world, x, 11) for x in (3, 4, 11, 12, 19, 20)]
+    assert row == [canvas.BLACK, *[canvas.BLUE] * 2, *[canvas.GREEN] * 2, canvas.BLACK]
+    assert at(world, 12, 7) == canvas.RED
+    with pytest.raises(CoveyError, match="isometric, and only an orthogonal map can be solid"):
+        start(ground, more=more, solid=["a"])
+
+
+@pytest.mark.parametrize(
+    ("fillmode", "box"), [("stretch", (4, 2, 32, 16)), ("preserve-aspect-fit", (10, 2, 16, 16))]
+)
+def test_a_resized_tile_keeps_to_its_fill_mode_and_its_offset_grows(start, fillmode, box):
+    sheet = tileset(
+        firstgid=1, fillmode=fillmode, tilerendersize="grid", tileoffset={"x": 1, "y": 1}
+    )
+    more = {"tilewidth": 32, "tileheight": 16, "tilesets": [sheet]}
+    thing = objects("a", {"id": 1, "gid": RED, "y": 16, "width": 32, "height": 16})
+    for layer in tiles("a", [[RED]]), thing:
+        assert canvas.inked(start(layer, more=more)[0]) == box
+
+
+def test_tiles_keep_their_numbers_when_their_image_grows(start):
+    more = {"tilesets": [tileset(firstgid=1, columns=2, tilecount=2)]}
+    world, root = start(tiles("a", [[2, 3]]), more=more)
+    assert [at(world, 4, 4), at(world, 9, 0)] == [canvas.GREEN, canvas.RED]
+    with pytest.raises(CoveyError, match="no tile 5"):
+        root[TileMap].layer("a")[0, 0] = 5
 
 
 @pytest.mark.parametrize("options", [{"solid": True}, {"spawn": ["hero"]}])

@@ -34,7 +34,8 @@ class TileShape:
     """A solid part of a tile: a polygon, in units from the top left corner of the tile's cell.
 
     It may be concave and wound either way, and may reach out of the cell, but must not cross
-    itself. A `radius` rounds the corners of an upright rectangle, and so makes a circle.
+    itself. A `radius` rounds the corners of an upright rectangle, and so makes a circle. Two
+    points make a line.
     """
 
     points: tuple[tuple[float, float], ...]
@@ -97,6 +98,7 @@ class Tiles:
 Point = tuple[float, float]
 Edits = dict[tuple[int, int], int]
 
+_LINE_DEPTH = 1 / 128
 _SLIVER = 1e-6
 """Sides that cross this near to a cut meet there, but for rounding."""
 
@@ -200,16 +202,24 @@ class TileTable:
 def _pieces(shape: TileShape) -> Iterator[list[float]]:
     if not np.isfinite([shape.radius, *itertools.chain(*shape.points)]).all():
         raise CoveyValueError(f"A tile's shape must be finite, unlike {shape}.")
-    for corners in _slabs(shape.points):
+    for corners in (_line if len(shape.points) == 2 else _slabs)(shape.points):
         xs, ys = zip(*corners, strict=True)
         x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
         half_x, half_y = max(xs) - x, max(ys) - y
         piece = [x, y, half_x, half_y, 0.0, shape.one_way, 0]
-        if ys[0] == ys[1] and ys[2] == ys[3]:
+        if len({*xs}) == len({*ys}) == 2 and len({*corners}) == 4:
             piece[4] = max(0.0, min(shape.radius, half_x, half_y))
         else:
             piece[6:] = 4, *(value for at_x, at_y in corners for value in (at_x - x, at_y - y))
         yield piece + [0.0] * (PIECE - len(piece))
+
+
+def _line(points: tuple[Point, ...]) -> Iterator[tuple[Point, ...]]:
+    """Give a line a little depth beneath it, so that what rests on it is on one side."""
+    (x0, y0), (x1, y1) = sorted(points)
+    if length := math.sqrt((x1 - x0) * (x1 - x0) + (y1 - y0) * (y1 - y0)):
+        dx, dy = (y0 - y1) / length * _LINE_DEPTH, (x1 - x0) / length * _LINE_DEPTH
+        yield (x0, y0), (x1, y1), (x1 + dx, y1 + dy), (x0 + dx, y0 + dy)
 
 
 def _slabs(points: tuple[Point, ...]) -> Iterator[tuple[Point, ...]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -56,7 +55,7 @@ class MapLayer(Renderable):
         if not hasattr(number, "__index__") or not 0 <= number < 1 << 32:
             raise CoveyTypeError(f"A tile is given by its number, or 0 for none, not {number!r}.")
         if number := operator.index(number):
-            map.tileset(number)
+            map.check_tile(number)
         if number == original:
             self.edits.pop(cell, None)
         else:
@@ -77,8 +76,14 @@ class MapLayer(Renderable):
 
     def cell_at(self, x: float, y: float) -> tuple[int, int]:
         """Return the `(column, row)` that a point of the world lies in."""
-        corner, (width, height) = self.entity[Position], self._map().cell
-        return math.floor((x - corner.x) / width), math.floor((y - corner.y) / height)
+        corner = self.entity[Position]
+        return self._map().cell_at(x - corner.x, y - corner.y)
+
+    def centre_of(self, cell: tuple[int, int]) -> tuple[float, float]:
+        """Return the point of the world in the middle of a `(column, row)`."""
+        corner, map = self.entity[Position], self._map()
+        x, y = map.corner_of(*_checked(cell))
+        return corner.x + x + map.cell[0] / 2, corner.y + y + map.cell[1] / 2
 
     def properties(self, cell: tuple[int, int] | None = None) -> dict[str, Any]:
         """Return the custom properties of the tile in a cell, or else those of the layer."""
@@ -111,10 +116,7 @@ class TileMap(Behaviour):
     @property
     def bounds(self) -> tuple[int, int, int, int]:
         """The map's `(left, top, right, bottom)` in the world."""
-        map = self._map()
-        (column, row), (width, height) = map.first_cell, map.cell
-        left, top = column * width, row * height
-        return left, top, left + map.columns * width, top + map.rows * height
+        return self._map().bounds
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -174,7 +176,11 @@ def load_map(
         raise CoveyTypeError(f'spawn is a dict, like {{"coin": spawn_coin}}, not {spawn!r}.')
     files, spawn = map_files(world), dict(spawn or {})
     map = files.map(files.name_of(path))
-    solids = [map.layer(name) for name in ([solid] if isinstance(solid, str) else solid)]
+    solids = dict.fromkeys(
+        map.layer(name) for name in ([solid] if isinstance(solid, str) else solid)
+    )
+    if solids and map.peak is not None:
+        raise CoveyValueError(f"{map.path} is isometric, and only an orthogonal map can be solid.")
     for layer in solids:
         if layer.image:
             raise CoveyValueError(f'The layer "{layer.name}" of {map.path} is an image: not solid.')

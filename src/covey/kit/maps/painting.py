@@ -36,8 +36,8 @@ class _Contents(NamedTuple):
 
     cells: bytes
     columns: int
-    left: int
-    top: int
+    left: float
+    top: float
     side: int
     animated: tuple[int, ...]
 
@@ -52,6 +52,7 @@ class Chunks:
         self._cells = self._original
         self._edits: Edits = {}
         self._known: dict[tuple[int, int, int], _Contents | None] = {}
+        self._bounds = map.bounds
         self._reach = (0, 0, *map.cell)
         """The left, top, right and bottom that any tile gets to, from its cell's top left."""
         for number in np.unique(self._cells).tolist():
@@ -87,10 +88,9 @@ class Chunks:
         self, axis: int, start: int, end: int, side: int, step: float
     ) -> list[tuple[int, int, int]]:
         """Return each chunk in view along one axis, with its start and length on the canvas."""
-        cell, first = self._map.cell[axis], self._map.first_cell[axis]
-        last = first + self._cells.shape[1 - axis] - 1
-        low = max(math.floor(start / step), (first * cell + self._reach[axis]) // side)
-        high = min(math.floor(end / step), (last * cell + self._reach[axis + 2]) // side)
+        first, last = self._bounds[axis], self._bounds[axis + 2] - self._map.cell[axis]
+        low = max(math.floor(start / step), (first + self._reach[axis]) // side)
+        high = min(math.floor(end / step), (last + self._reach[axis + 2]) // side)
         edges = {index: math.floor(index * step + 0.5) for index in range(low, high + 2)}
         spans = [(i, edges[i], edges[i + 1] - edges[i]) for i in range(low, high + 1)]
         return [span for span in spans if span[2]]
@@ -118,21 +118,23 @@ class Chunks:
         if key not in self._known:
             if len(self._known) > MOST_KNOWN:
                 self._known.clear()
-            columns, left = self._reaching(0, column * side, side)
-            rows, top = self._reaching(1, row * side, side)
-            cells = self._cells[rows, columns]
+            cells, left, top = self._reaching(column * side, row * side, side)
             numbers = [n for n in np.unique(cells & UNFLIPPED).tolist() if n]
             animated = tuple(n for n in numbers if self._map.tile(n).frames)
             contents = _Contents(cells.tobytes(), cells.shape[1], left, top, side, animated)
             self._known[key] = contents if numbers else None
         return self._known[key]
 
-    def _reaching(self, axis: int, start: int, side: int) -> tuple[slice, int]:
-        """Return the cells that may reach a chunk along one axis, and where the first begins."""
-        cell, first = self._map.cell[axis], self._map.first_cell[axis]
-        low = max((start - self._reach[axis + 2]) // cell + 1, first)
-        high = max((start + side - self._reach[axis]) // cell + 1, low)
-        return slice(low - first, high - first), low * cell - start
+    def _reaching(self, x: int, y: int, side: int) -> tuple[NDArray[np.uint32], float, float]:
+        """Return the cells that may reach a chunk, and where in it the first has its top left."""
+        map, (left, top, right, bottom) = self._map, self._reach
+        xs = x - right + map.cell[0], x + side - left
+        ys = y - bottom + map.cell[1], y + side - top
+        corners = np.array([map.cell_at(x, y) for x in xs for y in ys]) - map.first_cell
+        slack = map.peak is not None  # The box round a diamond covers parts of its neighbours.
+        low, high = (corners.min(0) - slack).clip(0), (corners.max(0) + slack + 1).clip(0)
+        first_x, first_y = map.corner_of(*(low + map.first_cell).tolist())
+        return self._cells[low[1] : high[1], low[0] : high[0]], first_x - x, first_y - y
 
     def _surface(
         self,
@@ -161,17 +163,18 @@ class Chunks:
         cells = np.frombuffer(contents.cells, np.uint32).reshape(-1, contents.columns)
         rows, columns = cells.nonzero()
         order = self._map.render_order
-        turns = np.lexsort(
-            (-columns if "left" in order else columns, -rows if "up" in order else rows)
-        )
+        keys = -columns if "left" in order else columns, -rows if "up" in order else rows
+        turns = np.lexsort(keys if self._map.peak is None else (columns, columns + rows))
         rows, columns = rows[turns], columns[turns]
         numbers = cells[rows, columns].tolist()
         looks = {}
         for number in set(numbers):
             shown = frames.get(number & UNFLIPPED, number & UNFLIPPED) | number & ~UNFLIPPED
             image, (x, y, *size) = self._images.still(shown), self._map.box_in_cell(shown)
-            looks[number] = pygame.transform.scale(image, size), contents.left + x, contents.top + y
-        xs, ys = (columns * self._map.cell[0]).tolist(), (rows * self._map.cell[1]).tolist()
+            looks[number] = pygame.transform.scale(image, size), x, y
+        at, first = self._map.corner_of(columns, rows), self._map.corner_of(0, 0)
+        starts = at[0] - first[0] + contents.left, at[1] - first[1] + contents.top
+        xs, ys = np.floor(starts).astype(int).tolist()
         surface = pygame.Surface((contents.side + 1,) * 2, pygame.SRCALPHA, 32)
         placed = zip(map(looks.__getitem__, numbers), xs, ys, strict=True)
         surface.fblits([(image, (x + dx, y + dy)) for (image, dx, dy), x, y in placed])

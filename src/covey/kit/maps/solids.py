@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -57,7 +57,6 @@ def _grid(map: MapFile, layer: Layer, taken: tuple[str, ...]) -> TileGrid:
         return TileGrid(layer.cells, *map.cell, shapes_of, *map.first_cell)
     # The objects of a layer are one tile, whose shapes reach out of its cell.
     objects = [each for each in layer.objects if each.kind not in taken]
-    _warn_of_lines(objects, f'the solid layer "{layer.name}" of {map.path}')
     shapes = [shape for each in objects for shape in _shapes_of_object(map, one_way, each)]
     side = 1 + max((abs(value) for s in shapes for at in s.points for value in at), default=0)
     return TileGrid(np.ones((1, 1), np.uint32), side, side, lambda _: shapes, has_cells=False)
@@ -75,7 +74,7 @@ def _shapes_of_object(map: MapFile, one_way: bool, it: MapObject) -> list[TileSh
     one_way = _is_one_way(it.properties, one_way)
     number = int(it.image.rpartition("#")[2] or 0)
     if not (number and map.tile(number).shapes):
-        return list(filter(None, [_shape(it, one_way)]))
+        return _outlines(it, one_way)
     box = -it.width / 2, -it.height / 2, it.width, it.height
     return [_placed(shape, it) for shape in _drawn_shapes(map, one_way, number, *box)]
 
@@ -85,13 +84,12 @@ def _drawn_shapes(
 ) -> list[TileShape]:
     """Return what Tiled's collision editor gave a tile, flipped, and stretched over a box."""
     tile, size = map.tile(number), map.tileset(number).size_of(number & UNFLIPPED)
-    _warn_of_lines(tile.shapes, f"tile {number & UNFLIPPED} of {map.path}")
     flips = [bool(number & bit) for bit in (HORIZONTAL, VERTICAL, DIAGONAL)]
     natural = size[::-1] if number & DIAGONAL else size
     across, down = width / natural[0], height / natural[1]
     shapes = []
     for each in tile.shapes:
-        if shape := _shape(each, _is_one_way(each.properties, one_way), across == down):
+        for shape in _outlines(each, _is_one_way(each.properties, one_way), across == down):
             flipped = shape.flipped(*size, *flips).points
             points = tuple((left + x * across, top + y * down) for x, y in flipped)
             shapes.append(TileShape(points, shape.radius * abs(across), shape.one_way))
@@ -116,24 +114,18 @@ def _is_one_way(properties: Mapping[str, object], inherited: bool) -> bool:
     return bool(value) and str(value).strip().lower() not in ("false", "no", "0")
 
 
-def _warn_of_lines(objects: Iterable[MapObject], place: str) -> None:
-    if ids := [str(each.id) for each in objects if each.shape == "line"]:
-        warnings.warn(
-            f"A line stops nothing: in {place}, close object {', '.join(ids)} into a polygon.",
-            stacklevel=2,
-        )
-
-
-def _shape(it: MapObject, one_way: bool, stays_round: bool = True) -> TileShape | None:
+def _outlines(it: MapObject, one_way: bool, stays_round: bool = True) -> list[TileShape]:
     if it.shape == "polygon":
-        return TileShape(it.points, one_way=one_way)
+        return [TileShape(it.points, one_way=one_way)]
+    if it.shape == "line":
+        return [TileShape(ends, one_way=one_way) for ends in itertools.pairwise(it.points)]
     if it.shape not in ("box", "ellipse", "tile") or not (it.width and it.height):
-        return None
+        return []
     x, y = it.width / 2, it.height / 2
     corners = [(-x, -y), (x, -y), (x, y), (-x, y)]
     if it.shape == "ellipse" and x == y and stays_round:
-        return _placed(TileShape(tuple(corners), x, one_way), it)
+        return [_placed(TileShape(tuple(corners), x, one_way), it)]
     if it.shape == "ellipse":
         ring = (turned(1, 0, math.tau * n / ELLIPSE_CORNERS) for n in range(ELLIPSE_CORNERS))
         corners = [(cos * x, sin * y) for cos, sin in ring]
-    return _placed(TileShape(tuple(corners), one_way=one_way), it)
+    return [_placed(TileShape(tuple(corners), one_way=one_way), it)]

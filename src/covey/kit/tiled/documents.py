@@ -10,11 +10,13 @@ import base64
 import importlib
 import json
 import os
+import posixpath
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -23,12 +25,17 @@ from numpy.typing import NDArray
 
 from covey.errors import (
     CoveyValueError,
+    FormatError,
     MissingExtraError,
     MissingFileError,
     suggest_file,
 )
 from covey.host import bundle
 from covey.host.text import decode
+from covey.kit.tiled.checking import COLOUR, FLAG, NUMBER, TABLE, TABLES, TEXT, check
+
+if TYPE_CHECKING:
+    from pygame import Surface
 
 LARGEST_FILE = 128 << 20
 LAYERS = ("layer", "objectgroup", "imagelayer", "group")
@@ -42,6 +49,25 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     | dict.fromkeys(("x", "y", "width", "height", "rotation"), 0),
 }
 """What Tiled may leave out, and the library insists on."""
+_DAMAGE = (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, zlib.error)
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Say where a fault lies, whatever the library made of it."""
+    try:
+        yield
+    except MissingExtraError as error:
+        error.add_note(f"In {place}.")
+        raise
+    except MissingFileError as error:
+        raise MissingFileError(f"{place}: {error}") from None
+    except KeyError as error:
+        raise FormatError(f"{place}: It lacks {error}.") from None
+    except (FormatError, CoveyValueError) as error:
+        raise FormatError(f"{place}: {error}") from None
+    except _DAMAGE as error:
+        raise FormatError(f"{place}: It is damaged ({error}).") from None
 
 
 def existing(path: Path, kind: str) -> Path:
@@ -51,17 +77,46 @@ def existing(path: Path, kind: str) -> Path:
     return path
 
 
+def image_size(path: Path) -> tuple[int, int]:
+    return load_image(existing(path, "image")).get_size()
+
+
+def load_image(path: Path) -> Surface:
+    try:
+        import pygame
+    except ModuleNotFoundError:
+        raise MissingExtraError("A map's image", "pygame-ce") from None
+    try:
+        return pygame.image.load(path)
+    except (pygame.error, OSError) as error:
+        raise FormatError(f"{path} is no image that pygame can read: {error}") from None
+
+
 def document(path: Path) -> Node:
     if path.stat().st_size > LARGEST_FILE:
         raise CoveyValueError(f"{path.name} is over {LARGEST_FILE >> 20} MB.")
     text = decode(path.read_bytes()).lstrip()
     try:
-        root = ElementTree.fromstring(text) if text.startswith("<") else json.loads(text)
+        root = (
+            ElementTree.fromstring(text)
+            if text.startswith("<")
+            else json.loads(text, object_hook=_modern)
+        )
     except (ElementTree.ParseError, ValueError) as error:
         raise CoveyValueError(f"{path.name} is neither whole XML nor JSON: {error}.") from None
     if not isinstance(root, Element | dict):
         raise CoveyValueError(f"{path.name} is not a file of Tiled's.")
+    check(root)
     return root
+
+
+def _modern(table: dict[str, Any]) -> dict[str, Any]:
+    """Before Tiled 1.2, a JSON tileset had its tiles, and their properties, in tables by id."""
+    if "tilewidth" in table and isinstance(tiles := table.get("tiles", {}), dict):
+        for id, properties in table.pop("tileproperties", {}).items():
+            tiles.setdefault(id, {})["properties"] = properties
+        table["tiles"] = [{**tile, "id": int(id)} for id, tile in tiles.items()]
+    return table
 
 
 def attributes(node: Node) -> dict[str, Any]:
@@ -69,7 +124,10 @@ def attributes(node: Node) -> dict[str, Any]:
 
 
 def kind_of(layer: Node) -> str:
-    return layer.tag if isinstance(layer, Element) else layer["type"].replace("tilelayer", "layer")
+    kind = layer.tag if isinstance(layer, Element) else layer["type"].replace("tilelayer", "layer")
+    if kind not in LAYERS:
+        raise CoveyValueError(f'Its type, "{kind}", is no kind of layer.')
+    return kind
 
 
 def take(node: Node, key: str, *tags: str) -> list[Node]:
@@ -97,19 +155,21 @@ def parse_layer(node: Node) -> Any:
     return parse("layer", node, "utf-8")
 
 
-def take_properties(node: Node) -> dict[str, Any]:
-    """Return plain values, the same from both formats. A colour is `(r, g, b, a)`."""
-    found: dict[str, Any] = {}
+def take_properties(node: Node, base: str = "") -> dict[str, Any]:
+    """Return plain values, the same from both formats. A colour is `(r, g, b, a)`.
+
+    `base` leads from the map's folder to that of the node's file.
+    """
     if isinstance(node, Element):
         entries = [e for each in take(node, "", "properties") for e in take(each, "", "property")]
+    elif isinstance(entries := node.pop("properties", []), dict):  # Old JSON has a table of values.
+        return entries
     else:
-        entries = take(node, "properties")
+        TABLES.read("Its properties", entries, False)
+    found = {}
     for entry in entries:
-        given = attributes(entry)
-        if "name" not in given:  # Old JSON has one table of values.
-            found.update(given)
-        else:
-            found[given["name"]] = _value(entry)
+        name = TEXT.read("A property's name", attributes(entry)["name"], False)
+        found[name] = _value(entry, f'Its property "{name}"', base)
     return found
 
 
@@ -117,24 +177,39 @@ def colour(text: str) -> tuple[int, ...]:
     return tuple(_library("util").parse_color(text))
 
 
-def _value(entry: Node) -> Any:
-    given = attributes(entry)
-    kind = given.get("type", "string")
-    if kind == "list":
-        return [_value(item) for item in take(entry, "value", "item")]
-    if kind == "class" and isinstance(entry, Element):
-        return take_properties(entry)
-    if kind == "color":
-        return colour(given["value"]) if given.get("value") else None
-    given["type"] = {"object": "int", "file": "string"}.get(kind, kind)
-    given.setdefault("name", "")  # An item of a list has none.
-    holder: Any = [entry]
+def _value(entry: Node, what: str, base: str) -> Any:
+    kind = entry.get("type", "string")
     if isinstance(entry, Element):
-        holder = Element("properties")
-        entry.tag = "property"
-        holder.append(entry)
-    value = _parser(entry, "properties")(holder).get(given["name"], "")
-    return float(value) if kind == "float" else value
+        if kind == "list":
+            return [_value(item, what, base) for item in take(entry, "", "item")]
+        if kind == "class":
+            return take_properties(entry, base)
+        given = entry.get("value", entry.text)
+    elif (given := entry.get("value", None if kind != "class" else {})) is None:
+        raise CoveyValueError(f"{what} has no value.")
+    elif kind in ("list", "class"):
+        return _member((TABLES if kind == "list" else TABLE).read(what, given, False), what, base)
+    is_xml = isinstance(entry, Element)
+    if kind in ("int", "object", "float"):
+        number = NUMBER.read(what, "0" if given is None else given, is_xml)
+        return float(number) if kind == "float" else round(number)
+    if kind == "bool":
+        return bool(FLAG.read(what, "0" if given is None else given, is_xml))
+    text = (COLOUR if kind == "color" else TEXT).read(what, "" if given is None else given, is_xml)
+    if kind == "color":
+        return colour(text) if text else None
+    if kind == "file" and base and text and ":" not in text:  # Not a drive's path, or a URL.
+        return posixpath.normpath(posixpath.join(base, text))
+    return text
+
+
+def _member(value: Any, what: str, base: str) -> Any:
+    """In JSON a class's members are bare values, but the items of a list say their types."""
+    if isinstance(value, list):
+        return [_value(item, what, base) for item in TABLES.read(what, value, False)]
+    if isinstance(value, dict):
+        return {name: _member(each, what, base) for name, each in value.items()}
+    return value
 
 
 def _parser(node: Node, kind: str) -> Any:
@@ -171,6 +246,8 @@ class Patch(NamedTuple):
         if self.encoding == "base64":
             raw = _inflated(base64.b64decode(data), self.compression, 4 * count + 4)
             numbers = np.frombuffer(raw, "<u4", len(raw) // 4)
+        elif not (isinstance(data, str) or set(map(type, data)) in ({int}, {str})):
+            raise CoveyValueError("Its data must be whole numbers.")
         else:
             numbers = np.array(data.split(",") if isinstance(data, str) else data, np.uint32)
         if numbers.size != count:
@@ -200,7 +277,7 @@ def check_size(columns: int, rows: int, layers: int) -> None:
 
 def _data(node: Node) -> Any:
     if isinstance(node, Element):
-        return [tile.get("gid", 0) for tile in node.findall("tile")] or (node.text or "").strip()
+        return [tile.get("gid", "0") for tile in node.findall("tile")] or (node.text or "").strip()
     return node.pop("data", None)
 
 

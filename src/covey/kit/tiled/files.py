@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from covey import World
 from covey.errors import FormatError
 from covey.host import bundle
+from covey.kit.tiled.documents import existing, load_image, within
 from covey.kit.tiled.model import DIAGONAL, HORIZONTAL, UNFLIPPED, VERTICAL, MapFile, Rgba
 
 if TYPE_CHECKING:
@@ -55,15 +56,12 @@ class TileImages:
 
     def _cut(self, number: int) -> Surface:
         tileset, tile = self._map.tileset(number), self._map.tile(number)
-        path = tile.image or tileset.image
+        path = tileset.image or tile.image
         assert path is not None
         sheet = self._sheet(path, tileset.clear)
         part = tile.part or tuple(sheet.get_rect())
-        if tile.image is None:
-            (width, height), margin, gap = tileset.size, tileset.margin, tileset.spacing
-            columns = max((sheet.width - margin + gap) // (width + gap), 1)
-            row, column = divmod(number - tileset.first, columns)
-            part = margin + column * (width + gap), margin + row * (height + gap), width, height
+        if tileset.image:
+            part = tileset.part_of(number, sheet.width)
         if not sheet.get_rect().contains(part):
             raise FormatError(
                 f"{self._map.path}: Tile {number} lies outside {path}, which is "
@@ -75,12 +73,8 @@ class TileImages:
         if (path, clear) not in self._sheets:
             import pygame
 
-            try:
-                image = pygame.image.load(path)
-            except (pygame.error, OSError) as error:
-                raise FormatError(
-                    f"{self._map.path}: {path} is no image that pygame can read: {error}"
-                ) from None
+            with within(str(self._map.path)):
+                image = load_image(existing(path, "image"))
             sheet = pygame.Surface(image.size, pygame.SRCALPHA, 32)
             sheet.blit(image, (0, 0))
             if clear:

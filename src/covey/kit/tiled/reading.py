@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import bisect
 import copy
 import math
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from covey.errors import CoveyValueError, FormatError, MissingExtraError, MissingFileError
+from covey.errors import CoveyValueError
+from covey.host import bundle
 from covey.kit.tiled import documents
 from covey.kit.tiled.documents import (
     LAYERS,
@@ -25,40 +25,31 @@ from covey.kit.tiled.documents import (
     take,
     take_patches,
     take_properties,
+    within,
 )
-from covey.kit.tiled.model import UNFLIPPED, Layer, MapFile, MapObject, Style, Tile, Tileset, turned
+from covey.kit.tiled.model import (
+    UNFLIPPED,
+    Layer,
+    MapFile,
+    MapObject,
+    Style,
+    Tile,
+    Tileset,
+    checked_size,
+    turned,
+)
 
-LARGEST_TILE = 8192
 SPARE_NUMBERS = 1 << 27
 """From here up are the tiles that no cell has: image layers, and tilesets of templates alone."""
 _SHAPES = {"Rectangle": "box", "Polyline": "line"}
 _OVERRIDES = {"name": "name", "type": "class_", "class": "class_", "rotation": "rotation"}
 _OVERRIDES |= {"visible": "visible", "width": "size", "height": "size"}
-_DAMAGE = (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, zlib.error)
 
 
 def read_map(name: str, path: Path) -> MapFile:
     path = existing(path, "map")
-    with _within(str(path)):
+    with within(str(path)):
         return _Reader(name, path).map
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    """Say where a fault lies, whatever the library made of it."""
-    try:
-        yield
-    except MissingExtraError as error:
-        error.add_note(f"In {place}.")
-        raise
-    except MissingFileError as error:
-        raise MissingFileError(f"{place}: {error}") from None
-    except KeyError as error:
-        raise FormatError(f"{place}: It lacks {error}.") from None
-    except (FormatError, CoveyValueError) as error:
-        raise FormatError(f"{place}: {error}") from None
-    except _DAMAGE as error:
-        raise FormatError(f"{place}: It is damaged ({error}).") from None
 
 
 class _Reader:
@@ -67,16 +58,19 @@ class _Reader:
         given = attributes(root)
         if "orientation" not in given:
             raise CoveyValueError("It is not a map. Give the .tmx or .tmj file that Tiled saved.")
-        if given["orientation"] != "orthogonal":
-            raise CoveyValueError(f"It is {given['orientation']}; only orthogonal maps are read.")
+        if (orientation := given["orientation"]) not in ("orthogonal", "isometric"):
+            raise CoveyValueError(f"It is {orientation}; orthogonal and isometric maps are read.")
         self.map = MapFile(
             name,
             path,
-            _checked_size(int(given["tilewidth"]), int(given["tileheight"])),
+            checked_size(int(given["tilewidth"]), int(given["tileheight"])),
             given.get("renderorder", "right-down"),
             (float(given.get("parallaxoriginx", 0)), float(given.get("parallaxoriginy", 0))),
             take_properties(root),
         )
+        if orientation == "isometric":
+            self.map.peak = int(given["height"]) * self.map.cell[0] // 2
+        self._namesakes = Counter[str]()
         self._firsts: dict[Path, int] = {}
         self._templates: dict[Path, tuple[Any, dict[str, Any], int]] = {}
         self._patches: dict[Layer, list[Patch]] = {}
@@ -84,66 +78,86 @@ class _Reader:
         for node in take(root, "tilesets", "tileset"):
             self._add_tileset(node, path.parent, int(attributes(node)["firstgid"]))
         self._add_layers(root, Style())
-        infinite = int(given.get("infinite", 0)) and any(self._patches.values())
+        infinite = given.get("infinite") in (1, "1", "true") and any(self._patches.values())
         self._fill_cells(None if infinite else (0, 0, int(given["width"]), int(given["height"])))
 
     def _add_tileset(self, node: Node, folder: Path, first: int | None = None) -> int:
         source = node.get("source")
-        if source:
-            path = existing(folder / source, "tileset")
-            if first is None and path in self._firsts:
+        path = Path(os.path.normpath(bundle.located(folder / source))) if source else None
+        if first is None:
+            if path in self._firsts:
                 return self._firsts[path]
-            node, folder = documents.document(path), path.parent
-        first = self._spare_numbers() if first is None else first
-        if source:
+            first = self._spare_numbers()
+        with within(f'tileset "{source or node.get("name", "")}"'):
+            if path is None:
+                tileset = self._tileset(node, folder, first)
+            elif path.is_file():
+                tileset = self._tileset(documents.document(path), path.parent, first)
+            else:
+                tileset = Tileset(first, 0, {}, lost=path)
+        if path:
             self._firsts[path] = first
-        with _within(f'tileset "{source or node.get("name")}"'):
-            self.map.tilesets.append(self._tileset(node, folder, first))
-        self.map.tilesets.sort(key=lambda tileset: tileset.first)
+        bisect.insort(self.map.tilesets, tileset, key=lambda tileset: tileset.first)
         return first
+
+    def _base(self, folder: Path) -> str:
+        """Return the way from the map's folder to another."""
+        if folder == self.map.path.parent:
+            return ""
+        try:
+            return Path(os.path.relpath(folder, self.map.path.parent)).as_posix()
+        except ValueError:  # It is on another drive.
+            return folder.as_posix()
 
     def _spare_numbers(self) -> int:
         self._spare += 1 << 16
         return self._spare
 
     def _tileset(self, node: Node, folder: Path, first: int) -> Tileset:
-        take(node, "wangsets", "wangsets")
-        take_properties(node)
-        extras = {}
+        for unread in ("wangsets", "transformations", "grid", "properties"):
+            take(node, unread, unread)
+        offset = attributes(next(iter(take(node, "tileoffset", "tileoffset")), {}))
+        extras, base = {}, self._base(folder)
         for each in node.get("tiles", ()) if isinstance(node, dict) else node.findall("tile"):
-            groups = take(each, "objectgroup", "objectgroup")
-            shapes = [one for group in groups for one in take(group, "objects", "object")]
-            placed = tuple(self._object(shape, folder)[1] for shape in shapes)
-            extras[int(attributes(each)["id"])] = take_properties(each), placed
-        if not isinstance(node, dict) and (image := node.find("image")) is not None:
+            with within(f"tile {each.get('id', '')}"):
+                groups = take(each, "objectgroup", "objectgroup")
+                shapes = [one for group in groups for one in take(group, "objects", "object")]
+                placed = tuple(self._object(shape, folder, None)[1] for shape in shapes)
+                is_part = "width" in attributes(each)
+                extras[int(attributes(each)["id"])] = take_properties(each, base), placed, is_part
+        for image in () if isinstance(node, dict) else node.iter("image"):
             image.attrib = {"width": "0", "height": "0"} | image.attrib
         it = documents.parse("tileset", node, first, "utf-8")
         tiles = {}
         for id, tile in (it.tiles or {}).items():
             frames = tuple((first + each.tile_id, each.duration) for each in tile.animation or ())
-            tiles[first + id] = Tile(tile.class_ or "", *extras[id], frames)
-            if tile.image:
-                part = tile.x, tile.y, *_checked_size(tile.width, tile.height)
-                file = existing(folder / tile.image, "image")
-                tiles[first + id] = replace(tiles[first + id], image=file, part=part)
+            properties, placed, is_part = extras[id]
+            file = folder / tile.image if tile.image else None
+            part = (tile.x, tile.y, tile.width, tile.height) if is_part else None
+            tiles[first + id] = Tile(tile.class_ or "", properties, placed, frames, file, part)
+        size = checked_size(it.tile_width, it.tile_height) if it.image else (1, 1)
+        fitting = ((it.image_width or 0) - it.margin + it.spacing) // (size[0] + it.spacing)
         return Tileset(
             first,
             it.tile_count,
             tiles,
-            _checked_size(it.tile_width, it.tile_height) if it.image else (0, 0),
-            existing(folder / it.image, "image") if it.image else None,
+            size,
+            folder / it.image if it.image else None,
             it.margin,
             it.spacing,
-            it.tile_offset or (0, 0),
+            (int(offset.get("x", 0)), int(offset.get("y", 0))),
             it.transparent_color and tuple(it.transparent_color),
             it.alignment or "",
-            it.fill_mode if it.tile_render_size == "grid" else "",
+            fills_cell=it.tile_render_size == "grid",
+            keeps_aspect=it.fill_mode == "preserve-aspect-fit",
+            columns=it.columns or max(fitting, 0),
         )
 
     def _add_layers(self, group: Node, outer: Style) -> None:
         for node in take(group, "layers", *LAYERS):
-            kind, name = documents.kind_of(node), node.get("name", "")
-            with _within(f'layer "{name}"'):
+            name = node.get("name", "")
+            with within(f'layer "{name}"'):
+                kind = documents.kind_of(node)
                 layer = Layer(name, outer, take_properties(node))
                 inner = copy.copy(node)
                 take(node, "layers", *LAYERS)
@@ -159,15 +173,14 @@ class _Reader:
                 if kind == "group":
                     self._add_layers(inner, layer.style)
                     continue
-            namesakes = 1
             while layer.name in self.map.layers:
-                namesakes += 1
-                layer.name = f"{name}#{namesakes}"
+                self._namesakes[name] += 1
+                layer.name = f"{name}#{self._namesakes[name] + 1}"
             self.map.layers[layer.name] = layer
 
     def _add_objects(self, layer: Layer, node: Node) -> None:
-        folder = self.map.path.parent
-        found = [self._object(each, folder) for each in take(node, "objects", "object")]
+        folder, peak = self.map.path.parent, self.map.peak
+        found = [self._object(each, folder, peak) for each in take(node, "objects", "object")]
         if node.get("draworder", "topdown") == "topdown":
             found.sort(key=lambda pair: pair[0])
         layer.objects = [each for _, each in found]
@@ -178,6 +191,8 @@ class _Reader:
         else:
             image = next(iter(take(node, "", "image")), {})
             source, clear = image.get("source"), image.get("trans")
+        given = attributes(node)  # Before Tiled 0.15, its offset was its x and y.
+        given.update({"offsetx": given.get("x", 0), "offsety": given.get("y", 0)} | given)
         if source:
             first = self._spare_numbers()
             tiles = {first: Tile(image=existing(self.map.path.parent / source, "image"))}
@@ -186,9 +201,14 @@ class _Reader:
             )
             layer.image = f"{self.map.name}#{first}"
 
-    def _object(self, node: Node, folder: Path) -> tuple[float, MapObject]:
-        """Return an object, after the height by which Tiled sorts it."""
-        given, properties = dict(attributes(node)), take_properties(node)
+    def _object(self, node: Node, folder: Path, peak: int | None) -> tuple[float, MapObject]:
+        """Return an object, after the height by which Tiled sorts it. `peak` is as the map's."""
+        with within(f"object {node.get('id', '')}"):
+            return self._placed(*self._instance(node, folder), peak)
+
+    def _instance(self, node: Node, folder: Path) -> tuple[Any, dict[str, Any], int]:
+        """Return the library's object, its properties and its tile, with its template's."""
+        given, properties = dict(attributes(node)), take_properties(node, self._base(folder))
         source = attributes(node).pop("template", None)
         it = own = documents.parse("tiled_object", node, "utf-8")
         number = getattr(own, "gid", 0)
@@ -200,14 +220,14 @@ class _Reader:
             for name in _OVERRIDES.values():
                 setattr(it, name, getattr(own if name in overridden else template, name))
             properties, number = inherited | properties, number or its_number
-        return it.coordinates.y, self._placed(it, properties, number)
+        return it, properties, number
 
     def _template(self, path: Path) -> tuple[Any, dict[str, Any], int]:
         if path not in self._templates:
-            with _within(f'template "{path.name}"'):
+            with within(f'template "{path.name}"'):
                 root = documents.document(path)
                 (node,) = take(root, "object", "object")
-                properties = take_properties(node)
+                properties = take_properties(node, self._base(path.parent))
                 it = documents.parse("tiled_object", node, "utf-8")
                 number = getattr(it, "gid", 0)
                 for tileset in take(root, "tileset", "tileset"):
@@ -216,7 +236,9 @@ class _Reader:
             self._templates[path] = it, properties, number
         return self._templates[path]
 
-    def _placed(self, it: Any, properties: dict[str, Any], number: int) -> MapObject:
+    def _placed(
+        self, it: Any, properties: dict[str, Any], number: int, peak: int | None
+    ) -> tuple[float, MapObject]:
         (x, y), (width, height) = map(float, it.coordinates), map(float, it.size)
         angle, kind, shape = math.radians(it.rotation), it.class_ or "", type(it).__name__
         corners = [(float(at.x), float(at.y)) for at in getattr(it, "points", ())]
@@ -224,22 +246,25 @@ class _Reader:
         if corners:
             xs, ys = zip(*corners, strict=True)
             left, top, width, height = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+        corners.insert(0, (left + width / 2, top + height / 2))
         if number:
+            self.map.check_tile(number)
             tileset, tile = self.map.tileset(number), self.map.tile(number)
             natural = tileset.size_of(number & UNFLIPPED)
-            width, height = float(width or natural[0]), float(height or natural[1])
-            across, down = _pivot(tileset.alignment)
-            left = (tileset.offset[0] / natural[0] - across) * width
-            top = (tileset.offset[1] / natural[1] - down) * height
+            box = float(width or natural[0]), float(height or natural[1])
+            across, down = _pivot(tileset.alignment, "bottomleft" if peak is None else "bottom")
+            width, height, dx, dy = tileset.fitted(number, *box)
+            corners = [(dx + (0.5 - across) * box[0], dy + (0.5 - down) * box[1])]
             kind, properties = kind or tile.kind, {**tile.properties, **properties}
+        if peak is not None:  # Both axes count in a cell's height. Tiles and text stand upright.
+            wide = self.map.cell[0] / self.map.cell[1]
+            x, y = peak + (x - y) * wide / 2, (x + y) / 2
+            if not number and shape != "Text":
+                corners = [((dx - dy) * wide / 2, (dx + dy) / 2) for dx, dy in corners]
         if not math.isfinite(x + y + width + height + angle):
-            raise CoveyValueError(f"Object {it.id} has no finite place and size.")
-        centre, *points = (
-            (x + dx, y + dy)
-            for corner in ((left + width / 2, top + height / 2), *corners)
-            for dx, dy in [turned(*corner, angle)]
-        )
-        return MapObject(
+            raise CoveyValueError("It has no finite place and size.")
+        centre, *points = ((x + dx, y + dy) for dx, dy in (turned(*at, angle) for at in corners))
+        return y, MapObject(
             *(it.id, it.name, kind, *centre, width, height, angle),
             shape=_SHAPES.get(shape, shape.lower()),
             points=tuple(points),
@@ -257,7 +282,7 @@ class _Reader:
         columns, rows = self.map.columns, self.map.rows = max(rights) - left, max(bottoms) - top
         check_size(columns, rows, len(self._patches))
         for layer, patches in self._patches.items():
-            with _within(f'layer "{layer.name}"'):
+            with within(f'layer "{layer.name}"'):
                 cells = layer.cells = np.zeros((rows, columns), np.uint32)
                 for patch in patches:
                     x, y = patch.column - left, patch.row - top
@@ -265,29 +290,19 @@ class _Reader:
                 cells[cells & UNFLIPPED == 0] = 0
                 cells.flags.writeable = False
                 for number in np.unique(cells[cells != 0]).tolist():
-                    self.map.tileset(number)
+                    self.map.check_tile(number)
 
 
-def _checked_size(width: int, height: int) -> tuple[int, int]:
-    if not (0 < width <= LARGEST_TILE and 0 < height <= LARGEST_TILE):
-        raise CoveyValueError(
-            f"A tile is {width:,} by {height:,} pixels; a side is from 1 to {LARGEST_TILE:,}."
-        )
-    return width, height
-
-
-def _pivot(alignment: str) -> tuple[float, float]:
+def _pivot(alignment: str, default: str) -> tuple[float, float]:
     """Return the point of a tile object that its place refers to, in widths and heights."""
     if alignment in ("", "unspecified"):
-        return 0.0, 1.0
+        alignment = default
     across = 0.0 if "left" in alignment else 1.0 if "right" in alignment else 0.5
     return across, 0.0 if "top" in alignment else 1.0 if "bottom" in alignment else 0.5
 
 
 def _inherited(outer: Style, layer: Any) -> Style:
     (x, y), (across, down) = layer.offset, layer.parallax_factor
-    if not math.isfinite(x + y + across + down + layer.opacity):
-        raise CoveyValueError("Its offset, parallax and opacity must be finite.")
     tint = layer.tint_color or Style().tint
     return Style(
         (outer.offset[0] + x, outer.offset[1] + y),
