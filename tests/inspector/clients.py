@@ -51,8 +51,8 @@ class Client:
 class Direct(Client):
     """Answered on the caller's thread, through strict JSON both ways. A refusal is raised."""
 
-    def __init__(self, world):
-        self.handlers = Handlers(world)
+    def __init__(self, world, **options):
+        self.handlers = Handlers(world, **options)
 
     def ask(self, ask, **fields):
         request = msgspec.json.decode(json.dumps({"ask": ask, **fields}), type=Request)

@@ -1,5 +1,6 @@
 """Two ways to play the page's part: calling the handlers, or over HTTP to a world in a thread."""
 
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ import httpx
 import pytest
 
 from covey import World
-from covey.inspector import serve
+from covey.inspector import serve, view
 from tests.inspector.clients import Direct, Remote
 
 
@@ -20,6 +21,22 @@ def world():
 @pytest.fixture
 def page(world):
     return Direct(world)
+
+
+@pytest.fixture
+def viewed(monkeypatch):
+    """`viewed(setup, ...)` calls `view` as at a prompt, where it returns at once."""
+    monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
+    with ExitStack() as stack:
+
+        def start(*functions, **settings):
+            shown = stack.enter_context(view(*functions, **settings))
+            client = stack.enter_context(httpx.Client(trust_env=False, verify=False, timeout=60))
+            remote = Remote(shown.url, client)
+            remote.view = shown
+            return remote
+
+        yield start
 
 
 @pytest.fixture

@@ -88,7 +88,6 @@ class Rich:
         ("gear", "HIGH", Gear.HIGH),
         ("small", "255", 255),
         ("single", "0.5", 0.5),
-        ("target", "9223372036854775807", 2**63 - 1),
     ],
 )
 def test_a_field_takes_a_value_of_its_type(world, page, part, name, text, value):
@@ -221,6 +220,22 @@ def test_entering_the_text_that_is_shown_changes_nothing(world, page):
     for name in ("Note.about", "Note.text", "Note.code"):
         page.edit(entity, name, page.row(entity, name)["text"])
     assert entity[Note] == Note(entity)
+
+
+def test_an_id_field_takes_only_a_living_entity_or_nobody(world, page):
+    @packed
+    class Aim:
+        at: EntityId = 0
+
+    hunter, prey, dead = world.spawn(Aim()), spawn_with_huge_id(world), world.spawn()
+    dead.despawn()
+    page.edit(hunter, "Aim.at", str(prey.id))
+    for text in (str(dead.id), "-1", str(2**63 - 1), str(2**70)):
+        with pytest.raises(CoveyError, match="no living entity has that id"):
+            page.edit(hunter, "Aim.at", text)
+    assert hunter[Aim].at == prey.id
+    page.edit(hunter, "Aim.at", "0")
+    assert hunter[Aim].at == 0
 
 
 def test_properties_and_resources_are_edited(world, page):

@@ -4,13 +4,18 @@ import math
 import os
 import re
 import shutil
+import threading
 import time
+from dataclasses import dataclass
 from enum import Enum
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from covey import Behaviour, Space, World, packed, relation
+from covey import Behaviour, EntityId, Space, World, packed, relation
 from tests.display import desktop  # noqa: F401
+from tests.inspector import village
 from tests.inspector.clients import eventually, page_of
 from tests.inspector.parts import Box, Health, Position, Velocity, move, spawn_with_huge_id
 
@@ -278,7 +283,7 @@ def test_the_keyboard(visit):
     tab.keyboard.type("far")
     tab.keyboard.press("Tab")
     expect(tab.get_by_text('"far" does not fit Position.y')).to_be_visible()
-    expect(box(tab, "Position", "y")).to_have_value("far")
+    expect(box(tab, "Position", "y")).to_have_value("0.0")
     eventually(lambda: (second[Box].held, second[Position].x) == (first, 7))
 
 
@@ -342,3 +347,194 @@ def test_a_paused_window_is_drawn_through_an_error_and_a_rewind(desktop, visit, 
     game.wait_for_title("1 at 1")
     press(tab, "Resume")
     assert game.result()["entities"] == 1
+
+
+@dataclass
+class Orders:
+    mode: Mode = Mode.PLAY
+    target: EntityId = 0
+    a_name_that_is_far_too_long_for_one_line_of_the_panel: bool = False
+
+
+def test_tab_walks_through_a_whole_entity_and_changes_nothing(visit):
+    world = World()
+    entity = world.spawn(Position(), Orders(), Health())
+    entity.prop("speed", 2.5)
+    entity.link(village.Knows(), world.spawn(name="friend"))
+    entity.link(Likes(), entity)
+    entity.emit_after(123.456, Orders(), repeat=True)
+    tab, _ = visit(world, paused=True)
+    tab.locator("#entities .entity").last.click()
+    expect(tab.locator(".card h4").first).to_have_text("Properties")
+    expect(tab.get_by_role("region", name="Knows targets").locator(".field")).to_have_text(
+        "friend", use_inner_text=True
+    )
+    stops = tab.locator("#sections :is(button, input, select):enabled:visible").all()
+    assert len(stops) >= 20
+    tab.locator("#despawn").focus()
+    for stop in stops:
+        tab.keyboard.press("Tab")
+        expect(stop).to_be_focused()
+    assert (entity[Orders], entity[Health], entity.is_enabled(Health)) == (Orders(), Health(), True)
+    cut = "all => all.filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.innerText)"
+    assert tab.locator(".field :is(span, .link), .card h4").evaluate_all(cut) == []
+
+
+def test_a_field_follows_the_world_and_only_what_the_user_means_is_written(visit):
+    world = World()
+    tank, dead = world.spawn(Health(), Orders(), name="tank"), world.spawn()
+    world.spawn(name="other")
+    dead.despawn()
+    tab, remote = visit(world, paused=True)
+    sent = []
+    tab.route("**/ask", lambda it: (sent.append(it.request.post_data_json), it.continue_()))
+    tab.locator("#entities .entity").first.click()
+    points, mode = box(tab, "Health", "points"), tab.get_by_role("combobox", name="mode")
+    points.focus()
+    remote.edit(tank, "Health.points", "7")
+    expect(points).to_have_value("7")
+    points.press("Enter")
+
+    mode.press("ArrowUp")
+    expect(mode).to_have_value("TITLE")
+    points.click()
+    expect(mode).to_have_value("PLAY")
+    for arrow, key, value in (("ArrowUp", "Enter", Mode.TITLE), ("ArrowDown", "Tab", Mode.PLAY)):
+        mode.press(arrow)
+        mode.press(key)
+        eventually(lambda: tab.evaluate("1") and tank[Orders].mode is value)  # noqa: B023
+    assert [each["text"] for each in sent if each["ask"] == "edit"] == ["TITLE", "PLAY"]
+    tab.unroute("**/ask")
+
+    points.fill("many")
+    points.press("Enter")
+    expect(tab.locator(".field .problem", has_text="many")).to_be_visible()
+    press(tab, "Step")
+    expect(points).to_have_value("7")
+    box(tab, "Orders", "target").fill(str(dead.id))
+    tab.locator("#entities .entity").last.click()
+    expect(tab.locator("#subject-name")).to_have_text("other")
+    expect(tab.locator("#toast")).to_contain_text("no living entity has that id")
+    assert (tank[Health].points, tank[Orders].target) == (7, 0)
+
+
+def test_snapshots_move_nothing(visit):
+    tab, remote = visit(World())
+    for width in (1024, 1440):
+        tab.set_viewport_size({"width": width, "height": 768})
+        expect(tab.locator("#state")).to_have_text("Running")
+        before = [tab.locator(it).bounding_box() for it in ("#snapshot", "main")]
+        for _ in range(6):
+            remote.ask("snapshot")
+        expect(tab.locator("#snapshots li")).to_have_count(len(remote.ask("status")["snapshots"]))
+        assert [tab.locator(it).bounding_box() for it in ("#snapshot", "main")] == before
+
+
+PAINTED = """(canvas, colour) => {
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
+  const [red, green, blue] = colour.match(/\\d+/g).map(Number);
+  let [count, x, y] = [0, 0, 0];
+  for (let at = 0; at < data.length; at += 4) {
+    if (Math.hypot(data[at] - red, data[at + 1] - green, data[at + 2] - blue) > 3) continue;
+    if (data[at + 3] < 150) continue;
+    [count, x, y] = [count + 1, x + ((at / 4) % width), y + Math.floor(at / 4 / width)];
+  }
+  return count ? [count, x / count, y / count] : [0, 0, 0];
+}"""
+
+
+def painted(tab, colour, canvas="#dots"):
+    """Return how many pixels have a colour, and their middle."""
+    return tab.locator(canvas).evaluate(PAINTED, colour)
+
+
+def colour_of(tab, name, legend="#legend"):
+    swatch = tab.locator(f"{legend} li", has_text=name).locator(".swatch")
+    return swatch.evaluate("swatch => swatch.style.background")
+
+
+def test_the_map_zooms_by_button_key_and_pinch_and_finds_the_selection(visit):
+    world = World()
+    world.spawn(Position(0, 0), Health())
+    world.spawn(Position(-50, -50), Box(), name="far")
+    world.spawn(Position(50, 50))
+    tab, _ = visit(world, paused=True)
+    middle, far = colour_of(tab, "Health"), colour_of(tab, "Box")
+    area = tab.locator("#dots").bounding_box()
+    x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
+    touches = tab.context.new_cdp_session(tab)
+
+    def pinch():
+        for kind, gap in (("touchStart", 40), ("touchMove", 90), ("touchEnd", None)):
+            points = [{"x": x, "y": y, "id": 0}, {"x": x + gap, "y": y, "id": 1}] if gap else []
+            touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    for zoom in (partial(press, tab, "Zoom in"), partial(tab.keyboard.press, "+"), pinch):
+        press(tab, "Fit")
+        fitted = eventually(lambda: painted(tab, far)[0] and painted(tab, middle)[0])
+        zoom()
+        eventually(lambda: painted(tab, middle)[0] > 1.5 * fitted)  # noqa: B023
+        assert not painted(tab, far)[0]
+    tab.locator("#entities .entity", has_text="far").click()
+    eventually(lambda: painted(tab, far)[0])
+
+
+def test_a_model_is_coloured_plotted_and_restarted(visit, viewed):
+    tab, remote = visit(remote=viewed(village.setup, village.report))
+    expect(tab.locator("#legend li")).to_have_text(["ANGRY", "CALM", "Guard"])
+    calm, angry, guard = (painted(tab, colour_of(tab, it)) for it in ("CALM", "ANGRY", "Guard"))
+    cell = angry[1] - calm[1]
+    assert calm[0] == pytest.approx((0.7 * cell) ** 2, rel=0.1)
+    assert guard[1:] == pytest.approx([calm[1], calm[2] + cell], abs=2)
+    grass = painted(tab, "60 160 90")
+    assert grass[1:] == pytest.approx([calm[1] + 4 * cell, calm[2] - cell], abs=4)
+    plain = tab.locator("#dots").evaluate("canvas => canvas.toDataURL()")
+    tab.get_by_role("combobox", name="Links").select_option("Knows")
+    expect(tab.locator("#plotted")).to_have_text("3 entities · 1 link")
+    assert tab.locator("#dots").evaluate("canvas => canvas.toDataURL()") != plain
+    tab.get_by_role("combobox", name="Colour by").select_option("any coins")
+    expect(tab.locator("#scales li")).to_have_text(["any coins09", "Land.grass00.5"])
+
+    expect(tab.locator("#series li")).to_have_text(["people2", "<b>coins</b>.mean0.5"])
+    tab.get_by_label("Steps a second").fill("200")
+    press(tab, "Resume")
+    coins = colour_of(tab, "coins", "#series")
+    eventually(lambda: remote.tick > 10 and painted(tab, coins, "#plot")[0] > 100)
+    press(tab, "Pause")
+    assert remote.ask("status")["rate"] == 200
+
+    tab.get_by_role("slider", name="people").press("End")
+    expect(box(tab, "Settings", "people")).to_have_value("4")
+    tab.get_by_role("combobox", name="season").select_option("wet")
+    box(tab, "Settings", "Seed").fill("5")
+    box(tab, "Settings", "motto").fill("<b>hi</b>")
+    press(tab, "Restart")
+    expect(tab.locator("#settings-problem")).to_have_text("No village says <b>hi</b>")
+    assert tab.locator("main b").count() == 0
+    box(tab, "Settings", "motto").fill("hi")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#series li")).to_have_text(["people4", "<b>coins</b>.mean1.5"])
+    expect(tab.locator("#pending")).to_be_empty()
+    status = remote.ask("status")
+    assert (status["tick"], status["seed"], status["settings"][2]["text"]) == (0, "5", "wet")
+    for width in (375, 800, 1024, 1440):
+        tab.set_viewport_size({"width": width, "height": 768})
+        assert tab.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_view_works_in_a_frame_of_another_local_page(shared_tab, viewed, tmp_path):
+    remote = viewed(village.setup, village.report)
+    (tmp_path / "index.html").write_text(remote.view._repr_html_())
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as notebook:
+        threading.Thread(target=notebook.serve_forever, daemon=True).start()
+        try:
+            shared_tab.goto(f"http://localhost:{notebook.server_port}/")
+            frame = shared_tab.frame_locator("iframe")
+            press(frame, "Step")
+            expect(frame.locator("#tick")).to_have_text("1")
+        finally:
+            shared_tab.goto("about:blank")
+            notebook.shutdown()

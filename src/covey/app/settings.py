@@ -60,9 +60,14 @@ class Settings:
         return values
 
     @property
-    def defaults(self) -> dict[str, object]:
-        """Those of the settings that have one."""
-        return {name: p.default for name, p in self._named.items() if p.default is not EMPTY}
+    def names(self) -> list[str]:
+        """Those that `setup` spells out."""
+        return list(self._named)
+
+    def complete(self, values: Mapping[str, object]) -> dict[str, object]:
+        """Return the values with the defaults of the other settings, in the order of `setup`."""
+        known = {name: parameter.default for name, parameter in self._named.items()} | dict(values)
+        return {name: value for name, value in known.items() if value is not EMPTY}
 
     def check(self, values: Mapping[str, object]) -> None:
         """Raise `SettingError` if a setting is unknown, out of its range, or needed and absent."""
@@ -70,7 +75,7 @@ class Settings:
 
     def check_all(self, tried: Mapping[str, Sequence[object]]) -> None:
         """As `check`, for all the values that a sweep gives each setting."""
-        taken = {name: [value] for name, value in self.defaults.items()} | dict(tried)
+        taken = {name: [value] for name, value in self.complete({}).items()} | dict(tried)
         for name, values in taken.items():
             _, extras, optional = unwrap(self.hint(name))
             for bounds in (extra for extra in extras if isinstance(extra, Range)):

@@ -53,19 +53,20 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
         transient = {class_key(cls) for cls in state.resources.transient}
         sections = [
             _section(store, root, flipped) | {"transient": root.key in transient}
-            for root in _resources(state)
+            for root in resources_of(state)
         ]
         return {"sections": _group_sections(state, 0, flipped) + sections}
     id = int(request.id)
     if not store.alive(id):
         return {"alive": False, "sections": []}
     off = {class_key(cls) for cls in store.shape(id).off}
-    sections = [
+    sections = []
+    if rows := [row for root in _properties(store, id) for row in _rows(store, root, (), flipped)]:
+        sections.append({"key": "properties", "name": "Properties", "kind": "", "rows": rows})
+    sections += [
         _section(store, root, flipped) | {"on": root.key not in off}
         for root in _components(store, id)
     ]
-    if rows := [row for root in _properties(store, id) for row in _rows(store, root, (), flipped)]:
-        sections.append({"key": "properties", "name": "Properties", "kind": "", "rows": rows})
     sections += _group_sections(state, id, flipped)
     parent = store.hierarchy.target(id) or None
     return {
@@ -80,7 +81,7 @@ def read(state: Internals, request: messages.Details) -> dict[str, Any]:
 def edit(state: Internals, request: messages.Edit) -> None:
     store = state.store
     if request.id is None:
-        options = _resources(state) + _groups(state, 0)
+        options = resources_of(state) + _groups(state, 0)
     else:
         id = living(store, request.id).id
         options = _components(store, id) + _properties(store, id) + _groups(state, id)
@@ -130,7 +131,7 @@ def _properties(store: Store, id: int) -> list[Member]:
     return [property_member(f"property {name}", name, prop) for name, prop in found.items()]
 
 
-def _resources(state: Internals) -> list[Member]:
+def resources_of(state: Internals) -> list[Member]:
     add, transient = state.store.world.resources.add, state.resources.transient
     return [
         Member(class_key(cls), cls.__name__, value, partial(add, transient=cls in transient), cls)
@@ -264,13 +265,14 @@ def _states(state: Internals) -> Iterator[Member]:
 def _link(store: Store, table: LinkTable, row: int, id: int) -> Member:
     source, target = table.ends(row)
     other = target if source == id else source
+    value = None if is_tag(table.cls) else table.values.get(row)
     return Member(
         str(other),
         store.names.by_id.get(other, f"#{other}"),
-        None if is_tag(table.cls) else table.values.get(row),
+        value,
         partial(store.entity(source).link, target=store.entity(target)),
         table.cls,
-        summary="" if is_tag(table.cls) else None,
+        summary=None if has_members(Member("", "", value)) else "",
         leads_to=other,
     )
 

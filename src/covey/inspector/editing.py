@@ -49,12 +49,17 @@ class Editor:
         if self.is_id:
             text = str(store.names.by_name.get(text) or text.strip().removeprefix("#"))
         try:
-            return first_that_fits(self.kinds, lambda kind: _parse(kind, text, label, store))
+            value = first_that_fits(self.kinds, lambda kind: _parse(kind, text, label, store))
         except UnfitTextError as wanted:
             allowed = str(wanted) or f"one of {', '.join(self.choices)}"
             raise CoveyValueError(
                 f'"{clip(text, 40)}" does not fit {label}, which holds {allowed}.'
             ) from None
+        if self.is_id and value and not (value > 0 and store.alive(int(value))):
+            raise CoveyValueError(
+                f"{value} does not fit {label}: no living entity has that id. For nobody type 0."
+            )
+        return value
 
 
 def editor_of(member: Member) -> Editor | None:

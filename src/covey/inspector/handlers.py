@@ -16,6 +16,7 @@ from typing import Any, assert_never
 from covey.errors import CoveyKeyError, CoveyRuntimeError
 from covey.host.tracebacks import user_traceback
 from covey.inspector import details, listing, map_view, messages
+from covey.inspector.dashboard import Dashboard
 from covey.inspector.text import clip, explain
 from covey.inspector.timings import Timings
 from covey.persist.recording import Recorder
@@ -41,8 +42,17 @@ MOST_SNAPSHOTS = 12
 class Handlers:
     """The inspector's state for one world. Only `queue` is touched by the server's thread."""
 
-    def __init__(self, world: World, *, paused: bool = False, title: str = "") -> None:
+    def __init__(
+        self,
+        world: World,
+        *,
+        paused: bool = False,
+        title: str = "",
+        dashboard: Dashboard | None = None,
+    ) -> None:
         self.queue = RequestQueue()
+        self.dashboard = dashboard
+        """None in a loop of the user's own, which has no `setup` or `report`."""
         self.paused = paused
         self.failure: Exception | None = None
         """The error that paused the world, until the user goes on or rewinds."""
@@ -75,6 +85,14 @@ class Handlers:
         """Whether a step now would be one from a handler or hook, in the middle of other work."""
         store = self._state.store
         return bool(store.bus.depth) or store.is_changing()
+
+    def adopt(self, world: World) -> None:
+        """Go on with another world, after a restart or a reload. Nothing of the old one is kept."""
+        self._timings.stop()
+        self._world, self._state, self.failure = world, internals(world), None
+        self._timings, self._snapshots = Timings(self._state), Snapshots(world)
+        if self.dashboard:
+            self.dashboard.history.forget_from(world.time.tick)
 
     def pause(self, paused: bool) -> None:
         self.paused, self._steps_asked = paused, 0
@@ -123,6 +141,8 @@ class Handlers:
         if isinstance(request, messages.Rewind) and self.replaying:
             raise CoveyRuntimeError(REPLAYING)
         reply = self._carry_out(request) or {}
+        if self.dashboard and isinstance(request, messages.Change | messages.Rewind):
+            self.dashboard.history.forget_from(self._state.clock.tick)
         return {**reply, "cost": (perf_counter() - start) * 1000}
 
     def _carry_out(self, request: messages.Request) -> dict[str, Any] | None:
@@ -136,6 +156,13 @@ class Handlers:
                 return listing.page(state.store, request)
             case messages.Map():
                 return map_view.survey(state, request)
+            case messages.Report():
+                return self._program().history.table()
+            case messages.Restart():
+                self._program().restart(request)
+                self._program().history.forget_from(0)
+            case messages.Pace():
+                self._program().rate = request.rate or None
             case messages.Details():
                 return details.read(state, request)
             case messages.Edit():
@@ -160,6 +187,11 @@ class Handlers:
             case _:
                 assert_never(request)
         return None
+
+    def _program(self) -> Dashboard:
+        if self.dashboard is None:
+            raise CoveyRuntimeError("This world has a loop of its own, and no setup or report.")
+        return self.dashboard
 
     def _why_read_only(self) -> str:
         """A recording holds steps, input and restores: so a rewind is in it, and an edit is not."""
@@ -187,6 +219,7 @@ class Handlers:
             "failure": None if self.failure is None else self._report,
             **self._timings.table(),
             "snapshots": self._snapshots.table(),
+            **(self.dashboard.status() if self.dashboard else {"hasReport": False}),
         }
 
 

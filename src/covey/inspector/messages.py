@@ -51,6 +51,14 @@ class Map(Search, frozen=True):
     selected: Id | None = None
     plane: Literal["xy", "xz", "yz"] = "xy"
     """The axes to show of a position that has three."""
+    colour: str | None = None
+    """A field, by its name in the menu. As for the next two, "" is none, and None the likeliest."""
+    background: str | None = None
+    relation: str | None = None
+
+
+class Report(Message, frozen=True):
+    pass
 
 
 class Details(Message, frozen=True):
@@ -96,6 +104,17 @@ class Forget(Order, frozen=True):
     number: int
 
 
-Question = Status | Presence | Entities | Map | Details
-Change = Edit | Switch | Despawn
-Request = Question | Change | Pause | Step | Snapshot | Rewind | Forget
+class Restart(Order, frozen=True):
+    settings: dict[str, str] = {}
+    """The texts of those that the user has changed."""
+    seed: Annotated[str, Meta(max_length=100)] | None = None
+
+
+class Pace(Order, frozen=True):
+    rate: Annotated[float, Meta(ge=0)] | None
+    """The most steps a second. None or 0 is no limit."""
+
+
+Question = Status | Presence | Entities | Map | Report | Details
+Change = Edit | Switch | Despawn | Restart
+Request = Question | Change | Pause | Pace | Step | Snapshot | Rewind | Forget

@@ -48,6 +48,14 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+NOTEBOOKS = "http://localhost:* http://127.0.0.1:* https://localhost:* https://127.0.0.1:*"
+EDITORS = "vscode-webview: vscode-file:"
+FRAMED_HEADERS = HEADERS | {
+    "content-security-policy": HEADERS["content-security-policy"].replace(
+        "frame-ancestors 'none'", f"frame-ancestors {NOTEBOOKS} {EDITORS}"
+    )
+}
+"""For `view`, whose page may be in a frame of a page on this machine. That can read none of it."""
 
 LARGEST_REQUEST = 64 * 1024
 # Spelled out, because the mimetypes module takes its answers from the Windows registry.
@@ -74,7 +82,7 @@ class _Sleeper(uvicorn.Server):
 
 
 class Server:
-    def __init__(self, handlers: Handlers, port: int) -> None:
+    def __init__(self, handlers: Handlers, port: int, framed: bool = False) -> None:
         token = secrets.token_urlsafe(24)
         app = application(handlers, token)
         # Bound here, so that a failure is the caller's, and the address works as soon as printed.
@@ -82,7 +90,7 @@ class Server:
         port = listener.getsockname()[1]
         self.url = f"http://{HOST}:{port}/{token}/"
         config = uvicorn.Config(
-            Auth(app, token, port),
+            Auth(app, token, port, framed),
             # Any other choice of loop or logging would change the whole process's.
             loop="asyncio",
             log_config=None,
@@ -137,7 +145,8 @@ class Auth:
     at this machine, and `Origin` a site that posts here from the user's browser.
     """
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+    def __init__(self, app: ASGIApp, token: str, port: int, framed: bool = False) -> None:
+        self._headers = FRAMED_HEADERS if framed else HEADERS
         self._app = app
         self._token = token.encode()
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
@@ -147,7 +156,7 @@ class Auth:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         refusal = self._refusal(scope)

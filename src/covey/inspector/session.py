@@ -38,15 +38,15 @@ def serve(
     return Inspector(world, port=port, paused=paused, window=window)
 
 
-def open_server(handlers: Handlers, port: int) -> Server:
-    """Start serving the page, and say where."""
+def open_server(handlers: Handlers, port: int, framed: bool = False) -> Server:
+    """Start serving the page, and say where. If `framed`, a notebook may show it in a frame."""
     try:
         from covey.inspector.server import Server
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):
             raise
         raise MissingExtraError("The inspector", "starlette uvicorn") from None
-    server = Server(handlers, port)
+    server = Server(handlers, port, framed)
     print(f"covey: the inspector is at {server.url}", file=sys.stderr, flush=True)
     return server
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import numbers
 import reprlib
 from collections import deque
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from covey.errors import CoveyError
 from covey.values.introspection import DICTS
 
 LONGEST = 200
+FARTHEST = 1e100
+"""Beyond this, as with NaN and the infinities, the page's arithmetic would fail."""
 
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxother, _brief.maxstring = 2, 60, 60
@@ -51,6 +54,13 @@ def describe(value: object) -> tuple[str, bool]:
     return clip(f"repr() raised {problem}" if problem else text), bool(problem)
 
 
+def is_drawable(value: object) -> bool:
+    """Return whether it is a number that the page can plot."""
+    if not isinstance(value, numbers.Real):
+        return False
+    return bool(attempt(lambda: abs(float(value)) < FARTHEST)[0])
+
+
 def class_key(cls: type) -> str:
     """Return what the page calls a class by. Names will not do: two classes may share one."""
     return f"{id(cls):x}"
@@ -76,7 +86,7 @@ def _line(value: Any) -> str:
         fields = [(f.name, getattr(value, f.name, None)) for f in dataclasses.fields(value)[:6]]
         shown = (f"{name}={_brief.repr(item) if _is_small(item) else '…'}" for name, item in fields)
         return f"{type(value).__name__}({', '.join(shown)})"
-    return repr(value)
+    return type(value).__name__ if type(value).__repr__ is object.__repr__ else repr(value)
 
 
 def _is_small(value: object) -> bool:

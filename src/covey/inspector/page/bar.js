@@ -18,7 +18,7 @@ byId("snapshot").onclick = () => tryOrder({ ask: "snapshot" });
 
 // Space always pauses, outside a text box. It is Enter that presses a button or flips a switch.
 const isShortcut = ({ ctrlKey, metaKey, altKey, target }) =>
-  !(ctrlKey || metaKey || altKey || byId("controls").disabled || target.matches("input:not(.switch)"));
+  !(ctrlKey || metaKey || altKey || byId("controls").disabled || target.matches("input:not(.switch, [type=range])"));
 
 document.addEventListener("keydown", (event) => {
   const action = { " ": togglePause, ".": step, "/": () => byId("search").focus() }[event.key];
@@ -44,7 +44,10 @@ export function showStatus(status) {
   setText(byId("elapsed"), `${status.elapsed.toFixed(2)} s${speed}`);
   showState(paused ? "Paused" : "Running", status.readOnly && `Editing is off. ${status.readOnly}`);
   showFailure(status.failure);
-  mirror(byId("snapshots"), status.snapshots, ({ number }) => number, snapshotChip);
+  const chips = byId("snapshots");
+  const added = status.snapshots.length > chips.children.length;
+  mirror(chips, status.snapshots, ({ number }) => number, snapshotChip);
+  if (added) chips.scrollLeft = chips.scrollWidth;
 }
 
 export function showTrouble(refusal) {

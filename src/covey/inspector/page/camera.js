@@ -1,6 +1,6 @@
 // Which part of the world the map shows: fitting, zooming and moving.
 
-const PADDING = 34;
+const PADDING = 26;
 
 export class Camera {
   x = 0; // the place in the middle
@@ -11,6 +11,7 @@ export class Camera {
   down = 1; // -1 draws y upwards
   free = false; // whether the user has zoomed or moved
   #bounds = null;
+  #fitted = 1; // the scale that shows everything
 
   toScreen(x, y) {
     return [
@@ -31,6 +32,19 @@ export class Camera {
     return [this.x - across, this.y - along, this.x + across, this.y + along];
   }
 
+  get closeness() {
+    return this.scale / this.#fitted;
+  }
+
+  // Moves a place that is out of view to the middle. Returns whether it had to.
+  reveal(x, y) {
+    const [left, top] = this.toScreen(x, y);
+    const margin = PADDING / 2;
+    if (Math.min(left, top, this.width - left, this.height - top) >= margin) return false;
+    Object.assign(this, { x, y, free: true });
+    return true;
+  }
+
   reset() {
     this.free = false;
     this.#bounds = null;
@@ -47,6 +61,7 @@ export class Camera {
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
     const scale = Math.min(room(this.width) / (right - left), room(this.height) / (bottom - top));
     this.#setScale(Number.isFinite(scale) ? scale : 10);
+    this.#fitted = this.scale;
   }
 
   zoom(left, top, factor) {

@@ -29,3 +29,18 @@ export class Colours {
     return given;
   }
 }
+
+export const css = ([red, green, blue, alpha]) => `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
+
+// A colour for each of 256 levels, blended between evenly spaced stops.
+const ramp = (...stops) =>
+  Array.from({ length: 256 }, (_, level) => {
+    const along = (level / 256) * (stops.length - 1);
+    const [from, to] = stops.slice(Math.floor(along));
+    return from.map((part, at) => Math.round(part + (to[at] - part) * (along % 1)));
+  });
+
+// For a field's numbers. It grows lighter all the way, so it can be read without telling hues apart.
+export const SCALE = ramp([70, 70, 210, 255], [175, 70, 190, 255], [240, 110, 90, 255], [245, 200, 50, 255]);
+// For a background: faint, so that entities show on it.
+export const GROUND = ramp([60, 160, 90, 10], [60, 160, 90, 190]);

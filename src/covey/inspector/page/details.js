@@ -75,7 +75,7 @@ function card(id, { key, name, kind, transient, on }) {
     showFolded();
   });
   const showFolded = () => (fold.ariaExpanded = !(fields.hidden = folded.has(key)));
-  const title = make("h4", "clipped", name);
+  const title = make("h4", "wrapped", name);
   const header = make("header", "", fold, title, badge, toggle);
   title.onclick = () => fold.click();
   showFolded();
@@ -87,9 +87,10 @@ function card(id, { key, name, kind, transient, on }) {
     tryOrder({ ask: "switch", id, component: key, on: toggle.checked });
     event.preventDefault(); // It moves when the world says so.
   };
-  toggle.onkeydown = ({ key }) => key === "Enter" && toggle.click();
+  toggle.addEventListener("keydown", ({ key }) => key === "Enter" && toggle.click());
 
   const actions = {
+    owner: id ? `Entity ${id}` : name,
     edit: (path, text) => order({ ask: "edit", id, path, text }),
     flip(path) {
       const name = JSON.stringify(path);

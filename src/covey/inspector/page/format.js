@@ -16,3 +16,11 @@ export function roundUp(amount) {
   const power = 10 ** Math.floor(Math.log10(amount));
   return [1, 2, 5, 10].find((factor) => factor * power >= amount) * power;
 }
+
+// Short enough for an axis or a legend. Null is for no number.
+export function brief(number) {
+  if (number === null) return "–";
+  const size = Math.abs(number);
+  if (size >= 1e9 || (size && size < 1e-4)) return number.toExponential(3).replace(/\.?0+e/, "e");
+  return size >= 1000 ? whole(Math.round(number)) : String(Number(number.toPrecision(4)));
+}

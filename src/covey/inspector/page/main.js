@@ -4,6 +4,8 @@ import { showStatus, showTrouble } from "./bar.js";
 import "./details.js";
 import { feed } from "./link.js";
 import "./map.js";
+import { showReport } from "./report.js";
+import { showSettings } from "./settings.js";
 import { showSystems } from "./systems.js";
 import "./tree.js";
 
@@ -11,6 +13,8 @@ feed({
   question: () => ({ ask: "status" }),
   show(status) {
     showStatus(status);
+    showSettings(status);
+    showReport(status);
     showSystems(status);
   },
   fail: showTrouble,

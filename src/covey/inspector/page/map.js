@@ -1,30 +1,37 @@
-// The map of entities that have a position. A click selects, a drag moves, the wheel zooms.
+// The map: what it asks for, its menus, and moving about it by pointer, finger, button and key.
 
 import { Camera } from "./camera.js";
-import { freshPen, onResize } from "./canvas.js";
-import { Colours, REST } from "./colours.js";
-import { byId, make, mirror, setOptions, setText } from "./dom.js";
-import { counted, roundUp, whole } from "./format.js";
+import { onResize } from "./canvas.js";
+import { byId, setOptions, setText } from "./dom.js";
+import { counted, whole } from "./format.js";
+import { showLegend } from "./legend.js";
 import { feed } from "./link.js";
-import { change, onChange, shared } from "./shared.js";
+import { paint, pictureOf } from "./painter.js";
+import { change, keep, onChange, recall, shared } from "./shared.js";
 import { complainOfFault } from "./toast.js";
 
 const REACH = 14; // pixels from a dot within which a click selects it
 const CLICK_TOLERANCE = 4; // pixels that the pointer may move during a click
+const ZOOM = 1.6; // for a button or a key
+const STRIDE = 60; // pixels for an arrow key
+const LAYERS = { colour: "Kind", background: "None", relation: "None" }; // each with its plain choice
 
 const canvas = byId("dots");
 const camera = new Camera();
-const colours = new Colours();
+const chosen = recall("layers", {}); // A layer that is absent is left to the program to choose.
+const presses = new Map(); // by pointer
 let source = "";
-let dots = { sources: [] };
-let fills = []; // by kind
-let press = null;
+let dots = { sources: [], x: [], y: [] };
+let dragging = false;
 let swapped = false;
+let transposed = false;
+let seeking = false; // whether the selection is yet to be brought into view
 
 const refresh = feed({
   question: () => ({
     ask: "map",
     ...shared.search,
+    ...chosen,
     source,
     plane: byId("plane").value,
     selected: shared.selected,
@@ -35,11 +42,19 @@ const refresh = feed({
   interval: 100,
 });
 
+const draw = () => paint(canvas, camera, dots);
+
 onResize(canvas, draw);
-onChange("selected", refresh);
+onChange("selected", () => {
+  seeking = true;
+  refresh();
+});
 onChange("search", refresh);
+onChange("restarts", refit);
 
 byId("fit").onclick = byId("plane").onchange = refit;
+byId("zoom-in").onclick = () => zoom(ZOOM);
+byId("zoom-out").onclick = () => zoom(1 / ZOOM);
 byId("source").onchange = () => {
   source = byId("source").value;
   refit();
@@ -48,43 +63,99 @@ byId("swap").onclick = () => {
   byId("swap").ariaPressed = swapped = !swapped;
   refit();
 };
+byId("transpose").onclick = () => {
+  byId("transpose").ariaPressed = transposed = !transposed;
+  refit();
+};
 byId("flip").onclick = () => {
   camera.down *= -1;
   byId("flip").ariaPressed = camera.down < 0;
   draw();
 };
+for (const layer in LAYERS) {
+  byId(layer).onchange = () => {
+    chosen[layer] = byId(layer).value;
+    keep("layers", chosen);
+    refresh();
+  };
+}
 
-canvas.onpointerdown = (event) => {
-  press = { x: event.offsetX, y: event.offsetY, dragging: false };
-  canvas.setPointerCapture(event.pointerId);
+canvas.onpointerdown = ({ pointerId, offsetX: x, offsetY: y }) => {
+  presses.set(pointerId, { x, y });
+  dragging = presses.size > 1;
+  canvas.setPointerCapture(pointerId);
 };
-canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
-  if (!press || (!press.dragging && Math.hypot(x - press.x, y - press.y) < CLICK_TOLERANCE)) return;
-  camera.move(x - press.x, y - press.y);
-  press = { x, y, dragging: true };
+canvas.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
+  const press = presses.get(pointerId);
+  if (!press || (!dragging && Math.hypot(x - press.x, y - press.y) < CLICK_TOLERANCE)) return;
+  const other = [...presses.values()].find((each) => each !== press);
+  const apart = (from) => Math.max(Math.hypot(from.x - other.x, from.y - other.y), 1);
+  if (other) camera.zoom(other.x, other.y, apart({ x, y }) / apart(press));
+  else camera.move(x - press.x, y - press.y);
+  Object.assign(press, { x, y });
+  dragging = true;
   draw();
 };
-canvas.onpointerup = () => {
-  if (press && !press.dragging) selectNear(press.x, press.y);
-  press = null;
+canvas.onpointerup = ({ pointerId, offsetX: x, offsetY: y }) => {
+  if (presses.delete(pointerId) && !dragging) selectNear(x, y);
   refresh();
 };
-canvas.onpointercancel = () => (press = null);
+canvas.onpointercancel = ({ pointerId }) => presses.delete(pointerId);
 canvas.onwheel = (event) => {
   event.preventDefault();
-  const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+  // A pinch on a trackpad comes as small turns of the wheel, with Ctrl.
+  const pixels = event.deltaY * (event.deltaMode ? 30 : event.ctrlKey ? 4 : 1);
   camera.zoom(event.offsetX, event.offsetY, Math.exp(-pixels / 400));
   draw();
 };
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+  const id = { "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "fit" }[event.key];
+  const way = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
+  if (id) byId(id).click();
+  else if (way && event.target === canvas) camera.move(...way.map((sign) => sign * STRIDE));
+  else return;
+  event.preventDefault();
+  draw();
+});
+
+function zoom(factor) {
+  camera.zoom(camera.width / 2, camera.height / 2, factor);
+  draw();
+  refresh();
+}
 
 function askedBox() {
   const [left, top, right, bottom] = camera.box;
-  return swapped ? [top, left, bottom, right] : [left, top, right, bottom];
+  const box = swapped ? [top, left, bottom, right] : [left, top, right, bottom];
+  return box.map((edge, at) => (dots.cells && at < 2 ? edge - 1 : edge));
 }
 
-function withAxesSwapped({ x, y, bounds, selected, sides, ...rest }) {
-  const turned = bounds && [...bounds.slice(2), ...bounds.slice(0, 2)];
-  return { ...rest, x: y, y: x, bounds: turned, selected: selected?.toReversed(), sides: sides?.toReversed() };
+function withAxesSwapped({ x, y, bounds, selected, sides, lines, ...rest }) {
+  return {
+    ...rest,
+    x: y,
+    y: x,
+    bounds: bounds && [...bounds.slice(2), ...bounds.slice(0, 2)],
+    selected: selected?.toReversed(),
+    sides: sides?.toReversed(),
+    lines: lines && { ...lines, x: lines.y, y: lines.x },
+  };
+}
+
+// A cell reaches from its position to the next, so all that marks it goes in its middle.
+function centred({ x, y, selected, lines, ...rest }) {
+  const middles = (numbers) => numbers?.map((number) => number + 0.5);
+  lines &&= { ...lines, x: middles(lines.x), y: middles(lines.y) };
+  return { ...rest, x: middles(x), y: middles(y), selected: middles(selected), lines };
+}
+
+// A grid or a background is shown whole, however few entities are on it.
+function boundsOf({ bounds, cells, sides, picture }) {
+  const size = picture?.size ?? (cells && sides?.every(Boolean) && sides);
+  const own = cells ? bounds?.map((edge, at) => edge + (at % 2)) : bounds;
+  if (!size) return own;
+  return [0, size[0], 0, size[1]].map((edge, at) => (at % 2 ? Math.max : Math.min)(edge, own?.[at] ?? edge));
 }
 
 function refit() {
@@ -94,8 +165,8 @@ function refit() {
 }
 
 function selectNear(left, top) {
-  let [nearest, least] = [-1, REACH];
-  dots.x?.forEach((x, at) => {
+  let [nearest, least] = [-1, Math.max(REACH, dots.cells ? camera.scale * Math.SQRT1_2 : 0)];
+  dots.x.forEach((x, at) => {
     const [dotLeft, dotTop] = camera.toScreen(x, dots.y[at]);
     const distance = Math.hypot(dotLeft - left, dotTop - top);
     if (distance < least) [nearest, least] = [at, distance];
@@ -105,105 +176,46 @@ function selectNear(left, top) {
 
 function show(reply) {
   if (reply.source !== dots.source) camera.reset();
-  dots = swapped ? withAxesSwapped(reply) : reply;
-  const any = reply.sources.length > 0;
-  byId("no-map").hidden = any;
-  for (const id of ["source", "swap", "flip", "fit", "legend"]) byId(id).hidden = !any;
-  setOptions(byId("source"), reply.sources.map(({ key, name }) => [key, name]));
-  if (any && byId("source").value !== reply.source) byId("source").value = reply.source;
-  setText(byId("plotted"), any ? summary(reply) : "");
-  byId("plane").hidden = !reply.deep;
-  showLegend(reply);
+  dots = { x: [], y: [], ...reply };
+  if (swapped) dots = withAxesSwapped(dots);
+  if (dots.cells) dots = centred(dots);
+  dots.picture = reply.array && pictureOf(reply.array, transposed !== swapped, dots.sides);
+  dots.bounds = boundsOf(dots);
+  dots.fills = showLegend(reply);
+  showMenus(reply);
   draw();
+  if (seeking && dots.selected && camera.reveal(...dots.selected)) refresh();
+  seeking = false;
 }
 
-// The commonest kinds get a colour each, and the others share a grey.
-function showLegend({ kinds = [], legend, groups = [] }) {
-  const entries = kinds.map((key, at) => ({ key, name: legend[at], count: 0 }));
-  for (const group of groups) entries[group].count++;
-  const given = colours.assign(entries.toSorted((a, b) => b.count - a.count).map(({ key }) => key));
-  fills = kinds.map((key) => given.get(key) ?? REST);
-  const shown = entries.filter(({ key }) => given.has(key)).sort((a, b) => a.name.localeCompare(b.name));
-  const others = entries.length - shown.length;
-  if (others) shown.push({ key: "rest", name: counted(others, "other kind", "other kinds") });
-  for (const entry of shown) entry.colour = given.get(entry.key) ?? REST;
-  mirror(byId("legend"), shown, ({ key }) => key, () => {
-    const [swatch, label] = [make("span", "swatch"), make("span", "clipped")];
-    const update = ({ colour, name }) => {
-      swatch.style.background = colour;
-      setText(label, (label.title = name));
-    };
-    return { element: make("li", "", swatch, label), update };
-  });
+function showMenus(reply) {
+  const placed = reply.sources.length > 0;
+  const any = placed || Boolean(reply.array);
+  byId("no-map").hidden = any;
+  for (const id of ["swap", "flip", "zoom", "legend", "scales"]) byId(id).hidden = !any;
+  byId("source").hidden = !placed;
+  byId("plane").hidden = !reply.deep;
+  byId("transpose").hidden = !reply.array;
+  setText(byId("plotted"), (byId("plotted").title = placed ? summary(reply) : ""));
+  fillMenu("source", reply.sources.map(({ key, name }) => [key, name]), reply.source ?? "");
+  for (const [layer, plain] of Object.entries(LAYERS)) {
+    const { names = [], shown = "" } = reply.layers?.[layer] ?? {};
+    byId(layer).parentElement.hidden = !names.length;
+    fillMenu(layer, [["", plain], ...names.map((name) => [name, name])], shown);
+  }
 }
 
-function summary({ x, total, lost, off }) {
-  const all = counted(total, "entity", "entities");
+function fillMenu(id, options, value) {
+  setOptions(byId(id), options);
+  if (byId(id).value !== value) byId(id).value = value;
+}
+
+function summary({ x, total, lost, off, lines }) {
+  const part = (shown, all, ...words) => `${shown < all ? `${whole(shown)} of ` : ""}${counted(all, ...words)}`;
   return [
-    x.length < total ? `${whole(x.length)} of ${all}` : all,
+    part(x.length, total, "entity", "entities"),
+    lines && part(lines.x.length / 2, lines.total, "link", "links"),
     lost && `${whole(lost)} with no finite position`,
     off && `${whole(off)} switched off`,
   ].filter(Boolean).join(" · ");
-}
-
-function draw() {
-  const { pen, width, height, theme } = freshPen(canvas);
-  if (!dots.x) return;
-  Object.assign(camera, { width, height });
-  camera.fit(dots.bounds);
-  drawGrid(pen, theme);
-  if (dots.sides) drawEdges(pen, theme);
-  const radius = Math.min(Math.max(90 / Math.sqrt(dots.x.length), 1), 4.5);
-  let fill = null;
-  dots.x.forEach((x, at) => {
-    const [left, top] = camera.toScreen(x, dots.y[at]);
-    if (fill !== fills[dots.groups[at]]) pen.fillStyle = fill = fills[dots.groups[at]];
-    if (radius < 1.5) return pen.fillRect(left - radius, top - radius, 2 * radius, 2 * radius);
-    pen.beginPath();
-    pen.arc(left, top, radius, 0, 2 * Math.PI);
-    pen.fill();
-  });
-  if (!dots.selected) return;
-  for (const [name, lineWidth] of [["panel", 6], ["text", 2]]) {
-    Object.assign(pen, { strokeStyle: theme(name), lineWidth });
-    pen.beginPath();
-    pen.arc(...camera.toScreen(...dots.selected), radius + 6, 0, 2 * Math.PI);
-    pen.stroke();
-  }
-}
-
-// The edges of the world's Space. A side of null has none.
-function drawEdges(pen, theme) {
-  const [across, along] = dots.sides;
-  const [left, top, right, bottom] = camera.box;
-  const within = (value, low, high) => Math.min(Math.max(value, 2 * low - high), 2 * high - low);
-  const corner = (x, y) => camera.toScreen(within(x, left, right), within(y, top, bottom));
-  const [x0, y0] = corner(across ? 0 : -Infinity, along ? 0 : -Infinity);
-  const [x1, y1] = corner(across ?? Infinity, along ?? Infinity);
-  pen.strokeStyle = theme("muted");
-  pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
-}
-
-function drawGrid(pen, theme) {
-  const gap = roundUp(70 / camera.scale);
-  const [left, top, right, bottom] = camera.box;
-  const marks = (low, high) => {
-    const first = Math.ceil(low / gap);
-    const length = Math.min(Math.floor(high / gap) - first + 1, 100);
-    return Array.from({ length }, (_, at) => Number(((first + at) * gap).toPrecision(13)));
-  };
-  const rule = (line, text, textLeft, textTop) => {
-    pen.fillStyle = theme("raised");
-    pen.fillRect(...line);
-    pen.fillStyle = theme("muted");
-    pen.fillText(text, textLeft, textTop);
-  };
-  for (const x of marks(left, right)) {
-    const at = Math.round(camera.toScreen(x, 0)[0]);
-    rule([at, 0, 1, camera.height], x, at + 4, camera.height - 6);
-  }
-  for (const y of marks(top, bottom)) {
-    const at = Math.round(camera.toScreen(0, y)[1]);
-    rule([0, at, camera.width, 1], at < camera.height - 20 ? y : "", 6, at - 4);
-  }
 }

@@ -6,7 +6,7 @@ import { order } from "./link.js";
 const toast = byId("toast");
 toast.lastElementChild.onclick = () => (toast.hidden = true);
 
-function complain(message) {
+export function complain(message) {
   toast.firstElementChild.textContent = message;
   toast.hidden = false;
 }

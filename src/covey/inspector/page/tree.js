@@ -25,7 +25,14 @@ byId("search").oninput = byId("component").onchange = () => {
   change("search", { text: byId("search").value.toWellFormed(), component: byId("component").value });
   turnTo(0);
 };
-onChange("selected", () => latest && show(latest));
+onChange("selected", () => {
+  if (latest) show(latest);
+  // Not scrollIntoView, which would move the whole page away from the map that was clicked.
+  const [list, row] = [byId("entities"), byId("entities").querySelector(".selected")];
+  if (!row) return;
+  const [outer, inner] = [list.getBoundingClientRect(), row.getBoundingClientRect()];
+  list.scrollTop += Math.min(inner.top - outer.top, 0) + Math.max(inner.bottom - outer.bottom, 0);
+});
 
 // The list is one stop for Tab. Up and Down select, and Right and Left unfold and fold.
 const rowButtons = () => [...byId("entities").querySelectorAll(".entity")];
@@ -104,7 +111,7 @@ function entityRow({ id, depth }) {
 
   const update = (row) => {
     const unfolded = "offset" in row;
-    name.className = row.name ? "name clipped" : "name clipped nameless";
+    name.className = row.name ? "name wrapped" : "name clipped nameless";
     setText(name, row.name || `#${id}`);
     setText(badge, row.children ? whole(row.children) : "");
     mirror(parts, row.components, String, ([part, on]) => ({
