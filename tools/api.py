@@ -45,7 +45,7 @@ HANDED_OUT = {
 MADE_BY_COVEY = {
     *("Commands", "Entity", "Events", "Inspector", "Links", "LiveNear", "Lookup", "MapLayer"),
     *("MapObject", "Near", "Prefab", "Property", "Query", "RayHit", "Resources", "Scene"),
-    *("Snapshot", "SolidTiles", "Subscription", "TileMap", "Time", "Timer"),
+    *("Snapshot", "SolidTiles", "Subscription", "TileMap", "Time", "Timer", "View"),
 }
 """The other classes whose constructors are not public."""
 ATTRIBUTES = {

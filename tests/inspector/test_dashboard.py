@@ -11,12 +11,11 @@ import pytest
 import covey
 from covey import CoveyError
 from covey.app import Quit, SettingError
-from covey.app.program import Program
-from covey.app.runner import Run
-from covey.inspector import dashboard, view
-from covey.inspector.dashboard import MOST_POINTS, Dashboard
+from covey.persist import record
+from covey.inspector import view
 from tests.inspector import village
 from tests.inspector.clients import Direct, eventually, page_of
+from tests.internals import MOST_POINTS, Dashboard, Program, Run, dashboard
 
 
 def direct(report):
@@ -101,7 +100,7 @@ def test_the_pace_spaces_steps_and_does_not_hurry_after_a_pause(monkeypatch):
 
 def test_a_recorded_run_is_not_restarted(tmp_path):
     run, page = direct(None)
-    with covey.record(run.world, tmp_path / "run"), pytest.raises(CoveyError, match="recorded"):
+    with record(run.world, tmp_path / "run"), pytest.raises(CoveyError, match="recorded"):
         page.ask("restart")
 
 
