@@ -11,11 +11,14 @@ import pytest
 import covey
 from covey import CoveyError
 from covey.app import Quit, SettingError
-from covey.persist import record
 from covey.inspector import view
+from covey.persist import record
 from tests.inspector import village
 from tests.inspector.clients import Direct, eventually, page_of
-from tests.internals import MOST_POINTS, Dashboard, Program, Run, dashboard
+from covey.app.program import Program
+from covey.app.runner import Run
+from covey.inspector import dashboard
+from covey.inspector.dashboard import MOST_POINTS, Dashboard
 
 
 def direct(report):
