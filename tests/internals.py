@@ -25,6 +25,7 @@ _WHERE = {
     "covey.compiler": "compiled_system outside reserving threads",
     "covey.compiler.bindings": "Binding",
     "covey.compiler.call_graph": "CallGraph",
+    "covey.compiler.compiled_system": "CompiledSystem",
     "covey.compiler.jit": "build",
     "covey.ecs.components.fields.base": "READS_A_TICK",
     "covey.ecs.components.packed": "layout_of",
@@ -45,13 +46,14 @@ _WHERE = {
         "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError UsageError"
     ),
     "covey.host": "bundle code_cache environment progress stopwatch",
-    "covey.host.environment": "cache_folder",
+    "covey.host.environment": "cache_folder compiling",
     "covey.host.files": "replacing",
     "covey.host.structs": (
         "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest number_in"
     ),
     "covey.host.text": "decode",
-    "covey.inspector": "handlers messages timings",
+    "covey.inspector": "dashboard handlers messages timings",
+    "covey.inspector.dashboard": "Dashboard MOST_POINTS",
     "covey.inspector.handlers": "Handlers MOST_SNAPSHOTS",
     "covey.inspector.messages": "Request",
     "covey.inspector.server": "LARGEST_REQUEST",

@@ -15,10 +15,7 @@ from covey.inspector import view
 from covey.persist import record
 from tests.inspector import village
 from tests.inspector.clients import Direct, eventually, page_of
-from covey.app.program import Program
-from covey.app.runner import Run
-from covey.inspector import dashboard
-from covey.inspector.dashboard import MOST_POINTS, Dashboard
+from tests.internals import MOST_POINTS, Dashboard, Program, Run, dashboard
 
 
 def direct(report):

@@ -31,8 +31,8 @@ from covey import (
 )
 from covey.app import Quit
 from covey.batch import collect
-from covey.compiler.compiled_system import CompiledSystem
-from covey.host.environment import compiling
+from tests.internals import CompiledSystem
+from tests.internals import compiling
 from tests.internals import internals
 from tests.interrupting import SOURCE, at_each_line, check_whole
 from tests.placing import crowded
