@@ -9,6 +9,7 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
+from covey.batch import sweep
 from tests.internals import ClusterError, connect
 
 MODEL = """
@@ -51,6 +52,14 @@ def model(write, folder):
     write(f"FOLDER = {str(folder)!r}{MODEL}")
     write("SCALE = 2", "rules.py")
     write("NAME = 'draw'", "late.py")
+
+
+def test_a_design_gives_the_same_rows_on_a_cluster():
+    options = {"design": {"n": [3, 1, 3]}, "steps": 1}
+    with local_cluster(n_workers=1) as cluster, cluster.get_client() as client:
+        rows = sweep("model.py", executor=client.get_executor(), **options)
+    draws = [row["draw"] for row in sweep("model.py", workers=1, **options)]
+    assert [row["draw"] for row in rows] == draws and len(set(draws)) == 3
 
 
 def test_a_cluster_without_the_files_gives_the_same_rows_though_a_worker_is_killed(

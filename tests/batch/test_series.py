@@ -7,6 +7,7 @@ import pytest
 from covey import CoveyError, World, checksum, restore, snapshot
 from covey.batch import collect, sweep
 from tests.internals import Plan, ResultsFile, resume
+from tests.kinds import both
 
 MODEL = """
 from covey.app import Quit
@@ -53,12 +54,41 @@ def test_collect_skips_a_step_that_raised_and_goes_on_after_a_restore(world):
     assert [tick for tick, _ in collector.rows] == [1, 3, 1]
 
 
+@both
+def test_collect_stacks_a_query_or_its_frames_by_tick_and_id_from_the_start(world, k):
+    def move(pos: k.Position):
+        pos.x += 1
+
+    first, second = world.spawn(k.Position(0), k.Health()), world.spawn(k.Position(10), k.Health(3))
+    world.add_system(move)
+    query = world.query(k.Position, k.Health)
+    direct = collect(world, query, start=True)
+    framed = collect(world, lambda _: query.frame(), start=True)
+    world.step()
+    first.despawn()
+    third = world.spawn(k.Position(20), k.Health())
+    world.step()
+    table = direct.frame()
+    assert table.equals(framed.frame())
+    assert table.index.names == framed.frame().index.names == ["tick", "id"]
+    assert table["Position.x"].to_dict() == {
+        (0, first.id): 0,
+        (1, first.id): 1,
+        (2, third.id): 21,
+        **{(tick, second.id): 10 + tick for tick in range(3)},
+    }
+    assert direct.rows[-1][1].equals(query.frame())
+    query.despawn()
+    world.step()
+    assert len(direct.frame()) == 6
+
+
 def test_collect_refuses_what_is_no_report(world):
     for arguments in ({},), (print, 0):
         with pytest.raises(CoveyError):
             collect(world, *arguments)
     collect(world, lambda w: 3)
-    with pytest.raises(CoveyError, match="must return a dict, not 3"):
+    with pytest.raises(CoveyError, match="a DataFrame or a dict, not 3"):
         world.step()
 
 

@@ -1,18 +1,20 @@
-"""The runs of a sweep: each combination of settings with each seed, numbered in that order."""
+"""The runs of a sweep: each point of a grid or a design with each seed, numbered in that order."""
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import operator
 import pickle
 import re
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from types import NoneType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covey.app.plain import Other, contents, is_dataset, plain
 from covey.batch.pickling import Hash, digest
@@ -32,6 +34,15 @@ class Axis:
     values: list[Any]
     texts: list[str]
 
+    @functools.cached_property
+    def _floats(self) -> NDArray[np.float64]:
+        return np.array([it if isinstance(it, float) else math.nan for it in self.values])
+
+    def close_to(self, number: float) -> list[int]:
+        """Return the indexes of all values but the floats that no rounding makes this number."""
+        with np.errstate(all="ignore"):
+            return np.flatnonzero(~(abs(self._floats - number) > abs(number) / 1000)).tolist()
+
     def printed(self, index: int) -> str:
         """Return a value as earlier files have it: a dataset's short print, or an array in full."""
         value = self.values[index]
@@ -48,17 +59,21 @@ class Plan:
         steps: int = 0,
         every: int | None = None,
         dumps: Callable[[object], bytes] = pickle.dumps,
+        design: Mapping[str, list[Any]] | None = None,
     ) -> None:
         self.steps = whole_number("steps", steps, 0)
         self.every = None if every is None else whole_number("every", every, 1)
         timed = [STEP] if self.every else []
         self._reserved = {*RESERVED, *timed}
-        self.settings = [
-            _axis(name, f"setting.{name}" if name in self._reserved else name, _listed(values))
-            for name, values in settings.items()
-        ]
-        self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
-        _check_size(math.prod(len(axis.values) for axis in self.axes))
+        grid = {name: _listed(values) for name, values in settings.items()}
+        self._runs: list[tuple[int, ...]] | None = None
+        """For a design: each run's index on each axis."""
+        if design is None:
+            self.settings = [_axis(name, self._column(name), grid[name]) for name in grid]
+            self.axes = [*self.settings, _axis(SEED, SEED, _seeds(seeds))]
+            _check_size(len(self))
+        else:
+            self._follow(design, grid, _seeds(seeds))
         self.columns = [axis.column for axis in self.axes]
         self.leading = [*self.columns, *timed]
         """The columns before the report's."""
@@ -80,15 +95,56 @@ class Plan:
         self.modules = {name for each in self.hashes.values() for name in each.modules}
         """Those that the values' functions and classes come from."""
 
-    def __len__(self) -> int:
-        return math.prod(len(axis.values) for axis in self.axes)
+    def _column(self, setting: str) -> str:
+        return f"setting.{setting}" if setting in self._reserved else setting
 
-    def number(self, indexes: Iterable[int]) -> int:
-        """Return the run that has, on each axis, the value at this index."""
+    def _follow(
+        self, design: Mapping[str, list[Any]], fixed: dict[str, list[Any]], seeds: list[int]
+    ) -> None:
+        """Make the axes and the runs of a design, with settings that all its points share."""
+        for name, values in fixed.items():
+            if name in design or len(values) != 1:
+                raise UsageError(
+                    f'A design takes the place of a grid, and "{name}" is set besides. Give it a '
+                    "column of the design, or else one value."
+                )
+        count = len(next(iter(design.values())))
+        _check_size(count * len(seeds))
+        columns = {name: values * count for name, values in fixed.items()} | dict(design)
+        if SEED not in design:
+            replicates = _axis(SEED, SEED, [whole_number("A seed", it, 0) for it in seeds]).values
+            own = [_own_seed(point, it) for point in range(count) for it in replicates]
+        elif seeds == [0]:
+            own = _seeds(columns.pop(SEED))
+        else:
+            raise UsageError("The design has a seed column. Remove that, or leave out the seeds.")
+        made = [_distinct(name, self._column(name), values) for name, values in columns.items()]
+        seed_axis, seed_indexes = _distinct(SEED, SEED, own)
+        self.settings = [axis for axis, _ in made]
+        self.axes = [*self.settings, seed_axis]
+        self._runs = [
+            (*(indexes[run // len(seeds)] for _, indexes in made), seed)
+            for run, seed in enumerate(seed_indexes)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._runs) if self._runs else math.prod(len(it.values) for it in self.axes)
+
+    @functools.cached_property
+    def _numbers(self) -> dict[tuple[int, ...], list[int]]:
+        numbers: dict[tuple[int, ...], list[int]] = {}
+        for run, indexes in enumerate(self._runs or ()):
+            numbers.setdefault(indexes, []).append(run)
+        return numbers
+
+    def numbers(self, indexes: Sequence[int]) -> list[int]:
+        """Return the runs with the value at this index on each axis: in a design, any number."""
+        if self._runs:
+            return self._numbers.get(tuple(indexes), [])
         run = 0
         for axis, index in zip(self.axes, indexes, strict=True):
             run = run * len(axis.values) + index
-        return run
+        return [run]
 
     def values(self, run: int) -> dict[str, Any]:
         return {axis.column: axis.values[index] for axis, index in self._indexes(run)}
@@ -112,6 +168,8 @@ class Plan:
         return columns
 
     def _indexes(self, run: int) -> list[tuple[Axis, int]]:
+        if self._runs:
+            return list(zip(self.axes, self._runs[run], strict=True))
         indexes = []
         for axis in reversed(self.axes):
             run, index = divmod(run, len(axis.values))
@@ -151,6 +209,19 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
         _check_size(count)
         return list(range(count))
     return [whole_number("A seed", seed, -(2**63)) for seed in _listed(seeds)]
+
+
+def _own_seed(point: int, replicate: int) -> int:
+    """Cantor's pairing. A run keeps its seed when the design gains points or replicates."""
+    return (point + replicate) * (point + replicate + 1) // 2 + replicate
+
+
+def _distinct(name: str, column: str, values: list[Any]) -> tuple[Axis, list[int]]:
+    """A design's column as the axis of its different values, and each row's index on that."""
+    texts = [_text(value) for value in values]
+    by_text = dict(zip(texts, values, strict=True))
+    indexes = {text: index for index, text in enumerate(by_text)}
+    return Axis(name, column, [*by_text.values()], [*by_text]), [indexes[text] for text in texts]
 
 
 def _axis(name: str, column: str, values: list[Any]) -> Axis:

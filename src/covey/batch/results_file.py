@@ -212,11 +212,11 @@ def written_text(content: bytes) -> str:
 def read_csv(text: str, name: str) -> CsvFile:
     """Find the header, whatever the delimiter, and return it with the records under it."""
     for delimiter in DELIMITERS:
-        records = _records(text, delimiter)
+        records = records_of(text, delimiter)
         for at, record in enumerate(records):
             if {cell.strip().casefold() for cell in record.cells} >= set(RESERVED):
                 if all(cell.startswith(" ") for cell in record.cells[1:]):
-                    records = _records(text, delimiter, spaced=True)
+                    records = records_of(text, delimiter, spaced=True)
                 titles = [r.cells for r in records[:at] if not r.cells[0].startswith("sep=")]
                 unended = not text.endswith(("\n", "\r"))
                 return CsvFile(titles, records[at].cells, records[at + 1 :], delimiter, unended)
@@ -226,7 +226,7 @@ def read_csv(text: str, name: str) -> CsvFile:
     )
 
 
-def _records(text: str, delimiter: str, spaced: bool = False) -> list[CsvRecord]:
+def records_of(text: str, delimiter: str, spaced: bool = False) -> list[CsvRecord]:
     limit = csv.field_size_limit(min(max(len(text), 1), 2**31 - 1))
     try:
         lines = io.StringIO(text, newline="")

@@ -133,7 +133,14 @@ class _EarlierRuns:
         done: dict[int, dict[int, dict[str, str]]] = {}
         lines: dict[tuple[int, int], int] = {}
         for line, row in rows:
-            run = self._plan.number(self._index(a, row[a.column], line) for a in self._plan.axes)
+            indexes = [self._index(axis, row[axis.column], line) for axis in self._plan.axes]
+            if not (runs := self._plan.numbers(indexes)):
+                raise FormatError(
+                    f"{self._name}, line {line}: the design has no such run. A resumed design may "
+                    "gain rows at its end, but not lose or reorder any: restore it, remove the "
+                    "line, or name another file."
+                )
+            run = runs[0]
             if row[ERROR].strip():
                 continue
             for column in numeric - set(self._plan.leading):
@@ -147,6 +154,7 @@ class _EarlierRuns:
                     f"{lines[run, step]} and {line}. Remove one of them."
                 )
             lines[run, step] = line
+            done |= dict.fromkeys(runs, done[run])  # A design may have one run several times.
         whole = {run: rows for run, rows in done.items() if self._is_whole(rows)}
         return {run: [rows[step] for step in sorted(rows)] for run, rows in whole.items()}
 
@@ -235,7 +243,8 @@ class _EarlierRuns:
         indexes = self._indexes[axis.column]
         if cell not in indexes:
             number = self._number(cell, axis.column, line)
-            alike = [at for at, text in enumerate(axis.texts) if _alike(text, cell, number)]
+            near = axis.close_to(float(number or "nan"))
+            alike = [at for at in near if _alike(axis.texts[at], cell, number)]
             alike = alike or [at for at in range(len(axis.texts)) if axis.printed(at) == cell]
             if len(alike) != 1:
                 raise self._unknown_value(axis, cell, line, [axis.texts[at] for at in alike])

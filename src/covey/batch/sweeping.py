@@ -20,6 +20,7 @@ from covey.app.runner import HEADLESS_STEPS
 from covey.batch import module_state, pickling
 from covey.batch.bundle import PROGRAM, Bundle, visiting
 from covey.batch.collecting import Report
+from covey.batch.design import design_of
 from covey.batch.dispatch import Dispatch
 from covey.batch.job import Job, Outcome, check_namesakes, typed_in
 from covey.batch.origin import Origin, OriginFile
@@ -51,6 +52,7 @@ def sweep(
     every: int | None = None,
     progress: bool = False,
     allow_changes: bool = False,
+    design: object = None,
 ) -> list[dict[str, Any]]:
     """Run a program once for each combination of `settings` and each seed.
 
@@ -59,6 +61,9 @@ def sweep(
     row for each run that this call did, in the grid's order: the settings, `seed`, the report's
     keys, `checksum` and `error`. A run that fails raises nothing here: its `error` is not None.
     With `every`, a run has a row after that many steps, again and again, and a `step` column.
+
+    A `design` takes the place of the grid: a DataFrame, a dict of columns or a list of dicts, with
+    a point in each row. Its `seed` column is used, or else each run gets a seed of its own.
 
     As each run ends, its row is added to the CSV file `out` and passed to `on_row`. An existing
     file is refused unless `resume` is true, which skips the runs that it has without an error.
@@ -82,10 +87,11 @@ def sweep(
         workers = whole_number("workers", workers, 1)
     if resume and out is None:
         raise UsageError("resume=True needs out, the file to go on with.")
+    points = None if design is None else design_of(design)
     if isinstance(program, Path):
-        work = _from_file(program, Plan(settings or {}, seeds, steps, every))
+        work = _from_file(program, Plan(settings or {}, seeds, steps, every, design=points))
     else:
-        plan = Plan(settings or {}, seeds, steps, every, pickling.pack)
+        plan = Plan(settings or {}, seeds, steps, every, pickling.pack, points)
         bundle = Bundle.of_functions(program, plan.modules)
         work = Sweep(Program.from_functions(program), bundle, plan)
     work.changes = module_state.changes(work.bundle, survey, isinstance(file, str | os.PathLike))

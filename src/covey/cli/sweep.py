@@ -6,6 +6,7 @@ import argparse
 import csv
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from covey.app.runner import HEADLESS_STEPS
@@ -35,6 +36,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     add = parser.add_argument
     add("file", metavar="FILE.py", help="the program")
     add("--set", action="append", default=[], metavar="NAME=A,B,C", help="a setting's values")
+    add("--design", type=Path, metavar="FILE.csv", help="a point for each row, in place of a grid")
     add("--seeds", type=positive, default=1, metavar="N", help="use seeds 0 to N-1 (default: 1)")
     steps = f"steps in each run (default: {HEADLESS_STEPS})"
     add("--steps", type=count, default=HEADLESS_STEPS, metavar="N", help=steps)
@@ -88,6 +90,7 @@ def execute(options: argparse.Namespace) -> int:
 
 def _prepare(options: argparse.Namespace) -> Sweep:
     from covey.batch.bundle import Bundle, visiting
+    from covey.batch.design import read_design
     from covey.batch.plan import Plan
     from covey.batch.sweeping import Sweep
 
@@ -95,7 +98,8 @@ def _prepare(options: argparse.Namespace) -> Sweep:
     with visiting(options.file) as program:
         convert = program.settings.convert
         grid = {name: [convert(name, text) for text in texts[name]] for name in texts}
-        plan = Plan(grid, options.seeds, options.steps, options.every)
+        design = options.design and read_design(options.design, program.settings)
+        plan = Plan(grid, options.seeds, options.steps, options.every, design=design)
         return Sweep(program, Bundle.gather(program), plan)
 
 

@@ -5,19 +5,19 @@ from __future__ import annotations
 import html
 import importlib
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, Flag
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.ecs.components.packed import layout_of
+from covey.ecs.components.packed import Layout, layout_of
 from covey.ecs.entities.entity import Entity
 from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Maybe, Selector, required_form
 from covey.ecs.storage import census
-from covey.ecs.storage.slots import SLOT_MASK, Int64s
+from covey.ecs.storage.slots import SLOT_MASK, Int64s, Slots
 from covey.errors import CoveyRuntimeError, CoveyTypeError, MissingExtraError
 from covey.values.copying import Copier
 from covey.values.fields import ClassFields
@@ -40,11 +40,56 @@ def load_pandas() -> Any:
 
 
 def frame(store: Store, selector: Selector, ids: Int64s) -> Any:
-    pandas, copier = load_pandas(), Copier()
+    _check_not_lent(store, selector)
+    return _frame_of(ids, columns_of(store, selector, ids))
+
+
+def _check_not_lent(store: Store, selector: Selector) -> None:
     if store.borrowed:
         raise CoveyRuntimeError(f"{selector}.frame() cannot run inside an arrays() block.")
+
+
+class RawFrame(NamedTuple):
+    """A copy of packed rows. Making a `DataFrame` in each step would cost twenty times as much."""
+
+    selector: Selector
+    ids: Int64s
+    records: list[bytes]
+    """Of each required class."""
+
+
+def raw_frames(store: Store, selector: Selector) -> Callable[[], RawFrame]:
+    """Return what copies the rows as they then are. Every term must be a packed class or an id."""
+    classes, mask = selector.required(), b""
+    places: Slots = range(0)
+
+    def take() -> RawFrame:
+        nonlocal mask, places
+        _check_not_lent(store, selector)
+        bits = store.bits(selector)
+        if mask != bits.mask.tobytes():
+            places, mask = bits.span(), bits.mask.tobytes()
+        records = [store.records_at(cls, places).tobytes() for cls in classes]
+        return RawFrame(selector, store.ids_at(places).copy(), records)
+
+    return take
+
+
+def joined(frames: Sequence[RawFrame]) -> Any:
+    """Return one `DataFrame` of a query's raw frames, end to end."""
+    ids, classes = np.concatenate([each.ids for each in frames]), frames[0].selector.required()
+    columns: list[Column] = []
+    for at, cls in enumerate(classes):
+        if (layout := layout_of(cls)) and layout.fields:
+            records = np.frombuffer(b"".join(each.records[at] for each in frames), layout.dtype)
+            columns += _of_records(_label(cls, classes), layout, records, np.ones(len(ids), bool))
+    return _frame_of(ids, columns)
+
+
+def _frame_of(ids: Int64s, columns: Iterable[Column]) -> Any:
+    pandas, copier = load_pandas(), Copier()
     data = {}
-    for name, values, present, enum in columns_of(store, selector, ids):
+    for name, values, present, enum in columns:
         if enum is not None:
             numbers, codes = np.unique(values, return_inverse=True)
             held = [name_of(enum(number)) for number in numbers.tolist()]
@@ -78,8 +123,7 @@ def columns_of(store: Store, selector: Selector, ids: Int64s) -> Iterator[Column
         cls = required_form(term)
         if not isinstance(cls, type) or cls not in classes:
             continue
-        namesakes = sum(other.__name__ == cls.__name__ for other in classes) > 1
-        label = f"{cls.__module__}.{cls.__qualname__}" if namesakes else cls.__name__
+        label = _label(cls, classes)
         actual: list[Any] = [shape.active(cls) for shape in shapes]
         present = np.array([each is not None for each in actual], bool)[which]
         found: list[Column] = []
@@ -90,12 +134,23 @@ def columns_of(store: Store, selector: Selector, ids: Int64s) -> Iterator[Column
         elif layout.fields:
             held = slots[present]
             records = store.records(cls, held) if len(held) else np.zeros(0, layout.dtype)
-            records = layout.flattened(records)
-            for name, field, _ in layout.leaves:
-                found.append(Column(f"{label}.{name}", records[name], present, field.enum))
+            found += _of_records(label, layout, records, present)
         if not found and isinstance(term, Maybe):
             yield Column(label, present, np.ones_like(present))
         yield from found
+
+
+def _label(cls: type, among: Iterable[type]) -> str:
+    has_namesake = any(other is not cls and other.__name__ == cls.__name__ for other in among)
+    return f"{cls.__module__}.{cls.__qualname__}" if has_namesake else cls.__name__
+
+
+def _of_records(
+    label: str, layout: Layout, records: NDArray[Any], present: NDArray[np.bool_]
+) -> Iterator[Column]:
+    flat = layout.flattened(records)
+    for name, field, _ in layout.leaves:
+        yield Column(f"{label}.{name}", flat[name], present, field.enum)
 
 
 def _of_objects(

@@ -10,12 +10,13 @@ import numpy as np
 
 from covey.ecs.components import namesakes
 from covey.ecs.components.namesakes import is_replaced, namesake
+from covey.ecs.components.packed import layout_of
 from covey.ecs.entities.entity import Entity, target_id
 from covey.ecs.entities.store import Store
 from covey.ecs.events.subscriptions import Subscription
 from covey.ecs.query import arrays, frames, hooks, rows
 from covey.ecs.query.rows import Conditions
-from covey.ecs.query.selector import Selector, filter_of, required_form
+from covey.ecs.query.selector import Maybe, Selector, filter_of, required_form
 from covey.ecs.storage import bulk
 from covey.ecs.storage.slots import SLOT_MASK, Int64s, as_array
 from covey.errors import CoveyTypeError, CoveyValueError
@@ -214,3 +215,12 @@ def mistaken(store: Store, classes: Iterable[type]) -> type | None:
                 return cls
             others = others - {other}
     return None
+
+
+def frame_taker(query: Query[*tuple[Any, ...]]) -> Callable[[], Any]:
+    """Return `query.frame`, or where it can be had, what gives a `frames.RawFrame` instead."""
+    selector = query._selector
+    optional = any(isinstance(term, Maybe) for term in selector.terms)
+    if query._linked or optional or not all(map(layout_of, selector.required())):
+        return query.frame
+    return frames.raw_frames(query._store, selector)
