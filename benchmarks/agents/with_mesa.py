@@ -1,12 +1,14 @@
-"""The three models in Mesa, with its cell spaces and its continuous space."""
+"""The models in Mesa, with its cell spaces and its continuous space."""
 
 import math
 from statistics import fmean
 
 import mesa
 import numpy as np
-from mesa.discrete_space import CellAgent, OrthogonalMooreGrid
+from mesa.discrete_space import CellAgent, FixedAgent, Network, OrthogonalMooreGrid
 from mesa.experimental.continuous_space import ContinuousSpace, ContinuousSpaceAgent
+
+from benchmarks.agents.virus import OUTBREAK, RECOVERY, RESISTANCE, SPREAD, State
 
 STEPS = ((-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1))
 
@@ -106,3 +108,28 @@ def wolves_and_sheep(seed, steps, side, sheep, wolves, regrowth, sheep_births, w
         herds[Wolf].shuffle_do("live", wolf_births)
         model.wait -= 1
     return {"sheep": len(herds[Sheep]), "wolves": len(herds[Wolf])}
+
+
+class Host(FixedAgent):
+    def __init__(self, model, cell, state):
+        super().__init__(model)
+        self.cell, self.state = cell, state
+
+    def infect(self):
+        chance = self.random.random
+        if self.state is State.INFECTED:
+            for other in self.cell.neighborhood.agents:
+                if other.state is State.SUSCEPTIBLE and chance() < SPREAD:
+                    other.state = State.INFECTED
+            if chance() < RECOVERY:
+                self.state = State.RESISTANT if chance() < RESISTANCE else State.SUSCEPTIBLE
+
+
+def virus(seed, steps, graph):
+    model = mesa.Model(rng=seed)
+    network = Network(graph, random=model.random)
+    for cell in network.all_cells:
+        Host(model, cell, State.INFECTED if cell.coordinate < OUTBREAK else State.SUSCEPTIBLE)
+    for _ in range(steps):
+        model.agents.shuffle_do("infect")
+    return {"resistant": sum(host.state is State.RESISTANT for host in model.agents)}
