@@ -16,6 +16,7 @@ _WHERE = {
     "covey.app.runner": "Run",
     "covey.app.settings": "Settings split_settings",
     "covey.batch.bundle": "visiting",
+    "covey.batch.design": "design_of read_design",
     "covey.batch.dispatch": "connect",
     "covey.batch.pickling": "Hash",
     "covey.batch.plan": "Plan",
