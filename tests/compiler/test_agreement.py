@@ -28,6 +28,10 @@ m.seen[0] = any(6 // v > 1 for v in (1, 0)); m.seen[1] = max(PRIMES, key=lambda 
 m.seen[0] = min(v for v in PRIMES if v < g.j); m.seen[1] = SPEEDS[g.mood]
 m.seen[0] = ~Status.WET; m.seen[2] = g.status in g.status
 m.seen[1] = Status.HOT in Status.WET | g.status
+m.seen[:3] = (g.i, g.x, g.j > 0); m.uint8[1:3] = (g.j, 2.7)
+m.seen[:3] = np.mean([g.i, 4]), np.argmax((g.x, g.j, 1)), np.median(PRIMES)
+see(m.seen, [a * 3 + b for a, b in itertools.product(range(-1, 2), range(g.j % 3))])
+cells = itertools.product((0, 2.5), repeat=2); m.seen[:2] = len(list(cells)), len(list(cells))
 """
 
 
@@ -92,7 +96,9 @@ def test_a_frozen_dataclass_is_a_resource_and_an_item_warns_when_it_wraps(either
     ("line", "advice"),
     [
         ("a = list(range(3)); a[0] = 0.5", "0.0 in place of 0"),
-        ("list(itertools.product(PRIMES, PRIMES))", "Write nested `for` loops"),
+        ("list(itertools.combinations(PRIMES, 2))", "Write nested `for` loops"),
+        ("list(itertools.product(PRIMES, repeat=g.i))", "must be a constant"),
+        ("g.x = np.linalg.norm((g.x, 1.0))", "as from np.array(...)"),
         ("PRIMES[0] = 1", "cannot be changed"),
         ("g.x = (m.int8[0] > 0) - (m.int8[1] > 0)", "int(...)"),
         ("a = (v for v in PRIMES); g.i = sum(a) + sum(a)", "[brackets]"),

@@ -314,7 +314,7 @@ REFUSED = [
     (specific_except, "with `if` first"),
     (generator, "[brackets]"),
     (parallel_lookup_write, "Use Commands"),
-    (parallel_resource_write, "Use Commands"),
+    (parallel_resource_write, "in a second system that is not parallel"),
     (parallel_array_write, "parallel=True"),
     (parallel_own_lookup, "also has a Lookup"),
 ]

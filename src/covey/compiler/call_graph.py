@@ -8,6 +8,7 @@ here: a reason is kept beside the line, and raised only if that function is real
 from __future__ import annotations
 
 import builtins
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -303,11 +304,12 @@ def _home(value: object) -> str:
 
 
 def _is_known(value: object) -> bool:
-    """Whether it is one of the library functions or classes that Numba has its own version of."""
+    """Whether it is one of the library functions or classes that have a compiled version."""
     owner = getattr(value, "__self__", None)
     if isinstance(value, MethodType) or not (owner is None or isinstance(owner, ModuleType)):
         return False
-    return _home(value) in _NUMBA_KNOWS or _home(type(value)) == "numpy"
+    is_numpys = _home(type(value)) == "numpy"
+    return _home(value) in _NUMBA_KNOWS or is_numpys or value is itertools.product
 
 
 def _is_namespace(value: object) -> bool:

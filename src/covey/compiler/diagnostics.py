@@ -47,7 +47,7 @@ _STATEMENTS = {
 }
 
 _INSTEAD = {
-    **dict.fromkeys(("product", "combinations", "permutations"), "Write nested `for` loops"),
+    **dict.fromkeys(("combinations", "permutations"), "Write nested `for` loops"),
     **dict.fromkeys(("chain", "pairwise", "accumulate", "islice", "count"), "Write a `for` loop"),
     **dict.fromkeys(("deque", "Counter", "defaultdict"), "Use a list or an array"),
     **dict.fromkeys(("partial", "itemgetter", "attrgetter"), "Write a lambda"),
@@ -130,9 +130,19 @@ def about_class(cls: type, label: str) -> str:
         return f"the values of {label} are not all ints, all floats or all strings. Make them so."
     if is_frozen_dataclass(cls):
         return f"compiled code can read a {cls.__name__}, but not make one. Use a NamedTuple."
-    return (
+    return about_coveys(cls) or (
         f"{label} is an ordinary class, and compiled code can use only packed ones. "
         f"Mark {cls.__name__} @packed, {PLAIN}."
+    )
+
+
+def about_coveys(cls: type) -> str | None:
+    """The reason to refuse one of Covey's own classes, which the user cannot make packed."""
+    if not cls.__module__.startswith("covey.") or cls.__module__.startswith("covey.demos"):
+        return None
+    return (
+        f"Covey's {cls.__name__} is a Python object, which compiled code cannot use. Have a plain "
+        f"system copy what is needed into a @packed class of your own, {PLAIN}."
     )
 
 
@@ -164,6 +174,8 @@ def about_value(value: object, label: str, attributes: Sequence[str]) -> str:
         )
     if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, ModuleType):
         return f"{label} is not available in compiled code. Do without it, {PLAIN}."
+    if reason := about_coveys(type(getattr(value, "__self__", value))):
+        return reason
     if isinstance(value, MethodType | BuiltinMethodType):
         kind = type(value.__self__).__name__
     elif not attributes:

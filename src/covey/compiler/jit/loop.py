@@ -77,7 +77,8 @@ _LONGER = """\
 
 _SHARED = (
     "a parallel system may write only to its own row, and this comes from {}. "
-    "Use Commands, or remove parallel=True."
+    "For a total, keep each row's share in its own component, and add those up in a second system "
+    "that is not parallel. Use Commands to change another entity, or remove parallel=True."
 )
 
 

@@ -33,6 +33,7 @@ _TYPES = (
     (r"class (\w+)|Function\(<class '(\w+)'>\)|class\((\w+)\)", "the class {0}"),
     (r"(?:Bound)?Function.*|type\(CPUDispatcher.*", "a function"),
     (r"Module.*", "a module"),
+    (r"result of (.*\)).*", "the whole sequence that {0} gives"),
     (r"\w*Enum<\w+>\((\w+)\)", "a {0}"),
     (r"(\w+)=(.*)", "{0}={1:type}"),
     (r"(\w+).*", "a {0}"),
@@ -102,6 +103,10 @@ _NUMBA_SAYS = (
         "a dtype must be one of NumPy's in compiled code. Write np.int64, np.float64 or np.bool_.",
     ),
     (
+        r">>> (?:static_)?getitem\((result of [^\n]*), \w+\)\n",
+        "compiled code cannot index {0:type}. Loop over it, or index list(...) of it.",
+    ),
+    (
         r">>> (?:static_)?getitem\(([^\n]*)\)\n",
         "compiled code cannot take this index, given {0:types}. Check the index, " + PLAIN + ".",
     ),
@@ -129,6 +134,10 @@ _NUMBA_SAYS = (
     (
         r"Unknown attribute 'name' of type \w*Enum",
         "compiled code cannot name a member of an enum. Use its .value.",
+    ),
+    (
+        r"Unknown attribute '(?:size|shape|ndim|dtype|flat|ravel)' of type (\w*Tuple|list)",
+        "an array is needed here, and this is {0:type}. Make it one with np.array(...).",
     ),
     (
         r"Unknown attribute '(\w+)' of type ([^\n]+)",
@@ -183,6 +192,10 @@ _NUMBA_SAYS = (
     (
         r"format spec",
         'compiled code has no format specs. Write f"{{value}}" with no colon.',
+    ),
+    (
+        r"Function\(<(?:function|ufunc)[^\n]*\n\s*>>> (\w+)\(((?:\w*Tuple|list)[^\n]*)\)\n",
+        "compiled code has no {0:name} for {1:types}. Give it arrays, as from np.array(...).",
     ),
     (
         r">>> (?:static_)?(\w+)\(([^\n]*)\)\n",

@@ -1,5 +1,6 @@
 """A pass over a function before it is typed, for the places where Numba would be silently wrong."""
 
+import itertools
 import math
 import operator
 from types import ModuleType
@@ -130,6 +131,12 @@ def _widen_items(function: Any, block: Any) -> None:
             statement.value = parts[0] if callee is pow else ir.Expr.build_tuple(parts, out.loc)
         elif callee is round and len(given := [*call.args, *dict(call.kws).values()]) == 2:
             statement.value = out.call(Round("round"), *given)
+        elif callee is itertools.product:
+            if "repeat" in (options := dict(call.kws)):
+                if type(times := constant(function, options.pop("repeat"))) is not int:
+                    raise refusal(statement, "repeat= must be a constant. Write a number.")
+                call.args, call.kws = list(call.args) * times, list(options.items())
+            statement.value = out.call(iter, out.assign(call))
         elif method and method.attr == "item":
             statement.value = out.call(AsPython("item"), out.assign(call))
         elif any(callee is known for known in _TAKE_NUMBERS):

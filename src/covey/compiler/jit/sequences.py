@@ -3,17 +3,20 @@
 A local list has one type of item, and Numba would force whatever is stored later into that type.
 """
 
+import itertools
 import operator
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from numba.core import types
 
 from covey.compiler.jit import emit
 from covey.compiler.jit.calls import Native, named
 from covey.compiler.jit.classes import Typed
 from covey.compiler.jit.emit import present, spoken
+from covey.compiler.jit.origins import number_of
 from covey.compiler.jit.problems import refuse
 from covey.compiler.jit.statements import expression, refusal
 from covey.compiler.jit.tables import Table
@@ -198,6 +201,51 @@ class _MixedItem(templates.AbstractTemplate):  # type: ignore[misc]
         return signature(even.dtype, even, types.intp)
 
 
+@templates.infer_global(operator.setitem)
+class _MixedRow(templates.AbstractTemplate):  # type: ignore[misc]
+    """`array[row] = (x, y, energy)`. Each item goes straight to the array's kind of number."""
+
+    def generic(self, args: Any, kws: Any) -> Any:
+        array, index, given = args
+        is_mixed = isinstance(given, types.Tuple)
+        if not (isinstance(array, types.Array) and is_mixed and all(map(number_of, given))):
+            return None
+        item = types.float64 if isinstance(array.dtype, types.Float) else array.dtype
+        return self.context.resolve_setitem(array, index, types.UniTuple(item, len(given)))
+
+
+def _teach_statistic(function: Any) -> None:
+    """Numba has these for arrays alone."""
+
+    def of_items(items: Any) -> Any:
+        return function(np.array(items))
+
+    def of_table(items: Any) -> Any:
+        return function(np.array([item for item in items]))  # noqa: C416
+
+    def choose(items: Any) -> Any:
+        if isinstance(items, Table) and items.keys is None:
+            return named(of_table, function)
+        return (
+            named(of_items, function) if isinstance(items, types.List | types.BaseTuple) else None
+        )
+
+    overload(function, choose)
+
+
+def _product(*parts: Any) -> Any:
+    """A list of the tuples, which `rewrite` makes an iterator."""
+    for part in parts:
+        if not isinstance(
+            part, types.RangeType | types.BaseTuple | types.List | types.Array | Table
+        ):
+            raise refuse(f"product cannot take {spoken(part)}. Make it a list first.")
+    names = [f"item{at}" for at in range(len(parts))]
+    loops = " ".join(f"for {name} in parts[{at}]" for at, name in enumerate(names))
+    source = f"lambda *parts: [({', '.join(names)},) {loops}]"
+    return named(eval(source, {"__name__": __name__}), "product") if parts else None
+
+
 def _teach_search(function: Any, found: bool) -> None:
     def search(items: Any) -> bool:
         for item in items:
@@ -239,6 +287,21 @@ def _of_range(items: Any, index: Any) -> Any:
 
 overload(reversed, _reversed)
 overload(operator.getitem, _of_range)
+overload(itertools.product, _product)
+for _name in (
+    "sum",
+    "prod",
+    "mean",
+    "median",
+    "std",
+    "var",
+    "min",
+    "max",
+    "argmin",
+    "argmax",
+    "argsort",
+):
+    _teach_statistic(getattr(np, _name))
 _teach_search(any, True)
 _teach_search(all, False)
 
