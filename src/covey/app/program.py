@@ -130,6 +130,7 @@ def _execute(path: Path, source: bytes | CodeType) -> ModuleType:
     )
     assert spec is not None
     module = importlib.util.module_from_spec(spec)
+    vars(module)["__covey_program__"] = True  # Its constants count, not those of `__main__`.
     folder = str(path.parent)
     sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
     importlib.invalidate_caches()

@@ -23,6 +23,7 @@ from covey.host.progress import ProgressBar
 
 if TYPE_CHECKING:
     from covey.app.display import Display
+    from covey.cli.watching import Watch
 
 
 def register(commands: argparse._SubParsersAction[Any]) -> None:
@@ -30,6 +31,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     parser = commands.add_parser("run", help=summary, description=summary)
     parser.add_argument("file", metavar="FILE.py", help="the program")
     _add_options(parser)
+    parser.add_argument("--watch", action="store_true", help="go on with new code at each save")
     parser.set_defaults(execute=_run_file)
 
     names = ", ".join(demo_names())
@@ -37,7 +39,7 @@ def register(commands: argparse._SubParsersAction[Any]) -> None:
     parser = commands.add_parser("demo", help=summary, description=summary)
     parser.add_argument("name", metavar="NAME", nargs="?", help=names)
     _add_options(parser)
-    parser.set_defaults(execute=_run_demo)
+    parser.set_defaults(execute=_run_demo, watch=False)
 
 
 def _run_file(options: argparse.Namespace) -> int:
@@ -79,21 +81,19 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 def _play(load: Callable[[], Program], options: argparse.Namespace) -> int:
     """Load a program, run it as the options say, and print the result."""
-    with stdout_to_stderr() if options.json else nullcontext():
+    with stdout_to_stderr() if options.json else nullcontext(), ExitStack() as stack:
         saving.check_saving_options(options)
-        program, windowed = _load(load, options)
-        seed, settings = saving.seed_and_settings(program, options)
-        screen = None
-        if windowed:
-            from covey.app.display import LoadingScreen
+        windowed, watch = _start_pygame(load, options), None
+        if options.watch:
+            from covey.cli.watching import Watch
 
-            screen = LoadingScreen(program.name)
-        run = Run(program, settings, seed, screen)
-        for warning in _setup_warnings(run.world):
-            say(f"warning: {warning}")
-        saving.load_start(run, options)
+            watch = stack.enter_context(closing(Watch(options)))
+            run = watch.start(lambda: _set_up(load(), windowed, options), windowed)
+        else:
+            run = _set_up(load(), windowed, options)
+            saving.load_start(run.program, run.world, options)
         with run.stopping_on_ctrl_c(on_sigterm_too=bool(options.save or options.record)):
-            _take_steps(run, windowed, options)
+            _take_steps(run, windowed, watch, options)
             state = saving.finish(run.world, options)
             if options.screenshot:
                 _screenshot(run, options.screenshot)
@@ -102,8 +102,8 @@ def _play(load: Callable[[], Program], options: argparse.Namespace) -> int:
     return 0
 
 
-def _load(load: Callable[[], Program], options: argparse.Namespace) -> tuple[Program, bool]:
-    """Return the program, and whether it gets a window. pygame starts first if it will be used."""
+def _start_pygame(load: Callable[[], Program], options: argparse.Namespace) -> bool:
+    """Start it before the program loads, if it will be used. Return whether there is a window."""
     windowed = False
     try:
         if not options.headless:
@@ -113,10 +113,23 @@ def _load(load: Callable[[], Program], options: argparse.Namespace) -> tuple[Pro
     except ImportError:
         load()  # A wrong file name matters more than a missing package.
         raise
-    return load(), windowed
+    return windowed
 
 
-def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
+def _set_up(program: Program, windowed: bool, options: argparse.Namespace) -> Run:
+    seed, settings = saving.seed_and_settings(program, options)
+    screen = None
+    if windowed:
+        from covey.app.display import LoadingScreen
+
+        screen = LoadingScreen(program.name)
+    run = Run(program, settings, seed, screen)
+    for warning in _setup_warnings(run.world):
+        say(f"warning: {warning}")
+    return run
+
+
+def _take_steps(run: Run, windowed: bool, watch: Watch | None, options: argparse.Namespace) -> None:
     limit = options.steps
     driver: Driver
     display = None
@@ -131,7 +144,9 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
         driver, most = stack.enter_context(saving.journaled(run, driver, options, windowed))
         if most is not None:
             limit = most if limit is None else min(limit, most)
-        if not windowed:
+        if watch and not (windowed or options.headless):
+            say("no display, so running headless.")
+        elif not (watch or windowed):
             limit = HEADLESS_STEPS if limit is None else limit
             if not options.headless:
                 say(f"no display, so running {limit:,} steps headless.")
@@ -139,6 +154,8 @@ def _take_steps(run: Run, windowed: bool, options: argparse.Namespace) -> None:
             run.between_steps.append(bar.advance)
         if options.profile:
             driver = Profiled(driver, run)
+        if watch:
+            stack.enter_context(watch.following(run, display))
         with _inspected(run, display, options) as play_steps:
             play_steps(limit, driver)
     if isinstance(driver, Profiled):
@@ -163,8 +180,8 @@ def _inspected(
         return nullcontext(run.play)
     from covey.inspector.running import inspecting
 
-    replaying = bool(getattr(options, "replay", None))
-    if display is None and options.steps is None and not (options.inspect_paused or replaying):
+    has_time = options.inspect_paused or options.replay or options.watch
+    if display is None and options.steps is None and not has_time:
         say(
             f"this run ends after {HEADLESS_STEPS} steps. "
             "For time to look, use --inspect-paused or more --steps."

@@ -38,6 +38,9 @@ def add_saving_options(parser: argparse.ArgumentParser) -> None:
 
 
 def check_saving_options(options: argparse.Namespace) -> None:
+    if options.watch and (options.record or options.replay):
+        other = "--record" if options.record else "--replay"
+        raise UsageError(f"--watch cannot go with {other}, as a replay needs the same code.")
     if options.replay and (options.load or options.record):
         other = "--load" if options.load else "--record"
         raise UsageError(f"--replay cannot go with {other}, as it has its own start and input.")
@@ -91,10 +94,10 @@ def _recordable(program: Program, texts: dict[str, str]) -> dict[str, str]:
     return kept
 
 
-def load_start(run: Run, options: argparse.Namespace) -> None:
+def load_start(program: Program, world: World, options: argparse.Namespace) -> None:
     """Carry out `--load`."""
     if options.load:
-        covey.load(run.world, options.load, _own_types(run))
+        covey.load(world, options.load, own_types(program, world))
 
 
 @contextmanager
@@ -105,7 +108,7 @@ def journaled(
     if options.replay:
         from covey.persist.replaying import Playback
 
-        with Playback(run.world, options.replay, _own_types(run)) as playback:
+        with Playback(run.world, options.replay, own_types(run.program, run.world)) as playback:
             yield _Replaying(run, playback, driver, windowed), playback.steps
     elif options.record:
         from covey.persist.recording import recording
@@ -174,11 +177,11 @@ class _Scripted:
         self._driver.show()
 
 
-def _own_types(run: Run) -> list[type | ModuleType]:
+def own_types(program: Program, world: World) -> list[type | ModuleType]:
     """Return the program's modules, and those classes in its world that no such module holds."""
     from covey.persist.classes import is_library, is_own
 
-    main = run.program.module
+    main = program.module
     folder = Path(main.__file__ or "").parent
     modules = [
         module
@@ -187,7 +190,7 @@ def _own_types(run: Run) -> list[type | ModuleType]:
         and not is_library(name)
         and name.partition(".")[0] not in ("covey", "__main__")
     ]
-    parts = internals(run.world)
+    parts = internals(world)
     in_use = parts.store.seen | parts.store.links.tables.keys()
     in_use |= parts.resources.values.keys() - parts.resources.transient
     others = (c for c in in_use if "<locals>" in c.__qualname__ or is_library(c.__module__))

@@ -39,8 +39,9 @@ def has_fields(cls: type) -> bool:
 class ClassSchema(ClassFields):
     """A class's fields as a save has them, with the ways to read and to set them."""
 
-    def __init__(self, cls: type) -> None:
+    def __init__(self, cls: type, drops_fields: bool = False) -> None:
         super().__init__(cls)
+        self.drops_fields = drops_fields
         self.left_out = self.transient | _WIRING
         found = extended(cls)
         base: Any = object if found is None else found[0]
@@ -152,6 +153,7 @@ class Upgrade:
         self._version = version
         self._declared = set(declared)
         self._migrates = migrates(schema.cls, version)
+        self._dropped: set[str] = set()
         self._plans: dict[tuple[str, ...], tuple[list[str], dict[str, Maker], bool]] = {}
 
     def fill(self, blank: Any, fields: dict[str, Any]) -> Any:
@@ -169,8 +171,9 @@ class Upgrade:
             defaulted = self.defaulted(names)
             self._plans[names] = defaulted, self.makers(names, defaulted), simple
         defaulted, makers, simple = self._plans[names]
-        if defaulted or not simple:
-            kept = {name: fields[name] for name in names if name not in schema.transient}
+        if defaulted or self._dropped or not simple:
+            left_out = schema.transient | self._dropped
+            kept = {name: fields[name] for name in names if name not in left_out}
             return schema.fill(blank, kept, defaulted, makers)
         for name, value in fields.items():
             schema.set(blank, name, value)
@@ -204,6 +207,9 @@ class Upgrade:
             if schema.is_strict or self._may_be_renamed(name, names, defaulted):
                 if name not in self._declared and schema.accepts(name):
                     continue  # A slot that is no field.
+                if schema.drops_fields and {*defaulted} <= self._declared | schema.transient:
+                    self._dropped.add(name)
+                    continue
                 raise FormatError(
                     f'It has a field "{name}", which {cls} has not (it has '
                     f"{', '.join(schema.fields) or 'none'}).{suggest(name, schema.fields)} "

@@ -126,7 +126,9 @@ _own: dict[str, type] = {}
 class TypeRegistry:
     """Finds the classes that a file may name: those in `types`, those taught, and Covey's own."""
 
-    def __init__(self, types: Types = ()) -> None:
+    def __init__(self, types: Types = (), *, drops_fields: bool = False) -> None:
+        self.drops_fields = drops_fields
+        """Whether to leave out a field that its class has lost, unless that has gained another."""
         if isinstance(types, str | type | ModuleType) or not isinstance(types, Iterable):
             raise CoveyTypeError(
                 f"types is a list of classes and modules, not {types!r}. Write types=[...]."

@@ -51,7 +51,7 @@ class Decoder:
         makers.update({tag: _Maker(k.join, k.blank, k.keys) for tag, k in KINDS.items()})
         schemas: dict[type, ClassSchema] = {}
         for number, saved_as in enumerate(graph.forms):
-            makers[number] = _maker(saved_as, registry.get(saved_as.name), schemas)
+            makers[number] = _maker(saved_as, registry, schemas)
         self._nodes: list[list[Any]] = graph.nodes
         try:
             self._makers = [makers[node[0]] for node in graph.nodes]
@@ -179,7 +179,8 @@ def _built_in_class(name: str) -> type:
     return found
 
 
-def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema]) -> _Maker:
+def _maker(saved_as: NodeType, registry: TypeRegistry, schemas: dict[type, ClassSchema]) -> _Maker:
+    cls = registry.get(saved_as.name)
     if saved_as.role == "class":
         return _Maker(lambda: cls)
     check_version(cls, saved_as.version)
@@ -199,7 +200,7 @@ def _maker(saved_as: NodeType, cls: type, schemas: dict[type, ClassSchema]) -> _
             f"Its {saved_as.name} is another sort of class than today's {cls.__name__}."
         )
     if cls not in schemas:
-        schemas[cls] = ClassSchema(cls)
+        schemas[cls] = ClassSchema(cls, registry.drops_fields)
     maker = _object_maker(saved_as, schemas[cls])
     return maker if found is None else _extending(maker, len(saved_as.fields), *found)
 

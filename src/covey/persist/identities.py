@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import Any
@@ -44,8 +44,8 @@ _MOST_HOLDERS = 2000
 _SIZED = (list, dict, set)
 _SEARCHES_KEPT = 8
 _searches: dict[frozenset[type], tuple[object, list[tuple[Path, Any]]]] = {}
-_upper_case: dict[str, tuple[int, list[str]]] = {}
-"""By module: how many members it had, and those that are upper-case or classes of its own."""
+_upper_case: dict[str, tuple[object, int, list[str]]] = {}
+"""By module: its members, how many those were, and which are upper-case or classes of its own."""
 
 
 class Finder:
@@ -151,6 +151,11 @@ def read_identities(world: World, data: Any, it: Description, decoder: Decoder) 
     return Identities(constants, moved, views, decoder.classes(), own)
 
 
+def forget_constants() -> None:
+    """Let go of the objects that searches have found, as when their modules are replaced."""
+    _searches.clear()
+
+
 def constants_in(encoder: Encoder) -> list[tuple[Path, Value]]:
     """Return the constants among the values of an event."""
     values = set(map(id, encoder.originals()))
@@ -158,13 +163,19 @@ def constants_in(encoder: Encoder) -> list[tuple[Path, Value]]:
     return [(path, encoder.encode(each, str)) for path, each in found if id(each) in values]
 
 
+def constant_finder(classes: Collection[type]) -> Callable[[Path], Any]:
+    """Return what gives the program's constant at a path, or None."""
+    names, follow = dict(_named(classes)), Finder((), {}, {}).follow
+    return lambda path: follow(names.get(path[:2]), path[2:])
+
+
 def with_constants(world: World, decoder: Decoder, value: Value, paths: list[Any]) -> Any:
     """Return a decoded event with the constants, as they are, in place of their copies."""
     root, swaps = [decoder.value(value)], {}
     if paths:
-        names, follow = dict(_named(decoder.classes())), Finder((), {}, {}).follow
+        constant_at = constant_finder(decoder.classes())
         for path, each in paths:
-            old, new = follow(names.get(path[:2]), path[2:]), decoder.value(each)
+            old, new = constant_at(path), decoder.value(each)
             if type(old) is type(new):
                 swaps[id(new)] = old
         substitute(root, swaps, Identifiable(), fixed_parts(world).values())
@@ -204,9 +215,15 @@ class _Pairs:
         self._are_same = LenientComparer().same
 
     def add_constants(self) -> None:
-        names = dict(_named(self._identities.classes)) if self._identities.constants else {}
+        if not self._identities.constants:
+            return
+        constant_at = constant_finder(self._identities.classes)
         for path, new in self._identities.constants:
-            if self._add(old := self._finder.follow(names.get(path[:2]), path[2:]), new):
+            old = constant_at(path)
+            if path in self._identities.tuned and type(old) is type(new):
+                self._targets[id(new)] = old
+                self._taken.update((id(old), id(new)))
+            elif self._add(old, new):
                 self._constants.append((old, new))
 
     def add_own(self) -> None:
@@ -342,11 +359,13 @@ def _named(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
     packages -= {*sys.stdlib_module_names, "numpy", "pygame", "covey"}
     for module in _own_modules(tuple(sys.modules), frozenset(packages)):
         members = getattr(sys.modules.get(module), "__dict__", {})
-        size, names = _upper_case.get(module, (-1, []))
-        if size != len(members):
+        listed, size, names = _upper_case.get(module, (None, 0, []))
+        if listed is not members or size != len(members):
             names = [n for n, each in list(members.items()) if _may_name_constants(module, n, each)]
-            _upper_case[module] = len(members), names
+            _upper_case[module] = members, len(members), names
         label = _label(module, members) if names else ""
+        if label != module and hasattr(sys.modules.get(label), "__covey_program__"):
+            continue  # A script that has had the runner load it again.
         for name in names:
             if issubclass(type(value := members.get(name)), type):
                 own = vars(value).items() if value.__module__ == module else ()

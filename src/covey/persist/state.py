@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import gc
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -63,6 +63,8 @@ class Identities(NamedTuple):
     """Those that the state holds."""
     own: Sequence[Held] = ()
     """What the program held when it made this save, if that was lately and with this world."""
+    tuned: Collection[Path] = ()
+    """The constants that keep the values that the program gives them, as in a reload."""
 
 
 @dataclass

@@ -96,7 +96,7 @@ def fitted(
     """Return records in the class's layout; or instances, if it is no longer packed."""
     if issubclass(cls, Enum) or not has_fields(cls):
         raise FormatError(f"Its {table.name} is another sort of class than today's.")
-    layout, schema = layout_of(cls), ClassSchema(cls)
+    layout, schema = layout_of(cls), ClassSchema(cls, registry.drops_fields)
     saved = saved_fields(table, rows)
     names = tuple(saved)
     upgrade = Upgrade(schema, table.version, list(names))
