@@ -23,6 +23,8 @@ _WHERE = {
     "covey.batch.results_file": "ResultsFile figure guard unguard",
     "covey.batch.resume": "resume",
     "covey.cli.play": "demo_names",
+    "covey.cli.sources": "Saves",
+    "covey.cli.watching": "Watch",
     "covey.compiler": "compiled_system outside reserving threads",
     "covey.compiler.bindings": "Binding",
     "covey.compiler.call_graph": "CallGraph",

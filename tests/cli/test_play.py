@@ -359,3 +359,26 @@ def test_sigterm_does_not_lose_a_recording(folder):
     status, out, _ = process("run", "game.py", "--headless", "--json", "--record", "game.rec")
     assert status == 0 and json.loads(out)["steps"] == 1
     assert sorted(file.name for file in folder.iterdir()) == ["game.py", "game.rec"]
+
+
+def test_a_program_started_by_python_keeps_its_constants_through_a_load(folder):
+    source = """
+import dataclasses, sys
+@dataclasses.dataclass
+class Terrain:
+    cost: int = 1
+@dataclasses.dataclass
+class Cell:
+    terrain: Terrain
+LAVA = Terrain()
+def setup(world): pass
+def script(world): world.spawn(Cell(LAVA))
+def report(world): return {"lava": [cell.terrain is LAVA for cell in world.query(Cell)]}
+if __name__ == "__main__":
+    from covey.cli import main
+    sys.exit(main(["run", __file__, "--headless", "--json", "--steps=1", *sys.argv[1:]]))
+"""
+    (folder / "game.py").write_text(source, encoding="utf-8")
+    process("--save=game.save", start=["game.py"])
+    result = json.loads(process("--load=game.save", start=["game.py"])[1])
+    assert result["report"] == {"lava": [True, True]}

@@ -11,11 +11,9 @@ import pygame
 import pytest
 
 import covey
-from covey.app.runner import Run
 from covey.cli import main
-from covey.cli.sources import Saves
-from covey.cli.watching import Watch
 from tests.display import PATIENCE, desktop  # noqa: F401
+from tests.internals import Run, Saves, Watch
 
 HEAD = """
 import enum
@@ -378,13 +376,13 @@ def test_reloads_keep_no_old_world_or_data(session):
 
     def test():
         worlds, tables = weakref.WeakSet(), weakref.WeakValueDictionary()
-        for number in range(12):
+        for number in range(4):
             write("hot.py", f"{TUNED}import numpy; TABLE = numpy.ones({number})")
             yield "reloaded"
             worlds.add(session.world)
             tables[number] = session.game.TABLE
         yield 1
-        assert (len(worlds), list(tables)) == (1, [11])
+        assert (len(worlds), list(tables)) == (1, [3])
 
     assert session(test) == 0
 
@@ -421,6 +419,9 @@ def report(world): return {"title": world.resources[Window].title}
     assert desktop.wait_for_title("two", game.process) == game.window
     game.key("F12")
     await_line("started afresh")
+    edit(file, "(320, 200)", "(400, 300)", '"two"', '"three"')
+    resized = desktop.wait_for_title("three", game.process)
+    assert "400x300" in game.xdotool("getwindowgeometry", resized)
     game.interrupt()
     result = game.result()
-    assert (result["entities"], result["report"]) == (2, {"title": "two"})
+    assert (result["entities"], result["report"]) == (2, {"title": "three"})

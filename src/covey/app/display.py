@@ -49,11 +49,16 @@ def screenshot(world: World, path: str | os.PathLike[str]) -> None:
         pygame.image.save(canvas, file, os.path.basename(path).lower())
 
 
-def open_window(size: tuple[int, int]) -> tuple[int, int]:
-    """Size the window for a canvas, and centre it, unless it is showing so. Return its size."""
+def _on_desktop(size: tuple[int, int]) -> tuple[int, int]:
     desktop = pygame.display.get_desktop_sizes()[0]
     if size[0] > desktop[0] or size[1] > desktop[1]:
         size = fit(size, (desktop[0] * 9 // 10, desktop[1] * 9 // 10))[2:]
+    return size
+
+
+def open_window(size: tuple[int, int]) -> tuple[int, int]:
+    """Size the window for a canvas, and centre it, unless it is showing so. Return its size."""
+    size = _on_desktop(size)
     if not pygame.display.get_active() or pygame.display.get_window_size() != size:
         # The hidden stand-in window grows into the real one, so what `setup` chose (an icon, a
         # hidden pointer) is kept. Only its place on the desktop is wrong.
@@ -89,7 +94,9 @@ class Display:
 
     def attach(self, world: World) -> None:
         """Show and step another world, in the same window."""
-        self._world, self._idled = world, True
+        size, self._world, self._idled = self._window.size, world, True
+        if self._window.size != size and self._mode == (False, False):
+            pygame.display.set_mode(_on_desktop(self._window.size), self._flags)
 
     @property
     def _window(self) -> Window:

@@ -8,8 +8,8 @@ the run and `sys.modules` are the old program's.
 from __future__ import annotations
 
 import argparse
-import importlib
 import gc
+import importlib
 import inspect
 import os
 import re
@@ -205,7 +205,8 @@ class Watch:
                 types = [*saving.own_types(new.program, new.world), *new.code.modules.values()]
                 self._start = carry_over(played, start, new.world, types)
         except BaseException as error:
-            if isinstance(error, FormatError):
+            if isinstance(error, FormatError) and not afresh:
+                error.args = (f"The world in play does not fit the new code. {error}",)
                 _point_at_class(error, new.code)
             self._retired.append(self._imports.exchange(old))
             raise

@@ -44,7 +44,7 @@ _MOST_HOLDERS = 2000
 _SIZED = (list, dict, set)
 _SEARCHES_KEPT = 8
 _searches: dict[frozenset[type], tuple[object, list[tuple[Path, Any]]]] = {}
-_upper_case: dict[str, tuple[object, int, list[str]]] = {}
+_upper_case: dict[str, tuple[Any, int, list[str]]] = {}
 """By module: its members, how many those were, and which are upper-case or classes of its own."""
 
 

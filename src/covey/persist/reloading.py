@@ -197,12 +197,11 @@ class _Tuner:
         """Return whether it is free of entities, timers and the like, which mean others in play."""
         parts = internals(self._world)
         bound = {id(self._world), id(parts.store), id(parts.timers)}
-        seen, level = set(), [value]
+        seen: set[int] = set()
+        level = [value]
         while level := [it for it in level if id(it) not in seen and not isinstance(it, _LEAVES)]:
             seen.update(map(id, level))
-            if not bound.isdisjoint(seen) or any(
-                isinstance(it, Signal | Subscription) for it in level
-            ):
+            if bound & seen or any(isinstance(it, Signal | Subscription) for it in level):
                 return False
             level = gc.get_referents(*level)
         return True
