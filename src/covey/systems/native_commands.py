@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ import numpy as np
 from covey.compiler.command_buffer import LINKING, entry_dtype
 from covey.ecs.components.packed import Layout, layout_of
 from covey.ecs.entities.store import Store
+from covey.ecs.relations import link_kernel
+from covey.ecs.relations.link_batch import LinkApplier
 from covey.ecs.storage import batch, batch_kernel
 from covey.systems import commands
 from covey.toolchain.loops import Loop
 
 _APPLY = Loop(batch_kernel.apply, "the applying of commands", inline=True)
+_APPLY_LINKS = Loop(link_kernel.apply, "the applying of links", inline=True)
 _CARRIES_VALUES = ("spawn", "add", "emit", "link")
 _UNAIMED = ("spawn", "emit")
 
@@ -38,9 +42,21 @@ def applier(store: Store, kinds: Sequence[tuple[str, tuple[type, ...]]]) -> batc
         _, id, *records = np.frombuffer(ctypes.string_at(entry, dtype.itemsize), dtype).item()
         target = [records.pop()] if verb in LINKING else []
         given = map(Layout.value, layouts, records) if layouts else classes
+        is_linked = verb == "despawn" and store.alive(id) and store.is_linked(id)
+        began = perf_counter()
         queue = commands.begin(store, set(), [], False)
         getattr(queue, verb)(*(() if verb in _UNAIMED else (id,)), *given, *target)
         commands.apply(queue, store)
+        if is_linked and not made.handles_links:  # The links came later, and play must not stall.
+            _APPLY_LINKS.charge(began)
+            if _APPLY_LINKS.current():
+                made.take_on_links(_APPLY_LINKS)
         return False
 
-    return batch.Applier(store, described, _APPLY, in_python)
+    verbs = {verb for verb, _ in kinds}
+    links_now = "despawn" in verbs and any(map(len, store.links.tables.values()))
+    kernel = _APPLY_LINKS if links_now or not verbs.isdisjoint(LINKING) else _APPLY
+    made = LinkApplier(store, store.links, described, kernel, in_python)
+    if kernel is _APPLY_LINKS:
+        made.take_on_links(kernel)
+    return made

@@ -3,13 +3,25 @@
 import contextlib
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import covey
-from covey import ChildOf, Commands, Entity, World, checksum, columns, packed, relation
+from covey import (
+    ChildOf,
+    Commands,
+    Entity,
+    Res,
+    World,
+    checksum,
+    columns,
+    compiled,
+    packed,
+    relation,
+)
 from tests.internals import (
     Ids,
     broken_rule,
@@ -22,6 +34,7 @@ from tests.internals import (
     side_table,
     table,
 )
+from covey.systems import commands as command_queues
 from tests.placing import mend, place_of
 
 
@@ -253,14 +266,14 @@ class Modelled(Changes):
             for cls in filter(layout_of, self.relations):
                 held = [(s[cls, t], n) for (s, t), n in self.seen(cls).items()]
                 store.links.table(cls, "").lists.scattered = 10**6
-                store.links.table(cls, "").group_by_source()
+                store.links.table(cls, "").group_by_source(self.serial << 10)
                 assert all(number(handle) == n for handle, n in held)
         elif how == "mend":
             mend(world)
             before = checksum(world)
         elif how == "file":
             covey.save(world, self.folder / "links.covey")
-            covey.load(world, self.folder / "links.covey", types=RELATIONS[:-1])
+            covey.load(world, self.folder / "links.covey", types=[*RELATIONS[:-1], *SCRIPTED[5:], Script])
         else:
             kept = covey.snapshot(world)
             world.query(Entity).despawn()
@@ -288,6 +301,160 @@ class Listened(Modelled):
         for cls in self.relations:
             self.world.on_unlink(cls, lambda source, value, target: source[type(value), target])
             self.world.query(Entity).having(cls).on_exit(lambda entity: None)
+
+
+Likes, Owes, OwnedBy, Knows, _, Needs, _ = RELATIONS
+Partners = define("Partners", packed, symmetric=True, exclusive=True)
+Welded = define("Welded", packed, symmetric=True, cascade=True)
+Holds = define("Holds", packed, cascade=True)
+SCRIPTED = [Likes, OwnedBy, Knows, Needs, ChildOf, Partners, Welded, Holds]
+LINK, UNLINK, DESPAWN, RESERVE = range(4)
+NEWEST = -1
+
+
+@dataclass(frozen=True)
+class Script:
+    lines: np.ndarray
+    """Each has a verb, a relation's index, a source, a value and a target."""
+
+
+def perform(script: Res[Script], commands: Commands) -> None:
+    lines, newest = script.lines, 0
+    for at in range(len(lines)):
+        verb, which, n = lines[at, 0], lines[at, 1], lines[at, 3]
+        source = newest if lines[at, 2] == NEWEST else lines[at, 2]
+        target = newest if lines[at, 4] == NEWEST else lines[at, 4]
+        if verb == RESERVE:
+            newest = lines[at, 2] = commands.reserve()
+        elif verb == DESPAWN:
+            commands.despawn(source)
+        elif which == 0:
+            commands.unlink(source, Likes, target) if verb else commands.link(
+                source, Likes(n), target
+            )
+        elif which == 1:
+            commands.unlink(source, OwnedBy, target) if verb else commands.link(
+                source, OwnedBy(n), target
+            )
+        elif which == 2:
+            commands.unlink(source, Knows, target) if verb else commands.link(
+                source, Knows(n), target
+            )
+        elif which == 3:
+            commands.unlink(source, Needs, target) if verb else commands.link(
+                source, Needs(n), target
+            )
+        elif which == 4:
+            commands.unlink(source, ChildOf, target) if verb else commands.link(
+                source, ChildOf(), target
+            )
+        elif which == 5:
+            commands.unlink(source, Partners, target) if verb else commands.link(
+                source, Partners(n), target
+            )
+        elif which == 6:
+            commands.unlink(source, Welded, target) if verb else commands.link(
+                source, Welded(n), target
+            )
+        else:
+            commands.unlink(source, Holds, target) if verb else commands.link(
+                source, Holds(n), target
+            )
+
+
+perform_natively = compiled(perform)
+ends = picks | st.just(NEWEST)
+script_lines = st.one_of(
+    st.tuples(st.just(LINK), st.integers(0, 2), ends, ends),
+    st.tuples(st.sampled_from([LINK, UNLINK]), st.integers(0, 2), picks, picks),
+    st.tuples(st.sampled_from([UNLINK, DESPAWN, RESERVE]), st.integers(0, 2), picks, st.none()),
+)
+
+
+class Native(Modelled):
+    """Commands that machine code applies, against the model and against a plain twin."""
+
+    in_python = ()
+    """The queues that Python has applied."""
+
+    def __init__(self):
+        super().__init__()
+        self.idle = np.zeros((0, 5), np.int64)
+        self.twin = World()
+        self.rows = self.world.query(Entity).having(self.relations[0])
+        for world, system in ((self.world, perform_natively), (self.twin, perform)):
+            world.resources.add(Script(self.idle))
+            world.add_system(system)
+
+    @rule(ring=st.lists(picks, min_size=2, max_size=5, unique=True), which=st.integers(0, 2))
+    def ring(self, ring, which):
+        self.script([(LINK, which, *pair) for pair in zip(ring, ring[1:] + ring[:1], strict=True)])
+
+    @rule(place=picks, serial=st.integers())
+    def name(self, place, serial):
+        if self.world.find(str(serial)) is None:
+            self.pick(place).name = str(serial)
+
+    @rule(batch=st.lists(script_lines, min_size=1, max_size=12))
+    def script(self, batch):
+        def id_of(place):
+            return place if place == NEWEST else 0 if place is None else self.pick(place).id
+
+        lines = []
+        for verb, which, source, target in batch:
+            cls, self.serial = self.relations[which], self.serial + 1
+            if cls in SCRIPTED:
+                lines.append((verb, SCRIPTED.index(cls), id_of(source), self.serial, id_of(target)))
+        lines = np.array(lines, np.int64).reshape(-1, 5)
+        names = {entity.name: entity for entity in self.entities if entity.alive and entity.name}
+        cls = self.relations[0]
+        handles = [(s[cls, t], s, t) for s, t in self.seen(cls)]
+
+        covey.restore(self.twin, covey.snapshot(self.world))
+        refused = self.play(self.twin, lines.copy())
+        self.in_python.clear()
+        assert self.play(self.world, lines) == refused
+        assert len(self.in_python) == bool(refused), "Python applies only what it must refuse."
+        assert checksum(self.world) == checksum(self.twin)
+        stores = [internals(world).store for world in (self.world, self.twin)]
+        assert stores[0].free == stores[1].free
+        assert self.model(lines.tolist()) == bool(refused)
+        assert all(self.world.find(n) == (e if e.alive else None) for n, e in names.items())
+        for handle, source, target in handles:
+            with contextlib.suppress(covey.MissingComponentError):
+                assert number(handle) == self.seen(cls).get((source, target), 0)
+
+    def play(self, world, lines):
+        """Return the message of the refusal, if there is one."""
+        world.resources.add(Script(lines))
+        try:
+            world.step()
+        except ValueError as error:
+            return str(error)
+        finally:
+            world.resources.add(Script(self.idle))
+        return None
+
+    def model(self, lines):
+        """Follow the lines as far as a cycle, and return whether there is one."""
+        newest, entity = 0, internals(self.world).store.entity
+        for verb, which, source, n, target in lines:
+            cls, before = SCRIPTED[which], dict(self.links[SCRIPTED[which]])
+            ids = [newest if id == NEWEST else id for id in (source, target)]
+            source, target = (entity(id) if id else None for id in ids)
+            if verb == RESERVE:
+                newest = source.id
+            elif verb == DESPAWN:
+                self.forget(source)
+            elif verb == UNLINK:
+                self.drop(cls, source, target)
+            elif all(ids) and self.dead.isdisjoint((source, target)):
+                self.put(cls, source, target, n)
+                loops = source == target or source in self.reached(self.targets, cls, target)
+                if loops and rules_of(cls).acyclic:
+                    self.links[cls] = before
+                    return True
+        return False
 
 
 class Hooked(Changes):
@@ -367,3 +534,24 @@ def test_links_keep_their_rules_under_any_history(machine, first, monkeypatch, t
     monkeypatch.setattr(Changes, "folder", tmp_path)
     machine.TestCase.settings = settings(max_examples=6, stateful_step_count=20)
     machine.TestCase().runTest()
+
+
+@pytest.mark.parametrize("small", [8192, 2])
+@pytest.mark.parametrize(
+    "relations", [(Likes, ChildOf, Owes), (OwnedBy, Knows, Needs), (Partners, Welded, Holds)]
+)
+def test_machine_code_keeps_the_same_rules(relations, small, monkeypatch, tmp_path):
+    def apply(queue, store):
+        Native.in_python.append(queue)
+        plain_apply(queue, store)
+
+    plain_apply = command_queues.apply
+    monkeypatch.setenv("COVEY_COMPILE", "1")
+    monkeypatch.setattr(command_queues, "apply", apply)
+    monkeypatch.setattr(Native, "in_python", [])
+    monkeypatch.setattr(Ids, "SMALL", small)
+    monkeypatch.setattr(lists, "_SHORT", range(min(small, 32)))
+    monkeypatch.setattr(Changes, "relations", relations)
+    monkeypatch.setattr(Changes, "folder", tmp_path)
+    Native.TestCase.settings = settings(max_examples=6, stateful_step_count=20)
+    Native.TestCase().runTest()

@@ -227,7 +227,7 @@ class Entity(NeverComponent):
         if (
             edge is not None
             and not store.borrowed
-            and (id not in store.has_side_data or store.dependencies.is_loose(id))
+            and (not (store.linked_at and store.linked_at[slot]) or store.dependencies.is_loose(id))
         ):
             destroy(store, id, edge, slot)
             return True

@@ -32,14 +32,14 @@ def subscribe(
         hook.fn = hook.reset = hook.keeps = None
         hooks.pop(hook, None)
         for table in tables:
-            table.listeners -= 1
+            table.listen(-1)
         idle = not (observer.enters or observer.exits or observer.enqueued or observer.leaving)
         if idle and store.observer(selector) is observer:
             store.drop_observer(selector)
 
     hook.keeps = subscription = Subscription(fn, remove)
     for table in tables:
-        table.listeners += 1
+        table.listen(1)
     if store.observer(selector) is None:
         store.add_observer(selector, observer)
     hooks[hook] = None

@@ -130,7 +130,7 @@ def _at_once(table: LinkTable, sources: Int64s, values: Values, targets: Int64s)
     ends = store.ids_in(bulk_lists.distinct(np.append(marked, bulk_lists.distinct(targets))))
 
     def add() -> None:
-        table.note(ends.tolist())
+        table.note(ends)
         table.values.put_many(rows, values)
         if len(new) and not lists.owner[2 * fresh[0]]:
             bulk_lists.add(lists, fresh, sources[new], targets[new])

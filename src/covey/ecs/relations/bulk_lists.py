@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable
 from typing import Any
 
@@ -77,8 +76,8 @@ def distinct(values: Int64s) -> Int64s:
 
 
 def coming_rows(lists: Lists, count: int) -> Int64s:
-    reused = min(count, len(lists.free))
-    free = np.array(lists.free[len(lists.free) - reused :], np.int64)
+    reused = min(count, lists.spare)
+    free = lists.free_rows()[lists.spare - reused :].astype(np.int64)
     return np.concatenate([free[::-1], np.arange(lists.size, lists.size + count - reused)])
 
 
@@ -114,9 +113,9 @@ def add(
         (arrays.first, touched, first),
         (arrays.previous, first, halves[stops]),
     ]
-    kept = max(len(lists.free) - len(rows), 0)
+    kept = max(lists.spare - len(rows), 0)
     size = max(lists.size, int(rows.max()) + 1)
-    uninterrupted(_commit, lists, writes, touched, len(rows), size, kept, array("I"))
+    uninterrupted(_commit, lists, writes, touched, len(rows), size, kept, rows[:0])
 
 
 def removal(lists: Lists, rows: Int64s) -> tuple[Int64s, Callable[[], None]]:
@@ -148,8 +147,8 @@ def removal(lists: Lists, rows: Int64s) -> tuple[Int64s, Callable[[], None]]:
         (arrays.previous, first[left], last[left]),
         (arrays.owner, halves, 0),
     ]
-    freed = array("I", np.sort(rows)[::-1].astype(np.uint32).tobytes())
-    counts = len(rows), lists.size, len(lists.free), freed
+    freed = np.sort(rows)[::-1]
+    counts = len(rows), lists.size, lists.spare, freed
     emptied = touched[~left & (touched & 1 == 0)] >> 1
     return emptied, lambda: uninterrupted(_commit, lists, writes, touched, *counts)
 
@@ -202,7 +201,7 @@ def _commit(
     count: int,
     size: int,
     kept: int,
-    freed: array[int],
+    freed: Int64s,
 ) -> None:
     for target, where, values in writes:
         target[where] = values
@@ -212,6 +211,6 @@ def _commit(
     for number in lists.indexes.keys() & outward.tolist() if lists.indexes else ():
         del lists.indexes[number]
     lists.size = size
-    lists.free[kept:] = freed
+    lists.array("free")[kept : kept + len(freed)] = freed
+    lists.spare = kept + len(freed)
     lists.changes += count
-    lists.scattered += count

@@ -133,10 +133,10 @@ def subscribe(table: LinkTable, fn: Callable[..., object], *, linking: bool) -> 
     def remove(subscription: Subscription) -> None:
         hook.fn = hook.keeps = None
         hooks.pop(hook, None)
-        table.listeners -= 1
+        table.listen(-1)
 
     hook.keeps = subscription = Subscription(fn, remove)
-    table.listeners += 1
+    table.listen(1)
     hooks[hook] = None
     return subscription
 

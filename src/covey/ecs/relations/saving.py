@@ -6,7 +6,6 @@ ends, and its place among the links of each.
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -26,18 +25,17 @@ from covey.errors import DamageError, FormatError
 _COLUMNS = ("source", "target", "source_place", "target_place")
 
 
-def ends(table: LinkTable) -> list[int]:
+def ends(table: LinkTable) -> Int64s:
     """Return the id of each entity that is an end of a link."""
     slots = np.flatnonzero(table.lists.arrays.first.view(np.uint64))
-    ids: list[int] = table.store.ids_in(slots).tolist()
-    return ids
+    return table.store.ids_in(slots)
 
 
 def as_it_lies(table: LinkTable) -> SectionRows:
     lists = table.lists
     columns: dict[str, Any] = lists.arrays._asdict()
     columns |= {key: columns[key][: 2 * lists.size] for key in ("owner", "next", "previous")}
-    columns |= {"free": np.array(lists.free, np.uint32), "scattered": np.array([lists.scattered])}
+    columns |= {"free": lists.free_rows().copy(), "scattered": np.array([lists.scattered])}
     return SectionRows(table.values.up_to(lists.size), columns)
 
 
@@ -107,8 +105,9 @@ def prepare(table: LinkTable, rows: SectionRows | None) -> Callable[[], None]:
     made, from_file = LinkTable(table.store, table.cls, table.rules, table.note), False
     lists = made.lists
     if rows is not None and "owner" in rows.columns:
+        table.store.allow_links()
         arrays = Arrays(*(rows.columns[key] for key in Arrays._fields))
-        lists.adopt(arrays, len(arrays.owner) // 2, array("I", rows.columns["free"].tobytes()))
+        lists.adopt(arrays, len(arrays.owner) // 2, rows.columns["free"])
         lists.scattered = int(rows.columns["scattered"][0])
         made.values.adopt(rows.records)
     elif rows is not None:
@@ -119,10 +118,11 @@ def prepare(table: LinkTable, rows: SectionRows | None) -> Callable[[], None]:
         made.values.put_many(coming, rows.records)
 
     def step() -> None:
-        table.lists.adopt(lists.arrays, lists.size, lists.free)
+        table.lists.adopt(lists.arrays, lists.size, lists.free_rows())
         table.lists.scattered = lists.scattered
         table.values.adopt(made.values.data)
-        table.note(ends(table))
+        if rows is not None:
+            table.note(ends(table))
         if from_file:  # A snapshot's shapes have their marks.
             bulk.change(table.store, table.slots_with(OUT), Op.ADD, table.mark)
 

@@ -12,6 +12,7 @@ from covey.ecs.components.relation import rules_of
 from covey.ecs.relations import bulk_linking, linking, saving
 from covey.ecs.relations.hierarchy import ChildOf
 from covey.ecs.relations.table import IN, OUT, LinkTable
+from covey.ecs.storage.ids import Ends
 from covey.ecs.storage.sections import SectionState
 from covey.ecs.storage.side_tables import Dependencies
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
@@ -56,10 +57,11 @@ class LinkTables(Dependencies):
         rules = rules_of(cls)
         assert rules is not None
         if cls not in self.tables:
-            note = self._note_dependent if rules.cascade else self._note
+            note = self._note_dependent if rules.cascade else self._store.note_linked
             tables = sorted(
                 [*self.tables.values(), LinkTable(self._store, cls, rules, note)], key=_name
             )
+            self._store.forget_edges()  # Machine code then learns of it.
             cascading = [table for table in tables if table.rules.cascade]
             self.tables, self.cascading = {table.cls: table for table in tables}, cascading
         return self.tables[cls]
@@ -71,12 +73,9 @@ class LinkTables(Dependencies):
             table = self.table(class_of(value, "link's value"), call)
         return table, value if table.layout is None else table.layout.record(value)
 
-    def _note(self, ends: Collection[int]) -> None:
-        self.has_side_data.update(ends)
-
-    def _note_dependent(self, ends: Collection[int]) -> None:
-        self.has_side_data.update(ends)
-        for id in self.settled.intersection(ends) if self.settled else ():
+    def _note_dependent(self, ends: Ends) -> None:
+        self._store.note_linked(ends)
+        for id in self.settled.intersection(map(int, ends)) if self.settled else ():
             self.unsettle(id)
 
     def unsettle(self, id: int) -> None:
@@ -161,7 +160,7 @@ class LinkTables(Dependencies):
                 bulk_linking.forget(table, slots)
 
     def ids(self) -> Collection[int]:
-        return [id for table in self.tables.values() for id in saving.ends(table)]
+        return [id for table in self.tables.values() for id in saving.ends(table).tolist()]
 
     def section_state(self) -> SectionState | None:
         """Files hold the hierarchy apart, as `children`."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Container
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,12 +13,22 @@ from covey.ecs.components.relation import Rules, in_shapes
 from covey.ecs.relations import bulk_lists
 from covey.ecs.relations.lists import Lists
 from covey.ecs.storage.handles import Handles
-from covey.ecs.storage.ids import Ids
+from covey.ecs.storage.ids import Ends, Ids
 from covey.ecs.storage.observers import Holding, Observer
 from covey.ecs.storage.slots import SLOT_MASK, Int64s, grown
 from covey.ecs.storage.tables import Tables
 from covey.errors import MissingComponentError
 from covey.host.interrupts import uninterrupted
+from covey.host.structs import Bytes, Struct
+
+
+class LinkRecords(Struct):
+    """`PackedValues`, for machine code."""
+
+    data: Bytes
+    size: int
+    handles: Container[int]
+    """The rows that have one."""
 
 
 class ObjectValues:
@@ -56,6 +65,9 @@ class ObjectValues:
     def adopt(self, data: list[Any]) -> None:
         self.data = data
 
+    def for_kernel(self) -> None:
+        return None
+
 
 class _LinkHandles(Handles):
     """Here a row is both slot and id."""
@@ -78,7 +90,15 @@ class PackedValues:
         self._handles = _LinkHandles(store, layout, int)
         self.get: Callable[[int], Any] = self._handles.get
         self.drop: Callable[[int], None] = self._handles.release
+        self._records: LinkRecords | None = None
         self._point_at(np.zeros(1, layout.dtype))
+
+    def for_kernel(self) -> LinkRecords:
+        if self._records is None:
+            records = LinkRecords(size=self.data.itemsize, handles=self._handles.by_id)
+            records.aim(data=self.data)
+            self._records = records
+        return self._records
 
     def reserve(self, capacity: int) -> None:
         if capacity > len(self.data) and self._layout.fields:
@@ -125,6 +145,8 @@ class PackedValues:
     def _point_at(self, data: NDArray[Any]) -> None:
         self.data = data
         self._handles.follow(data)
+        if self._records is not None:
+            self._records.aim(data=data)
 
 
 OUT, IN = range(2)
@@ -132,13 +154,15 @@ OUT, IN = range(2)
 
 _FEW = 4096
 """Changes that scatter too few rows to matter to the processor's cache."""
+_REST = 256
+"""The least steps between groupings: one costs as much as it saves in about fifty runs."""
 
 
 class LinkTable:
     """The ids given to its methods are alive."""
 
     def __init__(
-        self, store: Tables, cls: type, rules: Rules, note: Callable[[Collection[int]], None]
+        self, store: Tables, cls: type, rules: Rules, note: Callable[[Ends], None]
     ) -> None:
         """`note` is to be told of the entities that gain a link."""
         self.note = note
@@ -154,9 +178,15 @@ class LinkTable:
         self.copying = rules.symmetric
         """Whether machine code follows sources, which makes `Arrays.copies` worth their memory."""
         self.inward = OUT if rules.symmetric else IN
+        self._grouped_at: int | None = None
 
     def __len__(self) -> int:
         return len(self.lists)
+
+    def listen(self, more: int) -> None:
+        """Count so many more `listeners`. Forgetting the edges is what tells machine code."""
+        self.store.forget_edges()
+        self.listeners += more
 
     def find(self, source: int, target: int) -> int:
         """Return a link's row, or 0."""
@@ -228,28 +258,37 @@ class LinkTable:
 
     def reserve(self, rows: int, slot: int) -> None:
         lists = self.lists
-        if lists.size + rows - len(lists.free) > lists.capacity or 2 * slot >= lists.span:
+        if lists.size + rows - lists.spare > lists.capacity or 2 * slot >= lists.span:
             uninterrupted(self._grow, rows, slot)
 
-    def group_by_source(self) -> None:
+    def group_by_source(self, tick: int) -> None:
         """Lay each source's links side by side for machine code, once an eighth have changed.
 
-        Rows are not state, so nobody can tell. It costs about 100 ns a link.
+        Rows are not state, so nobody can tell. It costs about 100 ns a link, so links that keep
+        changing are grouped only now and then.
         """
         lists = self.lists
         uncopied = self.copying and len(lists.arrays.copies) == 1 and len(lists) > _FEW
-        if uncopied or lists.scattered > _FEW + len(lists) // 8:
+        if uncopied or (lists.scattered > _FEW + len(lists) // 8 and self._has_rested(tick)):
+            self._grouped_at = tick
             arrays, old, new = bulk_lists.grouped(lists, self.copying)
             move_values = self.values.moving(old, new)
 
             def step() -> None:
-                lists.adopt(arrays, len(old), array("I"))
+                lists.adopt(arrays, len(old), old[:0])
                 move_values()
                 lists.scattered = 0
 
             uninterrupted(step)
 
+    def _has_rested(self, tick: int) -> bool:
+        if self._grouped_at is None:
+            return True
+        has_lists = self.copying or not self.rules.exclusive
+        return has_lists and abs(tick - self._grouped_at) >= _REST
+
     def _grow(self, rows: int, slot: int) -> None:
+        self.store.allow_links()
         # The values first: if memory runs out between the two, they are only too long.
         self.values.reserve(self.lists.capacity_for(rows))
         self.lists.reserve(rows, slot)

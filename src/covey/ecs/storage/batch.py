@@ -20,7 +20,9 @@ from covey.ecs.storage.batch_kernel import (
     DESPAWN,
     IGNORE,
     IN_PYTHON,
+    LINK,
     SPAWN,
+    UNLINK,
     Job,
     Program,
     Write,
@@ -46,6 +48,7 @@ _OPS = {
     "enable": (Op.ENABLE, CHANGE),
     "disable": (Op.DISABLE, CHANGE),
 }
+_VERBS = {name: verb for name, (_, verb) in _OPS.items()} | {"link": LINK, "unlink": UNLINK}
 
 
 class CommandForm(NamedTuple):
@@ -129,6 +132,8 @@ def abandon_reserved(store: Tables, count: int) -> None:
 class Applier:
     """Applies the commands of one system, run after run."""
 
+    job_class = Job
+
     def __init__(
         self,
         store: Tables,
@@ -139,16 +144,19 @@ class Applier:
         """`in_python(kind, entry)` applies one command; true if its kind does nothing for now."""
         self._store, self._kinds, self._in_python = store, kinds, in_python
         verbs = [kind.verb for kind in kinds]
-        self._usual = array("q", [_OPS.get(verb, (0, IN_PYTHON))[1] for verb in verbs])
+        self._usual = array("q", [_VERBS.get(verb, IN_PYTHON) for verb in verbs])
         self._verbs, self._ignoring = self._usual[:], False
         self._reserving = array("q", [verbs.index("reserve") if "reserve" in verbs else 0, 0])
         self._ledger = store.ledger = store.ledger or Ledger()
-        self.job = job = Job(verbs=self._verbs, reserving=self._reserving, ledger=self._ledger)
-        job.update(has_side_data=store.has_side_data, number=job.address)
+        self.job = job = self.job_class(verbs=self._verbs, reserving=self._reserving)
+        job.update(ledger=self._ledger, has_side_data=store.has_side_data, number=job.address)
         self._ledger.appliers[job.address] = self
-        self._kernel, job.entry = kernel.compiled(), kernel.address()
+        self.use(kernel)
         self._forgettings = self._moves = -1
         self._spawns_one_kind = verbs.count("spawn") + verbs.count("reserve") == 1
+
+    def use(self, kernel: Kernel) -> None:
+        self._kernel, self.job.entry = kernel.compiled(), kernel.address()
 
     def ready(self) -> None:
         """Point the job at storage. That holds until `store.moves` or `forgettings` changes."""
@@ -171,7 +179,7 @@ class Applier:
             entry = self._reserving.buffer_info()[0]
             if at >= 0:
                 entry = entries + 8 * (_int_at(keys + 8 * at).value & SLOT_MASK)
-            if not ledger.has_room():
+            if not ledger.has_room() or self._write_lacking():
                 pass
             elif at != stuck and not store.walks and self._prepare(entry, stop - at):
                 stuck = at
@@ -202,6 +210,8 @@ class Applier:
             update(store.place_at[id & SLOT_MASK])
         if program.despawns:
             store.object_components.pop(id, None)
+            if id in store.has_side_data:
+                store.forget_side_data(id)
 
     def _spawn_reserved(self) -> None:
         store, job = self._store, self.job
@@ -215,10 +225,35 @@ class Applier:
                 bulk.despawn_all(store, as_array(ids))
             raise
 
+    def _write_lacking(self) -> bool:
+        """Write a program that the kernel has asked for by name; false if there is none."""
+        return False
+
+    def _write_for(self, number: int, shape: int) -> bool:
+        """Write a kind's program for a shape that may be nobody's yet; false if it needs Python."""
+        store, kind = self._store, self._kinds[number]
+        if store.would_drop_shapes(shape):
+            return False
+        old, edge = store.shapes.table[shape], store.edge(shape, _OPS[kind.verb][0], kind.classes)
+        if edge.observed or edge.refreshers:
+            return False
+        self._enter(number, old, edge)
+        return True
+
+    def _enter(self, number: int, old: Shape, edge: Edge) -> None:
+        job = self.job
+        if self._forgettings != self._store.forgettings or old.number >= job.shapes:
+            self._forget()
+        if not job.programs[index := number * job.shapes + old.number]:
+            job.programs.fill(index, self._write(self._kinds[number], old, edge))
+
+    def _kind_at(self, entry: int) -> int:
+        return _int_at(entry).value
+
     def _prepare(self, entry: int, remaining: int) -> bool:
         """Find the memory and write the program that a command needs; false if it needs Python."""
-        store, job = self._store, self.job
-        number, id = _int_at(entry).value, _int_at(entry + 8).value
+        store = self._store
+        number, id = self._kind_at(entry), _int_at(entry + 8).value
         kind = self._kinds[number]
         if kind.verb not in _OPS:
             return False
@@ -229,15 +264,12 @@ class Applier:
         # A row that is made anew reads the world, which by then the kernel has changed further.
         if edge.observed or edge.refreshers:
             return False
-        if kind.verb == "despawn" and id in store.has_side_data:
+        if kind.verb == "despawn" and store.is_linked(id):
             return False
         if spawns or kind.verb == "add":
             fresh = spawns and slot == store.size and self._spawns_one_kind
             self._make_room(slot, edge.shape, spawns, min(remaining, 4096) if fresh else 1)
-        if self._forgettings != store.forgettings or old.number >= job.shapes:
-            self._forget()
-        if not job.programs[index := number * job.shapes + old.number]:
-            job.programs.fill(index, self._write(kind, old, edge))
+        self._enter(number, old, edge)
         return True
 
     def _make_room(self, slot: int, shape: Shape, spawns: bool, count: int) -> None:
@@ -254,7 +286,7 @@ class Applier:
             pool.room_at(place) if len(places) == 1 else pool.reserve(places)
 
     def _apply_in_python(self, entry: int) -> None:
-        number = _int_at(entry).value
+        number = self._kind_at(entry)
         if self._in_python(number, entry):
             self._ignoring, self._verbs[number] = True, IGNORE
         else:
@@ -276,7 +308,7 @@ class Applier:
             home = store.homes.numbers.get(edge.shape.kind, SHARED)
         return Program(
             updates,
-            despawns,
+            despawns=despawns,
             target=edge.target,
             home=home,
             exited=Structs(view for view in edge.exited if isinstance(view, Bits)),
@@ -308,7 +340,8 @@ class Applier:
         store, job = self._store, self.job
         job.aim(ids=store.ids, shape_of=store.shape_of)
         job.aim(place_of=store.place_of, slot_of=store.slot_of)
-        job.update(homes=store.homes, capacity=len(store.ids), small=store.small)
+        job.update(homes=store.homes, linked=store.linked)
+        job.capacity, job.small = len(store.ids), store.small
         for records in self._records.values():
             records.follow()
         self._moves = store.moves

@@ -13,10 +13,10 @@ from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.homes import Homes
 from covey.ecs.storage.ledger import Ledger, refill
 from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
-from covey.host.structs import Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
+from covey.host.structs import Bytes, Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
 
-SPAWN, DESPAWN, CHANGE, IN_PYTHON, IGNORE = range(5)
-"""What a kind of command does."""
+SPAWN, DESPAWN, CHANGE, IGNORE, IN_PYTHON, LINK, UNLINK = range(7)
+"""What a kind of command does. The loop here stops at the last three."""
 _AHEAD = 6
 
 
@@ -39,11 +39,12 @@ class Program(Struct):
     released: Structs[Records]
     logged: int
     """Whether Python always has more to do."""
+    despawns: int
 
-    def __init__(self, updates: list[Callable[[int], None]], despawns: bool, **fields: object):
+    def __init__(self, updates: list[Callable[[int], None]], **fields: object):
         """`updates` are those of the edge's that are not a bitset's."""
         super().__init__(**fields)
-        self.updates, self.despawns = updates, despawns
+        self.updates = updates
 
 
 class Job(Struct):
@@ -65,6 +66,7 @@ class Job(Struct):
     shape_of: Int32s
     place_of: Int32s
     slot_of: Int32s
+    linked: Bytes
     homes: Homes | None
     has_side_data: Container[int]
     capacity: int
@@ -92,7 +94,7 @@ def apply(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
 def run(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
     """Return the first command that was not applied, or `stop`."""
     ledger = job.ledger
-    while at < stop and ledger.has_room() and not ledger.walked:
+    while at < stop and ledger.may_go_on():
         if 0 <= at + _AHEAD < stop:
             _expect(job, entries[keys[at + _AHEAD] & SLOT_MASK :][1])
         if ledger.free_count > _AHEAD:
@@ -123,11 +125,11 @@ def _apply_one(job: Job, entry: Ints) -> bool:
     """Return False, with nothing changed, if it needs Python."""
     kind, id, ledger = entry[0], entry[1], job.ledger
     verb = job.verbs[kind]
-    if verb == IN_PYTHON:
+    if verb >= IN_PYTHON:
         return False
     if verb == SPAWN:
         id = ledger.free[ledger.free_count - 1] if ledger.free_count else ledger.size
-    elif verb == IGNORE or not _is_alive(job, id):
+    elif verb == IGNORE or not is_alive(job, id):
         return True
 
     slot = id & SLOT_MASK
@@ -135,7 +137,7 @@ def _apply_one(job: Job, entry: Ints) -> bool:
         return False
     index = kind * job.shapes + job.shape_of[slot]
     program = job.programs[index]
-    if not program or (verb == DESPAWN and id in job.has_side_data):
+    if not program or (verb == DESPAWN and job.linked and job.linked[slot]):
         return False
     place = _place_for_spawn(job, program, slot) if verb == SPAWN else job.place_of[slot]
     if not place or not _has_room(program, place):
@@ -143,21 +145,28 @@ def _apply_one(job: Job, entry: Ints) -> bool:
 
     if verb == SPAWN:
         _spawn(job, id, place)
-    elif verb == DESPAWN:
-        _despawn(job, id, place)
-    job.shape_of[slot] = program.target
     for write in program.writes:
         copy(write.records.at(place), as_bytes(entry)[write.offset :], write.records.size)
+    follow(job, id, place, index)
+    return True
+
+
+def follow(job: Job, id: int, place: int, index: int) -> None:
+    """Do all of a program but its spawn and its writes."""
+    program: Program = job.programs[index]  # type: ignore[assignment]
+    if program.despawns:
+        _despawn(job, id, place)
+    job.shape_of[id & SLOT_MASK] = program.target
     for bits in program.exited:
         _flip(bits, place, -1)
     for bits in program.entered:
         _flip(bits, place, 1)
-    if program.logged or _loses_a_handle(program, id):
-        ledger.note(id, index)
-    return True
+    has_data = program.despawns != 0 and id in job.has_side_data
+    if program.logged or has_data or _loses_a_handle(program, id):
+        job.ledger.note(id, index)
 
 
-def _is_alive(job: Job, id: int) -> bool:
+def is_alive(job: Job, id: int) -> bool:
     return id > 0 and id & SLOT_MASK < job.ledger.size and job.ids[id & SLOT_MASK] == id
 
 

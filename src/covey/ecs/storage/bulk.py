@@ -45,14 +45,18 @@ class Crowd(NamedTuple):
 
 def _is_observed(store: Tables, ids: Int64s) -> bool:
     """Return whether a hook or a behaviour would learn of these despawns, or their dependents'."""
+    return _despawn_is_observed(store, _with_dependents(store, ids))
+
+
+def _with_dependents(store: Tables, ids: Int64s) -> Int64s:
     ids = ids[store.living(ids)]
-    if store.has_side_data:
-        ids = np.concatenate([ids, np.array(store.family(ids.tolist()), np.int64)])
-    return _despawn_is_observed(store, ids)
+    if family := store.family(store.linked_among(ids).tolist()):
+        return np.concatenate([ids[~np.isin(ids, family)], family])
+    return ids
 
 
 def _despawn_is_observed(store: Tables, ids: Int64s) -> bool:
-    if store.has_side_data and store.dependencies.observed(ids):
+    if store.linked_at and store.dependencies.observed(ids):
         return True
     numbers = np.flatnonzero(np.bincount(store.shape_of[ids & SLOT_MASK])).tolist()
     return any(store.edge(number, Op.DESPAWN).observed for number in numbers)
@@ -116,19 +120,15 @@ def change(store: Tables, slots: Int64s, op: Op, cls: type, records: Records | N
 
 def despawn(store: Tables, ids: Int64s) -> None:
     """Despawn distinct ids and their dependents, inside `deferring_free`. Skips the dead."""
-    with_data = store.family(ids.tolist()) if store.has_side_data else []
-    ids = ids[store.living(ids)]
-    if with_data:
-        ids = np.concatenate([ids[~np.isin(ids, with_data)], with_data])
-    _destroy(store, ids, with_data)
+    _destroy(store, _with_dependents(store, ids))
 
 
 def despawn_one(store: Tables, id: int) -> None:
     """Despawn a living entity and its dependents: at once if they are many, and no hook minds."""
-    if id in store.has_side_data and store.dependencies.dependents(id):
+    if store.is_linked(id) and store.dependencies.dependents(id):
         family = store.family((id,))
         if len(family) > 64 and not _despawn_is_observed(store, ids := np.array(family, np.int64)):
-            _destroy(store, ids, family)
+            _destroy(store, ids)
             return
     elif store.dependencies.is_loose(id):
         edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
@@ -140,8 +140,9 @@ def despawn_one(store: Tables, id: int) -> None:
     failures.propagate()
 
 
-def _destroy(store: Tables, ids: Int64s, with_data: list[int]) -> None:
-    slots = ids & SLOT_MASK
+def _destroy(store: Tables, ids: Int64s) -> None:
+    slots, linked = ids & SLOT_MASK, store.linked_among(ids)
+    with_data = list(store.has_side_data.intersection(ids.tolist())) if store.has_side_data else []
     groups = list(_by_shape(store, slots))
     holders = [
         store.ids[g].tolist() for number, g in groups if store.shapes.table[number].has_objects
@@ -161,11 +162,14 @@ def _destroy(store: Tables, ids: Int64s, with_data: list[int]) -> None:
         store.count = count
 
     def forget() -> None:
-        for table in store.side_tables:
+        if len(linked):
+            store.dependencies.forget_many(linked.tolist())
+            store.linked[linked & SLOT_MASK] = 0
+        for table in store.side_tables if with_data else ():
             table.forget_many(with_data)
         store.has_side_data.difference_update(with_data)
 
-    carry_out(store, (forget, make) if with_data else (make,))
+    carry_out(store, (forget, make) if with_data or len(linked) else (make,))
 
 
 def despawn_all(store: Tables, ids: Int64s) -> None:

@@ -190,13 +190,13 @@ def _work_through(store: Tables, work: Doomed, waiting: set[int], failures: Fail
             edge = store.edge(store.shape_at[id & SLOT_MASK], Op.DESPAWN)
             if edge.observed:
                 _Observed(store, id, Op.DESPAWN, (), None, failures, waiting).make()
-            elif not (id in store.has_side_data and store.dependencies.release(id, failures)):
+            elif not (store.is_linked(id) and store.dependencies.release(id, failures)):
                 destroy(store, id, edge, id & SLOT_MASK)
 
 
 def _holding_back(store: Tables, id: int, waiting: set[int]) -> Doomed:
     """Return an entity's dependents that have yet to begin going. It is then `waiting`."""
-    if id not in store.has_side_data:
+    if not store.is_linked(id):
         return []
     waiting.add(id)
     return [(each, id) for each in store.dependencies.dependents(id)[::-1] if each not in waiting]
@@ -256,7 +256,7 @@ class _Observed:
             else:
                 if (
                     waiting
-                    and id in store.has_side_data
+                    and store.is_linked(id)
                     and store.dependencies.release(id, self.failures)
                 ):
                     continue
@@ -389,10 +389,11 @@ def destroy(store: Tables, id: int, edge: Edge, slot: int) -> None:
             update(place)
         if store.homes is not None:
             store.homes.vacate(place)
+        if store.linked_at and store.linked_at[slot]:
+            store.dependencies.forget(id)
+            store.linked_at[slot] = 0
         if id in store.has_side_data:
-            for table in store.side_tables:
-                table.forget(id)
-            store.has_side_data.remove(id)
+            store.forget_side_data(id)
         if edge.had_objects:
             store.object_components.pop(id, None)
         if id < LAST_GENERATION:

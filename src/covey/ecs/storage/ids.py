@@ -27,6 +27,9 @@ from covey.ecs.storage.slots import (
 from covey.errors import CoveyValueError, DeadEntityError
 from covey.host.interrupts import uninterrupted
 
+Ends = tuple[int, int] | Int64s
+"""The ids at the ends of one link, or of many."""
+
 
 class Ids:
     """An id, a shape's number and a place for each slot, and the free list."""
@@ -41,6 +44,7 @@ class Ids:
         "homes",
         "id_at",
         "ids",
+        "linked_at",
         "moves",
         "place_at",
         "shape_at",
@@ -63,6 +67,9 @@ class Ids:
         self.slot_of = np.arange(WORD, dtype=np.int32)
         """By place, and likewise. Each pool's table and each bitset covers as many places."""
         self.place_at, self.slot_at = cells(self.place_of), cells(self.slot_of)
+        self.linked: NDArray[np.uint8] = np.zeros(0, np.uint8)
+        """By slot: 1 if the entity may be an end of a link. Empty until the world's first link."""
+        self.linked_at = cells(self.linked)
         self.homes: Homes | None = None
         """None while each place is its slot."""
         self.small = self.SMALL
@@ -86,6 +93,28 @@ class Ids:
         """Return, for each id, whether it is alive."""
         alive: NDArray[np.bool_] = self.ids.take(ids & SLOT_MASK, mode="clip") == ids
         return alive & (ids > 0)
+
+    def is_linked(self, id: int) -> bool:
+        return bool(self.linked_at and self.linked_at[id & SLOT_MASK])
+
+    def linked_among(self, ids: Int64s) -> Int64s:
+        """Return those of these living ids that `is_linked`."""
+        return ids[self.linked.take(ids & SLOT_MASK) != 0] if self.linked_at else ids[:0]
+
+    def allow_links(self) -> None:
+        """Make room for `note_linked`."""
+        if not self.linked_at:
+            self.moves += 1
+            self._point_at_linked(len(self.ids))
+
+    def note_linked(self, ids: Ends) -> None:
+        if isinstance(ids, tuple):
+            self.linked_at[ids[0] & SLOT_MASK] = self.linked_at[ids[1] & SLOT_MASK] = 1
+        else:
+            self.linked[ids & SLOT_MASK] = 1
+
+    def _point_at_linked(self, length: int) -> None:
+        self.linked, self.linked_at = (flags := grown(self.linked, length)), cells(flags)
 
     def id_in(self, slot: int) -> int:
         id: int = self.id_at[slot]
@@ -189,6 +218,8 @@ class Ids:
         larger = ids, shape_of, place_of, cells(ids), cells(shape_of), cells(place_of)
         self.cover_places(capacity)
         self.moves += 1
+        if self.linked_at:
+            self._point_at_linked(capacity)
         self.ids, self.shape_of, self.place_of, self.id_at, self.shape_at, self.place_at = larger
 
     def cover_places(self, count: int) -> None:

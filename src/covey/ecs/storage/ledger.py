@@ -66,6 +66,9 @@ class Ledger(Struct):
     def has_room(self) -> bool:
         return self.freed_count < ROOM and self.log_count < ROOM
 
+    def may_go_on(self) -> bool:
+        return self.has_room() and not self.walked
+
     def note(self, id: int, index: int) -> None:
         self.log[2 * self.log_count], self.log[2 * self.log_count + 1] = id, index
         self.log_count += 1

@@ -34,7 +34,10 @@ class SideTable(Section):
 
 
 class Dependencies(SideTable):
-    """The one side table that has a say in despawns. It is asked only about ids with side data."""
+    """The one side table that has a say in despawns.
+
+    It keeps its ids in `Ids.linked`, which machine code can write, and is asked only about those.
+    """
 
     def dependents(self, id: int) -> list[int]:
         """Return the entities to despawn before this one, in order. They may form cycles."""

@@ -124,6 +124,7 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
         if changed is not None:
             _update_views(store, changed)
         store.has_side_data.clear()
+        store.linked.fill(0)
 
     return commit
 

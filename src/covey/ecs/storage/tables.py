@@ -65,7 +65,7 @@ class Tables(Ids):
 
         self.side_tables: list[SideTable] = []
         self.has_side_data: set[int] = set()
-        """The entities that a side table may hold something for."""
+        """The entities that a side table may hold something for, other than links."""
         self.dependencies = Dependencies(self.has_side_data)
 
         self.views = ByComponent[View](self.shapes)
@@ -109,9 +109,9 @@ class Tables(Ids):
         return list(self.object_components[id].values())[1:] if id in self.object_components else []
 
     def family(self, ids: Iterable[int]) -> list[int]:
-        """Return those of these that have side data, and all that go with them, in that order."""
+        """Return these living entities and all that go with them, in the order of their going."""
         found, seen, dependents = [], set(), self.dependencies.dependents
-        work = list(self.has_side_data.intersection(ids))
+        work = list(ids)
         while work:
             id = work.pop()
             if id < 0:
@@ -121,6 +121,11 @@ class Tables(Ids):
                 work.append(~id)
                 work += dependents(id)[::-1]
         return found
+
+    def forget_side_data(self, id: int) -> None:
+        for table in self.side_tables:
+            table.forget(id)
+        self.has_side_data.discard(id)
 
     def is_changing(self) -> bool:
         """Return whether a change or a batch of them is half made, as it is for their hooks."""
@@ -317,7 +322,7 @@ class Tables(Ids):
         edge = known.get((op, classes))
         if edge is None:
             shapes, old = self.shapes, self.shapes.table[number]
-            if max(len(shapes), len(known)) > shapes.limit:
+            if self.would_drop_shapes(number):
                 self.forget_edges()
                 shapes.drop_unused(self.shape_of)
             new = shape_after(shapes, old, op, classes)
@@ -329,6 +334,11 @@ class Tables(Ids):
             if not edge.observed:
                 self._add_inline_edge(old, op, classes, edge)
         return edge
+
+    def would_drop_shapes(self, number: int) -> bool:
+        """Return whether a new edge from this shape would first drop those that nobody has."""
+        known = len(self.outgoing[number].edges) if number in self.outgoing else 0
+        return max(len(self.shapes), known) > self.shapes.limit
 
     def _add_inline_edge(self, old: Shape, op: Op, classes: tuple[type, ...], edge: Edge) -> None:
         outgoing = self.outgoing[old.number]

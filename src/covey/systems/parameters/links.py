@@ -110,7 +110,7 @@ class _LinksBinding(Binding):
 
     def cells(self) -> Sequence[int]:
         store, table = self._store, self._table
-        table.group_by_source()
+        table.group_by_source(store.world.time.tick)
         arrays, data = table.lists.arrays, table.values.data
         if store.moves != self._moves or arrays is not self._arrays or data is not self._data:
             owner, following, _, first, run, *copies = arrays
@@ -121,6 +121,10 @@ class _LinksBinding(Binding):
             )
             self._moves, self._arrays, self._data = store.moves, arrays, data
         return self._cells
+
+    def renewal(self) -> tuple[int, int]:
+        """Only Python moves the arrays."""
+        return 0, 0
 
     def argument(self, loop: RowLoop, at: int) -> str:
         from covey.compiler.parameters.links import LinksType
