@@ -6,8 +6,8 @@ import random
 import pytest
 
 from covey import Entity, EntityId, World, compiled, kit, packed, restore, snapshot
-from tests.internals import CoveyError, CoveyKeyError
 from covey.kit import Collider, CollisionBegan, Collisions, Contacts, Position, Velocity
+from tests.internals import CoveyError, CoveyKeyError
 from tests.kit.levels import Drawn, physical_world
 
 

@@ -31,9 +31,7 @@ from covey import (
 )
 from covey.app import Quit
 from covey.batch import collect
-from tests.internals import CompiledSystem
-from tests.internals import compiling
-from tests.internals import internals
+from tests.internals import CompiledSystem, compiling, internals
 from tests.interrupting import SOURCE, at_each_line, check_whole
 from tests.placing import crowded
 

@@ -3,12 +3,8 @@
 import pytest
 
 from covey import ChildOf, Commands, Entity, EntityId, World, checksum, compiled, packed, relation
-from covey.ecs.relations import link_batch
-from covey.ecs.storage import batch, ledger
-from covey.systems import commands as command_queues
-from covey.systems import native_commands
-from covey.toolchain.loops import forced
-from tests.internals import internals
+from tests.internals import batch, forced, internals, ledger, link_batch, native_commands
+from tests.internals import commands as command_queues
 from tests.interrupting import at_each_line, check_whole
 
 
@@ -59,7 +55,9 @@ def rope(world, length, order):
     return world.entity(int(ids[0]))
 
 
-@pytest.mark.parametrize(("ropes", "length", "by_python"), [(3000, 3, 0), (1, 900, 0), (2, 3000, 2)])
+@pytest.mark.parametrize(
+    ("ropes", "length", "by_python"), [(3000, 3, 0), (1, 900, 0), (2, 3000, 2)]
+)
 def test_families_of_any_size_go_as_in_plain_code(ropes, length, by_python, in_python, monkeypatch):
     def played(compiling):
         monkeypatch.setenv("COVEY_COMPILE", compiling)
@@ -136,7 +134,9 @@ def test_an_interrupt_leaves_each_family_whole_or_gone(in_python):
         return world, held
 
     only = tuple(each.__file__ for each in (batch, ledger, link_batch, native_commands))
-    for (world, _), line, _ in at_each_line(build, lambda it: it[0].step(), KeyboardInterrupt, only):
+    for (world, _), line, _ in at_each_line(
+        build, lambda it: it[0].step(), KeyboardInterrupt, only
+    ):
         check_whole(world)
         tops = list(filter(None, map(world.find, "ab")))
         assert world.find("watcher").targets(Watches) == tops, line

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 from covey.ecs.entities.store import Store
 from covey.ecs.storage.bits import Bits
-from covey.ecs.storage.slots import Int64s, as_array
+from covey.ecs.storage.slots import Int64s
 
 
 @dataclass(slots=True)
 class RowOrder:
     narrow: Callable[[], Int64s] | None = None
     """Gives the places to visit in this run, sorted. Each must match the system's selector."""
-    arrange: Callable[[Int64s], Int64s] | None = None
-    """Gives slots in the order to visit them."""
+    arrange: Callable[[Bits, Int64s | None], Int64s] | None = None
+    """Gives a bitset's places, or the narrowed ones, in the order to visit them."""
     random: bool = False
 
     def places(self, store: Store, bits: Bits) -> Int64s:
         """Return this run's places, before any shuffle."""
-        places = self.narrow() if self.narrow else bits.places()
-        if self.arrange is None:
-            return places
-        return as_array(store.places_of(self.arrange(store.slots_at(places))))
+        places = self.narrow() if self.narrow else None
+        if self.arrange:
+            return self.arrange(bits, places)
+        return bits.places() if places is None else places

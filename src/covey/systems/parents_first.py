@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from covey.ecs.entities.store import Store
 from covey.ecs.relations.lists import Lists
 from covey.ecs.storage.bits import Bits

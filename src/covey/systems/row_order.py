@@ -10,9 +10,9 @@ from covey.compiler.shuffling import shuffled
 from covey.ecs.entities.store import Store
 from covey.ecs.query.rows import RowReader
 from covey.ecs.query.selector import Selector
-from covey.ecs.relations.hierarchy import ParentsFirst
 from covey.errors import SystemDefinitionError, suggest
 from covey.systems.parameters.base import Context
+from covey.systems.parents_first import ParentsFirst
 from covey.systems.signature import Signature
 
 ORDERS = ("random", "parents_first")
@@ -38,7 +38,7 @@ def row_order(order: object, name: str, signature: Signature, context: Context) 
             f"Remove parallel=True or order={order!r}."
         )
     if order == "parents_first":
-        return RowOrder(arrange=ParentsFirst(context.store.hierarchy))
+        return RowOrder(arrange=ParentsFirst(context.store))
     return RowOrder(random=True)
 
 

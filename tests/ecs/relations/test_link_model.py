@@ -34,7 +34,7 @@ from tests.internals import (
     side_table,
     table,
 )
-from covey.systems import commands as command_queues
+from tests.internals import commands as command_queues
 from tests.placing import mend, place_of
 
 
@@ -273,7 +273,9 @@ class Modelled(Changes):
             before = checksum(world)
         elif how == "file":
             covey.save(world, self.folder / "links.covey")
-            covey.load(world, self.folder / "links.covey", types=[*RELATIONS[:-1], *SCRIPTED[5:], Script])
+            covey.load(
+                world, self.folder / "links.covey", types=[*RELATIONS[:-1], *SCRIPTED[5:], Script]
+            )
         else:
             kept = covey.snapshot(world)
             world.query(Entity).despawn()

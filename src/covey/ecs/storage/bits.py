@@ -81,6 +81,11 @@ class Bits(Struct):
         held: NDArray[np.bool_] = self._bytes.take(places >> 3) >> (places & 7) & 1 != 0
         return held
 
+    def version(self) -> object:
+        """Return what stays equal as long as the same slots lie at the places that match."""
+        homes = self._store.homes
+        return self.mask.tobytes(), homes, homes and homes.births[self.mask != 0].sum()
+
     def overlaps(self, other: Bits) -> bool:
         return bool((self.mask & other.mask).any())
 
