@@ -372,7 +372,7 @@ class World(WorldBase):
             for system in schedule.readers["render"]:
                 system.drop_stale_events()
         try:
-            if most > 1 and schedule.driver and (progress := self._run_ahead(most)):
+            if most > 1 and schedule.can_run_steps() and (progress := self._run_ahead(most)):
                 taken, due, updated = progress
             else:
                 taken, due, updated = 1, clock.advance(real_dt, self._cap), False
@@ -409,7 +409,8 @@ class World(WorldBase):
             return None
         if store.life_cycles or dying.Dying in store.seen or self._state_table.pending:
             return None
-        return self._schedule.run_steps(most, self._cap, self._timers)
+        driver = self._schedule.driver
+        return driver and driver.run_steps(most, self._cap, self._timers)
 
     def _run_afterwards(self) -> None:
         failures = Failures()

@@ -62,7 +62,7 @@ class CompiledSystem:
     ) -> None:
         self._draws = draws
         self._native: Call | None = None
-        """Made when it is first asked for, and for one kernel."""
+        """Each kernel has its own."""
         self._renewals: list[tuple[int, int] | None] = []
         self._source = KernelSource(fn, name, bindings, options.parallel)
         self._store, self._parallel, self._make_applier = store, options.parallel, make_applier
@@ -128,8 +128,8 @@ class CompiledSystem:
     def call(self) -> Call:
         """After a run: return how machine code makes the next ones, while nothing changes."""
         kernel, store = self._kernel, self._store
-        assert kernel is not None
-        call = self._native = self._native or self._new_call(kernel)
+        call = self._native
+        assert kernel is not None and call is not None
         if self._written_at != store.moves or any(each.is_shared() for each in kernel.bindings):
             return call
         # A run over no rows has not asked for the cells.
@@ -291,7 +291,6 @@ class CompiledSystem:
         if kernel is self._kernel:
             return
         self._kernel, self._written_at = None, _UNWRITTEN  # Until all that follows is set.
-        self._native, self._renewals = None, []
         self._call, commands = kernel.run, kernel.command_kinds
         self._varying = [binding for binding in kernel.bindings if binding.varies]
         ends = accumulate((binding.width for binding in kernel.bindings), initial=ROWS_WIDTH)
@@ -305,6 +304,7 @@ class CompiledSystem:
         self._buffers, self._doomed = CommandBuffers(1), np.zeros(0, np.uint8)
         if self._random:
             self._shuffle = shuffling.SHUFFLE.compiled()
+        self._native, self._renewals = self._new_call(kernel), []
         self._kernel = kernel
 
     def _write_header(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import struct
 from collections.abc import Callable
 from types import FunctionType
@@ -76,9 +77,7 @@ class KernelSource:
 
             return build_kernel(self._name, graph, bindings, list(bound), self._parallel, key)
 
-        cache.define_symbol(faults.SYMBOL, faults.note)
-        cache.define_symbol(outside.SYMBOL, outside.thread_key())
-        cache.define_symbol(command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc)
+        _define_symbols()
         asked = [binding.identity(graph.classes) for binding in bindings]
         key = cache.key_for(graph.facts, asked, self._parallel)
         code = cache.fetch(key, f'system "{self._name}"', compile, fresh=bool(code_to_show()))
@@ -89,6 +88,15 @@ class KernelSource:
             (verb, tuple(graph.classes[n] for n in numbers)) for verb, numbers in code.notes
         ]
         return Kernel(code.function(), commands, graph, bindings, values, code)
+
+
+@functools.cache
+def _define_symbols() -> None:
+    from covey.toolchain import cache
+
+    cache.define_symbol(faults.SYMBOL, faults.note)
+    cache.define_symbol(outside.SYMBOL, outside.thread_key())
+    cache.define_symbol(command_buffer.REALLOC, ctypes.pythonapi.PyMem_RawRealloc)
 
 
 def translated(error: BaseException, kernel: Kernel) -> BaseException:

@@ -8,7 +8,8 @@ does that, and comes back for the rest.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ from covey.systems.system import System
 from covey.systems.timers import Timers
 from covey.toolchain.loops import Loop
 
+_STEP = STAGES[:3]
 INPUT, FIXED, UPDATE = range(3)
 _LATE = -1
 """One more way for a call to end: it is done, and Python is to hear Ctrl-C before the next."""
@@ -63,7 +65,7 @@ class Table(Struct):
         driven = [at for at, system in enumerate(systems) if system.call] + [len(systems)]
         self.next_driven = [driven[bisect_right(driven, at)] for at in range(len(systems))]
         """For each, the next that has a call, or else the length."""
-        self._stretches: dict[int, Stretch] = {}
+        self.stretches: list[Stretch | None] = [None] * len(systems)
         super().__init__(
             calls=Structs(system.call for system in systems),
             resting=bytearray(len(systems) + 1),
@@ -71,36 +73,37 @@ class Table(Struct):
         )
 
     def stretch(self, start: int) -> Stretch:
-        """Return the systems from `start` up to the next that is Python's in every state."""
-        if (found := self._stretches.get(start)) is None:
-            found = Stretch()
-            found.whole = all(found.add(self, at) for at in range(start, self.length))
-            self._stretches[start] = found
-        return found
+        """Work out the systems from `start` up to the next that is Python's in every state."""
+        turns = takewhile(lambda at: _may_be_passed(self.systems[at]), range(start, self.length))
+        made = self.stretches[start] = Stretch((self, at) for at in turns)
+        return made
+
+
+def _is_gated(system: System) -> bool:
+    """Return whether the states say if it is skipped, and skipping it is no work."""
+    return isinstance(system.when, InStates) and not system.mailboxes
+
+
+def _may_be_passed(system: System) -> bool:
+    return system.call is not None or _is_gated(system)
 
 
 class Stretch:
     """What Python does before and after the driver runs some consecutive systems."""
 
-    def __init__(self) -> None:
-        self.whole = True
-        """Whether it reaches the end of its stage."""
-        self.gates: list[tuple[Any, int, InStates]] = []
+    def __init__(self, turns: Iterable[tuple[Table, int]]) -> None:
+        self.gates: list[tuple[Any, int, Any]] = []
         self.checks: list[tuple[Call, Callable[[], object]]] = []
         self.finishes: list[Callable[[], None]] = []
         self.jobs: list[Job] = []
-
-    def add(self, table: Table, at: int) -> bool:
-        system, call = table.systems[at], table.calls[at]
-        if isinstance(system.when, InStates) and not system.mailboxes:
-            self.gates.append((table.resting, at, system.when))
-        elif call is None:
-            return False
-        if call is not None:
-            self.checks += [(call, check) for check in call.checks]
-            self.finishes += call.finishes
-            self.jobs += [call.job] if call.job else []
-        return True
+        for table, at in turns:
+            if _is_gated(system := table.systems[at]):
+                self.gates.append((table.resting, at, system.when))
+            if (call := table.calls[at]) is not None:
+                self.checks += [(call, check) for check in call.checks]
+                self.finishes += call.finishes
+                self.jobs += [call.job] if call.job else []
+        self.is_bare = not (self.gates or self.checks or self.finishes or self.jobs)
 
     def look(self) -> bool:
         """Find which systems rest, and leave to Python those for which something has changed."""
@@ -134,11 +137,8 @@ class Steps(Struct):
     due: int
     """The fixed steps that are left of this step, one that is under way included."""
 
-    def __init__(self, stages: Stages, tables: Structs[Table], clock: NativeClock) -> None:
-        self.stages, self.stretch = stages, Stretch()
-        self.stretch.whole = all(
-            self.stretch.add(table, at) for table in tables for at in range(table.length)
-        )
+    def __init__(self, tables: Structs[Table], clock: NativeClock) -> None:
+        self.stretch = Stretch((table, at) for table in tables for at in range(table.length))
         ledger = self.stretch.jobs[0].ledger if self.stretch.jobs else None
         super().__init__(tables=tables, clock=clock, cap=NativeCap(), ledger=ledger)
 
@@ -172,41 +172,64 @@ class Driver(Struct):
         self._drive = DRIVE.compiled()
         self._tables: dict[str, Table] = {}
         self._steps: Steps | None = None
+        self._stages: Stages | None = None
+        """Those for which `_steps` was worked out."""
         self._left_at = 0.0
 
     def forget(self) -> None:
         """Call it before a system gets another `Call`."""
-        self._tables, self._steps = {}, None
+        self._tables, self._stages = {}, None
 
     def run(self, stage: str, systems: Sequence[System], at: int, dt: float) -> None:
         """Run a stage's systems from `at` on."""
-        table, store, stop = self._table(stage, systems), self._store, len(systems)
+        table, store, stop = self._tables.get(stage), self._store, len(systems)
+        if table is None or table.systems is not systems:
+            table = self._tables[stage] = Table(systems)
         while at < stop:
             call, start = table.calls[at], at
             if call is not None and call.moves == store.moves:
-                at = self._run_stretch(table, at, dt)
+                stretch, error = table.stretches[at] or table.stretch(at), None
+                try:
+                    if stretch.is_bare:  # Two calls fewer are a tenth of a small step.
+                        ending = self._drive(self.address, store.moves, table.address, at, dt, 0)
+                    elif not stretch.look():
+                        ending, self.at = DONE, at
+                    elif stretch.jobs:
+                        ending = batch.lend(store, self._enter, stretch, table.address, at, dt, 0)
+                    else:
+                        ending = self._enter(stretch, table.address, at, dt, 0)
+                except BaseException as caught:
+                    error = self._blame(table, caught)
+                if error is not None:
+                    raise error
+                at = self.at if ending == DONE else self._next(table)
             if at == start:
                 at = table.next_driven[at]
                 self._in_python(systems[start:at], dt)
 
-    def run_steps(self, stages: Stages, most: int, cap: Cap, timers: Timers) -> Progress | None:
+    def can_run_steps(self, stages: Stages) -> bool:
+        """Return False if some system is Python's in every step."""
+        if self._stages is not stages:
+            self._stages = self._steps = None
+            if all(_may_be_passed(system) for stage in _STEP for system in stages[stage]):
+                self._steps = Steps(Structs(Table(stages[stage]) for stage in _STEP), self._clock)
+            self._stages = stages
+        return self._steps is not None
+
+    def run_steps(self, most: int, cap: Cap, timers: Timers) -> Progress | None:
         """Run up to the `most` steps, from the clock's advance in the first to the last's systems.
 
-        Where Python has something to do, finish that stage and go no further. Return None, with
-        nothing done, if it has something in every step.
+        Where Python has something to do, finish that stage and go no further.
         """
         store, steps, clock = self._store, self._steps, self._clock.original
-        if steps is None or steps.stages is not stages:
-            tables = Structs(self._table(stage, stages[stage]) for stage in STAGES[: UPDATE + 1])
-            steps = self._steps = Steps(stages, tables, self._clock)
-        stretch = steps.stretch
-        if not (stretch.whole and stretch.look()):
+        assert steps is not None
+        if not (stretch := steps.stretch).look():
             return None
         is_large, calm = store.size > store.small, mending.calm_steps(store)
         steps.most = min(most, 1 + calm if is_large else _MOST_STEPS)
         steps.most_slots = _NEVER if is_large else store.small
         steps.timer = timers.queue[0][0] if timers.queue else _NEVER
-        steps.begun, self.ending = 0, DONE
+        steps.begun = 0
         steps.clock.load()
         steps.cap.load(cap)
 
@@ -236,32 +259,9 @@ class Driver(Struct):
     def _finish_stage(self, steps: Steps, clock: Clock) -> Progress:
         stage, table = steps.stage, steps.tables[steps.stage]
         dt = clock.fixed_dt if stage == FIXED else clock.dt
-        self.run(STAGES[stage], table.systems, self._next(table), dt)
+        self.run(_STEP[stage], table.systems, self._next(table), dt)
         clock.tick += stage == FIXED
         return Progress(steps.begun, steps.due - (stage == FIXED), stage == UPDATE)
-
-    def _table(self, stage: str, systems: Sequence[System]) -> Table:
-        table = self._tables.get(stage)
-        if table is None or table.systems is not systems:
-            table = self._tables[stage] = Table(systems)
-        return table
-
-    def _run_stretch(self, table: Table, at: int, dt: float) -> int:
-        """Run systems from `at` on in machine code, as far as can be. Return the next."""
-        stretch = table.stretch(at)
-        if not stretch.look():
-            return at
-        self.ending = DONE
-        try:
-            if stretch.jobs:
-                ending = batch.lend(self._store, self._enter, stretch, table.address, at, dt, 0)
-            else:
-                ending = self._enter(stretch, table.address, at, dt, 0)
-        except BaseException as caught:
-            error = self._blame(table, caught)
-        else:
-            return self.at if ending == DONE else self._next(table)
-        raise error
 
     def _enter(self, stretch: Stretch, table: int, at: int, dt: float, steps: int) -> int:
         try:
@@ -277,7 +277,8 @@ class Driver(Struct):
         return ending
 
     def _next(self, table: Table) -> int:
-        at, ending = self.at, self.ending
+        """Return the system whose turn comes after the driver has left off."""
+        at, ending, self.ending = self.at, self.ending, DONE
         if ending != DONE and (call := table.calls[at]) is not None:
             if ending == NOT_BEGUN:
                 call.moves = UNREADY
@@ -287,8 +288,9 @@ class Driver(Struct):
 
     def _blame(self, table: Table, error: BaseException) -> BaseException:
         """Return the exception as it would have come from that system's run in Python."""
-        if self.ending not in (DONE, NOT_BEGUN):
-            if self.ending == RAISED and (call := table.calls[self.at]) is not None:
+        ending, self.ending = self.ending, DONE
+        if ending not in (DONE, NOT_BEGUN) and self.at < table.length:
+            if ending == RAISED and (call := table.calls[self.at]) is not None:
                 error = call.failed(error)
             table.systems[self.at].blame(error)
         return error

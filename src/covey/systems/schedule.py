@@ -15,17 +15,16 @@ from covey.host.environment import compiling
 from covey.host.stopwatch import Stopwatch
 from covey.maths import rng
 from covey.systems.changed.section import Watches
-from covey.systems.clock import Cap, Clock
+from covey.systems.clock import Clock
 from covey.systems.native_clock import NativeClock
 from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name, reference_key
 from covey.systems.states import InStates, StateTable, as_condition
 from covey.systems.system import System, SystemState
-from covey.systems.timers import Timers
 
 if TYPE_CHECKING:
     from covey.compiler.calls import Call
-    from covey.systems.driver import Driver, Progress
+    from covey.systems.driver import Driver
 
 SystemStates = dict[tuple[str, int], SystemState]
 """By a system's name and its index among namesakes."""
@@ -165,11 +164,11 @@ class Schedule(Section):
         else:
             self._run_each(systems, dt)
 
-    def run_steps(self, most: int, cap: Cap, timers: Timers) -> Progress | None:
-        """Run steps in machine code, if they can be, up to the `most`: see `Driver.run_steps`."""
+    def can_run_steps(self) -> bool:
+        """Return whether its `driver` can take whole steps, as far as the systems go."""
         if self.driver is None or self.stopwatch is not None or self.readers["render"]:
-            return None
-        return self.driver.run_steps(self._stages or self.stages, most, cap, timers)
+            return False
+        return self.driver.can_run_steps(self._stages or self.stages)
 
     def _run_each(self, systems: Sequence[System], dt: float) -> None:
         """Give each its turn from Python."""

@@ -74,8 +74,10 @@ def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
     if type(hint) is type:
         return hint
-    scope = dict(local)
-    for name in _names_in(hint):
+    scope, names = dict(local), _names_in(hint)
+    if not names and typing.get_origin(hint):  # It holds no strings.
+        return hint
+    for name in names:
         if type(found := scope.get(name, module.get(name))) is _LAZY_IMPORT:
             scope[name] = imported(found)
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
