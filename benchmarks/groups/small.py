@@ -55,6 +55,33 @@ def bench_commands(scale) -> Iterator[Result]:
     yield Result(work, "the same step with no commands", *times, "time", 5)
 
 
+def bench_many_systems(scale) -> Iterator[Result]:
+    @compiled
+    def move(pos: Position, vel: Velocity, dt: Dt):
+        pos.x += vel.x * dt
+
+    stepped, run = World(), World()
+    for world in stepped, run:
+        world.spawn_many(10 * scale, Position(), Velocity(1.0, 0.0))
+        for _ in range(21):
+            world.add_system(move)
+    first, second = np.ones(20 * scale), np.ones(20 * scale)
+
+    def add():
+        for _ in range(1000):
+            first + second
+
+    def step():
+        for _ in range(1000):
+            stepped.step()
+
+    by_step, by_run, adding = in_turn(step, lambda: run.run(1000), add, rounds=50)
+    assert np.array_equal(positions(stepped), positions(run))
+    work, peer = f"21 systems of {10 * scale} rows", f"adding two NumPy arrays of {20 * scale}"
+    yield Result(f"{work}, by step()", peer, by_step / 1000, adding / 1000, "time", 6)
+    yield Result("The same, by run(1000)", peer, by_run / 1000, adding / 1000, "time", 3)
+
+
 def bench_single_operations(scale) -> Iterator[Result]:
     speeds = velocities(1000 * scale)
     world, entities = world_of(speeds)

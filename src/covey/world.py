@@ -410,7 +410,8 @@ class World(WorldBase):
         if store.life_cycles or dying.Dying in store.seen or self._state_table.pending:
             return None
         driver = self._schedule.driver
-        return driver and driver.run_steps(most, self._cap, self._timers)
+        assert driver is not None
+        return driver.run_steps(most, self._cap, self._timers)
 
     def _run_afterwards(self) -> None:
         failures = Failures()

@@ -26,7 +26,7 @@ from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Selector
 from covey.ecs.storage import addresses
 from covey.ecs.storage.addresses import ONE_ROW, ROWS_WIDTH, ListedRows
-from covey.ecs.storage.batch import Applier
+from covey.ecs.storage.batch import Applier, abandon_reserved
 from covey.ecs.storage.slots import MAX_SLOTS, address, grown
 from covey.host.environment import thread_count
 from covey.host.structs import Structs
@@ -182,7 +182,7 @@ class CompiledSystem:
     def _failed(self, kernel: Kernel, caught: BaseException) -> BaseException:
         error = translated(caught, kernel)
         if self._reserves:
-            reserving.abandon(self._store, self._buffers.first[command_buffer.RESERVED])
+            abandon_reserved(self._store, self._buffers.first[command_buffer.RESERVED])
         return error
 
     def _run_and_apply(self, words: int, count: int, dt: float, key: int, crowded: bool) -> None:

@@ -1,5 +1,7 @@
 """The clock as machine code has it: a copy, which the driver moves on and `Res[Time]` reads."""
 
+from typing import TYPE_CHECKING
+
 from covey.host.structs import Struct
 from covey.systems.clock import Cap, Clock
 
@@ -17,7 +19,11 @@ class NativeClock(Struct):
     backlog: float
     dt: float
 
-    advance = Clock.advance
+    if TYPE_CHECKING:
+
+        def advance(self, real_dt: float, cap: "NativeCap") -> int: ...
+    else:
+        advance = Clock.advance
 
     def __init__(self, clock: Clock) -> None:
         super().__init__()
