@@ -140,6 +140,8 @@ class CompiledSystem:
         elif self._parallel:
             call.most_rows = min(int(_WORTH_THREADS / (self._row_seconds or 1e-9)), _CROWD - 1)
             call.most_rows *= self._buffers.chunks == 1
+        if self._count > call.most_rows:
+            return call
         if renewals != self._renewals:
             loops = (Renewal(loop=r[0], argument=r[1]) for r in renewals if r and r != _ONCE)
             call.put("renewals", Structs(loops))
