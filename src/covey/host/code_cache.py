@@ -15,13 +15,13 @@ from covey.host.files import DRAFT_SUFFIX, replacing
 MAX_FILES = 512
 MAX_BYTES = 128 * 2**20
 _ABANDONED_SECONDS = 3600
-_on_miss: ContextVar[Callable[[str], object]] = ContextVar("on_miss", default=lambda what: None)
+_on_miss: ContextVar[tuple[Callable[[str], object], ...]] = ContextVar("on_miss", default=())
 
 
 @contextlib.contextmanager
 def on_miss(tell: Callable[[str], object]) -> Iterator[None]:
     """In this block and thread, call `tell` with what is about to be compiled. It may raise."""
-    token = _on_miss.set(tell)
+    token = _on_miss.set((*_on_miss.get(), tell))
     try:
         yield
     finally:
@@ -29,7 +29,8 @@ def on_miss(tell: Callable[[str], object]) -> Iterator[None]:
 
 
 def report_miss(what: str) -> None:
-    _on_miss.get()(what)
+    for tell in _on_miss.get():
+        tell(what)
 
 
 def _folder() -> Path | None:

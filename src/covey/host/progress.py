@@ -1,10 +1,13 @@
-"""A progress bar on standard error or in a notebook, which shows once the work proves long."""
+"""Progress on standard error: a bar that shows once the work proves long, and a passing line."""
 
 from __future__ import annotations
 
+import contextlib
 import math
+import shutil
 import sys
 import time
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -71,3 +74,22 @@ class ProgressBar:
         if not bar.console.is_jupyter:
             bar.start()
         return bar
+
+
+@contextlib.contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Give a function that writes over one line of the terminal, if any. It is wiped at the end."""
+    shown = 0
+
+    def show(text: str) -> None:
+        nonlocal shown
+        if sys.stderr and sys.stderr.isatty():
+            text = text[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{text:{shown}}", end="\r", file=sys.stderr, flush=True)
+            shown = len(text)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            show("")

@@ -17,6 +17,7 @@ from covey.host.environment import compiling
 from covey.systems.parameters.base import Context, Parameter
 from covey.systems.row_order import rows_in_order
 from covey.systems.signature import Signature
+from covey.toolchain.backlog import Backlog
 from covey.toolchain.loops import Switch
 from covey.values.hints import Mark
 
@@ -30,6 +31,8 @@ STALL_SECONDS = 1 / 30
 
 class PlainRunner:
     """Calls the function once, or once for each row."""
+
+    is_waiting = False
 
     def __init__(
         self,
@@ -140,15 +143,20 @@ class NativeRunner:
         self._compiled: CompiledSystem | None = None
         self._plain: PlainRunner | None = None
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it is the user's, and has yet to be compiled."""
+        return self._compiled is None and self._hot is None
+
     def prepare(self) -> None:
         """Compile now. Before play, waiting stalls nothing."""
         is_unused = self._hot is not None and not self._store.bits(self._rows).count
         if not is_unused and self._is_due(stall=0.0):
-            (self._compiled or self._bind()).compile()
+            self._compile()
 
     def run(self, dt: float) -> None:
         if (self._compiled is not None and self._hot is None) or self._is_due(STALL_SECONDS):
-            (self._compiled or self._bind()).run(dt)
+            (self._compiled or self._compile()).run(dt)
             return
         if self._plain is None:
             self._plain = PlainRunner(self._fn, self._signature, self._context, self._order)
@@ -170,6 +178,12 @@ class NativeRunner:
             return True
         switch.expect(self._store.bits(self._rows).count * row_seconds, stall)
         return bool(switch.current())
+
+    def _compile(self) -> CompiledSystem:
+        compiled = self._compiled or self._bind()
+        with self._context.shared.get(Backlog, Backlog()).working(self.prepare):
+            compiled.compile()
+        return compiled
 
     def _bind(self) -> CompiledSystem:
         from covey.compiler.compiled_system import CompiledSystem

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,8 @@ from covey.systems.ordering import STAGES, Ordering, Stages
 from covey.systems.signature import default_name, reference_key
 from covey.systems.states import InStates, StateTable, as_condition
 from covey.systems.system import System, SystemState
+from covey.toolchain.backlog import Backlog, Job
+from covey.toolchain.loops import Loop
 
 if TYPE_CHECKING:
     from covey.compiler.calls import Call
@@ -28,6 +32,9 @@ if TYPE_CHECKING:
 
 SystemStates = dict[tuple[str, int], SystemState]
 """By a system's name and its index among namesakes."""
+
+_CRAWL_SECONDS = 1 / 100
+"""Two loops that each take longer leave no time for a frame."""
 
 
 def as_section(seed: int, states: SystemStates) -> SectionState:
@@ -50,7 +57,10 @@ class Schedule(Section):
         """In the order added."""
         self._stages: Stages | None = None
         self._clock = NativeClock(clock)
-        self._shared: dict[object, Any] = {NativeClock: self._clock}
+        self._backlog = Backlog(self._uncompiled)
+        self._shared: dict[object, Any] = {NativeClock: self._clock, Backlog: self._backlog}
+        self.loops: dict[Loop, Callable[[], float]] = {}
+        """Those that plain systems of Covey's call, with what a run would now take as Python."""
         self.driver: Driver | None = None
         """None until a system can be driven."""
         self._ordering = Ordering()
@@ -152,10 +162,21 @@ class Schedule(Section):
         self._name_all()
 
     def compile(self) -> None:
+        """Another process makes the `loops` meanwhile. Wait for those that play cannot do without."""
+        expected = [partial(loop.expect, seconds()) for loop, seconds in self.loops.items()]
+        for expect in expected:
+            expect(stall=math.inf)
         for system in self.systems:
             system.runner.prepare()
         if any(system.next_call for system in self.systems) and compiling():
             self._start_driver()
+        for expect in expected:
+            with self._backlog.working(expect):
+                expect(stall=_CRAWL_SECONDS)
+
+    def _uncompiled(self) -> list[Job]:
+        jobs: list[Job] = [s.runner.prepare for s in self.systems if s.runner.is_waiting]
+        return jobs if self.driver else [*jobs, self._start_driver]
 
     def run(self, stage: str, dt: float) -> None:
         systems = (self._stages or self.stages)[stage]
@@ -206,7 +227,9 @@ class Schedule(Section):
         if self.driver is None:
             from covey.systems.driver import DRIVE, Driver
 
-            if DRIVE.machine_code() and DRIVE.current():
+            with self._backlog.working(self._start_driver):
+                code = DRIVE.machine_code()
+            if code and DRIVE.current():
                 self.driver = Driver(self._store, self._clock, self._run_each)
 
     def run_again(self, name: str, stage: str, dt: float) -> None:

@@ -2,18 +2,20 @@
 
 # ruff: noqa: E402
 
+import contextlib
 import ctypes
 import functools
+import gc
 import hashlib
 import os
 import pickle
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from covey.host import code_cache
+from covey.host import claims, code_cache
 from covey.host.interrupts import never_swallowed
 from covey.toolchain import require
 
@@ -107,7 +109,11 @@ def fetch(
         fault = error
     if code is None:
         code_cache.report_miss(what)
-        with never_swallowed():
+        with global_compiler_lock:  # A helper may inherit it taken, and must then claim nothing.
+            pass
+        if not claims.claim(key):
+            return fetch(key, what, compile, fresh)
+        with never_swallowed(), _without_collector():
             code = compile()
         with never_swallowed():
             _store(key, code)
@@ -126,6 +132,18 @@ def fetch(
 def define_symbol(name: str, function: Any) -> None:
     """Let machine code call a ctypes function by name: an address would not outlive the process."""
     binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+
+
+@contextlib.contextmanager
+def _without_collector() -> Iterator[None]:
+    """Its passes over what Numba makes took an eighth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _store(key: str, code: MachineCode) -> None:

@@ -47,6 +47,9 @@ _forced: Side | None = None
 _loading = threading.RLock()
 """Held while Numba works in the background, when the process must neither fork nor exit."""
 _compiling = threading.Lock()
+"""Held while another process compiles."""
+_wanted: set[Switch[Any]] = set()
+"""Those that are being fetched. One process compiles them all, as they may share helpers."""
 
 
 class Switch(Generic[Code]):
@@ -92,30 +95,41 @@ class Switch(Generic[Code]):
     def machine_code(self) -> Code | None:
         """Wait for the machine code; None where nothing may be compiled."""
         if not self._settled and environment.compiling_allowed():
-            with _compiling:
-                self._load()
+            while self._fetcher and self._fetcher.is_alive():
+                if _compiling.locked():
+                    code_cache.report_miss(self._name)
+                self._fetcher.join(0.25)
+            self._load()
         return self._machine
 
     def _fetch_in_background(self) -> None:
         if self._settled or (self._fetcher and self._fetcher.is_alive()):
             return
         if environment.compiling_allowed():
+            _wanted.add(self)
             self._fetcher = threading.Thread(target=self._fetch, name=FETCHER, daemon=True)
             with contextlib.suppress(RuntimeError):  # A platform without threads.
                 self._fetcher.start()
 
     def _fetch(self) -> None:
         try:
-            with _compiling:
-                with contextlib.suppress(_NotCached), code_cache.on_miss(_give_up):
-                    self._load()
-                if not self._settled:
-                    _compile_elsewhere(self.load)
-                    self._load()
+            if not self._is_cached():
+                with _compiling:
+                    if not self._is_cached():  # The last process may have made it.
+                        _compile_elsewhere(*(each.load for each in _wanted.copy()))
+                        self._load()
         except Exception as error:
             self._settled = True
             message = f"{self._name} stays Python, as it cannot be compiled: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
+        finally:
+            _wanted.discard(self)
+
+    def _is_cached(self) -> bool:
+        """Load it if it is."""
+        with contextlib.suppress(_NotCached), code_cache.on_miss(_give_up):
+            self._load()
+        return self._settled
 
     def _load(self) -> None:
         with _loading:
@@ -177,6 +191,11 @@ def forced(side: Side) -> Iterator[None]:
         _forced = before
 
 
+def is_fetching() -> bool:
+    """Whether some loop's machine code is on its way, perhaps from another process."""
+    return bool(_wanted)
+
+
 def _has_numba() -> bool:
     try:
         with never_swallowed():
@@ -193,7 +212,7 @@ def _give_up(what: str) -> NoReturn:
     raise _NotCached(what)
 
 
-def _compile_elsewhere(load: Callable[[], object]) -> None:
+def _compile_elsewhere(*loads: Callable[[], object]) -> None:
     """Fill the cache from another process: a thread that compiles keeps the GIL from the game.
 
     Where that cannot be done or fails, the thread compiles after all.
@@ -207,12 +226,12 @@ def _compile_elsewhere(load: Callable[[], object]) -> None:
     apart: dict[str, Any] = {"process_group": 0}
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    program = "import pickle, sys; pickle.load(sys.stdin.buffer)()"
+    program = "import pickle, sys; [load() for load in pickle.load(sys.stdin.buffer)]"
     with contextlib.suppress(OSError):
         subprocess.run(
             [sys.executable, "-P", "-c", program],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            input=pickle.dumps(load),
+            input=pickle.dumps(loads),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             check=False,
@@ -223,6 +242,7 @@ def _compile_elsewhere(load: Callable[[], object]) -> None:
 def _after_fork() -> None:
     global _loading, _compiling
     _loading, _compiling = threading.RLock(), threading.Lock()
+    _wanted.clear()
 
 
 atexit.register(lambda: _loading.acquire())

@@ -10,7 +10,7 @@ from covey import Dt, Dying, World
 from covey.kit.collision.bodies import calm, find_pairs, push_apart
 from covey.kit.collision.broadphase import FIXED, build
 from covey.kit.collision.characters import move_characters
-from covey.kit.collision.colliders import Colliders
+from covey.kit.collision.colliders import Colliders, taking_part
 from covey.kit.collision.components import Body, Character, Collider
 from covey.kit.collision.contacts import DETAILS, WHO, Contacts, announce, compare, no_pairs
 from covey.kit.collision.hits import add_the_rest
@@ -73,7 +73,7 @@ def find_contacts(t: ColliderTable, pair_room: int, dt: float) -> int:
     return NO_ROOM if t.counts[FULL] else CHANGED if changed else DONE
 
 
-PUSH, COLLIDE = Loop(move_apart), Loop(find_contacts)
+PUSH, COLLIDE = Loop(move_apart, "collision"), Loop(find_contacts, "collision")
 
 
 # `add_collision`: the two systems that run collision's kernels in a fixed step.
@@ -104,6 +104,8 @@ def add_collision(world: World) -> None:
 
     world.add_system(push, "fixed", after=["kit.move", "kit.follow"], name="kit.push")
     world.add_system(collide, "fixed", after=["kit.push"], name="kit.collide")
+    for loop in PUSH, COLLIDE:
+        schedule.loops[loop] = lambda: len(taking_part(world)) * _SECONDS_A_ROW
 
 
 class _Step:

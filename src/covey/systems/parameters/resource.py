@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from covey.compiler.bindings import Binding
 from covey.compiler.constants import is_frozen_dataclass
+from covey.compiler.diagnostics import about_coveys
 from covey.compiler.values import ABSENT, ValueType, flatten
 from covey.ecs.components.packed import layout_of
 from covey.ecs.storage.addresses import address
@@ -45,7 +46,7 @@ class ResourceParameter(Parameter):
         cls = self.classes[0]
         if layout_of(cls) or is_named_tuple(cls) or is_frozen_dataclass(cls):
             return None
-        return (
+        return about_coveys(cls) or (
             f'"{self.name}" is an ordinary object, which compiled code cannot use. Mark '
             f"{cls.__name__} @packed, or make it a frozen dataclass or a NamedTuple."
         )
