@@ -46,13 +46,15 @@ _WHERE = {
     "covey.ecs.storage.slots": "GENERATION LAST_GENERATION",
     "covey.ecs.storage.tables": "Tables",
     "covey.errors": (
-        "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError UsageError"
+        "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError "
+        "UsageError"
     ),
     "covey.host": "bundle code_cache environment progress stopwatch",
     "covey.host.environment": "cache_folder compiling",
     "covey.host.files": "replacing",
     "covey.host.structs": (
-        "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest number_in"
+        "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest "
+        "number_in"
     ),
     "covey.host.text": "decode",
     "covey.inspector": "dashboard handlers messages timings",
@@ -84,6 +86,7 @@ _WHERE = {
     "covey.systems.parameters.base": "Parameter",
     "covey.systems.when_hot": "marking",
     "covey.toolchain": "cache loops require",
+    "covey.toolchain.backlog": "Backlog",
     "covey.toolchain.loops": "Loop forced",
     "covey.values.bytecode": "moves_any_but",
     "covey.values.fields": "ClassFields field_type",

@@ -8,8 +8,7 @@ import sys
 import pytest
 
 from covey import World, kit
-from covey.toolchain.backlog import Backlog
-from tests.internals import code_cache, internals, loops
+from tests.internals import Backlog, code_cache, internals, loops
 
 PROGRAM = """
 import os, time

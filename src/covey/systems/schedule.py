@@ -162,7 +162,7 @@ class Schedule(Section):
         self._name_all()
 
     def compile(self) -> None:
-        """Another process makes the `loops` meanwhile. Wait for those that play cannot do without."""
+        """Another process makes the `loops` meanwhile. Wait for those that play needs."""
         expected = [partial(loop.expect, seconds()) for loop, seconds in self.loops.items()]
         for expect in expected:
             expect(stall=math.inf)

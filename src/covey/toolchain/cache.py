@@ -66,21 +66,24 @@ class MachineCode(NamedTuple):
 
     def address(self) -> int:
         """Its entry for C."""
-        return self._address_of(self.result.fndesc.llvm_cfunc_wrapper_name)
+        return _address_in(self.result.library, self.result.fndesc.llvm_cfunc_wrapper_name)
 
     def inner_address(self) -> int:
         """Its entry by Numba's own convention, which can pass an exception on."""
-        return self._address_of(self.result.fndesc.llvm_func_name)
-
-    def _address_of(self, name: str) -> int:
-        with global_compiler_lock:
-            return int(self.result.library.get_pointer_to_function(name))
+        return _address_in(self.result.library, self.result.fndesc.llvm_func_name)
 
     def listing(self, language: str) -> str:
         """Freshly compiled code as "llvm" or "asm"; empty for any other language."""
         method = {"llvm": "get_llvm_str", "asm": "get_asm_str"}.get(language, "")
         require(self.result.library, method)
         return str(getattr(self.result.library, method)()) if method else ""
+
+
+@functools.cache
+def _address_in(library: Any, name: str) -> int:
+    """Asking takes 250 µs, and each new world asks for each of its systems."""
+    with global_compiler_lock:
+        return int(library.get_pointer_to_function(name))
 
 
 _fetched: dict[str, MachineCode] = {}
