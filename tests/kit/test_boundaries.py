@@ -37,7 +37,7 @@ def is_public(module, name):
 
 
 FOR_THE_KIT = (
-    *("covey.app.window", "covey.host.text", "covey.world"),
+    *("covey.app.window", "covey.app.input", "covey.host.text", "covey.world"),
     *("covey.errors", "covey.ecs.query.query", "covey.ecs.storage.joins"),
     *("covey.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
     *("covey.host.bundle", "covey.ecs.storage.slots", "covey.ecs.storage.addresses"),

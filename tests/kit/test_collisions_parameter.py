@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from covey import Entity, EntityId, World, compiled, kit, packed, restore, snapshot
+from covey import Commands, Entity, EntityId, World, compiled, kit, packed, restore, snapshot
 from covey.kit import Collider, CollisionBegan, Collisions, Contacts, Position, Velocity
 from tests.internals import CoveyError, CoveyKeyError
 from tests.kit.levels import Drawn, physical_world
@@ -121,3 +121,19 @@ def test_rays_need_no_collision_systems_and_see_the_start_of_the_run():
     world.add_system(move_and_cast)
     world.run(2)
     assert found == [(wall.id, x, 0, -1, 0, None) for x in (9, 14)]
+
+
+def test_compiled_code_makes_and_checks_the_components_of_collision():
+    @compiled
+    def hatch(seen: Seen, commands: Commands) -> None:
+        commands.spawn(Collider(radius=seen.reach), kit.Body(seen.reach), kit.Slope(0.5, 1.0))
+        commands.spawn(kit.Character(seen.reach))
+
+    world = World()
+    world.add_system(hatch)
+    egg = world.spawn(Seen(3))
+    world.step()
+    assert list(world.query(Collider)) == [Collider(radius=3)]
+    egg[Seen].reach = -1
+    with pytest.raises(CoveyError, match=r"Collider\.radius must be finite and 0 or more"):
+        world.step()

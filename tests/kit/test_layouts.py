@@ -36,6 +36,27 @@ class Player:
         return [action for action in actions.bindings if actions.held(action)]
 
 
+def test_text_input_is_on_only_while_something_listens(monkeypatch):
+    player, calls = Player("a", "at w"), []
+    monkeypatch.setattr(pygame.key, "start_text_input", lambda: calls.append("on"))
+    monkeypatch.setattr(pygame.key, "stop_text_input", lambda: calls.append("off"))
+
+    def switched():
+        calls.clear()
+        player.held()
+        return "".join(calls)
+
+    assert [switched(), switched()] == ["off", ""]
+    chat = player.world.on(Typed, print)
+    assert switched() == "on"
+    chat.cancel()
+    assert switched() == "off"
+    for sign, expected in (">", "on"), ("d", "off"):
+        player.world.resources[Actions].bind("descend", sign)
+        assert switched() == expected
+    assert player.provider.others == [] and switched() == "on"
+
+
 @pytest.mark.parametrize(
     ("key", "expected"),
     [

@@ -51,6 +51,35 @@ def test_a_rollback_plays_only_what_is_new_and_a_load_plays_all(world):
     assert heard(world) == [0.25, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("ticks", "played"), [([6], 0), ([2], 0), ([10], 0), ([4, 6], 1), ([5, 6], 1), ([25], 1)]
+)
+def test_a_sound_that_a_rollback_moves_is_played_once(world, ticks, played):
+    def play_until(end, ticks):
+        while world.time.tick < end:
+            world.step()
+            if world.time.tick in ticks:
+                world.emit(Play("a.wav"))
+        return len(heard(world))
+
+    snap = snapshot(world)
+    assert play_until(8, [5]) == 1
+    restore(world, snap)
+    assert play_until(8, ticks) + play_until(30, ticks) == played
+
+
+def test_a_new_world_carries_the_music_on_or_ends_it(world, tmp_path, monkeypatch):
+    world.resources.add(Music("a.wav"))
+    world.render(None)
+    monkeypatch.setattr(pygame.mixer.music, "load", pytest.fail)
+    for music in ([Music("a.wav")], []):
+        add_sound(world := World(), tmp_path)
+        for each in music:
+            world.resources.add(each)
+        world.render(None)
+        assert pygame.mixer.music.get_busy() == bool(music)
+
+
 def test_a_game_in_which_time_stands_still_is_heard_after_a_restore(world):
     world.time.scale = 0
     snap = snapshot(world)

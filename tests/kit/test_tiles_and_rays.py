@@ -1,5 +1,6 @@
 """Tiles, rays and overlaps equal a slow, separately written check of every shape."""
 
+import itertools
 import math
 
 import numpy as np
@@ -224,3 +225,46 @@ def test_a_map_is_one_contact_that_lasts_and_a_bullet_hears_of_it():
     world.run(20)
     assert heard == [(level, 0, -1), (level, 12, 0)]
     assert world.resources[Contacts].of(hero) == [level]
+
+
+@pytest.mark.parametrize("size", [0, 1e-6, 1e-3])
+@pytest.mark.parametrize("mover", [None, Body, Character])
+def test_a_collider_of_any_size_meets_what_a_ray_would(size, mover):
+    seams = [(16, -40, 0, 90), (-40, 16, 90, 0), (-16, -16, 90, 90), (48, -16, -90, 90)]
+    for (x, y, dx, dy), tiled in itertools.product([*seams, (0, -40, 0, 90)], (True, False)):
+        for shape in Collider(size, size), Collider(radius=size):
+            world = physical_world()
+            if tiled:
+                world.spawn(Position(), Drawn("## ##"))
+            for at in () if tiled else itertools.product((8, 24), repeat=2):
+                world.spawn(Position(*at), Collider(16, 16, events=False))
+            hit, met, shape.sensor = raycast(world, x, y, x + dx, y + dy), [], mover is None
+            parts = Position(x, y), Velocity(dx * 60, dy * 60), shape, *([mover()] if mover else [])
+            world.spawn(*parts).on(CollisionBegan, met.append)
+            world.step()
+            assert met, (x, y, tiled)
+            assert (met[0].x, met[0].y) == pytest.approx((hit.x, hit.y), abs=0.01)
+
+
+@pytest.mark.parametrize("mover", [Body, Character])
+def test_a_point_slides_over_the_seams_of_a_floor(mover):
+    world = physical_world()
+    world.spawn(Position(), Drawn("########"))
+    point = world.spawn(Position(4, -1), Velocity(100, 0), Gravity(), Collider(), mover())
+    world.run(60)
+    assert place(point) == pytest.approx((104, 0), abs=1e-4) and point[mover].grounded
+
+
+@pytest.mark.parametrize("mover", [Body, Character])
+@pytest.mark.parametrize("speed", [(0, -60), (0, 0), (0, 30), (0, 120), (0, 400), (30, 60)])
+def test_adding_one_drops_through_a_ledge_however_it_moves(mover, speed):
+    world = physical_world()
+    lift = world.spawn(Position(0, 102), Velocity(), Collider(400, 4), OneWay())
+    hero = world.spawn(Position(0, 88), Velocity(), Gravity(), Collider(12, 24), mover())
+    world.run(2)
+    lift[Velocity].x, lift[Velocity].y = speed
+    world.run(60)
+    assert hero[mover].grounded
+    hero[Position].y += 1
+    world.run(30)
+    assert hero[Position].y > lift[Position].y + 50

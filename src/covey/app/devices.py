@@ -24,7 +24,15 @@ from covey.app.events import (
     Quit,
     Typed,
 )
-from covey.app.input import GAMEPAD_AXES, GAMEPAD_BUTTONS, POSITIONS, Input, apply, is_key
+from covey.app.input import (
+    GAMEPAD_AXES,
+    GAMEPAD_BUTTONS,
+    POSITIONS,
+    Input,
+    TextReader,
+    apply,
+    is_key,
+)
 from covey.world import World, internals
 
 if TYPE_CHECKING:
@@ -212,6 +220,21 @@ class Devices:
         self._keyboard = Keyboard()
         self._real = Input()
         self._last_load: object = None
+        self._takes_text: bool | None = None
+
+    def listen(self, world: World, for_gui: bool = False) -> None:
+        """Have text input on only if somebody wants it. Call it once in each frame.
+
+        While it is on, an input method for Chinese or Japanese swallows the letter keys.
+        """
+        import pygame
+
+        reader = world.resources.get(TextReader)
+        wanted = for_gui or internals(world).store.bus.is_heard(Typed)
+        wanted = wanted or (reader is not None and reader._reads_text())
+        if wanted != self._takes_text:
+            (pygame.key.start_text_input if wanted else pygame.key.stop_text_input)()
+            self._takes_text = wanted
 
     def translate(self, raw: pygame.event.Event) -> list[InputEvent]:
         """Return the input in a pygame event, if any.

@@ -125,6 +125,7 @@ class Display:
 
     def poll(self) -> list[object]:
         events, self._held = self._held, []
+        self._devices.listen(self._world, for_gui=self._window.gui is not None)
         events += self._devices.releases(self._world)
         for raw in pygame.event.get():
             if raw.type == pygame.KEYDOWN and raw.key in self.shortcuts:

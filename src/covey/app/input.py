@@ -83,6 +83,13 @@ def check_gamepad_name(name: str, kind: str, names: tuple[str, ...]) -> None:
 T = TypeVar("T")
 
 
+class TextReader:
+    """The base of a resource that may need the system's text input, though it takes no `Typed`."""
+
+    def _reads_text(self) -> bool:
+        raise NotImplementedError
+
+
 @dataclass
 class Input:
     """The keys and buttons held down, in the order pressed, and where the pointer is."""

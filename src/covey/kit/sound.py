@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import covey
 from covey import World
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 CHANNELS = 32
 MEMORY = 600
 """Fixed steps for which a sound is remembered, in case a rollback repeats it."""
+SHIFT = 15
+"""A sound that a rollback moves by up to this many fixed steps is still the same sound."""
 MOST_WAITING = 256
 
 _Occasion = tuple[int, str, int]
@@ -88,6 +90,8 @@ class _Queue:
         self._time = world.time
         self._waiting: dict[_Occasion, Play] = {}
         self._heard: set[_Occasion] = set()
+        self._undone: set[_Occasion] = set()
+        """Those of them that a rollback took back, and that have not come again."""
         self._counts = Counter[str]()
         self._counted = self._shown = 0
 
@@ -105,23 +109,39 @@ class _Queue:
         # Back at the last frame's tick, as in a pause, nothing that was heard is repeated.
         self._counts = Counter(name for at, name, _ in self._heard if at == tick == self._shown)
         self._waiting = {at: play for at, play in self._waiting.items() if at[0] <= tick}
+        self._undone |= {at for at in self._heard if at[0] > tick}
 
     def take(self) -> list[Play]:
         tick = self._time.tick
         if tick < self._shown:  # A rollback catches up before the frame. This is a load.
-            self._heard.clear()
+            self._heard, self._undone = set(), set()
         waiting, self._waiting, self._shown = self._waiting, {}, tick
-        fresh = [play for at, play in waiting.items() if at not in self._heard]
+        self._undone -= waiting.keys()
+        fresh = [play for at, play in waiting.items() if not self._was_heard(at)]
+        self._undone = {at for at in self._undone if at[0] >= tick - SHIFT}
         if waiting:
             self._heard = {at for at in (*self._heard, *waiting) if at[0] > tick - MEMORY}
         return fresh
 
+    def _was_heard(self, at: _Occasion) -> bool:
+        """If it is an undone sound at another tick, it takes that one's place."""
+        if at in self._heard:
+            return True
+        near = (old for old in self._undone if old[1] == at[1] and abs(old[0] - at[0]) <= SHIFT)
+        if old := min(near, default=None):
+            self._undone.remove(old)
+            self._heard.discard(old)
+        return old is not None
+
 
 class _Speaker:
+    _started: ClassVar[Path | None] = None
+    """The music that was last asked for. The mixer is the process's, and outlives a world."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._sounds: dict[str, Sound] = {}
-        self._music: tuple[str, float] = ("", 0.0)
+        self._music: tuple[str, float] | None = None
         self._has_device: bool | None = None
 
     def play(self, play: Play) -> None:
@@ -144,19 +164,19 @@ class _Speaker:
         if wanted == self._music:
             return
         path = self._file(name) if name else None
-        if self._is_open():
+        if (path or _Speaker._started) and self._is_open():
             import pygame
 
             pygame.mixer.music.set_volume(max(volume, 0.0))  # It would ignore a fade past 0.
             if path is None:
                 pygame.mixer.music.stop()
-            elif name != self._music[0]:
+            elif path != _Speaker._started or not pygame.mixer.music.get_busy():
                 try:
                     pygame.mixer.music.load(path)
                     pygame.mixer.music.play(-1)
                 except pygame.error as error:
                     raise _unreadable(path, error) from None
-        self._music = wanted
+        _Speaker._started, self._music = path, wanted
 
     def _is_open(self) -> bool:
         if self._has_device is False:

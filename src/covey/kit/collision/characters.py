@@ -6,7 +6,7 @@ import math
 
 from covey.kit.collision.broadphase import FIXED, MOVING, build, find_tiles, search_along, widen
 from covey.kit.collision.hits import STEEPEST_GROUND, add_hit, is_ground
-from covey.kit.collision.narrowphase import NEVER, agree, meet, onto_surface, overlap
+from covey.kit.collision.narrowphase import LEDGE_DEPTH, NEVER, agree, meet, onto_surface, overlap
 from covey.kit.collision.table import (
     BODIES,
     BODY,
@@ -136,6 +136,8 @@ def prepare_characters(t: ColliderTable, dt: float) -> None:
     for each in range(characters):
         a = t.characters[each]
         t.ground[a] = _find_ground(t, a) if t.stood[a] else -1
+        if t.stood[a] and t.ground[a] < 0:
+            t.ground[a] = _drop_through(t, a, dt)
     if not bodies:
         return
     for each in range(characters):
@@ -189,6 +191,25 @@ def _find_ground(t: ColliderTable, a: int) -> int:
             if rise > highest + SKIN or (rise > highest - SKIN and aside < nearest):
                 ground, highest, nearest = b, rise, aside
     return ground
+
+
+def _drop_through(t: ColliderTable, a: int, dt: float) -> int:
+    """Return the sinking ledge that a character has been put into, or -1.
+
+    It rides that once more and keeps its speed, or it would be left above it and land again.
+    """
+    up_x, up_y = up_of(t, a)
+    x, y, ledge, fastest = t.start_x[a], t.start_y[a], -1, 0.0
+    for each in range(find_solids(t, a, x, y, 0.0, 0.0)):
+        b = t.found[each]
+        sinking = -(t.step_x[b] * up_x + t.step_y[b] * up_y) if t.one_way[b] else 0.0
+        depth, _, _ = overlap(t, a, b, x - t.start_x[b], y - t.start_y[b])
+        if sinking > fastest and depth > LEDGE_DEPTH:
+            ledge, fastest = b, sinking
+    if ledge >= 0:
+        t.velocity_x[a] -= up_x * fastest / dt
+        t.velocity_y[a] -= up_y * fastest / dt
+    return ledge
 
 
 def ride(t: ColliderTable, a: int) -> tuple[float, float]:

@@ -26,8 +26,14 @@ class Collider:
     events: bool = True
 
     def __post_init__(self) -> None:
-        if problem := collider_problem(self):
-            raise CoveyValueError(problem)
+        _check_amount("Collider.width", self.width)
+        _check_amount("Collider.height", self.height)
+        _check_amount("Collider.radius", self.radius)
+        if self.radius == 0 and (self.width == 0) != (self.height == 0):
+            raise CoveyValueError(
+                f"A Collider of {self.width} by {self.height} has no area. "
+                "Write Collider(width, height) for a box, or Collider(radius=...) for a circle."
+            )
 
 
 @packed
@@ -44,8 +50,13 @@ class Body:
     grounded: bool = False
 
     def __post_init__(self) -> None:
-        if problem := body_problem(self):
-            raise CoveyValueError(problem)
+        if not 0 < self.mass < math.inf:
+            raise CoveyValueError(
+                f"Body.mass must be finite and more than 0, not {self.mass}. "
+                "For something that cannot be pushed, leave the Body out."
+            )
+        _check_amount("Body.bounce", self.bounce)
+        _check_amount("Body.friction", self.friction)
 
 
 @packed
@@ -60,8 +71,7 @@ class Character:
     grounded: bool = False
 
     def __post_init__(self) -> None:
-        if problem := character_problem(self):
-            raise CoveyValueError(problem)
+        _check_amount("Character.snap", self.snap)
 
 
 @packed
@@ -77,8 +87,16 @@ class Slope:
     right: float = 1.0
 
     def __post_init__(self) -> None:
-        if problem := slope_problem(self):
-            raise CoveyValueError(problem)
+        if not (0 <= self.left <= 1 and 0 <= self.right <= 1 and self.left + self.right > 0):
+            raise CoveyValueError(
+                "A Slope's left and right are shares of its Collider's height, from 0 to 1 and not "
+                f"both 0. These are {self.left} and {self.right}."
+            )
+
+
+def _check_amount(name: str, value: float) -> None:
+    if not 0 <= value < math.inf:
+        raise CoveyValueError(f"{name} must be finite and 0 or more, not {value}.")
 
 
 def problem_of(entity: Entity) -> str:
@@ -96,50 +114,10 @@ def problem_of(entity: Entity) -> str:
         return "it has both tiles and a Collider. Give the Collider to a child."
     if Slope in has and entity[Collider].radius:
         return "a Slope needs a Collider with no radius."
-    return (
-        collider_problem(entity[Collider])
-        or (body_problem(entity[Body]) if Body in has else "")
-        or (character_problem(entity[Character]) if Character in has else "")
-        or (slope_problem(entity[Slope]) if Slope in has else "")
-    )
-
-
-def character_problem(character: Character) -> str:
-    if not 0 <= character.snap < math.inf:
-        return f"Character.snap must be finite and 0 or more, not {character.snap!r}."
-    return ""
-
-
-def slope_problem(slope: Slope) -> str:
-    if not (0 <= slope.left <= 1 and 0 <= slope.right <= 1 and slope.left + slope.right):
-        return (
-            "A Slope's left and right are shares of its Collider's height, from 0 to 1 and not "
-            f"both 0. These are {slope.left!r} and {slope.right!r}."
-        )
-    return ""
-
-
-def collider_problem(collider: Collider) -> str:
-    """Say what is wrong with these values, if anything."""
-    for name in ("width", "height", "radius"):
-        if not 0 <= (value := getattr(collider, name)) < math.inf:
-            return f"Collider.{name} must be finite and 0 or more, not {value!r}."
-    if not collider.radius and bool(collider.width) != bool(collider.height):
-        return (
-            f"A Collider of {collider.width:g} by {collider.height:g} has no area. "
-            "Write Collider(width, height) for a box, or Collider(radius=...) for a circle."
-        )
-    return ""
-
-
-def body_problem(body: Body) -> str:
-    """Say what is wrong with these values, if anything."""
-    if not 0 < body.mass < math.inf:
-        return (
-            f"Body.mass must be finite and more than 0, not {body.mass!r}. "
-            "For something that cannot be pushed, leave the Body out."
-        )
-    for name in ("bounce", "friction"):
-        if not 0 <= (value := getattr(body, name)) < math.inf:
-            return f"Body.{name} must be finite and 0 or more, not {value!r}."
+    try:
+        for cls in (Collider, Body, Character, Slope):
+            if cls in has:
+                entity[cls].__post_init__()
+    except CoveyValueError as error:
+        return str(error)
     return ""

@@ -11,7 +11,7 @@ from covey import Entity, EntityId, World
 from covey.errors import CoveyTypeError, CoveyValueError
 from covey.kit.collision.broadphase import PIECE, find_tiles
 from covey.kit.collision.colliders import Colliders
-from covey.kit.collision.components import Collider, collider_problem
+from covey.kit.collision.components import Collider
 from covey.kit.collision.narrowphase import overlap
 from covey.kit.collision.rays import CAST_RAY, GRAZE, Answer
 from covey.kit.collision.table import (
@@ -20,6 +20,7 @@ from covey.kit.collision.table import (
     FARTHEST,
     FULL,
     GRID,
+    LEAST,
     POSITION_WORDS,
     ROWS,
     SKIN,
@@ -39,7 +40,7 @@ def probe(t: ColliderTable, is_ray: int, x: float, y: float, dx: float, dy: floa
     a, count = t.counts[ENTITIES], 0
     t.counts[ROWS] = a + 1
     middle_x, middle_y = x + dx / 2, y + dy / 2
-    reach_x, reach_y = t.half_x[a] + abs(dx) / 2 + SKIN, t.half_y[a] + abs(dy) / 2 + SKIN
+    reach_x, reach_y = t.half_x[a] + abs(dx) / 2 + LEAST, t.half_y[a] + abs(dy) / 2 + LEAST
     for b in range(a):
         shape, place = t.colliders_at[b] * COLLIDER_WORDS, t.positions_at[b] * POSITION_WORDS
         if shape >= 0:
@@ -66,7 +67,7 @@ def _overlaps(t: ColliderTable, a: int, x: float, y: float, near: int) -> int:
         b = t.found[each]
         depth, _, _ = overlap(t, a, b, x - t.end_x[b], y - t.end_y[b])
         # A point on the seam between two tiles is in neither, but it is in the map.
-        if depth > (-GRAZE if b > a and t.half_x[a] == 0.0 else SKIN):
+        if depth > (-GRAZE if b > a and t.half_x[a] < LEAST else SKIN):
             t.active[count] = t.owner[b]
             count += 1
     return count
@@ -171,8 +172,7 @@ def overlapping(world: World, x: float, y: float, collider: Collider) -> list[En
     _check_place("overlapping", x, y)
     if not isinstance(collider, Collider):
         raise CoveyTypeError(f"overlapping takes a Collider as its shape, not {collider!r}.")
-    if problem := collider_problem(collider):
-        raise CoveyValueError(problem)
+    collider.__post_init__()
     sizes = collider.width / 2, collider.height / 2, collider.radius
     probe = _prepared(world, *sizes, collider.layer, collider.mask)
     count = _ask(probe, False, x, y, 0.0, 0.0)

@@ -21,6 +21,8 @@ COUNTS = 16
 
 SKIN = 1e-6
 """Shapes that overlap by less only touch. It is why a body slides over the seams between tiles."""
+LEAST = 4 * SKIN
+"""No collider's half size is less, or it could pass between two walls and only touch each."""
 
 
 class RowArrays(Struct):
@@ -272,8 +274,9 @@ def read_row(t: ColliderTable, row: int) -> bool:
             t.colliders[at + 2],
         )
         sound = 0.0 <= half_x < math.inf and 0.0 <= half_y < math.inf and 0.0 <= radius < math.inf
-        t.half_x[row] = half_x if half_x > radius else radius
-        t.half_y[row] = half_y if half_y > radius else radius
+        least = radius if radius > LEAST else LEAST
+        t.half_x[row] = half_x if half_x > least else least
+        t.half_y[row] = half_y if half_y > least else least
         t.radius[row] = radius
         t.layer[row], t.mask[row] = t.collider_ints[at + 3], t.collider_ints[at + 4]
         t.events[row] = t.collider_bytes[at * 8 + 41]

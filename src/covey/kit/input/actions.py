@@ -20,6 +20,7 @@ from covey.app import (
     MouseUp,
     track_input,
 )
+from covey.app.input import TextReader
 from covey.errors import CoveyTypeError, CoveyValueError, suggest
 from covey.world import internals
 
@@ -107,7 +108,7 @@ class Released:
 
 
 @dataclass
-class Actions:
+class Actions(TextReader):
     """The bindings, and which actions are held."""
 
     __added_by__ = "kit.add_input(world, bindings)"
@@ -133,6 +134,11 @@ class Actions:
     def axis(self, negative: str, positive: str) -> float:
         """Return a number from -1 to 1 for two opposed actions; a stick gives those between."""
         return self._strength(positive) - self._strength(negative)
+
+    def _reads_text(self) -> bool:
+        """Say whether a sign is bound, as only text input knows which key makes it with Shift."""
+        names = (name for inputs in self.bindings.values() for name in inputs)
+        return any(len(name) == 1 and not name.isalnum() for name in names)
 
     def bind(self, action: str, *inputs: str) -> None:
         """Make these the only inputs of an action, which may be a new one."""

@@ -33,12 +33,19 @@ class PygameInput(InputProvider):
     """The keyboard, the mouse and gamepads, from pygame's queue. Open the window first."""
 
     def __init__(self) -> None:
-        self.others: list[pygame.Event] = []
-        """The pygame events of the last poll that were text or not input, such as a resize."""
+        self._others: list[pygame.Event] = []
+        self._others_are_read = False
         self._devices = Devices()
+
+    @property
+    def others(self) -> list[pygame.Event]:
+        """The pygame events of the last poll that were text or not input, such as a resize."""
+        self._others_are_read = True
+        return self._others
 
     def feed(self, world: World) -> bool:
         """Emit the new events; after a load or restore, first release what is no longer held."""
+        self._devices.listen(world, self._others_are_read)
         for release in self._devices.releases(world):
             world.emit(release)
         return super().feed(world)
@@ -48,12 +55,12 @@ class PygameInput(InputProvider):
         import pygame
 
         events: list[object] = []
-        self.others = []
+        self._others = []
         for raw in pygame.event.get():
             translated = self._devices.translate(raw)
             events += translated
             if not translated or isinstance(translated[0], Typed):
-                self.others.append(raw)
+                self._others.append(raw)
         return events + self._devices.repeats()
 
 
