@@ -94,6 +94,11 @@ def of_ids(store: Tables) -> int:
     return address(store.ids)
 
 
+def id_array(store: Tables) -> Any:
+    """Each slot's id, for a loop that may run as Python."""
+    return store.ids
+
+
 def slot_count(store: Tables) -> int:
     return len(store.ids)
 

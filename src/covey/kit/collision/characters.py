@@ -51,11 +51,18 @@ def cast(t: ColliderTable, a: int, dx: float, dy: float, ignored: int) -> Stop:
             b = t.found[each]
             if t.owner[b] == ignored or (t.kind[b] == CHARACTER and _follows(t, b, a, ignored)):
                 continue
+            if t.one_way[b] and is_moving(t, b) and _began_in(t, a, b):
+                continue  # It has sunk away already, and only seems to be below.
             time, nx, ny, depth = meet(t, a, b, x - t.end_x[b], y - t.end_y[b], dx, dy)
             inward = depth <= SKIN or dx * nx + dy * ny < -SKIN
             if time < soonest and inward:
                 first, soonest, out_x, out_y = b, time, nx, ny
     return first, min(soonest, 1.0), out_x, out_y
+
+
+def _began_in(t: ColliderTable, a: int, ledge: int) -> bool:
+    x, y = t.start_x[a] - t.start_x[ledge], t.start_y[a] - t.start_y[ledge]
+    return overlap(t, a, ledge, x, y)[0] > LEDGE_DEPTH
 
 
 def _follows(t: ColliderTable, rider: int, a: int, carrier: int) -> bool:
@@ -203,8 +210,7 @@ def _drop_through(t: ColliderTable, a: int, dt: float) -> int:
     for each in range(find_solids(t, a, x, y, 0.0, 0.0)):
         b = t.found[each]
         sinking = -(t.step_x[b] * up_x + t.step_y[b] * up_y) if t.one_way[b] else 0.0
-        depth, _, _ = overlap(t, a, b, x - t.start_x[b], y - t.start_y[b])
-        if sinking > fastest and depth > LEDGE_DEPTH:
+        if sinking > fastest and _began_in(t, a, b):
             ledge, fastest = b, sinking
     if ledge >= 0:
         t.velocity_x[a] -= up_x * fastest / dt

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from covey import EntityId, World
 from covey.compiler.bindings import Binding
+from covey.ecs.storage.addresses import id_array
 from covey.ecs.storage.slots import SLOT_MASK
 from covey.errors import CoveyTypeError
 from covey.host.structs import Ints, Struct
@@ -156,7 +157,7 @@ class Collisions:
             raise CoveyTypeError(f"{method} takes an id, not {id!r}. Write entity.id.") from None
         if (partners := self._threaded.get(method)) is None:
             partners = self._threaded[method] = self._parameter.partners(method)
-        if partners.slots != len(living := self._parameter.context.store.ids):
+        if partners.slots != len(living := id_array(self._parameter.context.store)):
             partners.see(living)
         found, cursor = [], self._parameter.cursor
         cursor.entry = -1
@@ -177,7 +178,7 @@ class _CollisionsParameter(Parameter):
     def partners(self, method: str) -> Partners:
         store = self.context.store
         contacts, partners = store.world.resources[Contacts], self._partners[method]
-        partners.take(contacts.pairs if method == "touching" else contacts._began, store.ids)
+        partners.take(contacts.pairs if method == "touching" else contacts._began, id_array(store))
         return partners
 
     def scene(self) -> _Scene:
