@@ -102,17 +102,18 @@ def bench_save_to_frame(scale) -> Iterator[Result]:
 
 
 def bench_memory_of_reloads(scale) -> Iterator[Result]:
-    """Two editions take turns. Machine code is never unloaded, so a new one each time adds that."""
+    """Machine code is never unloaded, so an edit that compiles adds that."""
     import psutil
 
-    sizes = []
-    with tempfile.TemporaryDirectory() as folder:
-        write(folder, 1)
-        with playing(folder, "--watch") as (game, await_frame):
-            await_frame(1)
-            for reload in range(120):
-                write(folder, edition := 2 + reload % 2)
-                await_frame(edition)
-                sizes.append(psutil.Process(game.pid).memory_info().rss)
-    growth = (mean(sizes[-10:]) - mean(sizes[10:20])) / 1e6
-    yield Result("Memory gained in 100 reloads", "", growth, 0, "size", 20, "MB")
+    for work, editions, target in (("", 2, 20), (", each of which compiles", 1000, None)):
+        sizes = []
+        with tempfile.TemporaryDirectory() as folder:
+            write(folder, 1)
+            with playing(folder, "--watch") as (game, await_frame):
+                await_frame(1)
+                for reload in range(110):
+                    write(folder, edition := 2 + reload % editions)
+                    await_frame(edition)
+                    sizes.append(psutil.Process(game.pid).memory_info().rss)
+        growth = (sizes[-1] - sizes[9]) / 1e6
+        yield Result(f"Memory gained in 100 reloads{work}", "", growth, 0, "size", target, "MB")

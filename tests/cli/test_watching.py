@@ -2,18 +2,21 @@
 
 import json
 import os
+import subprocess
 import sys
+import threading
 import time
 import weakref
 from pathlib import Path
 
+import httpx
 import pygame
 import pytest
 
 import covey
 from covey.cli import main
 from tests.display import PATIENCE, desktop  # noqa: F401
-from tests.internals import Run, Saves, Watch
+from tests.internals import Run, Saves, Watch, code_cache, environment
 
 HEAD = """
 import enum
@@ -72,6 +75,8 @@ class Session:
             pytest.fail(f"No {self.awaited!r} in {self.unread!r}")
         if isinstance(self.awaited, int):
             self.awaited -= 1
+        else:
+            time.sleep(0.002)
         if self.awaited == 0 or (isinstance(self.awaited, str) and self.awaited in self.unread):
             self.told, self.unread = self.unread, ""
             try:
@@ -284,6 +289,77 @@ def test_play_goes_on_from_before_a_step_that_failed(session):
     assert session(test) == 0
 
 
+def test_only_the_edited_system_compiles_and_the_old_code_runs_meanwhile(session, monkeypatch):
+    source = """
+@packed
+class Dot:
+    x: int = 0
+    y: int = 0
+@compiled
+def across(dot: Dot): dot.x += 1
+@compiled
+def down(dot: Dot): dot.y += 1
+def setup(world):
+    world.spawn(Dot(), name="dot")
+    world.add_system(across)
+    world.add_system(down)
+"""
+    if not environment.compiling_allowed():
+        pytest.skip("nothing is compiled")
+    write("hot.py", source)
+    missed, may_compile = [], threading.Event()
+
+    def hold_up(what):
+        missed.append(what)
+        print("compiling", file=sys.stderr)
+        may_compile.wait(PATIENCE)
+
+    def test():
+        monkeypatch.setenv("COVEY_CACHE_DIR", os.path.abspath("empty"))
+        monkeypatch.setattr(code_cache, "report_miss", hold_up)
+        world = session.world
+        edit("hot.py", "dot.y += 1", "dot.y = -7654321")
+        yield "compiling"
+        tick = world.time.tick
+        yield 3
+        assert session.world is world and world.time.tick == tick + 3
+        may_compile.set()
+        yield "reloaded"
+        dot = session.world.find("dot")[session.game.Dot]
+        assert (dot.x, dot.y, missed) == (session.world.time.tick, -7654321, ['system "down"'])
+
+    assert session(test) == 0
+
+
+def test_the_inspector_follows_a_reload_in_a_pause_and_a_reload_its_restart(tmp_path):
+    source = """
+def setup(world, count: int = 1):
+    for _ in range(count): world.spawn()
+def report(world): return {"edition": 1}
+"""
+    write(file := str(tmp_path / "hot.py"), source)
+    command = [sys.executable, "-m", "covey", "run", file, "--headless", "--watch"]
+    with (
+        subprocess.Popen([*command, "--inspect-paused"], stderr=subprocess.PIPE, text=True) as game,
+        httpx.Client(trust_env=False, verify=False, timeout=PATIENCE) as client,
+    ):
+
+        def line_with(text):
+            return next(line for line in game.stderr if text in line)
+
+        def ask(what, **fields):
+            return client.post(url + "ask", json={"ask": what, **fields}).raise_for_status().json()
+
+        try:
+            url = line_with("inspector is at").split()[-1]
+            ask("restart", settings={"count": "3"})
+            edit(file, "range(count)", "range(2 * count)", '"edition": 1', '"all": len(world)')
+            line_with("reloaded")
+            assert [(it["name"], it["values"]) for it in ask("report")["series"]] == [("all", [6])]
+        finally:
+            game.kill()
+
+
 def test_a_program_that_cannot_start_waits_for_a_save_and_gets_its_options(session, capfd):
     source = """
 Level = enum.Enum("Level", "EASY HARD")
@@ -414,8 +490,10 @@ def report(world): return {"title": world.resources[Window].title}
 
     await_line("watching")
     edit(file, "navy", "navvy")
+    await_line("old code is still running")
+    edit(file, "navvy", "navy", "world.spawn()", "world.spawn(); world.add_system(lambda: 1 / 0)")
     await_line("the game waits")
-    edit(file, "navvy", "navy", '"one"', '"two"', "world.spawn()", "world.spawn(); world.spawn()")
+    edit(file, "world.add_system(lambda: 1 / 0)", "world.spawn()", '"one"', '"two"')
     assert desktop.wait_for_title("two", game.process) == game.window
     game.key("F12")
     await_line("started afresh")

@@ -95,10 +95,8 @@ class Watch:
                 run = set_up()
             self._note_setup(run.world)
             saving.load_start(run.program, run.world, self._options)
-            if windowed:  # As the window will when it opens.
-                from covey.app.display import draw
-
-                draw(run.world)
+            if windowed:
+                _try_drawing(run.world)
         except (UsageError, MissingExtraError):
             raise
         except Exception as error:
@@ -202,12 +200,11 @@ class Watch:
                 if self._unstarted:
                     saving.load_start(new.program, new.world, self._options)
             else:
-                types = [*saving.own_types(new.program, new.world), *new.code.modules.values()]
-                self._start = carry_over(played, start, new.world, types)
-        except BaseException as error:
-            if isinstance(error, FormatError) and not afresh:
-                error.args = (f"The world in play does not fit the new code. {error}",)
-                _point_at_class(error, new.code)
+                self._start = _carry_over(played, start, new)
+            if self._display:
+                _try_drawing(new.world)
+        except BaseException:
+            self._start = start
             self._retired.append(self._imports.exchange(old))
             raise
         self._retired.append(old)
@@ -273,7 +270,7 @@ class Watch:
                     run.stop()
                 for task in run.between_steps:
                     task()
-            except Exception as another:  # The new code has failed to draw, in a pause.
+            except Exception as another:  # The new code has failed in a pause.
                 self._hold(another)
 
     def _hold(self, error: Exception) -> None:
@@ -300,6 +297,23 @@ class Watch:
             self._display.banner = error_banner(
                 text.replace(os.path.join(self._file.parent, ""), ""), advice
             )
+
+
+def _try_drawing(world: World) -> None:
+    """Raise what the first frame would, as for a damaged image."""
+    from covey.app.display import draw
+
+    draw(world)
+
+
+def _carry_over(played: bytes, start: Start | None, new: Candidate) -> Start:
+    types = [*saving.own_types(new.program, new.world), *new.code.modules.values()]
+    try:
+        return carry_over(played, start, new.world, types)
+    except FormatError as error:
+        error.args = (f"The world in play does not fit the new code. {error}",)
+        _point_at_class(error, new.code)
+        raise
 
 
 def _point_at_class(error: FormatError, code: Code) -> None:
