@@ -240,6 +240,53 @@ def test_a_tuned_value_is_taken_wherever_play_has_not_changed_it(session):
     assert session(test) == 0
 
 
+def test_values_that_cannot_be_refilled_are_tuned_and_held_ones_stay_the_worlds(session):
+    source = """
+import numpy, re, typing
+from covey.persist import codec
+
+class Size(typing.NamedTuple):
+    side: int
+
+@dataclass(frozen=True)
+class Limits:
+    most: int
+
+class Word:
+    def __init__(self, text): self.pattern = re.compile(text)
+
+@dataclass
+class Board:
+    cells: numpy.ndarray
+    size: Size
+    word: Word
+    moves: list = field(default_factory=list)
+    moved: Signal[int] = field(default_factory=Signal)
+
+codec(Word, lambda it: it.pattern.pattern, Word)
+SIZE = Size(2)
+
+def setup(world):
+    board = world.resources.add(Board(numpy.zeros(SIZE.side), SIZE, Word("a")))
+    board.moved.connect(lambda side: board.moves.append(side))
+    world.resources.add(Limits(2))
+    world.spawn(Limits(2), SIZE)
+    world.add_system(lambda: board.moved.emit(SIZE.side))
+"""
+    write("hot.py", source)
+
+    def test():
+        edit("hot.py", "(2)", "(3)")
+        yield "reloaded"
+        game, board = session.game, session["Board"]
+        assert board.size is game.SIZE and board.cells.shape == (3,)
+        assert board.moves == [2] * (session.world.time.tick - 1) + [3]
+        assert type(board.word) is game.Word and session["Limits"] == game.Limits(3)
+        assert list(session.world.query(game.Limits, game.Size)) == [(game.Limits(3), (3,))]
+
+    assert session(test) == 0
+
+
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [

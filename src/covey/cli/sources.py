@@ -33,6 +33,7 @@ ECHO = 1.0
 """Seconds within which writing the same bytes again is the same save."""
 CLOCK_LAG = 0.02
 """A file's time comes from a coarser clock."""
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _SMALL = (type, FunctionType, ModuleType, NoneType, int, float)
 
 
@@ -88,7 +89,8 @@ class Imports:
         file = members.get("__file__") or next(
             (f"{p}/.py" for p in members.get("__path__", ())), ""
         )
-        return file.endswith(".py") and (file.startswith(self._folder) or name not in self._earlier)
+        is_imported = name not in self._earlier and not file.startswith(_STANDARD_LIBRARY)
+        return file.endswith(".py") and (file.startswith(self._folder) or is_imported)
 
 
 class Saves:
@@ -163,7 +165,8 @@ class Saves:
                 ignore_permission_denied=True,
             ):
                 ready.set()
-                paths = (Path(name) for _, name in changes)
+                hidden = f"{os.sep}."
+                paths = (Path(n) for _, n in changes if hidden not in n.removeprefix(str(folder)))
                 if saved := {p for p in paths if p.suffix.lower() in (".py", *DATA_SUFFIXES)}:
                     self._heard.append(saved)
         except (OSError, RuntimeError) as error:
