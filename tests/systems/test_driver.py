@@ -214,6 +214,19 @@ def test_a_long_run_stays_in_machine_code(python_runs, monkeypatch):
     assert [seconds > 0 for seconds in world.timings().values()] == [True, False, True]
 
 
+def test_commands_that_come_seldom_are_applied():
+    @compiled
+    def seldom(time: Res[Time], commands: Commands):
+        if time.tick % 4 == 0:
+            commands.spawn(Spot())
+
+    world = World()
+    world.add_system(seldom)
+    for tick in range(1, 30):
+        world.step()
+        assert len(world) == tick // 4
+
+
 def test_commands_stay_in_machine_code(python_runs):
     world = populated()
     world.add_system(churn)

@@ -27,8 +27,8 @@ from covey.host.structs import Bytes, Ints, Struct, Structs, intrinsic_in
 
 UNREADY = -1
 """In place of the store's count of moves: the next run is Python's, whatever that count is."""
-DONE, NOT_BEGUN, RAISED, UNAPPLIED = range(4)
-"""How a call ends. With the last, its rows are done and `batch.lend` applies what is left."""
+DONE, APPLIED, UNAPPLIED, NOT_BEGUN, RAISED = range(5)
+"""How a call ends: with no commands; with all applied; with some left for Python; or worse."""
 
 
 class Renewal(Struct):
@@ -66,10 +66,19 @@ class Call(Struct):
     doomed: Bytes
     reserves: int
 
-    def __init__(self, failed: Callable[[BaseException], BaseException], **fields: Any) -> None:
-        """`failed` clears up after the kernel has raised, and returns what users are to see."""
+    def __init__(
+        self,
+        failed: Callable[[BaseException], BaseException],
+        apply: Callable[[], None],
+        **fields: Any,
+    ) -> None:
+        """`failed` clears up after the kernel has raised, and returns what users are to see.
+
+        `apply` applies the commands of a run that was made outside `batch.lend`.
+        """
         super().__init__(moves=UNREADY, **fields)
         self.failed = failed
+        self.apply = apply
         self.checks: list[Callable[[], object]] = []
         """To call after Python has run. If one returns true, the next run is Python's too."""
         self.finishes: list[Callable[[], None]] = []
@@ -100,11 +109,13 @@ def run(call: Call, dt: float, thread: int) -> int:
     commands, reserved = buffer[KEYS + 1] >> 3, buffer[RESERVED]
     if not (commands or reserved) or not job:
         return DONE
+    if not job.ledger.lent:
+        return UNAPPLIED
     job.keys, job.entries = buffer[KEYS], buffer[ENTRIES]
     take_gil(thread)  # The applier asks Python's sets whether they hold an id.
     left = call_loop(job.entry, (job, job.keys, job.entries, -reserved, commands))
     release_gil()
-    return UNAPPLIED if left else DONE
+    return UNAPPLIED if left else APPLIED
 
 
 def _get_ready(call: Call, count: int) -> bool:

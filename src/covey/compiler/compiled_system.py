@@ -160,6 +160,7 @@ class CompiledSystem:
     def _new_call(self, kernel: Kernel) -> Call:
         call = Call(
             partial(self._failed, kernel),
+            self._apply,
             kernel=kernel.code.inner_address(),
             header=self._address,
             renewals=Structs(),
@@ -198,6 +199,9 @@ class CompiledSystem:
                 binding.finish()
             if crowded:
                 self._header[:ROWS_WIDTH] = self._row_cells
+        self._apply(crowded)
+
+    def _apply(self, crowded: bool = False) -> None:
         if self._applier:
             commands = self._buffers.take(self._store.place_of if crowded else None)
             reserved = self._buffers.first[command_buffer.RESERVED]

@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from covey.compiler import calls
 from covey.compiler.calls import (
@@ -44,8 +44,9 @@ _LATE = -1
 """One more way for a call to end: it is done, and Python is to hear Ctrl-C before the next."""
 _PATIENCE = 40_000_000
 """Nanoseconds, from which a call is late."""
-_MOST_STEPS = 100_000
-"""Of one call. Steps in which no system runs never read the time."""
+_BRIEF = 10_000
+"""Nanoseconds. Reading the time is half of such a step, so between two of them systems are timed
+only where Python is known to come next."""
 _NEVER = 1 << 62
 
 InPython = Callable[[Sequence[System], float], None]
@@ -96,6 +97,7 @@ class Stretch:
         self.checks: list[tuple[Call, Callable[[], object]]] = []
         self.finishes: list[Callable[[], None]] = []
         self.jobs: list[Job] = []
+        self.reserves = False
         for table, at in turns:
             if _is_gated(system := table.systems[at]):
                 self.gates.append((table.resting, at, system.when))
@@ -103,6 +105,9 @@ class Stretch:
                 self.checks += [(call, check) for check in call.checks]
                 self.finishes += call.finishes
                 self.jobs += [call.job] if call.job else []
+                self.reserves |= bool(call.reserves)
+        self.lends = self.reserves
+        """Whether commands are expected. Getting ready for them costs as much as 50 systems."""
         self.is_bare = not (self.gates or self.checks or self.finishes or self.jobs)
 
     def look(self) -> bool:
@@ -162,6 +167,10 @@ class Driver(Struct):
     """The system whose turn came last, or the table's length."""
     ending: int
     """How that turn ended."""
+    applied: int
+    """Set when a system gives commands."""
+    timing: int
+    """Whether each system is timed, or only the step."""
     thread: int
     now: int
     deadline: int
@@ -194,10 +203,13 @@ class Driver(Struct):
                         ending = self._drive(self.address, store.moves, table.address, at, dt, 0)
                     elif not stretch.look():
                         ending, self.at = DONE, at
-                    elif stretch.jobs:
+                    elif stretch.lends:
+                        self.applied = False
                         ending = batch.lend(store, self._enter, stretch, table.address, at, dt, 0)
-                    else:
-                        ending = self._enter(stretch, table.address, at, dt, 0)
+                        stretch.lends = stretch.reserves or bool(self.applied)
+                    elif (ending := self._enter(stretch, table.address, at, dt, 0)) == UNAPPLIED:
+                        stretch.lends = True
+                        cast("Call", table.calls[self.at]).apply()
                 except BaseException as caught:
                     error = self._blame(table, caught)
                 if error is not None:
@@ -226,7 +238,7 @@ class Driver(Struct):
         if not (stretch := steps.stretch).look():
             return None
         is_large, calm = store.size > store.small, mending.calm_steps(store)
-        steps.most = min(most, 1 + calm if is_large else _MOST_STEPS)
+        steps.most = min(most, 1 + calm) if is_large else most
         steps.most_slots = _NEVER if is_large else store.small
         steps.timer = timers.queue[0][0] if timers.queue else _NEVER
         steps.begun = 0
@@ -300,7 +312,7 @@ def drive(driver: Driver, moves: int, table: Table, at: int, dt: float, steps: S
     """Run a table from `at` on, or else whole steps. Return how the last turn ended."""
     driver.moves, driver.thread = moves, release_gil()
     driver.now = nanoseconds()
-    driver.deadline = driver.now + _PATIENCE
+    driver.deadline, driver.timing = driver.now + _PATIENCE, True
     if table:
         _run_table(driver, table, at, dt)
     else:
@@ -322,11 +334,15 @@ def _run_table(driver: Driver, table: Table, start: int, dt: float) -> bool:
         driver.ending = calls.run(call, dt, driver.thread)
         if driver.ending == NOT_BEGUN:
             return False
-        now = nanoseconds()
-        call.seconds, driver.now = (now - driver.now) * 1e-9, now
-        if driver.ending == DONE and now > driver.deadline:
-            driver.ending = _LATE
+        if driver.timing:
+            now = nanoseconds()
+            call.seconds, driver.now = (now - driver.now) * 1e-9, now
         if driver.ending != DONE:
+            driver.applied = True
+        if driver.ending == UNAPPLIED:
+            return False
+        if driver.now > driver.deadline:
+            driver.ending = _LATE
             return False
     driver.at, driver.ending = table.length, DONE
     return True
@@ -335,14 +351,16 @@ def _run_table(driver: Driver, table: Table, start: int, dt: float) -> bool:
 def _run_steps(driver: Driver, steps: Steps, dt: float) -> None:
     """Do as `World._run_stages`, again and again. It ends within a step, or at the end of one."""
     clock, tables = steps.clock, steps.tables
-    while steps.begun < steps.most:
-        steps.begun += 1
+    while True:
+        began, steps.begun = driver.now, steps.begun + 1
         steps.stage, steps.due = INPUT, clock.advance(dt, steps.cap)
         clock.alpha = max(clock.backlog, 0.0)
+        if steps.due > 1 or steps.begun == steps.most or clock.tick + 2 >= steps.timer:
+            driver.timing = True
         if not _run_table(driver, tables[INPUT], 0, clock.dt):
             return
         while steps.due:
-            if clock.tick + 1 >= steps.timer or driver.now > driver.deadline:
+            if clock.tick + 1 >= steps.timer:
                 steps.stage, driver.at = INPUT, tables[INPUT].length
                 return
             steps.stage = FIXED
@@ -350,10 +368,12 @@ def _run_steps(driver: Driver, steps: Steps, dt: float) -> None:
                 return
             clock.tick += 1
             steps.due -= 1
-            if not clock.tick & 1023:  # Where every system rests, nothing else reads the time.
-                driver.now = nanoseconds()
         steps.stage = UPDATE
         if not _run_table(driver, tables[UPDATE], 0, clock.dt):
+            return
+        driver.now = nanoseconds()
+        driver.timing = driver.now - began > _BRIEF
+        if steps.begun == steps.most or driver.now > driver.deadline:
             return
         if steps.ledger and steps.ledger.size > steps.most_slots:
             return
