@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from covey.host import structs
 from covey.toolchain import cache, libraries, require
+from covey.toolchain.templates import quick_scalars
 from covey.values import bytecode
 
 require("numba.core.imputils", "RefType.UNTRACKED iternext_impl")
@@ -46,6 +47,7 @@ def function(kernel: FunctionType, what: str, inline: bool) -> Any:
     key, parameters = _key(kernel), _signature(kernel)
     assert parameters, f"{kernel.__name__} must say what each parameter is"
 
+    @quick_scalars()
     def compile() -> cache.MachineCode:
         entry = _clone(kernel, key, inline)
         dispatcher = numba.njit(no_cfunc_wrapper=False, **_OPTIONS)(entry)

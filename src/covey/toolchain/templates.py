@@ -28,12 +28,13 @@ require(
     "can_convert resolve_function_type resolve_getattr resolve_value_type unify_types",
 )
 require("numba.core.typing:Context", "resolve_setitem")
+require("numba.core.typing.npydecl", "NumpyRulesArrayOperator.generic")
 
 from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import TypingError
 from numba.core.typeconv import Conversion
-from numba.core.typing import templates
+from numba.core.typing import npydecl, templates
 
 AbstractTemplate: Any = templates.AbstractTemplate
 AttributeTemplate: Any = templates.AttributeTemplate
@@ -46,12 +47,32 @@ _scopes: list[None] = []
 @contextlib.contextmanager
 def in_force() -> Iterator[None]:
     """Apply Covey's rules. No other thread compiles meanwhile."""
-    with global_compiler_lock:
+    with global_compiler_lock, quick_scalars():
         _scopes.append(None)
         try:
             yield
         finally:
             _scopes.pop()
+
+
+@contextlib.contextmanager
+def quick_scalars() -> Iterator[None]:
+    """Numba's rule for operators on arrays seeks a ufunc before it sees that there is no array.
+
+    That took 7% of the time to compile collision.
+    """
+    rule = npydecl.NumpyRulesArrayOperator
+
+    def of_arrays(self: Any, args: Any, kws: Any) -> Any:
+        are_numbers = all(isinstance(kind, types.Number | types.Boolean) for kind in args)
+        return None if are_numbers else generic(self, args, kws)
+
+    with global_compiler_lock:
+        generic, rule.generic = rule.generic, of_arrays
+        try:
+            yield
+        finally:
+            rule.generic = generic
 
 
 def are_in_force() -> bool:
