@@ -345,6 +345,9 @@ def test_a_paused_window_is_drawn_through_an_error_and_a_rewind(desktop, visit, 
     press(tab, "Rewind to 1")
     expect(tab.locator("#failure")).to_be_hidden()
     game.wait_for_title("1 at 1")
+    press(tab, "Restart")
+    game.wait_for_title("1 at 0")
+    tab.get_by_label("Steps a second").fill("20")
     press(tab, "Resume")
     assert game.result()["entities"] == 1
 
@@ -438,7 +441,7 @@ PAINTED = """(canvas, colour) => {
   let [count, x, y] = [0, 0, 0];
   for (let at = 0; at < data.length; at += 4) {
     if (Math.hypot(data[at] - red, data[at + 1] - green, data[at + 2] - blue) > 3) continue;
-    if (data[at + 3] < 150) continue;
+    if (data[at + 3] < 100) continue;
     [count, x, y] = [count + 1, x + ((at / 4) % width), y + Math.floor(at / 4 / width)];
   }
   return count ? [count, x / count, y / count] : [0, 0, 0];

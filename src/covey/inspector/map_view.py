@@ -68,8 +68,9 @@ def survey(state: Internals, request: Map) -> dict[str, Any]:
     colour = _chosen(request.colour, traits, states if source.whole else [])
     tables = {clip(table.cls.__name__): table for table in store.links.tables.values()}
     relation = _chosen(request.relation, tables, [])
+    linked = [name for name, table in tables.items() if len(table) or name == relation]
     menus["colour"] = {"names": list(traits), "shown": colour}
-    menus["relation"] = {"names": sorted(tables), "shown": relation}
+    menus["relation"] = {"names": sorted(linked), "shown": relation}
     return {
         "sources": [{"key": option.key, "name": clip(option.name)} for option in options],
         "source": source.key,

@@ -34,11 +34,11 @@ export function showStatus(status) {
   setPaused(paused);
   if (shared.readOnly !== Boolean(status.readOnly)) change("readOnly", !shared.readOnly);
   document.title = status.title ? `${status.title} · Covey inspector` : "Covey inspector";
-  setText(byId("title"), status.title || "inspector");
+  setText(byId("title"), (byId("title").title = status.title) || "inspector");
   setText(byId("pause"), paused ? "Resume" : "Pause");
   setText(byId("count"), whole(status.entities));
   setText(byId("tick"), whole(status.tick));
-  setText(byId("states"), (byId("states").title = status.states.join(", ")));
+  setText(byId("states"), status.states.join(", "));
   byId("states").parentElement.hidden = !status.states.length;
   const speed = status.scale === 1 ? "" : ` ×${status.scale}`;
   setText(byId("elapsed"), `${status.elapsed.toFixed(2)} s${speed}`);

@@ -43,4 +43,4 @@ const ramp = (...stops) =>
 // For a field's numbers. It grows lighter all the way, so it can be read without telling hues apart.
 export const SCALE = ramp([70, 70, 210, 255], [175, 70, 190, 255], [240, 110, 90, 255], [245, 200, 50, 255]);
 // For a background: faint, so that entities show on it.
-export const GROUND = ramp([60, 160, 90, 10], [60, 160, 90, 190]);
+export const GROUND = ramp([60, 160, 90, 10], [60, 160, 90, 120]);

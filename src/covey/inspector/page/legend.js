@@ -4,15 +4,18 @@ import { Colours, css, GROUND, REST, SCALE } from "./colours.js";
 import { byId, make, mirror, setText } from "./dom.js";
 import { brief, counted } from "./format.js";
 
+const FEW = 12;
 const colours = new Colours();
 const SHADES = SCALE.map(css);
 
 // Returns each dot's colour. The commonest groups get one each, and the others share a grey.
-export function showLegend({ kinds = [], legend, groups = [], scale, array }) {
+export function showLegend({ kinds = [], legend, groups = [], scale, array, layers }) {
   const entries = kinds.map((key, at) => ({ key, name: legend[at], count: 0 }));
   for (const group of groups) if (group >= 0) entries[group].count++;
+  // A few values take their colours in order, as a report's series do, so the two tend to agree.
+  const inOrder = layers?.colour?.shown && entries.length <= FEW;
   // Beside a scale, a kind's own colour would be read as a number.
-  const ranked = scale ? [] : entries.toSorted((a, b) => b.count - a.count);
+  const ranked = scale ? [] : inOrder ? entries : entries.toSorted((a, b) => b.count - a.count);
   const given = colours.assign(ranked.map(({ key }) => key));
   const shown = entries.filter(({ key }) => given.has(key)).sort((a, b) => a.name.localeCompare(b.name));
   const others = entries.length - shown.length;

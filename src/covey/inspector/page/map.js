@@ -192,7 +192,7 @@ function showMenus(reply) {
   const placed = reply.sources.length > 0;
   const any = placed || Boolean(reply.array);
   byId("no-map").hidden = any;
-  for (const id of ["swap", "flip", "zoom", "legend", "scales"]) byId(id).hidden = !any;
+  for (const id of ["swap", "flip", "zoom", "key"]) byId(id).hidden = !any;
   byId("source").hidden = !placed;
   byId("plane").hidden = !reply.deep;
   byId("transpose").hidden = !reply.array;
