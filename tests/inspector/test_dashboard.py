@@ -154,10 +154,8 @@ def test_a_script_waits_for_ctrl_c_and_then_goes_on():
         try:
             assert step_to(page_of(process, http), 1)["series"] == []
             process.send_signal(signal.SIGINT)
-            assert (process.communicate(timeout=30)[0], process.returncode) == (
-                "<View, closed>\n",
-                0,
-            )
+            assert process.communicate(timeout=30)[0] == "<View, closed>\n"
+            assert process.returncode == 0
         finally:
             process.kill()
 

@@ -63,6 +63,13 @@ def test_objects_and_properties_give_colours_whatever_some_of_them_hold(world, p
     assert names(page.ask("map", colour="role (property)"))[3] == "'scout'"
 
 
+def test_a_class_that_nobody_has_any_more_gives_no_colours(world, page):
+    world.spawn(Position())
+    world.spawn(Health(), village.Guard(0, 0)).despawn()
+    reply = page.ask("map", colour="Health.points")
+    assert reply["layers"]["colour"] == {"names": ["Position.x", "Position.y"], "shown": ""}
+
+
 def test_lines_join_the_linked_that_have_positions(world, page):
     ann, bob, cat = (world.spawn(Position(x, -x)) for x in (1, 2, 3))
     for other in (bob, cat, world.spawn(), world.spawn(Position(math.nan, 0))):

@@ -52,6 +52,7 @@ class Dashboard:
             "settings": [self._control(name, value) for name, value in self._values().items()],
             "seed": str(self.run.seed),
             "rate": self.rate,
+            "idle": self.wait > 0,
             "hasReport": self.history.is_offered,
         }
 
@@ -115,6 +116,7 @@ class History:
         return callable(getattr(self._run.program.module, "report", None))
 
     def after_step(self) -> None:
+        self._sampled = None  # A step with `time.scale` at 0 leaves the tick as it was.
         if self.is_offered and perf_counter() >= self._due:
             self._sample()
 

@@ -178,7 +178,7 @@ def first_slots(store: Store) -> dict[type, int]:
     numbers, lengths, shapes = runs(store)
     starts = np.full(len(shapes), store.size)
     np.minimum.at(starts, numbers, np.cumsum(lengths) - lengths)
-    last_first = np.argsort(-starts).tolist()
+    last_first = [number for number in np.argsort(-starts).tolist() if starts[number] < store.size]
     return {
         cls: int(starts[number]) for number in last_first for cls in shapes[number].find(object)
     }

@@ -86,7 +86,8 @@ def _line(value: Any) -> str:
         fields = [(f.name, getattr(value, f.name, None)) for f in dataclasses.fields(value)[:6]]
         shown = (f"{name}={_brief.repr(item) if _is_small(item) else '…'}" for name, item in fields)
         return f"{type(value).__name__}({', '.join(shown)})"
-    return type(value).__name__ if type(value).__repr__ is object.__repr__ else repr(value)
+    cls: Any = type(value)
+    return str(cls.__name__) if cls.__repr__ is object.__repr__ else repr(value)
 
 
 def _is_small(value: object) -> bool:

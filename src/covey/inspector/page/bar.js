@@ -2,7 +2,7 @@
 
 import { button, byId, make, mirror, setText } from "./dom.js";
 import { counted, whole } from "./format.js";
-import { setPaused } from "./link.js";
+import { setIdle } from "./link.js";
 import { change, shared } from "./shared.js";
 import { tryOrder } from "./toast.js";
 
@@ -31,7 +31,7 @@ document.addEventListener("keyup", (event) => event.key === " " && isShortcut(ev
 
 export function showStatus(status) {
   ({ paused, canRewind } = status);
-  setPaused(paused);
+  setIdle(paused || status.idle);
   if (shared.readOnly !== Boolean(status.readOnly)) change("readOnly", !shared.readOnly);
   document.title = status.title ? `${status.title} · Covey inspector` : "Covey inspector";
   setText(byId("title"), (byId("title").title = status.title) || "inspector");

@@ -36,11 +36,11 @@ setInterval(() => document.hidden && tell(true), HEARTBEAT);
 addEventListener("pagehide", () => tell(false));
 
 const feeds = [];
-let paused = false;
+let idle = false;
 
-// A paused world has time to spare.
-export function setPaused(value) {
-  paused = value;
+// A world that is paused, or waits for its next step to be due, has time to spare.
+export function setIdle(value) {
+  idle = value;
 }
 
 // Changes the world, then has every panel look again. Throws a Refusal.
@@ -72,7 +72,7 @@ export function feed({ question, show, fail, interval }) {
       return refusal.waiting ? 0 : RETRY;
     }
     if (!stale) show(reply);
-    return Math.max(interval, reply.cost / (paused ? 10 * SHARE : SHARE));
+    return Math.max(interval, reply.cost / (idle ? 10 * SHARE : SHARE));
   };
   (async () => {
     for (;;) {
