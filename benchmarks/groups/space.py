@@ -272,3 +272,28 @@ def bench_mesa(scale: int) -> Iterator[Result]:
     assert np.allclose(state(world), expected, rtol=0, atol=1e-9)
     against = "Mesa's continuous space, same rules"
     yield Result(f"Boid step, {count:,}, one thread", against, ours, theirs, "faster", 100)
+
+
+@packed
+class Seeker:
+    found: int = 0
+
+
+@compiled
+def seek(seeker: Seeker, near: Near[Position]) -> None:
+    seeker.found = near.nearest(HAWK[0], HAWK[1], math.inf)
+
+
+def bench_one_search(scale: int) -> Iterator[Result]:
+    world, (points, _) = World(), scatter(count := 100_000 * scale)
+    x, y = points.T.copy()
+    crowd, seeker = world.spawn_many(count, columns(Position, x=x, y=y)), world.spawn(Seeker())
+    world.add_system(seek)
+
+    def argmin() -> np.intp:
+        return np.argmin((x - HAWK[0]) ** 2 + (y - HAWK[1]) ** 2)
+
+    ours, theirs = in_turn(world.step, argmin, repeat=5)
+    assert seeker[Seeker].found == crowd.ids[argmin()]
+    work = f"One row's `nearest` among {count:,}"
+    yield Result(work, "a NumPy `argmin` of the distances", ours, theirs, "time", 2)

@@ -15,6 +15,7 @@ from covey import (
     columns,
     compiled,
     packed,
+    where,
 )
 from tests.spatial.brute import INF, eighths, in_reach, ways
 
@@ -262,3 +263,34 @@ def test_a_position_outside_a_bounded_space_is_refused_before_any_row_runs(make,
             world.step()
         stray.despawn()
     assert survey(world, 0)["count"].tolist() == [1]
+
+
+def seek_in_plane(pos: Point, seen: Seen, near: Near[Point], sight: Res[Sight]):
+    seen.closest = near.nearest(pos.x, pos.y, sight.radius)
+    pos.x = 0.0  # Later rows must not see this.
+
+
+def seek_in_depth(pos: Point, seen: Seen, near: Near[Point], sight: Res[Sight]):
+    seen.closest = near.nearest(pos.x, pos.y, sight.radius, z=pos.z)
+    pos.x = 0.0
+
+
+@pytest.mark.parametrize("make", [compiled, lambda system: system], ids=["compiled", "plain"])
+@pytest.mark.parametrize("space", [SPACES[0], SPACES[3]], ids=str)
+def test_nearest_is_the_same_by_a_scan_as_by_the_index(space, make):
+    points = eighths(space.size, 60)
+    points = points if space.wrap else inside(points, space.size)
+    world = World()
+    world.resources.add(space)
+    crowd = world.spawn_many(len(points), Point())
+    system = seek_in_depth if len(space.size) == 3 else seek_in_plane
+    world.add_system(make(where()(system)))  # A copy, since `compiled` marks the function itself.
+    for seekers, radius in (3, INF), (40, 1.0), (40, INF), (5, 0.125), (5, 2.0), (0, 1.0), (9, 0.0):
+        for row, each in enumerate(crowd):
+            each.add(Point(*points[row]))
+            each.add(Seen()) if row < seekers else Seen in each and each.remove(Seen)
+        for row, seen in enumerate(survey(world, radius)):
+            squared = (ways(points, points[row], space.size, space.wrap) ** 2).sum(axis=1)
+            squared[row] = np.nan
+            best = np.nanargmin(squared)
+            assert seen["closest"] == (best + 1 if squared[best] <= radius * radius else 0)

@@ -45,6 +45,10 @@ class Tables(Points):
     """The part of `order` that is being sorted, as it was before."""
     keys: Int32s
     """The cell of each entry of `loose`."""
+    held: int
+    """For `scanning`: how many points are given, this run's `nearest` calls, and its most scans."""
+    searches: int
+    scans: int
 
 
 def cell_of(value: float, origin: float, scale: float, last: float) -> int:
@@ -171,6 +175,11 @@ def slab_of(space: Floats, z: float) -> int:
 def cell_allowance(count: int) -> int:
     """The most entries of `starts` that a grid of `count` points uses."""
     return count // POINTS_PER_CELL + 3
+
+
+def room_for(count: int) -> tuple[int, int]:
+    """The most grids and cells for `count` points: enough for all to lie six grids deep."""
+    return count // 8 + 1, 3 * count + cell_allowance(0)
 
 
 def drop_nan(tables: Tables, count: int) -> int:

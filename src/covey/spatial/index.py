@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from covey.ecs.storage.slots import SLOT_MASK
 from covey.errors import CoveyValueError
-from covey.spatial import cell_lists, grids, kd_tree, metric, search
+from covey.spatial import cell_lists, grids, kd_tree, metric, scanning, search
 from covey.spatial.cell_lists import BIRTH, CROWDING, POSITIONS, WHOLE, Lists
-from covey.spatial.grids import RECORD, Tables
+from covey.spatial.grids import RECORD, Tables, room_for
 from covey.spatial.kd_tree import MEMBERS
 from covey.spatial.metric import BATCH, LANES
 from covey.spatial.space import PLANE, Geometry
@@ -133,6 +133,27 @@ class Index(Searchable):
 
         Before any search, copy them to `points` in that order. `ids` is kept, not copied.
         """
+        given, tables, count = self._give(points, ids), self.tables, len(points)
+        if not self._flat:
+            self._kernel(grids.split)(tables, count)
+        # The room follows from the count, not the capacity: the order must not depend on history.
+        self.count = self._kernel(grids.build)(tables, count, *room_for(count))
+        tables.put("given", self._own_given)  # So as not to keep the caller's array.
+        if self.geometry.deep:
+            depths = tables.array("depths")[: self.count]
+            tables.array("given_depths").take(self.order, out=depths, mode="clip")
+        return given
+
+    def hold(self, points: NDArray[Any], ids: NDArray[np.int64]) -> None:
+        """Keep these arrays for `scan`, without indexing them."""
+        self._give(points, ids)
+        self._kernel(scanning.hold)(self.tables, len(points))
+
+    def scan(self, x: float, y: float, radius: float, caller: int, z: float) -> int:
+        """`nearest`, among the points that it holds."""
+        return self._kernel(scanning.scan)(self.tables, query_for(x, y, z, radius), caller)
+
+    def _give(self, points: NDArray[Any], ids: NDArray[np.int64]) -> NDArray[np.float64]:
         count = len(points)
         if count > MOST_POINTS:
             raise CoveyValueError(f"{count:,} points are too many: the most is {MOST_POINTS:,}.")
@@ -148,14 +169,6 @@ class Index(Searchable):
                 tables.array("given_depths")[:count] = points[:, 2]
         self.ids = np.require(ids, np.int64, ["C", "A", "E"])
         tables.update(given=given, ids=self.ids)
-        if not self._flat:
-            self._kernel(grids.split)(tables, count)
-        # The room follows from the count, not the capacity: the order must not depend on history.
-        self.count = self._kernel(grids.build)(tables, count, *room_for(count))
-        tables.put("given", self._own_given)  # So as not to keep the caller's array.
-        if self.geometry.deep:
-            depths = tables.array("depths")[: self.count]
-            tables.array("given_depths").take(self.order, out=depths, mode="clip")
         return given
 
     def reserve(self, count: int) -> range:
@@ -259,11 +272,6 @@ class Index(Searchable):
                 out.resize((written, 2), refcheck=False)
                 return out
             out.resize((2 * len(out), 2), refcheck=False)
-
-
-def room_for(count: int) -> tuple[int, int]:
-    """The most grids and cells for `count` points: enough for all to lie six grids deep."""
-    return count // 8 + 1, 3 * count + grids.cell_allowance(0)
 
 
 def _pieces(low: float, high: float, period: float) -> list[tuple[float, float]]:

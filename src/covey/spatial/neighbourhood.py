@@ -17,7 +17,8 @@ from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Maybe, Selector, required_form
 from covey.ecs.storage.addresses import Records, aim_at_entities, records_of
 from covey.ecs.storage.bits import Bits
-from covey.ecs.storage.slots import SLOT_MASK
+from covey.ecs.storage.pool import opaque
+from covey.ecs.storage.slots import SLOT_MASK, as_array
 from covey.host.structs import (
     NUMBER_FORMATS,
     Bytes,
@@ -29,10 +30,12 @@ from covey.host.structs import (
     lowest,
     number_in,
 )
-from covey.spatial import grids
+from covey.spatial import scanning
 from covey.spatial.grids import Tables
 from covey.spatial.index import Index
+from covey.spatial.kd_tree import STRAY
 from covey.spatial.metric import loop
+from covey.spatial.scanning import SPLIT, arrange
 from covey.spatial.space import Geometry
 from covey.toolchain.loops import Loop
 
@@ -61,33 +64,44 @@ class Neighbourhood:
         self.records: list[NDArray[Any]] = []
         """For each class, the record at each of the index's places. See `holders`."""
 
-    def capture(self, share: Share | None = None, lasting: bool = True) -> None:
+    def capture(self, share: Share | None = None) -> None:
         """Copy and index what matches now, into the memory of the last capture.
 
-        `share` spreads the copying over threads. Without `lasting`, the capture is good only until
-        an entity is spawned or despawned, which saves copying the ids.
+        `share` spreads the copying over threads. The capture is good only until an entity is
+        spawned or despawned, which saves copying the ids.
         """
-        store, index = self._store, self.index
+        self._gather(lambda array: array)
+        self.arrange(share)
+
+    def hold(self) -> None:
+        """Copy what matches now, for good. The index can `scan` it; to search more, `arrange`."""
+        self._gather(_own_copy)
+        self.index.hold(self._points, self._ids)
+
+    def _gather(self, keep: Callable[[NDArray[Any]], NDArray[Any]]) -> None:
+        store, geometry = self._store, self.index.geometry
         self.places = places = store.bits(self.selector).span()
-        ids = store.ids_at(places)
-        sources = [store.records_at(cls, places) for cls in self.classes]
-        first = sources[0]
-        is_point = first.dtype == _POINT and index.geometry.flat
-        if is_point:
-            points = first.view(np.float64).reshape(-1, 2)
+        self._ids = keep(store.ids_at(places))
+        self._sources = [keep(store.records_at(cls, places)) for cls in self.classes]
+        first = self._sources[0]
+        self._is_point = first.dtype == _POINT and geometry.flat
+        if self._is_point:
+            self._points = first.view(np.float64).reshape(-1, 2)
         else:
-            points = np.stack(
-                [first[name] for name in index.geometry.axes], axis=1, dtype=np.float64
-            )
-        copies = [(index.sort(points, ids.copy() if lasting else ids), index.points)]
+            self._points = np.stack([first[name] for name in geometry.axes], 1, dtype=np.float64)
+
+    def arrange(self, share: Share | None = None) -> None:
+        """Index what it holds, and put `records` in that order."""
+        index, sources, is_point = self.index, self._sources, self._is_point
+        copies = [(index.sort(self._points, self._ids), index.points)]
+        del self._points, self._sources  # They may be views of a pool that is later replaced.
         # A search has just read the index's points, so a loop finds those very bytes in the cache.
         self.records = [index.points.reshape(-1).view(_POINT)] if is_point else []
         for number, source in list(enumerate(sources))[is_point:]:
             self.records.append(self._buffer(number, source.dtype))
             if source.itemsize:
                 # As opaque bytes: NumPy holds the GIL while it copies a structured array.
-                opaque = f"V{source.itemsize}"
-                copies.append((source.view(opaque), self.records[-1].view(opaque)))
+                copies.append((opaque(source), opaque(self.records[-1])))
 
         order = index.order
         parts = len(order) // _PART + 1 if share else 1
@@ -104,12 +118,14 @@ class Neighbourhood:
             for job in range(len(copies)):
                 copy(job)
 
-    def holders(self, number: int) -> NDArray[np.bool_] | None:
-        """Whether each place has a class, if that is optional. Other records are leftovers."""
-        if not isinstance(term := self.selector.terms[number], Maybe):
-            return None
-        places = np.asarray(self.places, np.int64).take(self.index.order)
-        return self._store.bits(Selector((term.cls,))).holds(places)
+    def holders(self) -> list[NDArray[np.bool_] | None]:
+        """For each optional class, which of the given points have it. Others' records are junk."""
+        return [
+            self._store.bits(Selector((term.cls,))).holds(as_array(self.places))
+            if isinstance(term, Maybe)
+            else None
+            for term in self.selector.terms
+        ]
 
     def _buffer(self, number: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         count, buffer = self.index.count, self._buffers.get(number)
@@ -118,8 +134,11 @@ class Neighbourhood:
         return buffer[:count]
 
 
+def _own_copy(array: NDArray[Any]) -> NDArray[Any]:
+    return opaque(array).copy().view(array.dtype) if array.itemsize else array
+
+
 _DTYPES = list(map(np.dtype, NUMBER_FORMATS))
-_BUILD, _SPLIT = loop(grids.build), loop(grids.split)
 
 
 class _Axis(Struct):
@@ -149,6 +168,9 @@ class Capture(Struct):
     axes: Structs[_Axis]
     deep: int
     classes: Structs[_Copied]
+    least: int
+    """There is room for counts from this, up to but not including `most`."""
+    most: int
 
     def __init__(self, tables: Tables, position: Layout, geometry: Geometry) -> None:
         fields: Any = position.dtype.fields
@@ -169,29 +191,39 @@ class Capture(Struct):
         self.update(matches=matches, positions=copied[0].records, classes=copied)
 
 
-def loop_for(position: Layout, geometry: Geometry) -> Loop | None:
-    """It takes a `Capture` and the arguments of `grids.build`, and returns as that does.
+def loop_for(position: Layout, geometry: Geometry, scans: bool) -> Loop | None:
+    """It takes a `Capture`, and returns 0 if that has no room or a point is a stray.
 
-    None if machine code cannot read such a position.
+    With `scans`, the rest is left to `scanning`. None if machine code cannot read such a position.
     """
     if any(position.dtype[name] not in _DTYPES for name in geometry.axes):
         return None
-    return loop(capture_flat if geometry.flat else capture)
+    return loop(hold if scans else capture_flat if geometry.flat else capture)
 
 
-def capture_flat(job: Capture, count: int, grid_room: int, cell_room: int) -> int:
-    _list_points(job, count)
-    return _copy_in_order(job, _BUILD(job.tables, count, grid_room, cell_room))
+def hold(job: Capture) -> int:
+    if not _list_points(job):
+        return 0
+    scanning.hold(job.tables, job.matches.count)
+    return int(job.tables.tally[STRAY] == 0)
 
 
-def capture(job: Capture, count: int, grid_room: int, cell_room: int) -> int:
-    _list_points(job, count)
-    _SPLIT(job.tables, count)
-    return _copy_in_order(job, _BUILD(job.tables, count, grid_room, cell_room))
+def capture_flat(job: Capture) -> int:
+    return _copy_in_order(job) if _list_points(job) else 0
 
 
-def _list_points(job: Capture, count: int) -> None:
-    """Give the index the id and the position of each entity that matches."""
+def capture(job: Capture) -> int:
+    if not _list_points(job):
+        return 0
+    SPLIT(job.tables, job.matches.count)
+    return _copy_in_order(job)
+
+
+def _list_points(job: Capture) -> bool:
+    """Give the index the id and the position of each entity that matches, if it has room."""
+    count = job.matches.count
+    if not job.least <= count < job.most:
+        return False
     tables, word, bits = job.tables, -1, 0
     x, y = job.axes[0], job.axes[1]
     for number in range(count):
@@ -205,19 +237,15 @@ def _list_points(job: Capture, count: int) -> None:
         tables.given[2 * number], tables.given[2 * number + 1] = x.read(position), y.read(position)
         if job.deep:
             tables.given_depths[number] = job.axes[2].read(position)
+    return True
 
 
-def _copy_in_order(job: Capture, kept: int) -> int:
+def _copy_in_order(job: Capture) -> int:
     tables = job.tables
-    for at in range(kept):
-        number = tables.order[at]
-        tables.points[2 * at] = tables.given[2 * number]
-        tables.points[2 * at + 1] = tables.given[2 * number + 1]
-        if job.deep:
-            tables.depths[at] = tables.given_depths[number]
+    kept = arrange(tables, job.matches.count)
     for copied in job.classes:
         size = copied.records.size
         for at in range(kept if size else 0):
             place = job.place_of[tables.ids[tables.order[at]] & SLOT_MASK]
             copy(copied.copies[at * size :], copied.records.at(place), size)
-    return kept
+    return int(tables.tally[STRAY] == 0)

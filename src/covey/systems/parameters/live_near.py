@@ -48,6 +48,7 @@ class LiveNear(Near[*Ts]):
         self._doomed, self._caller = parameter.context.doomed, 0
         self._spawned, self._births = parameter.context.spawned, 0
         self._seen: dict[int, None] = {}
+        self._searches = 0
 
     def within(
         self, x: float, y: float, radius: float, *, z: float | None = None

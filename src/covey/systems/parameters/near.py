@@ -19,8 +19,8 @@ from covey.ecs.storage import addresses
 from covey.ecs.storage.bits import Bits
 from covey.errors import ReadOnlyError, SystemDefinitionError
 from covey.host.environment import thread_count
-from covey.spatial import search
-from covey.spatial.index import query_for, room_for
+from covey.spatial import scanning, search
+from covey.spatial.index import query_for
 from covey.spatial.metric import Triple, loop, squared
 from covey.spatial.neighbourhood import READ_ONLY, Capture, Neighbourhood, loop_for
 from covey.spatial.space import Geometry, Offset, Space, coordinates
@@ -47,15 +47,16 @@ class Near(Generic[*Ts]):
     It holds the entities that have all those packed components, as they were when the system
     began. The first class gives the position, from its fields `x` and `y`, and `z` in a `Space`
     with three sides. A later class may be written `T | None`, and is then None where it is absent.
-    Each run of the system copies and indexes them all.
+    Each run of the system copies them all, and indexes them unless it only calls `nearest` a few
+    times.
     """
 
-    __slots__ = ("_caller", "_geometry", "_index", "_rows", "_whole")
+    __slots__ = ("_caller", "_geometry", "_index", "_rows", "_scans", "_searches", "_whole")
 
-    def __init__(self, neighbourhood: Neighbourhood, whole: bool) -> None:
+    def __init__(self, neighbourhood: Neighbourhood, whole: bool, scans: int) -> None:
         self._index, self._geometry = neighbourhood.index, neighbourhood.index.geometry
         self._rows, self._whole = _Rows(neighbourhood), whole
-        self._caller = 0
+        self._caller, self._scans, self._searches = 0, scans, 0
 
     def within(
         self, x: float, y: float, radius: float, *, z: float | None = None
@@ -64,6 +65,7 @@ class Near(Generic[*Ts]):
 
         The order is reproducible. The cost follows the number found.
         """
+        self._rows.arrange()
         places = self._index.find(query_for(x, y, self._geometry.depth(z, "within"), radius))
         return tuple(map(self._rows.__getitem__, places.tolist()))
 
@@ -75,6 +77,7 @@ class Near(Generic[*Ts]):
         With `square`, no axis may differ by more than `radius`: on a grid, the Moore neighbourhood.
         With `diamond`, the axes' differences add up to no more: the von Neumann neighbourhood.
         """
+        self._rows.arrange()
         index, (query, offset) = self._index, self._search(pos, radius, square, diamond)
         rows = ((self._rows[place], place) for place in index.find(query).tolist())
         others: list[Any] = [
@@ -89,7 +92,11 @@ class Near(Generic[*Ts]):
 
         The lowest id wins a tie. The search widens only as needed, so `radius` may be infinite.
         """
-        return self._index.nearest(x, y, radius, self._caller, self._geometry.depth(z, "nearest"))
+        self._searches += 1
+        if self._searches > self._scans:
+            self._rows.arrange()
+        find = self._index.nearest if self._rows.is_arranged else self._index.scan
+        return find(x, y, radius, self._caller, self._geometry.depth(z, "nearest"))
 
     def _search(self, pos: Any, radius: float, *shape: bool) -> tuple[Any, Callable[..., Offset]]:
         """The query of an `around`, and what makes its offsets."""
@@ -98,7 +105,7 @@ class Near(Generic[*Ts]):
         return query_for(x, y, z, radius, *shape), _whole_offset if whole else _offset
 
     def __repr__(self) -> str:
-        return f"<Near of {self._index.count:,} entities>"
+        return f"<Near of {self._index.tables.held:,} entities>"
 
 
 def _offset(way: Triple) -> Offset:
@@ -112,6 +119,7 @@ def _whole_offset(way: Triple) -> Offset:
 class NearParameter(Parameter):
     annotation: ClassVar[object] = Near
     selects = True
+    _scans = scanning.FEW
 
     @classmethod
     def read(cls, hint: Hint) -> tuple[Any, ...]:
@@ -149,9 +157,12 @@ class NearParameter(Parameter):
     def value(self, dt: float) -> object:
         geometry = self.geometry()
         neighbourhood = Neighbourhood(self.context.store, self.selector, geometry)
-        neighbourhood.capture()
+        neighbourhood.hold()
         refuse_stray(self, neighbourhood.index.stray)
-        return Near(neighbourhood, is_whole(position_of(self), geometry))
+        return Near(neighbourhood, is_whole(position_of(self), geometry), self._scans)
+
+    def finish(self, value: Any, failed: bool) -> None:
+        self._scans = scanning.FEW if value._searches <= scanning.FEW else 0
 
     def on_each_row(self, value: Any) -> Callable[[int], object]:
         return functools.partial(setattr, value, "_caller")
@@ -164,18 +175,23 @@ class _Rows(dict[int, Any]):
     """The row at each of the index's places, made when it is first found."""
 
     def __init__(self, neighbourhood: Neighbourhood) -> None:
-        self._order, self._ids = neighbourhood.index.order, neighbourhood.index.ids
-        self._columns = [
-            (_freezer(cls), records, neighbourhood.holders(number))
-            for number, (cls, records) in enumerate(
-                zip(neighbourhood.classes, neighbourhood.records, strict=True)
-            )
-        ]
+        self._neighbourhood, self._holders = neighbourhood, neighbourhood.holders()
+        self.is_arranged = False
+
+    def arrange(self) -> None:
+        if not self.is_arranged:
+            held = self._neighbourhood
+            held.arrange()
+            self._order, self._ids = held.index.order, held.index.ids
+            freezers = map(_freezer, held.classes)
+            self._columns = list(zip(freezers, held.records, self._holders, strict=True))
+            self.is_arranged = True
 
     def __missing__(self, place: int) -> tuple[Any, ...]:
-        row: list[object] = [self._ids.item(self._order.item(place))]
+        given = self._order.item(place)
+        row: list[object] = [self._ids.item(given)]
         for freeze, records, holders in self._columns:
-            row.append(freeze(records, place) if holders is None or holders[place] else None)
+            row.append(freeze(records, place) if holders is None or holders[given] else None)
         self[place] = found = tuple(row)
         return found
 
@@ -275,13 +291,25 @@ class NearBinding(SearchBinding):
 
     def prepare(self, names: set[str]) -> None:
         self._names, self._moves, geometry = names, -1, self._geometry
-        position, self._capture = self._layouts[0], None
-        if kernel := loop_for(position, geometry):
+        position, self._room = self._layouts[0], range(0)
+        # The order of rows is that of the index, so only `nearest` can do without one.
+        scans = not (self._share or names & {"within", "around"})
+        self._capture = loop_for(position, geometry, scans)
+        self._scans = scans and self._capture is not None
+        if self._capture:
             self._job = Capture(self.index.tables, position, geometry)
-            self._capture = kernel.compiled()
-        self._functions = functions_for(names, geometry)
-        if self._store.bits(self._selector).count >= _OUTGROWS_CACHE and not geometry.deep:
+            self._run_capture = self._capture.compiled()
+        self._functions = functions_for(names, geometry, self._scans)
+        if self._is_large(self._store.bits(self._selector).count) and not geometry.deep:
             loop(search.expect).address()
+
+    def _is_large(self, count: int) -> bool:
+        return count >= _OUTGROWS_CACHE and not self._scans
+
+    def renewal(self) -> tuple[int, int] | None:
+        return (
+            (self._capture.address(), self._job.address) if self._room and self._capture else None
+        )
 
     def cells(self) -> Sequence[int]:
         self._capture_now()
@@ -296,22 +324,23 @@ class NearBinding(SearchBinding):
                 self.prepare(self._names)
             self._moves, self._bits = -1, store.bits(self._selector)
             count = self._bits.count
-            if count >= _OUTGROWS_CACHE or not self._capture:
+            if self._is_large(count) or not self._capture:
                 self._room = range(0)
-                self._neighbourhood.capture(self._share, lasting=False)
-                look_ahead = count >= _OUTGROWS_CACHE and not self._geometry.deep
+                self._neighbourhood.capture(self._share)
+                look_ahead = self._is_large(count) and not self._geometry.deep
                 self._point(self._neighbourhood.records, look_ahead)
                 return
             if count not in self._room:
                 self._room, room = range(0), self.index.reserve(count)
-                self._copies = [np.empty(room.stop, layout.dtype) for layout in self._layouts]
-                self._room = range(room.start, min(room.stop, _OUTGROWS_CACHE))
+                most = room.stop if self._scans else min(room.stop, _OUTGROWS_CACHE)
+                size = 0 if self._scans else most
+                self._copies = [np.empty(size, layout.dtype) for layout in self._layouts]
+                self._job.least, self._job.most = room.start, most
+                self._room = range(room.start, most)
             self._job.point(store, self._bits, self.classes, self._copies)
             self._point(self._copies, False)
             self._moves = store.moves
-        assert self._capture
-        count = self._bits.count
-        self.index.count = self._capture(self._job.address, count, *room_for(count))
+        self._run_capture(self._job.address)
 
     def _point(self, copies: Sequence[np.ndarray], look_ahead: bool) -> None:
         ahead = [0, 0]
@@ -339,12 +368,12 @@ class NearBinding(SearchBinding):
         return loop.handle(self.name, kind, f"load(header, {at})")
 
 
-def functions_for(names: set[str], geometry: Geometry) -> list[int]:
+def functions_for(names: set[str], geometry: Geometry, scans: bool) -> list[int]:
     """The cells from FIND to WITHIN. Only what a system with these names can call is loaded."""
-    flat = geometry.flat
+    flat, nearest = geometry.flat, scanning if scans else search
     wanted: list[tuple[Callable[..., int], bool]] = [
         (search.find, "around" in names or ("within" in names and not flat)),
-        (search.closest_flat if flat else search.closest, "nearest" in names),
+        (nearest.closest_flat if flat else nearest.closest, "nearest" in names),
         (search.find_flat, "within" in names and flat),
     ]
     return [loop(kernel).address() if called else 0 for kernel, called in wanted]
