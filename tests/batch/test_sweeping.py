@@ -173,6 +173,44 @@ def report(world):
     assert [bool(line[-1]) for line in lines] == [True, False, False, False]
 
 
+@pytest.mark.parametrize(
+    ("top", "figure"),
+    [
+        ("N = 0", "globals().update(N=N + 1) or N"),
+        ("SEEN = {'a': []}", "SEEN['a'].append(0) or len(SEEN['a'])"),
+        ("import numpy as np\nA = np.zeros(2)", "A.__iadd__(1)[0]"),
+        ("class C:\n    n = 0", "setattr(C, 'n', C.n + 1) or C.n"),
+        ("def f(seen=[]):\n    seen.append(0)\n    return len(seen)", "f()"),
+        ("import random\nrandom.seed(1)", "random.random()"),
+        (
+            "import os\nos.environ['N'] = '0'",
+            "os.environ.update(N=os.environ['N'] + '1') or os.getenv('N')",
+        ),
+        ("from rules import SEEN", "SEEN.append(0) or len(SEEN)"),
+    ],
+)
+def test_nothing_that_a_run_changes_reaches_the_next(write, top, figure):
+    write("SEEN = []", "rules.py")
+    model = write(f"{top}\ndef setup(world): pass\ndef report(world): return {{'n': {figure}}}")
+    rows = sweep(model, seeds=3, steps=0, workers=1)
+    assert len({row["n"] for row in rows}) == 1
+
+
+def test_a_program_that_only_defines_things_is_executed_once(write):
+    write(
+        "import enum, sys\nfrom covey import packed\n"
+        "class Kind(enum.IntEnum):\n    ONE = 1\n"
+        "@packed\nclass Thing:\n    kind: Kind = Kind.ONE\n",
+        "rules.py",
+    )
+    model = write(
+        "import sys\nfrom rules import Thing\n"
+        "def setup(world): world.spawn(Thing())\n"
+        "def report(world): return {'same': vars(sys).setdefault('first', Thing) is Thing}"
+    )
+    assert [row["same"] for row in sweep(model, seeds=3, steps=1, workers=1)] == [True] * 3
+
+
 def test_a_file_that_the_program_leaves_open_is_flushed(write):
     model = write("log = open('log', 'a')\ndef setup(world): log.write('x')")
     sweep(model, seeds=2, workers=1)

@@ -18,11 +18,13 @@ from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import NamedTuple
 
 from covey.app.backend import pygame_on_demand
 from covey.app.program import Program
 from covey.batch import pickling
 from covey.batch.pickling import Hash, digest
+from covey.batch.reuse import Fresh
 from covey.errors import UsageError
 from covey.persist.classes import is_library
 
@@ -112,24 +114,53 @@ class Bundle:
 
     @contextmanager
     def loaded(self) -> Iterator[Program]:
-        """Run the sources afresh, so that nothing is left in their globals by an earlier run."""
+        """Give the program as its sources leave it, with nothing from an earlier run."""
         finder = _Importer(self.siblings)
         sys.meta_path.insert(0, finder)
         modules = []
         try:
-            if isinstance(self.main, Source):
-                _show_in_tracebacks(self.main)
-                program = Program.from_source(Path(self.main.path), self.main.text)
+            last = _reusable.pop() if _reusable else None
+            if last is None or last.bundle != self:
+                last = self._load()
             else:
-                with pygame_on_demand():
-                    program = Program.from_functions(pickling.unpack(self.main))
-            modules.append(program.module)
-            yield program
+                sys.modules.update(last.siblings)
+                if not isinstance(self.main, Source):  # Pickled functions bring their own globals.
+                    last = last._replace(program=self._program())
+            modules.append(last.program.module)
+            yield last.program
+            if last.fresh.still_holds():
+                _reusable.append(last)
         finally:
             sys.meta_path.remove(finder)
             modules += [sys.modules.pop(name) for name in self.siblings if name in sys.modules]
             for module in modules:
                 _flush_files(module)
+
+    def _program(self) -> Program:
+        if isinstance(self.main, Source):
+            return Program.from_source(Path(self.main.path), _compiled(self.main))
+        with pygame_on_demand():
+            return Program.from_functions(pickling.unpack(self.main))
+
+    def _load(self) -> _Loaded:
+        program = self._program()
+        siblings = {name: sys.modules[name] for name in self.siblings if name in sys.modules}
+        texts = {module: self.siblings[name].text for name, module in siblings.items()}
+        if isinstance(self.main, Source):
+            texts[program.module] = self.main.text
+        fresh = Fresh({module: bare_code(text) for module, text in texts.items()})
+        return _Loaded(self, program, siblings, fresh)
+
+
+class _Loaded(NamedTuple):
+    bundle: Bundle
+    program: Program
+    siblings: dict[str, ModuleType]
+    fresh: Fresh
+
+
+_reusable: list[_Loaded] = []
+"""What this process's last run used, if that is as good as new."""
 
 
 @contextmanager
@@ -179,6 +210,7 @@ def _digests(sources: dict[str, Source], names: Iterable[str]) -> dict[str, str]
     return dict(sorted(digests.items()))
 
 
+@functools.lru_cache(maxsize=256)
 def bare_code(source: bytes) -> str:
     """Return a module's code without its comments, layout, docstrings and `__main__` block."""
     try:

@@ -63,7 +63,7 @@ class Job:
                 run = Run(program, settings, self.seed)
                 reports: dict[int, dict[str, object]] = {}
                 while not reports or not (run.stopping or run.steps == self.steps):
-                    run.play(min(self.every or self.steps, self.steps - run.steps))
+                    self._advance(run)
                     report = program.report(run.world)
                     reports[run.steps] = {str(plain(key)): figure(report[key]) for key in report}
                 try:
@@ -74,6 +74,14 @@ class Job:
             return Outcome(error=describe(error) + _location(error, self.bundle))
         finally:
             os.chdir(folder)
+
+    def _advance(self, run: Run) -> None:
+        """Take the steps up to the next report."""
+        if self.every or run.stopping or hasattr(run.program.module, "script"):
+            run.play(min(self.every or self.steps, self.steps - run.steps))
+        else:  # No row says how many steps were taken, so they may stay in machine code.
+            run.world.run(self.steps)
+            run.stop()
 
 
 def describe(error: BaseException) -> str:
