@@ -47,7 +47,7 @@ def _copy_of_report(report: Callable[[World], object], world: World) -> Any:
     figures: Any = report(world)
     if isinstance(figures, Mapping):
         return Copier().copy(dict(figures))
-    if isinstance(figures, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    if (pandas := sys.modules.get("pandas")) and isinstance(figures, pandas.DataFrame):
         return figures.copy()
     raise CoveyTypeError(f"collect()'s report must return a DataFrame or a dict, not {figures!r}.")
 

@@ -110,10 +110,11 @@ def read_design(path: Path, settings: Settings) -> Design:
 
 
 def _setting_for(heading: str, settings: Settings) -> str | None:
-    name, known = heading.strip(), [SEED, *settings.defaults]
-    if alike := [it for it in known if folded(it) == folded(name)]:
-        return name if name in known else alike[0]
-    return next((it for it in (name, folded(name)) if it.isidentifier() and it in settings), None)
+    name, known = heading.strip(), [SEED, *settings.names]
+    if name in known:
+        return name
+    alike = next((it for it in known if folded(it) == folded(name)), None)
+    return alike or (name if name.isidentifier() and name in settings else None)
 
 
 def _table(text: str, settings: Settings, name: str) -> tuple[str, list[CsvRecord]]:
