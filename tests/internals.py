@@ -80,7 +80,7 @@ _WHERE = {
     "covey.scenes": "document",
     "covey.spatial": "cell_lists kd_tree search",
     "covey.spatial.index": "Index",
-    "covey.systems": "commands native_commands signature",
+    "covey.systems": "commands signature",
     "covey.systems.changed.values": "Comparer",
     "covey.systems.ordering": "KIT_SYSTEMS",
     "covey.systems.parameters.base": "Parameter",

@@ -17,7 +17,7 @@ from covey.ecs.events.bus import as_event
 from covey.ecs.query.selector import component_class
 from covey.ecs.relations import linking
 from covey.ecs.relations.side_table import relation_class
-from covey.ecs.storage import bulk, changes
+from covey.ecs.storage import bulk, changes, placing
 from covey.errors import CoveyRuntimeError, CoveyTypeError, CoveyValueError
 
 Command = tuple[Callable[[Any, Any], object], int | None, Any]
@@ -139,6 +139,8 @@ def apply(commands: Commands, store: Store) -> None:
     """Carry out what is queued, then refuse more. An exception drops the rest."""
 
     def work() -> None:
+        if commands._reserved and store.has_homes():
+            _rehome(commands, store)
         for carry_out, id, argument in commands._queue:  # A handler may queue more.
             if id is None:
                 carry_out(store, argument)
@@ -156,6 +158,15 @@ def apply(commands: Commands, store: Store) -> None:
             store.deferring_free(work)
     finally:
         close(commands)
+
+
+def _rehome(commands: Commands, store: Store) -> None:
+    coming: dict[int | None, changes.Values] = {id: {} for id in commands._reserved}
+    for carry_out, id, argument in commands._queue:
+        if carry_out is _add and id in coming:
+            coming[id] |= argument
+    for id in commands._reserved:
+        placing.rehome(store, id, tuple(coming[id]))
 
 
 def abandon(commands: Commands, store: Store) -> None:

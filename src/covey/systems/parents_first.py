@@ -22,8 +22,9 @@ class Sorting(Struct):
     places: Int32s
     depths: Int32s
     """By row. A root's is 1."""
+    parents: Int32s
     known: Int32s
-    """By slot: its depth, or 0."""
+    """By slot: its parent's slot and its depth, each 0 for none."""
     starts: Int32s
     """By depth."""
     ordered: Ints
@@ -36,6 +37,9 @@ def sort(job: Sorting, count: int) -> int:
         while bits:
             places[at] = word << 6 | lowest(bits)
             bits, at = bits & (bits - 1), at + 1
+    owner = job.lists.owner
+    for half in range(2, 2 * job.lists.size, 2):  # A free row makes nobody the parent of nobody.
+        job.parents[owner[half] >> 1] = owner[half + 1] >> 1
     deepest = 0
     for at in range(count):
         depths[at] = depth = _depth(job, job.slot_of[places[at]])
@@ -53,16 +57,17 @@ def sort(job: Sorting, count: int) -> int:
 
 
 def _depth(job: Sorting, slot: int) -> int:
-    lists, known = job.lists, job.known
-    if slot >= lists.slots:
-        return 1
+    parents, known = job.parents, job.known
+    parent = parents[slot]
+    grandparent = parents[parent]
+    if not parents[grandparent]:  # With no branch on the depth, which took half the time.
+        return 1 + int(parent != 0) + int(grandparent != 0)
     top, steps = slot, 0
-    while not known[top] and lists.first[2 * top]:
-        top, steps = lists.far(lists.first[2 * top]), steps + 1
+    while not known[top] and parents[top]:
+        top, steps = parents[top], steps + 1
     depth: int = max(known[top], 1) + steps
     for step in range(steps):
-        known[slot] = depth - step
-        slot = lists.far(lists.first[2 * slot])
+        known[slot], slot = depth - step, parents[slot]
     return depth
 
 
@@ -90,7 +95,8 @@ class ParentsFirst:
         job = self._job
         if count > len(job.ordered):
             job.reserve(count + count // 4, "places", "depths", "ordered")
-        job.reserve(job.lists.slots + 1, "known", "starts")
+        job.reserve(len(self._store.place_of) + 1, "parents", "known", "starts")
+        job.array("parents").fill(0)
         job.array("known").fill(0)
         job.update(slot_of=self._store.slot_of, mask=bits.mask, words=len(bits.mask))
         if places is not None:

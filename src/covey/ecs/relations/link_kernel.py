@@ -62,7 +62,7 @@ def apply(job: LinkJob, keys: Ints, entries: Ints, at: int, stop: int) -> int:
     job.lacking_kind = NO_KIND
     while True:
         at = run(job, keys, entries, at, stop)
-        if not (0 <= at < stop and job.linked and job.ledger.may_go_on()):
+        if not (0 <= at < stop and job.linked and job.ledger.may_go_on()) or job.newcomers.count:
             break
         if not _apply_one(job, entries[keys[at] & SLOT_MASK :]):
             break

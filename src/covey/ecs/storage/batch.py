@@ -31,6 +31,7 @@ from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.homes import SHARED
 from covey.ecs.storage.ledger import Ledger
+from covey.ecs.storage.newcomers import Newcomers
 from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY, Shape
 from covey.ecs.storage.slots import SLOT_MASK, as_array
@@ -150,6 +151,7 @@ class Applier:
         self._ledger = store.ledger = store.ledger or Ledger()
         self.job = job = self.job_class(verbs=self._verbs, reserving=self._reserving)
         job.update(ledger=self._ledger, has_side_data=store.has_side_data, number=job.address)
+        job.put("newcomers", Newcomers(len(kinds)))
         self._ledger.appliers[job.address] = self
         self.use(kernel)
         self._forgettings = self._moves = -1
@@ -176,11 +178,15 @@ class Applier:
         store, job, ledger = self._store, self.job, self._ledger
         keys, entries, stop, stuck = job.keys, job.entries, job.stop, None
         while (at := job.at) < stop:
-            entry = self._reserving.buffer_info()[0]
-            if at >= 0:
+            if at < 0:
+                entry = self._reserving.buffer_info()[0]
+                job.newcomers.make_room(-at)
+            else:
                 entry = entries + 8 * (_int_at(keys + 8 * at).value & SLOT_MASK)
             if not ledger.has_room() or self._write_lacking():
                 pass
+            elif at == 0 and job.newcomers.count:
+                self._rehome()
             elif at != stuck and not store.walks and self._prepare(entry, stop - at):
                 stuck = at
             elif at < 0:
@@ -192,11 +198,13 @@ class Applier:
                 self.ready()
                 ledger.deferred = True
                 _exchange(store, ledger, self._kernel, (job.address, keys, entries, job.at, stop))
+        job.newcomers.clear()
         self._heed_all()
 
     def give_up(self) -> None:
         """Drop the rest of a batch. Its reserved ids may be in fields, so nobody else gets them."""
         self._heed_all()
+        self.job.newcomers.clear()
         count, self.job.at = -min(self.job.at, 0), 0
         abandon_reserved(self._store, count)
 
@@ -214,16 +222,32 @@ class Applier:
                 store.forget_side_data(id)
 
     def _spawn_reserved(self) -> None:
-        store, job = self._store, self.job
-        ids = store.coming_ids(-job.at)
+        store, job, newcomers = self._store, self.job, self.job.newcomers
+        ids, deferred = as_array(store.coming_ids(-job.at)), store.freed
+        newcomers.array("ids")[newcomers.count :][: len(ids)] = ids
         try:
+            store.freed = deferred or store.free  # In plain code, their hooks precede the batch.
             bulk.spawn(store, [bulk.Crowd(ids, (), {})])
-            job.at = 0
+            job.at, newcomers.count, store.freed = 0, newcomers.count + len(ids), deferred
         except BaseException:
             if store.coming_id() != ids[0]:
                 job.at = 0
-                bulk.despawn_all(store, as_array(ids))
+                bulk.despawn_all(store, ids)
             raise
+
+    def _rehome(self) -> None:
+        """Move the newcomer at which the kernel has stopped, so that it can move the like."""
+        store, newcomers = self._store, self.job.newcomers
+        index = newcomers.done
+        kinds = (self._kinds[number] for number in newcomers.kinds(index))
+        classes = tuple(kind.classes[0] for kind in kinds if kind.verb == "add")
+        placing.rehome(store, newcomers.ids[index], classes)
+        newcomers.done += 1
+        shape, homes = store.edge(NOBODY, Op.ADD, classes).shape, store.homes
+        self.ready()
+        if homes is not None and (not shape.recorded or shape.kind in homes.numbers):
+            newcomers.learn(index, homes.numbers[shape.kind] if shape.recorded else 0)
+        self._write_for(self._reserving[0], NOBODY)
 
     def _write_lacking(self) -> bool:
         """Write a program that the kernel has asked for by name; false if there is none."""
@@ -341,6 +365,7 @@ class Applier:
         job.aim(ids=store.ids, shape_of=store.shape_of)
         job.aim(place_of=store.place_of, slot_of=store.slot_of)
         job.update(homes=store.homes, linked=store.linked)
+        job.newcomers.home_count = 0
         job.capacity, job.small = len(store.ids), store.small
         for records in self._records.values():
             records.follow()

@@ -12,6 +12,7 @@ from covey.ecs.storage.addresses import Records
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.homes import Homes
 from covey.ecs.storage.ledger import Ledger, refill
+from covey.ecs.storage.newcomers import UNKNOWN, Newcomers
 from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 from covey.host.structs import Bytes, Int32s, Ints, Struct, Structs, as_bytes, copy, prefetch
 
@@ -56,6 +57,7 @@ class Job(Struct):
     """By kind of command."""
     reserving: Ints
     """The entry that spawns a reserved id."""
+    newcomers: Newcomers
     programs: Structs[Program | None]
     """A row of `shapes` for each kind of command."""
     shapes: int
@@ -94,19 +96,52 @@ def apply(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
 def run(job: Job, keys: Ints, entries: Ints, at: int, stop: int) -> int:
     """Return the first command that was not applied, or `stop`."""
     ledger = job.ledger
-    while at < stop and ledger.may_go_on():
+    while at < stop and (at or _rehome(job, keys, entries, stop)) and ledger.may_go_on():
         if 0 <= at + _AHEAD < stop:
             _expect(job, entries[keys[at + _AHEAD] & SLOT_MASK :][1])
         if ledger.free_count > _AHEAD:
             _expect(job, ledger.free[ledger.free_count - _AHEAD])
+        if at < 0:
+            if job.newcomers.count == job.newcomers.room:
+                break
+            job.newcomers.ids[job.newcomers.count] = ledger.coming_id()
         if not _apply_one(job, job.reserving if at < 0 else entries[keys[at] & SLOT_MASK :]):
             break
+        job.newcomers.count += at < 0
         at += 1
     return at
 
 
+def _rehome(job: Job, keys: Ints, entries: Ints, stop: int) -> bool:
+    """Do as `placing.rehome` for each newcomer; return False at one that needs Python."""
+    newcomers, homes = job.newcomers, job.homes
+    if homes and newcomers.count:
+        if not newcomers.scanned:
+            newcomers.scan(job.ids, job.ledger.size, keys, entries, stop)
+        program = job.programs[job.reserving[0] * job.shapes]
+        while newcomers.done < newcomers.count:
+            home = newcomers.home(newcomers.done)
+            if home == UNKNOWN or not program or program.logged or job.ledger.walked:
+                return False
+            if home:
+                slot, new = newcomers.ids[newcomers.done] & SLOT_MASK, homes.free_place(home)
+                if not new:
+                    return False
+                for bits in program.entered:
+                    _flip(bits, job.place_of[slot], -1)
+                    _flip(bits, new, 1)
+                homes.vacate(job.place_of[slot])
+                homes.occupy(new)
+                job.place_of[slot], job.slot_of[new] = new, slot
+            newcomers.done += 1
+    newcomers.clear()
+    return True
+
+
 def end(job: Job, at: int, stop: int) -> int:
     job.at = at
+    if at == stop:
+        job.newcomers.clear()
     if at == stop and not job.ledger.log_count and refill(job.ledger):
         return 0
     job.stop, job.ledger.waiting = stop, job.number
@@ -128,7 +163,7 @@ def _apply_one(job: Job, entry: Ints) -> bool:
     if verb >= IN_PYTHON:
         return False
     if verb == SPAWN:
-        id = ledger.free[ledger.free_count - 1] if ledger.free_count else ledger.size
+        id = ledger.coming_id()
     elif verb == IGNORE or not is_alive(job, id):
         return True
 

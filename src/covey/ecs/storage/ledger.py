@@ -63,6 +63,10 @@ class Ledger(Struct):
         self.free_address, self.free_room = free.buffer_info()
         self._at_free = self.free_address
 
+    def coming_id(self) -> int:
+        id: int = self.free[self.free_count - 1] if self.free_count else self.size
+        return id
+
     def has_room(self) -> bool:
         return self.freed_count < ROOM and self.log_count < ROOM
 

@@ -12,9 +12,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.ecs.storage.atomic import finish
+from covey.ecs.storage.edges import Op
 from covey.ecs.storage.homes import MOST, NONE, SHARED, Homes
 from covey.ecs.storage.shapes import NO_KIND, NOBODY, Shape
-from covey.ecs.storage.slots import WORD, Int64s, Slots, as_array, as_index, roomier
+from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Slots, as_array, as_index, roomier
 from covey.ecs.storage.tables import Tables
 
 
@@ -55,6 +57,36 @@ def choose(store: Tables, slot: int, shape: Shape) -> int:
     store.place_at[slot] = place
     store.slot_at[place] = slot
     return place
+
+
+def rehome(store: Tables, id: int, classes: tuple[type, ...]) -> None:
+    """Move a reserved entity that is still empty to the home of the classes that it is to get.
+
+    Otherwise each would be a stray, and a world that reserves in every step is never mended.
+    """
+    homes, slot = store.homes, id & SLOT_MASK
+    if homes is None or not store.alive(id) or store.shape_in(slot).classes:
+        return
+    shape = store.edge(NOBODY, Op.ADD, classes).shape
+    if not shape.recorded:
+        return
+    old, new = store.place_at[slot], homes.free_place(home_for(store, homes, shape))
+    new = new or homes.free_place(make_room(store, homes, shape, 1))
+    views = store.edge(NOBODY, Op.ADD, ()).entered
+
+    def move() -> None:
+        store.place_at[slot], store.slot_at[new] = new, slot
+        homes.vacate(old)
+        homes.occupy(new)
+
+    try:
+        for view in views:
+            view.exit(old)
+        move()
+        for view in views:
+            view.enter(new)
+    except BaseException as error:
+        finish(store, error, move)
 
 
 def take(store: Tables, slots: Slots, shape: Shape) -> Slots:
