@@ -108,7 +108,7 @@ class Lists(Struct):
             raise CoveyValueError(f"A relation holds at most {MOST_LINKS - 1:,} links in a world.")
         return _roomy(size, self.capacity)
 
-    def reserve(self, rows: int, slot: int) -> None:
+    def make_room(self, rows: int, slot: int) -> None:
         """Make room for so many more links, among the slots up to this one."""
         size, slots = self.capacity_for(rows), _roomy(slot + 1, self.span // 2)
         lengths = (2 * size, 2 * size, 2 * size, 2 * slots, slots, slots, 0)

@@ -291,7 +291,7 @@ class LinkTable:
         self.store.allow_links()
         # The values first: if memory runs out between the two, they are only too long.
         self.values.reserve(self.lists.capacity_for(rows))
-        self.lists.reserve(rows, slot)
+        self.lists.make_room(rows, slot)
 
     def _arguments(self, key: int) -> tuple[Any, ...]:
         row = self.row_of(key)
