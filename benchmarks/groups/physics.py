@@ -8,12 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.measure import Result, Skip, in_turn
-from covey import World, snapshot
+from covey import (
+    Commands,
+    EntityId,
+    LiveNear,
+    Lookup,
+    World,
+    columns,
+    compiled,
+    packed,
+    snapshot,
+    where,
+)
 from covey.kit import (
     Body,
     Character,
     Collider,
+    Collisions,
     Gravity,
+    Moved,
     Position,
     Velocity,
     add_collision,
@@ -141,3 +154,67 @@ def bench_map(scale):
         assert list(large.query(Position)) == list(small.query(Position))
         work = f"20 characters on {1000 * scale:,} tiles square: step and snapshot, {words}"
         yield Result(work, "the same on 50 square", ours, theirs, "time", 1.3)
+
+
+FOES, SHOTS = 1, 2
+
+
+@packed
+class Foe:
+    wounds: int = 0
+
+
+@packed
+class Shot:
+    pass
+
+
+@compiled
+@where(having=[Shot])
+def strike(me: EntityId, hits: Collisions, foes: Lookup[Foe], commands: Commands):
+    for other in hits.began(me):
+        foes[other].wounds += 1
+        commands.despawn(me)
+
+
+@compiled
+@where(having=[Shot])
+def strike_near(me: EntityId, pos: Position, near: LiveNear[Position, Foe], commands: Commands):
+    for _, _, _, foe in near.around(pos, RADIUS + 1):
+        foe.wounds += 1
+        commands.despawn(me)
+
+
+def bench_hits(scale):
+    count, shots = 20_000 * scale, 1000 * scale
+    dice, across = np.random.default_rng(1), math.ceil(math.sqrt(count))
+    spots = dice.permutation(np.column_stack(np.divmod(np.arange(count), across)) * 4.0 * RADIUS)
+
+    def horde(system, shapes):
+        world = physical_world() if shapes else World()
+        add_motion(world)
+        world.add_system(system, "fixed", after=["kit.collide" if shapes else "kit.move"])
+
+        def spawn(at, *parts):
+            world.spawn_many(len(at), columns(Position, x=at[:, 0], y=at[:, 1]), Moved(), *parts)
+
+        spawn(spots, Velocity(6, 0), Foe(), *shapes[:1])
+
+        def play():
+            tick = world.time.tick
+            aims = spots[tick % 20 :: 20][:shots] + (tick * 6 * DT, -4)
+            spawn(aims, Velocity(0, 240), Shot(), *shapes[1:])
+            world.step()
+
+        with forced("machine"):
+            play()
+        return world, play
+
+    foe = Collider(radius=RADIUS, layer=FOES, mask=SHOTS, events=False)
+    shot = Collider(radius=1, layer=SHOTS, mask=FOES, sensor=True, events=False)
+    (world, play), (twin, play_twin) = horde(strike, [foe, shot]), horde(strike_near, [])
+    ours, theirs = in_turn(play, play_twin, rounds=10, repeat=10)
+    wounds = [[each.wounds for each in side.query(Foe)] for side in (world, twin)]
+    assert wounds[0] == wounds[1] and sum(wounds[0]) == shots * world.time.tick
+    work = f"{shots:,} hits a step among {count:,} colliders, handled in compiled code"
+    yield Result(work, "the same by LiveNear", ours, theirs, "time", 4)
