@@ -88,12 +88,17 @@ def settled(side, world):
 
 
 def bench_one_body(scale):
-    for side, words in SIDES.items():
+    def row(words, state):
         world, space = twins([(0, 50, 1000, 100)], [(0, -RADIUS, 0, 0)], 1200)
-        with settled(side, world):
+        with state(world):
             ours, theirs = in_turn(world.step, functools.partial(space.step, DT), repeat=200)
         assert np.allclose(*places(world, space), atol=0.2)
-        yield Result(f"One body on one floor, a step, {words}", "Pymunk", ours, theirs, "time", 30)
+        return Result(f"One body on one floor, a step, {words}", "Pymunk", ours, theirs, "time", 30)
+
+    # Before any machine code is forced, which would stay. At 60 steps a second it is Python.
+    yield row("with default settings, flat out", lambda w: contextlib.nullcontext(w.run(40_000)))
+    for side, words in SIDES.items():
+        yield row(words, functools.partial(settled, side))
 
 
 def bench_box(scale):
@@ -202,7 +207,7 @@ def bench_hits(scale):
 
         def play():
             tick = world.time.tick
-            aims = spots[tick % 20 :: 20][:shots] + (tick * 6 * DT, -4)
+            aims = spots[tick % 20 :: 20][:shots] + np.array([tick * 6 * DT, -4])
             spawn(aims, Velocity(0, 240), Shot(), *shapes[1:])
             world.step()
 

@@ -23,7 +23,8 @@ def add_following(world: World) -> None:
     followers = world.query(Offset, Position)
 
     def any_follower(world: World) -> bool:
-        sine.of_platform = settings.platform_sine
+        if sine.of_platform != settings.platform_sine:
+            sine.of_platform = settings.platform_sine
         return len(followers) > 0
 
     world.query(Entity).having(Offset, Position).on_enter(_begin_following)

@@ -48,27 +48,29 @@ class Join:
             store.add_view(self, self)
         slots = store.bits(self.selector).slots()
         ids = store.ids[slots]
-        order = ids.argsort()
+        order = ids.argsort(kind="stable")  # Quick on rising runs, which these mostly are.
         ids, slots = ids[order], slots[order]
         self._moves = -1
         numbers = store.shape_of[slots]
         present = np.bincount(numbers).nonzero()[0].tolist()
-        holders = {tuple(present): np.arange(len(ids))}
+        holders: dict[tuple[int, ...], Int64s] = {}
         places, columns = np.asarray(store.places_of(slots)), {}
+        nobody = JoinColumn(_NO_RECORDS, np.full(len(ids), -1, np.int64), 0)
         for cls in self._classes:
-            at, records = np.full(len(ids), -1, np.int64), _NO_RECORDS
             having = tuple(n for n in present if store.shapes.table[n].active(cls))
-            if having not in holders:
-                has = np.zeros(present[-1] + 1, bool)
-                has[list(having)] = True
-                holders[having] = has[numbers].nonzero()[0]
-            rows = holders[having]
-            if having and (layout := layout_of(cls)) and layout.fields:
-                pool = store.pool(cls)
-                at[rows], records = np.asarray(pool.locate(places[rows])), pool.data
+            pool = store.pool(cls) if having and (it := layout_of(cls)) and it.fields else None
+            if not having:
+                columns[cls] = nobody
+            elif pool is not None and len(having) == len(present):
+                columns[cls] = JoinColumn(pool.data, np.asarray(pool.locate(places)), len(ids))
             else:
-                at[rows] = 0
-            columns[cls] = JoinColumn(records, at, len(rows))
+                if having not in holders:
+                    has = np.zeros(present[-1] + 1, bool)
+                    has[list(having)] = True
+                    holders[having] = has[numbers].nonzero()[0]
+                rows, at = holders[having], nobody.at.copy()
+                at[rows] = 0 if pool is None else np.asarray(pool.locate(places[rows]))
+                columns[cls] = JoinColumn(_NO_RECORDS if pool is None else pool.data, at, len(rows))
         return ids, columns
 
     def keep(self) -> None:

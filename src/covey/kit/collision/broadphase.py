@@ -24,6 +24,8 @@ from covey.kit.collision.table import (
 FIXED, MOVING = range(2)
 """The two trees: of what is not pushed, and of bodies and characters."""
 LEAF, SAMPLES = 16, 8
+SORTED_NODES = 32
+"""Only among a tree's first nodes are layers set apart, as each costs a pass."""
 FEW_SEARCHES = 6
 """For no more than this many, sorting the rows into a tree would not pay."""
 
@@ -42,13 +44,39 @@ def build(t: ColliderTable, tree: int, kinds: int, searches: int) -> int:
             end += 1
     t.node_begin[root], t.node_end[root], t.node_child[root] = root, end, 0
     if end - root > LEAF and searches > FEW_SEARCHES:
-        node, nodes = root, root + 1
+        node, nodes, mixed = root, root + 1, root
         while node < nodes:
-            nodes = _split(t, node, nodes)
+            if node == mixed and node - root < SORTED_NODES and _set_apart(t, node, nodes):
+                nodes, mixed = nodes + 2, nodes + 1
+            else:
+                nodes = _split(t, node, nodes)
             node += 1
         for node in range(nodes - 1, root, -1):
             _enclose(t, node)
     return end - root
+
+
+def _set_apart(t: ColliderTable, node: int, nodes: int) -> bool:
+    """Give a crowd that ignores its own layer a branch, so that none of its pairs is looked at."""
+    items, begin, end, layer = t.items, t.node_begin[node], t.node_end[node], 0
+    for sample in range(SAMPLES if end - begin > LEAF else 0):
+        row = items[begin + sample * (end - begin) // SAMPLES]
+        if not t.layer[row] & t.mask[row]:
+            layer = t.layer[row]
+    middle = begin
+    for item in range(begin, end if layer else 0):
+        row = items[item]
+        items[item], items[middle] = items[middle], row
+        middle += (t.layer[row] == layer) & (t.mask[row] & layer == 0)
+    if begin < middle < end:
+        _branch(t, node, nodes, middle)
+    return bool(begin < middle < end)
+
+
+def _branch(t: ColliderTable, node: int, child: int, middle: int) -> None:
+    t.node_child[node] = child
+    t.node_begin[child], t.node_end[child] = t.node_begin[node], middle
+    t.node_begin[child + 1], t.node_end[child + 1] = middle, t.node_end[node]
 
 
 def _split(t: ColliderTable, node: int, nodes: int) -> int:
@@ -78,19 +106,18 @@ def _split(t: ColliderTable, node: int, nodes: int) -> int:
         middle += lows[row] + highs[row] < mean
     if middle in (begin, end):
         middle = begin + count // 2
-    t.node_child[node] = nodes
-    t.node_begin[nodes], t.node_end[nodes] = begin, middle
-    t.node_begin[nodes + 1], t.node_end[nodes + 1] = middle, end
+    _branch(t, node, nodes, middle)
     return nodes + 2
 
 
 def _enclose(t: ColliderTable, node: int) -> None:
     """Work out a node's bounds, from those of its rows or its children."""
     lefts, tops, rights, bottoms = t.left, t.top, t.right, t.bottom
+    layers, masks, layer, mask = t.layer, t.mask, 0, 0
     begin, end, child = t.node_begin[node], t.node_end[node], t.node_child[node]
     if child:
         lefts, tops, rights, bottoms = t.node_left, t.node_top, t.node_right, t.node_bottom
-        begin, end = child, child + 2
+        layers, masks, begin, end = t.node_layers, t.node_masks, child, child + 2
     left = top = math.inf
     right = bottom = -math.inf
     for item in range(begin, end):
@@ -102,6 +129,8 @@ def _enclose(t: ColliderTable, node: int) -> None:
         top = tops[each] if tops[each] < top else top
         right = rights[each] if rights[each] > right else right
         bottom = bottoms[each] if bottoms[each] > bottom else bottom
+        layer, mask = layer | layers[each], mask | masks[each]
+    t.node_layers[node], t.node_masks[node] = layer, mask
     t.node_left[node], t.node_top[node] = left, top
     t.node_right[node], t.node_bottom[node] = right, bottom
 
@@ -148,14 +177,18 @@ def search(
 def pair_up(t: ColliderTable, tree: int) -> int:
     """Find every two rows of a tree that overlap, list them as `group` does, and count them.
 
+    It may leave out those whose layers and masks do not agree.
     Walking the tree against itself is four times as quick as a search for each row.
     """
     pending, count = t.pending, 0
-    pending[0] = pending[1] = tree * (2 * t.counts[ENTITIES] + 1)
+    root = pending[0] = pending[1] = tree * (2 * t.counts[ENTITIES] + 1)
     waiting = 2
     while waiting:
         waiting -= 2
         one, two = pending[waiting], pending[waiting + 1]
+        agree = t.node_layers[one] & t.node_masks[two] and t.node_layers[two] & t.node_masks[one]
+        if one != root and not agree:
+            continue
         child = t.node_child[one]
         if not (child or t.node_child[two]):
             count = _pair_leaves(t, one, two, count)

@@ -96,7 +96,6 @@ def compare(t: ColliderTable, dt: float) -> bool:
     for hit in range(counts[HITS]):
         t.pair_a[hit], t.pair_b[hit] = t.owner[t.hit_a[hit]], t.owner[t.hit_b[hit]]
     group(t, counts[HITS])
-    _time_pairs(t)
     counts[PAIRS] = counts[ENDED] = counts[BEGUN] = 0
     at = fresh = 0
     for a in range(counts[ENTITIES]):
@@ -114,6 +113,8 @@ def compare(t: ColliderTable, dt: float) -> bool:
             if at < old_count and old[2 * at] == one and old[2 * at + 1] == two:
                 at += 1
             else:
+                if not fresh:
+                    _time_pairs(t)
                 t.fresh[2 * fresh], t.fresh[2 * fresh + 1] = one, two
                 t.fresh_times[fresh] = t.soonest[each]
                 fresh += 1

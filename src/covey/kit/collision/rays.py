@@ -47,14 +47,6 @@ def plant(t: ColliderTable) -> int:
             t.node_after[child], t.node_after[child + 1] = child + 1, t.node_after[node]
             nodes += 2
         node += 1
-    for node in range(nodes - 1, -1, -1):
-        child, layers = t.node_child[node], 0
-        if child:
-            layers = t.node_layers[child] | t.node_layers[child + 1]
-        else:
-            for item in range(t.node_begin[node], t.node_end[node]):
-                layers |= t.layer[t.items[item]]
-        t.node_layers[node] = layers
     return 0
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey import Dt, Dying, World
+from covey import Dt, Dying, Entity, World
 from covey.kit.collision.bodies import calm, find_pairs, push_apart
 from covey.kit.collision.broadphase import FIXED, build
 from covey.kit.collision.characters import move_characters
@@ -113,10 +113,10 @@ class _Step:
         self._world = world
         self._colliders = Colliders(world, (PUSH, COLLIDE), _SECONDS_A_ROW)
         self._table = self._colliders.table
-        self._bodies, self._characters = world.query(Body), world.query(Character)
+        self._movers = world.query(Entity).any_of(Body, Character)
         self._absent: list[Any] = [
             absent
-            for every in (self._bodies, self._characters)
+            for every in (world.query(Body), world.query(Character))
             for absent in (every.without(Collider), every.without(Position), every.having(Dying))
         ]
         self._pushed = False
@@ -172,7 +172,7 @@ class _Step:
 
     def _unground_the_absent(self) -> None:
         """What has stopped colliding stands on nothing, or it could jump in mid-air."""
-        if len(self._bodies) + len(self._characters) == self._colliders.movers:
+        if len(self._movers) == self._colliders.movers:
             return
         for absent in self._absent:
             if len(absent) > _FEW:

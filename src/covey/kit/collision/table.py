@@ -143,6 +143,8 @@ class TreeArrays(Struct):
     node_after: Ints
     """Where a ray goes when it is done with the node and all below it; at the end, 0."""
     node_layers: Ints
+    """With `node_masks`, those of all its rows, joined."""
+    node_masks: Ints
     items: Ints
     pending: Ints
 
