@@ -56,6 +56,7 @@ def test_the_broadphase_equals_brute_force(kind, count):
     table.make_room(count + 1, 0)
     table.counts[ENTITIES] = count
     table.array("kind")[:count] = WALL
+    table.array("layer")[:count] = table.array("mask")[:count] = 1
     for name, values in zip(("start_x", "start_y", "end_x", "end_y"), bounds, strict=True):
         table.array(name)[:count] = values
     broadphase.build(table, broadphase.MOVING, WALL, count)
@@ -73,6 +74,17 @@ def test_the_broadphase_equals_brute_force(kind, count):
         [a, b] for a in range(count) for b in table.higher[table.first[a] : table.first[a + 1]]
     ]
     assert found == wanted[np.less(*wanted.T)].tolist()
+
+
+def test_a_crowd_that_ignores_its_own_layer_meets_the_rest():
+    world, crowd = physical_world(), 400
+    foe, shot = Collider(9, 9, layer=1, mask=6), Collider(1, 1, layer=2, mask=1)
+    foes = world.spawn_many(crowd, columns(Position, x=np.arange(crowd) / crowd), foe)
+    world.spawn_many(100, columns(Position, x=np.arange(100) * 50), shot)
+    world.spawn(Position(), Collider(1, 1, layer=4))
+    world.step()
+    pairs = world.resources[Contacts].pairs
+    assert pairs[:, 0].tolist() == np.repeat([each.id for each in foes], 2).tolist()
 
 
 def random_collider(dice, **options):

@@ -1,6 +1,7 @@
 """The components of collision: shapes, and the two kinds of thing that are kept out of them."""
 
 import math
+from typing import Any, cast
 
 from covey import Entity, packed
 from covey.errors import CoveyValueError
@@ -117,7 +118,7 @@ def problem_of(entity: Entity) -> str:
     try:
         for cls in (Collider, Body, Character, Slope):
             if cls in has:
-                entity[cls].__post_init__()
+                cast(Any, entity[cls]).__post_init__()
     except CoveyValueError as error:
         return str(error)
     return ""
