@@ -127,7 +127,7 @@ def _at_once(table: LinkTable, sources: Int64s, values: Values, targets: Int64s)
     replaced = np.setdiff1d(halves >> 1, rows) if table.rules.exclusive else rows[:0]
     table.reserve(len(new), int(max(sources.max(), targets.max())))
     rows[new] = fresh
-    ends = store.ids_in(bulk_lists.distinct(np.append(marked, bulk_lists.distinct(targets))))
+    ends = store.ids_in(np.concatenate([marked, targets]))
 
     def add() -> None:
         table.note(ends)

@@ -28,6 +28,8 @@ def walk(lists: Lists, numbers: Int64s) -> tuple[Int64s, Int64s]:
     """Return the halves of these lists, one list after another, and the length of each."""
     arrays = lists.arrays
     lengths = np.zeros(len(numbers), np.int64)
+    if not len(lists):
+        return lengths[:0], lengths
     which = np.flatnonzero(numbers < lists.span)
     halves = arrays.first[numbers[which]]
     rounds: list[tuple[Int64s, NDArray[Any]]] = []
@@ -90,20 +92,21 @@ def add(
     """
     arrays = lists.arrays
     inward = sources == targets if lists.symmetric else 1
-    numbers = np.column_stack([2 * sources, 2 * targets + inward]).astype(np.uint32).ravel()
-    halves = np.column_stack([2 * rows, 2 * rows + 1]).astype(np.uint32).ravel()
+    numbers = _by_half(2 * sources, 2 * targets + inward)
+    halves = _by_half(2 * rows, 2 * rows + 1)
     if places is not None:
         order = stable_order(places)
         numbers, halves = numbers[order], halves[order]
     order = stable_order(numbers)
     numbers, halves = numbers[order], halves[order]
-    starts = np.flatnonzero(_starts(numbers))
-    stops = np.append(starts[1:], len(halves)) - 1
+    starts = _starts(numbers).nonzero()[0]
+    stops = np.concatenate([starts[1:], [len(halves)]]) - 1
     touched = numbers[starts]
     first = arrays.first[touched]
     last, old = arrays.previous[first], first != 0
     first = np.where(old, first, halves[starts])
-    following, previous = np.roll(halves, -1), np.roll(halves, 1)
+    following, previous = np.empty((2, len(halves)), np.uint32)
+    following[:-1], previous[1:] = halves[1:], halves[:-1]
     following[stops], previous[starts] = 0, last
     writes: Writes = [
         (arrays.owner, halves, numbers),
@@ -170,7 +173,7 @@ def grouped(lists: Lists, copying: bool) -> tuple[Arrays, Int64s, Int64s]:
     old = np.append(0, rows)
     new = np.zeros(lists.size, np.int64)
     new[old] = np.arange(len(old))
-    moved = np.column_stack([2 * new, 2 * new + 1]).astype(np.uint32).ravel()
+    moved = _by_half(2 * new, 2 * new + 1)
     owner, following, previous = (
         each.view(np.uint64).take(old).view(np.uint32) for each in arrays[:3]
     )
@@ -186,6 +189,12 @@ def grouped(lists: Lists, copying: bool) -> tuple[Arrays, Int64s, Int64s]:
         copy_at[numbers >> 1] = starts + np.arange(1, len(starts) + 1)
         copies = np.insert(moved.take(halves), np.append(starts, len(halves)), 0)
     return Arrays(owner, following, previous, first, run, copy_at, copies), old, new
+
+
+def _by_half(out: Int64s, into: Int64s) -> NDArray[np.uint32]:
+    both = np.empty(2 * len(out), np.uint32)
+    both[::2], both[1::2] = out, into
+    return both
 
 
 def _starts(ordered: NDArray[Any]) -> NDArray[np.bool_]:
