@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from covey import CompileError, Res, World, compiled
+from covey import CompileError, Res, World, compiled, kit
 from tests.compiler import fuzz
 from tests.compiler.newcomer import Position
 
@@ -111,3 +111,13 @@ def test_a_refusal_is_in_the_users_words(line, advice):
     with pytest.raises(CompileError, match=re.escape(advice)) as caught:
         fuzz.compiled_world({0: (source, None)})
     assert not re.search(r"packed|UniTuple|int64|float64|iv=|getitem", str(caught.value))
+
+
+def test_the_user_is_not_told_to_pack_one_of_coveys_own_classes():
+    def watch(pos: Position, camera: Res[kit.Camera]):
+        pos.x = camera.zoom
+
+    world = World()
+    world.add_system(compiled(watch))
+    with pytest.raises(CompileError, match=r"Covey's Camera .* a @packed class of your own"):
+        world.compile()
