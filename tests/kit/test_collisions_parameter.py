@@ -128,12 +128,15 @@ def test_compiled_code_makes_and_checks_the_components_of_collision():
     def hatch(seen: Seen, commands: Commands) -> None:
         commands.spawn(Collider(radius=seen.reach), kit.Body(seen.reach), kit.Slope(0.5, 1.0))
         commands.spawn(kit.Character(seen.reach))
+        commands.spawn(Position(seen.reach, 0), Collider(2, 2))
 
     world = World()
     world.add_system(hatch)
     egg = world.spawn(Seen(3))
-    world.step()
-    assert list(world.query(Collider)) == [Collider(radius=3)]
+    for count in range(1, 5):
+        world.step()
+        assert len(kit.overlapping(world, 3, 0, Collider())) == count
+    assert list(world.query(Collider).having(kit.Body)) == [Collider(radius=3)] * 4
     egg[Seen].reach = -1
     with pytest.raises(CoveyError, match=r"Collider\.radius must be finite and 0 or more"):
         world.step()

@@ -30,6 +30,7 @@ from covey.ecs.storage.batch_kernel import (
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.homes import SHARED
+from covey.ecs.storage.joins import Join
 from covey.ecs.storage.ledger import Ledger
 from covey.ecs.storage.newcomers import Newcomers
 from covey.ecs.storage.pool import Pool
@@ -323,8 +324,8 @@ class Applier:
 
     def _write(self, kind: CommandForm, old: Shape, edge: Edge) -> Program:
         store = self._store
-        updates = [view.exit for view in edge.exited if not isinstance(view, Bits)]
-        updates += [view.enter for view in edge.entered if not isinstance(view, Bits)]
+        updates = [view.exit for view in edge.exited if not isinstance(view, Bits | Join)]
+        updates += [view.enter for view in edge.entered if not isinstance(view, Bits | Join)]
         written = zip(map(store.pool, kind.classes), kind.offsets, strict=False)
         despawns = kind.verb == "despawn"
         home = len(edge.shape.recorded)

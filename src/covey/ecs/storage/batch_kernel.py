@@ -257,5 +257,6 @@ def _flip(bits: Bits, place: int, change: int) -> None:
     before = bits.mask_at[word]
     bits.mask_at[word] = after = before ^ 1 << (place & 63)
     bits.count += change
+    bits.flips += 1
     if not (before and after):
         bits.summary_at[word >> 6] ^= 1 << (word & 63)

@@ -34,12 +34,14 @@ class Bits(Struct):
     """One bit for each place, kept true as changes happen.
 
     Its `summary` has a bit for each word that is not empty, so that a loop costs by its matches
-    and not by the size of the world. Machine code keeps the three fields true as well.
+    and not by the size of the world. Machine code keeps the fields true as well.
     """
 
     count: int
     mask_at: BitWords
     summary_at: BitWords
+    flips: int
+    """How many bits machine code has changed."""
 
     def __init__(self, store: Ids, selector: Picker, mask: Words) -> None:
         super().__init__(count=int(np.bitwise_count(mask).sum()))

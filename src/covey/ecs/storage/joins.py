@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey.ecs.components.packed import layout_of
+from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.shapes import Selection
 from covey.ecs.storage.slots import Int64s
 from covey.ecs.storage.tables import Tables
@@ -31,26 +32,29 @@ class Join:
     """The rows of a selector by rising id, with a `JoinColumn` for each of its optional `classes`.
 
     It is a view that only notes that something changed, so a still world pays nothing for it.
+    Machine code does not tell it, which would cost a Python call a row: it reads the `flips`.
     """
 
     def __init__(self, store: Tables, selector: Selection, classes: tuple[type, ...]) -> None:
         self._store, self.selector, self._classes = store, selector, classes
         self._moves = -1
+        self._bits: Bits
+        self._flips = 0
 
     def is_stale(self) -> bool:
         """Whether what `read` last gave must not be used any more."""
-        return self._moves != self._store.moves
+        return self._moves != self._store.moves or self._flips != self._bits.flips
 
     def read(self) -> tuple[Int64s, dict[type, JoinColumn]]:
         """Return the ids and the columns. Call `keep` once they have replaced the last."""
         store = self._store
         if store.view(self) is None:
             store.add_view(self, self)
-        slots = store.bits(self.selector).slots()
+        self._moves, self._bits = -1, store.bits(self.selector)
+        slots = self._bits.slots()
         ids = store.ids[slots]
         order = ids.argsort(kind="stable")  # Quick on rising runs, which these mostly are.
         ids, slots = ids[order], slots[order]
-        self._moves = -1
         numbers = store.shape_of[slots]
         present = np.bincount(numbers).nonzero()[0].tolist()
         holders: dict[tuple[int, ...], Int64s] = {}
@@ -74,7 +78,7 @@ class Join:
         return ids, columns
 
     def keep(self) -> None:
-        self._moves = self._store.moves
+        self._flips, self._moves = self._bits.flips, self._store.moves
 
     def close(self, *_: object) -> None:
         self._moves = -1
