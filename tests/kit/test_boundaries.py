@@ -37,7 +37,13 @@ def is_public(module, name):
 
 
 FOR_THE_KIT = (
-    *("covey.app.window", "covey.app.input", "covey.host.text", "covey.world"),
+    *(
+        "covey.app.window",
+        "covey.app.input",
+        "covey.host.text",
+        "covey.host.environment",
+        "covey.world",
+    ),
     *("covey.errors", "covey.ecs.query.query", "covey.ecs.storage.joins"),
     *("covey.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
     *(

@@ -106,7 +106,7 @@ def test_sorting_by_y_takes_in_both_kinds():
     assert [at(world, 50, y) for y in (43, 47, 51)] == [RED, GREEN, BLUE]
 
 
-def test_the_order_holds_while_rows_are_moved():
+def test_the_order_holds_while_rows_are_moved_and_on_any_number_of_threads(monkeypatch):
     world = new_world()
     dice = np.random.default_rng(1)
     x, y = dice.uniform(0, 100, (2, 12_000))
@@ -116,8 +116,10 @@ def test_the_order_holds_while_rows_are_moved():
         entity.add(Rotation())
     for entity in entities[1::3]:
         entity.despawn()
+    monkeypatch.setenv("COVEY_THREADS", "1")
     before = pixels(world)
     world.run(120)
+    monkeypatch.setenv("COVEY_THREADS", "3")
     assert (pixels(world) == before).all()
 
 

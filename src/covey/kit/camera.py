@@ -30,7 +30,7 @@ class Camera:
     offset: tuple[float, float] = (0.0, 0.0)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "zoom" and not 0 < value < math.inf:  # type: ignore[operator]
+        if name == "zoom" and not 0 < value < math.inf:
             raise CoveyValueError(f"A Camera's zoom must be more than 0 and finite, not {value!r}.")
         if name == "follow" and not (value is None or isinstance(value, Entity)):
             raise CoveyTypeError(

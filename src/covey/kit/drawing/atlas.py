@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
 FIRST_SIDE, LARGEST_SIDE = 256, 16_384
 IMAGE, FIRST, FRAMES, WIDTH, HEIGHT, INDEX_WIDTH = range(6)
 """The columns of `Atlas.index`, and their number."""
-LANES = 0x00FF00FF00FF00FF
-
-
-def spread(pixel: Any) -> Any:
-    """Give each channel of a pixel 16 bits, so that one multiplication scales all four."""
-    return (pixel | pixel << 24) & LANES
 
 
 class Atlas:
@@ -45,12 +38,6 @@ class Atlas:
         self._rows: dict[str, tuple[int, ...]] = {}
         self._left = self._top = self._bottom = 0
         self._edition = self.assets._edition
-
-    @cached_property
-    def texels(self) -> NDArray[np.int64]:
-        """The pixels, `spread`."""
-        texels: NDArray[np.int64] = spread(self.pixels.astype(np.int64))
-        return texels
 
     def update(self) -> None:
         """Forget every image, if a name has been given another meaning."""
@@ -76,7 +63,6 @@ class Atlas:
                 at += 1
             index[at % len(index)] = row
         self.index = index
-        vars(self).pop("texels", None)
 
     def too_large(self, names: list[str] | None, limit: str) -> CoveyValueError:
         """Return the error for these images, by default its own, which need more than `limit`."""

@@ -41,7 +41,7 @@ class Crowd:
         view, is_small = canvas.get_clip(), False
         if len(cells) < FEW_SPRITES:
             across, down = np.abs(cells[:, ACROSS]), np.abs(cells[:, DOWN])
-            is_small, reach = across @ down < FEW_PIXELS, (across + down) / 2 + 2
+            is_small, reach = float(across @ down) < FEW_PIXELS, (across + down) / 2 + 2
             top, bottom = int((cells[:, Y] - reach).min()), int((cells[:, Y] + reach).max())
             view = view.clip(view.left, top, view.width, bottom - top)
         window = self._world.resources.get(Window)

@@ -83,16 +83,16 @@ class Gathering(Struct):
     zoom: float
     origin_x: float
     origin_y: float
-    left: float
-    top: float
-    right: float
-    bottom: float
+    middle_x: float
+    middle_y: float
+    half_width: float
+    half_height: float
 
     floats: Float32s
     ints: Int32s
     """The instances, seen both ways."""
     depths: Float32s
-    owners: Ints
+    slots: Int32s
     count: int
 
     def entry_of(self, image: int) -> int:
@@ -148,11 +148,13 @@ def _write(job: Gathering, place: int, record: int, entry: int, number: int) -> 
 
     seen_x, seen_y = x * job.zoom + job.origin_x, y * job.zoom + job.origin_y
     reach = (abs(across) + abs(down)) / 2 + 1
+    # One branch, for a crowd lies on all sides of the view. A NaN fails each of these tests.
+    beside = abs(seen_x - job.middle_x) - job.half_width
+    if not (beside < reach) & (abs(seen_y - job.middle_y) - job.half_height < reach):
+        return 0
     frame, layer = job.sprites.floats[record + _FRAME], job.sprites.floats[record + _LAYER]
-    if not (  # A NaN fails each of these.
-        job.left - reach < seen_x < job.right + reach
-        and job.top - reach < seen_y < job.bottom + reach
-        and SMALLEST < abs(across) < LARGEST
+    if not (
+        SMALLEST < abs(across) < LARGEST
         and SMALLEST < abs(down) < LARGEST
         and abs(angle) + abs(frame) < 1e15
         and layer == layer
@@ -175,7 +177,7 @@ def _write(job: Gathering, place: int, record: int, entry: int, number: int) -> 
         if job.sorted_by_y[each] == layer:
             depth = y
     job.depths[2 * number], job.depths[2 * number + 1] = layer + 0.0, depth + 0.0  # No -0.0.
-    job.owners[number] = job.ids[job.slot_of[place]]
+    job.slots[number] = job.slot_of[place]
     return 1
 
 
@@ -204,11 +206,12 @@ class Gatherer:
         job, atlas, most = self._job, self._atlas, len(self._sprites)
         self._follow_storage()
         cells, depths = np.empty((most, CELLS), np.float32), np.empty(most, np.complex64)
-        owners = np.empty(most, np.int64)
-        job.update(floats=cells, ints=cells, depths=depths, owners=owners)
+        slots = np.empty(most, np.int32)
+        job.update(floats=cells, ints=cells, depths=depths, slots=slots)
         job.zoom, job.back = camera.zoom, 1.0 - self._world.time.alpha
         job.origin_x, job.origin_y = origin_of(camera)
-        job.left, job.top, job.right, job.bottom = *view.topleft, *view.bottomright
+        job.half_width, job.half_height = view.width / 2, view.height / 2
+        job.middle_x, job.middle_y = view.x + job.half_width, view.y + job.half_height
         GATHER.expect(most * ROW_SECONDS, stall=0.05)
         atlas.update()
         while True:
@@ -217,12 +220,16 @@ class Gatherer:
                 break
             self._admit(lacking)
 
-        cells, depths, owners = cells[: job.count], depths[: job.count], owners[: job.count]
-        for axis, nudge in enumerate(steadied(camera, owners)):
+        cells, depths, slots = cells[: job.count], depths[: job.count], slots[: job.count]
+        for axis, nudge in enumerate(steadied(camera, slots, SLOT_MASK)):
             cells[:, axis] += nudge
-        order = None if layers is None else np.isin(depths.real, np.float32(layers)).nonzero()[0]
-        for keys in (owners & SLOT_MASK).astype(np.int32), depths.imag, depths.real:
-            order = _sorted(order, keys)
+        order = None
+        if layers is not None:
+            order = np.isin(depths.real, np.array(layers, np.float32)).nonzero()[0]
+        order = _sorted(order, slots)
+        if job.sorted_count:
+            order = _sorted(order, depths.imag)
+        order = _sorted(order, depths.real)
         if order is None:
             return Instances(cells, depths)
         return Instances(cells.take(order, axis=0), depths.take(order))

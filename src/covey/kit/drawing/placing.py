@@ -124,14 +124,17 @@ def _whole(pixels: float) -> float:
     return math.floor(pixels + 0.5) if math.isfinite(pixels) else pixels
 
 
-def steadied(camera: Camera, ids: NDArray[np.int64]) -> list[Any]:
-    """Return what puts the followed entity, with its parts, on whole pixels as the view is."""
+def steadied(camera: Camera, ids: NDArray[Any], mask: int = -1) -> list[Any]:
+    """Return what puts the followed entity, with its parts, on whole pixels as the view is.
+
+    `mask` has the bits of an id that are in `ids`.
+    """
     if camera.follow is None or (place := drawn_at(camera.follow)) is None:
         return []
     family = [camera.follow]
     for member in family:
         family += member.children
-    among = np.isin(ids, [member.id for member in family])
+    among = np.isin(ids, [member.id & mask for member in family])
     return [among * (_whole(at * camera.zoom) - at * camera.zoom) for at in place]
 
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from covey.host.structs import Int32s, Ints, Struct
-from covey.kit.drawing.atlas import LANES, Atlas, spread
+from covey.host.environment import thread_count
+from covey.host.structs import Int32s, Struct, intrinsic_in
+from covey.kit.drawing.atlas import Atlas
 from covey.kit.drawing.instances import (
     ACROSS,
     ANGLE,
@@ -28,6 +31,9 @@ Pixels: TypeAlias = Annotated[Any, "uint32"]
 
 ONE = 1 << 32
 """A texel's side, in the fixed point by which a row is walked."""
+AT_ONCE = 16
+SPRITES_A_THREAD, MOST_THREADS = 1_000, 8
+"""Each thread takes a band of rows, so the picture does not depend on how many there are."""
 NEARLY_FLAT = 1e-9
 
 
@@ -35,7 +41,7 @@ class Raster(Struct):
     floats: Float32s
     ints: Int32s
     count: int
-    texels: Ints
+    texels: Pixels
     side: int
     smooth: int
     pixels: Pixels
@@ -49,7 +55,10 @@ class Raster(Struct):
 
 def rasterise(job: Raster) -> int:
     for number in range(job.count):
-        _draw(job, number * CELLS)
+        at = number * CELLS
+        reach = (abs(job.floats[at + ACROSS]) + abs(job.floats[at + DOWN])) / 2 + 1
+        if job.top - reach < job.floats[at + Y] < job.bottom + reach:
+            _draw(job, at)
     return 0
 
 
@@ -79,6 +88,7 @@ def _draw(job: Raster, at: int) -> None:
     alpha = _factor(tint >> 24)
     red, green = _factor(tint) * alpha >> 8, _factor(tint >> 8) * alpha >> 8
     blue = _factor(tint >> 16) * alpha >> 8
+    factors = blue | red << 16, green | alpha << 16
     texels, side, pixels = job.texels, job.side, job.pixels
     u_step, v_step = int(u_by_x * ONE), int(v_by_x * ONE)
     left, right = job.left * 1.0, job.right * 1.0
@@ -90,33 +100,36 @@ def _draw(job: Raster, at: int) -> None:
         if start >= stop:
             continue
         first, line = math.ceil(start), (row - job.top) * job.pitch - job.left
+        end = line + math.ceil(stop)
         u = int((middle_u + (first - x) * u_by_x + dy * u_by_y) * ONE)
         v = int((middle_v + (first - x) * v_by_x + dy * v_by_y) * ONE)
-        for pixel in range(line + first, line + math.ceil(stop)):
-            near = (v >> 32) * side + (u >> 32)
-            texel = texels[near]
-            if smooth:
-                upper = _mixed(texel, texels[near + 1], u)
-                texel = _mixed(upper, _mixed(texels[near + side], texels[near + side + 1], u), v)
-            texel = (
-                (texel & 0xFF) * blue
-                | (texel & 0xFF << 16) * red
-                | (texel & 0xFF << 32) * green
-                | (texel & 0xFF << 48) * alpha
-            ) >> 8 & LANES
-            texel += spread(pixels[pixel] + 0) * (256 - _factor(texel >> 48)) >> 8 & LANES
-            pixels[pixel] = texel | texel >> 24
-            u, v = u + u_step, v + v_step
+        for pixel in range(line + first, end, AT_ONCE):
+            walk = u >> 16, v >> 16, u_step >> 16, v_step >> 16
+            blend(pixels[pixel:], end - pixel, texels, side, walk, factors, smooth)
+            u, v = u + AT_ONCE * u_step, v + AT_ONCE * v_step
+
+
+@intrinsic_in("covey.kit.drawing.blending")
+def blend(
+    pixels: Pixels,
+    count: int,
+    texels: Pixels,
+    side: int,
+    walk: tuple[int, int, int, int],
+    tint: tuple[int, int],
+    smooth: bool,
+) -> None:
+    """Draw the first `count` of some pixels, or `AT_ONCE` of them if that is fewer.
+
+    `walk` has the first one's u and v, and the step of each, with 16 bits of fraction. `tint` has
+    shares of 256: `blue | red << 16`, and `green | alpha << 16`.
+    """
+    raise NotImplementedError("Only machine code blends.")
 
 
 def _factor(byte: int) -> int:
     """Turn the low byte into a share of 256, so that a shift can do for a division."""
     return (byte & 255) + (byte >> 7 & 1)
-
-
-def _mixed(first: int, second: int, place: int) -> int:
-    """Go from one spread pixel towards another, by the fraction of a place in fixed point."""
-    return (first << 7) + (second - first) * (place >> 25 & 127) >> 7 & LANES
 
 
 RASTERISE = Loop(rasterise, "the drawing of sprites", inline=True)
@@ -127,9 +140,26 @@ def paint(
     pixels: NDArray[np.uint32], left: int, top: int, cells: NDArray[Any], atlas: Atlas
 ) -> None:
     """Draw instances on some rows of pixels, whose first is at `(left, top)` on the canvas."""
+    threads = min(thread_count(), MOST_THREADS, len(cells) // SPRITES_A_THREAD)
+    if threads < 2:
+        return _paint_band(pixels, left, top, cells, atlas)
+    edges = [len(pixels) * band // threads for band in range(threads + 1)]
+    first, *rest = ((pixels[a:b], left, top + a, cells, atlas) for a, b in pairwise(edges))
+    with ThreadPoolExecutor(len(rest)) as pool:
+        others = [pool.submit(_paint_band, *band) for band in rest]
+        _paint_band(*first)
+    for other in others:
+        other.result()
+
+
+def _paint_band(
+    pixels: NDArray[np.uint32], left: int, top: int, cells: NDArray[Any], atlas: Atlas
+) -> None:
     job = Raster()
-    job.aim(floats=cells, ints=cells, texels=atlas.texels, pixels=pixels)
+    job.aim(floats=cells, ints=cells, texels=atlas.pixels, pixels=pixels)
     job.count, job.side, job.smooth = len(cells), len(atlas.pixels), atlas.assets.smooth
     job.left, job.top, job.pitch = left, top, pixels.strides[0] // 4
     job.right, job.bottom = left + pixels.shape[1], top + pixels.shape[0]
-    RASTERISE.compiled()(job.address)
+    code = RASTERISE.machine_code()
+    assert code is not None
+    code(job)
