@@ -202,7 +202,7 @@ class Driver(Struct):
                     if stretch.is_bare:  # Two calls fewer are a tenth of a small step.
                         ending = self._drive(self.address, store.moves, table.address, at, dt, 0)
                     elif not stretch.look():
-                        ending, self.at = DONE, at
+                        ending, self.at, self.ending = NOT_BEGUN, at, NOT_BEGUN
                     elif stretch.lends:
                         self.applied = False
                         ending = batch.lend(store, self._enter, stretch, table.address, at, dt, 0)
@@ -214,7 +214,9 @@ class Driver(Struct):
                     error = self._blame(table, caught)
                 if error is not None:
                     raise error
-                at = self.at if ending == DONE else self._next(table)
+                if ending == DONE:
+                    return
+                at = self._next(table)
             if at == start:
                 at = table.next_driven[at]
                 self._in_python(systems[start:at], dt)
