@@ -214,6 +214,14 @@ def test_a_long_run_stays_in_machine_code(python_runs, monkeypatch):
     assert [seconds > 0 for seconds in world.timings().values()] == [True, False, True]
 
 
+@pytest.mark.parametrize("system", [huddle, raise_young])
+def test_neighbours_and_links_stay_in_machine_code(system, python_runs):
+    world = populated()
+    world.add_system(system)
+    world.run(20)
+    assert len(python_runs) < 8
+
+
 def test_commands_that_come_seldom_are_applied():
     @compiled
     def seldom(time: Res[Time], commands: Commands):
