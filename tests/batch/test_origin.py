@@ -230,3 +230,10 @@ def test_a_typed_setting_is_never_taken_for_other_code_of_its_name_in_the_file(w
     assert '"rule", which the program\'s file defines otherwise' in typed_in(other, "rule")
     assert '"Tax", which the program\'s file defines otherwise' in typed_in(other, "Tax(3)")
     assert "file does not have. Define it" in typed_in("def new(): return 2", "new")
+
+
+def test_bytecode_in_a_folder_of_its_own_is_no_data_file(write, folder):
+    write("", "cache/rules.cpython-311.pyc")
+    model = write("def setup(world): open('cache/rules.cpython-311.pyc').close()")
+    sweep(model, steps=0, out="out.csv", workers=1)
+    assert ".pyc" not in (folder / "out.csv.sweep").read_text()

@@ -153,6 +153,8 @@ def _listen() -> None:
         files, path = _opened[-1], os.path.abspath(os.fsdecode(arguments[0]))
         if path.startswith(foreign) or not _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep)):
             return
+        if ".pyc" in Path(path).suffixes:  # PYTHONPYCACHEPREFIX puts these in any folder.
+            return
         if arguments[2] & (os.O_WRONLY | os.O_RDWR):
             files[path] = None
         elif path not in files and os.path.isfile(path):
