@@ -9,6 +9,7 @@ the caller's script again, and Dask's workers, being daemons, may not use it.
 from __future__ import annotations
 
 import functools
+import gc
 import importlib.metadata
 import os
 import pickle
@@ -221,6 +222,7 @@ def serve() -> None:
     sys.stdout = sys.stderr  # Which is flushed at each line.
     jobs: SimpleQueue[Job | Survey | None] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+    is_first = True
     while job := jobs.get():
         outcome = job.carry_out()
         try:
@@ -228,6 +230,10 @@ def serve() -> None:
             replies.flush()
         except OSError:
             os._exit(0)
+        if is_first:  # Or each full collection would go through all of Numba.
+            gc.collect()
+            gc.freeze()
+            is_first = False
 
 
 def _listen(requests: BinaryIO, jobs: SimpleQueue[Job | Survey | None]) -> None:

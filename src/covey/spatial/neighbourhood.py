@@ -224,19 +224,26 @@ def _list_points(job: Capture) -> bool:
     count = job.matches.count
     if not job.least <= count < job.most:
         return False
-    tables, word, bits = job.tables, -1, 0
-    x, y = job.axes[0], job.axes[1]
-    for number in range(count):
-        while not bits:
-            word += 1
-            bits = job.matches.mask_at[word]
-        place = word << 6 | lowest(bits)
-        bits &= bits - 1
-        position = job.positions.at(place)
-        tables.ids[number] = job.ids[job.slot_of[place]]
-        tables.given[2 * number], tables.given[2 * number + 1] = x.read(position), y.read(position)
-        if job.deep:
-            tables.given_depths[number] = job.axes[2].read(position)
+    # Read once: for all that LLVM knows, each store in the loop could change the structs.
+    given, ids, depths = job.tables.given, job.tables.ids, job.tables.given_depths
+    own_ids, slot_of, size, deep = job.ids, job.slot_of, job.positions.size, job.deep
+    x_at, x_format = job.axes[0].offset, job.axes[0].format
+    y_at, y_format = job.axes[1].offset, job.axes[1].format
+    number = word = 0
+    while number < count:
+        bits = job.matches.mask_at[word]
+        block = job.positions.at(word << 6)
+        while bits:
+            row = lowest(bits)
+            bits &= bits - 1
+            position = block[row * size :]
+            ids[number] = own_ids[slot_of[word << 6 | row]]
+            given[2 * number] = number_in(position[x_at:], x_format)
+            given[2 * number + 1] = number_in(position[y_at:], y_format)
+            if deep:
+                depths[number] = job.axes[2].read(position)
+            number += 1
+        word += 1
     return True
 
 
