@@ -216,6 +216,8 @@ def pair_up(t: ColliderTable, tree: int) -> int:
 
 
 def _pair_leaves(t: ColliderTable, one: int, two: int, count: int) -> int:
+    if _extent(t, one) < _extent(t, two):  # The smaller bounds turn more rows away.
+        one, two = two, one
     items, lefts, tops, rights, bottoms = t.items, t.left, t.top, t.right, t.bottom
     begin, end, ours, theirs = t.node_begin[two], t.node_end[two], t.pair_a, t.pair_b
     if count + (t.node_end[one] - t.node_begin[one]) * (end - begin) > t.counts[HIT_ROOM]:
@@ -240,6 +242,10 @@ def _pair_leaves(t: ColliderTable, one: int, two: int, count: int) -> int:
                 (lefts[b] < right) & (left < rights[b]) & (tops[b] < bottom) & (top < bottoms[b])
             )
     return count
+
+
+def _extent(t: ColliderTable, node: int) -> float:
+    return float(t.node_right[node] - t.node_left[node] + t.node_bottom[node] - t.node_top[node])
 
 
 def group(t: ColliderTable, pairs: int) -> None:
