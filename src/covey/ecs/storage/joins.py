@@ -58,7 +58,8 @@ class Join:
         numbers = store.shape_of[slots]
         present = np.bincount(numbers).nonzero()[0].tolist()
         holders: dict[tuple[int, ...], Int64s] = {}
-        places, columns = np.asarray(store.places_of(slots)), {}
+        places, columns = np.asarray(store.places_of(slots), np.int64), {}
+        blocks, spots = places >> 6, places & 63
         nobody = JoinColumn(_NO_RECORDS, np.full(len(ids), -1, np.int64), 0)
         for cls in self._classes:
             having = tuple(n for n in present if store.shapes.table[n].active(cls))
@@ -66,7 +67,8 @@ class Join:
             if not having:
                 columns[cls] = nobody
             elif pool is not None and len(having) == len(present):
-                columns[cls] = JoinColumn(pool.data, np.asarray(pool.locate(places)), len(ids))
+                starts = np.left_shift(pool.table, 6, dtype=np.int64)
+                columns[cls] = JoinColumn(pool.data, starts.take(blocks) | spots, len(ids))
             else:
                 if having not in holders:
                     has = np.zeros(present[-1] + 1, bool)
