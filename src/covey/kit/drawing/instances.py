@@ -162,7 +162,8 @@ def _write(job: Gathering, place: int, record: int, entry: int, number: int) -> 
         return 0
 
     shown, frames = math.floor(frame + JUST_UNDER), job.index[entry + FRAMES]
-    shown -= math.floor((shown + 0.5) / frames) * frames  # `%` would take three times as long.
+    if not 0 <= shown < frames:
+        shown -= math.floor((shown + 0.5) / frames) * frames  # Quicker than an integer division.
     flip_and_tint = job.sprites.ints[record + _FLIP_AND_TINT]
     at = number * CELLS
     job.floats[at + X], job.floats[at + Y] = seen_x, seen_y

@@ -107,7 +107,8 @@ class Gpu:
         self._atlas.filter = (gl.LINEAR if atlas.assets.smooth else gl.NEAREST,) * 2
         self._atlas.use()
         self._program["view"] = left, top, width, height
-        self._buffer.orphan(cells.nbytes)
+        if cells.nbytes > self._buffer.size:  # Reading back has waited for its last use.
+            self._buffer.orphan(2 * cells.nbytes)
         self._buffer.write(cells)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Annotated, Any, TypeAlias
@@ -145,11 +147,16 @@ def paint(
         return _paint_band(pixels, left, top, cells, atlas)
     edges = [len(pixels) * band // threads for band in range(threads + 1)]
     first, *rest = ((pixels[a:b], left, top + a, cells, atlas) for a, b in pairwise(edges))
-    with ThreadPoolExecutor(len(rest)) as pool:
-        others = [pool.submit(_paint_band, *band) for band in rest]
-        _paint_band(*first)
+    others = [_pool(os.getpid()).submit(_paint_band, *band) for band in rest]
+    _paint_band(*first)
     for other in others:
         other.result()
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(MOST_THREADS - 1, "covey-drawing")
 
 
 def _paint_band(
