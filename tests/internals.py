@@ -46,15 +46,13 @@ _WHERE = {
     "covey.ecs.storage.slots": "GENERATION LAST_GENERATION",
     "covey.ecs.storage.tables": "Tables",
     "covey.errors": (
-        "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError "
-        "UsageError"
+        "ClusterError CompileError CoveyError CoveyKeyError DivergenceError ResultsError UsageError"
     ),
     "covey.host": "bundle code_cache environment progress stopwatch",
     "covey.host.environment": "cache_folder compiling",
     "covey.host.files": "replacing",
     "covey.host.structs": (
-        "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest "
-        "number_in"
+        "Bytes Floats Int32s Ints NUMBER_FORMATS Struct Structs as_bytes copy lowest number_in"
     ),
     "covey.host.text": "decode",
     "covey.inspector": "dashboard handlers messages timings",
