@@ -65,6 +65,11 @@ def set_up(wanted: list[str]) -> None:
         calm = ["--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
         quietly(sys.executable, "-m", "pip", "install", *calm, *target, *wheels, *wanted)
         stamp.write_text("\n".join(wanted))
+    # Covey runs from the checkout, so nothing else tells `covey --version` what it is.
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    metadata = PYTHON / "Lib" / "site-packages" / "covey.dist-info" / "METADATA"
+    metadata.parent.mkdir(exist_ok=True)
+    metadata.write_text(f"Metadata-Version: 2.1\nName: covey\nVersion: {version}\n")
 
 
 def relay(source: BinaryIO, target: BinaryIO) -> None:
