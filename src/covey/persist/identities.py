@@ -368,7 +368,7 @@ def _named(classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
             continue  # A script that has had the runner load it again.
         for name in names:
             if issubclass(type(value := members.get(name)), type):
-                own = vars(value).items() if value.__module__ == module else ()
+                own = list(vars(value).items()) if value.__module__ == module else ()
                 yield from (((label, f"{name}.{k}"), v) for k, v in own if k.isupper())
             elif name.isupper():
                 yield (label, name), value
