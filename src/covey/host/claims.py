@@ -5,16 +5,21 @@ Whoever compiles for a key locks a byte of one file. A process's locks end with 
 
 import os
 import sys
+from pathlib import Path
 
 _file: int | None = None
 is_helper = False
 
 
-def begin() -> None:
+def begin(folder: Path) -> None:
     """Call it before forking a helper."""
     global _file
     if _file is None and sys.platform == "linux":
-        _file = os.memfd_create("covey-claims")
+        # Not `os.memfd_create`, which conda's builds of Python lack.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = folder / f"{os.urandom(8).hex()}.claims"
+        _file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        path.unlink()
 
 
 def claim(key: str) -> bool:

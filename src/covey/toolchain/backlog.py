@@ -62,11 +62,11 @@ def _start_helpers(jobs: list[Job]) -> None:
     # The workers of a sweep have the cores between them already.
     if sys.platform != "linux" or count < 1 or not is_main or multiprocessing.parent_process():
         return
-    if environment.code_to_show() or not environment.cache_folder():
+    if environment.code_to_show() or not (folder := environment.cache_folder()):
         return
     with contextlib.suppress(OSError), warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # Of threads, which BLAS always has.
-        claims.begin()
+        claims.begin(folder)
         for _ in range(count):
             forks, run = multiprocessing.get_context("fork"), contextvars.Context().run
             forks.Process(target=run, args=(_help, jobs), daemon=True).start()

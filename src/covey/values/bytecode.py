@@ -156,7 +156,7 @@ _ARGUMENT = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_D
 def moves_any_but(code: CodeType, parameters: set[str]) -> bool:
     """Whether code may write a position other than as `p.x = `, `p.x += ` or `move(p, ...)`, where
     `p` is one of these parameters. In doubt, it may."""
-    steps = list(dis.get_instructions(code))
+    steps = [each for each in dis.get_instructions(code) if each.opname != "PUSH_NULL"]
     names = [each.argval if isinstance(each.argval, tuple) else (each.argval,) for each in steps]
     stored = [
         n for each, n in zip(steps, names, strict=True) if each.opname.startswith("STORE_FAST")
