@@ -16,7 +16,6 @@ def begin(folder: Path) -> None:
     global _file
     if _file is None and sys.platform == "linux":
         # Not `os.memfd_create`, which conda's builds of Python lack.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = folder / f"{os.urandom(8).hex()}.claims"
         _file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         path.unlink()

@@ -14,7 +14,8 @@ from covey.systems.system import System
 STAGES = ("input", "fixed", "update", "render")
 KIT_SYSTEMS = (
     *("kit.actions", "kit.point", "kit.track", "kit.move", "kit.follow", "kit.push", "kit.collide"),
-    *("kit.end_deaths", "kit.end_animations", "kit.aim_camera", "kit.draw", "kit.sound"),
+    *("kit.end_deaths", "kit.end_animations", "kit.animate", "kit.aim_camera"),
+    *("kit.draw", "kit.sound"),
 )
 """A system that is absent is no constraint, so only this list can tell a misspelt one of these."""
 
