@@ -1,6 +1,7 @@
 """Settings for every test: a cache folder of the run's own, no display, and seeded Hypothesis."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -12,6 +13,9 @@ from tests.internals import forced
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+# A job in a shell's background starts with Ctrl-C ignored, and many tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "covey", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
