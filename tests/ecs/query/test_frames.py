@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from covey import CoveyError, Entity, EntityId, Transient, columns, optional, packed, relation
+from tests.kinds import PACKED
+from tests.placing import crowded
 
 pd = pytest.importorskip("pandas")
 
@@ -150,3 +152,11 @@ def test_a_display_shows_the_first_rows_and_keeps_text_as_text(world):
     page = world.query(Person, optional(Diary))._repr_html_()
     assert "1,001 rows" in page and page.count("<tr>") == 11
     assert "<td>&lt;b&gt;</td><td>7</td><td>ILL</td><td>CAR</td><td>&lt;script&gt;$x$</td>" in page
+
+
+def test_a_frames_rows_go_as_a_loops_do_in_a_world_with_homes(world):
+    crowded(world)
+    for number in range(200):
+        world.spawn(PACKED.Health(number), *[PACKED.Frozen()] * (number % 2))
+    ids = [entity.id for entity in world.query(Entity).having(PACKED.Health)]
+    assert world.query(PACKED.Health).frame().index.tolist() == ids != sorted(ids)

@@ -227,7 +227,6 @@ def test_every_way_to_the_rows_goes_by_place(count):
         assert ids.tolist() == expected
         positions["x"] = ids
     assert [pos.x for pos in world.query(Position)] == expected
-    assert world.query(Position).frame().index.tolist() == expected
 
 
 def test_snapshots_that_share_their_places_each_restore_their_own_world():
