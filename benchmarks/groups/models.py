@@ -10,7 +10,7 @@ from benchmarks.agents import FLOCKING, SCHELLING, WOLVES, Model, are_alike
 from benchmarks.measure import Result, Skip, in_turn
 
 SEEDS = 10
-TARGETS = {"small": 8, "large": 2}
+TARGETS = {"small": 6, "large": 2}
 
 Reports = list[dict[str, float]]
 
