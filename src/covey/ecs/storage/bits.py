@@ -18,6 +18,7 @@ from covey.ecs.storage.slots import (
     Slots,
     Words,
     as_ints,
+    flags_of,
     flip,
     grown,
     pack,
@@ -58,12 +59,12 @@ class Bits(Struct):
 
     def words(self) -> Int64s:
         """Return the indexes of the words that are not empty."""
-        return np.unpackbits(self.summary.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
+        return flags_of(self.summary).nonzero()[0]
 
     def places(self) -> Int64s:
         """Return the places that match, in order."""
         if len(self.mask) <= 2 * WORD:
-            return np.unpackbits(self._bytes, bitorder="little").view(bool).nonzero()[0]
+            return flags_of(self._bytes).nonzero()[0]
         words = self.words()
         return unpack(words, self.mask[words])
 
@@ -79,7 +80,7 @@ class Bits(Struct):
     def holds(self, places: Int64s) -> NDArray[np.bool_]:
         """Return, for each place, whether it matches."""
         if len(places) > len(self.mask):
-            return np.unpackbits(self._bytes, bitorder="little").view(bool).take(places)
+            return flags_of(self._bytes).take(places)
         held: NDArray[np.bool_] = self._bytes.take(places >> 3) >> (places & 7) & 1 != 0
         return held
 

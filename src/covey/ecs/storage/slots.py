@@ -56,9 +56,14 @@ def pack(flags: NDArray[np.bool_]) -> Words:
     return grown(packed, len(packed) + -len(packed) % 8).view(np.uint64)
 
 
+def flags_of(bits: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return a flag for each bit, which undoes `pack`."""
+    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
+
+
 def unpack(words: Int64s, masks: Words) -> Int64s:
     """Return the numbers of the bits that are set in the words with these rising indexes."""
-    found = np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
+    found = flags_of(masks).nonzero()[0]
     if len(words) and words[-1] - words[0] == len(words) - 1:
         found += words[0] << 6
     else:
@@ -117,8 +122,7 @@ class Move:
         """Return, for each, whether its old place is set in a mask; None if none is."""
         if not mask.take(self.emptied).any():
             return None
-        some = mask[self.emptied[0] : self.emptied[-1] + 1].view(np.uint8)
-        return np.unpackbits(some, bitorder="little").view(bool).take(self._leaving)
+        return flags_of(mask[self.emptied[0] : self.emptied[-1] + 1]).take(self._leaving)
 
     def arrivals(self, which: NDArray[np.bool_] | bool = True) -> Words:
         """Return, for each of `words`, the bits of the new places of some of the entities."""

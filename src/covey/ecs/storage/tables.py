@@ -26,7 +26,7 @@ from covey.ecs.storage.observers import Holding, Hook, Observer
 from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY, Picker, Selection, Shape, Shapes
 from covey.ecs.storage.side_tables import Dependencies, SideTable
-from covey.ecs.storage.slots import SLOT_MASK, Int64s, Slots, Words, grown, pack
+from covey.ecs.storage.slots import SLOT_MASK, Int64s, Slots, Words, flags_of, grown, pack
 from covey.ecs.storage.views import ByComponent, Follower, View
 from covey.errors import CoveyRuntimeError
 
@@ -169,8 +169,7 @@ class Tables(Ids):
 
     def matching_places(self, selector: Picker) -> Int64s:
         """Return the places that match, in order, without keeping an index."""
-        mask = self.matching(selector).view(np.uint8)
-        return np.unpackbits(mask, bitorder="little").view(bool).nonzero()[0]
+        return flags_of(self.matching(selector)).nonzero()[0]
 
     def matching_ids(self, selector: Picker) -> Int64s:
         return self.ids_at(self.matching_places(selector))

@@ -13,7 +13,7 @@ from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Selector
 from covey.ecs.storage import addresses
 from covey.ecs.storage.pool import opaque
-from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array
+from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array, flags_of
 from covey.systems.changed.scan import LEAF_WIDTH, Scan, keep, scan
 from covey.toolchain.loops import Loop
 
@@ -64,7 +64,7 @@ class KeptRecords:
         """Return the ids that are kept, in slot order, and their records."""
         self._lay_out()
         store, size = self._store, self._dtype.itemsize
-        places: Any = np.unpackbits(self._it.array("kept_mask"), bitorder="little").nonzero()[0]
+        places: Any = flags_of(self._it.array("kept_mask")).nonzero()[0]
         ids = self._it.array("kept_ids").take(places)
         if store.has_homes():  # A dead entity has no place.
             kept = np.zeros(len(store.place_of), bool)
