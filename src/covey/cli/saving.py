@@ -136,7 +136,11 @@ def finish(world: World, options: argparse.Namespace) -> dict[str, object]:
 
 
 class _Replaying:
-    """Takes input and time from a recording. Of a window's input, only closing it counts."""
+    """Takes input and time from a recording. Of a window's input, only closing it counts.
+
+    The events that the program's `script` returns are ignored, and it is called only if it may have
+    changed the world directly while it was recorded. A `Quit` does not end the replay.
+    """
 
     def __init__(self, run: Run, playback: Playback, driver: Driver, windowed: bool) -> None:
         self._run, self._playback, self._driver, self._windowed = run, playback, driver, windowed

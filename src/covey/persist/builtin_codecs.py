@@ -1,6 +1,28 @@
 """The values that need no teaching: those of the standard library, NumPy and pygame.
 
-Each kind has a tag, which files use for good, and is split into simpler values.
+Each kind has a tag, which files use for good, and is split into simpler values. Its node is the
+tag, followed by:
+
+- `list`, `tuple`, `set`, `frozenset`: the items. `deque`, `array`: the `maxlen` or the type code,
+  then the items.
+- `dict`, `frozendict`, `OrderedDict`, `Counter`, `namespace`: keys and values in turn.
+  `defaultdict`: the factory, then those.
+- `int`, `str`, `bytearray`: bytes, which are a larger integer in two's complement, UTF-8 with lone
+  surrogates, or the contents.
+- `complex`, `Fraction`, `range`, `slice`, `timedelta`, and pygame's values: the constructor's
+  arguments.
+- `Decimal`, `UUID`, `Path`, `date`, `time`, `datetime`: text, with "/" in a path and times in ISO
+  8601. A time that has a `fold` or a zone's name adds both.
+- `Random`: the Mersenne Twister's 625 uint32, and the pending gauss or nil.
+- `class`: the name of a class that needs no listing, such as "float" or "pygame.Rect".
+- `numpy.dtype`: text such as "<f8"; or "repeated", a type and a shape; or "record", the size,
+  whether aligned, and (name, type, offset) tuples.
+- `numpy.array`: the type, the bytes in C order with zeros for padding, "C" or "F", whether
+  writeable, then the shape.
+- `numpy.objects`: the shape, then the items. `numpy.scalar`: the type and the bytes.
+- `numpy.Generator`: the bit generator's state; then, if it has a seed sequence, tuples of its
+  entropy and spawn key, its pool size and its count of children.
+- `property`: the name, the type and the value. `signal`: nothing.
 """
 
 from __future__ import annotations

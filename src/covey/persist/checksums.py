@@ -1,10 +1,14 @@
 """`checksum`: one string for a world's state.
 
-Recordings hold these, so the way in which they are worked out is kept for good.
+Recordings hold these, so the way in which they are worked out is kept for good. A checksum is a
+SHA-256 of the state, cut to 16 bytes. It counts the names of classes and fields, and leaves out
+what may differ between equal states: class versions, the order of attributes and of sets, the bits
+of a NaN, an array's order in memory, sharing outside cycles, a NumPy generator's seed sequence, the
+order of handlers, an unread `Restored`, and the description's `constants`, `moved`, `views`,
+`removed` and `unsure`.
 
-Whether two fields hold one object or two equal ones does not count. A constant that a module shares
-among components is a copy after a load, while later components get the module's again; were that
-counted, no resumed game would agree with its original.
+Sharing is left out because a load may give a component a copy of an object that later components
+get from the program itself. Were that counted, no such game would agree with its original.
 """
 
 from __future__ import annotations
@@ -34,7 +38,9 @@ _ROUNDS = 4
 def checksum(world: World) -> str:
     """Return 32 hex digits that are equal for equal state, in any process and on any platform.
 
-    Costs about as much as a save, and raises for a world that cannot be saved.
+    It counts values, not sharing: one list that is held twice counts as two equal lists do. It
+    changes when a class gains a field. Costs about as much as a save, and raises for a world that
+    cannot be saved.
     """
     check_at_rest(world, "checksum()")
     return digest(describe(world, canonical=True)).hex()

@@ -46,8 +46,15 @@ def schema(
 ) -> Callable[[C], C]:
     """Set a class's name in files, its version, and how to read the versions before it.
 
+    A file names a class without its module, as "Bag" or "Door.State". So two of your classes need
+    different names, but yours never clash with Covey's.
+
     A class with no schema is version 1. `migrate(version, fields)` gets the fields of an instance
-    saved by an earlier version, and returns today's. Subclasses inherit none of this.
+    saved by an earlier version, and returns today's. A save from a later version is refused.
+    Subclasses inherit none of this.
+
+    A class that is nested in a packed one has its own version. The outer class's `migrate` gets
+    today's instance of it, or a dict if that class has gone.
     """
     if name is not None and (not isinstance(name, str) or not name or name.startswith(OWN)):
         raise CoveyValueError(

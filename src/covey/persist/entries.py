@@ -1,4 +1,10 @@
-"""What a recording says happened, in order. Like the save model, this is kept for good."""
+"""What a recording says happened, in order. Like the save model, this is kept for good.
+
+An entry is a MessagePack array of its tag and then its fields. A `check` is the start of the
+world's checksum, in which a value that cannot be saved counts as its class. `constants` are as in a
+`Description`. Tag 9 is from version 2. Tags 10 and 11, and each field that has a default, are from
+version 3.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +72,8 @@ class Finish(_Entry, tag=6):
 
     check: bytes
     state: Count | None = None
-    """The world at the end, which can be compared when the classes no longer fit the checks."""
+    """The world at the end, which can be compared when the classes no longer fit the checks.
+    None if it cannot be saved, or was left half changed."""
 
 
 class Scripted(_Entry, tag=7):
@@ -74,7 +81,7 @@ class Scripted(_Entry, tag=7):
 
 
 class Classes(_Entry, tag=8):
-    """The `outlines` of the classes that the checks counted."""
+    """The `outlines` of the classes that the checks counted. A replay counts no others."""
 
     outlines: dict[str, list[str]]
     attributes: dict[str, list[str]] | None = None
@@ -82,7 +89,12 @@ class Classes(_Entry, tag=8):
 
 
 class Call(_Entry, tag=9):
-    """A call from outside that sets a state, or starts or cancels a timer: (name, *arguments)."""
+    """A call from outside, as a tuple of its name and arguments.
+
+    - "set_state": the member.
+    - "start_timer": the entity's id or 0, seconds, event and repeat. "cancel_timer": the timer.
+    - From version 3, "reseed": the seed. "set_time": "scale" or "fixed_dt", and the value.
+    """
 
     graph: Graph
     call: Value
@@ -90,7 +102,7 @@ class Call(_Entry, tag=9):
 
 
 class Origin(_Entry, tag=10):
-    """What made the recording."""
+    """What made the recording, such as "0.3.0" on "Linux x86_64". A frozen game has no release."""
 
     release: str
     platform: str

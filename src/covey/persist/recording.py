@@ -34,9 +34,15 @@ _BYTES_A_NODE = 2500
 def record(world: World, path: PathLike, *, check_every: int | None = None) -> Iterator[None]:
     """Record the block: the starting state, each step's `dt`, events from outside, and loads.
 
-    A checksum is kept every `check_every` steps, so that a replay can tell where it diverges. By
-    default that is every step of a small world, and rarer as it grows. The file is put in place
-    when the block ends, also by an exception.
+    The file is put in place when the block ends, also by an exception. A step that Ctrl-C cut short
+    is left out. A load or restore is stored with the state that it brought. A forked child adds
+    nothing to its parent's recording.
+
+    A checksum is kept every `check_every` steps and at the end, so that a replay can tell where it
+    diverges. By default that is every step of a small world, and rarer as it grows. A large number
+    suits a game that must never pause.
+
+    Each event from outside replays as its own copy, so do not change one that two timers share.
     """
     with recording(world, path, check_every):
         yield

@@ -1,6 +1,16 @@
 """Values that are bound to a world: entities, handles, queries, and the world's own parts.
 
-A file holds a reference to each, which is bound to whichever world loads it.
+A file holds a reference to each, which is bound to whichever world loads it. Its node is a tag,
+followed by:
+
+- `entity`: an id. `spawned`: a range or an array of ids.
+- `handle`: the class, the entity's id, and whether it is live.
+- `part`: the handle of a component, then the names of the fields that lead to a class nested in it.
+- `query`: tuples of terms, `having`, `without` and groups of `any_of`, then (relation, id) for each
+  `linked`. An optional term is a 1-tuple, and `EntityId` is nil.
+- `world`: "", "random", "time", "states" or "resources". `transient`: the name of a transient
+  resource's class.
+- `timer`: its serial number. `subscription`: nothing.
 """
 
 from __future__ import annotations

@@ -44,7 +44,15 @@ def replay(world: World, path: PathLike, types: Types = ()) -> None:
 
     `types` is as for `load`. A file that is damaged or does not fit raises `FormatError` before the
     world is touched. One that diverges raises `DivergenceError`, and the world stays at that step.
-    So does, at its end, one that the classes have changed too much to check.
+    The message says if another platform or release made the file. If Ctrl-C took the recording's
+    last checksum, the replay warns of the steps that none covers.
+
+    - If a class has gained a field, or setup a resource, the checks count only what was recorded.
+    - If a class has changed in another way, or setup has gained an action or a state, the replay
+      plays to its end, and is compared with the recording's last state, which opens as an old save
+      does. A file without one, such as Covey 0.2 wrote, raises `DivergenceError` at the end.
+    - A file of an earlier release plays with that release's settings, and the world has today's
+      again afterwards.
     """
     parts = internals(world)
     control, parts.pause_control = parts.pause_control, None

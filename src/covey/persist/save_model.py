@@ -1,6 +1,9 @@
 """A world's state as a file holds it: one description in MessagePack, then raw arrays.
 
-docs/formats.md describes this. It is kept for good: a change here needs a new format version.
+These classes specify the description, and docs/formats.md the chunks around it. Both are kept for
+good: a change here needs a new format version. A struct is a map, or an array if `array_like`.
+Lists by entity are in slot order. Of Covey's classes a file names only public ones, whose fields,
+those with an underscore included, are part of the format.
 """
 
 from __future__ import annotations
@@ -16,8 +19,8 @@ from covey.persist.files import Chunk
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=(1 << 63) - 1)]
 Value: TypeAlias = bool | int | float | str | Ext | tuple[Count] | None
-"""A scalar, or the number of a node in a 1-tuple. Bytes are an extension of code 0, since msgspec
-cannot check a union of str and bytes."""
+"""A scalar of up to 64 bits, a string, or the number of a node in a 1-tuple. Bytes are an extension
+of code 0, since msgspec cannot check a union of str and bytes."""
 Node: TypeAlias = list[Any]
 """A kind's tag or the number of a `NodeType`, then values."""
 
@@ -26,7 +29,16 @@ OWNER, LINGERS = "@entity", "@lingers"
 
 
 class NodeType(msgspec.Struct, forbid_unknown_fields=True):
-    """How some nodes stand for one class of the user's or of Covey's."""
+    """How some nodes stand for one class of the user's or of Covey's.
+
+    After its head, a node holds what its `role` says:
+
+    - "object": a value for each of the `fields`. A behaviour also has `OWNER` and `LINGERS`.
+    - "enum": the member's name. For flags, the number of the bits that have no name, then the
+      names, sorted.
+    - "codec": what `encode` returned.
+    - "class": nothing, as it is the class itself.
+    """
 
     name: str
     version: Count
@@ -34,7 +46,9 @@ class NodeType(msgspec.Struct, forbid_unknown_fields=True):
     fields: list[str] = []
     """What the values of an "object" node are called."""
     declared: list[str] = []
-    """The fields that the class had then, which tells a new field from one that was not set."""
+    """The fields that the class had then, which tells a new field from one that was not set.
+    From version 2, also the attributes that its constructor may set and these instances lacked;
+    from version 3, those of `on_start` too."""
     base: str | None = None
     """The tag of the kind that the class extends, whose parts follow the fields."""
 
@@ -55,8 +69,11 @@ class Graph(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Column(msgspec.Struct, forbid_unknown_fields=True):
+    """One number of a packed class, such as "mass", "gun.aim.x" or "colour[0]"."""
+
     name: str
     type: str
+    """NumPy's, such as "<f8"."""
     enum: str | None = None
     members: dict[str, int] = {}
     """What the numbers meant, so that an enum can be renumbered. Of flags, the single bits."""
@@ -69,7 +86,7 @@ class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     version: Count
     columns: list[Column]
     nested: dict[str, tuple[str, Count]] = {}
-    """The name and version of the class in each nested field, such as "gun" and "gun.aim"."""
+    """From version 2: the name and version of the class in each nested field, such as "gun.aim"."""
 
     def dtype(self) -> np.dtype[Any]:
         return np.dtype([(column.name, column.type) for column in self.columns])
@@ -93,8 +110,11 @@ class Objects(msgspec.Struct, array_like=True):
 class SystemEntry(msgspec.Struct, array_like=True):
     name: str
     place: Count
+    """Its index among the systems of that name."""
     runs: Count
+    """Those that drew an `Rng`."""
     unread: dict[str, list[Value]]
+    """Events, by parameter."""
 
 
 class RowsEntry(msgspec.Struct, array_like=True):
@@ -103,11 +123,26 @@ class RowsEntry(msgspec.Struct, array_like=True):
     name: str
     count: Count
     columns: dict[str, str]
+    """The type of each."""
     table: Table | None = None
     objects: list[Value] = []
 
 
 class SectionEntry(msgspec.Struct, array_like=True):
+    """One section, with its rows in order of class. These are the sections:
+
+    - "changed": the value "watches", a sorted list of (system's name, place, parameter or ""). Rows
+      of each class that is watched, as last seen, with the columns "watch", an index in that list,
+      and "id".
+    - "clock": the value "max_fixed_steps", if the world has that cap.
+    - "links": rows for each relation but `ChildOf`, by source and then as linked. The uint32
+      columns "source" and "target" are slots; "source_place" and "target_place" order the links at
+      each end.
+    - "states": the value "current", a list of members in order of their enums' names.
+    - "timers": the values "made", the last serial number, and "running", a list of (serial, id or
+      0, fixed steps begun at its start, seconds, repeat, times fired, event).
+    """
+
     name: str
     values: dict[str, Value]
     arrays: dict[str, str]
@@ -122,34 +157,61 @@ class HomesEntry(msgspec.Struct, array_like=True):
     """The state of `Homes`, but for its arrays."""
 
     kinds: list[tuple[Count, Count]]
+    """Two CRC-32s of sorted class names for each: of those with packed fields, and of all."""
     cursor: Count
+    """The block that mending has reached, or 0."""
     idle: Count
+    """Steps since mending ended."""
 
 
 class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """The `DESC` chunk. A key that has its default is left out."""
+
     slots: Count
+    """How many have been used, slot 0 included."""
     tables: list[Table]
+    """In order of name."""
     combinations: list[Combination]
+    """Sorted."""
     graph: Graph
     objects: list[Objects]
     names: list[tuple[Count, Value]]
     children: list[tuple[Count, list[Count]]]
+    """In the order attached."""
     properties: list[tuple[Count, list[Value]]]
     resources: list[Value]
+    """In the order added."""
     systems: list[SystemEntry]
     seed: Value
     clock: tuple[float, float, Count, float, float, float]
-    """fixed_dt, scale, tick, elapsed, lost, backlog."""
+    """fixed_dt, scale, tick, elapsed, its rounding error, and the fixed steps that are due."""
     random: tuple[bytes, float | None]
+    """The Mersenne Twister's 625 uint32, and the pending gauss."""
     bound: list[Value]
+    """The behaviours, in the order bound."""
     places: list[tuple[Count, list[Count]]]
+    """The order of the event handlers of an entity or, for id 0, of the world. Each handler that
+    is not a behaviour's has a count: how many behaviours' handlers come before it."""
     sections: list[SectionEntry] = []
+    """From version 2: those in use, in order of name."""
     removed: list[str] = []
+    """From version 2: the resources and actions that play has removed, sorted. An action is
+    written "covey.Actions/name"."""
     unsure: list[str] = []
+    """From version 2: resources that setup made, that a loaded file of version 1 lacked, and that
+    nothing has needed since. It is not known whether play removed them."""
     constants: list[tuple[tuple[str, ...], Value]] = []
+    """From version 3: each object that a module holds under an upper-case name, or that such an
+    object holds. Its path is the module, the name, then steps such as ".cost" and "[2]"."""
     moved: list[tuple[tuple[str, ...], Value]] | None = None
+    """From version 3: each object that the program held at the end of setup and that has left its
+    place, or nil for it. Its path is the entity's id or "0", the class or "['property']", then
+    steps."""
     views: list[list[tuple[Value, Count, tuple[int, ...]]]] = []
+    """From version 3: groups of arrays that share memory, each with its offset and strides in
+    bytes. Each array's node has its values in full."""
     homes: HomesEntry | None = None
+    """From version 3, in a large world. Without it, each place is its slot."""
 
     def roots(self) -> list[Value]:
         """Return the values that a checksum counts, in its order."""

@@ -130,7 +130,9 @@ def restore(world: World, snap: Snapshot) -> None:
     """Replace the world's contents with a snapshot's, which may be another world's.
 
     A snapshot can be restored any number of times. In its own world the values go back into the
-    objects that they came from. In another world it works as a load does.
+    objects that they came from. The exception is a changed object that lies inside a class which
+    copies itself by a `codec`, `__deepcopy__` or pickle's methods: the world gets a new one. In
+    another world a restore works as `load` does.
     """
     check_at_rest(world, "restore()")
     if not isinstance(snap, Snapshot):
