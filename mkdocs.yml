@@ -9,6 +9,27 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            extensions: [dataclasses, tools/api.py]
+            filters: ["!^_(?!_(init|getitem)__)"]
+            docstring_style: null
+            group_by_category: false
+            members_order: [__all__, source]
+            merge_init_into_class: true
+            separate_signature: true
+            show_signature_annotations: true
+            signature_crossrefs: true
+            line_length: 100
+            show_attribute_values: false
+            overloads_only: true
+            show_root_heading: true
+            show_source: false
 validation:
   anchors: warn
   omitted_files: warn
@@ -21,5 +42,5 @@ nav:
   - State: [saving.md, scenes.md]
   - Games: [programs.md, own-loop.md, physics.md, drawing.md, maps.md, sound.md, input.md]
   - Tools: [inspector.md, sweeps.md]
-  - Reference: [rules.md, reference.md, limits.md, formats.md]
+  - Reference: [rules.md, reference.md, reference-games.md, reference-tools.md, limits.md, formats.md]
   - The project: [architecture.md, contributing.md]

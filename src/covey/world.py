@@ -147,8 +147,9 @@ def _checked_seed(seed: int) -> int:
 class World(WorldBase):
     """Entities, resources and systems, independent of every other world.
 
-    `seed` fixes `world.random` and every system's `Rng`. With `max_fixed_steps`, a step drops the
-    time beyond that many fixed steps. A world is used from one thread at a time.
+    `seed` fixes `world.random` and every system's `Rng`. `fixed_dt` is the seconds in a fixed step.
+    With `max_fixed_steps`, a step drops the time beyond that many fixed steps. A world is used
+    from one thread at a time.
     """
 
     def __init__(
@@ -228,6 +229,10 @@ class World(WorldBase):
         Its annotations say what it gets. With a component, `Entity` or `EntityId` parameter it runs
         for each row that matches, and otherwise once. It is skipped, and its events are dropped,
         while `when(world)` is false, or the world is not in that state or one of those states.
+
+        `before` and `after` list other systems of the stage, by function or by name. `name` is by
+        default the function's `__qualname__`.
+
         With `order="random"` each run visits the rows in a fresh order, fixed by the seed.
         With `order="parents_first"` it visits each row after its ancestors.
         """

@@ -69,6 +69,7 @@ def sweep(
     file is refused unless `resume` is true, which skips the runs that it has without an error.
     They must have had the same steps, code and data, unless `allow_changes` is true.
 
+    Each run is `steps` steps long, by default 600. `progress` shows a bar.
     The runs go to `workers` local processes, by default one a core, or to `executor`, which is
     left running.
     """

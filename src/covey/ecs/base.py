@@ -37,7 +37,7 @@ class WorldBase(Querying, NeverComponent, Shared):
 
     @property
     def resources(self) -> Resources:
-        """One value a class, for the whole world."""
+        """The values that belong to the whole world, one of each class: `resources[Score]`."""
         return self._resources
 
     def spawn(
@@ -45,6 +45,7 @@ class WorldBase(Querying, NeverComponent, Shared):
     ) -> Entity:
         """Make an entity with these components.
 
+        `find` looks it up by its `name`, which must be unique. It is despawned with its `parent`.
         Costs one step for each component and each query that it matches.
         """
         store = self._store
@@ -124,7 +125,10 @@ class WorldBase(Querying, NeverComponent, Shared):
     def on_unlink(
         self, cls: Callable[..., T], fn: Callable[[Entity, T, Entity], object]
     ) -> Subscription:
-        """Call the same just before a link goes, by any route, while both ends can be read."""
+        """Call `fn(source, value, target)` just before each link of this relation goes.
+
+        That is so whatever ends the link, and both ends can still be read.
+        """
         return linking.subscribe(self._store.links.table(cls, "on_unlink()"), fn, linking=False)
 
     def entity(self, id: int) -> Entity | None:

@@ -162,10 +162,13 @@ class Offset(NamedTuple):
     """The shortest way to a neighbour, from `around`. On a grid, x, y and z are ints."""
 
     x: float
+    """How far the neighbour lies along the x axis."""
     y: float
+    """How far it lies along the y axis."""
     z: float
+    """How far it lies along the z axis: 0 in a space with two sides."""
     length: float
-    """In a straight line, whatever the shape of the search."""
+    """The distance in a straight line, whatever the shape of the search."""
 
 
 class Geometry(NamedTuple):

@@ -28,7 +28,7 @@ class Property(Generic[T]):
 
     @property
     def value(self) -> T:
-        """Settable, to a value of the first default's type; an int will do for a float."""
+        """The value. A new one must have the first default's type; an int will do for a float."""
         return self._value
 
     @value.setter

@@ -29,7 +29,7 @@ def while_binding(behaviour: Owned | None, work: Callable[..., object], *args: A
 
 
 class Subscription:
-    """A handler's place in a list of listeners."""
+    """What `on`, `connect` and the hooks return: keep it to cancel the handler later."""
 
     # That list must hold the subscription itself: the behaviours that it ends with do so weakly.
     __slots__ = ("__weakref__", "_handler", "_owners", "_remove", "binder")
@@ -51,8 +51,8 @@ class Subscription:
                 "of its body. Make it a plain function."
             )
         receiver, binder = getattr(handler, "__self__", None), binding.get()
+        # The entity and class of the behaviour whose `on_bind` made it, and will make it again.
         self.binder = None if binder is None else (last_owner(binder), type(binder))
-        """The entity and class of the behaviour whose `on_bind` made it, and will make it again."""
         owners = (receiver,) if receiver is binder else (receiver, binder)
         self._owners = tuple(owner for owner in owners if isinstance(owner, Owned))
         for owner in self._owners:

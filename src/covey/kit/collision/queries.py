@@ -83,17 +83,20 @@ _SECONDS_A_ROW = 3e-7
 
 @dataclass(frozen=True, slots=True)
 class RayHit:
-    """What a ray met first, and where. The normal has length 1, and points out of the surface.
-
-    `cell` is the `(column, row)` of the tile that was hit, or None if it was no tile layer's.
-    """
+    """What a ray met first, and where."""
 
     entity: Entity
+    """The entity whose collider or tile was hit."""
     x: float
+    """The x of the point that was hit, in the world."""
     y: float
+    """The y of that point."""
     normal_x: float
+    """The x of the normal, which has length 1 and points out of the surface."""
     normal_y: float
+    """The y of the normal."""
     cell: tuple[int, int] | None = field(default=None, compare=False)
+    """The `(column, row)` of the tile that was hit, or None if it was no tile layer's."""
 
 
 class Hit(NamedTuple):

@@ -82,11 +82,12 @@ class TileGrid:
 class Tiles:
     """The base of a component that makes a grid of tiles solid. Its fields are all the state."""
 
+    # The number now at each `(column, row)` that was changed in play, which is within the grid.
     edits: dict[tuple[int, int], int] = field(default_factory=dict)
-    """The number now at each `(column, row)` that was changed in play, which is within the grid."""
     layer: int = 1
+    """The bits that say what the tiles are, as a `Collider`'s `layer` does."""
     mask: int = -1
-    """As a `Collider`'s."""
+    """The bits of the layers that the tiles stop, as a `Collider`'s `mask` has them."""
 
     def grid(self, world: World) -> TileGrid:
         """Return the unedited grid: the same object each time, and quickly, as each step asks."""

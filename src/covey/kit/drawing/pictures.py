@@ -85,13 +85,15 @@ def _shows(entity: Entity, sprite: Animated) -> bool:
 
 @dataclass(kw_only=True)
 class Picture(Renderable):
-    """`anchor` is the point of the picture that lies on the entity: (0, 0) is its top left."""
+    """The base of `Sprite`, `Shape` and `Text`."""
 
     _rules: ClassVar[dict[str, Rule]] = Renderable._rules | {"anchor": POINT, "opacity": OPACITY}
     _readers: ClassVar[dict[str, Callable[[Any], object]]] = Renderable._readers | {"anchor": tuple}
 
     anchor: tuple[float, float] = (0.5, 0.5)
+    """The point of the picture that lies on the entity: (0, 0) is its top left."""
     opacity: float = 1.0
+    """From 0, which is invisible, to 1."""
 
     if not TYPE_CHECKING:  # Type checkers find this mistake by themselves.
 
@@ -142,8 +144,8 @@ class Sprite(Picture):
     image: str
     flip: bool = False
     tint: Colour | None = None
+    # The `world.time.elapsed` at which the animation began: by default, when it was added.
     started: float | None = field(default=None, init=False, repr=False)
-    """The `world.time.elapsed` at which the animation began: by default, when it was added."""
 
     def __setattr__(self, name: str, value: object) -> None:
         before = getattr(self, "image", None) if name == "image" else None

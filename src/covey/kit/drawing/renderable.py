@@ -169,8 +169,8 @@ class Renderable(Behaviour, ABC):
     upright: bool = False
     screen: bool = False
     death: Death | None = None
+    # The `world.time.elapsed` at which the death animation began.
     died: float | None = field(default=None, init=False, repr=False)
-    """The `world.time.elapsed` at which the death animation began."""
 
     def __setattr__(self, name: str, value: object) -> None:
         rule = self._rules.get(name)

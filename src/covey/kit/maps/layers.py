@@ -36,11 +36,13 @@ class MapLayer(Renderable):
 
     file: str
     name: str
+    """The layer's name, by which `TileMap.layer` finds it."""
     opacity: float = 1.0
+    """From 0, which is invisible, to 1. Settable."""
+    # The classes of the objects that became entities, and that the layer does not draw.
     taken: tuple[str, ...] = ()
-    """The classes of the objects that became entities, and that the layer does not draw."""
+    # The cells that differ from the file. A `SolidTiles` beside it has the same dict.
     edits: dict[tuple[int, int], int] = field(default_factory=dict, repr=False)
-    """The cells that differ from the file. A `SolidTiles` beside it has the same dict."""
 
     def __getitem__(self, cell: tuple[int, int]) -> int:
         cell, map = _checked(cell), self._map()

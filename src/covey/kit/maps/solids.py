@@ -33,12 +33,12 @@ class _Grids(dict[tuple[Layer, tuple[str, ...]], TileGrid]):
 
 @dataclass(kw_only=True)
 class SolidTiles(Tiles):
-    """Makes a `MapLayer` solid. `load_map` adds it; `layer` and `mask` are as a `Collider`'s."""
+    """Makes a `MapLayer` solid. `load_map` adds it to each layer that `solid` names."""
 
     file: str
     name: str
+    # The classes of the objects that became entities, and that leave no wall behind.
     taken: tuple[str, ...] = ()
-    """The classes of the objects that became entities, and that leave no wall behind."""
 
     def grid(self, world: World) -> TileGrid:
         map = map_files(world).map(self.file)

@@ -28,26 +28,34 @@ Rgba = tuple[int, ...]
 
 @dataclass(frozen=True)
 class MapObject:
-    """An object of a map, as `load_map` gives it to a function in `spawn`.
-
-    `x` and `y` are its centre in the world, and `angle` is in radians. `kind` is its class.
-    """
+    """An object of a map, as `load_map` gives it to a function in `spawn`."""
 
     id: int
+    """Its id in Tiled, which is not an entity's id."""
     name: str
+    """Its name in Tiled."""
     kind: str
+    """Its class in Tiled."""
     x: float
+    """The x of its centre, in the world."""
     y: float
+    """The y of its centre, in the world."""
     width: float
+    """Its width before it is turned."""
     height: float
+    """Its height before it is turned."""
     angle: float
+    """How far it is turned, in radians."""
     shape: str
     """"box", "ellipse", "point", "polygon", "line", "text" or "tile"."""
     points: tuple[Point, ...]
     """The corners of a polygon or a line, in the world."""
     properties: dict[str, Any]
+    """Its custom properties, by name."""
     visible: bool
+    """False if it is hidden in Tiled."""
     text: str
+    """For a text object, the words."""
     image: str
     """For a tile, a name that a `Sprite` can show."""
 
