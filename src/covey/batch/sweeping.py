@@ -72,6 +72,29 @@ def sweep(
     Each run is `steps` steps long, by default 600. `progress` shows a bar.
     The runs go to `workers` local processes, by default one a core, or to `executor`, which is
     left running.
+
+    `on_row` is called on the calling thread, and an exception from it stops the sweep. If a
+    `ProcessPoolExecutor` breaks, the remaining runs go to local processes. An executor's
+    `initializer` reaches a run only through environment variables, the working folder and
+    `sys.path`.
+
+    A resume starts the file if there is none, and does again a run whose row a kill cut short. It
+    reads semicolons, tabs, decimal commas, UTF-16, a title line, headings in any letter case, and
+    rows and columns in any order; it writes commas and decimal points. A file that a run writes
+    does not count as data. Results of Covey 0.2.0 resume with a warning if they came from
+    functions, or had objects with no `repr` as settings. Such objects are matched by their order,
+    and if the file lacks some of them, that needs `allow_changes`.
+
+    Each run is given what the caller has changed in the program's modules: variables, values
+    changed in place, class attributes, functions and their defaults, and what a script's `__main__`
+    block sets before it sweeps its own file. To find those, a worker loads the modules once or
+    twice.
+
+    - A changed value that cannot be pickled is refused, unless the program assigns that global
+      itself.
+    - A variable that differs at each load is sent only if it is given a value of another class.
+    - A module that was edited and not reloaded is refused if its functions differ from the file's,
+      or if the program is given as a path and its variables differ.
     """
     program = _path_or_functions(file, report)
     if not isinstance(settings, Mapping | None):

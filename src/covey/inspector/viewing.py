@@ -32,6 +32,10 @@ def view(
 
     `seed` is the world's, unless `setup` has a setting of that name. In a notebook or at a prompt
     this returns at once, and a notebook shows the result as the page. A script waits for Ctrl-C.
+
+    The model starts at 10 steps a second, and pauses at `Quit` and when no page is open. A restart
+    drops the snapshots; if its `setup` raises, the old world stays. The plot keeps 1,000 points,
+    and skips steps if `report` takes over a fifth of the time.
     """
     if not callable(setup) or not (report is None or callable(report)):
         raise CoveyTypeError(

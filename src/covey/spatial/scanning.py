@@ -2,6 +2,8 @@
 
 A run's first few `nearest` calls test every point. Only if more follow is the index built, and the
 next run then builds it at once. The lowest id wins a tie either way, so only the time shows it.
+
+No other search can do without the index, because rows come in its order.
 """
 
 from covey.host.structs import Floats, Int32s

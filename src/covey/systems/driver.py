@@ -3,6 +3,17 @@
 A stage's `Table` has a `Call` for each system that can be run so. Python looks once for what it has
 changed, and the driver then goes down the table until something is Python's to do. The schedule
 does that, and comes back for the rest.
+
+- A system fills in its `Call` after a run from Python. It gets its next run from Python again if a
+  state, resource or global of its own has changed, if storage has moved, or if it needs memory or
+  threads.
+- A command that a hook hears ends the native call. Python finishes the batch, and the driver goes
+  on after it.
+- `world.run` steps a copy of the clock, and returns for a timer, for mending, and after 40 ms for
+  Ctrl-C. A plain system, a behaviour, a recording or `collect` brings it back in every step.
+- Python starts each run of a system with `changed=`, `parents_first`, a function as `when=`, or a
+  packed global, which might be a resource that an earlier system writes. It starts all of them
+  while a world is profiled.
 """
 
 from __future__ import annotations
