@@ -36,7 +36,7 @@ validation:
 extra_css: [manual.css]
 nav:
   - index.md
-  - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md, modelling.md]
+  - Start: [installing.md, tutorial.md, demos.md, styles.md, esper.md, modelling.md, errors.md]
   - The world: [components.md, queries.md, systems.md, relations.md, objects.md]
   - Speed: [speed.md, compiled.md, space.md, performance.md]
   - State: [saving.md, scenes.md]

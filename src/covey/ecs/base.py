@@ -113,6 +113,7 @@ class WorldBase(Querying, NeverComponent, Shared):
 
         Each side is an array of ids, a list of entities, or one entity for all. A packed relation
         that no hook hears is linked by NumPy, with no Python step for each link.
+        A repeated pair takes its last value, and an exclusive source its last target.
         """
         link_many.link_many(self._store, sources, value, targets)
 

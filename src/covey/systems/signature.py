@@ -106,6 +106,7 @@ def where(
 
     `changed` keeps the rows in which one of those components is new to the system, or differs from
     when it last ended. That costs a copy of them, and a comparison with it in each run.
+    A NaN equals a NaN. Saves hold the copy too.
     In `Annotated[Near[Position], where(...)]` it narrows a `Near`, `Lookup` or `Query` parameter.
     """
     given: dict[str, Any] = {

@@ -43,6 +43,7 @@ def setup(world: World) -> None:
 
 
 def report(world: World) -> dict[str, int]:
+    """`alive` counts the hulls in the fight. The rest are totals since the start."""
     totals = world.resources[Totals]
     return {
         "alive": len(world.query(Entity).having(Hull).without(Dying)),

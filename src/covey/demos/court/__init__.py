@@ -29,6 +29,7 @@ BINDINGS = {
 
 
 def setup(world: World, idle: bool = False) -> None:
+    """With `idle`, the headless player leaves the menu alone, and its buttons start to bounce."""
     world.resources.add(Window("Covey: court", SIZE), transient=True)
     world.resources.add(Autoplay(idle))
     world.resources.add(Tally())
@@ -49,6 +50,7 @@ def setup(world: World, idle: bool = False) -> None:
 
 
 def report(world: World) -> dict[str, int]:
+    """`score` and `jumps` are totals over all matches."""
     tally = world.resources[Tally]
     bouncing = world.query(Button).having(Body)
     return {"score": tally.score, "jumps": tally.jumps, "bouncing_buttons": len(bouncing)}

@@ -2,6 +2,18 @@
 
 Read in this order: `parts` (components that know nothing of their entity), `machines` (behaviours
 that wire them together) and `grid` (the system that learns of them through query hooks).
+
+The setting `layout` is rows of symbols, split by `/`. Each piece connects to its four neighbours.
+
+    G  A generator gives up to 200 a second.
+    B  A battery holds 1,000, and takes or gives up to 200 a second: less when nearly full or empty.
+    L  A lamp takes 10 a second, and is lit only at full power.
+    A  An assembler takes 100 a second, and makes an item in 2 seconds at full power.
+    -  A wire conducts. A machine does not.
+    .  Nothing.
+
+In each fixed step, a source serves the nearest receivers first, and those equally near in reading
+order. Generators go before batteries, and no battery charges another.
 """
 
 from importlib.util import find_spec
@@ -55,6 +67,10 @@ def script(world: World) -> list[object]:
 
 
 def report(world: World) -> dict[str, float]:
+    """`generated` equals `consumed` plus `stored`, until a battery is removed with its charge.
+
+    `stored` and `lit`, the lamps that are lit, are as of now. The rest are totals since the start.
+    """
     ledger = world.resources[Ledger]
     return {
         "generated": ledger.generated,

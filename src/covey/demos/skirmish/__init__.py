@@ -1,4 +1,8 @@
-"""Two armies from a scene file: compiled systems for the crowd, behaviours for the heroes."""
+"""Two armies from a scene file: compiled systems for the crowd, behaviours for the heroes.
+
+Spearmen run archers down, archers shoot jets, and jets bomb spearmen. The setting `units` counts
+both armies, with their heroes.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -82,7 +86,10 @@ def every(ticks: int) -> Callable[[World], bool]:
 
 
 def report(world: World) -> dict[str, object]:
-    """`dead` counts the units that are gone, and `dying` those whose animation still plays."""
+    """`dead` counts the units that are gone, and `dying` those whose animation still plays.
+
+    `upgrades` counts the shields and pikes gained so far.
+    """
     battle, dying = world.resources[Battle], len(world.query(Unit).having(Dying))
     return {
         "alive": len(world.query(Unit).without(Dying)),

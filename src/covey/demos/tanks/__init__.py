@@ -1,7 +1,7 @@
 """Tanks: components as arrays, switched on and off.
 
 `race` has the components and the one compiled system, `controls` the keys and clicks, and `view`
-the drawing.
+the drawing. Headless, one step is one turn, and no part is switched.
 """
 
 from importlib.util import find_spec
@@ -57,6 +57,7 @@ def script(world: World) -> list[object]:
 
 
 def report(world: World) -> dict[str, int]:
+    """`distance` is the sum over all hulls, and `speed` the sum over all working tracks."""
     with world.query(Hull).arrays() as hulls:
         distance = int(hulls["distance"].sum())
     # A query passes over a hull that is switched off, but its entity still has it.

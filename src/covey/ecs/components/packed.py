@@ -171,7 +171,12 @@ class Columns:
 
 
 def columns(cls: type, /, **fields: object) -> Columns:
-    """Give `spawn_many` or `link_many` packed fields from arrays. The rest take their defaults."""
+    """Give `spawn_many` or `link_many` packed fields from arrays. The rest take their defaults.
+
+    Each field takes an array, or one value for all. As a CSV gives them, a whole float will do for
+    an int, and a member's name for an enum. A tuple or a nested class takes a row of numbers for
+    each entity, and a nested class also takes `columns(...)`.
+    """
     layout = layout_of(cls) if isinstance(cls, type) else None
     if layout is None:
         raise CoveyTypeError(f"columns() takes a @packed class, not {cls!r}.")

@@ -118,6 +118,7 @@ class Query(Generic[*Ts]):
 
         Zero-copy where the rows lie together, and otherwise written back at the end of the block.
         Inside it, structural changes raise. The arrays must not outlive it.
+        A tuple field is a sub-array, or has the fields `f0`, `f1`... if its types differ.
         """
         return arrays.lend(
             self._store, self._selector, self._linked_places if self._linked else None
@@ -127,6 +128,7 @@ class Query(Generic[*Ts]):
         """Return a copy of the rows as a pandas `DataFrame`, indexed by id.
 
         Each field is a column, `Class.field`. An enum gives its name, and an `Entity` its id.
+        An absent optional term gives missing values. Private and `Transient` fields are left out.
         """
         return frames.frame(self._store, self._selector, self._ids())
 
