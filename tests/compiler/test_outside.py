@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from covey import CompileError, Rng, World, compiled, packed
-from tests.internals import build
+from tests.internals import build, kernel
 
 
 class Mood(IntEnum):
@@ -160,3 +160,42 @@ def test_closures_of_one_function_share_their_code_and_keep_their_values(builds)
         world.step()
     assert [world.query(Tank).single().level for world in worlds] == [4, 8, 12, 16, 20]
     assert len(builds) == 2
+
+
+def test_a_new_world_reads_the_code_again_only_if_some_of_it_has_changed(monkeypatch):
+    @packed
+    class Well:
+        level: float = 0.0
+
+        def flow(self, share=1.0):
+            return abs(-RATE) * share
+
+    @compiled
+    def fill(well: Well):
+        well.level = well.flow()
+
+    def new_world():
+        world = World()
+        world.spawn(Well())
+        world.add_system(fill)
+        return world
+
+    def level(world):
+        world.step()
+        return world.query(Well).single().level
+
+    readings, original = [], kernel.CallGraph
+    monkeypatch.setattr(kernel, "CallGraph", lambda *a: readings.append(a) or original(*a))
+    monkeypatch.setitem(globals(), "RATE", 2.0)
+    assert [level(new_world()) for _ in range(3)] == [2.0] * 3 and len(readings) == 1
+    monkeypatch.setitem(globals(), "RATE", 3.0)
+    pair = new_world(), new_world()
+    assert [*map(level, pair)] == [3.0] * 2
+    monkeypatch.setitem(globals(), "RATE", 4.0)
+    assert [*map(level, pair), level(new_world())] == [4.0] * 3 and len(readings) == 2
+    Well.flow.__defaults__ = (2.0,)
+    assert level(new_world()) == 8.0
+    monkeypatch.setitem(globals(), "abs", lambda number: number)
+    assert level(new_world()) == -8.0
+    Well.flow = lambda self: 7.0
+    assert level(new_world()) == 7.0

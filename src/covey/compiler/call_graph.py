@@ -99,6 +99,7 @@ class CallGraph:
             self._add_class(cls)
         self._unit(fn, bound)
         self._add_members()
+        outside.rest_on(list(self._seen), self.classes)
         del self._seen, self._outside  # Globals may hold the world, which must stay collectable.
 
     def _unit(self, fn: FunctionType, bound: dict[str, Any] | None = None) -> Unit:

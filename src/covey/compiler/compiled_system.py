@@ -64,7 +64,7 @@ class CompiledSystem:
         self._native: Call | None = None
         """Each kernel has its own."""
         self._renewals: list[tuple[int, int] | None] = []
-        self._source = KernelSource(fn, name, bindings, options.parallel)
+        self._source = KernelSource(fn, name, bindings, options)
         self._store, self._parallel, self._make_applier = store, options.parallel, make_applier
         self._kernel: Kernel | None = None
         self._buffers: CommandBuffers
@@ -271,9 +271,10 @@ class CompiledSystem:
     def _list(self, count: int) -> ListedRows:
         """Return the list of rows, with room for `count`. The header is aimed at a new one."""
         if self._listed is None or not self._listed.suits(count, self._bits.count):
-            listed, self._written_at = ListedRows(count + count // 4), _UNWRITTEN
+            listed = ListedRows(count + count // 4)
+            written_at, self._written_at = self._written_at, _UNWRITTEN  # Should it be interrupted.
             self._header[:ROWS_WIDTH] = listed.cells(self._store)
-            self._listed = listed
+            self._listed, self._written_at = listed, written_at
         return self._listed
 
     def _clear_buffers(self) -> None:

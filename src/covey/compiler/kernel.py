@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from covey.compiler import command_buffer, diagnostics, faults, marker, outside
 from covey.compiler.bindings import Binding, Unusable
 from covey.compiler.call_graph import CallGraph
+from covey.compiler.marker import Options
 from covey.compiler.outside import Outside
 from covey.ecs.components.packed import layout_of
 from covey.errors import CompileError, CoveyValueError
@@ -34,13 +35,22 @@ class Kernel(NamedTuple):
     code: MachineCode
 
 
+class _Reading(NamedTuple):
+    """What a function was found to reach. Finding it is a quarter of a small model's run."""
+
+    function: FunctionType
+    classes: list[type]
+    graph: CallGraph
+    outside: Outside
+
+
 class KernelSource:
     """Gives the kernel for what a system's parameters hold, and for the globals that it reads."""
 
     def __init__(
-        self, fn: Callable[..., object], name: str, parameters: list[Binding], parallel: bool
+        self, fn: Callable[..., object], name: str, parameters: list[Binding], options: Options
     ) -> None:
-        self._fn, self._name, self._parameters, self._parallel = fn, name, parameters, parallel
+        self._fn, self._name, self._parameters, self._options = fn, name, parameters, options
         self._varying = [binding for binding in parameters if binding.varies]
         self._last: tuple[list[object], Kernel] | None = None
         """The types of the varying parameters, and the kernel for those."""
@@ -55,31 +65,47 @@ class KernelSource:
             return self._last[1]
         names = [binding.name for binding in self._parameters]
         function, bound = marker.unbound(self._fn, self._name, names)
-        values = Outside(function.__code__)
+        classes = [cls for binding in self._parameters for cls in binding.brings()]
+
+        def read(with_constants: bool) -> _Reading:
+            values = Outside(function.__code__, with_constants)
+            return _Reading(function, classes, CallGraph(function, classes, bound, values), values)
+
+        reading = (None if bound else self._earlier(function, classes)) or read(False)
         try:
-            kernel = self._fetch(function, bound, values)
+            kernel = self._fetch(reading, list(bound))
         except CompileError:
-            if not values.has_variables:
+            if not reading.outside.has_variables:
                 raise
-            kernel = self._fetch(function, bound, Outside(function.__code__, with_constants=True))
+            kernel = self._fetch(reading := read(True), list(bound))
+        if not bound:
+            self._options.found["reading"] = reading
         self._last = kinds, kernel
         return kernel
 
-    def _fetch(self, function: FunctionType, bound: dict[str, Any], values: Outside) -> Kernel:
+    def _earlier(self, function: FunctionType, classes: list[type]) -> _Reading | None:
+        """Another world's reading, if it still holds."""
+        last: _Reading | None = self._options.found.get("reading")
+        if last is None or (last.function, last.classes) != (function, classes):
+            return None
+        values = last.outside.for_another_world()
+        return values and _Reading(function, classes, last.graph, values)
+
+    def _fetch(self, reading: _Reading, bound: list[str]) -> Kernel:
         """From this process, from the disk, or by compiling it. Numba must be importable."""
         from covey.toolchain import cache
 
-        classes = [cls for binding in self._parameters for cls in binding.brings()]
-        graph, bindings = CallGraph(function, classes, bound, values), [*self._parameters, values]
+        graph, values, parallel = reading.graph, reading.outside, self._options.parallel
+        bindings = [*self._parameters, values]
 
         def compile() -> cache.MachineCode:
             from covey.compiler.jit.build import build_kernel
 
-            return build_kernel(self._name, graph, bindings, list(bound), self._parallel, key)
+            return build_kernel(self._name, graph, bindings, bound, parallel, key)
 
         _define_symbols()
         asked = [binding.identity(graph.classes) for binding in bindings]
-        key = cache.key_for(graph.facts, asked, self._parallel)
+        key = cache.key_for(graph.facts, asked, parallel)
         code = cache.fetch(key, f'system "{self._name}"', compile, fresh=bool(code_to_show()))
         names = bytecode.names(*(unit.code for unit in graph.units))
         for binding in bindings:

@@ -6,7 +6,7 @@ It only marks a function: compiling waits for a world.
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
@@ -23,6 +23,11 @@ class Options:
     """How a function asked to be compiled."""
 
     parallel: bool = False
+    found: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What one world has worked out about it, for the next. Here it dies with the function."""
+
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        return Options, (self.parallel,)
 
 
 @overload

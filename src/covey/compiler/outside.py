@@ -7,6 +7,8 @@ where they lie from the start. Before each run, `Outside.is_stale` looks for cha
 
 from __future__ import annotations
 
+import builtins
+import copy
 import ctypes
 import functools
 import operator
@@ -14,7 +16,7 @@ import sys
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import CellType, CodeType, MappingProxyType, ModuleType
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +92,18 @@ def _lookup(scope: Mapping[str, Any] | CellType, name: str, checks: Checks) -> A
         return MISSING
     checks[id(scope), name] = read, value
     return value
+
+
+def _definitions(functions: list[FunctionType], classes: list[type]) -> list[object]:
+    """The objects that these are made of, and the builtins that their globals hide."""
+    found: list[object] = []
+    for fn in functions:
+        found += fn.__code__, fn.__defaults__, *(fn.__kwdefaults__ or {}).values()
+        found += sorted(fn.__globals__.keys() & vars(builtins).keys())
+    for base in (base for cls in classes for base in cls.__mro__):
+        if base in classes or not is_library(base.__module__):
+            found += *vars(base), *vars(base).values()
+    return found
 
 
 @dataclass
@@ -224,6 +238,17 @@ class Outside(Binding):
         self._variables.append(_Variable(source, label, varies, stand_in))
         self.width = len(self._current.cells)
         return stand_in
+
+    def rest_on(self, functions: list[FunctionType], classes: list[type]) -> None:
+        """Note the definitions that were read, for `for_another_world`."""
+        self._read = functools.partial(_definitions, functions, classes)
+        self._defined = self._read()
+
+    def for_another_world(self) -> Outside | None:
+        """Give a copy with the present values, if reading all again would lead to the same code."""
+        now, other = self._read(), copy.copy(self)
+        is_same = len(now) == len(self._defined) and all(map(operator.is_, now, self._defined))
+        return other if is_same and other.refresh() else None
 
     @property
     def has_variables(self) -> bool:

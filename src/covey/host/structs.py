@@ -96,7 +96,8 @@ class Struct(ctypes.Structure, metaclass=_Declared):
         vars(self).update(self._unset)
         self.address = self._as_parameter_ = ctypes.addressof(self)
         """Where machine code finds it, for as long as it lives."""
-        self.update(**fields)
+        if fields:
+            self.update(**fields)
 
     __hash__ = object.__hash__
 

@@ -74,10 +74,10 @@ def resolve(hint: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:
     """Evaluate a hint that is a string, or holds strings. Raises whatever evaluating raises."""
     if type(hint) is type:
         return hint
-    scope, names = dict(local), _names_in(hint)
-    if not names and typing.get_origin(hint):  # It holds no strings.
+    if typing.get_origin(hint) and not _holds_text(hint):
         return hint
-    for name in names:
+    scope = dict(local)
+    for name in _names_in(hint):
         if type(found := scope.get(name, module.get(name))) is _LAZY_IMPORT:
             scope[name] = imported(found)
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
@@ -92,6 +92,11 @@ def imported(value: Any) -> Any:
 def as_written(hint: Any) -> Any:
     """Return a forward reference as its text, and any other hint as it is."""
     return hint.__forward_arg__ if isinstance(hint, typing.ForwardRef) else hint
+
+
+def _holds_text(hint: Any) -> bool:
+    inner = hint if type(hint) is list else typing.get_args(hint)
+    return isinstance(hint, str | typing.ForwardRef) or any(map(_holds_text, inner))
 
 
 def _names_in(hint: Any) -> set[str]:
