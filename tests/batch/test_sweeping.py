@@ -8,10 +8,12 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from covey import CoveyError
 from covey.batch import sweep
+from tests.internals import processes
 
 WALK = """
 from dataclasses import dataclass
@@ -119,6 +121,23 @@ def test_the_runs_of_a_broken_pool_still_finish(write):
         with pytest.raises(Exception, match="abruptly"):
             pool.submit(int).result()
     assert [(row["seed"], row["error"]) for row in rows] == [(seed, None) for seed in range(60)]
+
+
+def test_a_process_that_is_left_idle_ends_and_the_next_run_gets_another(write, until, monkeypatch):
+    model = write(
+        "import os\ndef setup(world): pass\ndef report(world): return {'pid': os.getpid()}"
+    )
+    monkeypatch.setattr(processes, "IDLE_SECONDS", 0.1)
+
+    class Slow(Executor):
+        def submit(self, fn, *arguments):
+            future = Future()
+            future.set_result(outcome := fn(*arguments))
+            until(lambda: not psutil.pid_exists(outcome.reports[1]["pid"]))
+            return future
+
+    first, second = sweep(model, seeds=2, steps=1, executor=Slow())
+    assert first["pid"] != second["pid"] and first["error"] is second["error"] is None
 
 
 def test_a_run_that_the_executor_gives_up_on_is_a_row_with_its_reason(walk):

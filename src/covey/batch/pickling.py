@@ -59,23 +59,26 @@ def unpack(pickled: bytes, program: ModuleType | None = None) -> Any:
 
     A script that sweeps its own file knows as `__main__` what here is the `program`.
     """
-
-    class Unpickler(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> Any:
-            if module != "__main__" or program is None:
-                return super().find_class(module, name)
-            try:
-                return functools.reduce(getattr, name.split("."), program)
-            except AttributeError:
-                raise SettingError(TYPED_IN.format(name, "does not have")) from None
-
-    unpickler = Unpickler(io.BytesIO(pickled))
+    unpickler = _Unpickler(io.BytesIO(pickled))
+    unpickler.program = program
     value = unpickler.load()
     with suppress(EOFError):
         while True:
             for owner, names in unpickler.load():
                 _scope(owner).update(names)
     return value
+
+
+class _Unpickler(pickle.Unpickler):
+    program: ModuleType | None
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module != "__main__" or self.program is None:
+            return super().find_class(module, name)
+        try:
+            return functools.reduce(getattr, name.split("."), self.program)
+        except AttributeError:
+            raise SettingError(TYPED_IN.format(name, "does not have")) from None
 
 
 def is_importable(thing: Any, program: str | None = None) -> bool:

@@ -53,7 +53,8 @@ class Child:
 
     def __init__(self, sweep: str, threads: int, hash_seed: int = 0) -> None:
         self.sweep = sweep
-        self.resting: threading.Timer | None = None
+        self.idle_since = 0.0
+        self.closed = threading.Event()
         fixed = dict.fromkeys(LIBRARY_THREADS, "1")
         fixed |= dict.fromkeys(("COVEY_THREADS", "NUMBA_NUM_THREADS"), str(threads))
         fixed["PYTHONHASHSEED"] = str(hash_seed)  # So a set of strings has one order everywhere.
@@ -83,6 +84,7 @@ class Child:
     def close(self) -> int:
         """Wait for the process to end, and return its exit status."""
         assert self.process.stdout
+        self.closed.set()
         self.hang_up()
         try:
             self.process.wait(2 * PARTING_SECONDS)
@@ -114,9 +116,7 @@ class Children:
             with self._lock:
                 self._busy.remove(child)
                 if keep := outcome is not None and sweep not in self._ended:
-                    child.resting = threading.Timer(IDLE_SECONDS, self._retire, [child])
-                    child.resting.daemon = True
-                    child.resting.start()
+                    child.idle_since = time.monotonic()
                     self._idle.append(child)
             status = 0 if keep else child.close()
         return outcome or Outcome(error=_death(status))
@@ -129,7 +129,7 @@ class Children:
                     child.process.kill()
             idle = [child for child in self._idle if child.sweep == sweep]
             for child in idle:
-                self._wake(child)
+                self._idle.remove(child)
                 child.hang_up()
         for child in idle:
             child.close()
@@ -140,24 +140,22 @@ class Children:
                 return None
             for child in self._idle:
                 if child.sweep == sweep and child.process.poll() is None:
-                    self._wake(child)
+                    self._idle.remove(child)
                     break
             else:
                 child = Child(sweep, threads)
+                threading.Thread(target=self._retire, args=(child,), daemon=True).start()
             self._busy.append(child)
             return child
 
-    def _wake(self, child: Child) -> None:
-        assert child.resting
-        child.resting.cancel()
-        self._idle.remove(child)
-
     def _retire(self, child: Child) -> None:
-        with self._lock:
-            if child not in self._idle:
-                return
-            self._wake(child)
-        child.close()
+        """Close a child once it has been idle for long."""
+        while not child.closed.wait(IDLE_SECONDS / 4):
+            with self._lock:
+                if child not in self._idle or time.monotonic() < child.idle_since + IDLE_SECONDS:
+                    continue
+                self._idle.remove(child)
+            child.close()
 
 
 _children = Children()

@@ -24,10 +24,12 @@ from covey import (
     World,
     checksum,
     columns,
+    load,
     optional,
     packed,
     relation,
     restore,
+    save,
     snapshot,
 )
 from tests.internals import internals
@@ -454,3 +456,15 @@ def test_queries_stay_true_when_many_that_link_to_each_other_go_at_once(world, r
     assert rows(liking)[2] == count + 1 and rows(lonely) == ([], [], 0)
     world.query(Item).despawn()
     assert rows(liking) == ([survivor.id], [survivor.id], 1) and rows(lonely) == ([], [], 0)
+
+
+def test_many_lists_of_uneven_length_keep_their_order_through_a_save(tmp_path):
+    world, loaded, draw = World(), World(), np.random.default_rng(0).integers
+    ids = world.spawn_many(400).ids
+    world.link_many(ids[draw(400, size=3000)], PACKED.Likes(), ids[draw(400, size=3000)])
+    save(world, tmp_path / "net")
+    load(loaded, tmp_path / "net")
+    for id in ids.tolist():
+        for ends in (Entity.targets, Entity.sources):
+            ours, theirs = (ends(each.entity(id), PACKED.Likes) for each in (world, loaded))
+            assert [each.id for each in ours] == [each.id for each in theirs]

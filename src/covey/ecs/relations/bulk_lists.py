@@ -12,7 +12,7 @@ from covey.ecs.relations.lists import Arrays, Lists
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
 from covey.host.interrupts import uninterrupted
 
-_FEW = 32
+_FEW = 128
 """Lists below which a Python step for each half is quicker than a NumPy pass for each place."""
 
 Writes = list[tuple[NDArray[Any], Any, Any]]
@@ -41,20 +41,21 @@ def walk(lists: Lists, numbers: Int64s) -> tuple[Int64s, Int64s]:
             break
         rounds.append((which, halves))
         halves = arrays.next.take(halves)
-    tails, following = [], lists.next
+    tails, rests, following = list[int](), [], lists.next
     for half in halves.tolist():
-        tail = []
+        before = len(tails)
         while half:
-            tail.append(half)
+            tails.append(half)
             half = following[half]
-        tails.append(tail)
-    lengths[which] = [len(rounds) + len(tail) for tail in tails]
-    ends = np.cumsum(lengths)
-    starts, found = ends - lengths, np.empty(int(lengths.sum()), np.int64)
+        rests.append(len(tails) - before)
+    lengths[which] = rests
+    if not rounds:
+        return np.array(tails, np.int64), lengths
+    lengths[which] += len(rounds)
+    starts, found = np.cumsum(lengths) - lengths, np.zeros(int(lengths.sum()), np.int64)
     for place, (these, halves) in enumerate(rounds):
         found[starts[these] + place] = halves
-    for end, tail in zip(ends[which].tolist(), tails, strict=True):
-        found[end - len(tail) : end] = tail
+    found[found == 0] = tails
     return found, lengths
 
 
