@@ -46,12 +46,8 @@ FOR_THE_KIT = (
     ),
     *("covey.errors", "covey.ecs.query.query", "covey.ecs.storage.joins"),
     *("covey.host.structs", "covey.toolchain.loops", "covey.systems.when_hot"),
-    *(
-        "covey.host.bundle",
-        "covey.ecs.storage.slots",
-        "covey.ecs.storage.addresses",
-        "covey.ecs.storage.addresses",
-    ),
+    *("covey.host.bundle", "covey.ecs.storage.slots", "covey.ecs.storage.addresses"),
+    "covey.compiler.threads",  # One pool of threads serves systems and drawing.
     # For a kind of parameter of its own.
     *("covey.systems.parameters.base", "covey.systems.parameters.registry"),
     *("covey.compiler.bindings", "covey.compiler.parameters.iterables"),

@@ -391,6 +391,7 @@ def test_a_query_of_changed_rows_has_every_method(world):
         if world.time.tick == 2:
             assert (a in rows, b in rows, len(rows)) == (False, True, 3)
             assert rows.having(k.Frozen).single().points == 5 and "changed" in repr(rows)
+            assert not hasattr(rows, "__dict__")
             with rows.without(k.Frozen).arrays() as health:
                 health["points"] += 1
             assert len(rows.linked(ChildOf, a)) == 2 and not list(rows.linked(ChildOf, b))

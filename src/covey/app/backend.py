@@ -65,12 +65,11 @@ def pygame_on_demand() -> Iterator[None]:
 
     A model that never draws is spared the import, and need not have pygame installed.
     """
+    _configure()
     if sys.modules.get("pygame") is not None:
-        _configure()
         _start_unseen()
         yield
         return
-    _configure()
     finder = _StartOnImport()
     sys.meta_path.insert(0, finder)
     try:

@@ -38,8 +38,6 @@ from covey.world import World, internals
 if TYPE_CHECKING:
     import pygame
 
-# Turns pygame's events into Covey's.
-
 AXIS_RANGE = 32767
 
 
@@ -76,8 +74,6 @@ def from_pygame(event: pygame.event.Event) -> InputEvent | None:
 def _named(names: tuple[str, ...], number: int, kind: str) -> str:
     return names[number] if 0 <= number < len(names) else f"{kind} {number}"
 
-
-# What a key is called on any layout, and keeping it so until it is released.
 
 REPEAT_DELAY, REPEAT_PERIOD = 0.4, 1 / 30  # seconds
 _SYNONYMS = {"break": ["pause"], "key 1073741925": ["menu", "compose"]}
@@ -139,9 +135,6 @@ class Keyboard:
         name, due = self._repeating
         self._repeating = name, max(due + REPEAT_PERIOD, now)
         return [KeyRepeat(name)]
-
-
-# Opens gamepads as they are plugged in, and numbers them from 0.
 
 
 class Gamepads:
@@ -207,9 +200,6 @@ class Gamepads:
             return  # Not a gamepad, or unplugged again already.
         self._open[instance_id] = pad
         self._number(instance_id)
-
-
-# The player's keyboard, mouse and gamepads, for a pygame loop.
 
 
 class Devices:

@@ -160,11 +160,8 @@ def _module_name(path: Path) -> str:
     return name if free else f"_program_{name}"
 
 
-# Finding a program's code in a frozen application, which has no source files.
-
-
 def _frozen_code(path: Path) -> CodeType | None:
-    """Return the code of the script, or of a bundled module, that had this file's name."""
+    """A frozen program has no source files: return the script or bundled module of this name."""
     main = vars(sys.modules["__main__"])
     if Path(main.get("__file__", "")).stem == path.stem:
         # The script cannot be imported, but it is running: this call comes from it.

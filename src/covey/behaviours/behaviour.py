@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count, groupby
@@ -22,6 +21,7 @@ from covey.ecs.components.classes import (
 from covey.ecs.entities.entity import Entity
 from covey.ecs.events.subscriptions import end_subscriptions, while_binding
 from covey.errors import CoveyRuntimeError, CoveyTypeError, Failures
+from covey.values.columns import for_each
 from covey.values.hints import declared_signature, is_coroutine
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -68,7 +68,7 @@ class Behaviour(Owned):
         }
         setattr(cls, _HANDLERS, handlers)
         refuse_coroutines(cls, set(handlers))
-        warn_of_misspellings(cls, Behaviour, set(handlers))
+        warn_of_misspellings(cls, set(handlers))
 
     @property
     def entity(self) -> Entity:
@@ -160,7 +160,7 @@ def bind_again(behaviours: Iterable[Behaviour]) -> list[Callable[[], None]]:
             bind(behaviour)
 
     def number(silent: list[Behaviour]) -> None:
-        deque(map(vars(Owned)["_covey_bound"].__set__, silent, _binds), 0)
+        for_each(vars(Owned)["_covey_bound"].__set__, silent, _binds)
 
     calls: list[Callable[[], None]] = []
     for silent, group in groupby(behaviours, _is_silent):
@@ -204,12 +204,12 @@ def refuse_coroutines(cls: type, handlers: set[str]) -> None:
             )
 
 
-def warn_of_misspellings(cls: type, base: type, handlers: set[str]) -> None:
+def warn_of_misspellings(cls: type, handlers: set[str]) -> None:
     """Warn of each method of `cls` that looks meant for a life-cycle method which it lacks.
 
     A warning and not an error, because `stop` or `on_stomp` may be just what was meant.
     """
-    missing = [name for name in _ARGUMENTS if getattr(cls, name) is getattr(base, name)]
+    missing = [name for name in _ARGUMENTS if getattr(cls, name) is getattr(Behaviour, name)]
     members = [member for member in vars(cls).values() if isinstance(member, FunctionType)]
     used = {name for member in members for name in member.__code__.co_names}
     for name, method in vars(cls).items():

@@ -17,7 +17,7 @@ from covey.app.runner import HEADLESS_STEPS, Driver, Headless, Run
 from covey.cli import saving
 from covey.cli.arguments import count, image_file, port, seed
 from covey.cli.output import print_json, print_summary, say, stdout_to_stderr
-from covey.cli.profile import Profiled
+from covey.cli.profile import Profile
 from covey.errors import UsageError, suggest
 from covey.host.progress import ProgressBar
 
@@ -152,14 +152,13 @@ def _take_steps(run: Run, windowed: bool, watch: Watch | None, options: argparse
                 say(f"no display, so running {limit:,} steps headless.")
             bar = stack.enter_context(closing(ProgressBar(run.program.name, limit, "steps")))
             run.between_steps.append(bar.advance)
-        if options.profile:
-            driver = Profiled(driver, run)
+        profile = Profile(run) if options.profile else None
         if watch:
             stack.enter_context(watch.following(run, display))
         with _inspected(run, display, options) as play_steps:
             play_steps(limit, driver)
-    if isinstance(driver, Profiled):
-        driver.print_table()
+    if profile:
+        profile.print_table()
 
 
 def _screenshot(run: Run, path: Path) -> None:

@@ -1,10 +1,10 @@
 """`--profile`: gathers the times of every step of a run, and prints a table of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from covey.app.runner import Driver, Run
+from covey.app.runner import Run
 from covey.systems.profiling import Profiler, Row, is_drawing
 from covey.systems.system import System
 from covey.world import internals
@@ -27,11 +27,11 @@ class Times:
         return [f"{self.runs:,}", *(f"{seconds * 1000:,.3f}" for seconds in times), share]
 
 
-class Profiled:
-    """A driver that times the steps of another."""
+class Profile:
+    """The times of a run's steps, from when it is made."""
 
-    def __init__(self, driver: Driver, run: Run) -> None:
-        self._driver, self._run = driver, run
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._rows: defaultdict[tuple[bool, str], Times] = defaultdict(Times)
         """By whether it draws, and by name."""
         self._wholes: defaultdict[bool, Times] = defaultdict(Times, {False: Times()})
@@ -41,15 +41,6 @@ class Profiled:
     def _follow(self) -> None:
         self._profiler.flush()
         self._profiler = Profiler.listen(internals(self._run.world), self._add)
-
-    def poll(self) -> Iterable[object]:
-        return self._driver.poll()
-
-    def step(self) -> None:
-        self._driver.step()
-
-    def show(self) -> None:
-        self._driver.show()
 
     def _add(self, spent: Mapping[Row, float]) -> None:
         sums: defaultdict[bool, float] = defaultdict(float)

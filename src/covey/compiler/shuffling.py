@@ -9,7 +9,6 @@ import numpy as np
 
 from covey.ecs.storage.slots import Int64s
 from covey.host.structs import BitWords, Int32s, lowest
-from covey.maths import rng
 from covey.maths.distributions import BITS, GAMMA, first_state, mix
 from covey.toolchain.loops import Loop
 
@@ -17,15 +16,14 @@ _STREAM = -1
 
 
 def shuffled(places: Int64s, key: int) -> Int64s:
-    draw, order = rng.Rng(first_state(key, _STREAM)).random, places.tolist()
-    for last in range(len(order) - 1, 0, -1):
-        other = int(draw() * (last + 1))
-        order[last], order[other] = order[other], order[last]
+    """For a plain system, which runs the kernel as Python."""
+    order = places.tolist()
+    shuffle(order, len(order), None, None, key)
     return np.array(order, np.int64)
 
 
 def shuffle(places: Int32s, count: int, summary: BitWords, mask: BitWords, key: int) -> int:
-    """Do the same to the first `count` places. Given a bitset, list its places there first."""
+    """Shuffle the first `count` places. Given a bitset, list its places there first."""
     listed = at = 0
     while summary and listed < count:
         words = summary[at]

@@ -9,9 +9,9 @@ import sys
 import typing
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from operator import setitem
 from types import ModuleType
@@ -24,7 +24,6 @@ from covey.ecs.components.packed import Layout, layout_of
 from covey.ecs.entities.entity import Entity
 from covey.ecs.entities.properties import Property, property_state
 from covey.ecs.events.signals import Signal
-from covey.inspector.frozen import with_field
 from covey.inspector.text import attempt, describe
 from covey.systems.states import States
 from covey.systems.timers import Timer
@@ -213,7 +212,31 @@ def _attribute_put(holder: Member, name: str) -> Put | None:
         return None
     if attempt(lambda: declared_signature(type(value)).bind_partial(**{name: None}))[1]:
         return None  # Its own __init__ does not take the field by name, so `replace` would fail.
-    return lambda item: put(with_field(value, stored(value), name, item))
+    return lambda item: put(_with_field(value, name, item))
+
+
+def _with_field(value: Any, name: str, item: object) -> Any:
+    """Return a copy of a frozen dataclass with one field changed, and all else that it held.
+
+    The constructor checks the new item and derives what follows from it. But it also starts
+    afresh what it is not given, and converts again what it has converted. So another attribute
+    is taken from it only if the change is all that makes it differ.
+    """
+    changed = replace(value, **{name: item})
+    unchanged = attempt(lambda: replace(value))[0]
+    for other, old in stored(value).items():
+        if other == name or isinstance(getattr(type(value), other, None), cached_property):
+            continue
+        remade = _same(getattr(unchanged, other, None), old)
+        if not remade or _same(getattr(changed, other, old), old):
+            object.__setattr__(changed, other, old)
+    return changed
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, np.ndarray):
+        return bool(attempt(lambda: np.array_equal(one, other))[0])
+    return one is other or bool(attempt(lambda: bool(one == other))[0])
 
 
 _known_hints: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()

@@ -19,6 +19,7 @@ from covey.persist.class_schema import ClassSchema, Upgrade, check_version, has_
 from covey.persist.classes import CODECS, TypeRegistry, schema_of
 from covey.persist.references import References
 from covey.persist.save_model import LINGERS, OWNER, Graph, NodeType, Value
+from covey.values.refilling import is_hashed_by_value
 
 DEEPEST_KEY = 500
 """Levels of tuples in one key of a dict or set. Python hashes them by unguarded recursion."""
@@ -141,7 +142,7 @@ class Decoder:
         return [key[0] for key in keys if type(key) is tuple]
 
     def _has_hash(self, number: int) -> bool:
-        return self._whole[number] or not _hashed_by_value(self._made[number])
+        return self._whole[number] or not is_hashed_by_value(type(self._made[number]))
 
     def _join(self, number: int) -> None:
         made, maker = self._made, self._makers[number]
@@ -160,17 +161,12 @@ class Decoder:
             if id(part := parts[place]) not in self._nested and handle_owner(part) is None:
                 self._nested.add(id(part))
                 object.__setattr__(made[number], name, part)
-        if _hashed_by_value(made[number]):
+        if is_hashed_by_value(type(made[number])):
             inner = [self._hashing[p[0]] for p in self._nodes[number] if type(p) is tuple]
             size = len(parts) + sum(size for size, _ in inner)
             nests = inner and isinstance(made[number], tuple | slice)
             depth = 1 + max(depth for _, depth in inner) if nests else 1
             self._hashing[number] = (min(size, 1 << 62), depth)
-
-
-def _hashed_by_value(value: object) -> bool:
-    method: object = type(value).__hash__
-    return method is not None and method is not object.__hash__
 
 
 def _built_in_class(name: str) -> type:

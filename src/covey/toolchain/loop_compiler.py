@@ -145,7 +145,6 @@ class _Struct(types.Type):  # type: ignore[misc]
     def __init__(self, cls: type[structs.Struct]) -> None:
         self.cls = cls
         self.fields = {name: _type_of(hint) for name, hint in cls.declared.items()}
-        self.cls = cls
         super().__init__(f"{cls.__module__}.{cls.__qualname__}")
 
     def can_convert_to(self, context: Any, other: Any) -> Any:

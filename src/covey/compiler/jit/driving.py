@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from covey.compiler.jit.emit import I64, VOID, external
+from covey.compiler.jit.emit import I64, VOID, call_at, external
 
 _KERNEL = types.none(*[types.int64] * 4, types.float64, types.int64)
 
@@ -26,8 +26,7 @@ def address_in(typing: Any, pointer: Any) -> Any:
 def call_loop(typing: Any, address: Any, arguments: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = [_as_number(builder, each) for each in cgutils.unpack_tuple(builder, args[1])]
-        kind = ir.FunctionType(I64, [I64] * len(values))
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
+        return call_at(builder, args[0], *values)
 
     return types.int64(types.int64, types.unliteral(arguments)), emit
 

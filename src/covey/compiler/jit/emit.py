@@ -57,6 +57,12 @@ def external(builder: Any, name: str, result: Any, args: Sequence[Any], *attribu
     return builder.call(function, args)
 
 
+def call_at(builder: Any, address: Any, *args: Any) -> Any:
+    """Call a `Loop`'s machine code by its address."""
+    kind = ir.FunctionType(I64, [arg.type for arg in args])
+    return builder.call(builder.inttoptr(address, kind.as_pointer()), args)
+
+
 def note(builder: Any, unit: int, number: Any) -> Any:
     return external(builder, faults.SYMBOL, I64, [I64(unit), number], "cold")
 

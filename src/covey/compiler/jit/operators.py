@@ -184,14 +184,11 @@ def test_optional(context: Any, builder: Any, op: Any, operands: Sequence[Any]) 
         )
     result = cgutils.alloca_once_value(builder, with_none)
     with builder.if_then(builder.and_(valid[0], valid[-1])):
-        function = context.typing_context.resolve_value_type(op)
-        kinds = tuple(types.unliteral(emit.present(kind)) for kind, _ in operands)
-        signature = function.get_call_type(context.typing_context, kinds, {})
-        values = [
-            context.cast(builder, value, kind, wanted)
-            for (kind, value), wanted in zip(operands, signature.args, strict=True)
-        ]
-        builder.store(context.get_function(function, signature)(builder, values), result)
+        present = []
+        for kind, value in operands:
+            plain = types.unliteral(emit.present(kind))
+            present.append((plain, context.cast(builder, value, kind, plain)))
+        builder.store(emit.apply(context, builder, op, present)[1], result)
     return builder.load(result)
 
 

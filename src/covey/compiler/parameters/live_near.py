@@ -354,7 +354,7 @@ def _may_move_others() -> bool:
 
 @contextmanager
 def _each_place(builder: Any, mask: Any, count: Any) -> Iterator[tuple[Any, Any]]:
-    """RowLoop over the `count` bits that are set in a mask; gives each one's number and place."""
+    """Loop over the `count` bits that are set in a mask; gives each one's number and place."""
     word, bits = (cgutils.alloca_once_value(builder, I64(start)) for start in (-1, 0))
     with cgutils.for_range(builder, count) as loop:
         yield loop.index, addressing.next_bit(builder, mask, word, bits)

@@ -5,7 +5,7 @@ the stack, walks that with no distance test of its own, and asks for more until 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -38,30 +38,16 @@ from covey.spatial.space import Geometry, Offset
 from covey.toolchain.lowering import RefType, iternext_impl
 
 
-class Source(Protocol):
-    """The type of a `Near` or a `LiveNear`, as a loop over its rows needs it."""
-
-    name: str
-    metric: Metric
-    terms: tuple[Any, ...]
-    """The type of each component in a row."""
-
-    def table(self, builder: Any, cells: Any, name: str) -> Any: ...
-    def fill(self, builder: Any, cursor: Any, offset: Any) -> Any: ...
-    def omits(self, builder: Any, cursor: Any, place: Any, around: bool) -> Any: ...
-    def row(self, builder: Any, cells: Any, place: Any) -> list[Any]: ...
-
-
 class Neighbours(types.SimpleIterableType):  # type: ignore[misc]
     """A search that each loop over it starts anew. Only `around` has an `offset`."""
 
-    def __init__(self, near: Source, offset: Any = None) -> None:
+    def __init__(self, near: "NearType", offset: Any = None) -> None:
         call = f"{'around' if offset else 'within'}()#{near.name}_{offset and offset[0]}"
         super().__init__(f"result of {call}", _Cursor(f"loop over {call}", near, offset))
 
 
 class _Cursor(types.SimpleIteratorType):  # type: ignore[misc]
-    def __init__(self, name: str, near: Source, offset: Any) -> None:
+    def __init__(self, name: str, near: "NearType", offset: Any) -> None:
         self.near, self.offset = near, offset
         super().__init__(
             name, types.Tuple([types.int64, *([offset] if offset else []), *near.terms])
@@ -134,9 +120,7 @@ def _cursor(context: Any, builder: Any, kind: Neighbours, value: Any) -> Any:
     cursor.cells, cursor.caller, cursor.column, cursor.row, sought = members
     cursor.query = new_query(builder, cgutils.unpack_tuple(builder, sought))
     cursor.batch = new_batch(builder)
-    cursor.taken, cursor.found = (cgutils.alloca_once(builder, I64) for _ in range(2))
-    builder.store(I64(0), cursor.taken)
-    builder.store(I64(0), cursor.found)
+    cursor.taken, cursor.found = (cgutils.alloca_once_value(builder, I64(0)) for _ in range(2))
     return cursor
 
 
@@ -244,9 +228,8 @@ iterables.teach_truth(Neighbours, _has_rows)
 
 def call(builder: Any, cells: Any, function: int, *args: Any) -> Any:
     """Call the kernel whose address is in one of the cells, with the index and then `args`."""
-    args = (cell(builder, cells, INDEX), *args)
-    kind = ir.FunctionType(I64, [arg.type for arg in args])
-    return builder.call(builder.inttoptr(cell(builder, cells, function), kind.as_pointer()), args)
+    index = cell(builder, cells, INDEX)
+    return emit.call_at(builder, cell(builder, cells, function), index, *args)
 
 
 def check_depth(near: Any, z: Any, method: str) -> None:
@@ -320,7 +303,7 @@ def _nearest(this: Any, x: Any, y: Any, radius: Any, *, z: Any = None) -> Any:
 
 
 class NearType(Handle):
-    """Its address is that of the `cells`. It is the `Source` of the rows that it finds."""
+    """Its address is that of the `cells`."""
 
     methods: ClassVar[dict[str, Callable[..., Any]]] = {
         "within": _within,

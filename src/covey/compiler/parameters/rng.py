@@ -1,4 +1,4 @@
-"""`Rng` in compiled code: it checks the types of a call, and compiles `core.distributions`."""
+"""`Rng` in compiled code: it checks the types of a call, and compiles `maths.distributions`."""
 
 import inspect
 from collections.abc import Callable

@@ -133,7 +133,7 @@ def _scatter_twins(t: ColliderTable, hit: int) -> None:
         t.normal_x[hit], t.normal_y[hit] = x / length, y / length
 
 
-# Bodies against bodies: all pairs push each other apart at once, by their masses.
+# All pairs push each other apart at once, by their masses.
 
 ROUNDS = 3
 """Passes over the pairs. What overlap is left in a crush goes in the next steps."""

@@ -274,7 +274,7 @@ def group(t: ColliderTable, pairs: int) -> None:
 def search_along(
     t: ColliderTable, tree: int, a: int, x: float, y: float, dx: float, dy: float, count: int
 ) -> int:
-    """The same for all that row a would cover on its way from (x, y)."""
+    """As `search`, for all that row a would cover on its way from (x, y)."""
     half_x, half_y = t.half_x[a] + abs(dx) / 2, t.half_y[a] + abs(dy) / 2
     x, y = x + dx / 2, y + dy / 2
     return search(t, tree, x - half_x, y - half_y, x + half_x, y + half_y, count)

@@ -39,11 +39,6 @@ _CELL = types.UniTuple(types.int64, 2)
 _HIT = types.NamedTuple([types.int64, *[types.float64] * 4, types.Optional(_CELL)], Hit)
 
 
-def _call(builder: Any, kernel: Any, *args: Any) -> Any:
-    kind = ir.FunctionType(I64, [arg.type for arg in args])
-    return builder.call(builder.inttoptr(kernel, kind.as_pointer()), args)
-
-
 def _listing(partners: int) -> Callable[..., Any]:
     def method(this: Any, id: Any) -> Any:
         convert = entity_id(id)
@@ -69,14 +64,14 @@ def _start(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 @lower_builtin("iternext", _Cursor)  # type: ignore[untyped-decorator]
 @iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _advance(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
-    other = _call(builder, *cgutils.unpack_tuple(builder, args[0], 4))
+    other = emit.call_at(builder, *cgutils.unpack_tuple(builder, args[0], 4))
     result.set_valid(cgutils.is_not_null(builder, other))
     result.yield_(other)
 
 
 def _has_any(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     cursor = cgutils.unpack_tuple(builder, _start(context, builder, None, [value]), 4)
-    return cgutils.is_not_null(builder, _call(builder, *cursor))
+    return cgutils.is_not_null(builder, emit.call_at(builder, *cursor))
 
 
 def _contains(partners: Any, id: Any) -> Any:
@@ -114,7 +109,7 @@ def _raycast(this: Any, x0: Any, y0: Any, x1: Any, y1: Any, mask: Any = None) ->
             builder.fsub(to_y, y),
             to_mask(context, builder, given[4]),
         )
-        id = _call(builder, kernel, *tables, *ray, answer)
+        id = emit.call_at(builder, kernel, *tables, *ray, answer)
         *place, column, row, has_cell, _ = cgutils.unpack_tuple(builder, builder.load(answer))
         tile = context.make_tuple(builder, _CELL, [column, row])
         members = [id, *place, _if_nonzero(context, builder, has_cell, _CELL, tile)]

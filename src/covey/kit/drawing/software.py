@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from covey.compiler.threads import spread
 from covey.host.environment import thread_count
 from covey.host.structs import Int32s, Struct, intrinsic_in
 from covey.kit.drawing.atlas import Atlas
@@ -146,17 +144,8 @@ def paint(
     if threads < 2:
         return _paint_band(pixels, left, top, cells, atlas)
     edges = [len(pixels) * band // threads for band in range(threads + 1)]
-    first, *rest = ((pixels[a:b], left, top + a, cells, atlas) for a, b in pairwise(edges))
-    others = [_pool(os.getpid()).submit(_paint_band, *band) for band in rest]
-    _paint_band(*first)
-    for other in others:
-        other.result()
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, as a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(MOST_THREADS - 1, "covey-drawing")
+    bands = [(pixels[a:b], left, top + a, cells, atlas) for a, b in pairwise(edges)]
+    spread(lambda band: _paint_band(*bands[band]), threads, threads)
 
 
 def _paint_band(

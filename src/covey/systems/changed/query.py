@@ -21,7 +21,7 @@ from covey.systems.changed.watch import Watch
 class ChangedQuery(Query[*tuple[Any, ...]]):
     """The rows that were due when the system began, and still match. Between its runs, none."""
 
-    __places__ = ("_all", "_watch")
+    __slots__ = ("_all", "_watch")
 
     def __init__(self, all: Query[Any], watch: Watch) -> None:
         super().__init__(all._store, all._selector, all._linked)
