@@ -125,7 +125,7 @@ def test_the_runs_of_a_broken_pool_still_finish(write):
 
 def test_a_process_that_is_left_idle_ends_and_the_next_run_gets_another(write, until, monkeypatch):
     model = write(
-        "import os\ndef setup(world): pass\ndef report(world): return {'pid': os.getpid()}"
+        "import os\ndef setup(world): pass\ndef report(_): return {'pid': os.getpid()}"
     )
     monkeypatch.setattr(processes, "IDLE_SECONDS", 0.1)
 
@@ -133,7 +133,8 @@ def test_a_process_that_is_left_idle_ends_and_the_next_run_gets_another(write, u
         def submit(self, fn, *arguments):
             future = Future()
             future.set_result(outcome := fn(*arguments))
-            until(lambda: not psutil.pid_exists(outcome.reports[1]["pid"]))
+            (report,) = outcome.reports.values()
+            until(lambda: not psutil.pid_exists(report["pid"]))
             return future
 
     first, second = sweep(model, seeds=2, steps=1, executor=Slow())

@@ -463,7 +463,7 @@ def test_many_lists_of_uneven_length_keep_their_order_through_a_save(tmp_path):
     ids = world.spawn_many(400).ids
     world.link_many(ids[draw(400, size=3000)], PACKED.Likes(), ids[draw(400, size=3000)])
     save(world, tmp_path / "net")
-    load(loaded, tmp_path / "net")
+    load(loaded, tmp_path / "net", types=[PACKED.Likes])
     for id in ids.tolist():
         for ends in (Entity.targets, Entity.sources):
             ours, theirs = (ends(each.entity(id), PACKED.Likes) for each in (world, loaded))
