@@ -20,7 +20,7 @@ from covey.ecs.entities.properties import Properties
 from covey.ecs.entities.spawning import Spawned, spawned_parts
 from covey.ecs.events.subscriptions import Subscription, ended_subscription
 from covey.ecs.query.query import Query, query_parts
-from covey.ecs.storage.handles import handle_owner, is_live, is_part, part_of, whole_of
+from covey.ecs.storage.handles import handle_owner, is_detached, is_live, is_part, part_of, whole_of
 from covey.ecs.storage.sections import SectionRows, SectionState
 from covey.ecs.storage.snapshot import ObjectComponents
 from covey.errors import CoveyTypeError
@@ -155,6 +155,7 @@ class StateCopier(_ValueCopier):
     def take(self, live: State) -> Taken:
         """Return a copy of a world's own state."""
         columns, parts = ColumnCopier(self), live.contents.object_components
+        self._references.known = {}  # The program's own handles may yet be turned into values.
         try:
             components = Components(parts, live.wiring.behaviours, columns)
             state = self._the_rest(live, {}, [])
@@ -187,6 +188,7 @@ class StateCopier(_ValueCopier):
         """
         self._to_revive = set(map(id, taken.state.handles))
         if not self.rebinds:
+            self._references.known = taken.attachments.handles
             are_same = LenientComparer().same
             usable = taken.origins + [pair for pair in taken.read if are_same(*pair)]
             self.targets = {id(copy): each for each, copy in usable if can_refill(each, copy)}
@@ -260,6 +262,8 @@ class StateCopier(_ValueCopier):
 
     def plan(self, cls: type) -> Callable[[Any], Any]:
         if (layout := layout_of(cls)) is not None and layout.cls is not cls:
+            if is_detached(cls):
+                return lambda value: self.remember(value, layout.copy(value))
             return self._part if is_part(cls) else self._handle
         moving = self.rebinds
         if cls is Entity:

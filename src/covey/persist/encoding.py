@@ -15,6 +15,7 @@ from msgspec.msgpack import Ext
 from covey.behaviours.behaviour import Behaviour, lingers
 from covey.ecs.components.classes import last_owner
 from covey.ecs.entities.entity import Entity
+from covey.ecs.storage.handles import is_detached
 from covey.errors import CoveyError, UnsavableError
 from covey.persist import references
 from covey.persist.arrays import tidied
@@ -129,6 +130,8 @@ class Encoder:
 
     def _plan(self, cls: type) -> Callable[[Any], Node]:
         refer = self._refer
+        if is_detached(cls):
+            return self._plan(cls.__mro__[-2])  # The packed class itself.
         if cls in CODECS:
             return self._taught
         if cls in self._with_fields:

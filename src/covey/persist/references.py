@@ -140,6 +140,8 @@ class References:
         self._in_place = in_place
         self.handles: dict[tuple[type, int], Any] = {}
         """Those that are to come alive with the new contents."""
+        self.known: dict[type, dict[int, Any]] | None = None
+        """Those to use again, by class and id, if not the world's present ones."""
         self.joins: dict[str, Callable[..., Any]] = {
             "entity": lambda id: self._store.entity(_checked_id(id)),
             "handle": self.handle,
@@ -160,7 +162,8 @@ class References:
         if live and self._in_place and store.alive(id) and cls in store.shape(id).classes:
             return handles.get(id)
         if live and not self._in_place:
-            handle = handles.by_id[id] if id in handles.by_id else handles.released(id)
+            known = handles.by_id if self.known is None else self.known.get(cls, {})
+            handle = known[id] if id in known else handles.released(id)
             return self.handles.setdefault((cls, id), handle)
         return handles.released(id)
 

@@ -223,7 +223,10 @@ def put_in(world: World, state: State, *, announce: bool = True) -> None:
         for handle in state.handles:
             store.handles(handle.__class__).revive(handle)
         for each in attachments:
-            each.put_back(store)
+            each.resume_handlers(store)
+        # At a restore, the handles that were live then go before any made since.
+        for each in reversed(attachments) if state.attachments else attachments:
+            each.revive_handles(store)
         table.values.clear()
         table.values.update(merged)
         table.offered, table.unsure, table.defaults = offered, unsure, state.defaults

@@ -41,6 +41,27 @@ def test_components_are_added_read_replaced_and_removed(world, k):
 
 
 @both
+def test_whoever_holds_a_replaced_component_keeps_its_value(world, k):
+    snake = [world.spawn(k.Position(x), k.Health(x)) for x in range(4)]
+    rows = world.query(k.Position, k.Health)
+    for _ in range(2):
+        ahead = k.Position(snake[0][k.Position].x - 1)
+        for segment, (here, _) in zip(snake, rows, strict=True):
+            segment.add(ahead)
+            ahead = here
+    assert [position.x for position, _ in rows] == [-2, -1, 0, 1]
+
+    a, b = snake[:2]
+    p, q = a.components, b.components
+    a.add(*q)
+    b.add(*p)
+    assert list(rows)[:2] == [(k.Position(-1), k.Health(1)), (k.Position(-2), k.Health(0))]
+    a.add(own := a[k.Health])
+    own.points = 9
+    assert a[k.Health].points == 9
+
+
+@both
 def test_missing_component_error_names_the_entity_and_the_way_out(world, k):
     boss = world.spawn(k.Position(), name="boss")
     with pytest.raises(KeyError) as caught:

@@ -147,7 +147,7 @@ class Layout:
     """How one packed class lies in memory. Records are aligned, so they may hold padding."""
 
     __slots__ = (
-        *("_set", "cls", "declared", "dtype", "fields"),
+        *("set", "cls", "declared", "dtype", "fields"),
         *("fill", "flat", "leaves", "nested", "record", "transfers"),
     )
 
@@ -163,8 +163,9 @@ class Layout:
         """The same bytes as `dtype`, with a field for each leaf."""
         self.record = reader(fields)
         """Gives the fields of a value or a handle, as a tuple; a nested value is a tuple too."""
-        self._set = filler(cls, fields, in_place=False)
-        self.fill = filler(cls, fields, in_place=True) if self.nested else self._set
+        self.set = filler(cls, fields, in_place=False)
+        """Sets an instance's own slots from such a tuple, to new values where they are nested."""
+        self.fill = filler(cls, fields, in_place=True) if self.nested else self.set
         """Overwrites a free-standing instance from such a tuple, and those nested in it."""
         self.transfers: Any = None
         """What `storage.single_records` wrote for the class. A cache there would keep it alive."""
@@ -181,7 +182,7 @@ class Layout:
     def value(self, record: tuple[Any, ...], cls: type | None = None) -> Any:
         """Return a free-standing instance with these fields, of the class or of a stand-in."""
         value: Any = object.__new__(cls or self.cls)
-        self._set(value, record)
+        self.set(value, record)
         return value
 
     def copy(self, component: object) -> Any:

@@ -135,7 +135,8 @@ class Entity(NeverComponent):
     def add(self, component: object = _NOTHING, /, *more: object) -> None:
         """Add components, all at once. One of the same exact class is replaced; its switch stays.
 
-        Costs one step for each component and each query that the change concerns.
+        Whoever holds the replaced one keeps its value. Costs one step for each component and each
+        query that the change concerns.
         """
         store = self._store
         # Inline, because each further call would add a third to the cost.
@@ -149,6 +150,8 @@ class Entity(NeverComponent):
                 elif store.id_at[slot] != self._id:
                     raise LookupError
                 else:
+                    if self._id in pool.handles.by_id:
+                        uninterrupted(changes.detach, store, self._id, pool, edge)
                     pool.write_value(pool, store.place_at[slot], component)
                 shape_at[slot] = edge.target
                 if edge.updates:
@@ -159,7 +162,10 @@ class Entity(NeverComponent):
                 pass
             except BaseException as error:
                 return self._finish(error, edge, by_class((component,)) if edge else None)
-        changes.add(store, self._id, by_class(() if component is _NOTHING else (component, *more)))
+        values = by_class(given := () if component is _NOTHING else (component, *more))
+        store.check_changeable(self._id)
+        changes.detach_replaced(store, self._id, given)
+        changes.add(store, self._id, values)
 
     def remove(self, cls: Callable[..., T]) -> T:
         """Remove and return what `entity[cls]` gives; for a packed class, a copy."""
@@ -249,12 +255,13 @@ class Entity(NeverComponent):
         Linking again replaces the value, and keeps the link's place. No link outlives either end.
         """
         store, id = self._store, self._id
-        table, value = store.links.of_value(value, "entity.link()")
+        table, stored = store.links.of_value(value, "entity.link()")
         other = target_id(store, target, "entity.link()")
         store.check_changeable(id)
         store.check_alive(other)
         linking.check_acyclic(table, id, other)
-        linking.link(table, id, value, other)
+        table.detach_replaced(id, value, other)
+        linking.link(table, id, stored, other)
 
     def unlink(self, cls: Callable[..., object], target: Entity | None = None) -> None:
         """Drop the link to a target, or with none given to every target. It need not be there."""

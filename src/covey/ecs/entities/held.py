@@ -235,11 +235,14 @@ class Attachments(NamedTuple):
     def of(cls, store: Store) -> Attachments:
         return cls(store.bus.by_entity.copy(), store.handles_by_class())
 
-    def put_back(self, store: Store) -> None:
-        """Revive those whose entity and component are there, and have no others."""
+    def resume_handlers(self, store: Store) -> None:
+        """Give those back to the entities that are there."""
         for id, listeners in self.listeners.items():
             if listeners.ended and store.alive(id):
                 store.bus.resume(id, listeners)
+
+    def revive_handles(self, store: Store) -> None:
+        """Revive those whose entity and component are there, and have no other."""
         for cls, by_id in self.handles.items():
             handles = store.handles(cls)
             for id, handle in by_id.items():

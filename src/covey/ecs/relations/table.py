@@ -87,15 +87,15 @@ class PackedValues:
 
     def __init__(self, store: Ids, layout: Layout) -> None:
         self._layout = layout
-        self._handles = _LinkHandles(store, layout, int)
-        self.get: Callable[[int], Any] = self._handles.get
-        self.drop: Callable[[int], None] = self._handles.release
+        self.handles = _LinkHandles(store, layout, int)
+        self.get: Callable[[int], Any] = self.handles.get
+        self.drop: Callable[[int], None] = self.handles.release
         self._records: LinkRecords | None = None
         self._point_at(np.zeros(1, layout.dtype))
 
     def for_kernel(self) -> LinkRecords:
         if self._records is None:
-            records = LinkRecords(size=self.data.itemsize, handles=self._handles.by_id)
+            records = LinkRecords(size=self.data.itemsize, handles=self.handles.by_id)
             records.aim(data=self.data)
             self._records = records
         return self._records
@@ -119,32 +119,32 @@ class PackedValues:
             self.data[rows] = records
 
     def drop_many(self, rows: Int64s) -> None:
-        self._handles.release_many(rows)
+        self.handles.release_many(rows)
 
     def up_to(self, size: int) -> NDArray[Any]:
         return self.data[:size]
 
     def adopt(self, data: NDArray[Any]) -> None:
-        self._handles.release_all()
+        self.handles.release_all()
         self._point_at(data)
 
     def moving(self, old: Int64s, new: Int64s) -> Callable[[], None]:
         """Return the step that brings the `old` rows to the front, with their handles."""
         data = self.get_many(old)
-        held = {int(new[row]): handle for row, handle in self._handles.by_id.items()}
+        held = {int(new[row]): handle for row, handle in self.handles.by_id.items()}
 
         def step() -> None:
-            self._handles.by_id.clear()
+            self.handles.by_id.clear()
             for row, handle in held.items():
                 handle._covey_id = row
-                self._handles.revive(handle)
+                self.handles.revive(handle)
             self._point_at(data)
 
         return step
 
     def _point_at(self, data: NDArray[Any]) -> None:
         self.data = data
-        self._handles.follow(data)
+        self.handles.follow(data)
         if self._records is not None:
             self._records.aim(data=data)
 
@@ -191,6 +191,13 @@ class LinkTable:
     def find(self, source: int, target: int) -> int:
         """Return a link's row, or 0."""
         return self.lists.find(source & SLOT_MASK, target & SLOT_MASK)
+
+    def detach_replaced(self, source: int, value: object, target: int) -> None:
+        """Before a link is given this value: leave its old one with whoever holds its handle."""
+        if isinstance(self.values, PackedValues) and (handles := self.values.handles).by_id:
+            row = self.find(source, target)
+            if handles.by_id.get(row) is not value:
+                uninterrupted(handles.detach, row)
 
     def has(self, id: int, side: int = OUT) -> bool:
         """Return whether an entity has a link on this side."""

@@ -14,10 +14,12 @@ from covey.ecs.storage import changes, placing
 from covey.ecs.storage.atomic import Step, carry_out, finish
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.observers import Hook, Observer
+from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY
 from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 from covey.ecs.storage.tables import Tables
 from covey.errors import Failures
+from covey.host.interrupts import uninterrupted
 
 Values = dict[type, Any]
 """Components by class, as `by_class` gives them."""
@@ -127,6 +129,22 @@ def add(store: Tables, id: int, values: Values) -> None:
     check_unowned(values, store.entity(id))
     _reserve(store, id, values)
     change(store, id, Op.ADD, tuple(values), values)
+
+
+def detach_replaced(store: Tables, id: int, components: Iterable[object]) -> None:
+    """Before these are added: leave the values that they replace with the handles of those."""
+    for component in components:
+        cls = component.__class__
+        if store.live_handles.get(cls, {}).get(id, component) is not component:
+            edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, (cls,))
+            uninterrupted(detach, store, id, store.pools[cls], edge)
+
+
+def detach(store: Tables, id: int, pool: Pool, edge: Edge) -> None:
+    """Do that for one class, given the edge that replaces it. It bears repeating."""
+    pool.handles.detach(id)
+    for reread in edge.rereaders:
+        reread(store.place_at[id & SLOT_MASK])
 
 
 def remove(store: Tables, id: int, cls: type) -> Any:

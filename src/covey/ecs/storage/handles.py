@@ -6,6 +6,7 @@ import operator
 import sys
 import weakref
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NoReturn
 
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from covey.ecs.components.packed import Layout, layout_of
 from covey.ecs.storage import descriptors
 from covey.ecs.storage.ids import Ids
 from covey.ecs.storage.slots import SLOT_MASK, Int64s
-from covey.errors import DeadEntityError, MissingComponentError
+from covey.errors import CoveyRuntimeError, DeadEntityError, MissingComponentError
 from covey.host.interrupts import uninterrupted
 
 _new: Callable[[type], Any] = object.__new__
@@ -35,6 +36,11 @@ def handle_owner(value: object) -> int | None:
 
 def is_live(handle: Any) -> bool:
     return handle._covey_row is not None
+
+
+def is_detached(cls: type) -> bool:
+    """Return whether this is a class of former handles, which keep a value that was replaced."""
+    return getattr(cls, "_covey_id", ...) is None
 
 
 class Handles:
@@ -86,13 +92,20 @@ class Handles:
         return handle
 
     def revive(self, handle: Any) -> None:
-        """Make a released handle that of its entity, which has this pool's class and no handle."""
+        """Make a former handle that of its entity, which has this pool's class and no handle."""
+        _set_class(handle, self._class)
         handle._covey_row = self._row(handle._covey_id & SLOT_MASK)
         self.by_id[handle._covey_id] = handle
 
     def release(self, id: int) -> None:
         if id in self.by_id:
             self.by_id[id]._covey_row = None
+            del self.by_id[id]
+
+    def detach(self, id: int) -> None:
+        """Before a value is replaced: whoever holds its handle keeps the old one, read-only."""
+        if (handle := self.by_id.get(id)) is not None:
+            handle._covey_classes.detach(handle)
             del self.by_id[id]
 
     def release_many(self, ids: Int64s) -> None:
@@ -276,7 +289,33 @@ class HandleClasses:
         self.parts: dict[Path, PartHandles] = {}
         self._followers: list[tuple[Path, Follower]] = []
         self._native = False
+        self._layout = layout
         self.whole = self._make(layout, ())
+
+    def detach(self, whole: Any) -> None:
+        """Turn a component's handle, and those of its parts, into values. It bears repeating."""
+        layout = self._layout
+        layout.set(whole, record := layout.record(whole))
+        for field in layout.nested:
+            part = self.parts[(field.name,)].detach(whole, record[layout.fields.index(field)])
+            vars(layout.cls)[field.name].__set__(whole, part)
+        _set_class(whole, self._detached)
+
+    @cached_property
+    def _detached(self) -> type:
+        cls = self._layout.cls
+
+        def refuse(handle: Any, field: str, value: object) -> NoReturn:
+            raise CoveyRuntimeError(
+                f"This {cls.__name__} has been replaced, so a write to its {field} would be "
+                "lost. Fetch the new one from the entity, or write to a copy.copy() of this."
+            )
+
+        # Its fields are the class's own slots again. With no id, it passes for any other value.
+        body = {field.name: vars(cls)[field.name] for field in self._layout.fields}
+        body |= {"__slots__": (), "_covey_id": None, "_covey_row": None, "__setattr__": refuse}
+        body |= {key: getattr(cls, key) for key in ("__module__", "__qualname__", "__repr__")}
+        return type(cls.__name__, (self.whole,), body, handle=True)
 
     def follow(self, data: NDArray[Any]) -> None:
         """Point every field at these records."""
