@@ -1,10 +1,13 @@
 """A real X display for tests: `from tests.display import desktop`, then use it as a fixture.
 
-    game = desktop.launch("demo", "tanks", "--json", title="tanks")
+    game = desktop.play("demo", "tanks", "--json", title="tanks")
     game.key("space")
     game.click(100, 200)
     game.key("Escape")
     result = game.result()
+
+A game from `play` takes a frame only when the test waits for one, so it does not matter how busy
+the machine is. One from `launch` runs freely, and the test waits for its title or its output.
 
 Tests that use it are skipped where Xvfb or xdotool is not installed.
 """
@@ -14,13 +17,16 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parent.parent
 PATIENCE = 90  # seconds; a first compile on a busy machine is slow
 
 
@@ -30,6 +36,8 @@ class Desktop:
     def __init__(self, display):
         self.env = {**os.environ, "DISPLAY": display}
         self.env |= {"SDL_VIDEODRIVER": "x11", "SDL_AUDIODRIVER": "dummy"}
+        # Or SDL drops a click that it reads in the same frame as it gets the keyboard.
+        self.env["SDL_MOUSE_FOCUS_CLICKTHROUGH"] = "1"
         self.processes = []
 
     def xdotool(self, *arguments, check=True):
@@ -39,22 +47,37 @@ class Desktop:
 
     def launch(self, *arguments, title, cwd=None):
         """Start `covey ARGUMENTS`, and return it once a window with this title has the keyboard."""
-        process = subprocess.Popen(
-            [sys.executable, "-m", "covey", *map(str, arguments)],
-            env=self.env,
-            cwd=cwd,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-        self.processes.append(process)
+        process = self._start("covey", *arguments, cwd=cwd, env=self.env)
+        return Game(self, process, self._focus(title, process))
+
+    def play(self, *arguments, title, cwd=None):
+        """Do as `launch`, with a program that waits for the test before each frame."""
+        ours, theirs = socket.socketpair()
+        path = os.pathsep.join(filter(None, [self.env.get("PYTHONPATH"), str(ROOT)]))
+        options = {"cwd": cwd, "env": self.env | {"PYTHONPATH": path}}
+        with theirs:
+            number = theirs.fileno()
+            process = self._start(
+                "tests.lockstep", number, *arguments, pass_fds=[number], **options
+            )
+        game = SteppedGame(self, process, ours)
+        game.window = self._focus(title, process)
+        return game
+
+    def _start(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [sys.executable, "-m", *map(str, arguments)]
+        self.processes.append(subprocess.Popen(command, text=True, **pipes, **options))
+        return self.processes[-1]
+
+    def _focus(self, title, process):
         while True:  # SDL may replace a window that it has only just shown.
             window = self.wait_for_title(title, process)
             # There is no window manager to place the window or to hand it the keyboard.
             self.xdotool("windowmove", window, 0, 0, "windowfocus", window, check=False)
             time.sleep(0.2)
             if self.xdotool("getwindowfocus", "-f", check=False).strip() == window:
-                return Game(self, process, window)
+                return window
 
     def wait_for_title(self, pattern, process):
         deadline = time.monotonic() + PATIENCE
@@ -76,24 +99,26 @@ class Game:
         self.desktop, self.process, self.window = desktop, process, window
         self.xdotool = desktop.xdotool
 
-    def key(self, *names):
-        self.xdotool("key", *names)
+    def send(self, command, name):
+        """Press or release one key or mouse button."""
+        self.xdotool(command, name)
 
-    def hold(self, name, seconds):
-        self.xdotool("keydown", name, "sleep", seconds, "keyup", name)
+    def key(self, *names):
+        for name in names:
+            self.send("keydown", name)
+            self.send("keyup", name)
 
     def move(self, x, y):
         self.xdotool("mousemove", "--window", self.window, round(x), round(y))
 
     def click(self, x, y, button=1):
-        self.move(x, y)
-        self.xdotool("click", button)
+        self.drag((x, y), (x, y), button)
 
     def drag(self, start, end, button=1):
         self.move(*start)
-        self.xdotool("mousedown", button)
+        self.send("mousedown", button)
         self.move(*end)
-        self.xdotool("mouseup", button)
+        self.send("mouseup", button)
 
     def resize(self, width, height):
         self.xdotool("windowsize", "--sync", self.window, width, height)
@@ -109,6 +134,50 @@ class Game:
         out, err = self.process.communicate(timeout=PATIENCE)
         assert self.process.returncode == 0, err
         return json.loads(out)
+
+
+class SteppedGame(Game):
+    """A program under `tests.lockstep`. Seconds are those that its steps were given."""
+
+    def __init__(self, desktop, process, channel):
+        super().__init__(desktop, process, window=None)
+        channel.settimeout(PATIENCE)
+        with channel:
+            self._channel = channel.makefile("rwb", buffering=0)
+        first = self._channel.readline()
+        assert first, process.communicate()[1]
+        self.state, self._sent = json.loads(first), {"down": 0, "up": 0}
+
+    def play_until(self, is_reached):
+        """Let it take frames until `is_reached(state)`, or until it ends."""
+        deadline = time.monotonic() + PATIENCE
+        with suppress(ConnectionError):
+            while not is_reached(self.state):
+                assert time.monotonic() < deadline, f"It never happened: {self.state}"
+                self._channel.write(b".")
+                if not (line := self._channel.readline()):
+                    return
+                self.state = json.loads(line)
+
+    def play_for(self, seconds):
+        end = self.state["seconds"] + seconds
+        self.play_until(lambda state: state["seconds"] >= end)
+
+    def send(self, command, name):
+        """Press or release one key or mouse button, and play until a step has had it."""
+        kind = "down" if command.endswith("down") else "up"
+        self._sent[kind] += 1
+        super().send(command, name)
+        self.play_until(lambda state: state[kind] >= self._sent[kind])
+
+    def hold(self, name, seconds):
+        self.send("keydown", name)
+        self.play_for(seconds)
+        self.send("keyup", name)
+
+    def result(self):
+        self._channel.close()
+        return super().result()
 
 
 @contextmanager

@@ -184,7 +184,7 @@ def test_it_resumes_exactly_from_a_save(capsys, tmp_path):
 
 def test_real_keys_and_clicks_replay_exactly(desktop, capsys, tmp_path):  # noqa: F811
     tape = tmp_path / "fight.tape"
-    game = desktop.launch("demo", "battle", "--json", "--record", tape, title="battle")
+    game = desktop.play("demo", "battle", "--json", "--record", tape, title="battle")
     game.click(900, 200)
     game.hold("w", 0.7)
     game.hold("d", 0.3)

@@ -1,5 +1,3 @@
-import time
-
 import pygame
 import pytest
 
@@ -182,12 +180,15 @@ def test_it_goes_on_exactly_from_a_save_or_a_snapshot(tmp_path, idle, steps):
 
 def test_real_keys_and_clicks_play_it_and_replay_exactly(desktop, tmp_path):  # noqa: F811
     recording = tmp_path / "court.rec"
-    game = desktop.launch("demo", "court", "--json", "--record", recording, title="court")
+    game = desktop.play("demo", "court", "--json", "--record", recording, title="court")
     game.click(400, 400)
-    time.sleep(0.4)
+    game.play_for(0.4)
     game.hold("Right", 0.4)
     game.hold("Up", 0.3)
-    game.xdotool("mousedown", 1, "sleep", 0.6, "mouseup", 1, "sleep", 0.3)
+    game.send("mousedown", 1)
+    game.play_for(0.6)
+    game.send("mouseup", 1)
+    game.play_for(0.3)
     game.key("p", "p", "Escape", "Escape")
     result = game.result()
     assert result["report"]["jumps"] == 1

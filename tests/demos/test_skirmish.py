@@ -1,6 +1,5 @@
 import json
 import math
-import time
 
 import pygame
 import pytest
@@ -197,13 +196,13 @@ def test_slow_frames_slow_the_battle_and_a_pause_holds(field):
 
 def test_real_input_replays_exactly(desktop, tmp_path, capsys):  # noqa: F811
     demo, recording = ("demo", "skirmish", "--set", "units=100", "--json"), tmp_path / "play.rec"
-    game = desktop.launch(*demo, "--record", recording, title="skirmish")
+    game = desktop.play(*demo, "--record", recording, title="skirmish")
     game.drag((5, 60), (630, 670))
     game.click(700, 300, button=3)
     game.click(500, 300, button=4)
     game.hold("d", 0.2)
     game.key("e")
-    time.sleep(0.5)
+    game.play_for(0.5)
     game.key("Escape")
     played = game.result()
     assert played["report"]["selected"] == 50

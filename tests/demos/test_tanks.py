@@ -88,9 +88,9 @@ def test_drawing_shows_the_race_and_changes_nothing(tanks, steps):
 
 
 def test_real_keys_take_turns_in_a_real_window(desktop):  # noqa: F811
-    game = desktop.launch("demo", "tanks", "--json", title="tanks")
+    game = desktop.play("demo", "tanks", "--json", title="tanks")
     game.key("space", "space", "space")
-    game.hold("x", 0.3)
+    game.play_for(0.3)  # No turn is taken unasked.
     game.key("Escape")
     report = game.result()["report"]
     assert report["distance"] == 3 * report["speed"] > 0

@@ -133,9 +133,11 @@ def test_a_recording_replays_exactly(world):
 
 
 def test_real_keys_play_it_and_the_recording_replays(desktop, tmp_path):  # noqa: F811
-    window = desktop.launch("run", FILE, "--json", "--record", "r", title="Quail", cwd=tmp_path)
+    window = desktop.play("run", FILE, "--json", "--record", "r", title="Quail", cwd=tmp_path)
     window.key("Return")
-    window.hold("d", 1.5)
+    window.send("keydown", "d")
+    window.play_until(lambda state: state["report"]["coins"])
+    window.send("keyup", "d")
     window.key("Escape", "q")
     played = window.result()
     assert played["report"]["coins"] >= 1 and played["report"]["mode"] == "PAUSE"

@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 
 import httpx
@@ -132,11 +131,13 @@ def test_a_paused_window_is_drawn_keeps_its_input_and_loses_no_time(desktop, pro
     page.edit(None, "Log.mark", "7")
     game.wait_for_title("marked 7")
     game.key("a")
-    time.sleep(0.3)
+    page.edit(None, "Log.mark", "8")
+    game.wait_for_title("marked 8")
     assert (page.tick, page.row(None, "Log.keys")["text"]) == (0, "[]")
     page.ask("step")
     eventually(lambda: page.tick == 1)
-    time.sleep(0.1)
+    page.edit(None, "Log.mark", "9")
+    game.wait_for_title("marked 9")  # A frame with no step.
     page.ask("pause", paused=False)
     eventually(lambda: page.tick > 3)
     page.ask("pause", paused=True)

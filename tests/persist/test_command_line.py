@@ -171,9 +171,7 @@ def test_a_wrong_file_gets_one_line(covey, options, status, words):
 def test_play_in_a_window_replays_in_one_and_headless(covey, desktop, tmp_path):  # noqa: F811
     covey("--steps 12 --save held")
     options = ("run", "rolling.py", "--json")
-    game = desktop.launch(
-        *options, "--load", "held", "--record", "tape", title="Roll", cwd=tmp_path
-    )
+    game = desktop.play(*options, "--load", "held", "--record", "tape", title="Roll", cwd=tmp_path)
     game.hold("Left", 0.05)
     game.key("Escape")
     played = game.result()
