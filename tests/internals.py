@@ -26,7 +26,7 @@ _WHERE = {
     "covey.cli.play": "demo_names",
     "covey.cli.sources": "Saves",
     "covey.cli.watching": "Watch",
-    "covey.compiler": "compiled_system kernel outside reserving threads",
+    "covey.compiler": "compiled_system kernel outside threads",
     "covey.compiler.bindings": "Binding",
     "covey.compiler.call_graph": "CallGraph",
     "covey.compiler.compiled_system": "CompiledSystem",

@@ -9,11 +9,11 @@ import tracemalloc
 from collections import deque
 from dataclasses import dataclass
 
+from benchmarks.groups.turnover import Position, Velocity, move
 from benchmarks.measure import Result
 from covey import (
     Behaviour,
     Commands,
-    Dt,
     Entity,
     EntityId,
     Events,
@@ -23,24 +23,6 @@ from covey import (
 )
 
 MILLION = 1_000_000
-
-
-@packed
-class Position:
-    x: float = 0.0
-    y: float = 0.0
-
-
-@packed
-class Velocity:
-    x: float = 1.0
-    y: float = 2.0
-
-
-@compiled
-def move(pos: Position, vel: Velocity, dt: Dt) -> None:
-    pos.x += vel.x * dt
-    pos.y += vel.y * dt
 
 
 def held() -> int:

@@ -2,27 +2,15 @@
 
 import math
 import operator
-from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 from covey import CompileError, Res, Rng, World, checksum, columns, compiled, packed
+from tests.compiler.fuzz import Mood, Status
 
 FLIP = 1.0
-
-
-class Mood(IntEnum):
-    IDLE = 0
-    HUNT = 1
-    FLEE = 2
-
-
-class Status(IntFlag):
-    WET = 1
-    HOT = 2
-    SLOW = 4
 
 
 class Point(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey import World
-from covey.kit import Position, add_collision, add_motion
+from covey.kit import Collider, Position, add_collision, add_motion
 from tests.internals import TileGrid, Tiles, TileShape
 
 SIDE = 16
@@ -47,3 +47,7 @@ def physical_world():
 
 def place(entity):
     return entity[Position].x, entity[Position].y
+
+
+def lay_floor(world):
+    return world.spawn(Position(0, 50), Collider(10_000, 100))

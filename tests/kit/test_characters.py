@@ -22,7 +22,7 @@ from covey.kit import (
     Velocity,
     overlapping,
 )
-from tests.kit.levels import Drawn, physical_world, place
+from tests.kit.levels import Drawn, lay_floor, physical_world, place
 
 BOX = Collider(12, 20)
 any_shape = pytest.mark.parametrize("shape", [BOX, Collider(12, 20, 6)], ids=["box", "capsule"])
@@ -31,10 +31,6 @@ any_shape = pytest.mark.parametrize("shape", [BOX, Collider(12, 20, 6)], ids=["b
 @pytest.fixture
 def world():
     return physical_world()
-
-
-def lay_floor(world):
-    return world.spawn(Position(0, 50), Collider(10_000, 100))
 
 
 def hero_at(world, x, y=-10, shape=BOX, kind=None):

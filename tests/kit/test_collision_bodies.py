@@ -21,6 +21,7 @@ from covey.kit import (
     add_collision,
     add_motion,
 )
+from tests.kit.levels import lay_floor, place
 
 SHAPES = {
     "box": Collider(20, 20),
@@ -43,16 +44,8 @@ def run(world, steps):
         world.step()
 
 
-def lay_floor(world):
-    return world.spawn(Position(0, 50), Collider(10_000, 100))
-
-
 def drop(world, x, y, shape=SHAPES["box"], **body):
     return world.spawn(Position(x, y), Velocity(), Gravity(), shape, Body(**body))
-
-
-def place(entity):
-    return entity[Position].x, entity[Position].y
 
 
 @any_shape

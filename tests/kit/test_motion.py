@@ -22,6 +22,7 @@ from covey.kit import (
     add_motion,
 )
 from tests.internals import internals
+from tests.kit.levels import place
 
 
 @pytest.fixture
@@ -29,10 +30,6 @@ def world():
     world = World(fixed_dt=0.25)
     add_motion(world)
     return world
-
-
-def place(entity):
-    return entity[Position].x, entity[Position].y
 
 
 def test_velocity_moves_and_spin_turns(world):

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from covey import packed
+
 INF = math.inf
 
 
@@ -34,3 +36,22 @@ def ways(points, centre, size, wrap):
 
 def in_reach(way, radius, square=False):
     return (abs(way) <= radius).all(axis=1) if square else (way**2).sum(axis=1) <= radius * radius
+
+
+@packed
+class Point:
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+@packed
+class Cell:
+    x: int = 0
+    y: int = 0
+
+
+@packed
+class Sight:
+    radius: float = 1.0
+    square: bool = False

@@ -3,25 +3,12 @@
 import numpy as np
 import pytest
 
-from covey import Commands, LiveNear, Near, Rng, Space, World, columns, compiled, packed
+from covey import Commands, LiveNear, Near, Rng, Space, World, columns, compiled
 from covey.spatial import Grid
 from tests.internals import cell_lists, forced, kd_tree, search
-from tests.spatial.brute import INF, eighths
+from tests.spatial.brute import INF, Cell, Point, eighths
 
 COUNT = 600
-
-
-@packed
-class Point:
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-
-
-@packed
-class Cell:
-    x: int = 0
-    y: int = 0
 
 
 def line(axis, sides, count=COUNT):

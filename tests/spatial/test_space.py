@@ -7,6 +7,7 @@ import pytest
 
 import covey
 from covey import CompileError, CoveyError, Res, Space, World, compiled, packed
+from tests.spatial.brute import Cell
 
 INF = math.inf
 
@@ -16,12 +17,6 @@ class Point:
     x: float = 0.0
     y: np.float32 = 0.0
     z: int = 0
-
-
-@packed
-class Cell:
-    x: int = 0
-    y: int = 0
 
 
 @packed

@@ -18,7 +18,7 @@ from covey import (
     packed,
     relation,
 )
-from tests.internals import bulk, compiled_system, reserving
+from tests.internals import bulk, compiled_system
 from tests.interrupting import at_each_line, check_whole
 from tests.placing import crowded
 
@@ -108,7 +108,7 @@ def test_no_other_entity_gets_an_id_that_an_interrupted_run_reserved(monkeypatch
         world.add_system(adopt)
         return world
 
-    only = (compiled_system.__file__, reserving.__file__, bulk.__file__)
+    only = (compiled_system.__file__, bulk.__file__)
     for world, line, _ in at_each_line(build, World.step, KeyboardInterrupt, only):
         check_whole(world)
         held = {tally.count for tally in world.query(Tally)}

@@ -22,22 +22,9 @@ from covey import (
     where,
 )
 from tests.internals import cell_lists, moves_any_but
-from tests.spatial.brute import INF, eighths, in_reach, ways
+from tests.spatial.brute import INF, Cell, Point, Sight, eighths, in_reach, ways
 
 pytestmark = pytest.mark.usefixtures("machine_loops")
-
-
-@packed
-class Point:
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-
-
-@packed
-class Cell:
-    x: int = 0
-    y: int = 0
 
 
 @packed
@@ -48,12 +35,6 @@ class Seen:
     closest: EntityId = 0
     visits: int = 0
     trail: int = 0
-
-
-@packed
-class Sight:
-    radius: float = 1.0
-    square: bool = False
 
 
 @pytest.fixture(params=["plain", "compiled"])

@@ -17,22 +17,9 @@ from covey import (
     packed,
     where,
 )
-from tests.spatial.brute import INF, eighths, in_reach, ways
+from tests.spatial.brute import INF, Cell, Point, Sight, eighths, in_reach, ways
 
 pytestmark = pytest.mark.usefixtures("machine_loops")
-
-
-@packed
-class Point:
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-
-
-@packed
-class Cell:
-    x: int = 0
-    y: int = 0
 
 
 @packed
@@ -43,12 +30,6 @@ class Seen:
     trail: int = 0
     within: int = 0
     closest: EntityId = 0
-
-
-@packed
-class Sight:
-    radius: float = 1.0
-    square: bool = False
 
 
 def look_around(pos, seen, near, sight):

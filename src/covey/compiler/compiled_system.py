@@ -14,10 +14,10 @@ from time import perf_counter
 
 import numpy as np
 
-from covey.compiler import command_buffer, reserving, shuffling, threads
+from covey.compiler import command_buffer, shuffling, threads
 from covey.compiler.bindings import Binding
 from covey.compiler.calls import UNREADY, Call, Renewal
-from covey.compiler.command_buffer import CommandBuffers
+from covey.compiler.command_buffer import FREE, RESERVED, SIZE, SPARE, CommandBuffers
 from covey.compiler.draws import Draws
 from covey.compiler.kernel import Kernel, KernelSource, translated
 from covey.compiler.marker import Options
@@ -120,10 +120,23 @@ class CompiledSystem:
         elif self._parallel and count >= _CROWD and (crowded := self._list_crowd(count)):
             words = self._list(count).ready(count)
         if self._reserves:
-            work = partial(self._run_and_apply, words, count, dt, key, crowded)
-            reserving.around(self._store, self._buffers, work)
+            self._run_reserving(words, count, dt, key, crowded)
         else:
             self._run_and_apply(words, count, dt, key, crowded)
+
+    def _run_reserving(self, words: int, count: int, dt: float, key: int, crowded: bool) -> None:
+        """Let a run hand out the coming ids. If it raises, its entities come and go."""
+        store, cells = self._store, self._buffers.first
+        cells[RESERVED] = 0
+        cells[FREE], cells[SPARE], cells[SIZE] = addresses.of_coming_ids(store)
+        first = store.coming_id()
+        try:
+            self._run_and_apply(words, count, dt, key, crowded)
+        except BaseException:
+            # Also Ctrl-C: the ids may be in fields by now, so nobody else gets them.
+            if store.coming_id() == first:
+                abandon_reserved(store, cells[RESERVED])
+            raise
 
     def call(self) -> Call:
         """After a run: return how machine code makes the next ones, while nothing changes."""
@@ -245,7 +258,7 @@ class CompiledSystem:
         """List this run's rows, and return how many words they take."""
         summary = mask = 0
         if order.narrow or order.arrange:
-            places = order.places(self._store, self._bits)
+            places = order.places(self._bits)
             self._list(count := len(places)).places[:count] = places
         else:
             summary, mask = self._row_cells[addresses.SUMMARY], self._row_cells[addresses.MASK]

@@ -11,7 +11,7 @@ from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 from covey.compiler.constants import MOST_ITEMS, is_frozen_dataclass
 from covey.ecs.components.packed import layout_of
 from covey.errors import suggest
-from covey.values.introspection import has_masked_values
+from covey.values.introspection import has_masked_values, is_coveys
 
 PLAIN = "or remove @compiled to run the system as Python"
 
@@ -138,7 +138,7 @@ def about_class(cls: type, label: str) -> str:
 
 def about_coveys(cls: type) -> str | None:
     """The reason to refuse one of Covey's own classes, which the user cannot make packed."""
-    if not cls.__module__.startswith("covey.") or cls.__module__.startswith("covey.demos"):
+    if not is_coveys(cls.__module__):
         return None
     return (
         f"Covey's {cls.__name__} is a Python object, which compiled code cannot use. Have a plain "

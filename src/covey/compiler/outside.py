@@ -31,7 +31,7 @@ from covey.ecs.storage.handles import handle_owner
 from covey.ecs.storage.slots import address
 from covey.host.memory import ArrayHeaders
 from covey.values.hints import imported
-from covey.values.introspection import DICTS
+from covey.values.introspection import DICTS, is_coveys
 
 SYMBOL = "covey_outside"
 MISSING = object()
@@ -52,9 +52,9 @@ def thread_key() -> ctypes.c_void_p:
 
 def is_library(module: object) -> bool:
     """Whether a module of this name is one whose globals no program changes."""
-    package, _, rest = str(module).partition(".")
-    if package == "covey":
-        return not rest.startswith("demos")
+    if is_coveys(str(module)):
+        return True
+    package = str(module).partition(".")[0]
     return package in ("numpy", "numba") or package in sys.stdlib_module_names - {"__main__"}
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from covey.ecs.entities.store import Store
 from covey.ecs.storage.bits import Bits
 from covey.ecs.storage.slots import Int64s
 
@@ -18,7 +17,7 @@ class RowOrder:
     """Gives a bitset's places, or the narrowed ones, in the order to visit them."""
     random: bool = False
 
-    def places(self, store: Store, bits: Bits) -> Int64s:
+    def places(self, bits: Bits) -> Int64s:
         """Return this run's places, before any shuffle."""
         places = self.narrow() if self.narrow else None
         if self.arrange:

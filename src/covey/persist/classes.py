@@ -15,6 +15,7 @@ from covey.ecs.components.packed import layout_of
 from covey.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
 from covey.host import bundle
 from covey.values.hints import imported
+from covey.values.introspection import is_coveys
 
 T = TypeVar("T")
 C = TypeVar("C", bound=type)
@@ -102,8 +103,7 @@ def schema_of(cls: type) -> Schema:
 
 def is_own(cls: type) -> bool:
     """Return whether a class is Covey's. The demos' classes count as a user's."""
-    package, _, rest = cls.__module__.partition(".")
-    return package == "covey" and rest.partition(".")[0] != "demos"
+    return is_coveys(cls.__module__)
 
 
 def name_of(cls: type) -> str:

@@ -35,6 +35,7 @@ from covey.persist.state import Identities, Path, State, resources_of, uncollect
 from covey.persist.tables import check_size
 from covey.values.attributes import attributes_of, native_base
 from covey.values.columns import Copies
+from covey.values.introspection import is_coveys
 from covey.values.refilling import can_refill, refill, substitute
 from covey.world import World, internals
 
@@ -395,5 +396,4 @@ def _label(module: str, members: dict[str, Any]) -> str:
 
 @lru_cache(maxsize=8192)
 def _is_mine(module: str) -> bool:
-    is_covey = module.partition(".")[0] == "covey" and not module.startswith("covey.demos.")
-    return module == "__main__" or not (is_covey or is_library(module))
+    return module == "__main__" or not (is_coveys(module) or is_library(module))

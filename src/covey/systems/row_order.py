@@ -52,7 +52,7 @@ def rows_in_order(
 ) -> Iterator[Any]:
     """Begin a plain system's loop. With `has_drawn`, a parameter has taken this run's key."""
     bits = store.bits(selector)
-    places = order.places(store, bits)
+    places = order.places(bits)
     if order.random:
         places = shuffled(
             places, context.draws.last_key() if has_drawn else context.draws.next_key()

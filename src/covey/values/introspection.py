@@ -17,6 +17,12 @@ HEAP_TYPE = 1 << 9
 """The flag of a class that was made at run time, as every `class` statement's is."""
 
 
+def is_coveys(module: str) -> bool:
+    """Return whether the module of this name is Covey's. The demos count as a user's."""
+    package, _, rest = module.partition(".")
+    return package == "covey" and rest.partition(".")[0] != "demos"
+
+
 def is_named_tuple(cls: type) -> bool:
     return issubclass(cls, tuple) and hasattr(cls, "_fields")
 

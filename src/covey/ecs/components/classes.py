@@ -5,7 +5,6 @@ from __future__ import annotations
 import reprlib
 import typing
 from abc import ABCMeta
-from collections import deque
 from collections.abc import Iterable
 from types import UnionType
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from covey.ecs.components.packed import Columns, layout_of
 from covey.ecs.components.relation import is_mark, not_a_component, rules_of
 from covey.errors import CoveyTypeError, CoveyValueError
+from covey.values.columns import for_each
 from covey.values.introspection import HEAP_TYPE
 
 _CLASSES = (type, type(typing.SupportsAbs[int]))
@@ -72,7 +72,7 @@ def set_owner(component: Owned, entity: object) -> None:
 
 
 def set_owners(components: Iterable[Owned], entities: Iterable[object]) -> None:
-    deque(map(vars(Owned)["_covey_owner"].__set__, components, entities), 0)
+    for_each(vars(Owned)["_covey_owner"].__set__, components, entities)
 
 
 def matches(cls: type, base: type) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from covey import Entity, World
 from covey.kit.drawing.assets import Assets
@@ -41,22 +41,14 @@ class AnimationEnded:
     image: str
 
 
-class Animated(Protocol):
-    image: str
-    started: float | None
-
-    @property
-    def entity(self) -> Entity: ...
-
-
 class Endings:
     """A transient resource: the sprites that may yet end, so that the others cost nothing."""
 
     def __init__(self, world: World, assets: Assets) -> None:
         self._world, self._assets = world, assets
-        self._playing: dict[int, tuple[Animated, Entity, float]] = {}
+        self._playing: dict[int, tuple[Sprite, Entity, float]] = {}
 
-    def watch(self, sprite: Animated) -> None:
+    def watch(self, sprite: Sprite) -> None:
         """Note a sprite that has just been started or loaded. An end that is past was told."""
         if self._assets._plays_once(sprite.image):
             self._playing[id(sprite)] = sprite, sprite.entity, self._world.time.elapsed
@@ -76,7 +68,7 @@ class Endings:
                 entity.emit(AnimationEnded(entity, image))
 
 
-def _shows(entity: Entity, sprite: Animated) -> bool:
+def _shows(entity: Entity, sprite: Sprite) -> bool:
     return entity.alive and any(each is sprite for each in entity.all(type(sprite)))
 
 
