@@ -1,4 +1,4 @@
-"""A game's frame that keeps changing: 19 systems over 12 kinds, beside dense tables in C++.
+"""A game's frame that keeps changing: 19 systems over 12 kinds, beside dense tables and EnTT.
 
 In each frame 1% of the entities are replaced by a random kind, and 2% of those with health gain a
 tag, which they lose eight frames later. Each entity rolls its own dice, so both sides come to the
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.groups.compiled import DT, Position, Velocity, library, pointer
+from benchmarks.groups.compiled import DT, Position, Velocity, entt_headers, library, pointer
 from benchmarks.measure import Result
 from covey import Commands, Dt, EntityId, Res, World, compiled, packed, where
 
@@ -292,9 +292,9 @@ class Game:
         self.world.step(DT)
 
 
-def played(count: int, frames: int) -> np.ndarray:
-    """Return the seconds of each frame, for Covey and for the dense tables, which take turns."""
-    peer = library("c++", "frame.cpp", "-std=c++20", "-ffp-contract=off")
+def played(count: int, frames: int, *source: str) -> np.ndarray:
+    """Return the seconds of each frame, for Covey and for a peer in C++, which take turns."""
+    peer = library("c++", *source, "-std=c++20", "-ffp-contract=off")
     peer.make(ctypes.c_int64(count))
     game, points, seconds = Game(count), np.ones((count, 2)), np.zeros((frames, 2))
     arguments = ctypes.c_double(DT), pointer(points)
@@ -315,7 +315,7 @@ def played(count: int, frames: int) -> np.ndarray:
 
 
 def rows(count: int, target: float) -> Iterator[Result]:
-    ours, theirs = played(count, 1000)
+    ours, theirs = played(count, 1000, "frame.cpp")
     yield Result(
         f"The frame, {count:,}", "dense tables", ours.mean(), theirs.mean(), "time", target
     )
@@ -334,3 +334,11 @@ def bench_hundred_thousand(scale) -> Iterator[Result]:
 
 def bench_million(scale) -> Iterator[Result]:
     return rows(1_000_000 * scale, 2.2)
+
+
+def bench_entt(scale) -> Iterator[Result]:
+    flags = ["-DNDEBUG", f"-I{entt_headers()}", *["-DENTT_ID_TYPE=std::uint64_t"] * (scale > 1)]
+    for count, frames in (1000 * scale, 1000), (100_000 * scale, 1000), (1_000_000 * scale, 200):
+        ours, theirs = played(count, frames, "frame_entt.cpp", *flags)
+        yield Result(f"The frame, {count:,}", "EnTT's views", ours.mean(), theirs.mean(), "time")
+        yield Result("Its worst frame", "EnTT's worst", ours.max(), theirs.max(), "time")
