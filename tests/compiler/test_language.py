@@ -13,9 +13,12 @@ import numpy as np
 import pytest
 
 from covey import (
+    Commands,
     CompileError,
     Dt,
     EntityId,
+    Lookup,
+    Near,
     Res,
     Rng,
     World,
@@ -24,6 +27,7 @@ from covey import (
     packed,
     where,
 )
+from tests.internals import code_cache
 
 
 class Gait(IntEnum):
@@ -378,12 +382,21 @@ def test_methods_callable_objects_and_partials_compile(either_way):
     assert entity[Vector] == Vector(1.0, 6.0)
 
 
-def test_a_world_with_compiled_systems_is_collected():
+def test_compiling_keeps_neither_the_world_nor_the_ir(monkeypatch):
+    from numba.core.ir import FunctionIR
+
+    @compiled
+    def seek(v: Vector, all: Lookup[Vector], near: Near[Vector], commands: Commands, rng: Rng):
+        v.x += rng.random()
+
+    monkeypatch.setattr(code_cache, "read", lambda key: None)
     world = World()
-    world.spawn(Vector(), Marked())
-    world.add_system(nudge)
+    world.spawn(Vector())
+    world.add_system(seek)
     world.step()
     alive = weakref.ref(world)
     del world
     gc.collect()
     assert alive() is None
+    made = [each for each in gc.get_objects() if type(each) is FunctionIR]
+    assert not [each for each in made if each.func_id.code.co_name == "seek"]

@@ -56,9 +56,14 @@ class MachineCode(NamedTuple):
         dispatcher.compile(signature)
         result = dispatcher.overloads[signature.args]
         with global_compiler_lock:
-            for environment in result._find_referenced_environments():  # Those of its helpers.
+            environments = result._find_referenced_environments()  # Those of its helpers.
+            for environment in environments:
                 _context.codegen().set_env(environment.env_name, environment)
-        return cls(result, owner=dispatcher)
+        # LLVM never unloads machine code, so that must not hold the IR that it was made from.
+        require(result.library, "_linking_libraries")
+        result.library._linking_libraries.clear()
+        result = result._replace(type_annotation=None, metadata=None, call_helper=None)
+        return cls(result, owner=(dispatcher, environments))
 
     def function(self) -> Any:
         """Its entry for Python, which is quicker to call than a dispatcher."""
@@ -158,6 +163,7 @@ def _store(key: str, code: MachineCode) -> None:
         named = (*library._final_module.functions, *library._final_module.global_variables)
         imports = [s.name for s in named if s.is_declaration and not s.name.startswith("llvm.")]
         content = dumps((code.notes, imports, code.result._reduce()))
+        library._shared_module = None  # A copy of the IR that `_reduce` has made.
     code_cache.write(key, content)
 
 

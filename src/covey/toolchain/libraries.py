@@ -13,13 +13,19 @@ from typing import Any
 from covey.toolchain import require
 
 require("numba.core.compiler:Compiler", "compile_extra")
+require("numba.core.dispatcher:Dispatcher", "_make_finalizer _reset_overloads")
 require(
     "numba.core.codegen:JITCodeLibrary",
     """codegen enable_object_caching get_pointer_to_function _optimize_functions
     _optimize_final_module _finalize_final_module""",
 )
 
+from llvmlite.binding import newpassmanagers
 from numba.core import codegen, compiler
+
+# llvmlite lists the bases of its pass managers in an order that hides their destructor.
+for _manager in newpassmanagers.ModulePassManager, newpassmanagers.FunctionPassManager:
+    _manager._dispose = getattr(newpassmanagers, "NewPassManager", _manager)._dispose
 
 
 class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -56,3 +62,10 @@ class Compiler(compiler.Compiler):  # type: ignore[misc]
         require(state.library, "_finalized _codegen._data_layout")
         state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+def discard(dispatchers: list[Any]) -> None:
+    """Drop all that they have compiled. Their callers have linked in what they need."""
+    for dispatcher in dispatchers:
+        dispatcher._make_finalizer()()
+        dispatcher._reset_overloads()

@@ -36,7 +36,7 @@ from covey.compiler.jit.records import HeapValue, RecordType, Value
 from covey.ecs.components.packed import layout_of
 from covey.errors import CompileError
 from covey.host.environment import code_to_show
-from covey.toolchain import passes, templates
+from covey.toolchain import libraries, passes, templates
 from covey.toolchain.cache import MachineCode
 
 _SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
@@ -88,6 +88,7 @@ class Compilation:
         """The functions being compiled, outermost first."""
         self._functions: dict[tuple[Unit, bool], Any] = {}
         self._units: dict[FunctionType, Unit] = {}
+        self._dispatchers: list[Any] = []
 
     def is_in_loop(self) -> bool:
         """Whether the function being compiled is the loop, whose ints are addresses and bits."""
@@ -169,7 +170,8 @@ class Compilation:
 
     def _jit(self, clone: FunctionType, **options: Any) -> Any:
         options.update(pipeline_class=Pipeline, boundscheck=True, no_cfunc_wrapper=True)
-        return numba.njit(**options)(clone)
+        self._dispatchers.append(numba.njit(**options)(clone))
+        return self._dispatchers[-1]
 
     def kernel(self, system: str, bindings: list[Binding], bound: list[str]) -> MachineCode:
         loop = RowLoop(self, bindings, {name: f"{name}_bound" for name in bound})
@@ -180,7 +182,7 @@ class Compilation:
         code = compile(loop.kernel, f"<loop of {system}>", "exec").co_consts[0]
         clone = self._clone(code, loop.scope, "kernel", None)
         self._units[clone] = Unit(len(self.graph.units), code)
-        dispatcher = self._jit(clone, nogil=True)
+        dispatcher, source = self._jit(clone, nogil=True), loop.kernel + loop.source
         with (
             passes.extended(sequences.OPCODES),
             passes.preceded_by(reductions.expand, _HOME),
@@ -200,10 +202,13 @@ class Compilation:
             finally:
                 active.builds.pop()
                 problems.forget()
+                # Numba's caches of types keep both for good, and the loop's bindings hold a world.
+                vars(loop).clear()
+                self.flows.clear()
+                libraries.discard(self._dispatchers)
         if wanted := code_to_show():
-            listing = loop.kernel + loop.source + compiled.listing(wanted)
-            print(f'# system "{system}"\n{listing}', file=sys.stderr)
-        return compiled._replace(notes=self.command_kinds, owner=(self, dispatcher))
+            print(f'# system "{system}"\n{source}{compiled.listing(wanted)}', file=sys.stderr)
+        return compiled._replace(notes=self.command_kinds, owner=(self, compiled.owner))
 
     def _report(self, system: str, problem: problems.Problem) -> str:
         code = self.graph.units[0].code
