@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from covey.ecs.components.classes import SELF, Owned, check_unowned, set_owner
-from covey.ecs.storage import changes, placing
+from covey.ecs.storage import placing
 from covey.ecs.storage.atomic import Step, carry_out, finish
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.observers import Hook, Observer
@@ -440,4 +440,4 @@ def mark_edge(store: Tables, id: int, mark: type, on: bool) -> Edge:
 def put_mark(store: Tables, id: int, mark: type, on: bool) -> None:
     """Give or take a mark, and call no hook. For a step of an atomic change."""
     if (mark in store.shape_in(id & SLOT_MASK).classes) != on:
-        changes.follow(store, id, mark_edge(store, id, mark, on), None)
+        follow(store, id, mark_edge(store, id, mark, on), None)
