@@ -168,7 +168,7 @@ class Layout:
         self.fill = filler(cls, fields, in_place=True) if self.nested else self.set
         """Overwrites a free-standing instance from such a tuple, and those nested in it."""
         self.transfers: Any = None
-        """What `storage.pool.functions_for` wrote for the class. A cache there would keep it alive."""
+        """What `storage.pool` wrote for the class. A cache there would keep it alive."""
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         return None, {name: getattr(self, name) for name in self.__slots__} | {"transfers": None}
