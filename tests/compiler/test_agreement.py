@@ -99,6 +99,7 @@ def test_a_frozen_dataclass_is_a_resource_and_an_item_warns_when_it_wraps(either
         ("list(itertools.combinations(PRIMES, 2))", "Write nested `for` loops"),
         ("list(itertools.product(PRIMES, repeat=g.i))", "must be a constant"),
         ("g.x = np.linalg.norm((g.x, 1.0))", "as from np.array(...)"),
+        ("g.x = np.mean([(g.x, 1.0)], axis=0)[0]", "Take each row or column in turn"),
         ("PRIMES[0] = 1", "cannot be changed"),
         ("g.x = (m.int8[0] > 0) - (m.int8[1] > 0)", "int(...)"),
         ("a = (v for v in PRIMES); g.i = sum(a) + sum(a)", "[brackets]"),

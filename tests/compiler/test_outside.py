@@ -1,5 +1,6 @@
 """A compiled system sees each change to what it reads from outside, and compiles once more."""
 
+import sys
 import types
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -128,6 +129,26 @@ def test_another_helper_or_type_is_compiled_and_a_bad_value_is_refused_until_men
     RATE = 4
     world.step()
     assert world.query(Tank).single().level == check() == 6.0
+
+
+def test_a_method_or_code_that_is_replaced_is_compiled(monkeypatch):
+    def drain(tank: Tank):
+        tank.level = (-tank).level
+
+    def fill(tank: Tank):
+        tank.level = (-tank).level + 1
+
+    monkeypatch.setitem(sys.modules, "IPython", types.ModuleType("IPython"))
+    world = World()
+    tank = world.spawn(Tank())[Tank]
+    world.add_system(compiled(drain))
+    world.run(2)
+    monkeypatch.setattr(Tank, "__neg__", lambda tank: Tank(7.0))
+    world.run(2)
+    assert tank.level == 7
+    drain.__code__ = fill.__code__
+    world.run(2)
+    assert tank.level == 8
 
 
 def test_an_int_that_must_be_a_constant_stays_one(builds):

@@ -267,6 +267,8 @@ class CallGraph:
             is_plain = getattr(cls, name, None) is value and not isinstance(value, Enum)
             owner = cls if is_plain else SimpleNamespace(**{name: value})
             return self._stand_in(cls, Source({cls.__name__: owner}, [cls.__name__, name], False))
+        if not is_library(fn.__module__):
+            self._outside.keep(Source({cls.__name__: cls}, [cls.__name__, name], False))
         unit = self._unit(fn)
         write = self._unit(setter) if isinstance(setter, FunctionType) else None
         self.facts.append(f"{unit.index} {write and write.index}")

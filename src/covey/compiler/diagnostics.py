@@ -17,7 +17,8 @@ PLAIN = "or remove @compiled to run the system as Python"
 
 READ_ONLY_ARRAY = (
     "this array is read-only: it is a global, a default, or the Res of a parallel system. "
-    "Write to the system's own row, or take the array in a Res without parallel=True."
+    "Keep each row's share in its own component, and write the array in a second system that "
+    "takes it in a Res and is not parallel."
 )
 
 READ_ONLY_GLOBAL = "it is a global. Make it a resource, and take Res[...]."

@@ -239,8 +239,15 @@ class Outside(Binding):
         self.width = len(self._current.cells)
         return stand_in
 
+    def keep(self, source: Source) -> None:
+        """Watch a method, which is always part of the machine code."""
+        source.read(self._fixed)
+
     def rest_on(self, functions: list[FunctionType], classes: list[type]) -> None:
         """Note the definitions that were read, for `for_another_world`."""
+        # IPython's autoreload gives a function other code. Elsewhere, looking would slow each step.
+        for fn in functions if "IPython" in sys.modules else ():
+            self._fixed[fn] = functools.partial(getattr, fn, "__code__"), fn.__code__
         self._read = functools.partial(_definitions, functions, classes)
         self._defined = self._read()
 

@@ -194,6 +194,11 @@ _NUMBA_SAYS = (
         'compiled code has no format specs. Write f"{{value}}" with no colon.',
     ),
     (
+        r">>> (\w+)\([^\n]*\baxis=",
+        "compiled code has no {0:name} of this along an axis. Take each row or column in turn, "
+        "as table[:, 0] of an array.",
+    ),
+    (
         r"Function\(<(?:function|ufunc)[^\n]*\n\s*>>> (\w+)\(((?:\w*Tuple|list)[^\n]*)\)\n",
         "compiled code has no {0:name} for {1:types}. Give it arrays, as from np.array(...).",
     ),
