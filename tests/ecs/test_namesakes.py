@@ -145,3 +145,9 @@ def test_a_cell_that_has_run_a_third_time_warns_too(cells):
     world.spawn(cells[0].Position())
     with pytest.warns(UserWarning, match=AGAIN):
         world.query(cells[1].Position)
+
+
+def test_an_error_tells_apart_two_modules_classes_of_one_name(cells):
+    own = type("Position", (), {"__module__": "game"})
+    with pytest.raises(KeyError, match=r"is game\.Position, .* than notebook\.Position"):
+        World().spawn(own())[cells[0].Position]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 def namesake(cls: type, among: Iterable[type]) -> type | None:
@@ -34,9 +34,15 @@ def defined_again(cls: type) -> str:
     )
 
 
-def explain(cls: type, among: Iterable[type]) -> str:
+def explain(cls: type, among: Collection[type]) -> str:
     """Return why `cls` is not found among these though its name is; or else nothing."""
-    return defined_again(cls) if namesake(cls, among) else ""
+    if namesake(cls, among):
+        return defined_again(cls)
+    for other in among:
+        if other.__name__ == cls.__name__ and other is not cls:
+            there, wanted = (f"{each.__module__}.{each.__qualname__}" for each in (other, cls))
+            return f"That one is {there}, which is another class than {wanted}."
+    return ""
 
 
 def warn(what: str, cls: type) -> None:
