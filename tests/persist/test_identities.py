@@ -259,23 +259,24 @@ def test_pickling_a_snapshot_changes_no_constant(monkeypatch):
     assert LAVA.cost == 0
 
 
+@pytest.mark.parametrize("dtype", [float, object])
 @pytest.mark.parametrize("when", ["setup", "play", "both"])
-def test_views_of_one_array_stay_views(rewound, when):
+def test_views_of_one_array_stay_views(rewound, when, dtype):
     def views(whole):
         return [
             whole[1:-1, 1:-1],
             whole.T[::-1],
             np.broadcast_to(whole[0], (2, 4)),
-            whole.view("u1"),
+            whole.view("u1") if dtype is float else whole.ravel()[3::5],
         ]
 
     def setup(world):
-        whole = np.zeros((4, 4))
+        whole = np.zeros((4, 4), dtype)
         world.resources.add(Box([whole, *views(whole)] if when == "setup" else [whole]))
         return whole
 
     def before(world, whole):
-        whole = np.zeros((4, 4)) if when == "play" else whole
+        whole = np.zeros((4, 4), dtype) if when == "play" else whole
         whole += np.arange(4)
         if when != "setup":
             world.resources[Box].value = [whole, *views(whole)]
@@ -286,13 +287,40 @@ def test_views_of_one_array_stay_views(rewound, when):
     world, held = rewound(setup, before, after)
     whole, *found = world.resources[Box].value
     whole += np.arange(16).reshape(4, 4)
-    assert all(map(np.array_equal, found, views(whole))) and not found[2].flags.writeable
+    assert all(map(np.array_equal, found, views(whole)))
+    assert dtype is object or not found[2].flags.writeable
     assert (whole is held) == (when != "play")
 
 
+@pytest.mark.parametrize("key", ["entity", Box, None, 0.5, (True, b"a")])
+def test_a_held_part_is_found_under_any_plain_key_and_eight_levels_down(rewound, key):
+    def setup(world):
+        outer = {world.spawn() if key == "entity" else key: (held := [1])}
+        for _ in range(7):
+            vars(outer := Terrain(outer))
+        world.spawn(outer)
+        return held
+
+    world, held = rewound(setup, after=lambda _, held: held.append(2))
+    inner = world.query(Terrain).single()
+    for _ in range(7):
+        inner = inner.cost
+    assert held == [1] and held is inner.popitem()[1]
+
+
+def test_numbers_and_objects_in_one_memory_are_refused(path):
+    world, numbers, objects = World(), np.zeros(4), np.zeros(4, object)
+    world.resources.add(Box([numbers, numbers[1:], objects, objects[1:]]))
+    save(world, path)
+    forging.edit(path, lambda it: it["views"][0].append(it["views"][1].pop()))
+    with pytest.raises(FormatError, match="no view"):
+        load(world, path, TYPES)
+
+
+@pytest.mark.parametrize("dtype", [float, object])
 @pytest.mark.parametrize("view", [[0, []], [0, [-8]], [1 << 60, [8]]])
-def test_a_view_that_leaves_its_memory_is_refused(path, view):
-    world, whole = World(), np.zeros(4)
+def test_a_view_that_leaves_its_memory_is_refused(path, view, dtype):
+    world, whole = World(), np.zeros(4, dtype)
     world.resources.add(Box([whole, whole[1:]]))
     save(world, path)
 
@@ -525,3 +553,23 @@ def test_a_constant_that_joins_or_leaves_a_table_between_snapshots_is_told_apart
     BIOMES["second"] = Biome(3)
     restore(other, snapshot(world))
     assert (other.query(Biome).single().cost.cost, BIOMES.pop("second").cost) == (2, 3)
+
+
+REGIONS = {"north": Biome({"hills": [Biome(0)]}), "south": ([],)}
+
+
+@pytest.mark.parametrize(
+    "put",
+    [
+        lambda new: REGIONS["north"].cost["hills"].append(new),
+        lambda new: setattr(REGIONS["north"].cost["hills"][0], "cost", new),
+        lambda new: REGIONS["south"][0].append(new),
+    ],
+)
+def test_a_constant_that_is_put_deep_in_a_table_after_a_snapshot_is_known(put):
+    world, other = World(), World()
+    holder = world.spawn(Biome(Biome(1)))
+    restore(other, snapshot(world))
+    put(holder[Biome].cost)
+    restore(other, snapshot(world))
+    assert other.query(Biome).single().cost is holder[Biome].cost

@@ -123,7 +123,10 @@ def join_array(dtype: Any, data: bytes, order: Any, writeable: bool, *shape: int
 
 
 class View(NamedTuple):
-    """An array, and how it lies in the memory that it shares with others."""
+    """An array, and how it lies in the memory that it shares with others.
+
+    That is counted in bytes, or for an array of objects in items.
+    """
 
     array: NDArray[Any]
     offset: int
@@ -136,15 +139,32 @@ class View(NamedTuple):
             fits and all(abs(step) < sys.maxsize for step in self.strides) and self.extent()[0] >= 0
         )
 
+    @classmethod
+    def of(cls, array: NDArray[Any], start: int) -> View:
+        """Return how an array lies in the memory that begins at this address."""
+        unit = _unit(array)
+        steps = tuple(step // unit for step in array.strides)
+        return cls(array, (array.ctypes.data - start) // unit, steps)
+
     def extent(self) -> tuple[int, int]:
-        """Return its first byte, and the one after its last."""
+        """Return where it starts, and where it stops."""
         spans = [(n - 1) * step for n, step in zip(self.array.shape, self.strides, strict=True)]
         low, high = sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
-        return self.offset + low, self.offset + high + self.array.itemsize
+        return self.offset + low, self.offset + high + self.array.itemsize // _unit(self.array)
+
+
+def _unit(array: NDArray[Any]) -> int:
+    return array.itemsize if array.dtype.hasobject else 1
 
 
 def can_be_a_view(array: Any) -> bool:
-    return type(array) is np.ndarray and array.nbytes > 0 and not array.dtype.hasobject
+    is_array = type(array) is np.ndarray and array.nbytes > 0
+    return is_array and (array.dtype == object or not array.dtype.hasobject)
+
+
+def are_sound(views: list[View]) -> bool:
+    """Return whether a file's views can share memory: a number must never pass for a pointer."""
+    return all(map(View.is_sound, views)) and len({v.array.dtype.hasobject for v in views}) == 1
 
 
 def shared_memory(arrays: list[NDArray[Any]]) -> list[list[View]]:
@@ -163,7 +183,7 @@ def shared_memory(arrays: list[NDArray[Any]]) -> list[list[View]]:
     for start, numbers in sorted(groups, key=lambda group: min(group[1])):
         if len(members := [arrays[number] for number in sorted(numbers)]) > 1:
             first = start - start % max(each.dtype.alignment for each in members)
-            found.append([View(each, each.ctypes.data - first, each.strides) for each in members])
+            found.append([View.of(each, first) for each in members])
     return found
 
 
@@ -173,17 +193,19 @@ def laid_over(views: list[View], existing: list[NDArray[Any] | None]) -> list[ND
     Those that are `existing` are used if all are, or if one of them is that whole memory.
     """
     size, memory = max(view.extent()[1] for view in views), None
+    unit, dtype = _unit(views[0].array), object if views[0].array.dtype.hasobject else np.uint8
     for view, array in zip(views, existing, strict=True):
         if array is None or not (array.flags.forc and array.flags.writeable):
             continue
-        if (view.offset, view.strides, size) == (0, array.strides, array.nbytes):
-            memory = array.ravel("K").view(np.uint8)
+        if view[1:] == View.of(array, array.ctypes.data)[1:] and size * unit == array.nbytes:
+            memory = array.ravel("K").view(dtype)
     if memory is None and any(array is None for array in existing):
-        memory, existing = np.zeros(size, np.uint8), [None] * len(views)
+        memory, existing = np.zeros(size, dtype), [None] * len(views)
     made = []
     for (like, offset, strides), array in zip(views, existing, strict=True):
         if array is None:
-            array = np.ndarray(like.shape, like.dtype, memory, offset, strides)
+            steps = [step * unit for step in strides]
+            array = np.ndarray(like.shape, like.dtype, memory, offset * unit, steps)
             array.flags.writeable = like.flags.writeable
         made.append(array)
     return made

@@ -24,7 +24,7 @@ from covey.ecs.entities.properties import Properties
 from covey.ecs.events.signals import Signal
 from covey.ecs.events.subscriptions import Subscription
 from covey.errors import DamageError
-from covey.persist.arrays import View, laid_over, shared_memory
+from covey.persist.arrays import View, are_sound, laid_over, shared_memory
 from covey.persist.classes import is_library, is_own, name_of
 from covey.persist.copying import LenientComparer
 from covey.persist.decoding import Decoder
@@ -42,9 +42,8 @@ from covey.world import World, internals
 _SAVES_REMEMBERED = 4
 _MOST_HOLDERS = 2000
 """Query rows make each component seem held, and noting them all would double the cost of a save."""
-_SIZED = (list, dict, set)
 _SEARCHES_KEPT = 8
-_searches: dict[frozenset[type], tuple[object, list[tuple[Path, Any]]]] = {}
+_searches: dict[frozenset[type], tuple[dict[Path, Any], list[Any]]] = {}
 _upper_case: dict[str, tuple[Any, int, list[str]]] = {}
 """By module: its members, how many those were, and which are upper-case or classes of its own."""
 
@@ -142,9 +141,9 @@ def read_identities(world: World, data: Any, it: Description, decoder: Decoder) 
     value, size = decoder.value, 0
     views = [[View(value(array), at, step) for array, at, step in each] for each in it.views]
     for group in views:
-        if not group or not all(view.is_sound() for view in group):
+        if not are_sound(group):
             raise DamageError("an array is no view")
-        size += max(view.extent()[1] for view in group)
+        size += max(v.extent()[1] for v in group) * (8 if group[0].array.dtype.hasobject else 1)
     check_size(size)
     constants = [(path, value(each)) for path, each in it.constants]
     moved = None if it.moved is None else [(path, value(each)) for path, each in it.moved]
@@ -317,24 +316,29 @@ def _path(location: Location) -> Path:
 def _constants(classes: Collection[type], among: Collection[int]) -> list[tuple[Path, Any]]:
     """Return those objects with these ids that the program's upper-case names lead to.
 
-    The search is kept until a name or the length of what it holds changes, or a find has moved.
+    The search is kept until what it has met holds other objects, or a find has moved.
     """
     if not classes or not among:
         return []
     identifiable = Identifiable()
     named = {path: value for path, value in _named(classes) if identifiable[type(value)]}
-    stamp = [(id(each), type(each) in _SIZED and len(each)) for each in named.values()]
-    key, finder = frozenset(classes), Finder((), {}, {})
-    while True:
-        is_fresh = _searches.get(key, (None,))[0] != stamp
-        if is_fresh:
-            _searches[key] = stamp, list(_search(named, classes))
-            for old in list(_searches)[:-_SEARCHES_KEPT]:
-                del _searches[old]
-        found = [(path, value) for path, value in _searches[key][1] if id(value) in among]
-        if is_fresh or all(finder.follow(named.get(p[:2]), p[2:]) is each for p, each in found):
-            return found
-        del _searches[key]
+    key, follow = frozenset(classes), Finder((), {}, {}).follow
+
+    def within(met: dict[Path, Any]) -> list[Any]:
+        inner = identifiable.inside(met.values())  # Attributes may lie in a `__dict__`.
+        return [*named.values(), *inner, *identifiable.inside(d for d in inner if type(d) is dict)]
+
+    met, before = _searches.get(key, ({}, []))
+    found = [(path, value) for path, value in met.items() if id(value) in among]
+    if [*map(id, within(met))] != [*map(id, before)] or any(
+        follow(named.get(path[:2]), path[2:]) is not each for path, each in found
+    ):
+        met = dict(_search(named, classes))
+        _searches[key] = met, within(met)
+        for old in list(_searches)[:-_SEARCHES_KEPT]:
+            del _searches[old]
+        found = [(path, value) for path, value in met.items() if id(value) in among]
+    return [(path, value) for path, value in found if type(value) is not tuple]
 
 
 def _search(named: dict[Path, Any], classes: Collection[type]) -> Iterator[tuple[Path, Any]]:
@@ -344,8 +348,7 @@ def _search(named: dict[Path, Any], classes: Collection[type]) -> Iterator[tuple
         cls = type(value)
         if identifiable[cls] and id(value) not in seen:
             seen.add(id(value))
-            if cls is not tuple:
-                yield path, value
+            yield path, value
             is_container = native_base(cls) is not object
             if len(path) < DEEPEST and (is_container or cls in classes or _is_mine(cls.__module__)):
                 work += [((*path, step), part) for step, part in parts_of(value).items()]

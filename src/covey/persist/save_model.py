@@ -209,7 +209,7 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     steps."""
     views: list[list[tuple[Value, Count, tuple[int, ...]]]] = []
     """From version 3: groups of arrays that share memory, each with its offset and strides in
-    bytes. Each array's node has its values in full."""
+    bytes, or in items for arrays of objects. Each array's node has its values in full."""
     homes: HomesEntry | None = None
     """From version 3, in a large world. Without it, each place is its slot."""
 

@@ -105,7 +105,8 @@ def _item_filler(cls: type) -> Filler | None:
 def _array_fits(target: NDArray[Any], source: NDArray[Any]) -> bool:
     if (target.shape, target.dtype) != (source.shape, source.dtype):
         return False
-    if target.flags.writeable != source.flags.writeable:
+    # A copy of an array of objects does not keep the flag.
+    if target.flags.writeable != source.flags.writeable and not target.dtype.hasobject:
         return False
     return _writeable(target) is not None or target.tobytes() == source.tobytes()
 

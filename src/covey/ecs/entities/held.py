@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.ecs.components.classes import NeverComponent
+from covey.ecs.components.classes import NeverComponent, saved_name
+from covey.ecs.entities.entity import Entity
 from covey.ecs.entities.store import Store
 from covey.ecs.events.bus import Listeners
 from covey.ecs.events.signals import Signal
@@ -29,6 +30,7 @@ from covey.values.refilling import is_refillable
 DEEPEST = 8
 """How many attributes and items deep an object is looked for."""
 _BATCH = 256
+_PLAIN_KEYS = (str, bytes, float, bool, type(None))
 
 Roots = dict[int, dict[Any, Any]]
 """Components by entity and class, with the resources under 0; or properties by entity and name."""
@@ -97,13 +99,14 @@ def parts_of(value: Any) -> dict[str, Any]:
 
 
 def _key_name(key: Any) -> str | None:
-    parts = key if type(key) is tuple else (key,)
-    names = [
-        str(part._name_) if isinstance(part, Enum) else repr(part)
-        for part in parts
-        if isinstance(part, Enum) or type(part) is str or (type(part) is int and abs(part) < 1e18)
-    ]
-    return ",".join(names) if len(names) == len(parts) else None
+    if type(key) is tuple:
+        names = [None if type(part) is tuple else _key_name(part) for part in key]
+        return None if None in names else ",".join(map(str, names))
+    if isinstance(key, Enum):
+        return str(key._name_)
+    if isinstance(key, Entity | type):
+        return f"#{key.id}" if isinstance(key, Entity) else saved_name(key)
+    return repr(key) if type(key) in _PLAIN_KEYS or (type(key) is int and abs(key) < 1e18) else None
 
 
 def _count_of_an_unshared_part() -> int:
@@ -193,7 +196,7 @@ class _Search:
         return id(value) in self._seen and attributes_of(type(value)).is_frozen
 
     def _lead_to_held(self, level: list[Any]) -> bool:
-        for _ in range(DEEPEST):
+        for _ in range(2 * DEEPEST):  # An attribute may be two levels down, by a `__dict__`.
             if not (level := self._identifiable.inside(level)):
                 break
             held = _are_held(level)
