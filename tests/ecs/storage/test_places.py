@@ -139,6 +139,8 @@ def played(meddle):
         if step == 3:
             world.query(Position).without(Red, Blue).despawn()
         mend(world, 0 if step < 2 else 3)
+        if not internals(world).store.homes.cursor:  # That sweep has just ended.
+            mend(world, 1)
         assert internals(world).store.homes.cursor
         world, before = meddle(world) or world, world
         world.step()
@@ -299,6 +301,19 @@ def test_disorder_is_mended_within_100_steps_and_a_bounded_share_in_each(cause):
         assert len(bits.words()) <= bits.count // 64 + 3
     with world.query(Entity, Position).arrays() as (ids, positions):
         assert len(ids) == living.sum() and (positions["x"] == ids).all()
+
+
+def test_kinds_spawned_in_turn_come_to_lie_in_few_runs_and_share_no_block():
+    world = World()
+    for number in range(8200):
+        world.spawn((Red, Blue)[number % 2]())
+    for kind in (Red, Blue) * 150:
+        world.spawn_many(1000, kind())
+    world.run(100)
+    store = internals(world).store
+    red, blue = (store.bits(world.query(kind)._selector).words() for kind in (Red, Blue))
+    assert np.intersect1d(red, blue).tolist() == [0]
+    assert np.count_nonzero(np.diff(red) > 1) <= len(red) ** 0.5 + 2
 
 
 @pytest.mark.parametrize("most_kept", [3, 10_000], ids=["streamed", "kept"])

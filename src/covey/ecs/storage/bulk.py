@@ -25,9 +25,9 @@ from covey.ecs.storage.slots import (
     SLOT_MASK,
     Int64s,
     Slots,
-    as_array,
     as_index,
     as_ints,
+    assign,
 )
 from covey.ecs.storage.tables import Tables
 from covey.errors import Failures
@@ -82,13 +82,13 @@ def spawn(store: Tables, crowds: Sequence[Crowd]) -> None:
                 parts[id] = changes.new_components(store, id, components)
             if entering := store.edge(NOBODY, Op.ADD, classes).entering:
                 due.update(dict.fromkeys(as_ints(ids), entering))
-            placed.append((slots, as_array(ids), classes))
+            placed.append((slots, ids, classes))
 
     def place() -> None:
         store.object_components.update(parts)
         take()
         for slots, ids, classes in placed:
-            store.ids[as_index(slots)] = ids
+            assign(store.ids, slots, ids)
             _follow(store, slots, store.edge(NOBODY, Op.ADD, classes))
 
     failures = Failures()

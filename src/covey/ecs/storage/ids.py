@@ -216,7 +216,8 @@ class Ids:
         ids, shape_of = grown(self.ids, capacity), grown(self.shape_of, capacity)
         place_of = self._extended(self.place_of, capacity)
         larger = ids, shape_of, place_of, cells(ids), cells(shape_of), cells(place_of)
-        self.cover_places(capacity)
+        if self.homes is None:
+            self.cover_places(capacity)
         self.moves += 1
         if self.linked_at:
             self._point_at_linked(capacity)

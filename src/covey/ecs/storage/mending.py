@@ -77,8 +77,9 @@ def _is_due(store: Tables, homes: Homes) -> bool:
     least = max(store.small // 2, places * _PERIOD // (2 * homes.idle))
     if places < least:
         return False
-    ahead = places // 16 + len(homes.kinds) * WORD  # What `make_room` has made for coming spawns.
-    holes = max(places - store.count - ahead, 0)
+    if len(homes.kinds) < MOST and (homes.home_of[1:] == SHARED).any():
+        return True  # Left from when the world was small. Each kind's loop would visit them all.
+    holes = max(places - store.count - placing.blocks_ahead(homes, places // WORD) * WORD, 0)
     return holes >= least or holes + _count_strays(store, homes) >= least
 
 

@@ -8,15 +8,15 @@ state: nothing here may depend on a timing, on which queries exist or on what is
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from covey.ecs.storage.atomic import finish
 from covey.ecs.storage.edges import Op
 from covey.ecs.storage.homes import MOST, NONE, SHARED, Homes
 from covey.ecs.storage.shapes import NO_KIND, NOBODY, Shape
-from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Slots, as_array, as_index, roomier
+from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Slots, as_array, assign, roomier
 from covey.ecs.storage.tables import Tables
 
 
@@ -104,17 +104,10 @@ def take(store: Tables, slots: Slots, shape: Shape) -> Slots:
             homes.occupy(place)
         return places
     found = homes.free_places(make_room(store, homes, shape, len(slots)), len(slots))
-    store.place_of[as_index(slots)] = _narrow(found)
-    store.slot_of[as_index(found)] = _narrow(slots)
+    assign(store.place_of, slots, found)
+    assign(store.slot_of, found, slots)
     homes.occupy_many(found)
     return found
-
-
-def _narrow(numbers: Slots) -> NDArray[np.int32]:
-    """Casting first is faster than casting while scattering."""
-    if isinstance(numbers, range):
-        return np.arange(numbers.start, numbers.stop, dtype=np.int32)
-    return numbers.astype(np.int32)
 
 
 def home_for(store: Tables, homes: Homes, shape: Shape) -> int:
@@ -129,10 +122,9 @@ def make_room(store: Tables, homes: Homes, shape: Shape, count: int) -> int:
     own = homes.taken[homes.home_of == home]
     lacking = count - int(np.bitwise_count(~own).sum()) + (homes.home_at[0] == NONE)
     if lacking > (homes.home_at[0] == NONE):
-        # In runs that grow with the kind, so that its records lie together.
-        wanted = 0
-        while wanted * WORD < lacking:
-            wanted += 1 + (len(own) + wanted) // 16
+        # A home grows to a square number of blocks. Each run costs a loop a miss of the cache, and
+        # half of the last is empty: this keeps both to the root of its size.
+        wanted = (isqrt(len(own) + (lacking - 1) // WORD) + 1) ** 2 - len(own)
         _release_if_wasted(store, homes, home)
         blocks = unused_blocks(store, homes, wanted)
         for cls in shape.recorded:
@@ -140,6 +132,11 @@ def make_room(store: Tables, homes: Homes, shape: Shape, count: int) -> int:
         homes.home_of[blocks] = home
         homes.reopen(blocks)
     return home
+
+
+def blocks_ahead(homes: Homes, used: int) -> int:
+    """Return the most of these blocks that `make_room` may have made for coming spawns."""
+    return 2 * isqrt(used * (len(homes.kinds) - 2)) + len(homes.kinds)
 
 
 def unused_blocks(store: Tables, homes: Homes, count: int) -> Int64s:
@@ -156,7 +153,8 @@ def _release_if_wasted(store: Tables, homes: Homes, home: int) -> None:
     """Take back other kinds' empty blocks, as a world that is never stepped is never mended."""
     used = homes.home_of != NONE
     empty = np.flatnonzero(used & (homes.taken == 0) & (homes.home_of != home))
-    if len(empty) > np.count_nonzero(used) // 4 + len(homes.kinds):
+    count = int(np.count_nonzero(used))
+    if len(empty) > max(count // 4, blocks_ahead(homes, count)):
         for pool in store.pools.values():
             pool.release_words(empty)
         homes.home_of[empty] = NONE

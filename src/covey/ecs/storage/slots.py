@@ -22,6 +22,7 @@ MAX_SLOTS = (1 << 31) - 64
 WORD = 64
 """Places in one word of a bitset, and in one block of a pool."""
 FULL = (1 << WORD) - 1
+_PIECE = np.arange(1 << 15, dtype=np.int32)
 
 Int64s: TypeAlias = NDArray[np.int64]
 Slots: TypeAlias = Int64s | range
@@ -40,6 +41,16 @@ def as_array(slots: Slots) -> Int64s:
 
 def as_ints(slots: Slots) -> list[int] | range:
     return slots if isinstance(slots, range) else slots.tolist()
+
+
+def assign(array: NDArray[Any], at: Slots, numbers: Slots) -> None:
+    """Do `array[at] = numbers`, in pieces that fit the cache: fresh memory takes twice as long."""
+    for start in range(0, len(at), len(_PIECE)):
+        index, piece = as_index(at[start : start + len(_PIECE)]), numbers[start:][: len(_PIECE)]
+        if isinstance(piece, range):
+            array[index] = _PIECE[: len(piece)] + piece.start
+        else:
+            array[index] = piece.astype(array.dtype, copy=False)  # Faster than as it scatters.
 
 
 def consecutive(numbers: NDArray[Any]) -> Slots:
