@@ -32,7 +32,6 @@ from covey.ecs.storage.slots import (
     Slots,
     as_array,
     as_index,
-    consecutive,
     grown,
     pack,
 )
@@ -288,7 +287,7 @@ def _check_size(
         if layout is None:
             size += len(held) * tables.bytes_each(cls)
             continue
-        held = held if places is None else consecutive(places.place_of[as_index(held)])
+        held = held if places is None else places.of(held)
         together = isinstance(held, range)
         blocks = (
             len(held) // WORD if together else np.count_nonzero(np.bincount(as_array(held) >> 6))

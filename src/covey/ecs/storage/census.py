@@ -104,9 +104,10 @@ def broken_rule(store: Tables) -> str:
         return "a free slot is in use"
     if len(free) and np.bincount(free).max() > 1:
         return "a slot is free twice"
-    slots = np.flatnonzero(alive) + 1 if store.homes else free[:0]
-    if not np.array_equal(store.slot_of.take(store.place_of.take(slots)), slots):
-        return "two entities lie in one place"
+    if store.homes is not None:
+        found = store.slot_of.take(store.place_of[1 : store.size], mode="clip")
+        if (alive & (found != np.arange(1, store.size, dtype=np.int32))).any():
+            return "two entities lie in one place"
     shapes, shape_at = store.shapes.table, store.shape_at
     for id, parts in store.object_components.items():
         if not store.alive(id) or len(parts) != 1 + shapes[shape_at[id & SLOT_MASK]].object_count:

@@ -57,7 +57,7 @@ class Homes(Struct):
         """For each home, `width` words with a bit for each block that may have a free place."""
         self.first: Int64s = np.zeros(MOST, np.int64)
         """By home: no block below this has a free place."""
-        self._copied: tuple[int, list[weakref.ref[Any]]] = 0, []
+        self._copied: tuple[object, list[weakref.ref[Any]]] = None, []
         self.put("first_at", self.first)
         self.cover(len(taken))
 
@@ -66,15 +66,18 @@ class Homes(Struct):
         made.cursor, made.idle = self.cursor, self.idle
         return made
 
-    def note_copies(self, copies: Sequence[NDArray[np.int32]]) -> None:
-        """Remember a snapshot's copies of the places, so that the next one may share them."""
-        self._copied = int(self.births.sum()), list(map(weakref.ref, copies))
+    def note_copies(self, copies: Sequence[NDArray[Any]]) -> None:
+        """Remember a snapshot's copies of the ids and places, so that the next may share them."""
+        self._copied = self._version(), list(map(weakref.ref, copies))
 
-    def copies(self) -> list[NDArray[np.int32]]:
-        """Return those, unless they are gone or an entity has arrived anywhere since."""
-        births, references = self._copied
+    def copies(self) -> list[NDArray[Any]]:
+        """Return those, unless they are gone or an entity has arrived or left anywhere since."""
+        version, references = self._copied
         found = [each for reference in references if (each := reference()) is not None]
-        return found if len(found) == len(references) and births == self.births.sum() else []
+        return found if len(found) == len(references) and version == self._version() else []
+
+    def _version(self) -> object:
+        return self.births.sum(), np.bitwise_count(self.taken).sum()
 
     def cover(self, blocks: int) -> None:
         """Make room for this many blocks, and for a home more."""

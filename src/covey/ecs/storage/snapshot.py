@@ -39,7 +39,13 @@ class Places(NamedTuple):
 
     place_of: NDArray[np.int32]
     slot_of: NDArray[np.int32]
+    """The same array as `place_of`, if a file says that each place is its slot."""
     homes: Homes
+
+    def of(self, slots: Slots) -> Slots:
+        if self.place_of is self.slot_of:
+            return slots
+        return consecutive(self.place_of[as_index(slots)])
 
 
 @dataclass
@@ -62,13 +68,16 @@ class StoreSnapshot:
 def copy_out(store: Tables) -> StoreSnapshot:
     """Return the contents, with the store's own objects and a copy of everything else."""
     shape_of = store.shape_of[: store.size]
-    places = None
-    if (homes := store.homes) is not None:
-        copies = homes.copies() or (store.place_of[: store.size].copy(), store.slot_of.copy())
+    ids, places = store.ids[: store.size], None
+    if (homes := store.homes) is None:
+        ids = ids.copy()
+    else:
+        arrays = ids, store.place_of[: store.size], store.slot_of
+        ids, place_of, slot_of = copies = homes.copies() or [each.copy() for each in arrays]
         homes.note_copies(copies)
-        places = Places(copies[0], copies[1], homes.copy())
+        places = Places(place_of, slot_of, homes.copy())
     return StoreSnapshot(
-        ids=store.ids[: store.size].copy(),
+        ids=ids,
         count=store.count,
         free=store.free.tobytes(),
         shape_of=shape_of.astype(np.uint8 if len(store.shapes.table) <= 256 else np.int32),
@@ -92,27 +101,28 @@ def prepare(store: Tables, contents: StoreSnapshot) -> Step:
     if places and homes:
         store.cover_places(max(len(places.slot_of), len(homes.taken) * WORD))
         homes.cover(len(store.slot_of) // WORD)
-        homes.note_copies(places[:2])
+        homes.note_copies((contents.ids, places.place_of, places.slot_of))
     elif store.homes is not None:
+        store.cover_places(len(store.ids))
         unmoved = np.arange(len(store.slot_of), dtype=np.int32)
         places = Places(unmoved[: len(store.place_of)], unmoved, store.homes)
     refills = _prepare_pools(store, contents)
     free, used = array("q", contents.free), store.size
     changed = _changed_slots(store, contents.ids, shape_of) if places is None else None
-    if places and store.homes and any(each is places.slot_of for each in store.homes.copies()):
-        places = None  # They are in already.
+    are_in = store.homes and any(each is contents.ids for each in store.homes.copies())
 
     def commit() -> None:
         if changed is None:
             store.repair()
-        store.ids[:size] = contents.ids
+        if not are_in:
+            store.ids[:size] = contents.ids
         store.ids[size:used] = 0
         store.shape_of[:size] = shape_of
         store.shape_of[size:used] = NOBODY
         store.size, store.count = size, contents.count
         store.free = store.freed = free
         store.homes = homes
-        if places is not None:
+        if places is not None and not are_in:
             store.place_of[: len(places.place_of)] = places.place_of
             store.slot_of[: len(places.slot_of)] = places.slot_of
         for pool in store.pools.values():
@@ -170,9 +180,7 @@ def _prepare_pools(store: Tables, contents: StoreSnapshot) -> list[Step]:
         if not isinstance(held, BySlot):
             steps.append(pool.prepare(held, extent, copy=True))
             continue
-        places = held.slots
-        if contents.places is not None:
-            places = consecutive(contents.places.place_of[as_index(places)])
+        places = held.slots if contents.places is None else contents.places.of(held.slots)
         step = pool.prepare_run(places, held.data) if isinstance(places, range) else None
         if step is None:
             blocks = Blocks(held.data.dtype, extent)
