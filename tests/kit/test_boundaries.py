@@ -41,6 +41,7 @@ FOR_THE_KIT = (
         "covey.app.window",
         "covey.app.input",
         "covey.host.text",
+        "covey.values.hints.Named",
         "covey.host.environment",
         "covey.world",
     ),

@@ -9,9 +9,10 @@ import numpy as np
 import pygame
 import pytest
 
-from covey import Commands, World, checksum, columns, compiled, kit, load, save
+from covey import Commands, World, checksum, columns, compiled, kit, load, save, scenes
 from covey.kit import Camera, PackedSprite, Position, Rotation, Scale, Shape, Sprite, image_id
 from tests.display import desktop  # noqa: F401
+from tests.inspector.clients import Direct
 from tests.internals import RASTERISE, forced
 from tests.kit.canvas import (
     BLACK,
@@ -59,6 +60,30 @@ def test_it_is_interpolated_and_takes_its_parents_scale(world):
     world.spawn(Position(), kit.Offset(), packed("red"), parent=parent)
     world.step(1.5 / 60)
     assert inked(world) == (20, 35, 20, 30)
+
+
+def test_scenes_and_the_inspector_give_its_image_by_name(tmp_path):
+    (file := tmp_path / "a.toml").write_text('[[entities]]\ncomponents.PackedSprite.image = "red"')
+    (entity,) = scenes.read(file).spawn(world := new_world())
+    page = Direct(world)
+    assert entity[PackedSprite] == packed("red")
+    assert page.row(entity, "PackedSprite.image")["text"] == "red"
+    page.edit(entity, "PackedSprite.image", "halves")
+    assert entity[PackedSprite] == packed("halves")
+    with pytest.raises(TypeError, match=r'write image_id\("name"\)'):
+        PackedSprite("red")
+
+
+def test_it_shows_a_maps_tile_that_has_been_given_a_name(world, tmp_path):
+    pygame.image.save(block(RED, (4, 6)), tmp_path / "tiles.png")
+    (tmp_path / "a.tmx").write_text(
+        """<map orientation="orthogonal" width="1" height="1" tilewidth="2" tileheight="6">
+        <tileset firstgid="1" tilewidth="2" tileheight="6"><image source="tiles.png"/></tileset>
+        </map>"""
+    )
+    world.resources[kit.Assets].add("bat", f"{tmp_path / 'a.tmx'}#2")
+    world.spawn(Position(50, 50), packed("bat"))
+    assert inked(world) == (49, 47, 2, 6)
 
 
 def test_the_frame_advances_rounds_down_and_wraps(world):

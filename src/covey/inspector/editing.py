@@ -18,7 +18,7 @@ from covey.ecs.entities.store import Store
 from covey.errors import CoveyValueError
 from covey.inspector.members import Member
 from covey.inspector.text import clip
-from covey.values.hints import Mark, unwrap
+from covey.values.hints import Mark, Named, unwrap
 from covey.values.parsing import UnfitTextError, choices, first_that_fits, parse
 
 LONGEST_TEXT = 2000
@@ -41,7 +41,8 @@ class Editor:
             return str(value.id)
         if isinstance(value, Enum):
             return value.name or str(value.value)
-        return str(value)
+        names = (name for name, it in self.choices.items() if type(it) is int and it == value)
+        return next(names, str(value)) if type(value) is int else str(value)
 
     def parse(self, text: str, label: str, store: Store) -> Any:
         if text in self.choices:
@@ -69,6 +70,8 @@ def editor_of(member: Member) -> Editor | None:
         return None  # A text box would give back less than it was given.
     bare, extras, optional = unwrap(member.hint)
     origin, arguments = typing.get_origin(bare), typing.get_args(bare)
+    if extras and isinstance(extras[0], Named) and value in extras[0].known:
+        return Editor((), {name: number for number, name in extras[0].known.items()})
     if origin is typing.Literal:
         allowed = (*arguments, None) if optional else arguments
         return Editor((), {Editor((), {}).show(choice): choice for choice in allowed})

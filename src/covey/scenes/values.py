@@ -30,7 +30,7 @@ from covey.scenes.document import Location, quote
 from covey.scenes.recipes import Constant, Factory, Instance, Joined, Recipe, Reference
 from covey.systems.states import During
 from covey.values.fields import field_type
-from covey.values.hints import Mark, own_annotations, unwrap
+from covey.values.hints import Mark, Named, own_annotations, unwrap
 from covey.values.introspection import FROZEN_DICTS, is_named_tuple
 from covey.values.parsing import guess
 
@@ -103,6 +103,8 @@ class Reader:
             return Constant(None)
         if Mark.ENTITY_ID in extras or hint is Entity:
             return reference(value, location, as_id=hint is not Entity, optional=optional)
+        if extras and isinstance(extras[0], Named) and isinstance(value, str):
+            return Constant(extras[0].number_of(value))
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
         if origin in (typing.Union, types.UnionType):
             return self._either(value, arguments, location)

@@ -41,6 +41,13 @@ Transient: TypeAlias = Annotated[T, Mark.TRANSIENT]
 """A field that copies share and saves leave out."""
 
 
+class Named:
+    """In the `Annotated` of an int that stands for a name, which scenes and the inspector use."""
+
+    def __init__(self, number_of: Callable[[str], int], known: Mapping[int, str]) -> None:
+        self.number_of, self.known = number_of, known
+
+
 def unwrap(hint: Any) -> tuple[Any, tuple[object, ...], bool]:
     """Split a hint into its bare type, its `Annotated` extras and whether it allows None."""
     extras: tuple[object, ...] = ()

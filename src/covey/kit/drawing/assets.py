@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeAlias
 
 from covey.errors import (
     CoveyTypeError,
@@ -20,6 +20,7 @@ from covey.errors import (
 )
 from covey.host import bundle
 from covey.kit.tiled.files import MapFiles
+from covey.values.hints import Named
 
 if TYPE_CHECKING:
     from pygame import Font, Surface
@@ -80,7 +81,7 @@ _GRID = "For frames in a grid, give kit.Sheet(image, width, height) as the sourc
 
 
 _ASKED: dict[int, str] = {}
-"""The names that `image_id` has been given. Only errors read it."""
+"""The names that `image_id` has been given. Only errors and the inspector read it."""
 
 
 def image_id(name: str) -> int:
@@ -93,6 +94,9 @@ def image_id(name: str) -> int:
     number = zlib.crc32(name.encode(errors="surrogatepass"))
     _ASKED[number] = name
     return number
+
+
+ImageId: TypeAlias = Annotated[int, Named(image_id, _ASKED)]
 
 
 class Strip(NamedTuple):
@@ -146,7 +150,8 @@ class Assets:
 
         `source` is a file, a `Surface`, a list of these (an animation), or a function that returns
         one of those at first use. `frames` cuts each into that many frames, side by side. Of a
-        `Sheet`, it takes the frames with those numbers, or that many from the first.
+        `Sheet`, it takes the frames with those numbers, or that many from the first. The `image`
+        of a `MapObject` is a source too, with the frames and the rate that its tile has.
         """
         if not isinstance(name, str):
             raise CoveyTypeError(f"assets.add() takes the name first, as a string, not {name!r}.")
@@ -228,7 +233,7 @@ class Assets:
         return self._strips[name]
 
     def _load(self, name: str, entry: _Entry) -> Strip:
-        if name not in self._entries and (tile := self._maps.animation(name)):
+        if isinstance(entry.source, str) and (tile := self._maps.animation(entry.source)):
             return Strip(*tile, loop=True)
         if isinstance(entry.source, Sheet):
             cells = cut(name, entry.source, self._surface(name, entry.source.image), entry.numbers)

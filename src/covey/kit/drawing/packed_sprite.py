@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from covey import Dt, packed
+from covey.kit.drawing.assets import ImageId
 from covey.systems.when_hot import when_hot
 
 
@@ -16,7 +17,7 @@ class PackedSprite:
     to right, and `tint` multiplies its red, green, blue and alpha.
     """
 
-    image: int
+    image: ImageId
     frame: float = 0.0
     fps: float = 0.0
     layer: float = 0

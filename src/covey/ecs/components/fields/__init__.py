@@ -13,10 +13,11 @@ from covey.ecs.components.fields.numbers import (
     FloatField,
     IdField,
     IntField,
+    NamedField,
     SizedFloatField,
 )
 from covey.errors import CoveyTypeError
-from covey.values.hints import Mark, unwrap
+from covey.values.hints import Mark, Named, unwrap
 
 __all__ = ["Field", "field_for"]
 
@@ -35,6 +36,8 @@ def field_for(label: str, hint: Any) -> Field:
     """Return the field that an annotation declares. The label, "Class.name", is for errors."""
     bare, extras, optional = unwrap(hint)
     if not optional and Mark.TRANSIENT not in extras:
+        if extras and isinstance(extras[0], Named):
+            return NamedField(label, extras[0])
         for kind in _KINDS:
             if kind.takes(bare, extras):
                 return kind(label, bare)

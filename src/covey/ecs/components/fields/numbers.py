@@ -6,14 +6,14 @@ import math
 import numbers
 import operator
 from enum import Enum, Flag
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey.ecs.components.fields.base import Field
 from covey.errors import CoveyTypeError, CoveyValueError, FormatError, suggest
-from covey.values.hints import EntityId, Mark
+from covey.values.hints import EntityId, Mark, Named
 
 _INTEGERS = tuple(np.dtype(code).type for code in "bBhHiIlLqQ")
 _FRACTIONS = tuple(np.dtype(code).type for code in "efFD")
@@ -144,6 +144,15 @@ class IdField(IntField):
     @staticmethod
     def takes(bare: Any, extras: tuple[object, ...]) -> bool:
         return Mark.ENTITY_ID in extras
+
+
+class NamedField(IntField):
+    """A number that stands for a name."""
+
+    def __init__(self, label: str, named: Named) -> None:
+        super().__init__(label, int)
+        self.hint = Annotated[int, named]
+        self.holds = f'the number of a name (write {named.number_of.__name__}("name"))'
 
 
 class BoolField(IntField):
