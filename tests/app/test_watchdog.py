@@ -10,31 +10,41 @@ from tests.platforms import needs_posix
 GAME = """
 import covey.app.runner
 from covey import compiled, packed
+from covey.systems.driver import DRIVE
 
 covey.app.runner._AFTER_SIGTERM = 0.2
 
 @packed
 class Wheel:
-    angle: float = 1e20
+    angle: float = 0.0
+    calm_runs: int = 0
 
 @compiled
 def wrap(wheel: Wheel):
-    print(1)
+    wheel.calm_runs -= 1
+    if wheel.calm_runs < 0:
+        wheel.angle = 1e20
+        print(1)
     while wheel.angle > 6.28:
         wheel.angle -= 6.28
 
-def setup(world):
-    world.spawn(Wheel())
+def setup(world, calm_runs: int):
+    DRIVE.machine_code()
+    world.spawn(Wheel(0.0, calm_runs))
     world.add_system(wrap)
 """
 
 
 @needs_posix
-@pytest.mark.parametrize("signals", [[signal.SIGINT, signal.SIGINT], [signal.SIGTERM]])
-def test_an_endless_compiled_loop_can_be_stopped(signals, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("signals", "calm_runs"), [([signal.SIGINT] * 2, 50), ([signal.SIGTERM], 0)]
+)
+def test_an_endless_compiled_loop_can_be_stopped(signals, calm_runs, tmp_path, monkeypatch):
+    """Python starts a system's first run, and the driver its later ones."""
     monkeypatch.delenv("COVEY_COMPILE", raising=False)
     (tmp_path / "game.py").write_text(GAME)
     command = [sys.executable, "-um", "covey", "run", "game.py", "--headless", "--save", "a.save"]
+    command += ["--set", f"calm_runs={calm_runs}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
         try:

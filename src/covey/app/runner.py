@@ -149,6 +149,7 @@ class Run:
 _AFTER_SECOND_SIGNAL = 0.5  # Seconds.
 _AFTER_SIGTERM = 5.0
 _POLL = 0.1
+_CALLERS = ("covey.compiler", "covey.systems.driver")  # The modules that call compiled systems.
 _MESSAGE = b"Stopped inside a compiled system that did not return. This step was not saved.\n"
 
 
@@ -183,6 +184,6 @@ def _watch(reader: socket.socket) -> None:
             if frame is not held:
                 held, since = frame, time.monotonic()
             module = frame.f_globals.get("__name__", "") if frame else ""
-            if module.startswith("covey.compiler") and time.monotonic() - since >= patience:
+            if module.startswith(_CALLERS) and time.monotonic() - since >= patience:
                 os.write(2, _MESSAGE)
                 os._exit(128 + received[-1])
