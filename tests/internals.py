@@ -25,7 +25,7 @@ _WHERE = {
     "covey.batch.resume": "resume",
     "covey.cli.play": "demo_names",
     "covey.cli.sources": "Saves",
-    "covey.cli.watching": "Watch",
+    "covey.cli.watching": "CHECKPOINT_SECONDS Watch",
     "covey.compiler": "compiled_system kernel outside threads",
     "covey.compiler.bindings": "Binding",
     "covey.compiler.call_graph": "CallGraph",

@@ -16,7 +16,8 @@ import pytest
 import covey
 from covey.cli import main
 from tests.display import PATIENCE, desktop  # noqa: F401
-from tests.internals import Run, Saves, Watch, code_cache, environment
+from tests.inspector.clients import Remote, eventually
+from tests.internals import CHECKPOINT_SECONDS, Run, Saves, Watch, code_cache, environment
 
 HEAD = """
 import enum
@@ -380,8 +381,14 @@ def setup(world):
 
 def test_the_inspector_follows_a_reload_in_a_pause_and_a_reload_its_restart(tmp_path):
     source = """
+@dataclass
+class Share:
+    among: int = 1
+def divide(share: Res[Share]): 1 / share.among
 def setup(world, count: int = 1):
     for _ in range(count): world.spawn()
+    world.resources.add(Share())
+    world.add_system(divide)
 def report(world): return {"edition": 1}
 """
     write(file := str(tmp_path / "hot.py"), source)
@@ -403,8 +410,47 @@ def report(world): return {"edition": 1}
             edit(file, "range(count)", "range(2 * count)", '"edition": 1', '"all": len(world)')
             line_with("reloaded")
             assert [(it["name"], it["values"]) for it in ask("report")["series"]] == [("all", [6])]
+
+            # A step that fails is shown, goes back no further than the pause, and can be retried.
+            page = Remote(url, client)
+            ask("snapshot")
+            ask("pause", paused=False)
+            eventually(lambda: page.tick > 0)
+            ask("rewind", number=1)
+            page.edit(None, "Share.among", "0")
+            time.sleep(2 * CHECKPOINT_SECONDS)
+            ask("status")
+            ask("pause", paused=False)
+            assert "ZeroDivisionError" in eventually(lambda: ask("status")["failure"])["error"]
+            assert (page.tick, page.row(None, "Share.among")["text"]) == (0, "0")
+            page.edit(None, "Share.among", "2")
+            ask("step")
+            eventually(lambda: page.tick == 1)
+
+            edit(file, ", count: int = 1", "", "2 * count", "6")  # The page had set it.
+            assert "reloaded" in line_with("covey: re")
         finally:
             game.kill()
+
+
+def test_a_restart_while_new_code_compiles_keeps_its_settings(session, monkeypatch):
+    write("hot.py", "def setup(world, count: int = 1): world.spawn_many(count)")
+    may_finish = threading.Event()
+
+    def test():
+        def wait(world):
+            print("compiling", file=sys.stderr)
+            may_finish.wait(PATIENCE)
+
+        monkeypatch.setattr(covey.World, "compile", wait)
+        edit("hot.py", "many(count)", "many(2 * count)")
+        yield "compiling"
+        may_finish.set()
+        session.run.restart({"count": 5}, 7)
+        yield "reloaded"
+        assert (session.run.settings, session.world.seed) == ({"count": 5}, 7)
+
+    assert session(test) == 0
 
 
 def test_a_program_that_cannot_start_waits_for_a_save_and_gets_its_options(session, capfd):

@@ -72,6 +72,8 @@ class Run:
         """To be called again and again by whatever holds the run between two steps."""
         self.recover: Callable[[Exception], object] | None = None
         """Takes the errors of `play`, which then goes on. Nothing else should catch them."""
+        self.failure: Exception | None = None
+        """The error at which `recover` holds the run, until somebody clears it."""
         self.world = self.new_world(seed)
         with screen.covering(self.world) if screen else nullcontext():
             program.set_up(self.world, self.settings)

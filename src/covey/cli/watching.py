@@ -78,8 +78,6 @@ class Watch:
         """What has kept the program from starting at all."""
         self._has_failed = False
         """Whether an error is showing."""
-        self._held = False
-        """Whether a step has failed, so that there is no other before a reload."""
         self._start: Start | None = None
         self._unplayed_at: int | None = None
         """The count of steps at which the world is as setup left it."""
@@ -116,7 +114,7 @@ class Watch:
         self._run, self._display = run, display
         self._unplayed_at = None if self._options.load else run.steps
         run.between_steps += [self._tend, self._keep_checkpoint]
-        run.while_paused.append(self._tend)
+        run.while_paused += [self._tend, self._keep_checkpoint]  # The inspector edits and rewinds.
         run.on_swap.append(self._restarted)
         run.recover = self._recover
         if display:
@@ -143,6 +141,8 @@ class Watch:
     # Reloading.
 
     def _tend(self) -> None:
+        if self._display and self._display.frozen and self._run.failure is None:
+            self._thaw()  # The inspector has let it go on.
         if self._retired:  # A turn later, so that it does not delay the new code's first frame.
             self._sweep()
         if saved := self._saves.take():
@@ -161,7 +161,7 @@ class Watch:
                     self._take_over(candidate)
         except Exception as error:
             self._unstarted = self._unstarted and error
-            self._show(error, "The game waits." if self._held else "The old code is still running.")
+            self._show(error)
 
     def _sweep(self) -> None:
         while self._retired:
@@ -190,6 +190,7 @@ class Watch:
         return {
             name: program.settings.convert(name, it.name) if isinstance(it, Enum) else it
             for name, it in self._run.settings.items()
+            if name in program.settings
         }
 
     def _take_over(self, new: Candidate) -> None:
@@ -226,10 +227,15 @@ class Watch:
         if not self._is_swapping:
             self._note_setup(self._run.world)
             self._unplayed_at = self._run.steps
-        self._is_swapping = self._has_failed = self._held = False
+            if self._candidate:  # It was set up with the settings and the seed from before.
+                self._saved.add(self._file)
+        self._is_swapping, self._has_failed, self._run.failure = False, False, None
+        self._thaw()
+        self._take_checkpoint()
+
+    def _thaw(self) -> None:
         if self._display:
             self._display.banner, self._display.frozen = None, False
-        self._take_checkpoint()
 
     def _note_setup(self, world: World) -> None:
         """Keep what `setup` has made, by which an edit is told from play."""
@@ -252,7 +258,7 @@ class Watch:
     # Errors.
 
     def _keep_checkpoint(self) -> None:
-        if not self._held and time.perf_counter() >= self._checkpoint_due:
+        if self._run.failure is None and time.perf_counter() >= self._checkpoint_due:
             self._take_checkpoint()
 
     def _take_checkpoint(self) -> None:
@@ -263,10 +269,10 @@ class Watch:
         self._checkpoint_due = now + max(CHECKPOINT_SECONDS, (now - began) / CHECKPOINT_SHARE)
 
     def _recover(self, error: Exception) -> None:
-        """Go back to before a step that has failed, and wait for other code."""
+        """Go back to before a step that has failed, and wait for other code or the inspector."""
         run, display = self._run, self._display
         self._hold(error)
-        while self._held and not run.stopping:
+        while run.failure is not None and not run.stopping:
             try:
                 if display is None:
                     time.sleep(BREATH)
@@ -278,17 +284,18 @@ class Watch:
                 self._hold(another)
 
     def _hold(self, error: Exception) -> None:
-        self._held = True
+        self._run.failure = error
         if self._display:
             self._display.frozen = True
         if self._checkpoint:
             with suppress(Exception):  # Only a handler can raise, and by then the state is in.
                 taken, self._run.steps = self._checkpoint
                 restore(self._run.world, taken)
-        self._show(error, "The game waits.")
+        self._show(error)
 
-    def _show(self, error: Exception, outlook: str) -> None:
+    def _show(self, error: Exception) -> None:
         self._has_failed = True
+        outlook = "The game waits." if self._run.failure else "The old code is still running."
         text = f"{error}\n" if isinstance(error, UsageError) else user_traceback(error)
         advice = (
             f"{outlook} Save to try again{', or press F12 to start afresh' * bool(self._display)}."

@@ -56,7 +56,6 @@ class Handlers:
         self.paused = paused
         self.failure: Exception | None = None
         """The error that paused the world, until the user goes on or rewinds."""
-        self._report: dict[str, str] | None = None
         self._world = world
         self._state = internals(world)
         self._title = title
@@ -107,9 +106,7 @@ class Handlers:
         """Pause, and tell of the error. The first stands, as a paused window fails each frame."""
         if self.failure is None:
             self.pause(True)
-            text = user_traceback(error)
-            self.failure = error
-            self._report = {"error": clip(explain(error)), "traceback": text[-LONGEST_TRACEBACK:]}
+            self.failure, text = error, user_traceback(error)
             print(f"{text}covey: paused by this error. See the inspector.", file=sys.stderr)
 
     def answer_waiting(self, wait: float = 0.0) -> None:
@@ -141,6 +138,8 @@ class Handlers:
         if isinstance(request, messages.Rewind) and self.replaying:
             raise CoveyRuntimeError(REPLAYING)
         reply = self._carry_out(request) or {}
+        if self.dashboard and isinstance(request, messages.Pause | messages.Step | messages.Rewind):
+            self.dashboard.run.failure = None  # `--watch` lets go, and the page has the say.
         if self.dashboard and isinstance(request, messages.Change | messages.Rewind):
             self.dashboard.history.forget_from(self._state.clock.tick)
         return {**reply, "cost": (perf_counter() - start) * 1000}
@@ -203,6 +202,8 @@ class Handlers:
     def _status(self) -> dict[str, Any]:
         clock = self._state.clock
         self._timings.flush()
+        error = self.dashboard.run.failure if self.dashboard else None
+        error = self.failure if error is None else error
         return {
             "title": self._title,
             "entities": self._state.store.count,
@@ -213,14 +214,18 @@ class Handlers:
                 clip(f"{cls.__name__}.{member.name}")
                 for cls, member in self._state.schedule.state_table.current.items()
             ],
-            "paused": self.paused,
+            "paused": self.paused or error is not None,
             "readOnly": self._why_read_only(),
             "canRewind": not self.replaying,
-            "failure": None if self.failure is None else self._report,
+            "failure": None if error is None else _report(error),
             **self._timings.table(),
             "snapshots": self._snapshots.table(),
             **(self.dashboard.status() if self.dashboard else {"hasReport": False}),
         }
+
+
+def _report(error: Exception) -> dict[str, str]:
+    return {"error": clip(explain(error)), "traceback": user_traceback(error)[-LONGEST_TRACEBACK:]}
 
 
 class RequestQueue:
