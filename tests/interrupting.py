@@ -19,12 +19,15 @@ READING = (f"{SOURCE}/values", f"{SOURCE}/ecs/components")
 def traced(work, on_line, only):
     def trace(frame, event, _):
         if event == "line":
-            on_line(f"{frame.f_code.co_filename}:{frame.f_lineno}")
+            on_line((frame.f_code.co_filename, frame.f_lineno))
+        return trace
+
+    def on_call(frame, *_):
         file = frame.f_code.co_filename
         return trace if file.startswith(only) and not file.startswith(READING) else None
 
     before = sys.gettrace()
-    sys.settrace(trace)
+    sys.settrace(on_call)
     try:
         work()
     finally:
@@ -51,10 +54,10 @@ def at_each_line(build, act, error, only=SOURCE):
                     raise error
 
             try:
-                traced(partial(act, made), on_line, only)
+                traced(partial(act, made), on_line, only=target[0])
             except error:
                 raised = True
-            yield made, target, raised
+            yield made, f"{target[0]}:{target[1]}", raised
 
 
 def check_whole(world, queries=()):
