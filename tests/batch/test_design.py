@@ -102,6 +102,11 @@ def test_a_file_reads_the_same_however_it_was_saved(content):
     assert design == {"rate": [0.125, 1.25], "herd_size": [1500, 2], "tag": ["1,5", "café"]}
 
 
+def test_a_lone_column_may_have_decimal_commas(write):
+    file = write("rate\n0,5\n2\n", "design.csv")
+    assert read_design(file, Settings(setup)) == {"rate": [0.5, 2.0]}
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -127,8 +127,13 @@ def _table(text: str, settings: Settings, name: str) -> tuple[str, list[CsvRecor
     ]
     if not starts:
         raise SettingError(f"{name} is empty, so there would be no runs.")
-    _, delimiter, records, at = max(starts, key=lambda start: start[0])
+    # A header of one column has no delimiter to go by, and a comma under it is a decimal mark.
+    _, delimiter, records, at = max(starts, key=lambda it: (it[0], _is_one_column(it[2], it[3])))
     return delimiter, records[at:]
+
+
+def _is_one_column(records: list[CsvRecord], header: int) -> bool:
+    return all(len(record.cells) == 1 for record in records[header:])
 
 
 def _value(name: str, cell: str, hint: Any, mark: str | None, delimiter: str) -> object:
