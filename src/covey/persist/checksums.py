@@ -22,10 +22,11 @@ from typing import Any
 
 import msgspec
 
+from covey.host.collector import uncollected
 from covey.persist.arrays import tidied
 from covey.persist.describing import describe
 from covey.persist.save_model import Graph, SaveModel, Value, raw
-from covey.persist.state import check_at_rest, uncollected
+from covey.persist.state import check_at_rest
 from covey.world import World
 
 _pack = msgspec.msgpack.Encoder().encode

@@ -15,6 +15,7 @@ from covey.ecs.entities.store import Store
 from covey.ecs.relations.saving import as_children
 from covey.ecs.storage import census
 from covey.ecs.storage.slots import GENERATION, SLOT_MASK
+from covey.host.collector import uncollected
 from covey.persist.builtin_codecs import split_random
 from covey.persist.encoding import Encoder
 from covey.persist.identities import describe_identities
@@ -36,7 +37,6 @@ from covey.persist.state import (
     Wiring,
     absent_from,
     resources_of,
-    uncollected,
     wiring_of,
 )
 from covey.persist.tables import as_saved, table_of

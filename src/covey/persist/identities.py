@@ -24,6 +24,7 @@ from covey.ecs.entities.properties import Properties
 from covey.ecs.events.signals import Signal
 from covey.ecs.events.subscriptions import Subscription
 from covey.errors import DamageError
+from covey.host.collector import uncollected
 from covey.persist.arrays import View, are_sound, laid_over, shared_memory
 from covey.persist.classes import is_library, is_own, name_of
 from covey.persist.copying import LenientComparer
@@ -31,7 +32,7 @@ from covey.persist.decoding import Decoder
 from covey.persist.encoding import Encoder
 from covey.persist.references import fixed_parts
 from covey.persist.save_model import Description, Value
-from covey.persist.state import Identities, Path, State, resources_of, uncollected
+from covey.persist.state import Identities, Path, State, resources_of
 from covey.persist.tables import check_size
 from covey.values.attributes import attributes_of, native_base
 from covey.values.columns import Copies

@@ -38,6 +38,7 @@ from covey.ecs.storage.slots import (
 from covey.ecs.storage.snapshot import BySlot, Places, StoreSnapshot
 from covey.ecs.storage.tables import Tables
 from covey.errors import DamageError, FormatError
+from covey.host.collector import uncollected
 from covey.persist import tables
 from covey.persist.builtin_codecs import join_random
 from covey.persist.classes import TypeRegistry
@@ -46,7 +47,7 @@ from covey.persist.identities import read_identities
 from covey.persist.references import References
 from covey.persist.save_model import Description, HomesEntry, index_type, slots_having
 from covey.persist.sections import rebuild_sections
-from covey.persist.state import Absent, State, Wiring, uncollected
+from covey.persist.state import Absent, State, Wiring
 from covey.systems.clock import Clock
 from covey.systems.schedule import Schedule, as_section
 from covey.systems.system import SystemState

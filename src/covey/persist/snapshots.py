@@ -7,6 +7,7 @@ from typing import Any
 
 from covey.ecs.storage import snapshot as store_snapshot
 from covey.errors import CoveyTypeError
+from covey.host.collector import uncollected
 from covey.persist.classes import TypeRegistry
 from covey.persist.copying import copier_for
 from covey.persist.describing import describe
@@ -24,7 +25,6 @@ from covey.persist.state import (
     replace,
     resources_of,
     section_states,
-    uncollected,
     wiring_of,
 )
 from covey.persist.updates import with_defaults

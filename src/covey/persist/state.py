@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import gc
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,6 +20,7 @@ from covey.ecs.storage.atomic import carry_out
 from covey.ecs.storage.sections import Section, SectionState
 from covey.ecs.storage.snapshot import StoreSnapshot
 from covey.errors import CoveyRuntimeError, Failures
+from covey.host.collector import uncollected
 from covey.persist.arrays import View
 from covey.persist.classes import name_of
 from covey.world import World, internals
@@ -122,18 +121,6 @@ def check_at_rest(world: World, call: str) -> None:
             f"{call} cannot run inside a query hook, on_start or on_stop, while a change is half "
             "made. Call it once that change has returned; inside a step, use world.after_step."
         )
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Pause the cycle collector, which would walk the new objects again and again for nothing."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
 
 
 def resources_of(world: World) -> list[Any]:

@@ -2,16 +2,14 @@
 
 # ruff: noqa: E402
 
-import contextlib
 import ctypes
 import functools
-import gc
 import hashlib
 import os
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +34,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+from covey.host.collector import uncollected
 
 _context = cpu_target.target_context
 require(_context.codegen(), "magic_tuple set_env _engine.is_symbol_defined")
@@ -121,7 +121,8 @@ def fetch(
             pass
         if not claims.claim(key):
             return fetch(key, what, compile, fresh)
-        with never_swallowed(), _without_collector():
+        # The collector's passes over what Numba makes took an eighth of the time.
+        with never_swallowed(), uncollected():
             code = compile()
         with never_swallowed():
             _store(key, code)
@@ -140,18 +141,6 @@ def fetch(
 def define_symbol(name: str, function: Any) -> None:
     """Let machine code call a ctypes function by name: an address would not outlive the process."""
     binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
-
-
-@contextlib.contextmanager
-def _without_collector() -> Iterator[None]:
-    """Its passes over what Numba makes took an eighth of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _store(key: str, code: MachineCode) -> None:

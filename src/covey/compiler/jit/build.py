@@ -11,7 +11,6 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
-from numba.core import types
 from numba.core.errors import NumbaWarning
 
 from covey.compiler import call_graph, constants, diagnostics, faults
@@ -29,6 +28,7 @@ from covey.compiler.jit import (  # noqa: F401
 )
 from covey.compiler.jit.calls import active
 from covey.compiler.jit.classes import Class, EnumClass, TupleClass, Typed
+from covey.compiler.jit.emit import KERNEL
 from covey.compiler.jit.loop import RowLoop
 from covey.compiler.jit.origins import Origins, of_constant
 from covey.compiler.jit.pipeline import Pipeline
@@ -39,7 +39,6 @@ from covey.host.environment import code_to_show
 from covey.toolchain import libraries, passes, templates
 from covey.toolchain.cache import MachineCode
 
-_SIGNATURE = types.none(*[types.int64] * 4, types.float64, types.int64)
 _HOME = "covey.compiler"  # Loading cached code imports each function's module, so keep it light.
 
 
@@ -194,7 +193,7 @@ class Compilation:
             warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"numba\.")
             active.builds.append(self)
             try:
-                compiled = MachineCode.compile(dispatcher, _SIGNATURE)
+                compiled = MachineCode.compile(dispatcher, KERNEL)
             except Exception as error:
                 problem = problems.problem_in(error)
                 cause = problem.cause if code_to_show() else None

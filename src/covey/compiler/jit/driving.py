@@ -8,9 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from covey.compiler.jit.emit import I64, VOID, call_at, external
-
-_KERNEL = types.none(*[types.int64] * 4, types.float64, types.int64)
+from covey.compiler.jit.emit import I64, KERNEL, VOID, call_at, external
 
 
 def _as_number(builder: Any, value: Any) -> Any:
@@ -35,9 +33,9 @@ def call_loop(typing: Any, address: Any, arguments: Any) -> Any:
 def call_kernel(typing: Any, address: Any, thread: Any, arguments: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         convention, values = context.call_conv, cgutils.unpack_tuple(builder, args[2])
-        kind = convention.get_function_type(_KERNEL.return_type, _KERNEL.args)
+        kind = convention.get_function_type(KERNEL.return_type, KERNEL.args)
         kernel = builder.inttoptr(args[0], kind.as_pointer())
-        status, _ = convention.call_function(builder, kernel, types.none, _KERNEL.args, values)
+        status, _ = convention.call_function(builder, kernel, types.none, KERNEL.args, values)
         with builder.if_then(status.is_error, likely=False):
             external(builder, "PyEval_RestoreThread", VOID, [args[1]])
             # Raised here, as a loop's own wrapper has no allocator to free the error's values.
@@ -46,7 +44,7 @@ def call_kernel(typing: Any, address: Any, thread: Any, arguments: Any) -> Any:
             convention.return_exc(builder)
         return context.get_dummy_value()
 
-    return types.none(types.int64, types.int64, types.Tuple(_KERNEL.args)), emit
+    return types.none(types.int64, types.int64, types.Tuple(KERNEL.args)), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

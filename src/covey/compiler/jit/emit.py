@@ -14,6 +14,8 @@ from covey.compiler.jit import problems
 
 I8, I32, I64, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 I128, BYTES, VOID = ir.IntType(128), I8.as_pointer(), ir.VoidType()
+KERNEL = types.none(*[types.int64] * 4, types.float64, types.int64)
+"""The signature of every system's kernel."""
 
 
 def element(builder: Any, address: Any, index: Any, kind: Any = I64) -> Any:
