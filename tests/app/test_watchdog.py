@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.internals import Program, Run
 from tests.platforms import needs_posix
 
 GAME = """
@@ -57,3 +58,15 @@ def test_an_endless_compiled_loop_can_be_stopped(signals, calm_runs, tmp_path, m
             process.kill()
         assert "did not return" in process.stderr.read()
     assert not (tmp_path / "a.save").exists()
+
+
+def test_a_run_in_pyodide_starts_no_watchdog(tmp_path, monkeypatch):
+    (tmp_path / "empty.py").write_text("def setup(world): pass")
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    run = Run(Program.from_file(tmp_path / "empty.py"))
+    with monkeypatch.context() as pyodide:
+        pyodide.setattr(sys, "platform", "emscripten")
+        pyodide.delattr("socket.socketpair")
+        with run.stopping_on_ctrl_c():
+            run.play(2)
+    assert run.world.time.tick == 2

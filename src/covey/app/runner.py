@@ -126,7 +126,9 @@ class Run:
     @contextmanager
     def stopping_on_ctrl_c(self, on_sigterm_too: bool = False) -> Iterator[None]:
         """Make Ctrl-C end the run after the current step. A second one interrupts at once."""
-        if threading.current_thread() is not threading.main_thread():
+        # Pyodide has no signals to catch, and no thread for the watchdog.
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or sys.platform == "emscripten":
             yield
             return
 
