@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from covey.host import claims, code_cache
+from covey.host.collector import uncollected
 from covey.host.interrupts import never_swallowed
 from covey.toolchain import require
 
@@ -34,8 +35,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
-
-from covey.host.collector import uncollected
 
 _context = cpu_target.target_context
 require(_context.codegen(), "magic_tuple set_env _engine.is_symbol_defined")
