@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from covey import World, checksum, load, packed, relation, restore, save, snapshot
+from covey import Near, World, checksum, load, packed, relation, restore, save, snapshot, where
 
 
 @packed
@@ -89,3 +89,38 @@ def test_a_restore_brings_back_the_handles_of_its_moment(world, change, in_a_fie
         entity[Ship].heading.x = x
         assert ship is world.query(Ship).single() and ship.heading.x == x
         assert kept.items == [Ship(Point(x)), Point(x)] * in_a_field
+
+
+@packed
+class Spot:
+    x: float = 0.0
+    y: float = 0.0
+
+
+@pytest.mark.parametrize("source", ["replaced", "neighbour"])
+def test_a_read_only_value_does_wherever_a_value_does(world, source):
+    def look(near: Near[Spot]):
+        found.extend(spot for _, spot in near.within(0, 0, 9))
+
+    @where(changed=[Kept])
+    def notice(kept: Kept):
+        noticed.append(kept)
+
+    entity, found, noticed = world.spawn(Spot(1, 2)), [], []
+    world.add_system(look)
+    world.add_system(notice)
+    world.step()
+    value = entity[Spot] if source == "replaced" else found[0]
+    entity.add(Spot())
+    world.spawn(Kept([value]))
+    world.emit_after(1, value)
+    world.resources.add(value).x += 1
+    world.run(2)
+    snap, expected = snapshot(world), checksum(world)
+    save(world, file := io.BytesIO())
+    load(world, io.BytesIO(file.getvalue()), [Spot, Kept])
+    assert checksum(world) == expected
+    restore(world, snap)
+    assert checksum(world) == expected
+    world.step()
+    assert noticed == [Kept([Spot(1, 2)])] and world.resources.remove(Spot) == Spot(2, 2)

@@ -10,7 +10,6 @@ import numpy as np
 from covey.ecs.components import namesakes
 from covey.ecs.components.classes import check_class, class_of, matches
 from covey.ecs.components.packed import layout_of
-from covey.ecs.storage.handles import handle_owner
 from covey.errors import CoveyKeyError, CoveyTypeError, names
 from covey.values.copying import Copier, same
 
@@ -148,7 +147,7 @@ class Resources:
         A transient one is not state: saves leave it out, and loads and restores leave it alone.
         """
         cls = class_of(resource, "resource")
-        if (layout := layout_of(cls)) and handle_owner(resource) is not None:
+        if (layout := layout_of(cls)) and type(resource) is not cls:
             resource = layout.copy(resource)
         values = self._table.values
         if cls not in values and namesakes.namesake(cls, values) and namesakes.is_replaced(cls):

@@ -16,7 +16,6 @@ from covey.ecs.events.subscriptions import (
     notify,
     while_binding,
 )
-from covey.ecs.storage.handles import handle_owner
 from covey.ecs.storage.sections import SectionState
 from covey.ecs.storage.side_tables import SideTable
 from covey.errors import Failures
@@ -118,7 +117,7 @@ def as_event(event: object) -> object:
     """Return the object to deliver, or raise if `event` is a slip."""
     check_instance(event, "an event")
     layout = layout_of(type(event))
-    return layout.copy(event) if layout and handle_owner(event) is not None else event
+    return layout.copy(event) if layout and type(event) is not layout.cls else event
 
 
 class Bus(SideTable):

@@ -39,7 +39,7 @@ def is_live(handle: Any) -> bool:
 
 
 def is_detached(cls: type) -> bool:
-    """Return whether this is a class of former handles, which keep a value that was replaced."""
+    """Return whether this is a class of read-only values, as former handles and `Near` rows."""
     return getattr(cls, "_covey_id", ...) is None
 
 

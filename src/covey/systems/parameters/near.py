@@ -210,6 +210,7 @@ def _freezer(cls: type) -> Callable[[NDArray[Any], int], Any]:
         "__module__": cls.__module__,
         "__qualname__": cls.__qualname__,
         "__class__": cls,  # So that == takes it for the class itself.
+        "_covey_id": None,  # So that it is saved as a value: see `is_detached`.
         "__setattr__": refuse,
         "__delattr__": refuse,
         "__copy__": lambda value: layout.copy(value),
