@@ -86,10 +86,10 @@ class KernelSource:
     def _earlier(self, function: FunctionType, classes: list[type]) -> _Reading | None:
         """Another world's reading, if it still holds."""
         last: _Reading | None = self._options.found.get("reading")
-        if last is None or (last.function, last.classes) != (function, classes):
+        if last is None or last.function is not function or last.classes != classes:
             return None
         values = last.outside.for_another_world()
-        return values and _Reading(function, classes, last.graph, values)
+        return None if values is None else _Reading(function, classes, last.graph, values)
 
     def _fetch(self, reading: _Reading, bound: list[str]) -> Kernel:
         """From this process, from the disk, or by compiling it. Numba must be importable."""
