@@ -26,6 +26,7 @@ class ChangedQuery(Query[*tuple[Any, ...]]):
     def __init__(self, all: Query[Any], watch: Watch) -> None:
         super().__init__(all._store, all._selector, all._linked)
         self._all, self._watch = all, watch
+        watch.needs_ids = True
 
     def __iter__(self) -> Iterator[Any]:
         store, selector = self._store, self._selector

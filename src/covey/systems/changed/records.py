@@ -13,7 +13,7 @@ from covey.ecs.entities.store import Store
 from covey.ecs.query.selector import Selector
 from covey.ecs.storage import addresses
 from covey.ecs.storage.pool import opaque
-from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Move, as_array, flags_of
+from covey.ecs.storage.slots import SLOT_MASK, WORD, Int64s, Move, Words, as_array, flags_of, pack
 from covey.systems.changed.scan import LEAF_WIDTH, Scan, keep, scan
 from covey.toolchain.loops import Loop
 
@@ -30,7 +30,7 @@ class KeptRecords:
         self._dtype = layout.dtype
         self._it = Scan()
         leaves = np.array(list(_leaves(layout.dtype, 0)), np.int64)
-        self._it.put("leaves", leaves)
+        self._it.update(leaves=leaves, in_line=_rows_by_line(layout.dtype.itemsize))
         self._leaf_count = leaves.size // LEAF_WIDTH
         self._moves = -1
         self._loaded: tuple[Int64s, Any] | None = None
@@ -44,7 +44,7 @@ class KeptRecords:
             self._point()
         if self._bits.count > len(it.found):
             self._make_room(self._bits.count)
-        count = _scan(it, len(it.mask) >> 3, self._dtype.itemsize, self._leaf_count, self._placed)
+        count = _scan(it, len(it.mask), self._dtype.itemsize, self._leaf_count)
         return it.array("found")[:count]
 
     def keep(self, places: Int64s) -> None:
@@ -80,7 +80,7 @@ class KeptRecords:
     def prepare_move(self, move: Move) -> Callable[[], None]:
         self._lay_out()
         self._cover()
-        mask = self._it.array("kept_mask").view(np.uint64)
+        mask = self._it.array("kept_mask")
         held = move.held(mask)
         arrived, staying = move.arrivals(False if held is None else held), ~move.arrivals()
         columns = [self._it.array("kept_ids"), *([self._kept()] if self._dtype.itemsize else [])]
@@ -106,7 +106,7 @@ class KeptRecords:
         self._it.array("kept_ids")[places] = ids[which]
         flags = np.zeros(len(self._it.kept_ids), bool)
         flags[places] = True
-        self._it.put("kept_mask", np.packbits(flags, bitorder="little"))
+        self._it.put("kept_mask", pack(flags))
         self._loaded = None
 
     def _make_room(self, rows: int) -> None:
@@ -120,8 +120,7 @@ class KeptRecords:
 
     def _cover(self) -> None:
         places = len(self._store.slot_of)
-        self._it.reserve(places // WORD, "kept_births")
-        self._it.reserve(places // 8, "kept_mask")
+        self._it.reserve(places // WORD, "kept_births", "kept_mask")
         self._it.reserve(places // 8 * self._dtype.itemsize, "kept")
         self._it.reserve(places, "kept_ids")
 
@@ -131,7 +130,6 @@ class KeptRecords:
         self._bits = bits = store.bits(self._rows)
         ids, table, data, births = addresses.arrays_of(store, self._cls)
         self._cover()
-        self._placed = int(births is not None)
         it.put("summary", bits.summary)
         it.put("mask", bits.mask)
         it.put("ids", ids)
@@ -142,6 +140,11 @@ class KeptRecords:
             it.put(name, data.view(np.uint8) if data.nbytes else ids)
         it.put("kept_bytes", it.array("kept"))
         self._moves = store.moves
+
+
+def _rows_by_line(size: int) -> Words:
+    ends = ((start // size, (start + 63) // size) for start in range(0, 64 * size, 64))
+    return np.array([(2 << last) - (1 << first) for first, last in ends], np.uint64)
 
 
 def _leaves(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[int, int, int, int]]:

@@ -1,6 +1,6 @@
 """The loops that compare a packed class's records with their kept copies, and renew those."""
 
-from covey.host.structs import Bytes, Int32s, Ints, Struct
+from covey.host.structs import BitWords, Bytes, Int32s, Ints, Struct, lowest
 
 OFFSET, BITS, MAGNITUDE, INFINITY = range(4)
 LEAF_WIDTH = 4
@@ -8,15 +8,18 @@ LEAF_WIDTH = 4
 
 
 class Scan(Struct):
-    summary: Bytes
-    mask: Bytes
+    summary: BitWords
+    mask: BitWords
     ids: Ints
     slot_of: Int32s
     births: Ints
+    """Empty in a world with no homes."""
     table: Int32s
     data: Ints
-    """Records are read as 64-bit units, of which eight records always fill a whole number."""
-    kept_mask: Bytes
+    """Records are read as 64-bit units, in lines of eight. A block is `size` lines."""
+    in_line: BitWords
+    """For each line of a block, the rows that have a part in it."""
+    kept_mask: BitWords
     kept_ids: Ints
     kept_births: Ints
     kept: Ints
@@ -27,50 +30,52 @@ class Scan(Struct):
     found: Ints
 
 
-def scan(it: Scan, words: int, size: int, leaves: int, placed: int) -> int:
+def scan(it: Scan, words: int, size: int, leaves: int) -> int:
     """List in `found` the places of `mask` that are new or differ, in order; return their count."""
     count = 0
-    for eight in range((words + 7) >> 3):
-        for word in range(eight * 8, eight * 8 + 8 if it.summary[eight] else 0):
-            if (it.summary[eight] >> (word & 7)) & 1:
-                # With homes an id is a cache miss, so it is read only where somebody has arrived.
-                same_ids = placed != 0 and it.births[word] == it.kept_births[word]
-                count = _scan_word(it, word, size, leaves, placed, same_ids, count)
-    return count
-
-
-def _scan_word(
-    it: Scan, word: int, size: int, leaves: int, placed: int, same_ids: bool, count: int
-) -> int:
-    ids, data, kept_ids, kept = it.ids, it.data, it.kept_ids, it.kept
-    for group in range(word * 8, word * 8 + 8):
-        rows, first = it.mask[group], group * 8
-        if not rows:
-            continue
-        # Eight rows at once, with no branch: most have not changed by a bit.
-        unlike = (rows ^ it.kept_mask[group]) & 255  # The mask makes it a signed number.
-        ours, theirs = (it.table[word] * 8 + (group & 7)) * size, group * size
-        for unit in range(size):
-            unlike |= data[ours + unit] ^ kept[theirs + unit]
-        if not placed:
-            for place in range(first, first + 8):
-                unlike |= ids[place] ^ kept_ids[place]
-        elif not same_ids:
-            unlike = 1
-        for place in range(first, first + 8 if unlike else 0):
-            is_kept = (it.kept_mask[group] >> (place & 7)) & 1
-            if (rows >> (place & 7)) & 1:
-                row = it.table[word] * 64 + (place & 63)
-                if (
-                    not is_kept
-                    or (not same_ids and ids[it.slot_of[place]] != kept_ids[place])
-                    or _differs(data, row * size, kept, place * size, it.leaves, leaves)
-                ):
-                    it.found[count] = place
+    for group in range((words + 63) >> 6):
+        summary = it.summary[group]
+        while summary:
+            word, summary = group << 6 | lowest(summary), summary & (summary - 1)
+            new = _new_rows(it, word)
+            rows = new | _touched_rows(it, word, size)
+            while rows:
+                row, rows = lowest(rows), rows & (rows - 1)
+                ours, theirs = (it.table[word] << 6 | row) * size, (word << 6 | row) * size
+                if new >> row & 1 or _differs(it.data, ours, it.kept, theirs, it.leaves, leaves):
+                    it.found[count] = word << 6 | row
                     count += 1
-            elif not is_kept and not placed:
-                kept_ids[place] = ids[place]  # So that its neighbours pass the quick test.
     return count
+
+
+def _has_same_ids(it: Scan, word: int) -> bool:
+    """With homes an id is a cache miss, so it is read only where somebody has arrived."""
+    return bool(it.births) and it.births[word] == it.kept_births[word]
+
+
+def _new_rows(it: Scan, word: int) -> int:
+    new: int = it.mask[word] & ~it.kept_mask[word]
+    rows = 0 if _has_same_ids(it, word) else it.mask[word] & it.kept_mask[word]
+    while rows:
+        row, rows = lowest(rows), rows & (rows - 1)
+        if it.ids[it.slot_of[word << 6 | row]] != it.kept_ids[word << 6 | row]:
+            new |= 1 << row
+    return new
+
+
+def _touched_rows(it: Scan, word: int, size: int) -> int:
+    """Return those in whose cache lines some bit has changed. Most have not, by a bit."""
+    data, kept = it.data[it.table[word] * 8 * size :], it.kept[word * 8 * size :]
+    untouched: int = it.mask[word]
+    for line in range(size):
+        # As each turn depends on the last, LLVM makes no gathers, which were five times slower.
+        if it.in_line[line] & untouched:
+            unlike = 0
+            for unit in range(8):
+                unlike |= data[line * 8 + unit] ^ kept[line * 8 + unit]
+            untouched &= ~it.in_line[line] if unlike else -1
+    touched: int = it.mask[word] ^ untouched
+    return touched
 
 
 def keep(it: Scan, count: int, size: int) -> int:
@@ -78,15 +83,17 @@ def keep(it: Scan, count: int, size: int) -> int:
     units = size >> 3
     for index in range(count):
         place = it.found[index]
-        if (it.mask[place >> 3] >> (place & 7)) & 1:
-            row = it.table[place >> 6] * 64 + (place & 63)
+        word, bit = place >> 6, place & 63
+        if it.mask[word] >> bit & 1:
+            row = it.table[word] << 6 | bit
             if size & 7:
                 for byte in range(size):
                     it.kept_bytes[place * size + byte] = it.data_bytes[row * size + byte]
             else:
                 for unit in range(units):
                     it.kept[place * units + unit] = it.data[row * units + unit]
-            it.kept_ids[place] = it.ids[it.slot_of[place]]
+            if not (it.kept_mask[word] >> bit & 1 and _has_same_ids(it, word)):
+                it.kept_ids[place] = it.ids[it.slot_of[place]]
     return 0
 
 

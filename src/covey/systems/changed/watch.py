@@ -36,6 +36,8 @@ class Watch:
         self._classes_seen = -1
         self.places = self.ids = NO_ROWS
         """The rows that are due, by place, while the system runs."""
+        self.needs_ids = False
+        """Whether `ids` is filled in, which is a cache miss for each row."""
 
     def watches(self, cls: object) -> bool:
         return isinstance(cls, type) and any(matches(cls, base) for base in self.classes)
@@ -43,7 +45,7 @@ class Watch:
     def begin(self) -> None:
         found = [places for kept in self._each() if len(places := kept.differing())]
         places = functools.reduce(_union, found[1:], found[0].copy()) if found else NO_ROWS
-        self.places, self.ids = places, self._store.ids_at(places) if found else NO_ROWS
+        self.places, self.ids = places, self._store.ids_at(places) if self.needs_ids else NO_ROWS
 
     def end(self, *, confined: bool) -> None:
         """Take in what there is now. `confined` says that the run changed none but its own rows."""
