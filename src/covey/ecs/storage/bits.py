@@ -136,7 +136,7 @@ class Bits(Struct):
                 walk.leave(place)
 
     def move(self, move: Move) -> None:
-        for walk in self._running():
+        for walk in self._running() if self._walks else ():
             walk.list_slots(len(walk.words))
         if (held := move.held(self.mask)) is not None:
             self.mask[move.emptied] = 0

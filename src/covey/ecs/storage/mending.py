@@ -187,15 +187,15 @@ def _prepare(
             holders.setdefault(cls, []).append(number)
 
     @functools.cache
-    def part(shapes: tuple[int, ...]) -> Move:
+    def having(shapes: tuple[int, ...]) -> Int64s:
         has = np.zeros(len(store.shapes.table), bool)
         has[list(shapes)] = True
-        return move.part(has.take(numbers).nonzero()[0])
+        return has.take(numbers).nonzero()[0]
 
     steps = [each.prepare_move(move) for each in list(store.followers)]
     for cls, pool in store.pools.items():
-        if cls in holders or pool.table.take(emptied).any():
-            steps.append(pool.prepare_move(part(tuple(holders.get(cls, ())))))
+        if cls in holders or np.count_nonzero(pool.table.take(emptied)):
+            steps.append(pool.prepare_move(move, having(tuple(holders.get(cls, ())))))
     arrived, new = move.arrivals(), move.new.astype(np.int32)
 
     def put_back() -> None:

@@ -216,21 +216,20 @@ class Pool(Blocks):
         """Return a free-standing copy of a slot's record."""
         return self.read_value(self, self._store.place_at[slot])
 
-    def prepare_move(self, move: Move) -> Callable[[], None]:
-        """Allocate for a move of entities that all have this class, and return what makes it."""
-        records, freed = self.get(self.locate(move.old)), self.table.take(move.emptied)
-        words = move.words[np.bincount(move.landing >> 6, minlength=len(move.words)) > 0]
-        table = self.table.copy()
-        table[move.emptied] = 0
-        bare = words[table.take(words) == 0]
+    def prepare_move(self, move: Move, which: Int64s) -> Callable[[], None]:
+        """Allocate for a move in which these entities have this class; return what makes it."""
+        old, landing = move.old.take(which), move.landing.take(which)
+        records, freed = self.get(self.locate(old)), self.table.take(move.emptied)
+        blocks, word = self.table.take(move.words).astype(np.int64), landing >> 6
+        blocks[move.refilled] = 0
+        bare = (np.bincount(word, minlength=len(blocks)) * (blocks == 0)).nonzero()[0]
         self._make_spare(len(bare) - int(np.count_nonzero(freed)))
         spare = self._spare_with(freed)
-        table[bare] = spare[: len(bare)]
-        rows = table.take(move.new >> 6).astype(np.int64) << 6 | move.new & 63
-        blocks = table.take(words)
+        blocks[bare] = spare[: len(bare)]
+        rows = blocks.take(word) << 6 | landing & 63
 
         def commit() -> None:
-            self.table[move.emptied], self.table[words] = 0, blocks
+            self.table[move.emptied], self.table[move.words] = 0, blocks
             self.spare = spare[len(bare) :]
             opaque(self.data).put(rows, opaque(records))
 

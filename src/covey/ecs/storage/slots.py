@@ -117,12 +117,8 @@ class Move:
         """`landing` has each one's bit among those of `words`, which may be in any order."""
         self.emptied, self.old, self.words, self.landing = emptied, old, words, landing
         self.new: Int64s = words.take(landing >> 6) << 6 | landing & 63
-
-    def part(self, which: Int64s) -> Move:
-        """Return the same for the entities at these indexes."""
-        if len(which) == len(self.old):
-            return self
-        return Move(self.emptied, self.old.take(which), self.words, self.landing.take(which))
+        self.refilled: NDArray[np.bool_] = np.isin(words, emptied, kind="table")
+        """For each of `words`, whether it is one of those emptied."""
 
     @functools.cached_property
     def _leaving(self) -> Int64s:
@@ -131,7 +127,7 @@ class Move:
 
     def held(self, mask: Words) -> NDArray[np.bool_] | None:
         """Return, for each, whether its old place is set in a mask; None if none is."""
-        if not mask.take(self.emptied).any():
+        if not np.count_nonzero(mask.take(self.emptied)):
             return None
         return flags_of(mask[self.emptied[0] : self.emptied[-1] + 1]).take(self._leaving)
 
@@ -156,7 +152,7 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
 
 def roomier(count: int, size: int) -> int:
     """Return how many items to make room for when `count`, which take `size` bytes, are too few."""
-    return count + 1 + count // (2 if size < 1 << 17 else 12)
+    return count + 1 + count // (2 if size < 1 << 17 else 16)
 
 
 def cells(array: NDArray[Any]) -> Any:
