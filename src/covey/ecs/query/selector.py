@@ -124,11 +124,11 @@ class Selector(NamedTuple):
             else:
                 return None
         having, without, any_of = self.filter
-        if any(active(in_shapes(cls)) is None for cls in having):
+        if having and any(active(in_shapes(cls)) is None for cls in having):
             return None
-        if any(active(in_shapes(cls)) is not None for cls in without):
+        if without and any(active(in_shapes(cls)) is not None for cls in without):
             return None
-        if any(all(active(in_shapes(cls)) is None for cls in group) for group in any_of):
+        if any_of and any(all(active(in_shapes(cls)) is None for cls in group) for group in any_of):
             return None
         return tuple(chosen)
 

@@ -26,6 +26,7 @@ _FEW = 2048
 
 Pick = tuple[Any, ...]
 """The exact class chosen for each term of a query; None for an absent optional term."""
+_UNKNOWN: Pick = (object(),)
 
 
 class Kind(NamedTuple):
@@ -108,9 +109,12 @@ class Shape:
         return None
 
     def pick(self, selector: Picker) -> Pick | None:
-        if selector not in self._picks:
-            self._picks[selector] = None if self.number == NOBODY else selector.pick(self)
-        return self._picks[selector]
+        if self.number == NOBODY:
+            return None
+        picked = self._picks.get(selector, _UNKNOWN)
+        if picked is _UNKNOWN:
+            picked = self._picks[selector] = selector.pick(self)
+        return picked
 
 
 def canonical(classes: tuple[type, ...]) -> tuple[type, ...]:
@@ -128,8 +132,10 @@ def _may_share_a_base(cls: type) -> bool:
     """Return whether a class has a base, or the public methods that a Protocol matches by."""
     if len(cls.__mro__) > 2:
         return True
+    if layout_of(cls):
+        return False
     public = (member for name, member in vars(cls).items() if not name.startswith("_"))
-    return not layout_of(cls) and any(isinstance(member, FunctionType) for member in public)
+    return any(isinstance(member, FunctionType) for member in public)
 
 
 def bases_of(classes: Iterable[type]) -> set[type]:

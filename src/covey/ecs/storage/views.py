@@ -95,6 +95,8 @@ class ByComponent(Generic[S]):
 
     def concerned(self, classes: Iterable[type]) -> list[S]:
         """Return, in the order added, all that could match a shape made of these classes."""
+        if not self.by_key:
+            return []
         found: dict[Hashable, int] = {}
         for base in (None, *bases_of(classes)):
             found.update(self._filed.get(base, ()))
