@@ -24,7 +24,7 @@ _PERIOD = 16
 """Steps between two looks at whether a sweep is due."""
 _STEPS = 80
 """The most steps that a sweep takes over the entities that there are."""
-_SAMPLE = np.arange(256) * 0x9E3779B1 % (1 << 32)
+_SAMPLE = np.arange(256, dtype=np.int64) * 0x9E3779B1 % (1 << 32)
 """Evenly spread fractions of 2**32 with no period, so that kinds in turn cannot hide from them."""
 
 
