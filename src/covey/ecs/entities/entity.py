@@ -162,10 +162,8 @@ class Entity(NeverComponent):
                 pass
             except BaseException as error:
                 return self._finish(error, edge, by_class((component,)) if edge else None)
-        values = by_class(given := () if component is _NOTHING else (component, *more))
-        store.check_changeable(self._id)
-        changes.detach_replaced(store, self._id, given)
-        changes.add(store, self._id, values)
+        given = () if component is _NOTHING else (component, *more)
+        changes.add(store, self._id, by_class(given), given)
 
     def remove(self, cls: Callable[..., T]) -> T:
         """Remove and return what `entity[cls]` gives; for a packed class, a copy."""

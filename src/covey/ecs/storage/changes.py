@@ -124,24 +124,20 @@ def call_waiting(store: Tables, ids: list[int]) -> None:
     failures.propagate()
 
 
-def add(store: Tables, id: int, values: Values) -> None:
+def add(store: Tables, id: int, values: Values, given: Iterable[object] = ()) -> None:
+    """With the components as `given`, a handle keeps the value that is replaced."""
     store.check_changeable(id)
     check_unowned(values, store.entity(id))
     _reserve(store, id, values)
-    change(store, id, Op.ADD, tuple(values), values)
-
-
-def detach_replaced(store: Tables, id: int, components: Iterable[object]) -> None:
-    """Before these are added: leave the values that they replace with the handles of those."""
-    for component in components:
-        cls = component.__class__
+    for cls, component in zip(values, given, strict=False):
         if store.live_handles.get(cls, {}).get(id, component) is not component:
             edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, (cls,))
             uninterrupted(detach, store, id, store.pools[cls], edge)
+    change(store, id, Op.ADD, tuple(values), values)
 
 
 def detach(store: Tables, id: int, pool: Pool, edge: Edge) -> None:
-    """Do that for one class, given the edge that replaces it. It bears repeating."""
+    """Leave a value with its handle, before this edge replaces it. It bears repeating."""
     pool.handles.detach(id)
     for reread in edge.rereaders:
         reread(store.place_at[id & SLOT_MASK])
