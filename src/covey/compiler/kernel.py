@@ -38,7 +38,7 @@ class Kernel(NamedTuple):
 class _Reading(NamedTuple):
     """What a function was found to reach. Finding it is a quarter of a small model's run."""
 
-    function: FunctionType
+    function: object
     classes: list[type]
     graph: CallGraph
     outside: Outside
