@@ -229,6 +229,15 @@ def test_draw_shows_some_layers_through_a_camera_on_any_surface(world, flags, de
         kit.draw(world, part, layers=1)
 
 
+def test_a_thread_or_a_traceback_that_keeps_the_pixels_does_not_lock_the_canvas(monkeypatch):
+    world, kept, canvas = new_world(), [], pygame.Surface((100, 100), depth=32)
+    monkeypatch.setattr(RASTERISE, "machine_code", lambda: print)
+    monkeypatch.setattr("covey.kit.drawing.software.paint", lambda *given: kept.append(given))
+    world.spawn(Position(50, 50), packed("red"), Sprite("halves"))
+    world.render(canvas)
+    assert kept and not canvas.get_locked()
+
+
 BOTH_PAINTERS = """
 import json, warnings
 import numpy as np, pygame

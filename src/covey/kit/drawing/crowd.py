@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,10 +59,12 @@ class Crowd:
         if not view:
             return
         if canvas.get_bytesize() == 4 and canvas.get_masks() == USUAL_MASKS:
-            paint(_rows(canvas.subsurface(view)), *view.topleft, cells, self._atlas)
+            with _rows(canvas.subsurface(view)) as pixels:
+                paint(pixels, *view.topleft, cells, self._atlas)
         else:
             clear = pygame.Surface(view.size, pygame.SRCALPHA, 32)
-            paint(_rows(clear), *view.topleft, cells, self._atlas)
+            with _rows(clear) as pixels:
+                paint(pixels, *view.topleft, cells, self._atlas)
             canvas.blit(unpremultiply(clear), view)
 
     def _draw_each(self, canvas: Surface, cells: NDArray[np.float32]) -> None:
@@ -73,5 +78,16 @@ class Crowd:
             self._cache.draw(canvas, Stamp(look, opacity=tint[3] / 255), placed, 0.0, 0.0)
 
 
-def _rows(surface: Surface) -> NDArray[Any]:
-    return np.asarray(surface.get_view("2")).T
+@contextmanager
+def _rows(surface: Surface) -> Iterator[NDArray[Any]]:
+    """Give the pixels, and lock the surface for just this block.
+
+    pygame's own array locks it for as long as it lives, and a painter's thread or a traceback can
+    keep an array until after the next blit.
+    """
+    surface.lock()
+    try:
+        layout = surface.get_view("2").__array_interface__
+        yield np.asarray(SimpleNamespace(__array_interface__=layout, owner=surface)).T
+    finally:
+        surface.unlock()
