@@ -124,9 +124,7 @@ def test_the_runs_of_a_broken_pool_still_finish(write):
 
 
 def test_a_process_that_is_left_idle_ends_and_the_next_run_gets_another(write, until, monkeypatch):
-    model = write(
-        "import os\ndef setup(world): pass\ndef report(_): return {'pid': os.getpid()}"
-    )
+    model = write("import os\ndef setup(world): pass\ndef report(_): return {'pid': os.getpid()}")
     monkeypatch.setattr(processes, "IDLE_SECONDS", 0.1)
 
     class Slow(Executor):

@@ -31,11 +31,13 @@ class Kept:
     items: list = field(default_factory=list)
 
 
-def test_a_replaced_value_can_be_read_and_not_written(world):
-    entity = world.spawn(Ship(Point(1)))
+def test_a_handle_shows_a_new_value_and_keeps_one_that_a_handle_replaces(world):
+    entity = world.spawn(Ship(Point(0)))
     old = entity[Ship]
     heading = old.heading
-    entity.add(Ship(Point(2), (3, 4)))
+    entity.add(Ship(Point(1)))
+    assert old is entity[Ship] and heading == Point(1)
+    entity.add(world.spawn(Ship(Point(2), (3, 4)))[Ship])
     assert (old, heading, entity[Ship].heading) == (Ship(Point(1)), Point(1), Point(2))
     assert repr(old) == repr(Ship(Point(1)))
     with pytest.raises(RuntimeError, match="This Ship has been replaced"):
@@ -55,7 +57,7 @@ def test_the_values_of_two_links_swap(world):
 def test_a_replaced_value_in_a_field_is_saved_as_a_value(world):
     entity, kept = world.spawn(Ship(Point(1))), world.resources.add(Kept())
     kept.items.append(entity[Ship])
-    entity.add(Ship(Point(2)))
+    entity.add(world.spawn(Ship(Point(2)))[Ship])
     save(world, file := io.BytesIO())
     snap, expected = snapshot(world), checksum(world)
     load(other := World(), io.BytesIO(file.getvalue()), [Point, Ship, Kept])
@@ -69,11 +71,12 @@ def test_a_replaced_value_in_a_field_is_saved_as_a_value(world):
     "change",
     [
         lambda entity: entity.add(Ship(Point(2))),
+        lambda entity: entity.add(entity.world.spawn(Ship(Point(2)))[Ship]),
         lambda entity: setattr(entity[Ship], "heading", Point(2)),
         lambda entity: entity.add(entity.remove(Ship)),
         lambda entity: entity.despawn(),
     ],
-    ids=["replace", "assign", "remove", "despawn"],
+    ids=["replace", "swap", "assign", "remove", "despawn"],
 )
 @pytest.mark.parametrize("in_a_field", [False, True])
 def test_a_restore_brings_back_the_handles_of_its_moment(world, change, in_a_field):
@@ -111,7 +114,7 @@ def test_a_read_only_value_does_wherever_a_value_does(world, source):
     world.add_system(notice)
     world.step()
     value = entity[Spot] if source == "replaced" else found[0]
-    entity.add(Spot())
+    entity.add(world.spawn(Spot())[Spot])
     world.spawn(Kept([value]))
     world.emit_after(1, value)
     world.resources.add(value).x += 1

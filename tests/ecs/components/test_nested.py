@@ -130,11 +130,11 @@ def test_part_of_a_handle_outlives_other_handles_and_ends_with_its_component(wor
     for other in world.spawn_many(5000, Body()):
         other[Body].awake = False
     gc.collect()
-    entity[Body].gun.aim.y = 2
+    entity.add(odd(2))
     assert aim == Vec(0.25, 2) and world.spawn(aim)[Vec] == aim
     assert type(world.resources.add(aim)) is Vec
     gun = entity[Body].gun
-    assert entity.remove(Body).gun.aim.y == 2 and repr(aim) == "<Vec, removed>"
+    assert entity.remove(Body) == odd(2) and repr(aim) == "<Vec, removed>"
     with pytest.raises(MissingComponentError, match="This Body is no longer on"):
         aim.x = 1
     entity.despawn()

@@ -41,11 +41,11 @@ def test_components_are_added_read_replaced_and_removed(world, k):
 
 
 @both
-def test_whoever_holds_a_replaced_component_keeps_its_value(world, k):
+def test_components_are_swapped_or_passed_along_with_no_loss(world, k):
     snake = [world.spawn(k.Position(x), k.Health(x)) for x in range(4)]
     rows = world.query(k.Position, k.Health)
     for _ in range(2):
-        ahead = k.Position(snake[0][k.Position].x - 1)
+        ahead = world.spawn(k.Position(snake[0][k.Position].x - 1))[k.Position]
         for segment, (here, _) in zip(snake, rows, strict=True):
             segment.add(ahead)
             ahead = here

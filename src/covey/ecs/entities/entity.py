@@ -135,8 +135,9 @@ class Entity(NeverComponent):
     def add(self, component: object = _NOTHING, /, *more: object) -> None:
         """Add components, all at once. One of the same exact class is replaced; its switch stays.
 
-        Whoever holds the replaced one keeps its value. Costs one step for each component and each
-        query that the change concerns.
+        A handle shows its component's replacement, unless that is another handle: then it keeps the
+        old value, so that a swap loses nothing. Costs one step for each component and each query
+        that the change concerns.
         """
         store = self._store
         # Inline, because each further call would add a third to the cost.
@@ -150,8 +151,6 @@ class Entity(NeverComponent):
                 elif store.id_at[slot] != self._id:
                     raise LookupError
                 else:
-                    if self._id in pool.handles.by_id:
-                        uninterrupted(changes.detach, store, self._id, pool, edge)
                     pool.write_value(pool, store.place_at[slot], component)
                 shape_at[slot] = edge.target
                 if edge.updates:

@@ -193,9 +193,9 @@ class LinkTable:
         return self.lists.find(source & SLOT_MASK, target & SLOT_MASK)
 
     def detach_replaced(self, source: int, value: object, target: int) -> None:
-        """Before a link is given this value: leave its old one with whoever holds its handle."""
-        if isinstance(self.values, PackedValues) and (handles := self.values.handles).by_id:
-            row = self.find(source, target)
+        """Before a link is given another's handle: leave its old value with its own handle."""
+        if type(value) is not self.cls and isinstance(self.values, PackedValues):
+            handles, row = self.values.handles, self.find(source, target)
             if handles.by_id.get(row) is not value:
                 uninterrupted(handles.detach, row)
 

@@ -125,18 +125,19 @@ def call_waiting(store: Tables, ids: list[int]) -> None:
 
 
 def add(store: Tables, id: int, values: Values, given: Iterable[object] = ()) -> None:
-    """With the components as `given`, a handle keeps the value that is replaced."""
+    """With the components as `given`, a handle keeps the value that another handle replaces."""
     store.check_changeable(id)
     check_unowned(values, store.entity(id))
     _reserve(store, id, values)
     for cls, component in zip(values, given, strict=False):
-        if store.live_handles.get(cls, {}).get(id, component) is not component:
+        is_handle = type(component) is not cls
+        if is_handle and store.live_handles.get(cls, {}).get(id, component) is not component:
             edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, (cls,))
-            uninterrupted(detach, store, id, store.pools[cls], edge)
+            uninterrupted(_detach, store, id, store.pools[cls], edge)
     change(store, id, Op.ADD, tuple(values), values)
 
 
-def detach(store: Tables, id: int, pool: Pool, edge: Edge) -> None:
+def _detach(store: Tables, id: int, pool: Pool, edge: Edge) -> None:
     """Leave a value with its handle, before this edge replaces it. It bears repeating."""
     pool.handles.detach(id)
     for reread in edge.rereaders:
