@@ -41,7 +41,10 @@ def mend(store: Tables) -> None:
     else:
         homes.idle = idle = homes.idle + 1 if homes.idle < RESTED else RESTED - _PERIOD + 1
         if idle % _PERIOD == 0:
-            homes.cursor = int(_is_due(store, homes))
+            if _is_due(store, homes):
+                # The sweep would free them only as it came to them, and grow the pools meanwhile.
+                placing.release(store, homes, np.flatnonzero(homes.taken == 0))
+                homes.cursor = 1
         elif store.wasteful:
             store.wasteful.pop().repack()
 

@@ -155,6 +155,10 @@ def _release_if_wasted(store: Tables, homes: Homes, home: int) -> None:
     empty = np.flatnonzero(used & (homes.taken == 0) & (homes.home_of != home))
     count = int(np.count_nonzero(used))
     if len(empty) > max(count // 4, blocks_ahead(homes, count)):
-        for pool in store.pools.values():
-            pool.release_words(empty)
-        homes.home_of[empty] = NONE
+        release(store, homes, empty)
+
+
+def release(store: Tables, homes: Homes, empty: Int64s) -> None:
+    for pool in store.pools.values():
+        pool.release_words(empty)
+    homes.home_of[empty] = NONE
