@@ -35,10 +35,13 @@ Dt: TypeAlias = Annotated[float, Mark.DT]
 """A system parameter that gets the seconds in this step."""
 
 Res: TypeAlias = Annotated[T, Mark.RESOURCE]
-"""A system parameter that gets the world's resource of class T."""
+"""A system parameter annotated `Res[T]` gets the world's resource of class `T`."""
 
 Transient: TypeAlias = Annotated[T, Mark.TRANSIENT]
-"""A field that copies share and saves leave out."""
+"""A field annotated `Transient[T]` is left out of saves, and copies share its value.
+
+A load sets it to its default, or to None if it has none.
+"""
 
 
 class Named:
