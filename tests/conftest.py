@@ -1,5 +1,6 @@
 """Settings for every test: a cache folder of the run's own, no display, and seeded Hypothesis."""
 
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,13 @@ settings.register_profile(
     "covey", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("covey")
+
+
+def pytest_collection_finish():
+    """Keep the collector off the tests and the modules: it took a quarter of some tests' time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
