@@ -90,12 +90,6 @@ def test_a_child_is_placed_at_once_in_its_parents_turned_and_scaled_frame(world)
     assert gun[Rotation].angle == math.pi / 2 - 0.5  # It is mirrored.
 
 
-def test_a_child_is_placed_at_once_if_it_gets_its_parent_last(world):
-    gun = world.spawn(Position(), Offset(3, 1))
-    gun.parent = world.spawn(Position(10, 20), Scale(2, 2))
-    assert place(gun) == (16, 22)
-
-
 def test_a_childs_step_is_the_way_it_really_went(world):
     hull = world.spawn(Position(), Rotation(), Velocity(4, 0, spin=2))
     gun = world.spawn(Position(), Offset(10, 0), parent=hull)

@@ -27,7 +27,8 @@ def add_following(world: World) -> None:
             sine.of_platform = settings.platform_sine
         return len(followers) > 0
 
-    world.query(Entity).having(Offset, Position, ChildOf).on_enter(_begin_following)
+    # Not also `ChildOf`: a hook on a relation takes all its links out of machine code.
+    world.query(Entity).having(Offset, Position).on_enter(_begin_following)
     world.add_system(
         follow,
         "fixed",
