@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+import covey
 from covey import Behaviour, CoveyError, Entity, FormatError, Signal, World, checksum, packed
 from tests.scenes.classes import Cargo, Door, Health, Position, Shell, Side, Target, Turret
 
@@ -33,6 +34,13 @@ def test_an_heir_overrides_field_by_field_and_adds_children(read):
     assert heavy[Turret] == Turret(5.0, Shell(9, 4.0))
     assert heavy[Cargo] == Cargo("", ["rope"], {"shells": 2})
     assert [child[Position].x for child in heavy.children] == [1.0, 2.0]
+
+
+def test_a_snapshot_shares_a_scene_or_prefab_that_a_field_holds(read):
+    scene, world = read(TANKS), World()
+    world.spawn(Cargo(items=[scene, scene.prefabs["tank"]]))
+    covey.restore(other := World(), covey.snapshot(world))
+    assert other.query(Cargo).single().items == [scene, scene.prefabs["tank"]]
 
 
 def test_disabled_is_inherited_until_given_again(read):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import Self
 
 from covey.ecs.components.classes import NeverComponent, by_class
 from covey.ecs.entities.entity import Entity
@@ -29,7 +30,14 @@ def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
     return Scene(Outline(document.load(bundle.located(name), location), location, reader), location)
 
 
-class Prefab(NeverComponent):
+class _Unchanging(NeverComponent):
+    """A snapshot of a component or resource that holds one shares it."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Prefab(_Unchanging):
     """An entity and its children, to spawn any number of times. Get one from `scene.prefabs`."""
 
     def __init__(self, template: Template) -> None:
@@ -54,7 +62,7 @@ class Prefab(NeverComponent):
         return f"<Prefab {self._template.location.step!r}>"
 
 
-class Scene(NeverComponent):
+class Scene(_Unchanging):
     """What one file describes. It belongs to no world, and never changes. Get one from `read`."""
 
     def __init__(self, outline: Outline, location: Location) -> None:
