@@ -27,7 +27,6 @@ plugins:
             signature_crossrefs: true
             line_length: 100
             show_attribute_values: false
-            overloads_only: true
             show_root_heading: true
             show_source: false
 validation:

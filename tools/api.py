@@ -52,6 +52,10 @@ class PublicOnly(griffe.Extension):
             dataclass = griffe.ExprName("dataclasses.dataclass")
             cls.decorators.append(griffe.Decorator(dataclass, lineno=None, endlineno=None))
 
+    def on_function_instance(self, *, func: griffe.Function, **_: object) -> None:
+        if func.overloads:
+            func.overloads = func.overloads[:2]  # `World.query` has one for each count of terms.
+
     def on_package(self, *, pkg: griffe.Module, **_: object) -> None:
         for path, homes in HANDED_OUT.items():
             module = pkg.modules_collection[path]
