@@ -296,6 +296,7 @@ def setup(world):
         ("total: int = 0", "sum: int = 0", 'hot.py", line 8, in class Count'),
         ("import hot_rules", "import hot_rulez", "No module named 'hot_rulez'"),
         ("def setup", "def set_up", "is not a program"),
+        ("world.add_system(add)", "raise SystemExit('No level')", "sys.exit('No level')"),
     ],
 )
 def test_the_old_code_runs_on_after_a_save_that_fails(session, old, new, told):

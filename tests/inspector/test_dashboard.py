@@ -62,6 +62,14 @@ def test_the_plot_follows_steps_rewinds_and_restarts(viewed):
         assert (world.seed, len(world)) == (8, 5)
 
 
+def test_the_plot_shows_what_a_hold_has_changed(viewed):
+    page = viewed(lambda world: None, lambda world: {"all": len(world)})
+    assert page.ask("report")["series"][0]["values"] == [0]
+    with page.view.hold() as world:
+        world.spawn()
+    assert page.ask("report")["series"][0]["values"] == [1]
+
+
 def test_a_report_that_fails_or_draws_numbers_leaves_the_run_alone():
     run, page = direct(lambda world: {"rate": world.random.random() / world.time.tick})
     before = covey.checksum(run.world)

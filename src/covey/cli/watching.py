@@ -177,8 +177,10 @@ class Watch:
                 program = Program.from_file(self._file)
                 settings, world = self._settings(program), self._run.new_world(self._run.seed)
                 program.set_up(world, settings)
-        except BaseException:
+        except BaseException as error:
             self._retired.append(self._imports.exchange(old))
+            if isinstance(error, SystemExit):
+                raise UsageError(f"The new code called sys.exit({error.code!r}).") from None
             raise
         code = self._imports.exchange(old)
         compiled = self._compiler.submit(world.compile)

@@ -73,7 +73,8 @@ class View:
     def __init__(self, run: _EndlessRun) -> None:
         self._run = run
         self._holder: int | None = None
-        self._handlers = Handlers(run.world, paused=True, dashboard=Dashboard(run, RATE))
+        self._dashboard = Dashboard(run, RATE)
+        self._handlers = Handlers(run.world, paused=True, dashboard=self._dashboard)
         self._server = open_server(self._handlers, 0, framed=True)
         self._thread = threading.Thread(target=self._play, name="covey-view", daemon=True)
         self._thread.start()
@@ -94,6 +95,7 @@ class View:
         def stand_still() -> None:
             held.set()
             released.wait()
+            self._dashboard.history.forget_from(self._run.world.time.tick)
 
         try:
             self._handlers.queue.submit(stand_still).add_done_callback(lambda _: held.set())
