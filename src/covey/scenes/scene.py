@@ -23,6 +23,9 @@ def read(path: str | os.PathLike[str], types: Types = ()) -> Scene:
     """Read a .toml or .json scene, or raise `FormatError` with the location that is wrong.
 
     `types` lists your classes, or modules that hold them. The file can name those and Covey's own.
+
+    The file may be in UTF-8 or Windows-1252, or in UTF-16 or UTF-32 with a byte-order mark. Line
+    endings and the suffix's letter case do not matter. Accents in names are normalised to NFC.
     """
     name = checked_path(path)
     reader = Reader(TypeRegistry(types))

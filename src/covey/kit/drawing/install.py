@@ -48,6 +48,10 @@ def add_drawing(
     Image and font files are looked for in `folder`. `smooth=False` keeps pixel art sharp when it
     is scaled or turned. In the layers listed in `sort_by_y`, what is lower on the canvas is drawn
     in front. A second call only returns the same `Assets`.
+
+    Each picture is painted once for each size, angle and opacity, and up to 128 MB of the results
+    are kept. For that, sizes are rounded up to whole pixels, angles to about a pixel at the
+    picture's edge, and opacity to 32 levels.
     """
     if "kit.draw" in world.timings():
         return world.resources[Assets]
