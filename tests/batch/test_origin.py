@@ -79,6 +79,28 @@ def test_the_files_of_the_second_release_resume_whole(folder, read):
     assert (again.stdout.split(), again.stderr) == (["0"] * 3, "")
 
 
+def test_the_files_of_the_third_release_resume_whole(folder, read):
+    def resumed():
+        return subprocess.run([sys.executable, "model.py", "2"], capture_output=True, text=True)
+
+    shutil.copytree(Path(__file__).parent / "fixtures" / "0.3.0", folder, dirs_exist_ok=True)
+    stored = {name: read(f"{name}.csv") for name in ("command", "file", "functions", "design")}
+    done = resumed()
+    assert done.stdout.split()[-3:] == ["4", "2", "3"] and "Warning" not in done.stderr, done.stderr
+    for name, rows in stored.items():
+        now = read(f"{name}.csv")
+        assert len(now) == 2 * len(rows) and all(row in now for row in rows)
+        # The model draws nothing, so each new seed gives what a stored one did.
+        assert sorted(row["x"] for row in now) == sorted(row["x"] for row in rows * 2)
+    assert [(row["drift"], row["seed"], row["x"]) for row in stored["design"]] == [
+        ("-0.5", "0", "307.75"),
+        ("0.5", "1", "308.75"),
+        ("0.5", "3", "308.75"),
+    ]
+    Path("start.txt").write_text("1")
+    assert "the file start.txt has changed" in resumed().stderr
+
+
 READER = """
 import os
 from pathlib import Path

@@ -50,7 +50,7 @@ from tests.internals import KINDS
 from tests.persist import forging
 
 FOLDER = Path(__file__).with_name("fixtures")
-VERSIONS = [1, 2]
+VERSIONS = [1, 2, 3]
 
 
 class Side(enum.IntEnum):
