@@ -101,6 +101,45 @@ def test_functions_typed_in_give_what_their_file_does_and_resume_in_a_later_proc
     assert "program has changed" in typed_in(source.replace("age + 1", "age + 2") + CELL).stderr
 
 
+CACHES_AND_ENUMS = """
+import enum, functools, sys, typing
+from covey.batch import sweep
+
+Days, P = typing.NewType("Days", int), typing.ParamSpec("P")
+Rate = float
+if sys.version_info >= (3, 12):
+    exec("type Rate = float")
+@functools.cache
+def visits(): return []
+@functools.lru_cache(maxsize=3)
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+class Town:
+    @functools.cached_property
+    def size(self): return self.count()
+    @functools.cache
+    def count(self): return 7
+class Ground(enum.Enum):
+    SAND = "sand", 3
+    DUNE = "sand", 3
+    def __init__(self, label, cost): self.cost = cost
+class Way(enum.Flag):
+    NONE, UP, DOWN, BOTH = range(4)
+
+def setup(world, rate: Rate = 1.0): visits().append(P)
+def report(world):
+    sizes = [len(visits()), fib(20), fib.cache_info().maxsize, Town().size, Days(2)]
+    return {"all": [*sizes, Ground.DUNE.cost, Ground.DUNE.name, Way.BOTH.value, Way.NONE.value]}
+setup(None)
+for row in sweep(setup, report=report, seeds=2, steps=1, workers=1):
+    print(row["error"] or row["all"])
+"""
+
+
+def test_caches_and_enums_typed_in_reach_each_run_as_they_were_defined():
+    done = subprocess.run([sys.executable, "-c", CACHES_AND_ENUMS], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[1, 6765, 3, 7, 2, 3, 'SAND', 3, 0]\n" * 2, "")
+
+
 def test_a_module_of_a_package_and_its_functions_are_swept_from_their_source(write):
     write("", "town/__init__.py"), write("SIZE = 2", "town/size.py")
     write(

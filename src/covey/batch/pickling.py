@@ -33,6 +33,10 @@ TYPED_IN = (
     "program's functions: sweep(model.setup, settings, report=model.report)."
 )
 _ATOMS = {NoneType, bool, int, float, str, bytes, tuple}
+_BY_NAME: tuple[Any, ...] = (
+    *(type(functools.cache(len)), typing.NewType, typing.ParamSpec, typing.TypeVarTuple),
+    getattr(typing, "TypeAliasType", ()),  # From Python 3.12.
+)
 _GLOBAL_GENERATORS = random.random.__self__, np.random.random.__self__  # type: ignore[attr-defined]
 
 
@@ -84,7 +88,7 @@ class _Unpickler(pickle.Unpickler):
 def is_importable(thing: Any, program: str | None = None) -> bool:
     """Return whether another process, which has the module `program`, finds this by its name."""
     found: object = sys.modules.get(thing.__module__)
-    for name in thing.__qualname__.split("."):
+    for name in getattr(thing, "__qualname__", getattr(thing, "__name__", "")).split("."):
         found = getattr(found, name, None)
     return found is thing and (thing.__module__ != "__main__" or program == "__main__")
 
@@ -189,7 +193,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file)
         self.copied: list[FunctionType] = []
         self.named: list[tuple[object, dict[str, object]]] = []
-        """Each function or class that is copied, with the types that its strings name."""
+        """Each function or class that is copied, with the types that its strings name, and each
+        member of a copied enum, with its attributes."""
 
     def reducer_override(self, thing: Any) -> Any:
         if thing is dataclasses.MISSING:
@@ -198,13 +203,27 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.copied.append(thing)
             self._note_types(thing, [own_annotations(thing), *_strings(thing.__code__)])
             return super().reducer_override(_with_annotations_read(thing))
+        if type(thing) is functools.cached_property:  # It has a lock in Python 3.11.
+            return type(thing), (thing.func,), {"attrname": thing.attrname}
+        if isinstance(thing, _BY_NAME) and not is_importable(thing):
+            return _remade(thing)
         reduced = super().reducer_override(thing)
         if isinstance(thing, type) and reduced is not NotImplemented and not is_importable(thing):
             self._note_types(thing, [own_annotations(thing)])
+            if issubclass(thing, Enum):
+                return self._enum(thing, reduced)
             if "__slots__" in vars(thing) and thing.__basicsize__ > thing.__base__.__basicsize__:  # type: ignore[union-attr]
                 body = next(each for each in reduced[1] if isinstance(each, dict))
                 body["__slots__"] = thing.__slots__  # type: ignore[attr-defined]
         return reduced
+
+    def _enum(self, cls: type[Enum], reduced: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Add the aliases, and the attributes that `__init__` has given each member."""
+        make, (bases, name, qualname, _, *more), (members, slots), *rest = reduced
+        values = {name: member.value for name, member in cls.__members__.items()}
+        members = {name: member for name, member in members.items() if name not in values}
+        self.named += [(member, vars(member)) for member in cls.__members__.values()]
+        return make, (bases, name, qualname, values, *more), (members, slots), *rest
 
     def _note_types(self, owner: object, texts: list[object]) -> None:
         scope = _scope(owner)
@@ -212,6 +231,19 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         found = {word: imported(scope[word]) for word in words if word in scope}
         if types := {word: value for word, value in found.items() if _is_type(value)}:
             self.named.append((owner, types))
+
+
+def _remade(thing: Any) -> tuple[Any, ...]:
+    """Return how to make again what pickle would only name. A function's cache starts empty."""
+    if hasattr(thing, "cache_parameters"):
+        own = {name: it for name, it in vars(thing).items() if name != "cache_parameters"}
+        return _cached, (thing.__wrapped__, thing.cache_parameters()), own
+    meaning = [getattr(thing, it) for it in ("__supertype__", "__value__") if hasattr(thing, it)]
+    return type(thing), (thing.__name__, *meaning)
+
+
+def _cached(fn: FunctionType, parameters: dict[str, Any]) -> object:
+    return functools.lru_cache(**parameters)(fn)
 
 
 def _with_annotations_read(fn: FunctionType) -> FunctionType:
@@ -224,6 +256,8 @@ def _with_annotations_read(fn: FunctionType) -> FunctionType:
 
 
 def _scope(owner: Any) -> dict[str, Any]:
+    if isinstance(owner, Enum):
+        return vars(owner)
     return module_names(owner) if isinstance(owner, type) else owner.__globals__
 
 
