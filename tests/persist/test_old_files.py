@@ -116,6 +116,25 @@ def test_a_scene_that_names_a_class_which_has_gone_opens(tmp_path, name):
     assert world.query(kit.Scale).single() == kit.Scale(0.5, 1)
 
 
+@pytest.mark.parametrize(
+    ("inherited", "own"),
+    [
+        ("", "InheritScale = {x = 0.5}, Scale = {x = 3, y = 3}"),
+        ("", "Scale = {x = 3, y = 3}, InheritScale = {x = 0.5}"),
+        ("InheritScale = {x = 0.5}", "Scale = {x = 3, y = 3}"),
+        ("Scale = {x = 3, y = 3}", "InheritScale = {x = 0.5}"),
+        ("InheritScale = {x = 0.5, y = 2}", "InheritScale = {y = 1}"),
+    ],
+)
+def test_a_scenes_inherited_scale_overrules_the_scale_beside_it(tmp_path, inherited, own):
+    (path := tmp_path / "level.toml").write_text(
+        f"prefabs.limb.components = {{{inherited}}}\n"
+        f'entities = [{{prefab = "limb", components = {{{own}}}}}]'
+    )
+    scenes.read(path).spawn(world := World())
+    assert world.query(kit.Scale).single() == kit.Scale(0.5, 1)
+
+
 @pytest.mark.parametrize("way", ["recording", "save"])
 def test_a_large_mixed_world_comes_back_by_slot_and_is_mended_from_there(way):
     world = crowd.new()

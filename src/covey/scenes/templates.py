@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from covey.ecs.components.packed import layout_of
 from covey.ecs.components.relation import rules_of
+from covey.persist.classes import name_of
+from covey.persist.old_files import todays_name
 from covey.scenes.document import MOST_ENTITIES, MOST_NESTING, MOST_VALUES, Location, quote
 from covey.scenes.recipes import Instance, Recipe, no_entities
 from covey.scenes.values import Reader
@@ -37,6 +39,8 @@ class Template:
     components: dict[type, Recipe] = field(default_factory=dict)
     records: dict[type, tuple[Any, ...]] = field(default_factory=dict)
     """The packed components that are the same in every spawn, ready to store."""
+    converted: frozenset[type] = frozenset()
+    """The components that stand for a class which has gone. That one overruled them."""
     links: dict[type, tuple[WrittenLink, ...]] = field(default_factory=dict)
     disabled: tuple[type, ...] = ()
     child_lists: tuple[list[Template], ...] = ()
@@ -147,7 +151,13 @@ class Outline:
             cls = self._reader.component_class(name, location)
             if rules_of(cls):
                 raise at.error(f'{cls.__name__} is a relation. Write links.{name} = "its target".')
-            if names.setdefault(cls, name) != name:
+            is_converted = name != todays_name(name) == name_of(cls)
+            if cls in made.converted and not is_converted:
+                continue
+            if is_converted and cls not in made.converted:
+                made.converted |= {cls}
+                made.components.pop(cls, None)
+            elif names.setdefault(cls, name) != name:
                 raise at.error(f"That is the same class as {quote(names[cls])}. Keep one.")
             recipe = self._reader.read(value, cls, at)
             if isinstance(recipe, Instance):
@@ -232,7 +242,7 @@ def _given(table: dict[str, Any], key: str, default: Any) -> Any:
 
 def _inherit(made: Template, base: Template) -> None:
     made.components, made.records = dict(base.components), dict(base.records)
-    made.links = base.links
+    made.links, made.converted = base.links, base.converted
     made.disabled, made.child_lists, made.depth = base.disabled, base.child_lists, base.depth + 1
     made.descendants, made.weight_below = base.descendants, base.weight_below
 
