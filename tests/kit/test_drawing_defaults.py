@@ -1,5 +1,7 @@
 """What is drawn is the state, with no setting to ask for it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pygame
 import pytest
@@ -95,6 +97,14 @@ def test_an_offset_shakes_the_world_alone_whatever_the_bounds():
     assert inked(world) == (45, 45, 10, 10)
     with pytest.raises(TypeError, match="offset is two numbers"):
         camera.offset = 3
+
+
+def test_a_subclass_of_the_camera_takes_its_own_fields_after_follow():
+    @dataclass
+    class Shaky(Camera):
+        shake: float = 0.0
+
+    assert Shaky(0, 0, 1, (0, 0), None, 3.0).shake == 3.0
 
 
 def test_align_lines_up_the_lines_of_a_text():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -27,7 +27,7 @@ class Camera:
     zoom: float = 1.0
     anchor: tuple[float, float] = (0.0, 0.0)
     follow: Entity | None = None
-    offset: tuple[float, float] = (0.0, 0.0)
+    offset: tuple[float, float] = field(default=(0.0, 0.0), kw_only=True)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "zoom" and not 0 < value < math.inf:
