@@ -14,12 +14,14 @@ from covey import (
     Commands,
     CompileError,
     Dt,
+    During,
     Entity,
     Lookup,
     Res,
     Rng,
     World,
     compiled,
+    kit,
 )
 from tests.compiler.newcomer import (
     Half,
@@ -54,6 +56,14 @@ def misspelling_helper(pos):
 
 def inverse(x):
     return 1 / x  # here
+
+
+def spawns_a_during(pos: Position, commands: Commands):
+    commands.spawn(During(pos))  # here
+
+
+def spawns_a_sprite(pos: Position, commands: Commands):
+    commands.spawn(kit.Sprite("ship"))  # here
 
 
 def misspelt_field(pos: Position):
@@ -313,6 +323,8 @@ REFUSED = [
     (keyword_in_raise, "by position"),
     (specific_except, "with `if` first"),
     (generator, "[brackets]"),
+    (spawns_a_during, "by ChildOf to one that has a During"),
+    (spawns_a_sprite, "kit.PackedSprite"),
     (parallel_lookup_write, "Use Commands"),
     (parallel_resource_write, "in a second system that is not parallel"),
     (parallel_array_write, "parallel=True"),

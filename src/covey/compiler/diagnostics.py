@@ -11,7 +11,7 @@ from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 from covey.compiler.constants import MOST_ITEMS, is_frozen_dataclass
 from covey.ecs.components.packed import layout_of
 from covey.errors import suggest
-from covey.values.introspection import has_masked_values, is_coveys
+from covey.values.introspection import HEAP_TYPE, has_masked_values, is_coveys
 
 PLAIN = "or remove @compiled to run the system as Python"
 
@@ -51,7 +51,13 @@ _INSTEAD = {
     **dict.fromkeys(("combinations", "permutations"), "Write nested `for` loops"),
     **dict.fromkeys(("chain", "pairwise", "accumulate", "islice", "count"), "Write a `for` loop"),
     **dict.fromkeys(("deque", "Counter", "defaultdict"), "Use a list or an array"),
+    **dict.fromkeys(("Vector2", "Vector3", "Rect", "FRect"), "Use numbers or a @packed class"),
     **dict.fromkeys(("partial", "itemgetter", "attrgetter"), "Write a lambda"),
+}
+_INSTEAD_OF_COVEYS = {
+    "During": "Link the entity by ChildOf to one that has a During",
+    **dict.fromkeys(("Sprite", "Shape"), "Use a kit.PackedSprite"),
+    "Text": "Emit a @packed event, and spawn the Text in its handler",
 }
 
 
@@ -122,9 +128,15 @@ def about_change(value: object, label: str, attributes: Sequence[str], fixed: bo
 
 
 def about_class(cls: type, label: str) -> str:
+    if is_coveys(cls.__module__) and (way := _INSTEAD_OF_COVEYS.get(cls.__name__)):
+        return (
+            f"a {cls.__name__} is a Python object, which compiled code cannot use. {way}, {PLAIN}."
+        )
     if cls.__module__.startswith(("covey.ecs", "covey.maths", "covey.systems", "covey.world")):
         return f"compiled code cannot make a {cls.__name__}. Ask for what it needs as a parameter."
-    if cls.__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
+    package = cls.__module__.partition(".")[0]
+    is_native = not cls.__flags__ & HEAP_TYPE  # Nobody can mark it @packed.
+    if is_native or package in sys.stdlib_module_names - {"__main__"} or package == "pygame":
         way = _INSTEAD.get(cls.__name__, "Do without it")
         return f"{label} is not available in compiled code. {way}, {PLAIN}."
     if issubclass(cls, Enum):
@@ -174,7 +186,8 @@ def about_value(value: object, label: str, attributes: Sequence[str]) -> str:
             "Lookup[T] to read other entities, and Res[T] for a resource."
         )
     if isinstance(value, BuiltinMethodType) and isinstance(value.__self__, ModuleType):
-        return f"{label} is not available in compiled code. Do without it, {PLAIN}."
+        way = "Do without it, keep the result in a global"
+        return f"{label} is not available in compiled code. {way}, {PLAIN}."
     if reason := about_coveys(type(getattr(value, "__self__", value))):
         return reason
     if isinstance(value, MethodType | BuiltinMethodType):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -127,6 +128,8 @@ class ResourceTable:
         way_out = f"Add one with {call}."
         if cls.__name__.endswith(("Surface", "Canvas")):
             way_out = 'The canvas is there only in the "render" stage, during world.render().'
+        elif issubclass(cls, Enum):
+            way_out = f"A state is read as world.states[{cls.__name__}], or tested by when=."
         return CoveyKeyError(
             f"The world has no {cls.__name__} resource (it has {names(self.values) or 'none'}).\n"
             + (namesakes.explain(cls, self.values) or way_out)

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from inspect import isfunction
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -92,8 +93,7 @@ class Schedule(Section):
         order: object,
     ) -> None:
         if isinstance(fn, type) or not callable(fn):
-            hint = f"Pass an instance, {fn.__name__}()." if isinstance(fn, type) else ""
-            raise SystemDefinitionError(f"A system is a function, not {fn!r}. {hint}".strip())
+            raise SystemDefinitionError(f"A system is a function, not {fn!r}.{_instead_of(fn)}")
         if not isinstance(name, str | None):
             raise SystemDefinitionError(f"A system's name is a str, not {name!r}.")
         name = name or default_name(fn)
@@ -271,6 +271,15 @@ class Schedule(Section):
             system.context.draws.key = rng.system_key(self.seed, system.name, system.index)
             namesakes[system.name] += 1
         self._namesakes = namesakes
+
+
+def _instead_of(fn: object) -> str:
+    """Say what to add in place of a class, or of an instance that cannot be called."""
+    cls = fn if isinstance(fn, type) else type(fn)
+    if any("__call__" in vars(base) for base in cls.__mro__):
+        return f" Pass an instance, {cls.__name__}()."
+    methods = [name for name, it in vars(cls).items() if isfunction(it) and name[0] != "_"]
+    return f" Pass a method, such as {cls.__name__}(...).{methods[0]}." if methods else ""
 
 
 def _references(given: Any, name: str) -> tuple[object, ...]:

@@ -218,7 +218,7 @@ def as_condition(when: object, table: StateTable, system: str) -> Callable[[Any]
     )
     if not members or not all(isinstance(member, Enum) for member in members):
         raise SystemDefinitionError(
-            f'when= of system "{system}" is a function of the world, a member of an Enum or a set '
+            f'when= of system "{system}" is a function of the world, a member of an Enum or a list '
             f"of members, not {reprlib.repr(when)}."
         )
     return InStates(members, isinstance(when, Set), table, system)

@@ -110,8 +110,9 @@ class System:
         error.add_note(f'In system "{self.label}", stage "{self.stage}".')
 
     def names(self) -> list[object]:
-        """Return the `reference_key` of each label and function that stands for this system."""
-        return [self.label, *keys_of(self.fn)]
+        """Return the `reference_key` of each label, function and class that stands for this one."""
+        owner = getattr(self.fn, "__self__", self.fn)
+        return [self.label, *keys_of(self.fn), id(type(owner))]
 
     def watches(self) -> list[tuple[Key | None, Watch]]:
         """Return each watch, with what saves call it. A render system's are not state."""

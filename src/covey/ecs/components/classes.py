@@ -6,6 +6,7 @@ import reprlib
 import typing
 from abc import ABCMeta
 from collections.abc import Iterable
+from enum import Enum
 from types import UnionType
 from typing import Any
 
@@ -117,6 +118,10 @@ def check_class(cls: object, call: str) -> type:
         kind = type(cls)
         is_value = not is_built_in(kind) and class_behind(kind) and not isinstance(cls, type)
         hint = f" Write {kind.__name__}." if is_value else ""
+        if isinstance(cls, Enum) and call in ("on()", "@on"):
+            hint = " For a state, handle Entered or Exited, or give a system when=."
+        elif isinstance(cls, list | tuple | set):
+            hint = " Write the class, or each of several, without the brackets."
         raise CoveyTypeError(f"{call} takes a class, not {reprlib.repr(cls)}.{hint}")
     layout = layout_of(found)
     return found if layout is None else layout.cls

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from covey.ecs.components.fields import Field, field_for
 from covey.ecs.components.fields.compound import LAYOUT
 from covey.ecs.components.layout import Copies, Layout, enrol, initialiser, layout_of
-from covey.errors import CoveyTypeError, CoveyValueError, names
+from covey.errors import CoveyTypeError, CoveyValueError, NoSuchFieldError, names, suggest
 from covey.values.fields import declared_fields
 from covey.values.hints import (
     as_written,
@@ -123,7 +123,15 @@ def _checked_setattr(layout: Layout) -> Callable[[object, str, Any], None]:
     def __setattr__(self: object, name: str, value: Any) -> None:
         if (type(value) is not float or name not in floats) and name in fits:
             value = fits[name](value)
-        store(self, name, value)
+        try:
+            store(self, name, value)
+        except AttributeError:
+            if hasattr(type(self), name):
+                raise
+            raise NoSuchFieldError(
+                f'{layout.cls.__name__} has no field "{name}".'
+                + (suggest(name, fits) or f" Declare it in the class body, as in {name}: float.")
+            ) from None
 
     def with_nested(self: object, name: str, value: Any) -> None:
         # `ship.heading += turn` assigns the part to itself, which must not replace it by a copy.
@@ -179,7 +187,9 @@ def columns(cls: type, /, **fields: object) -> Columns:
     """
     layout = layout_of(cls) if isinstance(cls, type) else None
     if layout is None:
-        raise CoveyTypeError(f"columns() takes a @packed class, not {cls!r}.")
+        raise CoveyTypeError(
+            f"columns() takes a @packed class, not {cls!r}. For any other, call spawn() in a loop."
+        )
     for field in layout.nested:
         given = fields.get(field.name)
         if isinstance(given, Columns):

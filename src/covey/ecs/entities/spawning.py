@@ -47,7 +47,13 @@ class Spawned(Sequence[Entity]):
     def __getitem__(self, index: int | slice) -> Entity | Spawned:
         if isinstance(index, slice):
             return Spawned(self._store, self._ids[index])
-        return self._store.entity(int(self._ids[operator.index(index)]))
+        try:
+            place = operator.index(index)
+        except TypeError:
+            raise CoveyTypeError(
+                "Spawned entities take one place or a slice. For many, write spawned.ids[places]."
+            ) from None
+        return self._store.entity(int(self._ids[place]))
 
     def __iter__(self) -> Iterator[Entity]:
         return map(self._store.entity, map(int, self._ids))
@@ -81,6 +87,8 @@ def spawned_parts(spawned: Spawned) -> tuple[Store, Slots]:
 
 def spawn_many(store: Store, count: int, components: tuple[object, ...]) -> Spawned:
     store.check_unlocked()
+    if isinstance(count, bool) or not isinstance(count, numbers.Integral):
+        raise CoveyTypeError(f"spawn_many() takes a whole count first, not {count!r}.")
     values = by_class(components, columns=True)
     count = _checked_count(store, count, values)
     records = {cls: value for cls, value in values.items() if layout_of(cls)}
@@ -96,8 +104,6 @@ def spawn_many(store: Store, count: int, components: tuple[object, ...]) -> Spaw
 
 
 def _checked_count(store: Store, count: Any, values: dict[type, Any]) -> int:
-    if isinstance(count, bool) or not isinstance(count, numbers.Integral):
-        raise CoveyTypeError(f"spawn_many() takes a whole count first, not {count!r}.")
     number = operator.index(count)
     room = store.room()
     if not 0 <= number <= room:

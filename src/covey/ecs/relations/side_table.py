@@ -27,9 +27,10 @@ def relation_class(cls: object, call: str) -> type:
     """Return the class that `cls` stands for, or raise if it is no relation."""
     found = check_class(cls, call)
     if rules_of(found) is None:
-        raise CoveyTypeError(
-            f"{call} takes a relation, and {found.__name__} is not one. Put @relation on the class."
-        )
+        way_out = "Put @relation on the class."
+        if found.__module__.startswith(("covey.ecs", "numpy")):
+            way_out = "The link's value comes before its target."
+        raise CoveyTypeError(f"{call} takes a relation, and {found.__name__} is not one. {way_out}")
     return found
 
 

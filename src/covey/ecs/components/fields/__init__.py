@@ -45,6 +45,8 @@ def field_for(label: str, hint: Any) -> Field:
             return NestedField(label, getattr(bare, LAYOUT))
         if TupleField.takes(bare, extras):
             return _tuple_field(label, bare)
+    if Mark.ENTITY_ID in extras and optional:
+        raise CoveyTypeError(f"{label} cannot be None. Make it an EntityId, with 0 for nobody.")
     raise CoveyTypeError(
         f"{label} is a {_shown(hint)}, which cannot be packed. A packed field is a float, int, "
         "bool, EntityId, IntEnum or NumPy sized scalar, a tuple of those, or a @packed class; "
