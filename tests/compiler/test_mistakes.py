@@ -327,7 +327,7 @@ REFUSED = [
     (spawns_a_sprite, "kit.PackedSprite"),
     (parallel_lookup_write, "Use Commands"),
     (parallel_resource_write, "in a second system that is not parallel"),
-    (parallel_array_write, "parallel=True"),
+    (parallel_array_write, "write the array in a second system"),
     (parallel_own_lookup, "also has a Lookup"),
 ]
 
