@@ -66,6 +66,14 @@ def test_what_cannot_be_sent_or_is_out_of_date_is_refused(model, write):
         sweep(model)
 
 
+def test_a_reload_clears_what_an_earlier_run_left_as_the_refusal_says(model):
+    model.LAND = {"hero": World().spawn()}
+    with pytest.raises(CoveyError, match="earlier run left it there, reload the module"):
+        sweep(model, steps=1, workers=1)
+    [row] = sweep(importlib.reload(model), steps=1, workers=1)
+    assert row["values"] == [1, 0, 1, 1, 1, 1]
+
+
 SCRIPT = """
 import enum
 import rules

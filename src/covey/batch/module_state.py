@@ -205,6 +205,7 @@ def _can_go(
         name = ".".join([modules[at[0]].__name__, *at[1:]])
         raise UsageError(
             f"{name} has been changed, and cannot be sent to a worker ({error}). Make that "
-            "inside setup, or pass a name or a number as a setting."
+            "inside setup, or pass a name or a number as a setting. If an earlier run left it "
+            "there, reload the module."
         ) from None
     return True
