@@ -14,7 +14,6 @@ from covey.ecs.storage import placing
 from covey.ecs.storage.atomic import Step, carry_out, finish
 from covey.ecs.storage.edges import Edge, Op
 from covey.ecs.storage.observers import Hook, Observer
-from covey.ecs.storage.pool import Pool
 from covey.ecs.storage.shapes import NOBODY
 from covey.ecs.storage.slots import GENERATION, LAST_GENERATION, SLOT_MASK
 from covey.ecs.storage.tables import Tables
@@ -132,16 +131,17 @@ def add(store: Tables, id: int, values: Values, given: Iterable[object] = ()) ->
     for cls, component in zip(values, given, strict=False):
         is_handle = type(component) is not cls
         if is_handle and store.live_handles.get(cls, {}).get(id, component) is not component:
-            edge = store.edge(store.shape_at[id & SLOT_MASK], Op.ADD, (cls,))
-            uninterrupted(_detach, store, id, store.pools[cls], edge)
+            uninterrupted(_detach, store, id, cls)
     change(store, id, Op.ADD, tuple(values), values)
 
 
-def _detach(store: Tables, id: int, pool: Pool, edge: Edge) -> None:
-    """Leave a value with its handle, before this edge replaces it. It bears repeating."""
-    pool.handles.detach(id)
-    for reread in edge.rereaders:
-        reread(store.place_at[id & SLOT_MASK])
+def _detach(store: Tables, id: int, cls: type) -> None:
+    """Leave a value with its handle, and give the rows that held it another. It bears repeating."""
+    store.pools[cls].handles.detach(id)
+    shape = store.shape_in(id & SLOT_MASK)
+    for view in store.views.concerned(shape.classes):
+        if cls in (shape.pick(view.selector) or ()) and (refresh := view.refresher()):
+            refresh(store.place_at[id & SLOT_MASK])
 
 
 def remove(store: Tables, id: int, cls: type) -> Any:

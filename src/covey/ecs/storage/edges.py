@@ -50,7 +50,6 @@ class Edge:
         "pool",
         "refreshers",
         "released",
-        "rereaders",
         "shape",
         "target",
         "updates",
@@ -81,19 +80,14 @@ class Edge:
         self.entered: list[View] = []
         self.exited: list[View] = []
         self.refreshers: list[Callable[[int], None]] = []
-        self.rereaders: list[Callable[[int], None]] = []
-        """The refreshers that are due only where a replaced component's handle is detached."""
+        swapped = [cls for cls in replaced if not layout_of(cls)]  # A handle outlives a replace.
         for view in views:
             before, after = old.pick(view.selector), new.pick(view.selector)
             if before is None or after is None:
                 if before is not after:
                     (self.entered if before is None else self.exited).append(view)
-            elif refresh := view.refresher():
-                swapped = replaced.intersection(before)
-                if before != after or not all(map(layout_of, swapped)):
-                    self.refreshers.append(refresh)
-                if swapped:
-                    self.rereaders.append(refresh)
+            elif (before != after or any(c in before for c in swapped)) and view.refresher():
+                self.refreshers.append(view.refresher())  # type: ignore[arg-type]
         self.updates: tuple[Callable[[int], None], ...] = (
             *(view.exit for view in self.exited),
             *(view.enter for view in self.entered),
