@@ -19,7 +19,7 @@ from covey.ecs.components.fields import Field
 from covey.ecs.components.packed import layout_of
 from covey.ecs.entities.store import Store
 from covey.ecs.storage.census import Mask, class_counts, having, runs
-from covey.ecs.storage.slots import Int64s
+from covey.ecs.storage.slots import Int64s, consecutive
 from covey.inspector.listing import slots_of
 from covey.inspector.members import pygame_fields, stored
 from covey.inspector.text import attempt, class_key
@@ -78,8 +78,7 @@ class Source:
     def read(self, store: Store, slots: Int64s, plane: Plane) -> tuple[Floats, Floats]:
         """Return two axes for slots that hold this source: NaN where the value is no point."""
         if self.cls is not None and (layout := layout_of(self.cls)) and len(slots):
-            together = slots[-1] - slots[0] == len(slots) - 1
-            records = store.records(self.cls, range(slots[0], slots[-1] + 1) if together else slots)
+            records = store.records(self.cls, consecutive(slots))
             for name in filter(None, self.field.split(".")):
                 records = records[name]
             axes = dict(_packed_points(layout.fields))[self.field]
