@@ -4,9 +4,9 @@ A reload imports the program afresh and sets up a new world. A thread compiles t
 code plays on. Then the old world's state is carried over. Until the last of these has succeeded,
 the run and `sys.modules` are the old program's.
 
-A thread that the old code started loses its module's data, and each compile keeps about half a
-megabyte, as LLVM never unloads code. To go back to after a failed step, a snapshot is taken four
-times a second, or less often if that would cost over a twentieth of the time.
+A thread that the old code started loses its module's data, and each compile keeps a little memory,
+as LLVM never unloads code. To go back to after a failed step, a snapshot is taken four times a
+second, or less often if that would cost over a twentieth of the time.
 
 A reload drops the inspector's snapshots, and any setting that `setup` has lost. The inspector shows
 a failed step, and can edit or rewind the world and then go on.
